@@ -1,0 +1,1 @@
+"""Sphere costs that steer a path, and exact distances that judge it."""

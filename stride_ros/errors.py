@@ -1,0 +1,71 @@
+"""Every reason for which Stride refuses an input or returns no trajectory."""
+
+from collections.abc import Iterable
+
+
+class PlanningError(Exception):
+    """The base of all of Stride's errors."""
+
+
+class InvalidInput(PlanningError, ValueError):
+    """A value that cannot be right: NaN, a negative size, a list of the wrong length."""
+
+
+class MalformedFile(InvalidInput):
+    """A file or message that cannot be read. The text gives the place."""
+
+
+class UnknownName(InvalidInput):
+    """A name that the robot or the scene does not have."""
+
+    def __init__(self, kind: str, name: str, valid: Iterable[str]) -> None:
+        self.kind, self.name, self.valid = kind, name, tuple(valid)
+        choices = f"choose from {', '.join(self.valid)}" if self.valid else "there are none"
+        super().__init__(f"no {kind} {name!r}; {choices}")
+
+    def __reduce__(self) -> tuple[type, tuple[str, str, tuple[str, ...]]]:
+        return type(self), (self.kind, self.name, self.valid)
+
+
+class Unsupported(PlanningError):
+    """A constraint or feature that Stride would have to ignore in order to plan."""
+
+
+class OutOfBounds(PlanningError):
+    """An end of the motion lies past a limit of the arm."""
+
+
+class StartOutOfBounds(OutOfBounds):
+    """The start lies past a limit."""
+
+
+class GoalOutOfBounds(OutOfBounds):
+    """The goal lies past a limit."""
+
+
+class InCollision(PlanningError):
+    """An end of the motion is in collision. The text names the pair."""
+
+
+class StartInCollision(InCollision):
+    """The start is in collision."""
+
+
+class GoalInCollision(InCollision):
+    """The goal is in collision."""
+
+
+class Unreachable(PlanningError):
+    """No joint positions put the link at the goal pose."""
+
+
+class NoPathFound(PlanningError):
+    """Both ends are valid, but no motion between them was certified."""
+
+
+class DeadlineExceeded(NoPathFound):
+    """The request's time ran out first."""
+
+
+class Cancelled(PlanningError):
+    """The caller asked the planner to stop."""

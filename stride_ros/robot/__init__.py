@@ -1,0 +1,1 @@
+"""Robot descriptions, limits and kinematics."""

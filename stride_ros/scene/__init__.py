@@ -1,0 +1,1 @@
+"""Obstacles, held objects and their files."""

@@ -1,0 +1,1 @@
+"""Generated scenes, expert paths and the training loop."""

@@ -1,0 +1,1 @@
+"""Splines, timing and certification."""
