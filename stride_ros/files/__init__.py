@@ -1,0 +1,1 @@
+"""Reading and writing files, and the fields of messages held as dicts."""

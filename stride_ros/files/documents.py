@@ -1,0 +1,167 @@
+"""Text, YAML and JSON files, read within fixed limits."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections import Counter
+from typing import Any
+
+import yaml
+
+from stride_ros.errors import MalformedFile
+
+FilePath = str | os.PathLike[str]
+
+MAX_BYTES = 64 * 2**20
+MAX_DEPTH = 64
+MAX_VALUES = 3_000_000
+
+
+def read_bytes(path: FilePath) -> bytes:
+    """The content of a file or pipe of at most `MAX_BYTES`."""
+    try:
+        with open(os.fspath(path), "rb") as file:
+            # Asking for the whole limit at once would allocate it for every small file.
+            data = file.read(2**16)
+            if len(data) == 2**16:
+                data += file.read(MAX_BYTES)
+    except (OSError, ValueError, TypeError) as error:
+        raise MalformedFile(f"{path}: cannot be read: {getattr(error, 'strerror', None) or error}") from None
+    if len(data) > MAX_BYTES:
+        raise MalformedFile(f"{path}: is larger than the limit of {MAX_BYTES // 2**20} MiB")
+    return data
+
+
+def read_text(path: FilePath) -> str:
+    """The content of a UTF-8 file."""
+    try:
+        return read_bytes(path).decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise MalformedFile(f"{path}: line {line}: is not UTF-8 text; save the file as UTF-8") from None
+
+
+def read_yaml(path: FilePath) -> Any:
+    """The one document of a YAML file. Empty documents, as after a trailing `---`, do not count."""
+    return parse_yaml(read_text(path), path)
+
+
+def parse_yaml(text: str, path: FilePath) -> Any:
+    """Like `read_yaml`, for text already read from `path`."""
+    if len(text) > MAX_VALUES and text.count(",") + text.count("\n") > MAX_VALUES:
+        raise MalformedFile(f"{path}: has more than the limit of {MAX_VALUES:,} lines and list items")
+    loader = _Loader(text)
+    try:
+        root = loader.only_document()
+        if root is not None:
+            if "*" in text:
+                _expanded(root, {})
+            return loader.construct_document(root)
+    except yaml.MarkedYAMLError as error:
+        raise MalformedFile(f"{path}: {_describe(error)}") from None
+    except yaml.reader.ReaderError as error:
+        line = text.encode().count(b"\n", 0, error.position) + 1
+        raise MalformedFile(f"{path}: line {line}: {error.reason}") from None
+    except (ValueError, LookupError) as error:  # PyYAML's own, for a scalar that does not fit its tag.
+        raise MalformedFile(f"{path}: a value does not fit its YAML type: {error}") from None
+    raise MalformedFile(f"{path}: is empty")
+
+
+def read_json(path: FilePath) -> Any:
+    """The value in a JSON file."""
+    text = read_text(path)
+    try:
+        return json.loads(text, object_pairs_hook=_unique)
+    except json.JSONDecodeError as error:
+        raise MalformedFile(f"{path}: line {error.lineno}, column {error.colno}: {error.msg}") from None
+    except RecursionError:
+        raise MalformedFile(f"{path}: is nested too deeply") from None
+    except ValueError as error:
+        raise MalformedFile(f"{path}: {error}") from None
+
+
+def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    mapping = dict(pairs)
+    if len(mapping) < len(pairs):
+        raise ValueError(f"the key {Counter(key for key, _ in pairs).most_common(1)[0][0]!r} appears twice")
+    return mapping
+
+
+def _describe(error: yaml.MarkedYAMLError) -> str:
+    mark, begun = error.problem_mark, error.context_mark
+    place = f"line {mark.line + 1}, column {mark.column + 1}: " if mark else ""
+    context = f" ({error.context} on line {begun.line + 1})" if error.context and begun else ""
+    return f"{place}{error.problem}{context}"
+
+
+def _fault(node: yaml.Node, problem: str) -> yaml.MarkedYAMLError:
+    return yaml.MarkedYAMLError(problem=problem, problem_mark=node.start_mark)
+
+
+def _expanded(node: yaml.Node, known: dict[yaml.Node, tuple[int, int]]) -> tuple[int, int]:
+    """How many values a collection holds, and how deep it is, once its aliases are written out."""
+    if node not in known:
+        known[node] = (0, MAX_DEPTH)  # What a collection finds if it contains itself.
+        children = [c for pair in node.value for c in pair] if type(node) is yaml.MappingNode else node.value
+        count, depth = 0, 0
+        for child in children:
+            if isinstance(child, yaml.CollectionNode):
+                inner_count, inner_depth = _expanded(child, known)
+                count, depth = count + inner_count, max(depth, inner_depth)
+        count += len(node.value)
+        if depth >= MAX_DEPTH:
+            raise _fault(node, f"aliases nest deeper than the limit of {MAX_DEPTH} levels")
+        if count > MAX_VALUES:
+            raise _fault(node, f"expands to more than the limit of {MAX_VALUES:,} values")
+        known[node] = (count, depth + 1)
+    return known[node]
+
+
+class _Loader(yaml.CSafeLoader):
+    """libyaml's safe loader, which here refuses deep nesting and repeated keys."""
+
+    def __init__(self, text: str) -> None:
+        super().__init__(text)
+        self._depth = 0
+        self._flattened: set[yaml.Node] = set()
+
+    def only_document(self) -> yaml.Node | None:
+        root = None
+        while self.check_node():
+            node = self.get_node()
+            if node is not None and node.value != "":
+                if root is not None:
+                    raise _fault(node, "a second document begins; keep one (ros2 topic echo --once)")
+                root = node
+        return root
+
+    # The composer recurses on the C stack, and calls these two around every node.
+    def descend_resolver(self, current_node: Any, current_index: Any) -> None:
+        self._depth += 1
+        if self._depth > MAX_DEPTH:
+            raise _fault(current_node, f"is nested deeper than the limit of {MAX_DEPTH} levels")
+
+    def ascend_resolver(self) -> None:
+        self._depth -= 1
+
+    def flatten_mapping(self, node: yaml.MappingNode) -> None:
+        if node in self._flattened:  # It now holds the keys that `<<` merged in, which may repeat.
+            return
+        self._flattened.add(node)
+        seen = set()
+        for key, _ in node.value:
+            if type(key) is yaml.ScalarNode:
+                if key.value in seen:
+                    raise _fault(key, f"the key {key.value!r} appears twice")
+                seen.add(key.value)
+        super().flatten_mapping(node)
+
+    def construct_decimal(self, node: yaml.ScalarNode) -> int | str:
+        """Leave as text what YAML 1.1 would read in another base: `010`, `1:30`."""
+        digits = node.value.lstrip("+-")
+        return int(node.value) if digits == "0" or (digits.isdigit() and digits[0] != "0") else node.value
+
+
+_Loader.add_constructor("tag:yaml.org,2002:int", _Loader.construct_decimal)
+_Loader.add_constructor("tag:yaml.org,2002:timestamp", _Loader.construct_yaml_str)
