@@ -1,0 +1,90 @@
+"""Enclosing any triangle mesh in a few convex parts.
+
+Axis-aligned cuts divide space into cells. Within a cell, the solid's extreme points are corners of the
+clipped triangles or corners of the cell, so the hull of those encloses it, whatever cuts are chosen.
+"""
+
+from itertools import product
+
+import numpy as np
+
+from stride_ros.arrays import Floats, Ints
+from stride_ros.errors import InvalidInput
+from stride_ros.robot.hulls import hull_vertices, solid_hull
+
+_DEPTH = 4  # At most 2 ** _DEPTH parts.
+_WORTH_CUTTING = 0.88  # Parts must shrink to this share of the volume of the hull that they replace.
+_CUTS = (0.5, 0.3, 0.7, 0.12, 0.88)  # As shares of a piece's extent; ties go to the first.
+_SCORED_TRIANGLES = 1500
+
+
+def convex_parts(vertices: Floats, triangles: Ints) -> tuple[Floats, ...]:
+    """Up to 16 hulls, as (n, 3) vertices, whose union encloses the mesh. A convex mesh gives its own hull."""
+    surface = np.asarray(vertices, float)[np.asarray(triangles, int)]
+    if not surface.size or not np.isfinite(surface).all():
+        raise InvalidInput("a mesh needs at least one triangle, and finite vertices")
+    points = surface.reshape(-1, 3)
+    whole = solid_hull(points)
+    if abs(np.linalg.det(surface - points.mean(axis=0)).sum()) / 6 >= _WORTH_CUTTING * whole.volume:
+        return (whole.points[whole.vertices],)
+    cell = np.array([points.min(axis=0) - 1, points.max(axis=0) + 1])
+    return tuple(_parts(surface, cell, surface, _DEPTH)[0])
+
+
+def _parts(piece: Floats, cell: Floats, surface: Floats, depth: int) -> tuple[list[Floats], float]:
+    """The hulls of the (t, 3, 3) triangles within a (2, 3) cell, and their volume."""
+    corners = [corner for corner in product(*cell.T) if _is_inside(np.array(corner), surface)]
+    points = np.concatenate([piece.reshape(-1, 3), np.reshape(corners, (-1, 3))])
+    if not len(points):
+        return [], 0.0
+    whole = solid_hull(points)
+    # One cut through a cup or a ring gains nothing, so cut to the full depth before judging.
+    if depth and len(piece):
+        axis, level = _best_cut(piece)
+        parts, volume = [], 0.0
+        for side, half in enumerate(_split(piece, axis, level)):
+            half_cell = cell.copy()
+            half_cell[1 - side, axis] = level
+            half_parts, half_volume = _parts(half, half_cell, surface, depth - 1)
+            parts, volume = parts + half_parts, volume + half_volume
+        if volume < _WORTH_CUTTING * whole.volume:
+            return parts, volume
+    return [hull_vertices(points)], whole.volume
+
+
+def _best_cut(piece: Floats) -> tuple[int, float]:
+    """The axis and level that leave the least volume; without a clear gain, halve the longest side."""
+    low, extent = piece.min(axis=(0, 1)), np.ptp(piece, axis=(0, 1))
+    sample = piece[:: -(-len(piece) // _SCORED_TRIANGLES)]
+    cuts = [(int(axis), float(low[axis] + share * extent[axis])) for share in _CUTS for axis in np.argsort(-extent)]
+    volumes = np.array(
+        [sum(solid_hull(half.reshape(-1, 3)).volume for half in _split(sample, *cut) if len(half)) for cut in cuts]
+    )
+    return cuts[int(np.argmax(volumes <= 1.03 * volumes.min()))]
+
+
+def _split(piece: Floats, axis: int, level: float) -> tuple[Floats, Floats]:
+    """The triangles below and above a plane, those that cross it being cut in three."""
+    above = piece[:, :, axis] > level
+    count = above.sum(axis=1)
+    crossing = (count == 1) | (count == 2)
+    tip_above = count[crossing] == 1
+    tip_index = np.argmax(above[crossing] == tip_above[:, None], axis=1)
+    tip, b, c = (piece[crossing][np.arange(len(tip_index)), (tip_index + k) % 3] for k in range(3))
+    p, q = (tip + (end - tip) * ((level - tip[:, axis]) / (end - tip)[:, axis])[:, None] for end in (b, c))
+    made = np.concatenate([np.stack(corners, axis=1) for corners in ((tip, p, q), (p, b, c), (p, c, q))])
+    made_above = np.concatenate([tip_above, ~tip_above, ~tip_above])
+    return (
+        np.concatenate([piece[count == 0], made[~made_above]]),
+        np.concatenate([piece[count == 3], made[made_above]]),
+    )
+
+
+def _is_inside(point: Floats, surface: Floats) -> bool:
+    """By winding number, so that a mesh with small holes still has an inside."""
+    if (point < surface.min(axis=(0, 1))).any() or (point > surface.max(axis=(0, 1))).any():
+        return False
+    rays = surface - point
+    rays /= np.maximum(np.linalg.norm(rays, axis=2, keepdims=True), 1e-12)
+    cosines = (rays * np.roll(rays, 1, axis=1)).sum(axis=(1, 2))
+    return bool(abs(np.arctan2(np.linalg.det(rays), 1 + cosines).sum()) > 0.9 * 2 * np.pi)

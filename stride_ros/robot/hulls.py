@@ -1,0 +1,68 @@
+"""Convex hulls, as (n, 3) vertices, that enclose points and primitive shapes."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import product
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from stride_ros.arrays import Floats
+
+if TYPE_CHECKING:
+    from scipy.spatial import ConvexHull
+
+EXCESS = 0.0004  # How far a round shape's hull may stand off it, until the cap on vertices binds [m].
+_FLAT = 1e-5  # Points thinner than this are given this much on either side [m].
+
+
+def solid_hull(points: Floats) -> ConvexHull:
+    """The hull of (n, 3) points. A sheet, a line or a point is thickened, so that it has a volume."""
+    from scipy.spatial import ConvexHull
+
+    centred = points - points.mean(axis=0)
+    for axis in np.linalg.eigh(centred.T @ centred)[1].T:
+        if np.ptp(centred @ axis) < _FLAT:
+            points = np.concatenate([points - _FLAT * axis, points + _FLAT * axis])
+    return ConvexHull(points, qhull_options="Q12")
+
+
+def hull_vertices(points: Floats) -> Floats:
+    """The corners of `solid_hull(points)`."""
+    hull = solid_hull(points)
+    vertices: Floats = hull.points[hull.vertices]
+    return vertices
+
+
+def box_hull(size: Sequence[float] | Floats) -> Floats:
+    """A centred box with these full side lengths."""
+    return np.array(list(product((-0.5, 0.5), repeat=3))) * np.asarray(size, float)
+
+
+def cylinder_hull(radius: float, height: float) -> Floats:
+    """A prism around a centred cylinder along z."""
+    return np.concatenate([_ring(radius, -height / 2), _ring(radius, height / 2)])
+
+
+def cone_hull(radius: float, height: float) -> Floats:
+    """A pyramid around a cone with its base at z = -height / 2 and its tip at z = height / 2."""
+    return np.concatenate([_ring(radius, -height / 2), [[0.0, 0.0, height / 2]]])
+
+
+def sphere_hull(radius: float) -> Floats:
+    """A polyhedron around a centred sphere."""
+    count = int(np.clip(3.9 * radius / EXCESS, 32, 1000))
+    z = 1 - (2 * np.arange(count) + 1) / count
+    angle = np.pi * (3 - np.sqrt(5)) * np.arange(count)
+    unit = np.column_stack([np.sqrt(1 - z**2) * np.cos(angle), np.sqrt(1 - z**2) * np.sin(angle), z])
+    nearest_face = float(-solid_hull(unit).equations[:, 3].max())
+    return unit * (radius / nearest_face)
+
+
+def _ring(radius: float, z: float) -> Floats:
+    """A regular polygon around a circle."""
+    count = int(np.clip(np.ceil(np.pi / np.arccos(radius / (radius + EXCESS))), 8, 96))
+    angle = 2 * np.pi * np.arange(count) / count
+    reach = radius / np.cos(np.pi / count)
+    return np.column_stack([reach * np.cos(angle), reach * np.sin(angle), np.full(count, z)])

@@ -1,0 +1,44 @@
+"""The XML beneath URDF and SRDF."""
+
+import math
+from xml.etree import ElementTree
+from xml.etree.ElementTree import Element
+from xml.parsers.expat import ErrorString
+
+from stride_ros.errors import MalformedFile
+
+
+def parse_robot_xml(text: str, source: str) -> Element:
+    """The <robot> element of a description. `source` names the text in errors."""
+    body = text.lstrip()  # ROS accepts blank lines above the XML declaration.
+    try:
+        root = ElementTree.fromstring(body)
+    except ElementTree.ParseError as error:
+        line = error.position[0] + text.count("\n") - body.count("\n")
+        raise MalformedFile(f"{source}, line {line}: not valid XML: {ErrorString(error.code)}") from None
+    if root.tag != "robot":
+        raise MalformedFile(f"{source}: the outermost element must be <robot>, not <{root.tag}>")
+    if any("xacro" in element.tag for element in root.iter()):
+        raise MalformedFile(f"{source} is a xacro file; expand it first with `xacro FILE -o OUTPUT`")
+    return root
+
+
+def attribute(element: Element, name: str, place: str) -> str:
+    """An attribute that must be there."""
+    if not (value := element.get(name)):
+        raise MalformedFile(f"{place}: <{element.tag}> needs the attribute {name!r}")
+    return value
+
+
+def numbers(element: Element, name: str, count: int, place: str) -> list[float]:
+    """An attribute that must hold `count` finite numbers."""
+    text = attribute(element, name, place)
+    try:
+        values = [float(word) for word in text.split()]
+    except ValueError:
+        values = []
+    if len(values) != count or not all(map(math.isfinite, values)):
+        wanted = "a finite number" if count == 1 else f"{count} finite numbers with spaces between"
+        remedy = "; expand xacro files first" if "$" in text else ""
+        raise MalformedFile(f'{place}: <{element.tag} {name}="{text}"> must be {wanted}{remedy}')
+    return values

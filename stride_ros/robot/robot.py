@@ -1,0 +1,191 @@
+"""A serial arm: its joints, links, limits and collision model."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from stride_ros.arrays import Bools, Floats
+from stride_ros.errors import UnknownName
+from stride_ros.files.documents import read_text, read_yaml
+from stride_ros.locations import DATA
+from stride_ros.robot import selection
+from stride_ros.robot.chain import Chain, Posture
+from stride_ros.robot.fitting import link_geometry
+from stride_ros.robot.geometry import LinkGeometry
+from stride_ros.robot.limits import parse_limits, urdf_bounds
+from stride_ros.robot.srdf import Srdf, parse_srdf
+from stride_ros.robot.urdf import Urdf, parse_urdf
+
+__all__ = ["Posture", "Robot"]
+
+_PathLike = str | os.PathLike[str]
+_cached_posture = lru_cache(maxsize=32)(Chain.posture)
+
+
+class Robot:
+    """A serial arm. Build one with `load`, `from_files` or `from_text`, and treat it as read-only.
+
+    Attributes:
+        joint_names: The planned joints, base to tip.
+        other_joints: Joints that move but are not planned, such as fingers.
+        base_frame: The URDF's root link. `base_aliases` holds every name that means that frame.
+        tool_link: The link that a pose goal moves unless it names another.
+        flange_link: The link whose origin is held to `limits.flange_speed`.
+        groups: The SRDF's groups whose movable joints are exactly the planned ones.
+        named_states: The SRDF's states of the planned joints.
+        origins: (dof, 4, 4). Frame 0 is the base frame, and frame i + 1 is frame i @ origins[i] @ Rz(q_i),
+            or @ Tz(q_i) where `prismatic[i]`.
+        geometry: The links that have collision geometry, base to tip.
+        checked_pairs: The pairs of those links that must not touch.
+    """
+
+    def __init__(
+        self,
+        urdf: Urdf,
+        srdf: Srdf | None,
+        limits: Any,
+        *,
+        limits_source: str,
+        folder: Path,
+        group: str | None,
+        tool: str | None,
+        packages: Iterable[_PathLike],
+    ) -> None:
+        self.name: str = urdf.model.name
+        self.joint_names = joints = selection.planned_joints(urdf, srdf, group, tool)
+        self.tool_link = selection.tool_link(urdf, srdf, group, tool, joints)
+        self.limits, flange = parse_limits(limits, limits_source, urdf, joints)
+        self.flange_link = flange or self.tool_link
+        self.link_names, self.base_frame = urdf.links, urdf.links[0]
+        self.groups = frozenset(n for n, g in srdf.groups.items() if g.joints == joints) if srdf else frozenset()
+        self.named_states: Mapping[str, Mapping[str, float]] = {
+            state.name: {joint: state.positions[joint] for joint in joints}
+            for state in (srdf.states if srdf else ())
+            if state.positions.keys() >= set(joints)
+        }
+
+        self._chain = Chain(urdf, joints)
+        self.origins: Floats = self._chain.origins
+        self.prismatic: Bools = self._chain.prismatic
+        self.other_joints = self._chain.other_joints
+        self._resting = {joint: _resting_position(urdf, joint) for joint in self.other_joints}
+        self._mimics = {joint: urdf.joints[joint].mimic for joint in self.other_joints}
+
+        mounts = self.posture(self.other_positions({})).mounts
+        at_base = {
+            link
+            for link, (_, placement) in mounts.items()
+            if not urdf.movable_path_to(link) and abs(placement - np.eye(4)).max() < 1e-9
+        }
+        worlds = {"", "world", *(srdf.world_frames if srdf else ())}
+        self.base_aliases = frozenset(worlds - set(urdf.links) | at_base)
+
+        geometry = link_geometry(urdf, folder, [Path(package).resolve() for package in packages])
+        frames = {link: mounts[link][0] for link in sorted(geometry, key=lambda link: mounts[link][0])}
+        self.geometry: Mapping[str, LinkGeometry] = {link: geometry[link] for link in frames}
+        self.checked_pairs = selection.checked_pairs(frames, srdf)
+
+    @classmethod
+    def load(cls, name: _PathLike) -> Robot:
+        """A built-in arm by name, or a URDF with its SRDF and limits beside it.
+
+        For arm.urdf, those are arm.srdf, and arm_joint_limits.yaml or else joint_limits.yaml.
+        """
+        urdf = Path(name)
+        limits_folder = urdf.parent
+        if not urdf.suffix:
+            built_in = {path.stem: path for path in sorted((DATA / "urdf").glob("*.urdf"))}
+            if str(name) not in built_in:
+                raise UnknownName("built-in robot", str(name), built_in)
+            urdf, limits_folder = built_in[str(name)], DATA / "config"
+        srdf = urdf.with_suffix(".srdf")
+        limits = (limits_folder / f"{prefix}joint_limits.yaml" for prefix in (f"{urdf.stem}_", ""))
+        return cls.from_files(urdf, srdf if srdf.exists() else None, next(filter(Path.exists, limits), None))
+
+    @classmethod
+    def from_files(
+        cls,
+        urdf: _PathLike,
+        srdf: _PathLike | None = None,
+        limits: _PathLike | None = None,
+        *,
+        group: str | None = None,
+        tool: str | None = None,
+        packages: Iterable[_PathLike] = (),
+    ) -> Robot:
+        """An arm from its URDF, SRDF and joint_limits.yaml.
+
+        `group` is the SRDF group to plan and `tool` the tool's link. `packages` are ROS packages, or
+        folders of them, to search first for package:// meshes.
+        """
+        description = parse_urdf(read_text(Path(urdf)), str(urdf))
+        return cls(
+            description,
+            parse_srdf(read_text(Path(srdf)), str(srdf), description) if srdf else None,
+            read_yaml(Path(limits)) if limits else None,
+            limits_source=str(limits or urdf),
+            folder=Path(urdf).absolute().parent,
+            group=group,
+            tool=tool,
+            packages=packages,
+        )
+
+    @classmethod
+    def from_text(
+        cls,
+        urdf: str,
+        srdf: str | None = None,
+        limits: Mapping[str, Any] | None = None,
+        *,
+        group: str | None = None,
+        tool: str | None = None,
+        packages: Iterable[_PathLike] = (),
+    ) -> Robot:
+        """As `from_files`, from XML text and parsed limits. Relative meshes start at the working folder."""
+        description = parse_urdf(urdf, "the URDF")
+        return cls(
+            description,
+            parse_srdf(srdf, "the SRDF", description) if srdf else None,
+            dict(limits or {}),
+            limits_source="the limits",
+            folder=Path.cwd(),
+            group=group,
+            tool=tool,
+            packages=packages,
+        )
+
+    def other_positions(self, given: Mapping[str, float]) -> tuple[float, ...]:
+        """Positions for `other_joints`: as given, even past their bounds, or else at rest.
+
+        A mimic joint that is not given follows its leader. Other keys are ignored.
+        """
+        positions = []
+        for joint, mimic in self._mimics.items():
+            if joint in given:
+                positions.append(float(given[joint]))
+            elif mimic:
+                leader = given.get(mimic.leader, self._resting[mimic.leader])
+                positions.append(mimic.multiplier * float(leader) + mimic.offset)
+            else:
+                positions.append(self._resting[joint])
+        return tuple(positions)
+
+    def posture(self, others: tuple[float, ...]) -> Posture:
+        """Where every link and its mass ride on the chain, with `other_joints` at these positions."""
+        return _cached_posture(self._chain, others)
+
+    def link_pose(self, link: str, q: Floats, others: tuple[float, ...]) -> Floats:
+        """The link's (4, 4) pose in the base frame, with the planned joints at `q` (dof,)."""
+        return self._chain.link_pose(link, q, self.posture(others))
+
+
+def _resting_position(urdf: Urdf, joint: str) -> float:
+    """A sliding finger rests open; any other joint as near zero as it can."""
+    lower, upper = urdf_bounds(urdf, joint)
+    return upper if urdf.joints[joint].kind == "prismatic" else min(max(0.0, lower), upper)

@@ -1,0 +1,92 @@
+"""Which joints of a description are planned, where the tool is, and which link pairs can collide."""
+
+from collections.abc import Mapping
+from itertools import combinations
+
+from stride_ros.errors import InvalidInput, UnknownName, Unsupported
+from stride_ros.robot.srdf import Srdf
+from stride_ros.robot.urdf import Urdf
+
+
+def planned_joints(urdf: Urdf, srdf: Srdf | None, group: str | None, tool: str | None) -> tuple[str, ...]:
+    """The joints to plan, base to tip: a group's, else those up to the tool, else the longest chain."""
+    groups = srdf.groups if srdf else {}
+    if group is None and srdf:
+        group = _default_group(urdf, srdf, tool)
+    if group is None:
+        joints = urdf.movable_path_to(tool) if tool else _longest_chain(urdf)
+    elif group in groups:
+        joints = groups[group].joints
+    else:
+        raise UnknownName("group", group, groups)
+    subject = f"group {group!r}" if group else urdf.source
+    if not joints:
+        raise Unsupported(f"{subject} has no single chain of movable joints; name a group or a tool link")
+    path = _path_through(urdf, joints[-1])
+    if aside := [joint for joint in joints if joint not in path]:
+        raise Unsupported(f"{subject} is not a serial chain: {aside[0]} and {joints[-1]} are on two branches")
+    if skipped := [joint for joint in path if joint not in joints]:
+        raise Unsupported(f"{subject} leaves out {skipped[0]}, which carries it; add that joint or fix it")
+    for joint in urdf.joints.values():
+        if joint.mimic and (joint.name in joints or joint.mimic.leader in joints):
+            raise Unsupported(f"{subject}: {joint.name} mimics {joint.mimic.leader}, so neither can be planned")
+    return joints
+
+
+def tool_link(
+    urdf: Urdf, srdf: Srdf | None, group: str | None, tool: str | None, joints: tuple[str, ...]
+) -> str:
+    """The given tool, else an end effector's parent, else a group's tip, else the farthest fixed link."""
+    if tool is not None:
+        if urdf.movable_path_to(tool)[: len(joints)] != joints:
+            raise InvalidInput(f"the tool {tool!r} is not carried by the last planned joint, {joints[-1]}")
+        return tool
+    carried = [link for link in urdf.links if urdf.movable_path_to(link) == joints]
+    named: list[str | None] = []
+    if srdf:
+        named += [effector.parent_link for effector in srdf.end_effectors]
+        named += [srdf.groups[name].tip for name in ([group] if group else srdf.groups)]
+    farthest = max(carried, key=lambda link: len(urdf.path_to(link)))
+    return next((link for link in named if link and link in carried), farthest)
+
+
+def checked_pairs(frames: Mapping[str, int], srdf: Srdf | None) -> tuple[tuple[str, str], ...]:
+    """The pairs to check, given the chain frame of each link that has geometry."""
+    bodies = sorted(set(frames.values()))
+    least_gap, disabled = (1, srdf.disabled_pairs) if srdf else (2, frozenset())
+    return tuple(
+        (near, far)
+        for near, far in combinations(frames, 2)
+        if abs(bodies.index(frames[near]) - bodies.index(frames[far])) >= least_gap
+        and frozenset((near, far)) not in disabled
+    )
+
+
+def _path_through(urdf: Urdf, joint: str) -> tuple[str, ...]:
+    return urdf.movable_path_to(urdf.joints[joint].child)
+
+
+def _default_group(urdf: Urdf, srdf: Srdf, tool: str | None) -> str | None:
+    """Prefer a group that carries the tool, then a serial one, then one without a gripper, then a long one."""
+    grippers = [srdf.groups[e.group] for e in srdf.end_effectors if e.group in srdf.groups]
+    fingers = {joint for gripper in grippers for joint in gripper.joints}
+
+    def merit(name: str) -> tuple[bool, bool, bool, int]:
+        joints = set(srdf.groups[name].joints)
+        path = _path_through(urdf, srdf.groups[name].joints[-1])
+        carries_tool = tool is None or joints <= set(urdf.path_to(tool))
+        return carries_tool, joints <= set(path), not joints & fingers, len(joints)
+
+    return max((name for name, group in srdf.groups.items() if group.joints), key=merit, default=None)
+
+
+def _longest_chain(urdf: Urdf) -> tuple[str, ...]:
+    """It ends where a gripper begins: at coupled joints, or at a fork into equally long branches."""
+    coupled = {name for j in urdf.joints.values() if j.mimic for name in (j.name, j.mimic.leader)}
+    paths = [_path_through(urdf, joint) for joint in urdf.movable]
+    length = max(map(len, paths), default=0)
+    longest = [path for path in paths if len(path) == length]
+    shared = [names[0] for names in zip(*longest, strict=True) if len(set(names)) == 1]
+    while shared and shared[-1] in coupled:
+        shared.pop()
+    return tuple(shared)
