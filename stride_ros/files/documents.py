@@ -1,10 +1,8 @@
-"""Text, YAML and JSON files, read within fixed limits."""
+"""Text and YAML files, read within fixed limits."""
 
 from __future__ import annotations
 
-import json
 import os
-from collections import Counter
 from typing import Any
 
 import yaml
@@ -43,7 +41,7 @@ def read_text(path: FilePath) -> str:
 
 
 def read_yaml(path: FilePath) -> Any:
-    """The one document of a YAML file. Empty documents, as after a trailing `---`, do not count."""
+    """The one document of a YAML or JSON file. Empty documents, as after a trailing `---`, do not count."""
     return parse_yaml(read_text(path), path)
 
 
@@ -66,26 +64,6 @@ def parse_yaml(text: str, path: FilePath) -> Any:
     except (ValueError, LookupError) as error:  # PyYAML's own, for a scalar that does not fit its tag.
         raise MalformedFile(f"{path}: a value does not fit its YAML type: {error}") from None
     raise MalformedFile(f"{path}: is empty")
-
-
-def read_json(path: FilePath) -> Any:
-    """The value in a JSON file."""
-    text = read_text(path)
-    try:
-        return json.loads(text, object_pairs_hook=_unique)
-    except json.JSONDecodeError as error:
-        raise MalformedFile(f"{path}: line {error.lineno}, column {error.colno}: {error.msg}") from None
-    except RecursionError:
-        raise MalformedFile(f"{path}: is nested too deeply") from None
-    except ValueError as error:
-        raise MalformedFile(f"{path}: {error}") from None
-
-
-def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    mapping = dict(pairs)
-    if len(mapping) < len(pairs):
-        raise ValueError(f"the key {Counter(key for key, _ in pairs).most_common(1)[0][0]!r} appears twice")
-    return mapping
 
 
 def _describe(error: yaml.MarkedYAMLError) -> str:

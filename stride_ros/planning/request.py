@@ -2,53 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
-from stride_ros.scene.scene import HeldObject
+from stride_ros.errors import InvalidInput
+from stride_ros.files import values
+from stride_ros.files.documents import FilePath, read_yaml
+from stride_ros.files.fields import Message, convert
+from stride_ros.planning.goals import Goal, JointGoal, Joints, PoseGoal, checked_joints
+from stride_ros.planning.request_message import read_request
+from stride_ros.scene.objects import HeldObject, held_objects
 
-Joints = Mapping[str, float] | Sequence[float] | str
-"""Joint positions by name, in the order of the arm's joints, or as the name of an SRDF state."""
+__all__ = ["Goal", "JointGoal", "Joints", "PoseGoal", "Request"]
 
-
-@dataclass(frozen=True)
-class JointGoal:
-    """Arrive at these joint positions. Joints left out stay where they start.
-
-    The arm aims at the exact values. `tolerance` is one figure, or (below, above) by joint name; it
-    only matters where a value lies past a joint's bound.
-    """
-
-    positions: Joints
-    tolerance: float | Mapping[str, tuple[float, float]] = 1e-4
-
-
-@dataclass(frozen=True)
-class PoseGoal:
-    """Put `link` (by default the tool) at a position, an orientation, or both, given in `frame`.
-
-    Attributes:
-        position_tolerance: The radius of a ball, or the three half sides of a box, about `position` [m].
-        orientation_tolerance: The largest turn about each of the goal's axes [rad]; three figures once built.
-        offset: The point of the link that `position` refers to.
-        region_quat_xyzw: How the tolerance box is turned in `frame`.
-        orientation_frame: The frame of `quat_xyzw`, where it is not `frame`.
-        euler: Whether the turn must also be within tolerance as XYZ Euler angles.
-    """
-
-    position: Sequence[float] | None = None
-    quat_xyzw: Sequence[float] | None = None
-    link: str = ""
-    frame: str = ""
-    position_tolerance: float | Sequence[float] = 1e-3
-    orientation_tolerance: float | Sequence[float] = 1e-3
-    offset: Sequence[float] = (0.0, 0.0, 0.0)
-    region_quat_xyzw: Sequence[float] = (0.0, 0.0, 0.0, 1.0)
-    orientation_frame: str | None = None
-    euler: bool = False
-
-
-Goal = JointGoal | PoseGoal
+_GOALS = (JointGoal, PoseGoal)
+_LONGEST_TIMEOUT = 1e9
 
 
 @dataclass(frozen=True)
@@ -57,6 +26,8 @@ class Request:
 
     Attributes:
         start: Joints left out are taken from the scene.
+        velocity_scale: The share of the arm's speed limits to use, above 0 and at most 1.
+        acceleration_scale: The same for its acceleration limits.
         timeout: The time allowed for planning [s].
         held: Objects held besides the scene's. One that has an obstacle's name takes its place.
         group: The SRDF group that the request is meant for; empty means the planner's.
@@ -70,6 +41,41 @@ class Request:
     held: Sequence[HeldObject] = ()
     group: str = ""
 
+    def __post_init__(self) -> None:
+        fields = self.__dict__
+        if self.start is not None:
+            fields["start"] = checked_joints(self.start, "the start")
+        if not isinstance(self.goal, _GOALS):
+            fields["goal"] = values.instances(self.goal, _GOALS, "a goal")
+            if not self.goal:
+                raise InvalidInput("a request needs at least one goal")
+        for key in ("velocity_scale", "acceleration_scale"):
+            fields[key] = scale = values.real(fields[key], key)
+            if not 0 < scale <= 1:
+                raise values.wrong(key, "above 0 and at most 1", scale)
+        timeout = values.real(self.timeout, "timeout")
+        if not timeout > 0:
+            raise values.wrong("timeout", "above 0 s", timeout)
+        fields["timeout"] = min(timeout, _LONGEST_TIMEOUT)
+        fields["held"] = held_objects(self.held)
+        fields["group"] = values.text(self.group, "group")
+
+    @classmethod
+    def load(cls, path: FilePath) -> Request:
+        """Read a moveit_msgs/MotionPlanRequest from YAML or JSON.
+
+        Raises:
+            MalformedFile: The text names the file and the place.
+            Unsupported: The request has a constraint that Stride would have to ignore.
+        """
+        return convert(lambda content: cls(**read_request(content, Path(path).parent)), read_yaml(path), path)
+
+    @classmethod
+    def from_message(cls, message: Message) -> Request:
+        """Convert a moveit_msgs/MotionPlanRequest that is held as dicts and lists. Raises as `load` does."""
+        return convert(lambda content: cls(**read_request(content, None)), message, "request")
+
     @property
     def goals(self) -> Sequence[Goal]:
-        return (self.goal,) if isinstance(self.goal, JointGoal | PoseGoal) else self.goal
+        """The alternatives, which `Result.goal_index` counts. A message gives one for each goal region."""
+        return (self.goal,) if isinstance(self.goal, _GOALS) else self.goal

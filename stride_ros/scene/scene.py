@@ -2,31 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
 
-from stride_ros.scene.shapes import Pose, Shape
+from stride_ros.errors import InvalidInput
+from stride_ros.files import values
+from stride_ros.files.documents import FilePath, parse_yaml, read_text
+from stride_ros.files.fields import Message, convert
+from stride_ros.scene.contacts import ContactRules, contact_rules
+from stride_ros.scene.objects import HeldObject, Obstacle, held_objects
+from stride_ros.scene.pose import IDENTITY, Pose
+from stride_ros.scene.scene_message import read_scene
+from stride_ros.scene.scene_text import read_scene_text
 
-
-@dataclass(frozen=True)
-class Obstacle:
-    """Named shapes. Their poses are given in `frame`; the empty frame is the robot's base."""
-
-    name: str
-    shapes: Sequence[Shape]
-    frame: str = ""
-
-
-@dataclass(frozen=True)
-class HeldObject:
-    """Shapes that move with `link`, given in `frame` (by default that link), weighing `weight` kg."""
-
-    name: str
-    link: str
-    shapes: Sequence[Shape]
-    touch_links: Sequence[str] = ()
-    weight: float = 0.0
-    frame: str = ""
+__all__ = ["HeldObject", "Obstacle", "Scene"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,16 +25,92 @@ class Scene:
     """A snapshot of the workcell; it does not change once built.
 
     Attributes:
+        held: One that has an obstacle's name takes its place.
         allowed: Pairs of link or object names that may touch.
         joints: The robot's present joint positions; they fill in what a request's start leaves out.
         frames: Named frames, as poses in the base frame.
+        anchored_frames: Named frames, each as the name of a robot's frame and a pose in that.
+        contact_defaults: Whether a link or object may touch whatever no pair names it with.
+        forbidden: Pairs that may not touch, whatever `contact_defaults` says.
+        moving_joints: The joints that were not at rest when `joints` was measured.
+        contact_rules: `allowed`, `contact_defaults` and `forbidden` as one hashable value.
     """
 
     obstacles: Sequence[Obstacle] = ()
     held: Sequence[HeldObject] = ()
-    allowed: frozenset[tuple[str, str]] = frozenset()
+    allowed: Collection[tuple[str, str]] = frozenset()
     joints: Mapping[str, float] = field(default_factory=dict)
     frames: Mapping[str, Pose] = field(default_factory=dict)
+    anchored_frames: Mapping[str, tuple[str, Pose]] = field(default_factory=dict)
+    contact_defaults: Mapping[str, bool] = field(default_factory=dict)
+    forbidden: Collection[tuple[str, str]] = frozenset()
+    moving_joints: Sequence[str] = ()
+    contact_rules: ContactRules = field(init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        rules = contact_rules(self.allowed, self.forbidden, self.contact_defaults)
+        self.__dict__.update(
+            obstacles=values.instances(self.obstacles, (Obstacle,), "a scene's obstacles"),
+            held=held_objects(self.held),
+            allowed=rules.allowed,
+            joints=values.joint_positions(self.joints, "the scene's joints"),
+            frames=_frames(self.frames),
+            anchored_frames=_anchored_frames(self.anchored_frames),
+            contact_defaults=dict(rules.defaults),
+            forbidden=rules.forbidden,
+            moving_joints=values.names(self.moving_joints, "moving_joints"),
+            contact_rules=rules,
+        )
+        values.distinct([obstacle.name for obstacle in self.obstacles], "the scene's obstacles")
+
+    @classmethod
+    def load(cls, path: FilePath) -> Scene:
+        """Read a moveit_msgs/PlanningScene from YAML or JSON, or MoveIt's `.scene` text.
+
+        Raises:
+            MalformedFile: The text names the file and the place.
+            Unsupported: The scene has something that Stride would have to ignore.
+        """
+        text, file = read_text(path), Path(path)
+        if file.suffix.lower() == ".scene" or text[-100:].rstrip().endswith("\n."):
+            return convert(lambda content: cls(**read_scene_text(content)), text, path)
+        return convert(lambda content: cls(**read_scene(content, file.parent)), parse_yaml(text, path), path)
+
+    @classmethod
+    def from_message(cls, message: Message) -> Scene:
+        """Convert a moveit_msgs/PlanningScene that is held as dicts and lists. Raises as `load` does."""
+        return convert(lambda content: cls(**read_scene(content, None)), message, "scene")
 
     def allows(self, first: str, second: str) -> bool:
-        return (first, second) in self.allowed or (second, first) in self.allowed
+        """Whether the scene lets these two links or objects touch."""
+        return self.contact_rules.allows(first, second)
+
+    def has_rules_for(self, name: str) -> bool:
+        """Whether any rule names this body. `allows` treats all the bodies that none names alike."""
+        return name in self.contact_rules.names
+
+    def locate(self, frame: str) -> tuple[str, Pose]:
+        """A frame as a pose in one of the robot's frames, the empty one being its base.
+
+        A name that the scene does not define is returned as it is, with the identity.
+        """
+        if frame in self.frames:
+            return "", self.frames[frame]
+        return self.anchored_frames.get(frame, (frame, IDENTITY))
+
+
+def _frames(frames: Any) -> dict[str, Pose]:
+    if type(frames) is not dict and not isinstance(frames, Mapping):
+        raise values.wrong("frames", "a mapping from names to poses", frames)
+    for name, pose in frames.items():
+        if not (isinstance(name, str) and name and isinstance(pose, Pose)):
+            raise values.wrong("each of the frames", "a name and a Pose", (name, pose))
+    return dict(frames)
+
+
+def _anchored_frames(frames: Any) -> dict[str, tuple[str, Pose]]:
+    try:
+        poses = _frames({name: pose for name, (_, pose) in frames.items()})
+        return {name: (values.text(frames[name][0], "a frame"), pose) for name, pose in poses.items()}
+    except (AttributeError, TypeError, ValueError):
+        raise InvalidInput("anchored_frames must map each name to a frame's name and a Pose") from None

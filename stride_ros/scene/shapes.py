@@ -1,74 +1,120 @@
-"""Poses and solid shapes. Lengths are in metres."""
+"""Solid shapes. Lengths are in metres.
+
+The constructors check their arguments and fill `__dict__` themselves: a frozen dataclass's own
+constructor takes several times as long, and a scene is built anew for every plan.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike
 
 from stride_ros.arrays import Floats, Ints
+from stride_ros.errors import InvalidInput
+from stride_ros.files.values import MAX_LENGTH, Triple, Vector, array, length, triple, wrong
+from stride_ros.scene.pose import IDENTITY, Pose
+
+__all__ = ["Box", "Cone", "Cylinder", "Mesh", "Plane", "Pose", "Shape", "Sphere", "moved"]
 
 
-@dataclass(frozen=True)
-class Pose:
-    """A position and an orientation. Once built, both are tuples of floats and the quaternion is a unit."""
-
-    position: Sequence[float] = (0.0, 0.0, 0.0)
-    quat_xyzw: Sequence[float] = (0.0, 0.0, 0.0, 1.0)
-
-    def matrix(self) -> Floats:
-        """The (4, 4) transform."""
-        import numpy as np
-        import pinocchio as pin
-
-        return pin.XYZQUATToSE3(np.r_[self.position, self.quat_xyzw]).homogeneous
+def _pose(pose: Pose) -> Pose:
+    if not isinstance(pose, Pose):
+        raise wrong("a shape's pose", "a Pose", pose)
+    return pose
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, init=False)
 class Box:
-    """A box with these full side lengths, centred on its pose."""
+    """A box with these full side lengths, centred on its pose. One side may be 0, which gives a sheet."""
 
-    size: Sequence[float]
-    pose: Pose = Pose()
+    size: Triple
+    pose: Pose
+
+    def __init__(self, size: Vector, pose: Pose = IDENTITY) -> None:
+        fields = self.__dict__
+        fields["size"] = x, y, z = triple(size, "a box's size")
+        if (x <= 0 or y <= 0 or z <= 0) and (min(x, y, z) < 0 or (x, y, z).count(0) > 1):
+            raise wrong("a box's size", "positive", size)
+        fields["pose"] = _pose(pose)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, init=False)
 class Sphere:
     radius: float
-    pose: Pose = Pose()
+    pose: Pose
+
+    def __init__(self, radius: float, pose: Pose = IDENTITY) -> None:
+        self.__dict__.update(radius=length(radius, "radius"), pose=_pose(pose))
 
 
-@dataclass(frozen=True)
-class Cylinder:
+@dataclass(frozen=True, init=False)
+class _Round:
+    radius: float
+    height: float
+    pose: Pose
+
+    def __init__(self, radius: float, height: float, pose: Pose = IDENTITY) -> None:
+        fields = self.__dict__
+        fields["radius"] = length(radius, "radius")
+        fields["height"] = length(height, "height")
+        fields["pose"] = _pose(pose)
+
+
+@dataclass(frozen=True, init=False)
+class Cylinder(_Round):
     """A cylinder along z, centred on its pose."""
 
-    radius: float
-    height: float
-    pose: Pose = Pose()
 
-
-@dataclass(frozen=True)
-class Cone:
+@dataclass(frozen=True, init=False)
+class Cone(_Round):
     """A cone with its base at z = -height / 2 and its tip at z = height / 2."""
 
-    radius: float
-    height: float
-    pose: Pose = Pose()
 
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, init=False)
 class Plane:
     """The endless thin sheet z = 0 of its pose."""
 
-    pose: Pose = Pose()
+    pose: Pose
+
+    def __init__(self, pose: Pose = IDENTITY) -> None:
+        self.__dict__["pose"] = _pose(pose)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, init=False, eq=False)
 class Mesh:
-    """A surface of triangles, convex or not: (V, 3) vertices and (T, 3) indices."""
+    """A surface of triangles, convex or not: (V, 3) vertices and (T, 3) indices, kept as read-only copies."""
 
     vertices: Floats
     triangles: Ints
-    pose: Pose = Pose()
+    pose: Pose
+
+    def __init__(self, vertices: ArrayLike, triangles: ArrayLike, pose: Pose = IDENTITY) -> None:
+        points, corners = array(vertices, "vertices"), array(triangles, "triangles")
+        for what, rows in (("vertices", points), ("triangles", corners)):
+            if rows.shape[1:] != (3,) or not len(rows):
+                raise InvalidInput(f"a mesh's {what} must have shape (N, 3) with N > 0, not {rows.shape}")
+        if abs(points).max() > MAX_LENGTH:
+            raise InvalidInput(f"a mesh's vertices must lie within {MAX_LENGTH:g} m")
+        bad = (corners < 0) | (corners >= len(points)) | (corners != np.floor(corners))
+        if bad.any():
+            row, column = np.argwhere(bad)[0]
+            raise InvalidInput(
+                f"triangles[{row}] names vertex {corners[row, column]:g}; the mesh has 0 to {len(points) - 1}"
+            )
+        indices = corners.astype(np.int64)
+        indices.flags.writeable = False
+        self.__dict__.update(vertices=points, triangles=indices, pose=_pose(pose))
 
 
 Shape = Box | Sphere | Cylinder | Cone | Plane | Mesh
+AnyShape = TypeVar("AnyShape", bound=Shape)
+
+
+def moved(shape: AnyShape, by: Pose) -> AnyShape:
+    """The shape at `by * shape.pose`. A mesh shares its arrays with the original."""
+    result = object.__new__(type(shape))
+    result.__dict__.update(shape.__dict__, pose=by * shape.pose)
+    return result

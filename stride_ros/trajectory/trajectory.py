@@ -2,14 +2,32 @@
 
 from __future__ import annotations
 
+import json
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.polynomial import legendre, polynomial
+from numpy.typing import ArrayLike
 
 from stride_ros.arrays import Floats
+from stride_ros.errors import InvalidInput
+from stride_ros.files import values
+from stride_ros.files.atomic import write_atomically
+from stride_ros.files.documents import FilePath, read_yaml
+from stride_ros.files.fields import Message, convert
+from stride_ros.trajectory.trajectory_message import NANOSECONDS, read_trajectory, write_trajectory
+
+_LONGEST = 1e6  # [s] Up to here a float holds every nanosecond.
 
 
 @dataclass(frozen=True, eq=False)
 class Trajectory:
-    """Points that a controller joins with quintics: (N,) times [s] and three (N, dof) arrays."""
+    """Points that a controller joins with quintics: (N,) times [s] and three (N, dof) arrays.
+
+    The arrays are kept as read-only copies, with the times rounded to the message's whole nanoseconds.
+    """
 
     joint_names: tuple[str, ...]
     times: Floats
@@ -17,6 +35,83 @@ class Trajectory:
     velocities: Floats
     accelerations: Floats
 
+    def __post_init__(self) -> None:
+        fields = self.__dict__
+        fields["joint_names"] = names = values.names(self.joint_names, "joint_names")
+        values.distinct(names, "joint_names")
+        times = values.array(self.times, "times")
+        if times.ndim != 1 or not len(times) or not names:
+            raise InvalidInput("a trajectory needs at least one joint, and a list of at least one time")
+        if times[0] < 0 or times[-1] > _LONGEST:
+            raise InvalidInput(f"times must lie between 0 and {_LONGEST:g} s")
+        fields["times"] = times = np.rint(times * NANOSECONDS) / NANOSECONDS
+        times.flags.writeable = False
+        if (stalls := times[1:] <= times[:-1]).any():
+            late = stalls.argmax() + 1
+            raise InvalidInput(
+                f"times must rise, but point {late} is at {times[late]} s after {times[late - 1]} s"
+            )
+        shape = (len(times), len(names))
+        for key in ("positions", "velocities", "accelerations"):
+            fields[key] = rows = values.array(fields[key], key)
+            if rows.shape != shape:
+                raise InvalidInput(f"{key} must have shape {shape}, one row for each time, not {rows.shape}")
+
     @property
     def duration(self) -> float:
         return float(self.times[-1])
+
+    @cached_property
+    def length(self) -> float:
+        """The length of the curve in joint space [rad]."""
+        nodes, weights = legendre.leggauss(32)
+        halves = np.diff(self.times)[:, None] / 2
+        speeds = np.linalg.norm(self.sample(self.times[:-1, None] + halves * (nodes + 1), 1), axis=-1)
+        return float((speeds * weights * halves).sum())
+
+    def sample(self, times: ArrayLike, derivative: int = 0) -> Floats:
+        """Map (...) times [s] to (..., dof) positions, or their derivative, on the controller's quintics.
+
+        Before the first point and after the last, the arm stands still at that point.
+        """
+        clock, order = values.array(times, "times"), values.whole(derivative, "derivative")
+        inside = np.clip(clock, self.times[0], self.times[-1])
+        segment = np.searchsorted(self.times, inside, side="right") - 1
+        coefficients = polynomial.polyder(self._coefficients, order)[:, segment]
+        result: Floats = polynomial.polyval(
+            (inside - self.times[segment])[..., None], coefficients, tensor=False
+        )
+        return result * (clock == inside)[..., None] if order else result
+
+    @cached_property
+    def _coefficients(self) -> Floats:
+        """The (6, N, dof) coefficients of the polynomial that leaves each point, lowest power first."""
+        q, v, a, h = self.positions, self.velocities, self.accelerations, np.diff(self.times)[:, None]
+        # What a parabola from each point would miss at the next, in units of position.
+        gap = q[1:] - q[:-1] - h * (v[:-1] + h * a[:-1] / 2)
+        speed_gap, curve_gap = h * (v[1:] - v[:-1] - h * a[:-1]), h * h * (a[1:] - a[:-1]) / 2
+        result = np.zeros((6, *q.shape))
+        result[:3] = q, v, a / 2
+        result[3, :-1] = (10 * gap - 4 * speed_gap + curve_gap) / h**3
+        result[4, :-1] = (7 * speed_gap - 15 * gap - 2 * curve_gap) / h**4
+        result[5, :-1] = (6 * gap - 3 * speed_gap + curve_gap) / h**5
+        return result
+
+    def to_message(self) -> dict[str, Any]:
+        """A trajectory_msgs/JointTrajectory as plain dicts and lists."""
+        return write_trajectory(
+            self.joint_names, self.times, self.positions, self.velocities, self.accelerations
+        )
+
+    @classmethod
+    def from_message(cls, message: Message) -> Trajectory:
+        return convert(lambda content: cls(*read_trajectory(content)), message, "trajectory")
+
+    def save(self, path: FilePath) -> None:
+        """Write the message as JSON. `load` gives back exactly the same numbers."""
+        write_atomically(path, (json.dumps(self.to_message()) + "\n").encode())
+
+    @classmethod
+    def load(cls, path: FilePath) -> Trajectory:
+        """Read a trajectory_msgs/JointTrajectory from JSON or YAML."""
+        return convert(lambda content: cls(*read_trajectory(content)), read_yaml(path), path)

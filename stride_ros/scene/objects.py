@@ -1,0 +1,79 @@
+"""Named groups of shapes: those that stand still and those that the arm carries."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import get_args
+
+from stride_ros.errors import InvalidInput, Unsupported
+from stride_ros.files import values
+from stride_ros.scene.shapes import Plane, Shape
+
+_SHAPES = get_args(Shape)
+
+
+@dataclass(frozen=True, init=False)
+class Obstacle:
+    """Named shapes, or one alone. Their poses are given in `frame`; the empty frame is the robot's base."""
+
+    name: str
+    shapes: tuple[Shape, ...]
+    frame: str
+
+    def __init__(self, name: str, shapes: Shape | Iterable[Shape], frame: str = "") -> None:
+        fields = self.__dict__
+        fields["name"] = values.name(name, "an obstacle's name")
+        fields["shapes"] = parts = values.instances(shapes, _SHAPES, "an obstacle's shapes")
+        fields["frame"] = values.text(frame, "an obstacle's frame")
+        if not parts:
+            raise InvalidInput(f"the obstacle {name!r} has no shapes")
+
+
+@dataclass(frozen=True, init=False)
+class HeldObject:
+    """Shapes that move with `link`, given in `frame` (by default that link), weighing `weight` kg.
+
+    With no shapes, it picks up the obstacle of the same name from where that stands.
+    """
+
+    name: str
+    link: str
+    shapes: tuple[Shape, ...]
+    touch_links: tuple[str, ...]
+    weight: float
+    frame: str
+
+    def __init__(
+        self,
+        name: str,
+        link: str,
+        shapes: Shape | Iterable[Shape] = (),
+        touch_links: str | Iterable[str] = (),
+        weight: float = 0.0,
+        frame: str = "",
+    ) -> None:
+        if isinstance(touch_links, set | frozenset):
+            touch_links = sorted(touch_links, key=str)
+        self.__dict__.update(
+            name=values.name(name, "a held object's name"),
+            link=values.name(link, "a held object's link"),
+            shapes=values.instances(shapes, _SHAPES, "a held object's shapes"),
+            touch_links=values.names(
+                [touch_links] if isinstance(touch_links, str) else touch_links, "touch_links"
+            ),
+            weight=values.number(weight, "weight"),
+            frame=values.text(frame, "a held object's frame"),
+        )
+        if self.weight < 0:
+            raise values.wrong("weight", "0 kg or more", weight)
+        if any(isinstance(shape, Plane) for shape in self.shapes):
+            raise Unsupported(f"the held object {name!r} has an endless plane; use a thin box")
+
+
+def held_objects(value: object) -> tuple[HeldObject, ...]:
+    """Check the `held` argument of a scene or a request."""
+    held: tuple[HeldObject, ...] = values.instances(value, (HeldObject,), "held objects")
+    if held:
+        values.distinct([item.name for item in held], "the held objects")
+    return held
