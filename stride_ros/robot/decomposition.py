@@ -41,7 +41,8 @@ def _parts(piece: Floats, cell: Floats, surface: Floats, depth: int) -> tuple[li
     # One cut through a cup or a ring gains nothing, so cut to the full depth before judging.
     if depth and len(piece):
         axis, level = _best_cut(piece)
-        parts, volume = [], 0.0
+        parts: list[Floats] = []
+        volume = 0.0
         for side, half in enumerate(_split(piece, axis, level)):
             half_cell = cell.copy()
             half_cell[1 - side, axis] = level
@@ -56,9 +57,16 @@ def _best_cut(piece: Floats) -> tuple[int, float]:
     """The axis and level that leave the least volume; without a clear gain, halve the longest side."""
     low, extent = piece.min(axis=(0, 1)), np.ptp(piece, axis=(0, 1))
     sample = piece[:: -(-len(piece) // _SCORED_TRIANGLES)]
-    cuts = [(int(axis), float(low[axis] + share * extent[axis])) for share in _CUTS for axis in np.argsort(-extent)]
+    cuts = [
+        (int(axis), float(low[axis] + share * extent[axis]))
+        for share in _CUTS
+        for axis in np.argsort(-extent)
+    ]
     volumes = np.array(
-        [sum(solid_hull(half.reshape(-1, 3)).volume for half in _split(sample, *cut) if len(half)) for cut in cuts]
+        [
+            sum(solid_hull(half.reshape(-1, 3)).volume for half in _split(sample, *cut) if len(half))
+            for cut in cuts
+        ]
     )
     return cuts[int(np.argmax(volumes <= 1.03 * volumes.min()))]
 

@@ -16,7 +16,14 @@ from stride_ros.arrays import Floats
 from stride_ros.errors import InvalidInput, MalformedFile, Unsupported
 from stride_ros.files.atomic import write_atomically
 from stride_ros.locations import cache_folder
-from stride_ros.robot.geometry import LinkGeometry, box_hull, convex_parts, cylinder_hull, fit_spheres, sphere_hull
+from stride_ros.robot.geometry import (
+    LinkGeometry,
+    box_hull,
+    convex_parts,
+    cylinder_hull,
+    fit_spheres,
+    sphere_hull,
+)
 from stride_ros.robot.meshes import find_mesh, read_mesh
 from stride_ros.robot.urdf import Urdf
 
@@ -49,7 +56,7 @@ def link_geometry(urdf: Urdf, folder: Path, packages: Sequence[Path]) -> dict[st
     with suppress(OSError, ValueError, KeyError, EOFError, BadZipFile, NotImplementedError):
         return dict(zip(shapes, _unpack(path.read_bytes()), strict=True))
     models = [_fit(parts) for parts in shapes.values()]
-    with suppress(OSError):  # A read-only home only costs the time to fit again.
+    with suppress(OSError, InvalidInput):  # A read-only home only costs the time to fit again.
         path.parent.mkdir(parents=True, exist_ok=True)
         write_atomically(path, _pack(models))
     return dict(zip(shapes, models, strict=True))
@@ -77,7 +84,7 @@ def _fit(shapes: list[_Shape]) -> LinkGeometry:
     hulls = tuple(
         hull @ pin.rpy.rpyToMatrix(*shape.rpy).T + shape.xyz for shape in shapes for hull in _hulls(shape)
     )
-    return LinkGeometry(hulls, fit_spheres(hulls, samples=3000, swaps=600))
+    return LinkGeometry(hulls, fit_spheres(hulls, samples=3000, swaps=1500))
 
 
 def _hulls(shape: _Shape) -> tuple[Floats, ...]:

@@ -37,7 +37,7 @@ def hull_vertices(points: Floats) -> Floats:
 
 def box_hull(size: Sequence[float] | Floats) -> Floats:
     """A centred box with these full side lengths."""
-    return np.array(list(product((-0.5, 0.5), repeat=3))) * np.asarray(size, float)
+    return np.array(list(product(*((-side / 2, side / 2) for side in size))), float)
 
 
 def cylinder_hull(radius: float, height: float) -> Floats:

@@ -31,7 +31,12 @@ _ENVELOPE_KEYS = {
     "offset": "envelope_offset",
 }
 _NO_ENVELOPE = dict(zip(_ENVELOPE_KEYS.values(), (-inf, inf, 1.0, 0.0), strict=True))
-_TOP_KEYS = ("joint_limits", "flange", "default_velocity_scaling_factor", "default_acceleration_scaling_factor")
+_TOP_KEYS = (
+    "joint_limits",
+    "flange",
+    "default_velocity_scaling_factor",
+    "default_acceleration_scaling_factor",
+)
 _WRAPPERS = ("ros__parameters", "robot_description_planning")
 
 
@@ -57,7 +62,9 @@ class Limits:
     envelope_offset: Floats
 
 
-def parse_limits(document: Any, source: str, urdf: Urdf, joints: tuple[str, ...]) -> tuple[Limits, str | None]:
+def parse_limits(
+    document: Any, source: str, urdf: Urdf, joints: tuple[str, ...]
+) -> tuple[Limits, str | None]:
     """The planned joints' limits, and the flange link if the document names one."""
     top = _mapping(_unwrapped(document), "key", _TOP_KEYS, source)
     entries = _mapping(top.get("joint_limits"), "joint", urdf.joints, f"{source}, joint_limits")
@@ -111,7 +118,11 @@ def _joint_limits(entry: dict[str, Any], urdf: Urdf, joint: str, place: str) -> 
 def _envelope(value: Any, place: str) -> dict[str, float]:
     entry = _mapping(value, "key", _ENVELOPE_KEYS, place)
     row = {field: _number(entry, key, place) for key, field in _ENVELOPE_KEYS.items()}
-    if row["envelope_lower"] >= row["envelope_upper"] or row["envelope_gain"] <= 0 or row["envelope_offset"] < 0:
+    if (
+        row["envelope_lower"] >= row["envelope_upper"]
+        or row["envelope_gain"] <= 0
+        or row["envelope_offset"] < 0
+    ):
         raise InvalidInput(f"{place}: it needs min_position < max_position, gain > 0 and offset >= 0")
     return row
 

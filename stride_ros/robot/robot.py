@@ -12,7 +12,7 @@ import numpy as np
 
 from stride_ros.arrays import Bools, Floats
 from stride_ros.errors import UnknownName
-from stride_ros.files.documents import read_text, read_yaml
+from stride_ros.files.documents import FilePath, read_text, read_yaml
 from stride_ros.locations import DATA
 from stride_ros.robot import selection
 from stride_ros.robot.chain import Chain, Posture
@@ -24,7 +24,6 @@ from stride_ros.robot.urdf import Urdf, parse_urdf
 
 __all__ = ["Posture", "Robot"]
 
-_PathLike = str | os.PathLike[str]
 _cached_posture = lru_cache(maxsize=32)(Chain.posture)
 
 
@@ -55,7 +54,7 @@ class Robot:
         folder: Path,
         group: str | None,
         tool: str | None,
-        packages: Iterable[_PathLike],
+        packages: Iterable[FilePath],
     ) -> None:
         self.name: str = urdf.model.name
         self.joint_names = joints = selection.planned_joints(urdf, srdf, group, tool)
@@ -63,7 +62,8 @@ class Robot:
         self.limits, flange = parse_limits(limits, limits_source, urdf, joints)
         self.flange_link = flange or self.tool_link
         self.link_names, self.base_frame = urdf.links, urdf.links[0]
-        self.groups = frozenset(n for n, g in srdf.groups.items() if g.joints == joints) if srdf else frozenset()
+        groups = srdf.groups if srdf else {}
+        self.groups = frozenset(name for name in groups if groups[name].joints == joints)
         self.named_states: Mapping[str, Mapping[str, float]] = {
             state.name: {joint: state.positions[joint] for joint in joints}
             for state in (srdf.states if srdf else ())
@@ -92,7 +92,7 @@ class Robot:
         self.checked_pairs = selection.checked_pairs(frames, srdf)
 
     @classmethod
-    def load(cls, name: _PathLike) -> Robot:
+    def load(cls, name: FilePath) -> Robot:
         """A built-in arm by name, or a URDF with its SRDF and limits beside it.
 
         For arm.urdf, those are arm.srdf, and arm_joint_limits.yaml or else joint_limits.yaml.
@@ -111,26 +111,26 @@ class Robot:
     @classmethod
     def from_files(
         cls,
-        urdf: _PathLike,
-        srdf: _PathLike | None = None,
-        limits: _PathLike | None = None,
+        urdf: FilePath,
+        srdf: FilePath | None = None,
+        limits: FilePath | None = None,
         *,
         group: str | None = None,
         tool: str | None = None,
-        packages: Iterable[_PathLike] = (),
+        packages: Iterable[FilePath] = (),
     ) -> Robot:
         """An arm from its URDF, SRDF and joint_limits.yaml.
 
         `group` is the SRDF group to plan and `tool` the tool's link. `packages` are ROS packages, or
         folders of them, to search first for package:// meshes.
         """
-        description = parse_urdf(read_text(Path(urdf)), str(urdf))
+        description = parse_urdf(read_text(urdf), str(urdf))
         return cls(
             description,
-            parse_srdf(read_text(Path(srdf)), str(srdf), description) if srdf else None,
-            read_yaml(Path(limits)) if limits else None,
+            parse_srdf(read_text(srdf), str(srdf), description) if srdf else None,
+            read_yaml(limits) if limits else None,
             limits_source=str(limits or urdf),
-            folder=Path(urdf).absolute().parent,
+            folder=Path(os.path.abspath(urdf)).parent,
             group=group,
             tool=tool,
             packages=packages,
@@ -145,7 +145,7 @@ class Robot:
         *,
         group: str | None = None,
         tool: str | None = None,
-        packages: Iterable[_PathLike] = (),
+        packages: Iterable[FilePath] = (),
     ) -> Robot:
         """As `from_files`, from XML text and parsed limits. Relative meshes start at the working folder."""
         description = parse_urdf(urdf, "the URDF")

@@ -29,7 +29,9 @@ def planned_joints(urdf: Urdf, srdf: Srdf | None, group: str | None, tool: str |
         raise Unsupported(f"{subject} leaves out {skipped[0]}, which carries it; add that joint or fix it")
     for joint in urdf.joints.values():
         if joint.mimic and (joint.name in joints or joint.mimic.leader in joints):
-            raise Unsupported(f"{subject}: {joint.name} mimics {joint.mimic.leader}, so neither can be planned")
+            raise Unsupported(
+                f"{subject}: {joint.name} mimics {joint.mimic.leader}, so neither can be planned"
+            )
     return joints
 
 
@@ -67,7 +69,7 @@ def _path_through(urdf: Urdf, joint: str) -> tuple[str, ...]:
 
 
 def _default_group(urdf: Urdf, srdf: Srdf, tool: str | None) -> str | None:
-    """Prefer a group that carries the tool, then a serial one, then one without a gripper, then a long one."""
+    """Prefer a group that carries the tool, then a serial one, one without a gripper, and a long one."""
     grippers = [srdf.groups[e.group] for e in srdf.end_effectors if e.group in srdf.groups]
     fingers = {joint for gripper in grippers for joint in gripper.joints}
 

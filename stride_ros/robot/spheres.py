@@ -17,13 +17,13 @@ from stride_ros.robot.hulls import solid_hull
 if TYPE_CHECKING:
     from scipy.spatial import ConvexHull
 
-MOST_SPHERES = 30
+_MOST_SPHERES = 30
 _TOLERANCE_PER_SIZE = 0.055  # Of the cube root of the volume.
-_LEAST_TOLERANCE = 0.002  # m
+_LEAST_TOLERANCE = 0.0022  # m
 _SPARED = 0.01  # This share of the surface may be further out: sharp corners would take a sphere each.
 
 
-def fit_spheres(hulls: Sequence[Floats], samples: int = 400, swaps: int = 0) -> Floats:
+def fit_spheres(hulls: Sequence[Floats], samples: int = 800, swaps: int = 0) -> Floats:
     """(m, 4) centres and radii that approximate the union of these hulls, the same on every call.
 
     The defaults are quick enough for planning time. More surface `samples` measure the fit more finely,
@@ -43,7 +43,7 @@ def fit_spheres(hulls: Sequence[Floats], samples: int = 400, swaps: int = 0) -> 
     chosen = _smaller_cover(covers, chosen, spared, swaps)
     # A set that fits better than it must, as one sphere does a ball, need not grow by the whole tolerance.
     growth = min(tolerance, max(float(gaps[chosen].min(axis=0).max()) / 2, 0.0))
-    return balls[chosen] + np.array([0, 0, 0, growth])
+    return np.column_stack([balls[chosen, :3], balls[chosen, 3] + growth])
 
 
 def _surface_and_balls(solids: list[ConvexHull], samples: int) -> tuple[Floats, Floats]:
@@ -76,11 +76,11 @@ def _slack(solid: ConvexHull, points: Floats) -> Floats:
 
 
 def _touching_balls(solid: ConvexHull, points: Floats, normals: Floats) -> Floats:
-    """The largest ball inside the solid at each surface point, and the one at its middle."""
+    """The largest ball inside the solid at its middle, then at each surface point."""
     # Faces that are nearly parallel to the touched one are facets of the same curve; they do not stop it.
     closing = 1 - normals @ solid.equations[:, :3].T
     reach = np.where(closing > 0.1, _slack(solid, points) / np.maximum(closing, 0.1), np.inf).min(axis=1)
-    centres = np.vstack([points - reach[:, None] * normals, solid.points[solid.vertices].mean(axis=0)])
+    centres = np.vstack([solid.points[solid.vertices].mean(axis=0), points - reach[:, None] * normals])
     return np.column_stack([centres, np.maximum(_slack(solid, centres).min(axis=1), 0)])
 
 
@@ -91,7 +91,7 @@ def _greedy_cover(covers: Bools, spared: int) -> list[int] | None:
     weights = 1 / np.maximum(matrix.sum(axis=0), 1)
     chosen: list[int] = []
     while np.count_nonzero(weights) > spared:
-        if len(chosen) == MOST_SPHERES:
+        if len(chosen) == _MOST_SPHERES:
             return None
         chosen.append(int(np.argmax(matrix @ weights)))
         weights[covers[chosen[-1]]] = 0
@@ -99,7 +99,7 @@ def _greedy_cover(covers: Bools, spared: int) -> list[int] | None:
 
 
 def _smaller_cover(covers: Bools, chosen: list[int], spared: int, swaps: int) -> list[int]:
-    """Drop a ball, then swap balls, weighting the points left bare ever more, until they are covered again."""
+    """Drop a ball, then swap balls until the cover is whole again. Points left bare gain weight."""
     best, trial = chosen, list(chosen)
     by_point = np.ascontiguousarray(covers.T, dtype=np.float32) if swaps else covers.T
     weights = np.ones(covers.shape[1], np.float32)

@@ -25,6 +25,7 @@ _REQUIRED = {
     "mesh": ("filename",),
     "limit": ("effort", "velocity"),
 }
+_UNSIGNED = ("box", "sphere", "cylinder", "mass", "effort", "velocity")
 _USED = ("inertial", "collision", "origin", "parent", "child", "axis", "limit", "mimic")
 
 
@@ -81,7 +82,7 @@ def parse_urdf(text: str, source: str) -> Urdf:
     """Parse a URDF's text. `source` names it in errors."""
     whole = parse_robot_xml(text, source)
     xml = Element("robot", name=attribute(whole, "name", source))
-    xml.extend(_checked(element, source) for element in whole if element.tag in ("link", "joint"))
+    xml.extend([_checked(element, source) for element in whole if element.tag in ("link", "joint")])
     links = _names(xml, "link", source)
     joints = {
         name: _joint(element, links, source)
@@ -108,7 +109,7 @@ def _checked(element: Element, source: str) -> Element:
                 raise MalformedFile(f"{place}: <{part.tag}> lacks {name!r}")
         for name in sorted(part.attrib.keys() & _NUMBER_COUNTS.keys()):
             values = numbers(part, name, _NUMBER_COUNTS[name], place)
-            if part.tag in ("box", "sphere", "cylinder", "mass") and min(values) < 0:
+            if (part.tag in _UNSIGNED or name in _UNSIGNED) and min(values) < 0:
                 raise MalformedFile(f"{place}: the {name} of <{part.tag}> is negative")
             if part.tag == "axis" and element.get("type") != "fixed" and not any(values):
                 raise MalformedFile(f"{place}: the axis is zero")
