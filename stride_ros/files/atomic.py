@@ -2,6 +2,7 @@
 
 import os
 import stat
+import sys
 import uuid
 from pathlib import Path
 
@@ -23,6 +24,7 @@ def write_atomically(path: FilePath, data: bytes) -> None:
     try:
         name = os.fspath(path)
         if name in _STREAMS:  # Opening these by name would truncate a file that the shell appends to.
+            sys.stdout.flush()
             with open(_STREAMS[name], "wb", closefd=False) as stream:
                 stream.write(data)
         elif name.endswith("/") or (os.path.exists(name) and not os.path.isfile(name)):

@@ -53,7 +53,7 @@ def parse_yaml(text: str, path: FilePath) -> Any:
     try:
         root = loader.only_document()
         if root is not None:
-            if "*" in text:
+            if "*" in text and isinstance(root, yaml.CollectionNode):
                 _expanded(root, {})
             return loader.construct_document(root)
     except yaml.MarkedYAMLError as error:
@@ -137,9 +137,14 @@ class _Loader(yaml.CSafeLoader):
 
     def construct_decimal(self, node: yaml.ScalarNode) -> int | str:
         """Leave as text what YAML 1.1 would read in another base: `010`, `1:30`."""
-        digits = node.value.lstrip("+-")
-        return int(node.value) if digits == "0" or (digits.isdigit() and digits[0] != "0") else node.value
+        text = str(self.construct_scalar(node))
+        digits = text.lstrip("+-")
+        return int(text) if digits == "0" or (digits.isdigit() and digits[0] != "0") else text
+
+    def construct_date(self, node: yaml.ScalarNode) -> str:
+        """Leave as text a name that looks like a date."""
+        return str(self.construct_scalar(node))
 
 
 _Loader.add_constructor("tag:yaml.org,2002:int", _Loader.construct_decimal)
-_Loader.add_constructor("tag:yaml.org,2002:timestamp", _Loader.construct_yaml_str)
+_Loader.add_constructor("tag:yaml.org,2002:timestamp", _Loader.construct_date)

@@ -14,6 +14,7 @@ from stride_ros.errors import InvalidInput, MalformedFile, PlanningError, Unsupp
 from stride_ros.files import values
 
 T = TypeVar("T")
+D = TypeVar("D")
 Message = Mapping[str, Any]
 
 
@@ -44,7 +45,7 @@ class Layout:
 
     def check(self, value: Any) -> Message:
         """Refuse unknown fields. A value that is left blank is a message with no fields."""
-        if type(value) is dict and self._covers(value):
+        if isinstance(value, dict) and self._covers(value):
             return value
         if value is None:
             return {}
@@ -61,7 +62,7 @@ class Layout:
         return value
 
 
-def field(message: Message, key: str, read: Callable[[Any], T], default: T) -> T:
+def field(message: Message, key: str, read: Callable[[Any], T], default: D) -> T | D:
     """One field through its reader, or `default` where it is left out."""
     if key not in message:
         return default
@@ -99,8 +100,8 @@ def each(message: Message, key: str, read: Callable[[Any], T]) -> list[T]:
 def _label(item: Any) -> str:
     if isinstance(item, Mapping) and isinstance(item.get("object"), Mapping):
         item = item["object"]
-    name = item.get("id") or item.get("joint_name") if isinstance(item, Mapping) else None
-    return f" ({name!r})" if isinstance(name, str | int) else ""
+    name = item.get("id", item.get("joint_name")) if isinstance(item, Mapping) else None
+    return f" ({name!r})" if isinstance(name, str | int) and name != "" else ""
 
 
 def refuse(message: Message, key: str, reason: str) -> None:

@@ -25,6 +25,7 @@ MAX_LENGTH = 1e6
 """The largest size or coordinate [m]. Far larger ones overflow in single precision."""
 
 _PLAIN = frozenset({float, int})
+_TEXT_OR_UNORDERED = (str, bytes, Mapping, set, frozenset)
 _SHORT = reprlib.Repr()
 _SHORT.maxlevel, _SHORT.maxlist, _SHORT.maxtuple, _SHORT.maxstring, _SHORT.maxother = 2, 10, 10, 60, 80
 
@@ -37,6 +38,8 @@ def real(value: Any, what: str) -> float:
     """Any number, even NaN or an infinite one."""
     if type(value) is float:
         return value
+    if type(value) is int and abs(value) < 2**53:
+        return float(value)
     if not isinstance(value, bool | np.bool_ | bytes | np.complexfloating) and not getattr(value, "ndim", 0):
         try:
             return float(value)
@@ -75,10 +78,9 @@ def flag(value: Any, what: str) -> bool:
 
 def is_list(value: object) -> bool:
     """Whether it is several values in order: a list, tuple, array or generator."""
-    unordered_or_text = str | bytes | Mapping | set | frozenset
     return type(value) in (list, tuple) or (
         isinstance(value, Iterable)
-        and not isinstance(value, unordered_or_text)
+        and not isinstance(value, _TEXT_OR_UNORDERED)
         and getattr(value, "ndim", 1) > 0
     )
 
@@ -86,7 +88,8 @@ def is_list(value: object) -> bool:
 def numbers(value: Any, what: str, count: int | None = None) -> tuple[float, ...]:
     """Finite numbers, `count` of them if that is given."""
     if is_list(value):
-        result = tuple([number(item, f"each value of {what}") for item in value])
+        each = f"each value of {what}"
+        result = tuple([number(item, each) for item in value])
         if count is None or len(result) == count:
             return result
     raise wrong(what, f"a list of {count or 'finite'} number{'s' * (count != 1)}", value)
@@ -180,6 +183,8 @@ def joint_positions(value: Any, what: str) -> dict[str, float]:
     for joint, position in value.items():
         if type(joint) is str and joint and type(position) is float and isfinite(position):
             result[joint] = position
+        elif type(joint) is str and joint and type(position) is int and abs(position) < 2**53:
+            result[joint] = float(position)
         else:
             result[name(joint, f"a joint's name in {what}")] = number(position, f"{joint!r} in {what}")
     return result

@@ -74,7 +74,7 @@ def _target(message: Any) -> Arguments:
 
 def _position(message: Any) -> list[Arguments]:
     message = _POSITION.check(message)
-    regions = field(message, "constraint_region", _regions, [])
+    regions = field(message, "constraint_region", _regions, None)
     if not regions:
         raise InvalidInput("constraint_region needs a sphere or a box")
     offset = values.triple(field(message, "target_point_offset", xyz, (0.0, 0.0, 0.0)), "target_point_offset")

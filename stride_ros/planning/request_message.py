@@ -26,7 +26,7 @@ _TRAJECTORY_CONSTRAINTS = Layout("TrajectoryConstraints", "constraints")
 
 def read_request(message: Any, folder: Path | None) -> dict[str, Any]:
     """The message as keyword arguments of `Request`. Mesh files are found relative to `folder`."""
-    if isinstance(message, dict | Mapping) and "world" in message:
+    if isinstance(message, Mapping) and "world" in message:
         raise InvalidInput("this is a scene, not a request")
     message = _REQUEST.check(message)
     field(message, "path_constraints", _check_unconstrained, None)
@@ -47,7 +47,7 @@ def read_request(message: Any, folder: Path | None) -> dict[str, Any]:
     }
     if (timeout := _setting(message, "allowed_planning_time")) > 0:
         parts["timeout"] = timeout
-    parts.update(field(message, "start_state", partial(_start, folder=folder), {}))
+    parts.update(field(message, "start_state", partial(_start, folder=folder), ()))
     return parts
 
 

@@ -28,7 +28,7 @@ _SCALE = Layout("LinkScale", "link_name scale")
 
 def read_scene(message: Any, folder: Path | None) -> dict[str, Any]:
     """The message as keyword arguments of `Scene`. Mesh files are found relative to `folder`."""
-    if message is None or (isinstance(message, dict | Mapping) and "goal_constraints" in message):
+    if message is None or (isinstance(message, Mapping) and "goal_constraints" in message):
         raise InvalidInput(f"this is {'a request' if message else 'empty'}, not a scene")
     message = _SCENE.check(message)
     each(message, "link_padding", _check_padding)
@@ -37,7 +37,7 @@ def read_scene(message: Any, folder: Path | None) -> dict[str, Any]:
     each(message, "fixed_frame_transforms", world.fix_frame)
     field(message, "world", partial(_fill, world), None)
     parts = world.contents()
-    parts.update(field(message, "allowed_collision_matrix", read_matrix, {}))
+    parts.update(field(message, "allowed_collision_matrix", read_matrix, ()))
     if state := field(message, "robot_state", partial(read_state, folder=folder), None):
         parts.update(joints=state.joints, moving_joints=tuple(state.moving), held=state.held)
     if values.flag(message.get("is_diff", False), "is_diff") and not parts["obstacles"]:

@@ -14,7 +14,7 @@ from stride_ros.scene.world import World
 
 
 class _Words:
-    """The words after the first line, which is the scene's name. As in MoveIt, any white space parts them."""
+    """The words after the first line, which is the scene's name."""
 
     def __init__(self, text: str) -> None:
         lines = text.splitlines()
@@ -42,6 +42,9 @@ class _Words:
         return values.name(self._text.partition("*")[2].strip(), "the object's name")
 
     def numbers(self, count: int, what: str) -> list[float]:
+        """Numbers that share a line. Were they free to run on, one left out would shift all the rest."""
+        if 0 < len(self.ahead()) < count:
+            raise values.wrong(what, f"{count} numbers", " ".join(reversed(self._words)))
         return [values.number(self.word(what), f"each value of {what}") for _ in range(count)]
 
     def count(self, what: str) -> int:

@@ -10,7 +10,6 @@ from typing import Any
 from stride_ros.errors import InvalidInput, PlanningError, Unsupported
 from stride_ros.files import values
 from stride_ros.files.fields import Constants, Fault, Layout, Message, each, field, listed
-from stride_ros.scene.mesh_files import load_mesh
 from stride_ros.scene.pose import IDENTITY, Pose
 from stride_ros.scene.shapes import Box, Cone, Cylinder, Mesh, Plane, Shape, Sphere
 
@@ -28,7 +27,7 @@ _ORIGIN, _UNTURNED = IDENTITY.position, IDENTITY.quat_xyzw
 
 def xyz(value: Any) -> Any:
     """A vector's components, not yet checked."""
-    if type(value) is list or not isinstance(value, dict | Mapping):
+    if type(value) is list or not isinstance(value, (dict, Mapping)):
         return value
     get = _VECTOR.check(value).get
     return get("x", 0.0), get("y", 0.0), get("z", 0.0)
@@ -36,7 +35,7 @@ def xyz(value: Any) -> Any:
 
 def xyzw(value: Any) -> Any:
     """A quaternion's components, not yet checked."""
-    if type(value) is list or not isinstance(value, dict | Mapping):
+    if type(value) is list or not isinstance(value, (dict, Mapping)):
         return value
     get = _QUATERNION.check(value).get
     x, y, z = get("x", 0.0), get("y", 0.0), get("z", 0.0)
@@ -58,6 +57,8 @@ def _placement(message: Message, where: str, turn: str) -> Pose:
 
 
 def read_pose(message: Any) -> Pose:
+    if message is None:
+        raise values.wrong("a pose", "a position and an orientation", message)
     return _placement(_POSE.check(message), "position", "orientation")
 
 
@@ -127,11 +128,28 @@ def read_mesh(message: Any, pose: Pose, folder: Path | None) -> Mesh:
     if "resource" in message:
         if listed(message, "vertices") or listed(message, "triangles"):
             raise InvalidInput("give either a resource or vertices and triangles, not both")
-        scale = values.triple(xyz(message.get("dimensions", (1, 1, 1))), "dimensions")
-        return load_mesh(values.name(message["resource"], "resource"), folder, scale, pose)
+        return _mesh_file(message, pose, folder or Path())
     if "dimensions" in message:
         raise InvalidInput("dimensions scale a resource only; scale the vertices themselves")
     return Mesh(each(message, "vertices", _vertex), each(message, "triangles", _triangle), pose)
+
+
+def _mesh_file(message: Message, pose: Pose, folder: Path) -> Mesh:
+    from stride_ros.robot import meshes
+
+    resource = values.name(message["resource"], "resource")
+    x, y, z = scale = values.triple(xyz(message.get("dimensions", (1, 1, 1))), "dimensions")
+    if 0 in scale:
+        raise values.wrong("a mesh's dimensions, which scale it,", "other than zero", scale)
+    try:
+        path = meshes.find_mesh(resource, folder.absolute(), (), "resource")
+    except (InvalidInput, OSError):
+        raise InvalidInput(
+            f"cannot find the mesh {resource}; give a path from {folder.absolute()}, "
+            "or source the workspace that has its package"
+        ) from None
+    vertices, triangles = meshes.read_mesh(path)
+    return Mesh(vertices * scale, triangles[:, ::-1] if x * y * z < 0 else triangles, pose)
 
 
 def _vertex(vertex: Any) -> values.Triple:

@@ -35,7 +35,7 @@ class State(NamedTuple):
 
 def read_state(message: Any, folder: Path | None) -> State:
     message = _STATE.check(message)
-    joints, moving = field(message, "joint_state", _joint_state, ({}, {}))
+    joints, moving = field(message, "joint_state", _joint_state, None) or ({}, {})
     field(message, "multi_dof_joint_state", _check_virtual_joints, None)
     held = []
     if "attached_collision_objects" in message:

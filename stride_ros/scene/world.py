@@ -12,7 +12,7 @@ from stride_ros.files.fields import Constants, Layout, Message, each, field, fra
 from stride_ros.scene import shape_messages as geometry
 from stride_ros.scene.objects import Obstacle
 from stride_ros.scene.pose import IDENTITY, Pose
-from stride_ros.scene.shapes import Shape, moved
+from stride_ros.scene.shapes import Plane, Shape, moved
 
 OBJECT = Layout(
     "CollisionObject",
@@ -39,7 +39,7 @@ def read_shapes(message: Message, folder: Path | None) -> tuple[Pose, list[Shape
     if len(shapes) != 1:
         return IDENTITY, shapes
     # MoveIt gives an object without a pose that of its only shape. A Plane's own includes its equation.
-    if message.get("planes"):
+    if type(shapes[0]) is Plane:
         return [*each(message, "plane_poses", geometry.read_pose), IDENTITY][0], shapes
     return shapes[0].pose, shapes
 
@@ -50,15 +50,23 @@ class World:
     def __init__(self, folder: Path | None = None) -> None:
         self._folder = folder
         self._obstacles: dict[str, Obstacle] = {}
-        self._frames: dict[str, Anchor] = {}
-        self._subframes: dict[str, list[str]] = {}
+        self._poses: dict[str, Anchor] = {}
+        self._subframes: dict[str, dict[str, Pose]] = {}
         self._fixed: dict[str, Anchor] = {}
+        self._parents: set[str] = set()
         self._bases = {"", "world"}
 
     def contents(self) -> dict[str, Any]:
         """The world as keyword arguments of `Scene`."""
+        named = self._poses | self._fixed
+        for name, subframes in self._subframes.items():
+            frame, pose = self._poses[name]
+            for key, inner in subframes.items():
+                named.setdefault(f"{name}/{key}", (frame, pose * inner))
         frames, anchored = {}, {}
-        for name, anchor in (self._fixed | self._frames).items():
+        for name, anchor in named.items():
+            if name in self._bases or name == anchor[0]:
+                continue  # An object does not hide the frame that it is named after.
             if anchor[0] in self._bases:
                 frames[name] = anchor[1]
             else:
@@ -78,33 +86,31 @@ class World:
             self._bases.add(parent)
         elif name in self._fixed:
             raise InvalidInput(f"the frame {name!r} is given twice")
-        elif parent in self._fixed or any(name == other for other, _ in self._fixed.values()):
+        elif parent in self._fixed or name in self._parents:
             raise Unsupported("fixed frames cannot be chained; give each in the planning frame")
         elif name != "world" or not geometry.is_identity(pose):
             self._fixed[name] = (parent, pose)
+            self._parents.add(parent)
             self._bases.discard(name)
 
     def add(self, name: str, frame: str, pose: Pose, shapes: list[Shape], subframes: dict[str, Pose]) -> None:
         """Add or replace an object. `pose` and the shapes are in `frame`, the subframes in `pose`."""
-        if anchor := self._frames.get(frame) or self._fixed.get(frame):
+        if anchor := self._find(frame):
             frame, by = anchor
             pose, shapes = by * pose, [moved(shape, by) for shape in shapes]
-        if name in self._frames:
+        if name in self._poses:
             self._remove(name)
         if shapes:
             self._obstacles[name] = Obstacle(name, shapes, frame)
-        if name in self._bases or name == frame:
-            name = f"/{name}"  # It must not hide the frame of that name, and no header can refer to this.
-        self._frames[name] = (frame, pose)
+        self._poses[name] = (frame, pose)
         if subframes:
-            self._subframes[name] = list(subframes)
-            self._frames.update({f"{name}/{key}": (frame, pose * inner) for key, inner in subframes.items()})
+            self._subframes[name] = subframes
 
     def apply(self, message: Any) -> None:
         """Carry out one CollisionObject message."""
         message = OBJECT.check(message)
         operation = OPERATIONS.read(message["operation"]) if "operation" in message else None
-        if operation == "remove" and message.get("id") in ("", None):
+        if operation == "remove" and not values.text(message.get("id", ""), "id"):
             for name in list(self._obstacles):
                 self._remove(name)
             return
@@ -133,20 +139,24 @@ class World:
         else:
             self.add(name, frame, pose, shapes, subframes)
 
+    def _find(self, frame: str) -> Anchor | None:
+        """Where a fixed frame, an object or an object's subframe is, if that is what `frame` names."""
+        if frame in self._bases:
+            return None
+        if anchor := self._fixed.get(frame) or self._poses.get(frame):
+            return None if anchor[0] == frame else anchor
+        name, _, subframe = frame.rpartition("/")
+        if inner := self._subframes.get(name, {}).get(subframe):
+            return self._poses[name][0], self._poses[name][1] * inner
+        return None
+
     def _parts(self, name: str) -> tuple[str, Pose, list[Shape], dict[str, Pose]]:
         """The arguments with which `add` would make the object again."""
-        key = name if name in self._frames else f"/{name}"
-        frame, pose = self._frames[key]
-        subframes = {
-            sub: pose.inverse() * self._frames[f"{key}/{sub}"][1] for sub in self._subframes.get(key, ())
-        }
-        return frame, pose, list(self._obstacles[name].shapes), subframes
+        return *self._poses[name], list(self._obstacles[name].shapes), self._subframes.get(name, {})
 
     def _remove(self, name: str) -> None:
-        self._obstacles.pop(name, None)
-        key = name if name in self._frames else f"/{name}"
-        for frame in (key, *(f"{key}/{sub}" for sub in self._subframes.pop(key, ()))):
-            self._frames.pop(frame, None)
+        for table in (self._obstacles, self._poses, self._subframes):
+            table.pop(name, None)
 
     def _move(self, name: str, frame: str, message: Message) -> None:
         for key in ("primitive_poses", "mesh_poses", "plane_poses"):
@@ -158,7 +168,7 @@ class World:
 
     def _append(self, name: str, frame: str, shapes: list[Shape], subframes: dict[str, Pose]) -> None:
         own_frame, pose, old_shapes, old_subframes = self._parts(name)
-        frame, by = self._frames.get(frame) or self._fixed.get(frame) or (frame, IDENTITY)
+        frame, by = self._find(frame) or (frame, IDENTITY)
         if frame != own_frame and not self._bases.issuperset((frame, own_frame)):
             raise Unsupported(f"shapes in {frame!r} cannot be appended to an object in {own_frame!r}")
         self.add(

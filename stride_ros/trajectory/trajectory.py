@@ -42,7 +42,7 @@ class Trajectory:
         times = values.array(self.times, "times")
         if times.ndim != 1 or not len(times) or not names:
             raise InvalidInput("a trajectory needs at least one joint, and a list of at least one time")
-        if times[0] < 0 or times[-1] > _LONGEST:
+        if times.min() < 0 or times.max() > _LONGEST:
             raise InvalidInput(f"times must lie between 0 and {_LONGEST:g} s")
         fields["times"] = times = np.rint(times * NANOSECONDS) / NANOSECONDS
         times.flags.writeable = False
@@ -76,7 +76,7 @@ class Trajectory:
         """
         clock, order = values.array(times, "times"), values.whole(derivative, "derivative")
         inside = np.clip(clock, self.times[0], self.times[-1])
-        segment = np.searchsorted(self.times, inside, side="right") - 1
+        segment = np.searchsorted(self.times[1:-1], inside, side="right")
         coefficients = polynomial.polyder(self._coefficients, order)[:, segment]
         result: Floats = polynomial.polyval(
             (inside - self.times[segment])[..., None], coefficients, tensor=False
