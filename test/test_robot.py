@@ -110,6 +110,12 @@ def test_ur5(tmp_path):
     assert_same_torques(robot, model)
 
 
+@pytest.mark.parametrize("srdf", [None, PANDA_URDF.parents[1] / "srdf/panda.srdf"])
+def test_the_arm_is_found_in_another_panda_description(panda, srdf):
+    limits = DATA / "config/panda_joint_limits.yaml"
+    assert Robot.from_files(PANDA_URDF, srdf, limits).joint_names == panda.joint_names
+
+
 @pytest.mark.parametrize("name", ["panda", "fr3"])
 def test_built_in_names_pairs_and_states(name):
     robot = Robot.load(name)

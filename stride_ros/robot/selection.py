@@ -68,27 +68,37 @@ def _path_through(urdf: Urdf, joint: str) -> tuple[str, ...]:
     return urdf.movable_path_to(urdf.joints[joint].child)
 
 
+def _coupled(urdf: Urdf) -> set[str]:
+    """The mimic joints and their leaders."""
+    return {name for j in urdf.joints.values() if j.mimic for name in (j.name, j.mimic.leader)}
+
+
 def _default_group(urdf: Urdf, srdf: Srdf, tool: str | None) -> str | None:
     """Prefer a group that carries the tool, then a serial one, one without a gripper, and a long one."""
-    grippers = [srdf.groups[e.group] for e in srdf.end_effectors if e.group in srdf.groups]
-    fingers = {joint for gripper in grippers for joint in gripper.joints}
+    coupled = _coupled(urdf)
+    fingers = {
+        joint
+        for effector in srdf.end_effectors
+        if effector.group in srdf.groups
+        for joint in srdf.groups[effector.group].joints
+        if joint not in urdf.path_to(effector.parent_link)  # Some SRDFs give the arm as the effector's group.
+    }
 
-    def merit(name: str) -> tuple[bool, bool, bool, int]:
+    def merit(name: str) -> tuple[bool, bool, bool, bool, int]:
         joints = set(srdf.groups[name].joints)
         path = _path_through(urdf, srdf.groups[name].joints[-1])
         carries_tool = tool is None or joints <= set(urdf.path_to(tool))
-        return carries_tool, joints <= set(path), not joints & fingers, len(joints)
+        return carries_tool, joints == set(path), not joints & fingers, not joints & coupled, len(joints)
 
     return max((name for name, group in srdf.groups.items() if group.joints), key=merit, default=None)
 
 
 def _longest_chain(urdf: Urdf) -> tuple[str, ...]:
     """It ends where a gripper begins: at coupled joints, or at a fork into equally long branches."""
-    coupled = {name for j in urdf.joints.values() if j.mimic for name in (j.name, j.mimic.leader)}
     paths = [_path_through(urdf, joint) for joint in urdf.movable]
     length = max(map(len, paths), default=0)
     longest = [path for path in paths if len(path) == length]
     shared = [names[0] for names in zip(*longest, strict=True) if len(set(names)) == 1]
-    while shared and shared[-1] in coupled:
+    while shared and shared[-1] in _coupled(urdf):
         shared.pop()
     return tuple(shared)

@@ -20,7 +20,6 @@ class Group:
 @dataclass(frozen=True)
 class GroupState:
     name: str
-    group: str
     positions: Mapping[str, float]
 
 
@@ -92,7 +91,7 @@ def _state(element: Element, urdf: Urdf, source: str) -> GroupState:
         for joint in element.findall("joint")
         if attribute(joint, "name", place) in urdf.joints  # A virtual joint's value is a whole pose.
     }
-    return GroupState(name, attribute(element, "group", place), positions)
+    return GroupState(name, positions)
 
 
 def _end_effector(element: Element, urdf: Urdf, source: str) -> EndEffector:
