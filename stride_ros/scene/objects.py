@@ -8,7 +8,7 @@ from typing import get_args
 
 from stride_ros.errors import InvalidInput, Unsupported
 from stride_ros.files import values
-from stride_ros.scene.shapes import Plane, Shape
+from stride_ros.scene.shapes import Mesh, Plane, Shape
 
 _SHAPES = get_args(Shape)
 
@@ -28,6 +28,9 @@ class Obstacle:
         fields["frame"] = values.text(frame, "an obstacle's frame")
         if not parts:
             raise InvalidInput(f"the obstacle {name!r} has no shapes")
+        for part in parts:
+            if type(part) is Mesh:
+                _ = part.index  # Built now, so that no request's deadline pays for it.
 
 
 @dataclass(frozen=True, init=False)

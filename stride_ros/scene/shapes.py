@@ -7,6 +7,7 @@ constructor takes several times as long, and a scene is built anew for every pla
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TypeVar
 
 import numpy as np
@@ -15,6 +16,7 @@ from numpy.typing import ArrayLike
 from stride_ros.arrays import Floats, Ints
 from stride_ros.errors import InvalidInput
 from stride_ros.files.values import MAX_LENGTH, Triple, Vector, array, length, triple, wrong
+from stride_ros.scene.meshes import MeshIndex, index_mesh
 from stride_ros.scene.pose import IDENTITY, Pose
 
 __all__ = ["Box", "Cone", "Cylinder", "Mesh", "Plane", "Pose", "Shape", "Sphere", "moved"]
@@ -107,6 +109,10 @@ class Mesh:
         indices = corners.astype(np.int64)
         indices.flags.writeable = False
         self.__dict__.update(vertices=points, triangles=indices, pose=_pose(pose))
+
+    @cached_property
+    def index(self) -> MeshIndex:
+        return index_mesh(self.vertices, self.triangles)
 
 
 Shape = Box | Sphere | Cylinder | Cone | Plane | Mesh

@@ -1,0 +1,147 @@
+"""The arm and what it holds, as the flat arrays that kernels read."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+
+from stride_ros.arrays import Floats, Records
+from stride_ros.robot import geometry
+from stride_ros.robot.geometry import LinkGeometry
+from stride_ros.robot.kinematics import joint_table
+from stride_ros.robot.robot import Robot
+from stride_ros.scene.contacts import ContactRules
+from stride_ros.scene.objects import HeldObject
+from stride_ros.scene.shapes import Box, Cone, Cylinder, Mesh, Shape, Sphere
+from stride_ros.simd.lanes import WIDTH
+
+_BALL = [("frame", "i8"), ("centre", "f4", 3), ("radius", "f4")]
+BODY = np.dtype([*_BALL, ("first", "i8"), ("last", "i8"), ("first_part", "i8"), ("last_part", "i8")])
+"""A link or held object: the frame it rides on, a ball about its spheres, and their range."""
+PART = np.dtype([*_BALL, ("first", "i8"), ("last", "i8"), ("body", "i8")])
+"""A convex part of a body: a ball about it, and its range of vertex blocks."""
+
+
+class Arm(NamedTuple):
+    """All geometry is in the chain frame that carries it.
+
+    Attributes:
+        spheres: (S, 4) centres and radii. They only approximate the bodies.
+        vertices: (blocks, 3, 16) corners of the parts. These enclose the bodies.
+        pairs: (P, 2) bodies that must not touch, the one nearer the base first.
+    """
+
+    joints: Records
+    bodies: Records
+    spheres: Floats
+    parts: Records
+    vertices: Floats
+    pairs: Records
+
+
+@dataclass(frozen=True, eq=False)
+class _Body:
+    frame: int
+    spheres: Floats
+    ball: tuple[Floats, float]
+    part_balls: list[tuple[Floats, float]]
+    part_blocks: list[Floats]
+
+
+@lru_cache(maxsize=16)
+def build_arm(
+    robot: Robot, others: tuple[float, ...], held: tuple[HeldObject, ...], rules: ContactRules
+) -> tuple[Arm, tuple[str, ...]]:
+    """Return the arm and the names of its bodies. Held shapes are given in the frame of their link."""
+    posture = robot.posture(others)
+    joints, bodies = joint_table(robot, posture), {}
+    for link, shape in robot.geometry.items():
+        frame, placement = posture.mounts[link]
+        bodies[link] = _mount(shape, frame, placement.tobytes())
+    pairs = list(robot.checked_pairs)
+    for item in held:
+        frame, placement = posture.mounts[item.link]
+        shape, inertia = _held_geometry(item.shapes)
+        bodies[item.name] = _mount(shape, frame, placement.tobytes())
+        if frame:
+            joints["inertia"][frame - 1] += item.weight * _inertia_parameters(placement @ inertia @ placement.T)
+        pairs += [(link, item.name) for link in robot.geometry if link not in (item.link, *item.touch_links)]
+    pairs += [(a.name, b.name) for a, b in combinations(held, 2) if bodies[a.name].frame != bodies[b.name].frame]
+    numbers = {name: number for number, name in enumerate(bodies)}
+    checked = [
+        [numbers[name] for name in sorted(pair, key=lambda name: bodies[name].frame)]
+        for pair in pairs
+        if not rules.allows(*pair)
+    ]
+    return _tabulate(joints, list(bodies.values()), np.array(checked, int).reshape(-1, 2)), tuple(bodies)
+
+
+def _tabulate(joints: Records, bodies: Sequence[_Body], pairs: Records) -> Arm:
+    body_rows, part_rows, spheres, blocks = [], [], 0, 0
+    for number, body in enumerate(bodies):
+        first_part = len(part_rows)
+        for ball, vertices in zip(body.part_balls, body.part_blocks, strict=True):
+            part_rows.append((body.frame, *ball, blocks, blocks + len(vertices), number))
+            blocks += len(vertices)
+        body_rows.append((body.frame, *body.ball, spheres, spheres + len(body.spheres), first_part, len(part_rows)))
+        spheres += len(body.spheres)
+    return Arm(
+        joints,
+        np.array(body_rows, BODY),
+        np.concatenate([body.spheres for body in bodies], dtype=np.float32),
+        np.array(part_rows, PART),
+        np.ascontiguousarray(np.concatenate([v for body in bodies for v in body.part_blocks], dtype=np.float32)),
+        pairs,
+    )
+
+
+@lru_cache(maxsize=256)
+def _mount(shape: LinkGeometry, frame: int, placement_bytes: bytes) -> _Body:
+    placement = np.frombuffer(placement_bytes).reshape(4, 4)
+    centres, *hulls = (p @ placement[:3, :3].T + placement[:3, 3] for p in (shape.spheres[:, :3], *shape.hulls))
+    blocks = [np.resize(hull, (-(-len(hull) // WIDTH), WIDTH, 3)).swapaxes(1, 2) for hull in hulls]
+    radii = shape.spheres[:, 3:]
+    spheres = np.hstack([centres, radii])
+    return _Body(frame, spheres, _ball(centres, radii), [_ball(hull, np.zeros(1)) for hull in hulls], blocks)
+
+
+def _ball(centres: Floats, radii: Floats) -> tuple[Floats, float]:
+    centre = ((centres - radii).min(axis=0) + (centres + radii).max(axis=0)) / 2
+    return centre, float((np.linalg.norm(centres - centre, axis=1, keepdims=True) + radii).max())
+
+
+@lru_cache(maxsize=64)
+def _held_geometry(shapes: tuple[Shape, ...]) -> tuple[LinkGeometry, Floats]:
+    """The geometry, and the (4, 4) second moments of 1 kg shared equally among the shapes' centres."""
+    hulls, centres = [], []
+    for shape in shapes:
+        pose = shape.pose.matrix()
+        placed = [hull @ pose[:3, :3].T + pose[:3, 3] for hull in _hulls(shape)]
+        hulls += placed
+        centres.append([*_ball(np.concatenate(placed), np.zeros(1))[0], 1] if isinstance(shape, Mesh) else pose[:, 3])
+    moments = np.transpose(centres) @ centres / len(shapes)
+    return LinkGeometry(tuple(hulls), geometry.fit_spheres(hulls)), moments
+
+
+def _hulls(shape: Shape) -> Sequence[Floats]:
+    match shape:
+        case Box():
+            return [geometry.box_hull(shape.size)]
+        case Sphere():
+            return [geometry.sphere_hull(shape.radius)]
+        case Cylinder():
+            return [geometry.cylinder_hull(shape.radius, shape.height)]
+        case Cone():
+            return [geometry.cone_hull(shape.radius, shape.height)]
+    assert isinstance(shape, Mesh)
+    return geometry.convex_parts(shape.vertices, shape.triangles)
+
+
+def _inertia_parameters(moments: Floats) -> Floats:
+    tensor = np.trace(moments[:3, :3]) * np.eye(3) - moments[:3, :3]
+    return np.concatenate([moments[3, [3, 0, 1, 2]], tensor[np.tril_indices(3)]])

@@ -1,0 +1,149 @@
+"""The collision cost of the arm's spheres. It steers paths, and never decides that one is safe."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from stride_ros.arrays import Floats
+from stride_ros.collision.arm import Arm
+from stride_ros.collision.space import Space
+from stride_ros.robot.kinematics import base_frame, forward, gather, joint_load, zero_vector
+from stride_ros.scene.sdf import enclosing_box, into_shape, overlapping, signed_distance
+from stride_ros.simd.frames import Frame, place, read_frame, relative, rotate
+from stride_ros.simd.jit import inline, inner, kernel
+from stride_ros.simd.lanes import WIDTH, Lanes, Stack, bits, first_bit, larger, smaller, spread, sqrt, stack, store, where
+from stride_ros.simd.vectors import Vector, cross, dot, read
+
+_DEEP = 0.015  # m: the hard cost grows only linearly past this depth
+
+
+class Hinge(NamedTuple):
+    """A sphere's cost: gentle below the `soft` distance [m], steep below the `hard` one."""
+
+    soft: float
+    soft_weight: float
+    hard: float
+    hard_weight: float
+
+
+@inline
+def _penalty(hinge: Hinge, distance: Lanes) -> tuple[Lanes, Lanes]:
+    """The cost and its derivative by distance."""
+    soft, hard = larger(hinge.soft - distance, 0.0), larger(hinge.hard - distance, 0.0)
+    soft_slope, hard_slope = smaller(soft, hinge.soft), smaller(hard, _DEEP)
+    soft_push, hard_push = hinge.soft_weight * soft_slope, hinge.hard_weight * hard_slope
+    return soft_push * (soft - 0.5 * soft_slope) + hard_push * (hard - 0.5 * hard_slope), -(soft_push + hard_push)
+
+
+@inline
+def _add_wrench(wrenches: Stack, index: int, frame: Frame, force: Vector, moment: Vector) -> None:
+    """Add a force and a moment, given in `frame`, to those on a frame of the chain."""
+    push = rotate(frame, force)
+    wrenches[index] = wrenches[index][0] + push, wrenches[index][1] + rotate(frame, moment) + cross(frame[3], push)
+
+
+@inline
+def _body_cost(space: Space, number: int, frame: Frame, hinge: Hinge, wrenches: Stack) -> tuple[Lanes, Lanes]:
+    body, spheres, world = space.arm.bodies[number], space.arm.spheres, space.world
+    cost, clearance = spread(0.0), spread(hinge.soft)
+    centre, reach = place(frame, read(body.centre, 0)), body.radius + hinge.soft
+    low, high = enclosing_box(centre, spread(reach))
+    for block in range(len(world.bounds)):
+        near = overlapping(world, block, low, high) & space.watched[number, block]
+        while near:
+            shape = world.shapes[block * WIDTH + first_bit(near)]
+            near &= near - 1
+            if not bits(signed_distance(shape, world.cells, into_shape(shape, centre))[0] < reach):
+                continue
+            local = relative(read_frame(shape.frame), frame)
+            force, moment = zero_vector(), zero_vector()
+            for s in range(body.first, body.last):
+                point = place(local, read(spheres, s))
+                distance, normal = signed_distance(shape, world.cells, point)
+                distance -= spheres[s, 3]
+                if bits(distance < hinge.soft):
+                    value, slope = _penalty(hinge, distance)
+                    cost, clearance = cost + value, smaller(distance, clearance)
+                    force, moment = force + normal * slope, moment + cross(point, normal * slope)
+            _add_wrench(wrenches, body.frame, read_frame(shape.frame), force, moment)
+    return cost, clearance
+
+
+@inline
+def _pair_cost(arm: Arm, near: Any, far: Any, frames: Stack, hinge: Hinge, wrenches: Stack) -> tuple[Lanes, Lanes]:
+    spheres, cost, clearance = arm.spheres, spread(0.0), spread(hinge.soft)
+    centre = read(near.centre, 0)
+    apart = place(frames[far.frame], read(far.centre, 0)) - place(frames[near.frame], centre)
+    if near.frame == far.frame or not bits(dot(apart, apart) < (near.radius + far.radius + hinge.soft) ** 2):
+        return cost, clearance
+    local = relative(frames[near.frame], frames[far.frame])
+    force, moment = zero_vector(), zero_vector()
+    for s in range(far.first, far.last):
+        point, reach = place(local, read(spheres, s)), spheres[s, 3] + np.float32(hinge.soft)
+        if not bits(dot(point - centre, point - centre) < (reach + near.radius) ** 2):
+            continue
+        for t in range(near.first, near.last):
+            apart = point - read(spheres, t)
+            if bits(dot(apart, apart) < (reach + spheres[t, 3]) ** 2):
+                length = sqrt(dot(apart, apart)) + 1e-9
+                distance = length - (spheres[s, 3] + spheres[t, 3])
+                value, slope = _penalty(hinge, distance)
+                cost, clearance = cost + value, smaller(distance, clearance)
+                force, moment = force + apart * (slope / length), moment + cross(point, apart * (slope / length))
+    _add_wrench(wrenches, far.frame, frames[near.frame], force, moment)
+    _add_wrench(wrenches, near.frame, frames[near.frame], -force, -moment)
+    return cost, clearance
+
+
+@inner
+def collision_cost(
+    space: Space, frames: Stack, hinge: Hinge, gradient: Stack, clearances: Stack
+) -> tuple[Lanes, Lanes]:
+    """Return the cost and the least clearance of sixteen configurations, which is at most `hinge.soft`.
+
+    It fills `gradient` by joint and `clearances` by frame of the chain.
+    """
+    arm, dof = space.arm, len(space.arm.joints)
+    wrenches = stack((zero_vector(), zero_vector()), dof + 1)
+    for i in range(dof + 1):
+        wrenches[i], clearances[i] = (zero_vector(), zero_vector()), spread(hinge.soft)
+    cost = spread(0.0)
+    for number in range(len(arm.bodies)):
+        frame = arm.bodies[number].frame
+        if frame > 0:
+            value, clearance = _body_cost(space, number, frames[frame], hinge, wrenches)
+            cost, clearances[frame] = cost + value, smaller(clearance, clearances[frame])
+    # Neighbouring links are close by design, so the arm keeps no soft distance from itself.
+    own = Hinge(min(hinge.soft, hinge.hard), 0.0, hinge.hard, hinge.hard_weight)
+    for pair in range(len(arm.pairs)):
+        near, far = arm.bodies[arm.pairs[pair, 0]], arm.bodies[arm.pairs[pair, 1]]
+        value, clearance = _pair_cost(arm, near, far, frames, own, wrenches)
+        cost += value
+        clearances[far.frame] = smaller(where(clearance < own.soft, clearance, hinge.soft), clearances[far.frame])
+    force, moment, least = zero_vector(), zero_vector(), spread(hinge.soft)
+    for i in range(dof, 0, -1):
+        force, moment, least = force + wrenches[i][0], moment + wrenches[i][1], smaller(clearances[i], least)
+        gradient[i - 1] = joint_load(arm.joints[i - 1].prismatic, frames[i], force, moment)
+    return cost, least
+
+
+@inner
+def least_clearance(space: Space, q: Stack, ceiling: float) -> Lanes:
+    """The spheres' least clearance at sixteen configurations, or `ceiling` if that is less."""
+    dof = len(space.arm.joints)
+    frames, gradient, by_frame = stack(base_frame(), dof + 1), stack(q[0], dof), stack(q[0], dof + 1)
+    forward(space.arm.joints, q, frames)
+    return collision_cost(space, frames, Hinge(ceiling, 0.0, min(ceiling, 0.01), 0.0), gradient, by_frame)[1]
+
+
+@kernel
+def clearances(space: Space, configurations: Floats, ceiling: float) -> Floats:
+    """`least_clearance` of (N, dof) configurations."""
+    found = np.empty(len(configurations) + WIDTH, np.float32)
+    q = stack(spread(0.0), configurations.shape[1])
+    for first in range(0, len(configurations), WIDTH):
+        gather(configurations, first, q)
+        store(least_clearance(space, q, ceiling), found, first)
+    return found[: len(configurations)]

@@ -1,0 +1,137 @@
+"""Put a robot and a scene together: resolve their names, and pack them for the kernels."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+import pinocchio as pin
+
+from stride_ros.arrays import Floats, Ints
+from stride_ros.collision.arm import build_arm
+from stride_ros.collision.space import Space
+from stride_ros.errors import InvalidInput, UnknownName
+from stride_ros.robot.robot import Robot
+from stride_ros.scene.objects import HeldObject
+from stride_ros.scene.packed import World, pack
+from stride_ros.scene.pose import Pose
+from stride_ros.scene.scene import Scene
+from stride_ros.scene.shapes import Shape, moved
+from stride_ros.simd.lanes import WIDTH
+
+
+@dataclass(frozen=True)
+class RobotState:
+    """Positions of the planned joints and of the others."""
+
+    robot: Robot
+    q: tuple[float, ...]
+    others: tuple[float, ...]
+
+    @classmethod
+    def of(cls, robot: Robot, joints: Mapping[str, float]) -> RobotState:
+        return cls(robot, tuple([joints[name] for name in robot.joint_names]), robot.other_positions(joints))
+
+    def frame(self, scene: Scene, name: str, within: str = "") -> Pose:
+        """A frame of the robot or the scene, as a pose in the link `within`, by default the base."""
+        robot, (link, pose) = self.robot, scene.locate(name)
+        link, within = (robot.base_frame if n in robot.base_aliases else n for n in (link, within))
+        if link == within:
+            return pose
+        mounts = robot.posture(self.others).mounts
+        if link not in mounts:
+            known = [*robot.base_aliases - {""}, *mounts, *scene.frames, *scene.anchored_frames]
+            raise UnknownName("frame", link, sorted(set(known)))
+        rigid = mounts[link][0] == mounts[within][0]
+        outer, inner = (
+            mounts[n][1] if rigid else robot.link_pose(n, np.array(self.q), self.others) for n in (within, link)
+        )
+        placement = pin.SE3ToXYZQUAT(pin.SE3(outer).actInv(pin.SE3(inner)))
+        return Pose(placement[:3], placement[3:]) * pose
+
+
+@dataclass(frozen=True, eq=False)
+class Workcell:
+    """A `Space`, with the names of what is in it."""
+
+    space: Space
+    start: RobotState
+    scene: Scene
+    body_names: Sequence[str]
+    shape_names: Sequence[str]
+
+    def pair_names(self, part: int, other: int) -> tuple[str, str]:
+        """Name a part and an `other`, as `collision.exact` numbers them."""
+        owners, shapes = self.space.arm.parts["body"], len(self.shape_names)
+        second = self.shape_names[other] if other < shapes else self.body_names[owners[other - shapes]]
+        return self.body_names[owners[part]], second
+
+    def slowed(self, velocity_scale: float, acceleration_scale: float) -> Workcell:
+        """The same cell with the arm's limits scaled."""
+        if velocity_scale == acceleration_scale == 1:
+            return self
+        joints = self.space.arm.joints.copy()
+        joints["velocity"] *= velocity_scale
+        joints["acceleration"] *= acceleration_scale
+        space = self.space._replace(arm=self.space.arm._replace(joints=joints))
+        return Workcell(space, self.start, self.scene, self.body_names, self.shape_names)
+
+
+def build_workcell(
+    robot: Robot, scene: Scene, start: Mapping[str, float], held: Sequence[HeldObject] = ()
+) -> Workcell:
+    """`start` names every planned joint. What the scene places by a link, it places at its own joints."""
+    state = RobotState.of(robot, start)
+    placed = scene.held or any(item.frame not in robot.base_aliases for item in scene.obstacles)
+    scene_state = RobotState.of(robot, {**start, **scene.joints}) if placed else None
+    carried = {item.name: _in_link(item, scene, scene_state or state) for item in scene.held}
+    for item in held:
+        if item.shapes or item.name not in carried:
+            carried[item.name] = _in_link(item, scene, state)
+    arm, body_names = build_arm(robot, state.others, tuple(carried.values()), scene.contact_rules)
+    world, shape_names, watched = _surroundings(scene, scene_state, body_names, frozenset(carried))
+    return Workcell(Space(arm, world, watched), state, scene, body_names, shape_names)
+
+
+def _in_link(item: HeldObject, scene: Scene, state: RobotState) -> HeldObject:
+    links = state.robot.link_names
+    for link in item.link, *item.touch_links:
+        if link not in links:
+            raise UnknownName("link", link, links)
+    if item.name in links:
+        raise InvalidInput(f"the held object {item.name!r} has the name of a link; rename it")
+    shapes, frame = item.shapes, item.frame or item.link
+    if not shapes:
+        obstacles = {obstacle.name: obstacle for obstacle in scene.obstacles}
+        if item.name not in obstacles:
+            raise UnknownName("obstacle to pick up", item.name, obstacles)
+        shapes, frame = obstacles[item.name].shapes, obstacles[item.name].frame
+    elif frame == item.link:
+        return item
+    pose = state.frame(scene, frame, within=item.link)
+    return HeldObject(item.name, item.link, [moved(s, pose) for s in shapes], item.touch_links, item.weight)
+
+
+@lru_cache(maxsize=4)
+def _surroundings(
+    scene: Scene, state: RobotState | None, body_names: tuple[str, ...], carried: frozenset[str]
+) -> tuple[World, list[str], Ints]:
+    shapes: list[Shape] = []
+    names: list[str] = []
+    for item in scene.obstacles:
+        if item.name in carried:
+            continue
+        if state and item.frame not in state.robot.base_aliases:
+            pose = state.frame(scene, item.frame)
+            shapes += [moved(shape, pose) for shape in item.shapes]
+        else:
+            shapes += item.shapes
+        names += [item.name] * len(item.shapes)
+    world, rules = pack(shapes), scene.contact_rules
+    watched = np.full((len(body_names), len(world.bounds)), (1 << WIDTH) - 1)
+    for number, name in enumerate(names):
+        if rules.defaults or name in rules.names:
+            watched[[rules.allows(body, name) for body in body_names], number // WIDTH] -= 1 << number % WIDTH
+    return world, names, watched

@@ -1,0 +1,69 @@
+"""Torques and speed limits of sixteen states at once."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from stride_ros.arrays import Floats, Records
+from stride_ros.robot.kinematics import joint_load, joint_twist, zero_vector
+from stride_ros.simd.frames import Frame, place, rotate, unrotate
+from stride_ros.simd.jit import inline, inner
+from stride_ros.simd.lanes import Lanes, Stack, larger, smaller, spread, sqrt, stack, where
+from stride_ros.simd.vectors import Vector, cross, dot, read, vector, widen
+
+GRAVITY = 9.81  # m/s², along the base frame's -z
+
+
+@inline
+def _times_tensor(inertia: Floats, frame: Frame, value: Vector) -> Vector:
+    local = unrotate(frame, value)
+    xx, xy, yy, xz, yz, zz = inertia[4], inertia[5], inertia[6], inertia[7], inertia[8], inertia[9]
+    return rotate(frame, vector(xx, xy, xz) * local.x + vector(xy, yy, yz) * local.y + vector(xz, yz, zz) * local.z)
+
+
+@inner
+def inverse_dynamics(
+    joints: Records, frames: Stack, velocity: Stack, acceleration: Stack, gravity: float, torque: Stack
+) -> None:
+    """Newton and Euler's recursion, in the base frame."""
+    forces, moments = stack(zero_vector(), len(joints)), stack(zero_vector(), len(joints))
+    spin, spin_rate, linear = zero_vector(), zero_vector(), widen(vector(0.0, 0.0, gravity))
+    for i in range(len(joints)):
+        frame, inertia = frames[i + 1], joints[i].inertia
+        step = frame[3] - frames[i][3]
+        linear += cross(spin_rate, step) + cross(spin, cross(spin, step))
+        swept = cross(spin, frame[2]) * velocity[i]
+        if joints[i].prismatic:
+            linear += frame[2] * acceleration[i] + swept * 2.0
+        else:
+            spin_rate += frame[2] * acceleration[i] + swept
+            spin += frame[2] * velocity[i]
+        lever = rotate(frame, read(inertia, 1))
+        forces[i] = linear * inertia[0] + cross(spin_rate, lever) + cross(spin, cross(spin, lever))
+        turning = _times_tensor(inertia, frame, spin_rate) + cross(spin, _times_tensor(inertia, frame, spin))
+        moments[i] = turning + cross(lever, linear) + cross(frame[3], forces[i])
+    force, moment = zero_vector(), zero_vector()
+    for i in range(len(joints) - 1, -1, -1):
+        force += forces[i]
+        moment += moments[i]
+        torque[i] = joint_load(joints[i].prismatic, frames[i + 1], force, moment)
+
+
+@inner
+def flange_share(joints: Records, frames: Stack, velocity: Stack) -> Lanes:
+    """The flange's speed as a share of its limit."""
+    for last in range(len(joints)):
+        if joints[last].flange_speed < 1e30:
+            point, moving = place(frames[last + 1], read(joints[last].flange, 0)), zero_vector()
+            for i in range(last + 1):
+                moving += joint_twist(joints[i].prismatic, frames[i + 1], point)[0] * velocity[i]
+            return sqrt(dot(moving, moving)) / joints[last].flange_speed
+    return spread(0.0)
+
+
+@inline
+def speed_limit(joint: Any, position: Lanes, velocity: Lanes) -> Lanes:
+    """The joint's top speed here in the direction of `velocity`: less near a bound, if it has an envelope."""
+    room = where(velocity > 0.0, joint.envelope_upper - position, position - joint.envelope_lower)
+    braking = sqrt(larger(room, 0.0) * joint.envelope_gain) - joint.envelope_offset
+    return smaller(larger(braking, 1e-9), joint.velocity)

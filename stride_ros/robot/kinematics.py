@@ -1,0 +1,99 @@
+"""Forward kinematics of sixteen configurations at once."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from stride_ros.arrays import Floats, Records
+from stride_ros.simd.frames import Frame, compose, frame_rows, read_frame, sin_cos
+from stride_ros.simd.jit import inline, inner
+from stride_ros.simd.lanes import WIDTH, Lanes, Stack, spread, with_lane
+from stride_ros.simd.vectors import Vector, cross, dot, vector, widen
+
+if TYPE_CHECKING:
+    from stride_ros.robot.robot import Posture, Robot
+
+_LIMITS = (
+    *("lower", "upper", "velocity", "acceleration", "jerk", "torque", "torque_rate"),
+    *("envelope_lower", "envelope_upper", "envelope_gain", "envelope_offset"),
+)
+JOINT = np.dtype(
+    [
+        *((name, "f8") for name in _LIMITS),
+        ("flange_speed", "f8"),  # Finite only on the joint whose frame carries the flange.
+        ("flange", "f4", 3),
+        ("origin", "f4", (4, 3)),
+        ("inertia", "f4", 10),
+        ("length", "f4"),  # The farthest that this joint's frame gets from the one before.
+        ("prismatic", "?"),
+    ],
+    align=True,
+)
+
+
+def joint_table(robot: Robot, posture: Posture) -> Records:
+    """All that kernels need to know about each joint. Joint i moves frame i + 1; frame 0 is the base."""
+    joints = np.zeros(len(robot.joint_names), JOINT)
+    for name in _LIMITS:
+        joints[name] = getattr(robot.limits, name)
+    joints["origin"] = frame_rows(robot.origins)
+    joints["inertia"] = posture.inertias
+    joints["prismatic"] = robot.prismatic
+    travel = np.where(robot.prismatic, np.maximum(abs(joints["lower"]), abs(joints["upper"])), 0)
+    joints["length"] = np.linalg.norm(robot.origins[:, :3, 3], axis=1) + travel
+    joints["flange_speed"] = np.inf
+    frame, placement = posture.mounts[robot.flange_link]
+    joints["flange_speed"][frame - 1] = robot.limits.flange_speed
+    joints["flange"][frame - 1] = placement[:3, 3]
+    return joints
+
+
+@inline
+def zero_vector() -> Vector:
+    return widen(vector(0.0, 0.0, 0.0))
+
+
+@inline
+def base_frame() -> Frame:
+    return widen(vector(1, 0, 0)), widen(vector(0, 1, 0)), widen(vector(0, 0, 1)), zero_vector()
+
+
+@inner
+def forward(joints: Records, q: Stack, frames: Stack) -> None:
+    """Fill dof + 1 frames from dof lanes of joint positions."""
+    frames[0] = base_frame()
+    for i in range(len(joints)):
+        x, y, z, origin = compose(frames[i], read_frame(joints[i].origin))
+        if joints[i].prismatic:
+            frames[i + 1] = x, y, z, origin + z * q[i]
+        else:
+            sin, cos = sin_cos(q[i])
+            frames[i + 1] = x * cos + y * sin, y * cos - x * sin, z, origin
+
+
+@inner
+def gather(rows: Floats, first: int, q: Stack) -> None:
+    """Put sixteen rows of joint positions into lanes, repeating the last row past the end."""
+    for j in range(rows.shape[1]):
+        values = spread(0.0)
+        for k in range(WIDTH):
+            values = with_lane(values, k, rows[min(first + k, len(rows) - 1), j])
+        q[j] = values
+
+
+@inline
+def joint_twist(prismatic: bool, frame: Frame, point: Vector) -> tuple[Vector, Vector]:
+    """The linear velocity of a point, and the angular one, for a unit speed of the frame's joint."""
+    if prismatic:
+        return frame[2], zero_vector()
+    return cross(frame[2], point - frame[3]), frame[2]
+
+
+@inline
+def joint_load(prismatic: bool, frame: Frame, force: Vector, moment: Vector) -> Lanes:
+    """What a force and a moment about the base origin do along the frame's joint."""
+    if prismatic:
+        return dot(frame[2], force)
+    return dot(frame[2], moment - cross(frame[3], force))

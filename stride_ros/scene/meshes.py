@@ -1,0 +1,103 @@
+"""What a mesh is turned into: a tree of boxes for exact checks, and a distance grid for costs."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from stride_ros.arrays import Bools, Floats, Ints
+from stride_ros.simd.jit import kernel
+from stride_ros.simd.vectors import cross, dot, read
+
+FINEST_CELL = 0.006  # m
+MOST_CELLS = 200_000
+GRID_BORDER = 0.04  # m
+
+
+@dataclass(frozen=True)
+class MeshIndex:
+    """A mesh about the `centre` of its bounding box, whose half sides are `half`.
+
+    Attributes:
+        triangles: (T, 3, 3) corners, T a power of two, in the order of the tree's leaves.
+        nodes: (T, 2, 3) centres and half sides. Node 1 is the root, node n has the children 2 n and
+            2 n + 1, and node T + i stands for triangle i.
+        grid: Signed distances at points `cell` apart, negative in spaces that the surface closes off.
+    """
+
+    centre: Floats
+    half: Floats
+    triangles: Floats
+    nodes: Floats
+    grid: Floats
+    cell: float
+
+
+def index_mesh(vertices: Floats, triangles: Ints) -> MeshIndex:
+    used = vertices[np.flatnonzero(np.bincount(triangles.ravel()))]
+    centre, half = (used.max(axis=0) + used.min(axis=0)) / 2, np.ptp(used, axis=0) / 2
+    corners = (vertices - centre).astype(np.float32)[triangles]
+    leaves = corners[_leaf_order(corners)]
+    return MeshIndex(centre, half, leaves, _boxes(leaves), *_distance_grid(corners, half))
+
+
+def _leaf_order(corners: Floats) -> Ints:
+    """Halve the triangles again and again, each time across the direction in which they spread most."""
+    order = np.resize(np.arange(len(corners)), 1 << max(1, (len(corners) - 1).bit_length()))
+    centres = np.ascontiguousarray((corners[:, 0] + corners[:, 1] + corners[:, 2]).T)
+    for level in range(len(order).bit_length() - 4):
+        groups = order.reshape(1 << level, -1)
+        some = centres[:, groups[:, :: max(1, groups.shape[1] // 32)]]
+        keys = centres[np.ptp(some, axis=2).argmax(axis=0)[:, None], groups]
+        order = np.take_along_axis(groups, keys.argpartition(groups.shape[1] // 2, axis=1), axis=1).ravel()
+    return order
+
+
+def _boxes(leaves: Floats) -> Floats:
+    nodes = np.zeros((len(leaves), 2, 3), np.float32)
+    corners = leaves.swapaxes(0, 1)
+    low, high = np.minimum.reduce(corners), np.maximum.reduce(corners)
+    while len(low) > 1:
+        low, high = np.minimum(low[::2], low[1::2]), np.maximum(high[::2], high[1::2])
+        nodes[len(low) : 2 * len(low)] = np.stack([high + low, high - low], axis=1) / 2
+    return nodes
+
+
+def _distance_grid(corners: Floats, half: Floats) -> tuple[Floats, float]:
+    from scipy import ndimage
+
+    sides = 2 * (half + GRID_BORDER)
+    cell = FINEST_CELL
+    while np.prod(counts := np.ceil(sides / cell).astype(int) + 3) > MOST_CELLS:
+        cell *= 1.1
+    touched, surface = np.zeros(counts, bool), np.zeros((*counts, 3), np.float32)
+    _mark_surface((corners / cell + (counts - 1) / 2).astype(np.float32), touched, surface)
+    nearest = ndimage.distance_transform_edt(~touched, return_distances=False, return_indices=True)
+    distance = np.linalg.norm(surface[tuple(nearest)] - np.moveaxis(np.indices(counts), 0, -1), axis=-1)
+    spaces = ndimage.label(~touched)[0]
+    closed_off = ~touched & (spaces != spaces[0, 0, 0])
+    return (np.where(closed_off, -cell, cell) * distance).astype(np.float32), cell
+
+
+@kernel
+def _mark_surface(corners: Floats, touched: Bools, surface: Floats) -> None:
+    """Keep, for each cell that the surface crosses, a surface point near its centre. Lengths are in cells."""
+    for t in range(len(corners)):
+        a, b, c = read(corners, t, 0), read(corners, t, 1), read(corners, t, 2)
+        for _ in range(2):
+            if dot(b - a, b - a) < max(dot(c - b, c - b), dot(a - c, a - c)):
+                a, b, c = b, c, a
+        normal, base = cross(b - a, c - a), math.sqrt(dot(b - a, b - a)) + 1e-9
+        rows, columns = int(2 * math.sqrt(dot(normal, normal)) / base) + 1, int(2 * base) + 1
+        for row in range(rows + 1):
+            left, right = a + (c - a) * (row / rows), b + (c - b) * (row / rows)
+            for column in range(columns + 1):
+                point = left + (right - left) * (column / columns)
+                i, j, k = int(point.x + 0.5), int(point.y + 0.5), int(point.z + 0.5)
+                kept = read(surface, i, j, k)
+                new = (point.x - i) ** 2 + (point.y - j) ** 2 + (point.z - k) ** 2
+                if not touched[i, j, k] or new < (kept.x - i) ** 2 + (kept.y - j) ** 2 + (kept.z - k) ** 2:
+                    touched[i, j, k] = True
+                    surface[i, j, k, 0], surface[i, j, k, 1], surface[i, j, k, 2] = point.x, point.y, point.z

@@ -1,0 +1,116 @@
+"""Shapes as the flat arrays that kernels read."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from stride_ros.arrays import Floats, Records
+from stride_ros.scene.shapes import Box, Cone, Cylinder, Mesh, Plane, Shape, Sphere
+from stride_ros.simd.jit import kernel
+from stride_ros.simd.lanes import WIDTH
+
+BOX, SPHERE, CYLINDER, CONE, MESH = range(5)
+PLANE_HALF_SIDE = 30.0  # m: a plane is a box of no thickness, this far each way from the base's foot on it
+
+SHAPE = np.dtype(
+    [
+        ("frame", "f4", (4, 3)),
+        ("half", "f4", 3),  # Half sides of the bounding box: for round shapes, the radius first.
+        ("kind", "i4"),
+        ("grid_counts", "f4", 3),
+        ("cell", "f4"),
+        ("first_cell", "i8"),
+        ("first_triangle", "i8"),  # Also where the mesh's nodes begin.
+        ("triangle_count", "i8"),
+    ]
+)
+
+
+class World(NamedTuple):
+    """The obstacles in the base frame.
+
+    Attributes:
+        bounds: (blocks, 6, 16) low and high corners of upright boxes about the shapes, sixteen to a block.
+        cells, triangles, nodes: Those of every mesh, end to end.
+    """
+
+    shapes: Records
+    bounds: Floats
+    cells: Floats
+    triangles: Floats
+    nodes: Floats
+
+
+_NO_MESHES = np.zeros(0, np.float32), np.zeros((0, 3, 3), np.float32), np.zeros((0, 2, 3), np.float32)
+
+
+def pack(shapes: Sequence[Shape]) -> World:
+    """Pack shapes whose poses are in the base frame."""
+    values: list[float] = []
+    meshes = []
+    for number, shape in enumerate(shapes):
+        position = shape.pose.position
+        if isinstance(shape, Box):
+            values += BOX, *shape.size
+        elif isinstance(shape, Cylinder | Cone):
+            values += CONE if isinstance(shape, Cone) else CYLINDER, 2 * shape.radius, 2 * shape.radius, shape.height
+        elif isinstance(shape, Sphere):
+            values += SPHERE, *[2 * shape.radius] * 3
+        elif isinstance(shape, Plane):
+            normal = shape.pose.matrix()[:3, 2]
+            position = tuple(normal * (normal @ position))
+            values += BOX, 2 * PLANE_HALF_SIDE, 2 * PLANE_HALF_SIDE, 0.0
+        else:
+            position = tuple(shape.pose.matrix()[:3] @ [*shape.index.centre, 1])
+            values += MESH, *2 * shape.index.half
+            meshes.append((number, shape))
+        values += position
+        values += shape.pose.quat_xyzw
+    table = np.zeros(len(shapes), SHAPE)
+    bounds = np.full((-(-len(shapes) // WIDTH), 6, WIDTH), np.inf, np.float32)
+    _fill(np.array(values, float).reshape(-1, 11), table, bounds)
+    return World(table, bounds, *(_pack_meshes(meshes, table) if meshes else _NO_MESHES))
+
+
+def _pack_meshes(meshes: Sequence[tuple[int, Mesh]], table: Records) -> tuple[Floats, Floats, Floats]:
+    grids, cells, triangles = [], 0, 0
+    for number, mesh in meshes:
+        index, row = mesh.index, table[number]
+        row["grid_counts"], row["cell"], row["first_cell"] = index.grid.shape, index.cell, cells
+        row["first_triangle"], row["triangle_count"] = triangles, len(index.triangles)
+        cells, triangles = cells + index.grid.size, triangles + len(index.triangles)
+        base = np.rint(-row["frame"][:3] @ row["frame"][3] / index.cell + (row["grid_counts"] - 1) / 2)
+        # A surface about the base may be a room or an enclosure, and its inside is then free.
+        is_room = ((base >= 0) & (base < row["grid_counts"])).all() and (
+            index.grid[int(base[0]), int(base[1]), max(0, int(base[2]) - 2) : int(base[2]) + 4] < 0
+        ).any()
+        grids.append((abs(index.grid) if is_room else index.grid).ravel())
+    indices = [mesh.index for _, mesh in meshes]
+    return (
+        np.concatenate(grids),
+        np.concatenate([index.triangles for index in indices]),
+        np.concatenate([index.nodes for index in indices]),
+    )
+
+
+@kernel
+def _fill(rows: Floats, shapes: Records, bounds: Floats) -> None:
+    """Each row is a kind, three full sides, a position and a unit quaternion."""
+    for n in range(len(rows)):
+        shape, x, y, z, w = shapes[n], rows[n, 7], rows[n, 8], rows[n, 9], rows[n, 10]
+        rotation = (
+            (1 - 2 * (y * y + z * z), 2 * (x * y - z * w), 2 * (x * z + y * w)),
+            (2 * (x * y + z * w), 1 - 2 * (x * x + z * z), 2 * (y * z - x * w)),
+            (2 * (x * z - y * w), 2 * (y * z + x * w), 1 - 2 * (x * x + y * y)),
+        )
+        shape.kind = int(rows[n, 0])
+        for i in range(3):
+            shape.half[i], shape.frame[3, i], reach = rows[n, 1 + i] / 2, rows[n, 4 + i], 0.0
+            for axis in range(3):
+                shape.frame[axis, i] = rotation[i][axis]
+                reach += abs(rotation[i][axis]) * rows[n, 1 + axis] / 2
+            bounds[n // WIDTH, i, n % WIDTH] = rows[n, 4 + i] - reach
+            bounds[n // WIDTH, 3 + i, n % WIDTH] = rows[n, 4 + i] + reach

@@ -1,0 +1,79 @@
+"""The gate that every returned trajectory passes."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from stride_ros.arrays import Floats, Records
+from stride_ros.collision.workcell import Workcell
+from stride_ros.simd.jit import kernel
+from stride_ros.trajectory.limits import FLANGE_SPEED, KINDS, limit_shares
+from stride_ros.trajectory.quintics import Quintics, interpolate
+from stride_ros.trajectory.sweep import TOUCHING, first_contact
+from stride_ros.trajectory.trajectory import Trajectory
+
+CLEARANCE = 0.005
+"""The default gap to keep [m]."""
+ROUNDING = 0.001
+"""How far past a joint's bound an end may lie [rad]."""
+
+
+@dataclass(frozen=True)
+class Fault:
+    """Why a trajectory cannot be run. `time` [s] is given for a lack of clearance."""
+
+    text: str
+    time: float | None = None
+
+
+def touching(cell: Workcell, q: Floats) -> tuple[str, str] | None:
+    """Name a pair that is in contact at these joint positions."""
+    rest = np.zeros((1, len(q)))
+    time, part, other = first_contact(cell.space, interpolate(np.zeros(1), rest + q, rest, rest), TOUCHING)
+    return cell.pair_names(part, other) if time >= 0 else None
+
+
+def find_fault(cell: Workcell, trajectory: Trajectory, clearance: float = CLEARANCE) -> Fault | None:
+    """Check the curve that a controller would run through the points; None certifies it."""
+    joints, names = cell.space.arm.joints, trajectory.joint_names
+    points = trajectory.times, trajectory.positions, trajectory.velocities, trajectory.accelerations
+    if not _well_formed(*points):
+        return Fault("points must be finite and 1 ms apart or more, from time 0, with both ends at rest")
+    curve = interpolate(*points)
+    if (joint := _joint_past_bounds(joints, curve, trajectory.positions)) >= 0:
+        return Fault(f"{names[joint]} may leave [{joints[joint]['lower']:g}, {joints[joint]['upper']:g}]")
+    shares = limit_shares(joints, curve)
+    if not shares.max() <= 1:
+        kind, joint = divmod(int(shares.argmax()), len(names))
+        subject = "the arm" if kind == FLANGE_SPEED else names[joint]
+        return Fault(f"{subject} reaches {shares.max():.1%} of its {KINDS[kind]} limit")
+    time, part, other = first_contact(cell.space, curve, clearance)
+    if time >= 0:
+        first, second = cell.pair_names(part, other)
+        return Fault(f"{first} comes too close to {second} at {time:.3f} s", time)
+    return None
+
+
+@kernel
+def _well_formed(times: Floats, q: Floats, v: Floats, a: Floats) -> bool:
+    good = times[0] == 0 and times[-1] < 1e9
+    for n in range(len(times)):
+        good &= n == 0 or times[n] - times[n - 1] >= 0.001 - 1e-12
+        for j in range(q.shape[1]):
+            good &= abs(q[n, j]) < 1e6 and abs(v[n, j]) < 1e6 and abs(a[n, j]) < 1e6
+            good &= 0 < n < len(times) - 1 or abs(v[n, j]) + abs(a[n, j]) <= 1e-9
+    return bool(good)
+
+
+@kernel
+def _joint_past_bounds(joints: Records, curve: Quintics, q: Floats) -> int:
+    """The first joint that goes past a bound by more than an end does, or by more than rounding; or -1."""
+    for j in range(len(joints)):
+        lower = max(joints[j].lower - ROUNDING, min(joints[j].lower, q[0, j], q[-1, j])) - 1e-9
+        upper = min(joints[j].upper + ROUNDING, max(joints[j].upper, q[0, j], q[-1, j])) + 1e-9
+        for n in range(len(curve.bounds)):
+            if not lower <= curve.bounds[n, j, 0] <= curve.bounds[n, j, 1] <= upper:
+                return j
+    return -1

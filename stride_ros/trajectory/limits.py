@@ -1,0 +1,64 @@
+"""How much of each of the arm's rate limits a trajectory uses."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from stride_ros.arrays import Floats, Records
+from stride_ros.robot.dynamics import GRAVITY, flange_share, inverse_dynamics, speed_limit
+from stride_ros.robot.kinematics import base_frame, forward
+from stride_ros.simd.jit import inline, kernel
+from stride_ros.simd.lanes import WIDTH, Lanes, following, highest, lane_numbers, spread, stack, where
+from stride_ros.trajectory.quintics import Quintics, quintic, travel
+
+KINDS = "velocity", "acceleration", "jerk", "torque", "torque rate", "flange speed"
+VELOCITY, ACCELERATION, JERK, TORQUE, TORQUE_RATE, FLANGE_SPEED = range(len(KINDS))
+_PIECE = 0.2  # rad of the fastest joint for each sixteen samples of the dynamics
+
+
+@inline
+def _largest(values: Lanes, count: int) -> float:
+    return float(highest(where(lane_numbers() < count, abs(values), 0.0)))
+
+
+@inline
+def _peak(samples: Lanes) -> float:
+    """The peak of a smooth curve, allowing twice what a parabola could rise between its samples."""
+    steps = following(samples) - samples
+    return _largest(samples, WIDTH) + _largest(following(steps) - steps, WIDTH - 2) / 4
+
+
+@kernel
+def limit_shares(joints: Records, curve: Quintics) -> Floats:
+    """(kinds, dof) peaks as shares of their limits. The flange's stands under the first joint."""
+    dof = len(joints)
+    shares = np.zeros((len(KINDS), dof))
+    q, v, a = stack(spread(0.0), dof), stack(spread(0.0), dof), stack(spread(0.0), dof)
+    frames, torque = stack(base_frame(), dof + 1), stack(spread(0.0), dof)
+    for n in range(len(curve.bounds)):
+        h, pieces = curve.times[n + 1] - curve.times[n], int(travel(curve, n) / _PIECE) + 1
+        for piece in range(pieces):
+            u = (piece + lane_numbers() / (WIDTH - 1)) / pieces
+            for j in range(dof):
+                q[j], slope, bend = quintic(curve.coefficients[n, j], u)
+                v[j], a[j] = slope * (1 / h), bend * (1 / h**2)
+            forward(joints, q, frames)
+            inverse_dynamics(joints, frames, v, a, GRAVITY, torque)
+            shares[FLANGE_SPEED, 0] = max(shares[FLANGE_SPEED, 0], _peak(flange_share(joints, frames, v)))
+            for j in range(dof):
+                joint, bounds, steps = joints[j], curve.bounds[n, j], following(torque[j]) - torque[j]
+                # The steepest slope exceeds that of the steepest step by under one change of step.
+                step = _largest(steps, WIDTH - 1) + _largest(following(steps) - steps, WIDTH - 2)
+                speed = bounds[2] / joint.velocity
+                if joint.envelope_offset > 0:
+                    speed = max(speed, _peak(v[j] / speed_limit(joint, q[j], v[j])))
+                found = (
+                    speed,
+                    bounds[3] / joint.acceleration,
+                    bounds[4] / joint.jerk,
+                    _peak(torque[j]) / joint.torque,
+                    step * (WIDTH - 1) * pieces / h / joint.torque_rate,
+                )
+                for kind in range(len(found)):
+                    shares[kind, j] = max(shares[kind, j], found[kind])
+    return shares

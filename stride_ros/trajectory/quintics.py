@@ -1,0 +1,85 @@
+"""The curve that a joint trajectory controller runs between a trajectory's points."""
+
+from __future__ import annotations
+
+from math import comb, perm
+from typing import NamedTuple
+
+import numpy as np
+
+from stride_ros.arrays import Floats
+from stride_ros.simd.jit import inline, kernel
+from stride_ros.simd.lanes import Lanes
+
+# Takes a quintic's coefficients to the Bernstein coefficients of each derivative, which bound it.
+_BERNSTEIN = np.array(
+    [
+        [
+            [perm(k, order) * comb(min(i, 5 - order), k - order) / comb(5 - order, k - order) if k >= order else 0 for k in range(6)]
+            for i in range(6)
+        ]
+        for order in range(4)
+    ]
+)
+
+
+class Quintics(NamedTuple):
+    """One polynomial for each segment and joint, in the share of the segment that has passed.
+
+    Attributes:
+        coefficients: (segments, dof, 6), the constant first.
+        bounds: (segments, dof, 5): lowest and highest position, then top speed, acceleration and jerk.
+    """
+
+    times: Floats
+    coefficients: Floats
+    bounds: Floats
+
+
+@kernel
+def interpolate(times: Floats, q: Floats, v: Floats, a: Floats) -> Quintics:
+    """Join (N, dof) points. A lone point stands still for a second."""
+    if len(times) == 1:
+        times = np.array([0.0, 1.0])
+    shape = len(times) - 1, q.shape[1]
+    coefficients, bounds = np.empty((*shape, 6)), np.empty((*shape, 5))
+    for n in range(shape[0]):
+        h, m = times[n + 1] - times[n], min(n + 1, len(q) - 1)
+        for j in range(shape[1]):
+            c = coefficients[n, j]
+            c[0], c[1], c[2] = q[n, j], v[n, j] * h, a[n, j] * h * h / 2
+            dq, dv, da = q[m, j] - c[0] - c[1] - c[2], v[m, j] * h - c[1] - 2 * c[2], a[m, j] * h * h - 2 * c[2]
+            c[3], c[4], c[5] = 10 * dq - 4 * dv + da / 2, -15 * dq + 7 * dv - da, 6 * dq - 3 * dv + da / 2
+            scale = 1.0
+            for order in range(4):
+                low, high = np.inf, -np.inf
+                for i in range(6 - order):
+                    value = 0.0
+                    for k in range(6):
+                        value += _BERNSTEIN[order, i, k] * c[k]
+                    low, high = min(low, value), max(high, value)
+                if order == 0:
+                    bounds[n, j, 0], bounds[n, j, 1] = low, high
+                else:
+                    bounds[n, j, order + 1] = max(-low, high) * scale
+                scale /= h
+    return Quintics(times, coefficients, bounds)
+
+
+@inline
+def quintic(c: Floats, u: Lanes) -> tuple[Lanes, Lanes, Lanes]:
+    """A quintic and its first two derivatives, at a scalar or at lanes."""
+    return (
+        c[0] + u * (c[1] + u * (c[2] + u * (c[3] + u * (c[4] + u * c[5])))),
+        c[1] + u * (2 * c[2] + u * (3 * c[3] + u * (4 * c[4] + u * (5 * c[5])))),
+        2 * c[2] + u * (6 * c[3] + u * (12 * c[4] + u * (20 * c[5]))),
+    )
+
+
+@inline
+def travel(curve: Quintics, segment: int) -> float:
+    """A bound on how far the fastest joint moves in a segment."""
+    speed = 0.0
+    for j in range(curve.bounds.shape[1]):
+        speed = max(speed, curve.bounds[segment, j, 2])
+    return speed * float(curve.times[segment + 1] - curve.times[segment])

@@ -1,0 +1,216 @@
+"""Prove that a trajectory keeps its clearance at every instant.
+
+Over a short interval, no point of a part strays from the chord between its two end positions by more
+than its acceleration times a dt² / 8. So the part stays within that distance of the convex hull of its two
+poses, and one distance query covers the interval. An interval that this cannot prove is cut up again.
+"""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+from stride_ros.collision.exact import carrier, distance, rough_distance, seen_from
+from stride_ros.collision.space import Space
+from stride_ros.robot.kinematics import base_frame, forward
+from stride_ros.scene.sdf import enclosing_box, overlapping
+from stride_ros.simd.frames import frame_lane, place
+from stride_ros.simd.jit import inline, inner, kernel
+from stride_ros.simd.lanes import (
+    WIDTH,
+    Lanes,
+    Stack,
+    bits,
+    first_bit,
+    following,
+    lane,
+    larger,
+    skip,
+    smaller,
+    spread,
+    sqrt,
+    stack,
+    where,
+    with_lane,
+)
+from stride_ros.simd.vectors import Vector, dot, read, vector
+from stride_ros.trajectory.quintics import Quintics, quintic, travel
+
+TOUCHING = 1e-4
+"""A gap narrower than this [m] counts as contact."""
+NEAR_AN_END = 0.25
+"""A pair is near an end while the joints between its two members are within this of it [rad or m]."""
+END_SHARE = 0.8
+"""Near an end at which a pair is closer than the clearance, it keeps this share of its gap there."""
+
+_ROUNDING = 2e-5  # m: twenty times what float32 kinematics lose
+_INTERVALS = WIDTH - 1
+_FIRST_STEP = 0.06  # rad
+_DEPTH = 4
+
+
+class _Window(NamedTuple):
+    """Sixteen instants: joint positions, frames, and bounds over the fifteen intervals between them."""
+
+    q: Stack
+    frames: Stack
+    speed: Stack
+    acceleration: Stack
+
+
+@inner
+def _look(space: Space, curve: Quintics, begin: float, step: float, window: _Window) -> None:
+    """Fill a window. Its bounds are in units of `step`."""
+    times, last, dof = curve.times, len(curve.times) - 2, len(space.arm.joints)
+    for j in range(dof):
+        window.q[j] = window.speed[j] = window.acceleration[j] = spread(0.0)
+    n = 0
+    for k in range(WIDTH):
+        while n < last and times[n + 1] <= begin + k * step:
+            n += 1
+        u = min(1.0, (begin + k * step - times[n]) / (times[n + 1] - times[n]))
+        for j in range(dof):
+            m, speed, acceleration = n, curve.bounds[n, j, 2], curve.bounds[n, j, 3]
+            while m < last and times[m + 1] < begin + (k + 1) * step:
+                m += 1
+                speed, acceleration = max(speed, curve.bounds[m, j, 2]), max(acceleration, curve.bounds[m, j, 3])
+            window.q[j] = with_lane(window.q[j], k, quintic(curve.coefficients[n, j], u)[0])
+            window.speed[j] = with_lane(window.speed[j], k, speed * step)
+            window.acceleration[j] = with_lane(window.acceleration[j], k, acceleration * step * step)
+    forward(space.arm.joints, window.q, window.frames)
+
+
+@inner
+def _stray(space: Space, window: _Window, part: Any, seen_from_frame: int) -> Lanes:
+    """How far a point of the part can leave its chord in each interval."""
+    joints, centre = space.arm.joints, read(part.centre, 0)
+    lever = dot(centre, centre) ** 0.5 + part.radius
+    # From the tip down: `carried` bounds the point's speed due to the joints above this one.
+    carried, acceleration = spread(0.0), spread(0.0)
+    for i in range(part.frame - 1, seen_from_frame - 1, -1):
+        speed = window.speed[i]
+        if joints[i].prismatic:
+            acceleration, carried = acceleration + window.acceleration[i], carried + speed
+        else:
+            acceleration += lever * (window.acceleration[i] + speed * speed) + 2.0 * speed * carried
+            carried += lever * speed
+        lever += joints[i].length
+    return acceleration / 8 + _ROUNDING
+
+
+@inline
+def _swept_ball(centre: Vector, radius: float) -> tuple[Vector, Lanes]:
+    half = (vector(following(centre.x), following(centre.y), following(centre.z)) - centre) * 0.5
+    return centre + half, sqrt(dot(half, half)) + radius
+
+
+@inner
+def _required(space: Space, ends: _Window, window: _Window, part: Any, other: int, clearance: float) -> Lanes:
+    """The gap that the pair must keep in each interval."""
+    required = spread(clearance)
+    for end in 0, WIDTH - 1:
+        away = spread(0.0)
+        for j in range(carrier(space, other), part.frame):
+            away = larger(abs(window.q[j] - lane(ends.q[j], end)), away)
+        near = smaller(away, following(away)) < NEAR_AN_END
+        if bits(near):
+            pose = frame_lane(seen_from(space, other, ends.frames, part.frame), end)
+            gap = distance(space, other, part, pose, pose, 0.0, clearance + 2 * _ROUNDING)
+            if TOUCHING <= gap < clearance + 2 * _ROUNDING:
+                required = where(near, smaller(required, min(END_SHARE * gap, gap - 2 * _ROUNDING)), required)
+    return required
+
+
+@inner
+def _unproven(
+    space: Space, ends: _Window, window: _Window, count: int, part: Any, other: int, clearance: float
+) -> int:
+    """The first `count` intervals that need a closer look, as bits; or ~k if instant k is too close."""
+    poses = seen_from(space, other, window.frames, part.frame)
+    stray = _stray(space, window, part, carrier(space, other))
+    centre, radius = _swept_ball(place(poses, read(part.centre, 0)), part.radius)
+    suspects = ~bits(rough_distance(space, other, centre) > radius + stray + clearance) & ((1 << count) - 1)
+    if not suspects:
+        return 0
+    required, unproven = _required(space, ends, window, part, other, clearance), 0
+    while suspects:
+        k = first_bit(suspects)
+        suspects &= suspects - 1
+        early, least = frame_lane(poses, k), float(lane(required, k))
+        wanted = least + lane(stray, k)
+        if not distance(space, other, part, early, frame_lane(poses, k + 1), wanted, wanted) >= wanted:
+            if not distance(space, other, part, early, early, least, least + _ROUNDING) >= least + _ROUNDING:
+                return int(~k)
+            unproven |= 1 << k
+    return unproven
+
+
+@inner
+def _pair_contact(
+    space: Space,
+    curve: Quintics,
+    windows: tuple[_Window, _Window, _Window],
+    span: tuple[float, float, int],
+    pair: tuple[int, int],
+    clearance: float,
+) -> float:
+    """A time in the span's window at which the pair is not proven clear, or -1."""
+    ends, window, closer = windows
+    begin, step, count = span
+    part, depth = space.arm.parts[pair[0]], 0
+    waiting = stack((0, 0.0, 0.0), _DEPTH)
+    while True:
+        unproven = _unproven(space, ends, window, count, part, pair[1], clearance)
+        if unproven < 0:
+            return begin + ~unproven * step
+        if unproven and depth == _DEPTH - 1:
+            return begin + float(first_bit(unproven)) * step
+        while not unproven:
+            if depth == 0:
+                return -1.0
+            depth -= 1
+            unproven, begin, step = waiting[depth]
+        waiting[depth] = unproven & (unproven - 1), begin, step
+        begin, step = begin + first_bit(unproven) * step, step / _INTERVALS
+        depth, window, count = depth + 1, closer, _INTERVALS
+        _look(space, curve, begin, step, window)
+
+
+@kernel
+def first_contact(space: Space, curve: Quintics, clearance: float) -> tuple[float, int, int]:
+    """Return a time, a part and an `other` (see `exact`) that break the clearance, or a time of -1."""
+    arm, world, dof, duration = space.arm, space.world, len(space.arm.joints), curve.times[-1]
+    q, frames = stack(spread(0.0), 9 * dof), stack(base_frame(), 3 * (dof + 1))
+    windows = (
+        _Window(q, frames, skip(q, dof), skip(q, 2 * dof)),
+        _Window(skip(q, 3 * dof), skip(frames, dof + 1), skip(q, 4 * dof), skip(q, 5 * dof)),
+        _Window(skip(q, 6 * dof), skip(frames, 2 * dof + 2), skip(q, 7 * dof), skip(q, 8 * dof)),
+    )
+    _look(space, curve, 0.0, duration / _INTERVALS, windows[0])
+    length = 0.0
+    for segment in range(len(curve.bounds)):
+        length += travel(curve, segment)
+    count = int(length / _FIRST_STEP) + 1
+    step, window = duration / count, windows[1]
+    for first in range(0, count, _INTERVALS):
+        span = first * step, step, min(_INTERVALS, count - first)
+        _look(space, curve, first * step, step, window)
+        for p in range(len(arm.parts)):
+            part = arm.parts[p]
+            centre, radius = _swept_ball(place(window.frames[part.frame], read(part.centre, 0)), part.radius)
+            low, high = enclosing_box(centre, radius + _stray(space, window, part, 0) + clearance)
+            for block in range(len(world.bounds)):
+                near = overlapping(world, block, low, high) & space.watched[part.body, block]
+                while near:
+                    other = block * WIDTH + first_bit(near)
+                    near &= near - 1
+                    time = _pair_contact(space, curve, windows, span, (p, other), clearance)
+                    if time >= 0:
+                        return time, p, other
+        for pair in range(len(arm.pairs)):
+            still, moving = arm.bodies[arm.pairs[pair, 0]], arm.bodies[arm.pairs[pair, 1]]
+            for p in range(moving.first_part, moving.last_part):
+                for other in range(len(world.shapes) + still.first_part, len(world.shapes) + still.last_part):
+                    time = _pair_contact(space, curve, windows, span, (p, other), clearance)
+                    if time >= 0:
+                        return time, p, other
+    return -1.0, 0, 0

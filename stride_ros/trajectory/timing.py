@@ -1,0 +1,129 @@
+"""Turn a path into a smooth, nearly time-optimal trajectory.
+
+The time-optimal motion switches its acceleration in no time, which no arm can follow. Samples of it
+become the control points of a cubic B-spline in time. That averages the motion over a few knots: the
+velocity and acceleration limits carry over, the jerk becomes finite, and corners are cut by a millimetre
+or two. A controller's quintic through the knots is exactly that spline.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from stride_ros.arrays import Floats, Records
+from stride_ros.simd.jit import inner, kernel
+from stride_ros.trajectory import limits
+from stride_ros.trajectory.quintics import interpolate
+from stride_ros.trajectory.splines import evaluate, path_basis, spline_point
+from stride_ros.trajectory.topp import fastest_rates
+from stride_ros.trajectory.trajectory import Trajectory
+
+STRIDE = 0.11
+"""How far the fastest joint goes between two points at its top speed [rad]."""
+
+_STEPS_PER_CONTROL_POINT = 8
+_SHORTEST = 0.008  # s between points
+_GROWTH = 1.25  # from one gap between points to the next
+_LONGEST_MOTION = 1e5  # s
+
+
+def time_path(
+    names: tuple[str, ...], joints: Records, path: Floats, stride: float = STRIDE
+) -> Trajectory | None:
+    """Return the timed path, at rest at both ends; or None if the joints cannot hold the arm up along it."""
+    basis = path_basis(len(path), _STEPS_PER_CONTROL_POINT * len(path))
+    rates, ramps = fastest_rates(joints, basis, path)
+    smoothing, best, shortest = 1.0, None, _LONGEST_MOTION
+    for _ in range(3):
+        knots, control = _round_off(basis.knots, path, rates, ramps, smoothing, stride)
+        stretch, roughness = _stretch(joints, knots, control)
+        if stretch * knots[-1] < shortest:
+            best, shortest = (knots * stretch, control), stretch * knots[-1]
+        if (roughness - 1) * knots[-1] < 0.003:
+            break
+        smoothing *= 1.03 * roughness
+    return best and Trajectory(names, *_points(*best))
+
+
+def _stretch(joints: Records, knots: Floats, control: Floats) -> tuple[float, float]:
+    """By how much to slow the spline to hold every limit, and its share of the jerk and torque rate limits."""
+    stretch = 1.0
+    for _ in range(16):
+        shares = limits.limit_shares(joints, interpolate(*_points(knots * stretch, control)))
+        velocity, acceleration, jerk, torque, torque_rate, flange = shares.max(axis=1).tolist()
+        if torque <= 0.999:
+            needed = max(velocity, acceleration**0.5, jerk ** (1 / 3), torque_rate, flange)
+            return 1.0002 * stretch * max(needed, 1.0), max(jerk, torque_rate)
+        stretch *= 1.01 * torque**2  # Gravity's part does not shrink, so this may take several rounds.
+        if not stretch * knots[-1] < _LONGEST_MOTION:
+            break
+    return np.inf, 0.0
+
+
+@kernel
+def _points(knots: Floats, control: Floats) -> tuple[Floats, Floats, Floats, Floats]:
+    """The spline at its knots, which are first rounded to the nanoseconds that a message can hold."""
+    whole = np.empty(len(knots))
+    for i in range(len(knots)):
+        whole[i] = np.rint(knots[i] * 1e9) / 1e9
+    values = evaluate(whole, control, whole[3:-3])
+    return whole[3:-3], values[0], values[1], values[2]
+
+
+@inner
+def _lay_gaps(gaps: Floats, first: float, last: float, widest: float, duration: float) -> int:
+    """Fill `gaps` with times between knots that grow from both ends inwards, and count them."""
+    sizes, counts, total = (first, last), (0, 0), -first - last
+    while counts[0] + counts[1] < len(gaps):
+        side = int(counts[1] < counts[0] if min(counts) < 2 else sizes[1] < sizes[0])
+        if min(counts) >= 2 and total + sizes[side] / 2 > duration:
+            break
+        gaps[len(gaps) - 1 - counts[1] if side else counts[0]] = sizes[side]
+        total += sizes[side]
+        grown = min(sizes[side] * _GROWTH, widest) if counts[side] else sizes[side]
+        sizes = (sizes[0], grown) if side else (grown, sizes[1])
+        counts = counts[0] + 1 - side, counts[1] + side
+    for i in range(counts[1]):
+        gaps[counts[0] + i] = gaps[len(gaps) - counts[1] + i]
+    # The first and last gap's worth of time goes to the ramps; the rest must add up to the duration.
+    for i in range(counts[0] + counts[1]):
+        gaps[i] *= max(duration / total, 0.5)
+    return counts[0] + counts[1]
+
+
+@kernel
+def _round_off(
+    path_knots: Floats, path: Floats, rates: Floats, ramps: Floats, smoothing: float, stride: float
+) -> tuple[Floats, Floats]:
+    """The knots and control points of the spline in time."""
+    steps, dof = len(rates) - 1, path.shape[1]
+    clock, here, there, speed = np.zeros(steps + 1), np.empty(dof), np.empty(dof), 1e-9
+    for i in range(steps):
+        clock[i + 1] = clock[i] + 2 / (steps * (rates[i] + rates[i + 1]))
+    spline_point(path_knots, path, 3, 0.0, here)
+    for i in range(8, steps + 1, 8):
+        spline_point(path_knots, path, 3, i / steps, there)
+        for j in range(dof):
+            speed, here[j] = max(speed, abs(there[j] - here[j]) / (clock[i] - clock[i - 8])), there[j]
+    duration = clock[steps]
+    first = max(0.56 * ramps[0] * smoothing, clock[1] - clock[0], _SHORTEST)
+    last = max(0.56 * ramps[1] * smoothing, clock[steps] - clock[steps - 1], _SHORTEST)
+    widest = max(smoothing * stride / speed, first, last)
+    gaps = np.empty(4 * steps)
+    count = _lay_gaps(gaps, first, last, max(widest, duration / (3 * steps)), duration)
+    knots, control = np.zeros(count + 7), np.empty((count + 3, dof))
+    for i in range(count + 3):
+        knots[i + 4] = knots[i + 3] + (gaps[i] if i < count else 0.0)
+    # Each control point is the motion at the mean of three knots: Schoenberg's approximation.
+    begin, end, step = (knots[4] + knots[5]) / 3, (knots[count + 1] + knots[count + 2] + knots[count + 3]) / 3, 0
+    for i in range(3, count):
+        time = ((knots[i + 1] + knots[i + 2] + knots[i + 3]) / 3 - begin) * duration / (end - begin)
+        while step < steps - 1 and clock[step + 1] < time:
+            step += 1
+        passed = time - clock[step]
+        gained = (rates[step + 1] - rates[step]) * passed / (clock[step + 1] - clock[step])
+        spline_point(path_knots, path, 3, step / steps + passed * (rates[step] + gained / 2), control[i])
+    for i in range(3):
+        for j in range(dof):
+            control[i, j], control[count + i, j] = path[0, j], path[-1, j]
+    return knots, control
