@@ -57,7 +57,7 @@ def parse_yaml(text: str, path: FilePath) -> Any:
                 _expanded(root, {})
             return loader.construct_document(root)
     except yaml.MarkedYAMLError as error:
-        raise MalformedFile(f"{path}: {_describe(error)}") from None
+        raise MalformedFile(f"{path}: {_describe(error, text)}") from None
     except yaml.reader.ReaderError as error:
         line = text.encode().count(b"\n", 0, error.position) + 1
         raise MalformedFile(f"{path}: line {line}: {error.reason}") from None
@@ -66,11 +66,18 @@ def parse_yaml(text: str, path: FilePath) -> Any:
     raise MalformedFile(f"{path}: is empty")
 
 
-def _describe(error: yaml.MarkedYAMLError) -> str:
+def _describe(error: yaml.MarkedYAMLError, text: str) -> str:
     mark, begun = error.problem_mark, error.context_mark
-    place = f"line {mark.line + 1}, column {mark.column + 1}: " if mark else ""
     context = f" ({error.context} on line {begun.line + 1})" if error.context and begun else ""
-    return f"{place}{error.problem}{context}"
+    if mark is None:
+        return f"{error.problem}{context}"
+    there = text[mark.index : mark.index + 30].partition("\n")[0]
+    excerpt = f", at {there!r}" if there else ""
+    if there.startswith("\t"):
+        excerpt += "; indent with spaces, not tabs"
+    elif "\xa0" in text:
+        excerpt += "; replace the file's no-break spaces with plain ones"
+    return f"line {mark.line + 1}, column {mark.column + 1}: {error.problem}{context}{excerpt}"
 
 
 def _fault(node: yaml.Node, problem: str) -> yaml.MarkedYAMLError:
