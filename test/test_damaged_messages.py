@@ -28,7 +28,7 @@ def places(value):
 def scene_with_everything():
     message = read_yaml(SAMPLES / "workcell_echo.yaml")
     message["allowed_collision_matrix"].update(default_entry_names=["can"], default_entry_values=[True])
-    mesh = {"vertices": [[0, 0, 0], [1, 0, 0], {"y": 1}], "triangles": [{"vertex_indices": [0, 1, 2]}]}
+    mesh = {"vertices": [[0, 0, 0], [0.01, 0, 0], {"y": 0.01}], "triangles": [{"vertex_indices": [0, 1, 2]}]}
     message["world"]["collision_objects"] += [
         {"id": "a", "meshes": [mesh], "subframe_names": ["tip"], "subframe_poses": [{}]},
         {"id": "b", "header": {"frame_id": "a/tip"}, "planes": [{"coef": [0, 0, 1, 0]}]},
