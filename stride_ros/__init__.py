@@ -1,0 +1,34 @@
+"""Stride: certified, nearly time-optimal motions for robot arms, in milliseconds on a CPU."""
+
+from stride_ros.errors import PlanningError
+from stride_ros.planning.goals import JointGoal, PoseGoal
+from stride_ros.planning.planner import Planner
+from stride_ros.planning.request import Request
+from stride_ros.planning.result import Result
+from stride_ros.robot.robot import Robot
+from stride_ros.scene.objects import HeldObject, Obstacle
+from stride_ros.scene.pose import Pose
+from stride_ros.scene.scene import Scene
+from stride_ros.scene.shapes import Box, Cone, Cylinder, Mesh, Plane, Sphere
+from stride_ros.trajectory.trajectory import Trajectory
+
+__all__ = [
+    "Box",
+    "Cone",
+    "Cylinder",
+    "HeldObject",
+    "JointGoal",
+    "Mesh",
+    "Obstacle",
+    "Plane",
+    "Planner",
+    "PlanningError",
+    "Pose",
+    "PoseGoal",
+    "Request",
+    "Result",
+    "Robot",
+    "Scene",
+    "Sphere",
+    "Trajectory",
+]

@@ -17,6 +17,7 @@ from stride_ros.simd.lanes import WIDTH, Lanes, Stack, bits, first_bit, larger, 
 from stride_ros.simd.vectors import Vector, cross, dot, read
 
 _DEEP = 0.015  # m: the hard cost grows only linearly past this depth
+_NEIGHBOURS = 0.008  # m
 
 
 class Hinge(NamedTuple):
@@ -115,10 +116,11 @@ def collision_cost(
         if frame > 0:
             value, clearance = _body_cost(space, number, frames[frame], hinge, wrenches)
             cost, clearances[frame] = cost + value, smaller(clearance, clearances[frame])
-    # Neighbouring links are close by design, so the arm keeps no soft distance from itself.
-    own = Hinge(min(hinge.soft, hinge.hard), 0.0, hinge.hard, hinge.hard_weight)
     for pair in range(len(arm.pairs)):
         near, far = arm.bodies[arm.pairs[pair, 0]], arm.bodies[arm.pairs[pair, 1]]
+        # Links that are only two joints apart are close by design.
+        margin = min(hinge.hard, _NEIGHBOURS) if far.frame - near.frame <= 2 else hinge.hard
+        own = Hinge(margin, 0.0, margin, hinge.hard_weight)
         value, clearance = _pair_cost(arm, near, far, frames, own, wrenches)
         cost += value
         clearances[far.frame] = smaller(where(clearance < own.soft, clearance, hinge.soft), clearances[far.frame])
@@ -135,7 +137,7 @@ def least_clearance(space: Space, q: Stack, ceiling: float) -> Lanes:
     dof = len(space.arm.joints)
     frames, gradient, by_frame = stack(base_frame(), dof + 1), stack(q[0], dof), stack(q[0], dof + 1)
     forward(space.arm.joints, q, frames)
-    return collision_cost(space, frames, Hinge(ceiling, 0.0, min(ceiling, 0.01), 0.0), gradient, by_frame)[1]
+    return collision_cost(space, frames, Hinge(ceiling, 0.0, ceiling, 0.0), gradient, by_frame)[1]
 
 
 @kernel

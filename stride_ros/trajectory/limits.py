@@ -62,3 +62,30 @@ def limit_shares(joints: Records, curve: Quintics) -> Floats:
                 for kind in range(len(found)):
                     shares[kind, j] = max(shares[kind, j], found[kind])
     return shares
+
+
+@kernel
+def holding_torques(joints: Records, q: Floats) -> Floats:
+    """The size of the torque that each joint needs to keep the arm still."""
+    dof, zero = len(joints), spread(0.0)
+    lanes, rest, torque, frames = stack(zero, dof), stack(zero, dof), stack(zero, dof), stack(base_frame(), dof + 1)
+    for j in range(dof):
+        lanes[j], rest[j] = spread(q[j]), zero
+    forward(joints, lanes, frames)
+    inverse_dynamics(joints, frames, rest, rest, GRAVITY, torque)
+    found = np.empty(dof)
+    for j in range(dof):
+        found[j] = highest(abs(torque[j]))
+    return found
+
+
+@kernel
+def least_durations(joints: Records, start: Floats, goals: Floats) -> Floats:
+    """The floor for each of (N, dof) goals: the slowest joint's time at full speed and acceleration."""
+    times = np.zeros(len(goals))
+    for n in range(len(goals)):
+        for j in range(len(joints)):
+            distance, push = abs(goals[n, j] - start[j]), joints[j].acceleration
+            speed = min(joints[j].velocity, (distance * push) ** 0.5) + 1e-300
+            times[n] = max(times[n], distance / speed + speed / push)
+    return times

@@ -1,0 +1,2 @@
+class Prior: pass
+def find_prior(name, robot): return None

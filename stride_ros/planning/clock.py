@@ -1,0 +1,42 @@
+"""One plan's deadline, cancellation and stage timings."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from time import perf_counter
+
+from stride_ros.errors import Cancelled, DeadlineExceeded
+from stride_ros.planning.result import Stage
+
+
+class Clock:
+    """The planner enters a stage between any two kernels, so none runs long without a look at the time."""
+
+    def __init__(
+        self,
+        timeout: float = float("inf"),
+        should_stop: Callable[[], bool] | None = None,
+        on_stage: Callable[[Stage], None] | None = None,
+    ) -> None:
+        self._timeout, self._should_stop, self._on_stage = timeout, should_stop, on_stage
+        self._began = self._entered = perf_counter()
+        self._stage: Stage = "checking"
+        self._timings: dict[Stage, float] = {}
+
+    def enter(self, stage: Stage) -> None:
+        """Raises `Cancelled` or `DeadlineExceeded`. `on_stage` hears of each stage the first time."""
+        if self._on_stage and stage not in self._timings:
+            self._on_stage(stage)
+        self.timings().setdefault(stage, 0.0)
+        self._stage = stage
+        if self._should_stop and self._should_stop():
+            raise Cancelled("planning was cancelled")
+        if self._entered - self._began > self._timeout:
+            raise DeadlineExceeded(f"no motion was certified within the {self._timeout:g} s allowed")
+
+    def timings(self) -> dict[Stage, float]:
+        """Seconds in each stage until now."""
+        now = perf_counter()
+        self._timings[self._stage] = self._timings.get(self._stage, 0.0) + now - self._entered
+        self._entered = now
+        return self._timings

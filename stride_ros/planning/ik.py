@@ -1,0 +1,165 @@
+"""Collision-aware inverse kinematics, sixteen seeds at a time.
+
+Damped least squares reach the pose. In the null space the joints first move towards the start, the slowest
+one most, and then away from obstacles.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from stride_ros.arrays import Floats, Records
+from stride_ros.collision.space import Space
+from stride_ros.collision.spheres import Hinge, collision_cost
+from stride_ros.robot.kinematics import base_frame, forward, gather, joint_twist
+from stride_ros.simd.frames import Frame, angle_of, compose, read_frame, relative, rotate, sin_cos, unrotate
+from stride_ros.simd.jit import inline, inner, kernel
+from stride_ros.simd.lanes import WIDTH, Lanes, Stack, bits, lane, larger, rounded, smaller, spread, sqrt, stack, where
+from stride_ros.simd.vectors import Vector, cross, dot, read, vector
+
+TARGET = np.dtype(
+    [
+        ("frame", "i8"),  # The frame of the chain that carries the link.
+        ("link", "f8", (4, 3)),  # The link's axes, and the point on it, in that frame.
+        ("region", "f8", (4, 3)),  # The axes and centre of the place to reach.
+        ("attitude", "f8", (4, 3)),
+        ("half", "f8", 3),  # Half sides of a box in the region within which any place will do.
+        ("turn", "f8", 3),  # Likewise for the rotation vector from the attitude.
+        ("ball", "f8"),  # The radius of a ball about that box which will do too.
+        ("weights", "f8", 2),  # Of position and orientation; 0 leaves one free.
+    ]
+)
+_APPROACH, _AVOID, _POLISH = 14, 8, 6
+_MARGIN = 0.03  # m
+
+
+@inline
+def _clamp(value: Vector, half: Vector) -> Vector:
+    return vector(
+        smaller(larger(value.x, -half.x), half.x),
+        smaller(larger(value.y, -half.y), half.y),
+        smaller(larger(value.z, -half.z), half.z),
+    )
+
+
+@inline
+def _rotation_vector(frame: Frame) -> Vector:
+    x, y, z, _ = frame
+    axis = vector(y.z - z.y, z.x - x.z, x.y - y.x + 1e-12) * 0.5
+    sin = sqrt(dot(axis, axis)) + 1e-20
+    return axis * (angle_of(sin, (x.x + y.y + z.z - 1.0) * 0.5) / sin)
+
+
+@inner
+def _pose_error(target: Any, pose: Frame) -> tuple[Vector, Vector]:
+    """The shift and the turn, in the base frame, that lead to the nearest pose that will do."""
+    region, attitude = read_frame(target.region), read_frame(target.attitude)
+    place = unrotate(region, pose[3] - region[3])
+    shift = _clamp(place, read(target.half, 0)) - place
+    shift *= larger(1.0 - target.ball / (sqrt(dot(shift, shift)) + 1e-12), 0.0)
+    turned = _rotation_vector(relative(attitude, pose))
+    turn, angle = _clamp(turned, read(target.turn, 0)) - turned, sqrt(dot(turned, turned)) + 1e-3
+    sin, cos = sin_cos(angle)
+    # The left Jacobian of the rotation group takes a change of rotation vector to a turn.
+    across = cross(turned, turn) * (1.0 / (angle * angle))
+    turn += across * (1.0 - cos) + cross(turned, across) * (1.0 - sin / angle)
+    return rotate(region, shift) * target.weights[0], rotate(attitude, turn) * target.weights[1]
+
+
+@inline
+def _solve(matrix: Stack, values: Stack) -> None:
+    """Solve six symmetric positive definite equations in place, given the upper triangle."""
+    for i in range(6):
+        for row in range(i + 1, 6):
+            factor = matrix[6 * i + row] / matrix[7 * i]
+            values[row] -= factor * values[i]
+            for column in range(row, 6):
+                matrix[6 * row + column] -= factor * matrix[6 * i + column]
+    for i in range(5, -1, -1):
+        for column in range(i + 1, 6):
+            values[i] -= matrix[6 * i + column] * values[column]
+        values[i] /= matrix[7 * i]
+
+
+@inner
+def _step(joints: Records, target: Any, frames: Stack, wish: Stack, mobility: Stack, q: Stack) -> Lanes:
+    """Move towards the target, and as near to `wish` as that leaves free. Return the squared error before."""
+    dof, zero = len(joints), spread(0.0)
+    pose = compose(frames[target.frame], read_frame(target.link))
+    shift, turn = _pose_error(target, pose)
+    error = dot(shift, shift) + dot(turn, turn)
+    columns, matrix, values = stack(zero, 6 * dof), stack(zero, 36), stack(zero, 6)
+    for i, value in enumerate((shift.x, shift.y, shift.z, turn.x, turn.y, turn.z)):
+        values[i] = value
+        for k in range(6):
+            matrix[6 * i + k] = 0.05 * error + 1e-5 if k == i else zero
+    for j in range(target.frame):
+        linear, angular = joint_twist(joints[j].prismatic, frames[j + 1], pose[3])
+        linear, angular = linear * target.weights[0], angular * target.weights[1]
+        for i, value in enumerate((linear.x, linear.y, linear.z, angular.x, angular.y, angular.z)):
+            columns[6 * j + i] = value
+            values[i] -= value * wish[j] * mobility[j]
+            for k in range(i + 1):
+                matrix[6 * k + i] += value * columns[6 * j + k] * mobility[j]
+    _solve(matrix, values)
+    for j in range(target.frame):
+        change, lower, upper = wish[j], joints[j].lower, joints[j].upper
+        for i in range(6):
+            change += columns[6 * j + i] * values[i]
+        moved = q[j] + smaller(larger(change * mobility[j], -0.7), 0.7)
+        q[j] = smaller(larger(moved, lower), upper)
+        # A joint that has just run into a bound leaves the next step to the others.
+        mobility[j] = where(abs(q[j] - moved) > 0.0, 0.01, 1.0)
+    return error
+
+
+@inner
+def _wish_for_start(joints: Records, start: Floats, q: Stack, wish: Stack) -> None:
+    longest = spread(1e-6)
+    for j in range(len(joints)):
+        longest = larger(abs(start[j] - q[j]) / joints[j].velocity, longest)
+    for j in range(len(joints)):
+        share = (start[j] - q[j]) / (longest * joints[j].velocity)
+        wish[j] = smaller(larger((start[j] - q[j]) * (0.05 + 0.35 * share * share), -0.3), 0.3)
+
+
+@kernel
+def solve_ik(space: Space, joints: Records, targets: Records, start: Floats, seeds: Floats) -> tuple[Floats, Floats]:
+    """Move (N, dof) seeds in place, within the bounds of `joints`, to the one target; N is a multiple of 16.
+
+    Returns:
+        Each one's distance from the target, and its spheres' clearance.
+    """
+    dof, zero = len(joints), spread(0.0)
+    q, wish, mobility, by_frame = stack(zero, dof), stack(zero, dof), stack(zero, dof), stack(zero, dof + 1)
+    frames, errors, clearances = stack(base_frame(), dof + 1), np.empty(len(seeds)), np.empty(len(seeds))
+    for first in range(0, len(seeds), WIDTH):
+        gather(seeds, first, q)
+        error = clearance = zero
+        for j in range(dof):
+            mobility[j] = spread(1.0)
+        for step in range(_APPROACH + _AVOID + _POLISH):
+            forward(joints, q, frames)
+            _wish_for_start(joints, start, q, wish)
+            scale = spread(1.0 if step < _APPROACH - 3 else 0.0)
+            last = step == _APPROACH + _AVOID + _POLISH - 1
+            if (_APPROACH <= step < _APPROACH + _AVOID or last) and bits(error < 0.01):
+                clearance, size = collision_cost(space, frames, Hinge(_MARGIN, 1.0, 0.01, 10.0), wish, by_frame)[1], zero
+                for j in range(dof):
+                    size += wish[j] * wish[j]
+                scale = smaller(6 * (_MARGIN - clearance), 0.25) * (0.0 if last else -1.0) / (sqrt(size) + 1e-9)
+            for j in range(dof):
+                wish[j] *= scale
+            error = _step(joints, targets[0], frames, wish, mobility, q)
+        for j in range(dof):
+            if not joints[j].prismatic:  # Of the angles a whole turn apart, take the one nearest the start.
+                nearest = q[j] + rounded((start[j] - q[j]) / math.tau) * math.tau
+                q[j] = where((nearest >= joints[j].lower) & (nearest <= joints[j].upper), nearest, q[j])
+            for k in range(WIDTH):
+                seeds[first + k, j] = min(joints[j].upper, max(joints[j].lower, lane(q[j], k)))
+        for k in range(WIDTH):
+            errors[first + k], clearances[first + k] = lane(error, k) ** 0.5, lane(clearance, k)
+    return errors, clearances

@@ -1,0 +1,80 @@
+"""From a pose goal to joint positions that reach it."""
+
+from __future__ import annotations
+
+import numpy as np
+import pinocchio as pin
+
+from stride_ros.arrays import Floats, Records
+from stride_ros.collision.workcell import Workcell
+from stride_ros.errors import UnknownName
+from stride_ros.planning.goals import PoseGoal
+from stride_ros.planning.ik import TARGET, solve_ik
+from stride_ros.planning.search import sampling_box
+from stride_ros.scene.pose import Pose
+from stride_ros.simd.frames import frame_rows
+
+_SEEDS = 64
+_TURN_WEIGHT = 0.3  # m / rad
+_LOOSE = 0.3  # rad: a tolerance this wide is a freedom to use, not an error to put up with
+
+
+class PoseTarget:
+    """A pose goal in the base frame."""
+
+    def __init__(self, cell: Workcell, goal: PoseGoal) -> None:
+        self._cell, self._goal = cell, goal
+        state, robot = cell.start, cell.start.robot
+        self.link, on_link = cell.scene.locate(goal.link or robot.tool_link)
+        mounts = robot.posture(state.others).mounts
+        if self.link not in mounts:
+            raise UnknownName("link", goal.link, robot.link_names)
+        self._point = (on_link * Pose(goal.offset)).matrix()
+        frame = state.frame(cell.scene, goal.frame)
+        self._region = (frame * Pose(goal.position or (0, 0, 0), goal.region_quat_xyzw)).matrix()
+        if goal.orientation_frame is not None:
+            frame = state.frame(cell.scene, goal.orientation_frame)
+        self._attitude = (frame * Pose(quat_xyzw=goal.quat_xyzw or (0, 0, 0, 1))).matrix()
+        carrier, placement = mounts[self.link]
+        self._fixed = carrier, *frame_rows(np.array([placement @ self._point, self._region, self._attitude]))
+        self.miss = np.inf
+        """The least distance from the goal that any attempt has left [m, with 0.3 m to the radian]."""
+
+    def solve(self, joints: Records, random: np.random.Generator, relaxed: bool) -> tuple[Floats, Floats]:
+        """One batch of (N, dof) solutions within the bounds of `joints`, and their spheres' clearances.
+
+        They aim at the middle of the goal's tolerances, unless `relaxed`.
+        """
+        goal, start, share = self._goal, np.array(self._cell.start.q), 0.9 * relaxed
+        reach = share * np.array(goal.position_tolerance)
+        half, ball = (reach, 0.0) if reach.ndim else (0.0, reach)
+        turn = [t if t >= np.pi else t * (0.9 if t >= _LOOSE else share) for t in np.array(goal.orientation_tolerance)]
+        weights = goal.position is not None, _TURN_WEIGHT * (goal.quat_xyzw is not None)
+        target = np.array([(*self._fixed, half, turn, ball, weights)], TARGET)
+        low, high = sampling_box(joints, start[None])
+        # From the start itself out to anywhere, so that the nearest solutions are among those found.
+        spreads = np.minimum(np.arange(_SEEDS) / 16, 1)[:, None]
+        seeds = start + spreads * (low + (high - low) * random.random((_SEEDS, len(start))) - start)
+        seeds[:, self._fixed[0] :] = start[self._fixed[0] :]
+        errors, clearances = solve_ik(self._cell.space, joints, target, start, seeds)
+        self.miss = min(self.miss, float(errors.min()))
+        found = errors < 2e-4
+        return seeds[found], clearances[found]
+
+    def is_met(self, q: Floats) -> bool:
+        """Check the tolerances in double precision."""
+        goal, state = self._goal, self._cell.start
+        pose = state.robot.link_pose(self.link, q, state.others) @ self._point
+        if goal.position is not None:
+            place = (pose[:3, 3] - self._region[:3, 3]) @ self._region[:3, :3]
+            ball = isinstance(goal.position_tolerance, float)
+            if not np.all((np.linalg.norm(place) if ball else abs(place)) <= goal.position_tolerance):
+                return False
+        if goal.quat_xyzw is None:
+            return True
+        turn, most = self._attitude[:3, :3].T @ pose[:3, :3], np.array(goal.orientation_tolerance)
+        if goal.euler:
+            angles = abs(pin.rpy.matrixToRpy(turn.T))
+            if not ((angles <= most).all() or (np.pi - angles <= most).all()):
+                return False
+        return bool((abs(pin.log3(turn)) <= most).all())
