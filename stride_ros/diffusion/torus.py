@@ -36,7 +36,12 @@ def exponential(lines: Any, tangents: Any, modes: Any) -> Any:
 
 
 def about_midpoint(lines: Floats) -> Floats:
-    """Turn straight paths so that the first joint passes zero half-way: the prior's own frame."""
+    """Turn paths so that the first joint has zero half-way between its ends: the frame of the prior."""
     turned = lines.copy()
     turned[..., 0] -= (lines[..., :1, 0] + lines[..., -1:, 0]) / 2
     return turned
+
+
+def is_reversed(end_room: Floats) -> bool:
+    """A path serves both ways, so the prior only learns those that lead into the tighter end."""
+    return bool(end_room[0] < end_room[1])

@@ -146,7 +146,7 @@ def _grow(space: Space, margin: float, nodes: Floats, parents: Ints, counts: Int
 
 
 @kernel
-def _respace(route: Floats) -> Floats:
+def respaced(route: Floats) -> Floats:
     lengths, even, at = np.zeros(len(route)), np.empty((_WAYPOINTS, route.shape[1])), 1
     for i in range(1, len(route)):
         lengths[i] = lengths[i - 1] + _length(route[i - 1], route[i])
@@ -164,7 +164,7 @@ def _respace(route: Floats) -> Floats:
 @kernel
 def _shorten(space: Space, margin: float, route: Floats, draws: Floats) -> Floats:
     """Straighten random stretches, in all joints or in one, wherever that stays free."""
-    route, trial = _respace(route), np.empty((_WAYPOINTS, route.shape[1]))
+    route, trial = respaced(route), np.empty((_WAYPOINTS, route.shape[1]))
     q = stack(spread(0.0), route.shape[1])
     for n in range(len(draws)):
         first = max(0, int(min(draws[n, 0], draws[n, 1]) * (_WAYPOINTS + 16)) - 8)
@@ -181,5 +181,5 @@ def _shorten(space: Space, margin: float, route: Floats, draws: Floats) -> Float
             for k in range(first + 1, last):
                 for j in range(route.shape[1]):
                     route[k, j] = trial[k, j]
-            route = _respace(route)
+            route = respaced(route)
     return route

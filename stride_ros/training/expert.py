@@ -1,0 +1,79 @@
+"""The teacher: the quickest certified path among those that several searches lead to."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from stride_ros.arrays import Floats
+from stride_ros.collision.workcell import Workcell
+from stride_ros.diffusion.conditions import describe, probe_points
+from stride_ros.diffusion.torus import about_midpoint, is_reversed
+from stride_ros.planning.clock import Clock
+from stride_ros.planning.refining import CONTROL_POINTS, Refiner
+from stride_ros.planning.search import Search, fit_path, respaced
+from stride_ros.robot.robot import Robot
+from stride_ros.training.problems import free, random_problems, reach
+from stride_ros.trajectory.splines import evaluate, path_knots, straight_path
+
+_GOOD_ENOUGH = 1.12  # times the floor: no other route could gain much
+_EASY_SHARE = 0.3  # of the problems that need no search are kept
+_SEARCHES, _GROWTHS, _NEIGHBOURS = 3, 8, 2
+
+
+def expert_examples(robots: Sequence[Robot], seed: Sequence[int], count: int) -> dict[str, Floats]:
+    """Solve new problems, each for one of the robots. Returns their "conditions" and their "paths"."""
+    random, probes = np.random.default_rng(seed), probe_points(reach(robots[0]))
+    conditions, paths = [], []
+    while len(paths) < count:
+        for cell, start, goal in random_problems(robots[random.integers(len(robots))], random):
+            for refiner, path in _solutions(cell, start, goal, random):
+                seen = path[::-1] if is_reversed(refiner.end_room) else path
+                conditions.append(describe(cell.space, probes, seen[0].copy(), seen[-1].copy()))
+                paths.append(about_midpoint(seen))
+    return {"conditions": np.array(conditions[:count], np.float16), "paths": np.array(paths[:count], np.float32)}
+
+
+def _solutions(cell: Workcell, start: Floats, goal: Floats, random: np.random.Generator) -> Iterator[tuple[Refiner, Floats]]:
+    refiner, best = Refiner(cell, start, goal, Clock()), straight_path(start, goal, CONTROL_POINTS)
+    shortest = _duration(refiner, best)
+    if shortest < _GOOD_ENOUGH * refiner.floor:
+        if random.random() < _EASY_SHARE:
+            yield refiner, best
+        return
+    search, routes = Search(cell.space, start, [goal], random), 0
+    for growth in range(_GROWTHS):
+        if found := search.grow():
+            path, routes = fit_path(found[0], CONTROL_POINTS), routes + 1
+            # The straight path wins near ties, so that like problems get like answers.
+            if (duration := _duration(refiner, path)) < 0.98 * shortest:
+                best, shortest = path, duration
+        if routes == _SEARCHES or shortest < _GOOD_ENOUGH * refiner.floor or (growth == 4 and not routes):
+            break
+    if shortest < np.inf:
+        yield refiner, best
+        yield from _neighbours(cell, best, random)
+
+
+def _duration(refiner: Refiner, path: Floats) -> float:
+    trajectory = refiner.finish(path, passes=2)
+    return trajectory.duration if trajectory else np.inf
+
+
+def _neighbours(cell: Workcell, path: Floats, random: np.random.Generator) -> Iterator[tuple[Refiner, Floats]]:
+    """Problems with ends near the path's, whose answers cost no search."""
+    joints = cell.space.arm.joints
+    for _ in range(_NEIGHBOURS):
+        cuts = random.random(2) ** 3 * 0.25
+        waypoints = evaluate(path_knots(len(path)), path, np.linspace(cuts[0], 1 - cuts[1], 64))[0]
+        ends = []
+        for end in waypoints[0], waypoints[-1]:
+            near = end + random.normal(size=(16, len(end))) * np.geomspace(0.35, 0.01, 16)[:, None]
+            ends.append([*free(cell, np.clip(near, joints["lower"], joints["upper"])), end][0])
+        fade = np.linspace(1, 0, 64)[:, None] ** 2
+        waypoints += fade * (ends[0] - waypoints[0]) + fade[::-1] * (ends[1] - waypoints[-1])
+        moved = fit_path(respaced(waypoints), CONTROL_POINTS)
+        refiner = Refiner(cell, moved[0], moved[-1], Clock())
+        if refiner.finish(moved, passes=1):
+            yield refiner, moved

@@ -1,0 +1,78 @@
+"""Random planning problems in random scenes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import cache
+from itertools import combinations
+
+import numpy as np
+import pinocchio as pin
+
+from stride_ros.arrays import Floats
+from stride_ros.collision.spheres import clearances
+from stride_ros.collision.workcell import Workcell, build_workcell
+from stride_ros.planning.goals import PoseGoal
+from stride_ros.planning.pose_goals import PoseTarget
+from stride_ros.planning.search import sampling_box
+from stride_ros.robot.robot import Robot
+from stride_ros.scene.objects import HeldObject
+from stride_ros.scene.pose import Pose
+from stride_ros.scene.shapes import Box
+from stride_ros.training.scenes import Spot, random_scene
+
+ROOM = 0.003
+"""The clearance that an end's spheres must have [m]."""
+
+_SPOTS, _PAIRS = 8, 12
+
+
+def reach(robot: Robot) -> float:
+    """The length of the chain from its second joint on [m]."""
+    return max(float(np.linalg.norm(robot.origins[2:, :3, 3], axis=1).sum()), 0.3)
+
+
+def random_problems(robot: Robot, random: np.random.Generator) -> Iterator[tuple[Workcell, Floats, Floats]]:
+    """A few starts and goals in one new scene: between spots, and to them from a resting pose or from anywhere."""
+    scene, spots, heading = random_scene(random, reach(robot))
+    resting = next(iter(robot.named_states.values()), None) or dict.fromkeys(robot.joint_names, 0.0)
+    opening = random.choice([1.0, 1.0, 0.5, 0.0])
+    others = {name: opening * value for name, value in zip(robot.other_joints, robot.other_positions({}), strict=True)}
+    held = [_parcel(robot, int(random.integers(32)))] if random.random() < 0.15 else []
+    cell = build_workcell(robot, scene, {**resting, **others}, held)
+    home = np.array(cell.start.q)
+    low, high = sampling_box(cell.space.arm.joints, home[None])
+    homes = home + random.normal(size=(8, len(home))) * random.choice([0.0, 0.1, 0.5], (8, 1))
+    homes[:, 0] = heading + random.normal(size=8) * random.choice([0.4, 1.2], 8)
+    homes, anywhere = (
+        free(cell, np.clip(q, low, high))[:most] for q, most in ((homes, 2), (random.uniform(low, high, (8, len(home))), 1))
+    )
+    placed = [q for n in random.permutation(len(spots))[:_SPOTS] for q in _at_spot(cell, spots[n], random)]
+    pairs = list(combinations([*homes, *anywhere, *placed[:6]], 2))[len(homes) == 2 :]
+    for n in random.permutation(len(pairs))[:_PAIRS]:
+        yield cell, *pairs[n]
+
+
+def free(cell: Workcell, configurations: Floats) -> Floats:
+    return configurations[clearances(cell.space, configurations, 0.01) > ROOM]
+
+
+def _at_spot(cell: Workcell, spot: Spot, random: np.random.Generator) -> list[Floats]:
+    """Any one configuration, if there is one, that has the tool at the spot and its z axis about the approach."""
+    approach = spot[1] + random.normal(size=3) * random.choice([0.02, 0.2, 0.5])
+    approach /= np.linalg.norm(approach)
+    side = np.cross(approach, (0, 0, 1) if abs(approach[2]) < 0.8 else random.normal(size=3))
+    side /= np.linalg.norm(side)
+    roll = random.uniform(-np.pi, np.pi) if random.random() < 0.3 else random.choice([0, 0, 2, 2, 1, 3]) * np.pi / 2
+    axes = np.column_stack([np.cross(side, approach), side, approach]) @ pin.rpy.rpyToMatrix(0.0, 0.0, roll)
+    target = PoseTarget(cell, PoseGoal(spot[0], pin.Quaternion(axes).coeffs()))
+    solutions, room = target.solve(cell.space.arm.joints, random, relaxed=False)
+    return list(random.permutation(solutions[room > ROOM])[:1])
+
+
+@cache
+def _parcel(robot: Robot, number: int) -> HeldObject:
+    sides = np.random.default_rng(number).uniform((0.03, 0.03, 0.04), (0.25, 0.08, 0.2))
+    mounts = robot.posture(robot.other_positions({})).mounts
+    hand = [link for link, (frame, _) in mounts.items() if frame == mounts[robot.tool_link][0]]
+    return HeldObject("parcel", robot.tool_link, Box(sides, Pose((0, 0, sides[2] / 2 - 0.02))), hand)

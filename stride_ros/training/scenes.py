@@ -1,0 +1,172 @@
+"""Random workcells, built from the furniture that arms stand among.
+
+Each piece is drawn with x pointing away from the base, for an arm of 0.9 m reach, and brings spots: places
+in it that a hand might go to, with the direction from which it would come.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import pinocchio as pin
+
+from stride_ros.arrays import Floats
+from stride_ros.scene.objects import Obstacle
+from stride_ros.scene.pose import Pose
+from stride_ros.scene.scene import Scene
+from stride_ros.scene.shapes import Box, Cylinder, Shape, Sphere
+
+_AHEAD, _DOWN = (1.0, 0.0, 0.0), (0.0, 0.0, -1.0)
+_BASE_ROOM = 0.17  # m
+
+Spot = tuple[Floats, Floats]
+Point = Sequence[float]
+
+
+@dataclass
+class _Builder:
+    random: np.random.Generator
+    scale: float
+    frame: Pose = field(default_factory=Pose)
+    shapes: list[Shape] = field(default_factory=list)
+    spots: list[Spot] = field(default_factory=list)
+
+    def between(self, low: float, high: float) -> float:
+        return low + (high - low) * self.random.random()
+
+    def chance(self, share: float) -> bool:
+        return self.random.random() < share
+
+    def move(self, position: Point, rpy: Point = (0, 0, 0)) -> None:
+        turn = pin.Quaternion(pin.rpy.rpyToMatrix(*map(float, rpy))).coeffs()
+        self.frame *= Pose([self.scale * value for value in position], turn)
+
+    def solid(self, centre: Point, sides: Point, kind: type = Box) -> None:
+        """Add a shape that fills these sides, unless it would stand where the arm's base does."""
+        pose, (x, y, z) = self.frame * Pose([self.scale * c for c in centre]), (self.scale * s for s in sides)
+        back = pose.inverse()
+        for height in 0.16, 0.35:
+            local = back.apply((0, 0, self.scale * height))
+            if sum(max(abs(p) - s / 2, 0) ** 2 for p, s in zip(local, (x, y, z), strict=True)) < (_BASE_ROOM * self.scale) ** 2:
+                return
+        self.shapes.append(Box((x, y, z), pose) if kind is Box else Cylinder(x / 2, z, pose) if kind is Cylinder else Sphere(x / 2, pose))
+
+    def spot(self, position: Point, approach: Point) -> None:
+        place = np.array(self.frame.apply([self.scale * value for value in position]))
+        self.spots.append((place, np.subtract(self.frame.apply(approach), self.frame.position)))
+
+    def clutter(self, x: Point, y: Point, z: float, headroom: float, count: int, from_above: float) -> None:
+        """Things that stand on a surface, with a spot at or beside each, and one more anywhere over it."""
+        for _ in range(count):
+            width = self.between(0.03, 0.08) if self.chance(0.7) else self.between(0.02, 0.25)
+            height = min(self.between(0.05, 0.4 if self.chance(0.4) else 0.18), headroom)
+            at, kind = (self.between(*x), self.between(*y)), Cylinder if self.chance(0.4) and width < 0.12 else Box
+            self.solid((*at, z + height / 2), (width, width if kind is Cylinder else self.between(0.02, 0.25), height), kind)
+            gap = self.between(-0.04, 0.08)
+            if self.chance(from_above):
+                self.spot((*at, z + height + gap), _DOWN)
+            else:
+                self.spot((at[0] - width / 2 - gap, at[1], z + self.between(0.05, max(height, 0.06))), _AHEAD)
+        above = z + self.between(0.04, min(max(headroom - 0.05, 0.05), 0.3))
+        self.spot((self.between(*x), self.between(*y), above), _DOWN if self.chance(from_above) else _AHEAD)
+
+
+def _shelf(b: _Builder) -> None:
+    depth, width, board = b.between(0.2, 0.8), b.between(0.35, 1.3), b.between(0.01, 0.05)
+    b.move((b.between(0.3, 0.8), b.between(-0.2, 0.2), 0), (0, 0, b.between(-0.5, 0.5)))
+    levels = [b.between(-0.3, 0.45)]
+    for _ in range(b.random.integers(1, 4)):
+        levels.append(levels[-1] + (b.between(0.2, 0.42) if b.chance(0.7) else b.between(0.4, 0.8)))
+    middle, height = (levels[0] + levels[-1]) / 2, levels[-1] - levels[0]
+    walls = [-width / 2, width / 2] * b.chance(0.75) + [b.between(-0.3, 0.3) * width for _ in range(b.chance(0.3))]
+    for y in walls:
+        b.solid((depth / 2, y, middle), (depth, board, height))
+    if b.chance(0.6):
+        b.solid((depth, 0, middle), (board, width, height))
+    for z, top in zip(levels, [*levels[1:], levels[-1] + 0.3], strict=True):
+        b.solid((depth / 2, 0, z), (depth, width, board))
+        for _ in range(b.random.integers(1, 3) * (top - z > 0.38 and b.chance(0.6))):
+            b.solid((0, 0, b.between(z, top)), (board, width, b.between(0.02, 0.08)))  # A rail across the front.
+        for _ in range(1 + 2 * (top - z > 0.38)):
+            room = (0.05, min(depth, 0.5)), (0.07 - width / 2, width / 2 - 0.07)
+            b.clutter(*room, z + board / 2, top - z - board, int(b.random.integers(3)), 0.1 + 0.4 * (top - z > 0.45))
+
+
+def _table(b: _Builder) -> None:
+    depth, width, z, board = b.between(0.4, 1.2), b.between(0.6, 2), b.between(-0.15, 0.55), b.between(0.02, 0.06)
+    b.move((b.between(0.22, 0.7), b.between(-0.3, 0.3), z), (0, 0, b.between(-0.6, 0.6)))
+    b.solid((depth / 2, 0, -board / 2), (depth, width, board))
+    for x, y in [(0.04, 1), (0.04, -1), (depth - 0.04, 1), (depth - 0.04, -1)] * b.chance(0.6):
+        b.solid((x, y * (width / 2 - 0.04), -0.4), (0.05, 0.05, 0.78))
+    across = (max(-width / 2, -0.6), min(width / 2, 0.6))
+    b.clutter((0.03, min(depth, 0.5)), across, 0, 1, int(b.random.integers(2, 9)), 0.5)
+    for _ in range(3 * (z > 0.05)):
+        b.spot((b.between(-0.05, 0.35), b.between(*across), -b.between(0.1, 0.4)), _AHEAD)
+
+
+def _bin(b: _Builder) -> None:
+    depth, width, height, wall = b.between(0.25, 0.8), b.between(0.25, 0.8), b.between(0.1, 0.6), b.between(0.005, 0.04)
+    tilt = b.between(-0.7, 0) * b.chance(0.2)
+    b.move((b.between(0.2, 0.45) + depth / 2, 0, b.between(-0.45, 0.3)), (0, tilt, b.between(-0.7, 0.7)))
+    b.solid((0, 0, 0), (depth, width, wall))
+    for side in -0.5, 0.5:
+        b.solid((side * depth, 0, height / 2), (wall, width, height))
+        b.solid((0, side * width, height / 2), (depth, wall, height))
+    for _ in range(4):
+        b.clutter((0.07 - depth / 2, depth / 2 - 0.07), (0.07 - width / 2, width / 2 - 0.07), 0, 0.3, b.chance(0.4), 0.9)
+    if b.chance(0.4):
+        b.move((depth / 2, 0, height), (0, b.between(-1.1, 0.3), 0))
+        b.solid((0, 0, depth / 2), (wall, width, depth))  # An open lid.
+
+
+def _window(b: _Builder) -> None:
+    width, height, frame, wall = b.between(0.25, 0.7), b.between(0.22, 0.6), b.between(0.03, 0.5), b.between(0.01, 0.1)
+    b.move((b.between(0.3, 0.6), 0, b.between(0.2, 0.8)), (0, b.between(-0.3, 0.3), b.between(-0.4, 0.4)))
+    for side in -0.5, 0.5:
+        b.solid((0, side * (width + frame), 0), (wall, frame, height + 2 * frame))
+        b.solid((0, 0, side * (height + frame)), (wall, width, frame))
+    for _ in range(5):
+        place = b.between(0.05, 0.4), b.between(-0.5, 0.5) * width, b.between(-0.8, 0.4) * height
+        b.spot(place, _DOWN if b.chance(0.4) else _AHEAD)
+
+
+def _scatter(b: _Builder) -> None:
+    """Posts, plates, blocks and balls, anywhere and at any angle."""
+    for _ in range(b.random.integers(2, 12)):
+        b.frame, upright = Pose(), b.chance(0.5)
+        b.move((0, 0, 0), (0, 0, b.between(-np.pi, np.pi)))
+        b.move((b.between(0.3, 0.9), 0, b.between(0, 1.0)), b.random.uniform(-np.pi, np.pi, 3) * (not upright, not upright, 1))
+        thin, wide = b.between(0.01, 0.1), b.between(0.1, 0.4)
+        kind, sides = [
+            (Cylinder, (thin, thin, b.between(0.4, 1.6))),
+            (Box, (thin / 2, wide * 1.5, b.between(0.2, 0.9))),
+            (Box, b.random.uniform(0.05, 0.4, 3).tolist()),
+            (Sphere, (wide, wide, wide)),
+        ][b.random.integers(4)]
+        b.solid((0, 0, 0), sides, kind)
+        b.spot((-sides[0] / 2 - b.between(0.02, 0.1), 0, 0), _AHEAD)
+
+
+_FURNITURE: tuple[Callable[[_Builder], None], ...] = _shelf, _shelf, _shelf, _table, _table, _bin, _window, _scatter
+
+
+def random_scene(random: np.random.Generator, reach: float) -> tuple[Scene, list[Spot], float]:
+    """A scene, its spots, and the heading [rad] of its first piece of furniture."""
+    b = _Builder(random, reach / 0.9)
+    first = heading = b.between(-2.2, 2.2)
+    for _ in range(random.choice([1, 1, 1, 2, 2, 3])):
+        b.frame = Pose()
+        b.move((0, 0, 0), (0, 0, heading))
+        _FURNITURE[random.integers(len(_FURNITURE))](b)
+        heading += b.between(1.3, 3.5)
+    b.frame = Pose()
+    if b.chance(0.3):
+        b.solid((0, 0, -0.07), (3, 3, 0.1))
+    if b.chance(0.1):
+        b.solid((0, 0, b.between(1.0, 1.3)), (3, 3, 0.1))
+    if b.chance(0.15):
+        b.move((0, 0, 0), (0, 0, first + b.between(1.5, 4.8)))
+        b.solid((b.between(0.4, 0.8), 0, 0.5), (0.1, 3, 2))
+    return Scene([Obstacle("furniture", b.shapes)] if b.shapes else []), b.spots, first
