@@ -86,9 +86,10 @@ def _grid_distance(shape: Any, cells: Floats, point: Vector) -> tuple[Lanes, Vec
         value, along_x, along_y = below + rise * w, u if di else 1.0 - u, v if dj else 1.0 - v
         distance += value * along_x * along_y
         slope += vector(value * along_y * (2 * di - 1), value * along_x * (2 * dj - 1), rise * along_x * along_y)
-    past = vector(past_x, past_y, past_z)
-    whole = sqrt(distance * distance + dot(past, past)) + _TINY
-    return copysign(whole, distance), (slope * (abs(distance) / shape.cell) + past) * (1.0 / whole)
+    # Past the grid, measure to the surface point that is nearest to the grid's border.
+    past, away = vector(past_x, past_y, past_z), slope * (abs(distance) / shape.cell)
+    whole = sqrt(distance * distance + dot(past, past) + 2.0 * abs(dot(past, away))) + _TINY
+    return copysign(whole, distance), (away + past) * (1.0 / whole)
 
 
 @inline

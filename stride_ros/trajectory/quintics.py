@@ -8,9 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from stride_ros.arrays import Floats
-from stride_ros.simd.jit import inline, kernel
-from stride_ros.simd.lanes import Lanes
+from stride_ros.simd.jit import inline, inner, kernel
+from stride_ros.simd.lanes import Lanes, stack
 
+_PIECES = 32
 # Takes a quintic's coefficients to the Bernstein coefficients of each derivative, which bound it.
 _BERNSTEIN = np.array(
     [
@@ -36,6 +37,31 @@ class Quintics(NamedTuple):
     bounds: Floats
 
 
+@inner
+def _bound(c: Floats, duration: float, bounds: Floats) -> None:
+    """Bernstein's bounds are tight for the short cubics that Stride makes. A true quintic is cut up first."""
+    pieces, local = 1 if abs(c[4]) + abs(c[5]) < 1e-9 else _PIECES, stack(0.0, 6)
+    bounds[0], bounds[1], bounds[2], bounds[3], bounds[4] = np.inf, -np.inf, 0.0, 0.0, 0.0
+    for piece in range(pieces):
+        power = 1.0
+        for k in range(6):
+            local[k], power = c[k] * power, power / pieces
+        for i in range(5 if piece else 0):  # Taylor's shift to the piece's start.
+            for k in range(4, i - 1, -1):
+                local[k] += piece * local[k + 1]
+        scale = 1.0
+        for order in range(4):
+            for i in range(6 - order):
+                value = 0.0
+                for k in range(6):
+                    value += _BERNSTEIN[order, i, k] * local[k]
+                if order == 0:
+                    bounds[0], bounds[1] = min(bounds[0], value), max(bounds[1], value)
+                else:
+                    bounds[order + 1] = max(bounds[order + 1], abs(value) * scale)
+            scale *= pieces / duration
+
+
 @kernel
 def interpolate(times: Floats, q: Floats, v: Floats, a: Floats) -> Quintics:
     """Join (N, dof) points. A lone point stands still for a second."""
@@ -50,19 +76,7 @@ def interpolate(times: Floats, q: Floats, v: Floats, a: Floats) -> Quintics:
             c[0], c[1], c[2] = q[n, j], v[n, j] * h, a[n, j] * h * h / 2
             dq, dv, da = q[m, j] - c[0] - c[1] - c[2], v[m, j] * h - c[1] - 2 * c[2], a[m, j] * h * h - 2 * c[2]
             c[3], c[4], c[5] = 10 * dq - 4 * dv + da / 2, -15 * dq + 7 * dv - da, 6 * dq - 3 * dv + da / 2
-            scale = 1.0
-            for order in range(4):
-                low, high = np.inf, -np.inf
-                for i in range(6 - order):
-                    value = 0.0
-                    for k in range(6):
-                        value += _BERNSTEIN[order, i, k] * c[k]
-                    low, high = min(low, value), max(high, value)
-                if order == 0:
-                    bounds[n, j, 0], bounds[n, j, 1] = low, high
-                else:
-                    bounds[n, j, order + 1] = max(-low, high) * scale
-                scale /= h
+            _bound(c, h, bounds[n, j])
     return Quintics(times, coefficients, bounds)
 
 

@@ -67,6 +67,9 @@ def _points(knots: Floats, control: Floats) -> tuple[Floats, Floats, Floats, Flo
     for i in range(len(knots)):
         whole[i] = np.rint(knots[i] * 1e9) / 1e9
     values = evaluate(whole, control, whole[3:-3])
+    for j in range(control.shape[1]):  # Exactly, not just to rounding.
+        values[0, 0, j], values[0, -1, j] = control[0, j], control[-1, j]
+        values[1, 0, j] = values[1, -1, j] = values[2, 0, j] = values[2, -1, j] = 0.0
     return whole[3:-3], values[0], values[1], values[2]
 
 
