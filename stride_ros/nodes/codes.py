@@ -1,0 +1,46 @@
+"""Stride's errors as MoveIt's result codes."""
+
+from __future__ import annotations
+
+from stride_interfaces.action import PlanTrajectory
+
+from stride_ros import errors
+
+Code = PlanTrajectory.Result
+
+
+class StaleState(errors.PlanningError):
+    """The plan starts from the current state, and no recent one has been heard."""
+
+
+class InvalidState(errors.InvalidInput):
+    """The start is not a state of this robot."""
+
+
+class MovingStart(errors.Unsupported):
+    """The plan starts from the current state, and the arm is not at rest."""
+
+
+_BY_TYPE: dict[type, int] = {
+    errors.Cancelled: Code.PREEMPTED,
+    errors.DeadlineExceeded: Code.TIMED_OUT,
+    errors.GoalInCollision: Code.GOAL_IN_COLLISION,
+    errors.GoalOutOfBounds: Code.GOAL_STATE_INVALID,
+    errors.InvalidInput: Code.INVALID_GOAL_CONSTRAINTS,
+    errors.NoPathFound: Code.PLANNING_FAILED,
+    errors.StartInCollision: Code.START_STATE_IN_COLLISION,
+    errors.StartOutOfBounds: Code.START_STATE_INVALID,
+    errors.Unreachable: Code.NO_IK_SOLUTION,
+    errors.Unsupported: Code.INVALID_GOAL_CONSTRAINTS,
+    InvalidState: Code.INVALID_ROBOT_STATE,
+    MovingStart: Code.START_STATE_INVALID,
+    StaleState: Code.ROBOT_STATE_STALE,
+}
+_BY_UNKNOWN_KIND: dict[str, int] = {"frame": Code.FRAME_TRANSFORM_FAILURE, "link": Code.INVALID_LINK_NAME}
+
+
+def error_code(error: Exception) -> int:
+    """The code of the error's most specific type, and FAILURE for a fault of Stride's own."""
+    if isinstance(error, errors.UnknownName) and error.kind in _BY_UNKNOWN_KIND:
+        return _BY_UNKNOWN_KIND[error.kind]
+    return next((_BY_TYPE[kind] for kind in type(error).__mro__ if kind in _BY_TYPE), int(Code.FAILURE))

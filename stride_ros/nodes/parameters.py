@@ -1,0 +1,42 @@
+"""Declare a node's parameters from a dataclass, which holds their defaults and descriptions."""
+
+from __future__ import annotations
+
+from dataclasses import field, fields
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from rcl_interfaces.msg import ParameterDescriptor
+from rclpy.exceptions import ParameterException
+from rclpy.node import Node
+
+from stride_ros.errors import InvalidInput, UnknownName
+
+if TYPE_CHECKING:
+    from _typeshed import DataclassInstance
+
+Settings = TypeVar("Settings", bound="DataclassInstance")
+
+
+def parameter(default: Any, description: str, *, read_only: bool = True) -> Any:
+    """A dataclass field that is also a ROS parameter, of its default's type."""
+    return field(default=default, metadata={"description": description, "read_only": read_only})
+
+
+def declare(node: Node, settings: type[Settings]) -> Settings:
+    """Declare every field, and return the values that the node was started with.
+
+    Raises:
+        InvalidInput: A value has the wrong type, or a name is not one of the node's.
+    """
+    given = {}
+    for item in fields(settings):
+        descriptor = ParameterDescriptor(**item.metadata)
+        try:
+            given[item.name] = node.declare_parameter(item.name, item.default, descriptor).value
+        except ParameterException as error:
+            raise InvalidInput(str(error)) from None
+    # ROS ignores a misspelt name, which for scene_file would mean planning with no obstacles.
+    for name in node._parameter_overrides:
+        if not node.has_parameter(name):
+            raise UnknownName("parameter", name, given)
+    return settings(**given)

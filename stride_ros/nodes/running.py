@@ -1,0 +1,79 @@
+"""The life of a node's process: start, spin, and stop on a signal."""
+
+from __future__ import annotations
+
+import signal
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Protocol
+
+import rclpy
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.node import Node
+from rclpy.signals import SignalHandlerOptions
+
+from stride_ros.errors import PlanningError
+
+_TICK = 0.1  # [s] Python handles a signal only once the executor's wait has returned.
+_LINGER = 0.2  # [s] For clients to collect their last results.
+_GRACE = 5.0  # [s] For open goals to end.
+
+
+class Service(Protocol):
+    """What runs on a node."""
+
+    def close(self) -> None:
+        """Begin to end all open work. The executor goes on spinning."""
+
+    @property
+    def busy(self) -> bool:
+        """Whether any work is still open."""
+
+
+class _Signals:
+    """Notes SIGINT and SIGTERM. rclpy's own handlers would shut DDS down with goals still unanswered."""
+
+    def __init__(self) -> None:
+        self.received, self.interrupting = False, True
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, self._handle)
+
+    def _handle(self, *_: object) -> None:
+        first, self.received = not self.received, True
+        if first and self.interrupting:
+            raise KeyboardInterrupt
+
+
+def run(name: str, start: Callable[[Node], Service]) -> int:
+    """Serve until a signal comes, and return the exit status: 1 if `start` refuses its parameters."""
+    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    node = Node(name)
+    try:
+        with suppress(KeyboardInterrupt):
+            signals = _Signals()
+            service = start(node)
+            signals.interrupting = False
+            _serve(node, service, signals)
+    except PlanningError as error:
+        node.get_logger().fatal(f"Cannot start: {error}")
+        return 1
+    finally:
+        node.destroy_node()
+        rclpy.shutdown()
+    return 0
+
+
+def _serve(node: Node, service: Service, signals: _Signals) -> None:
+    executor = SingleThreadedExecutor()
+    executor.add_node(node)
+    try:
+        while not signals.received:
+            executor.spin_once(_TICK)
+    finally:
+        service.close()
+    closed = last_busy = time.monotonic()
+    while (now := time.monotonic()) < min(last_busy + _LINGER, closed + _GRACE):
+        if service.busy:
+            last_busy = now
+        executor.spin_once(_TICK)

@@ -1,0 +1,77 @@
+"""Goals that start where the arm is."""
+
+from math import nan
+
+import numpy as np
+import pytest
+from ros_harness import Code, as_trajectory, connected
+from ros_problems import JOINTS, LEFT, READY, RIGHT, bead_scene
+
+ARM = dict(zip(JOINTS, LEFT, strict=True))
+
+
+@pytest.fixture(scope="module")
+def client():
+    with connected() as client:
+        yield client
+
+
+def start_of(result):
+    assert result.code == Code.SUCCESS, result.message
+    return as_trajectory(result.trajectory).positions[0]
+
+
+@pytest.mark.parametrize("age", [0.0, None, -100.0])
+def test_joints_are_matched_by_name(client, age):
+    with client.publishing({"conveyor": 9.0, **dict(reversed(ARM.items()))}, [nan] * 8, age):
+        np.testing.assert_allclose(start_of(client.plan(named_state="ready")), LEFT)
+
+
+def test_the_current_state_fills_in_a_partial_start(client):
+    with client.publishing(ARM):
+        result = client.plan(named_state="ready", start_joint_names=JOINTS[:1], start_joint_positions=[-1.2])
+    np.testing.assert_allclose(start_of(result), RIGHT)
+
+
+@pytest.mark.parametrize("age", [None, -100.0])
+def test_a_driver_that_has_fallen_silent(client, age):
+    with client.publishing(ARM, age=age):
+        pass
+    client.pause(1.0)
+    assert client.plan(named_state="ready").code == Code.ROBOT_STATE_STALE
+
+
+@pytest.mark.parametrize(
+    ("state", "code", "cause"),
+    [
+        ({"positions": ARM, "age": 10.0}, "ROBOT_STATE_STALE", "max_state_age"),
+        ({"positions": ARM, "velocity": [0.0, 0.3] + [0.0] * 5}, "START_STATE_INVALID", "joint2 is moving"),
+        ({"positions": ARM | {"panda_joint3": nan}}, "INVALID_ROBOT_STATE", "panda_joint3"),
+    ],
+)
+def test_an_unusable_state(client, state, code, cause):
+    with client.publishing(**state):
+        result = client.plan(named_state="ready")
+    assert result.code == getattr(Code, code)
+    assert cause in result.message
+
+
+def test_fingers_come_from_the_gripper_and_never_from_the_scene_file(tmp_path):
+    parameters = {"scene_file": bead_scene(tmp_path), "joint_state_topics": "[arm, gripper]"}
+    arm = dict(zip(JOINTS, READY, strict=True))
+    with connected(**parameters) as client, client.publishing(arm, topic="arm"):
+        unheard = client.plan(named_state="ready")
+        assert unheard.code == Code.SUCCESS
+        assert "assumed: panda_finger_joint1 at 0.04" in unheard.message
+
+        with client.publishing({"panda_finger_joint1": 0.0}, topic="gripper"):
+            assert client.plan(named_state="ready").code == Code.START_STATE_IN_COLLISION
+        with client.publishing({"panda_finger_joint1": 0.035}, topic="gripper"):
+            heard = client.plan(named_state="ready")
+        assert heard.code == Code.SUCCESS
+        assert "assumed" not in heard.message
+
+        client.pause(1.0)
+        silent = client.plan(named_state="ready")
+        assert silent.code == Code.ROBOT_STATE_STALE
+        assert "panda_finger_joint1" in silent.message
