@@ -1,0 +1,48 @@
+# Every target sets up what it needs. docs/development.md describes them.
+
+PYTHON ?= python3
+
+# What a sourced ROS installation leaves in these would mix with the ROS wheels.
+unexport PYTHONPATH AMENT_PREFIX_PATH CMAKE_PREFIX_PATH COLCON_PREFIX_PATH
+
+.PHONY: demo test lint colcon clean
+
+demo: .venv/planning.stamp
+	mkdir -p build/demo
+	.venv/bin/stride plan examples/shelf/scene.yaml examples/shelf/request.yaml \
+		--out build/demo/trajectory.json --plot build/demo/plan.png
+
+# The checkout goes ahead of colcon's copy of it, so that all processes share one set of compiled kernels.
+test: colcon
+	. install/local_setup.sh && PYTHONPATH="$$PWD:$$PYTHONPATH" STRIDE_REQUIRE_ROS=1 \
+		.venv/bin/pytest $(ARGS)
+
+lint: .venv/test.stamp
+	.venv/bin/ruff check .
+	.venv/bin/ruff format --check .
+	.venv/bin/mypy
+	.venv/bin/lint-imports
+
+# colcon looks no further down than a package.xml, so it never enters .venv/ and must be told of the interfaces.
+colcon: .venv/test.stamp
+	. .venv/bin/activate && AMENT_PREFIX_PATH="$$VIRTUAL_ENV" CMAKE_PREFIX_PATH="$$VIRTUAL_ENV" \
+		colcon build --base-paths . stride_interfaces --merge-install --cmake-args -GNinja
+
+clean:
+	rm -rf build install log
+
+.venv/pyvenv.cfg:
+	$(PYTHON) -m venv .venv
+
+.venv/planning.stamp: setup.py package.xml requirements/planning.txt | .venv/pyvenv.cfg
+	.venv/bin/python -m pip install --editable .
+	touch $@
+
+# The ROS wheels' CMake files name the include folders of the machine that built them.
+.venv/test.stamp: .venv/planning.stamp $(wildcard requirements/*.txt)
+	.venv/bin/python -m pip install --requirement requirements/test.txt
+	python=$$(.venv/bin/python -c "import sysconfig; print(sysconfig.get_path('include'))") && \
+	numpy=$$(.venv/bin/python -c "import numpy; print(numpy.get_include())") && \
+	sed -i -E -e "s#/opt/python/[^;\"]*/include/python3\.[0-9]+#$$python#" \
+		-e "s#/opt/python/[^;\"]*/numpy/_core/include#$$numpy#" .venv/share/*/cmake/*generator_pyExport.cmake
+	touch $@
