@@ -81,7 +81,7 @@ def test_the_tool_reproduces_the_bundled_hulls(tmp_path):
 def test_spheres_are_few_and_close(name):
     geometry = Robot.load(name).geometry
     millimetres = {"leftfinger": 2.5, "rightfinger": 2.5, "hand": 5.5, "link7": 5, "link6": 7}
-    assert sum(len(model.spheres) for model in geometry.values()) <= 155
+    assert sum(len(model.spheres) for model in geometry.values()) <= 170
     for link, model in geometry.items():
         tolerance = millimetres.get(link.removeprefix(f"{name}_"), 9) / 1000
         errors = sphere_errors(model.hulls, model.spheres)

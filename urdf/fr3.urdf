@@ -46,8 +46,15 @@
       <geometry><mesh filename="hulls/fr3/link1.stl"/></geometry>
       <material name="white"/>
     </visual>
+    <visual>
+      <geometry><mesh filename="hulls/fr3/link1_2.stl"/></geometry>
+      <material name="white"/>
+    </visual>
     <collision>
       <geometry><mesh filename="hulls/fr3/link1.stl"/></geometry>
+    </collision>
+    <collision>
+      <geometry><mesh filename="hulls/fr3/link1_2.stl"/></geometry>
     </collision>
   </link>
 
@@ -69,8 +76,15 @@
       <geometry><mesh filename="hulls/fr3/link2.stl"/></geometry>
       <material name="white"/>
     </visual>
+    <visual>
+      <geometry><mesh filename="hulls/fr3/link2_2.stl"/></geometry>
+      <material name="white"/>
+    </visual>
     <collision>
       <geometry><mesh filename="hulls/fr3/link2.stl"/></geometry>
+    </collision>
+    <collision>
+      <geometry><mesh filename="hulls/fr3/link2_2.stl"/></geometry>
     </collision>
   </link>
 
@@ -138,8 +152,22 @@
       <geometry><mesh filename="hulls/fr3/link5.stl"/></geometry>
       <material name="white"/>
     </visual>
+    <visual>
+      <geometry><mesh filename="hulls/fr3/link5_2.stl"/></geometry>
+      <material name="white"/>
+    </visual>
+    <visual>
+      <geometry><mesh filename="hulls/fr3/link5_3.stl"/></geometry>
+      <material name="white"/>
+    </visual>
     <collision>
       <geometry><mesh filename="hulls/fr3/link5.stl"/></geometry>
+    </collision>
+    <collision>
+      <geometry><mesh filename="hulls/fr3/link5_2.stl"/></geometry>
+    </collision>
+    <collision>
+      <geometry><mesh filename="hulls/fr3/link5_3.stl"/></geometry>
     </collision>
   </link>
 

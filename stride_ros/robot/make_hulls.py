@@ -1,4 +1,4 @@
-"""Write the convex hull of each STL in a folder: `python -m stride_ros.robot.make_hulls SOURCE DEST`."""
+"""Write the convex parts of each STL in a folder: `python -m stride_ros.robot.make_hulls SOURCE DEST`."""
 
 from pathlib import Path
 
@@ -6,18 +6,20 @@ import trimesh
 import typer
 
 from stride_ros.files.atomic import write_atomically
+from stride_ros.robot.decomposition import convex_parts
 from stride_ros.robot.meshes import read_mesh
 
 
 def make_hulls(source: Path, destination: Path, pattern: str = "*.stl") -> None:
-    """Write the convex hull of each mesh in SOURCE to DESTINATION, as a binary STL of the same name."""
+    """Write each mesh in SOURCE to DESTINATION as convex STLs: NAME.stl, then NAME_2.stl and so on."""
     if not (paths := sorted(source.glob(pattern))):
         raise typer.BadParameter(f"{source} has no file that matches {pattern}")
     destination.mkdir(parents=True, exist_ok=True)
     for path in paths:
-        hull = trimesh.convex.convex_hull(read_mesh(path)[0])
-        write_atomically(destination / f"{path.stem}.stl", trimesh.exchange.stl.export_stl(hull))
-        typer.echo(f"{path.name}: {len(hull.vertices)} vertices")
+        for number, part in enumerate(convex_parts(*read_mesh(path)), 1):
+            name = f"{path.stem}_{number}.stl" if number > 1 else f"{path.stem}.stl"
+            write_atomically(destination / name, trimesh.exchange.stl.export_stl(trimesh.convex.convex_hull(part)))
+            typer.echo(f"{name}: {len(part)} vertices")
 
 
 if __name__ == "__main__":
