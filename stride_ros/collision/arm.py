@@ -50,7 +50,7 @@ class _Body:
     spheres: Floats
     ball: tuple[Floats, float]
     part_balls: list[tuple[Floats, float]]
-    part_blocks: list[Floats]
+    part_blocks: Sequence[Floats]
 
 
 @lru_cache(maxsize=16)
@@ -69,9 +69,13 @@ def build_arm(
         shape, inertia = _held_geometry(item.shapes)
         bodies[item.name] = _mount(shape, frame, placement.tobytes())
         if frame:
-            joints["inertia"][frame - 1] += item.weight * _inertia_parameters(placement @ inertia @ placement.T)
+            joints["inertia"][frame - 1] += item.weight * _inertia_parameters(
+                placement @ inertia @ placement.T
+            )
         pairs += [(link, item.name) for link in robot.geometry if link not in (item.link, *item.touch_links)]
-    pairs += [(a.name, b.name) for a, b in combinations(held, 2) if bodies[a.name].frame != bodies[b.name].frame]
+    pairs += [
+        (a.name, b.name) for a, b in combinations(held, 2) if bodies[a.name].frame != bodies[b.name].frame
+    ]
     numbers = {name: number for number, name in enumerate(bodies)}
     checked = [
         [numbers[name] for name in sorted(pair, key=lambda name: bodies[name].frame)]
@@ -82,20 +86,25 @@ def build_arm(
 
 
 def _tabulate(joints: Records, bodies: Sequence[_Body], pairs: Records) -> Arm:
-    body_rows, part_rows, spheres, blocks = [], [], 0, 0
+    part_rows: list[tuple[object, ...]] = []
+    body_rows, spheres, blocks = [], 0, 0
     for number, body in enumerate(bodies):
         first_part = len(part_rows)
         for ball, vertices in zip(body.part_balls, body.part_blocks, strict=True):
             part_rows.append((body.frame, *ball, blocks, blocks + len(vertices), number))
             blocks += len(vertices)
-        body_rows.append((body.frame, *body.ball, spheres, spheres + len(body.spheres), first_part, len(part_rows)))
+        body_rows.append(
+            (body.frame, *body.ball, spheres, spheres + len(body.spheres), first_part, len(part_rows))
+        )
         spheres += len(body.spheres)
     return Arm(
         joints,
         np.array(body_rows, BODY),
         np.concatenate([body.spheres for body in bodies], dtype=np.float32),
         np.array(part_rows, PART),
-        np.ascontiguousarray(np.concatenate([v for body in bodies for v in body.part_blocks], dtype=np.float32)),
+        np.ascontiguousarray(
+            np.concatenate([v for body in bodies for v in body.part_blocks], dtype=np.float32)
+        ),
         pairs,
     )
 
@@ -103,7 +112,9 @@ def _tabulate(joints: Records, bodies: Sequence[_Body], pairs: Records) -> Arm:
 @lru_cache(maxsize=256)
 def _mount(shape: LinkGeometry, frame: int, placement_bytes: bytes) -> _Body:
     placement = np.frombuffer(placement_bytes).reshape(4, 4)
-    centres, *hulls = (p @ placement[:3, :3].T + placement[:3, 3] for p in (shape.spheres[:, :3], *shape.hulls))
+    centres, *hulls = (
+        p @ placement[:3, :3].T + placement[:3, 3] for p in (shape.spheres[:, :3], *shape.hulls)
+    )
     blocks = [np.resize(hull, (-(-len(hull) // WIDTH), WIDTH, 3)).swapaxes(1, 2) for hull in hulls]
     radii = shape.spheres[:, 3:]
     spheres = np.hstack([centres, radii])
@@ -121,14 +132,17 @@ def _held_geometry(shapes: tuple[Shape, ...]) -> tuple[LinkGeometry, Floats]:
     hulls, centres = [], []
     for shape in shapes:
         pose = shape.pose.matrix()
-        placed = [hull @ pose[:3, :3].T + pose[:3, 3] for hull in _hulls(shape)]
+        placed = [hull @ pose[:3, :3].T + pose[:3, 3] for hull in shape_hulls(shape)]
         hulls += placed
-        centres.append([*_ball(np.concatenate(placed), np.zeros(1))[0], 1] if isinstance(shape, Mesh) else pose[:, 3])
-    moments = np.transpose(centres) @ centres / len(shapes)
+        centres.append(
+            [*_ball(np.concatenate(placed), np.zeros(1))[0], 1] if isinstance(shape, Mesh) else pose[:, 3]
+        )
+    moments = np.array(centres).T @ np.array(centres) / len(shapes)
     return LinkGeometry(tuple(hulls), geometry.fit_spheres(hulls)), moments
 
 
-def _hulls(shape: Shape) -> Sequence[Floats]:
+def shape_hulls(shape: Shape) -> Sequence[Floats]:
+    """Convex parts that enclose any shape but a plane, in its own frame."""
     match shape:
         case Box():
             return [geometry.box_hull(shape.size)]
@@ -139,7 +153,7 @@ def _hulls(shape: Shape) -> Sequence[Floats]:
         case Cone():
             return [geometry.cone_hull(shape.radius, shape.height)]
     assert isinstance(shape, Mesh)
-    return geometry.convex_parts(shape.vertices, shape.triangles)
+    return shape.convex_parts
 
 
 def _inertia_parameters(moments: Floats) -> Floats:

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import numpy as np
 import pinocchio as pin
 
-from stride_ros.arrays import Floats, Ints
+from stride_ros.arrays import Ints
 from stride_ros.collision.arm import build_arm
 from stride_ros.collision.space import Space
 from stride_ros.errors import InvalidInput, UnknownName
@@ -46,7 +46,8 @@ class RobotState:
             raise UnknownName("frame", link, sorted(set(known)))
         rigid = mounts[link][0] == mounts[within][0]
         outer, inner = (
-            mounts[n][1] if rigid else robot.link_pose(n, np.array(self.q), self.others) for n in (within, link)
+            mounts[n][1] if rigid else robot.link_pose(n, np.array(self.q), self.others)
+            for n in (within, link)
         )
         placement = pin.SE3ToXYZQUAT(pin.SE3(outer).actInv(pin.SE3(inner)))
         return Pose(placement[:3], placement[3:]) * pose
@@ -54,13 +55,15 @@ class RobotState:
 
 @dataclass(frozen=True, eq=False)
 class Workcell:
-    """A `Space`, with the names of what is in it."""
+    """A `Space`, with what it was packed from: `shapes` in the base frame, and `held` in their links'."""
 
     space: Space
     start: RobotState
     scene: Scene
     body_names: Sequence[str]
     shape_names: Sequence[str]
+    shapes: Sequence[Shape]
+    held: Sequence[HeldObject]
 
     def pair_names(self, part: int, other: int) -> tuple[str, str]:
         """Name a part and an `other`, as `collision.exact` numbers them."""
@@ -76,7 +79,7 @@ class Workcell:
         joints["velocity"] *= velocity_scale
         joints["acceleration"] *= acceleration_scale
         space = self.space._replace(arm=self.space.arm._replace(joints=joints))
-        return Workcell(space, self.start, self.scene, self.body_names, self.shape_names)
+        return replace(self, space=space)
 
 
 def build_workcell(
@@ -90,9 +93,10 @@ def build_workcell(
     for item in held:
         if item.shapes or item.name not in carried:
             carried[item.name] = _in_link(item, scene, state)
-    arm, body_names = build_arm(robot, state.others, tuple(carried.values()), scene.contact_rules)
-    world, shape_names, watched = _surroundings(scene, scene_state, body_names, frozenset(carried))
-    return Workcell(Space(arm, world, watched), state, scene, body_names, shape_names)
+    loads = tuple(carried.values())
+    arm, body_names = build_arm(robot, state.others, loads, scene.contact_rules)
+    world, shape_names, shapes, watched = _surroundings(scene, scene_state, body_names, frozenset(carried))
+    return Workcell(Space(arm, world, watched), state, scene, body_names, shape_names, shapes, loads)
 
 
 def _in_link(item: HeldObject, scene: Scene, state: RobotState) -> HeldObject:
@@ -117,7 +121,7 @@ def _in_link(item: HeldObject, scene: Scene, state: RobotState) -> HeldObject:
 @lru_cache(maxsize=4)
 def _surroundings(
     scene: Scene, state: RobotState | None, body_names: tuple[str, ...], carried: frozenset[str]
-) -> tuple[World, list[str], Ints]:
+) -> tuple[World, list[str], list[Shape], Ints]:
     shapes: list[Shape] = []
     names: list[str] = []
     for item in scene.obstacles:
@@ -134,4 +138,4 @@ def _surroundings(
     for number, name in enumerate(names):
         if rules.defaults or name in rules.names:
             watched[[rules.allows(body, name) for body in body_names], number // WIDTH] -= 1 << number % WIDTH
-    return world, names, watched
+    return world, names, shapes, watched

@@ -72,6 +72,9 @@ class HeldObject:
             raise values.wrong("weight", "0 kg or more", weight)
         if any(isinstance(shape, Plane) for shape in self.shapes):
             raise Unsupported(f"the held object {name!r} has an endless plane; use a thin box")
+        for shape in self.shapes:
+            if type(shape) is Mesh:
+                _ = shape.convex_parts  # Found now, so that no request's deadline pays for them.
 
 
 def held_objects(value: object) -> tuple[HeldObject, ...]:

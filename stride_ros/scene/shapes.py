@@ -6,8 +6,9 @@ constructor takes several times as long, and a scene is built anew for every pla
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import TypeVar
 
 import numpy as np
@@ -16,6 +17,7 @@ from numpy.typing import ArrayLike
 from stride_ros.arrays import Floats, Ints
 from stride_ros.errors import InvalidInput
 from stride_ros.files.values import MAX_LENGTH, Triple, Vector, array, length, triple, wrong
+from stride_ros.robot.decomposition import convex_parts
 from stride_ros.scene.meshes import MeshIndex, index_mesh
 from stride_ros.scene.pose import IDENTITY, Pose
 
@@ -113,6 +115,18 @@ class Mesh:
     @cached_property
     def index(self) -> MeshIndex:
         return index_mesh(self.vertices, self.triangles)
+
+    @property
+    def convex_parts(self) -> Sequence[Floats]:
+        """Hulls whose union encloses the mesh. They can take seconds, so equal meshes share them."""
+        return _convex_parts(self.vertices.tobytes(), self.triangles.tobytes())
+
+
+@lru_cache(maxsize=16)
+def _convex_parts(vertices: bytes, triangles: bytes) -> Sequence[Floats]:
+    return convex_parts(
+        np.frombuffer(vertices).reshape(-1, 3), np.frombuffer(triangles, np.int64).reshape(-1, 3)
+    )
 
 
 Shape = Box | Sphere | Cylinder | Cone | Plane | Mesh
