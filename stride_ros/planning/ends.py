@@ -26,12 +26,12 @@ from stride_ros.planning.pose_goals import PoseTarget
 from stride_ros.robot.robot import Robot
 from stride_ros.scene.scene import Scene
 from stride_ros.trajectory.certify import ROUNDING, touching
-from stride_ros.trajectory.limits import holding_torques
-from stride_ros.trajectory.limits import least_durations
+from stride_ros.trajectory.limits import holding_torques, least_durations
 
 _SLOWEST_ARRIVAL = 0.005  # rad/s: where a speed envelope allows less, the joint cannot get there
 _ROOMY = 0.015  # m of clearance, past which one IK solution is as good as another
 _SECONDS_PER_METRE = 30.0  # what a lack of that clearance is worth
+_SECONDS_PER_RADIAN = 0.1  # so that the elbow does not swing out to save a few milliseconds
 _DISTINCT = 0.3  # rad
 
 
@@ -63,7 +63,9 @@ def start_joints(robot: Robot, scene: Scene, start: Joints | None) -> dict[str, 
     """The request's start, filled in from the scene, and within the joint bounds."""
     given = {} if start is None else named_joints(robot, start, "the start")
     joints = {**scene.joints, **given}
-    for name, lower, upper in zip(robot.joint_names, robot.limits.lower.tolist(), robot.limits.upper.tolist(), strict=True):
+    for name, lower, upper in zip(
+        robot.joint_names, robot.limits.lower.tolist(), robot.limits.upper.tolist(), strict=True
+    ):
         if name not in joints:
             raise InvalidInput(f"neither the start nor the scene gives a position for {name}")
         if name in scene.moving_joints and name not in given:
@@ -86,15 +88,18 @@ def _past_bound(end: str, name: str, value: float, lower: float, upper: float) -
 def _flaw(cell: Workcell, q: Floats, end: str) -> PlanningError | None:
     """Why the arm cannot rest at `q`."""
     if pair := touching(cell, q):
-        text = f"at the {end}, {pair[0]} collides with {pair[1]}; if they may touch, allow that pair in the scene"
+        text = (
+            f"at the {end}, {pair[0]} collides with {pair[1]};"
+            " if they may touch, allow that pair in the scene"
+        )
         return StartInCollision(text) if end == "start" else GoalInCollision(text)
     joints = cell.space.arm.joints
     torques = holding_torques(joints, q)
     if (spare := joints["torque"] - torques).min() < 0:
         j = int(spare.argmin())
         text = (
-            f"at the {end}, {cell.start.robot.joint_names[j]} needs {torques[j]:.1f} N m to hold the arm and its"
-            f" load, past its limit of {joints['torque'][j]:g}"
+            f"at the {end}, {cell.start.robot.joint_names[j]} needs {torques[j]:.1f} N m"
+            f" to hold the arm and its load, past its limit of {joints['torque'][j]:g}"
         )
         return StartOutOfBounds(text) if end == "start" else GoalOutOfBounds(text)
     return None
@@ -133,13 +138,17 @@ class Ends:
         lower, upper = _reachable(joints)
         joints["lower"] = np.maximum(joints["lower"], lower) + BOUND_MARGIN * (self._rounds < 4)
         joints["upper"] = np.minimum(joints["upper"], upper) - BOUND_MARGIN * (self._rounds < 4)
+        stuck = self._rounds >= 3 and not self.found
         for index, target in self._poses.items():
             check_in()
             if not self._rounds and target.is_met(self._start):
                 self.found.append(End(self._start, index))
                 continue
-            solutions, clearances = target.solve(joints, self._random, relaxed=self._rounds % 4 >= 2)
-            scores = least_durations(joints, self._start, solutions) + _SECONDS_PER_METRE * np.maximum(_ROOMY - clearances, 0)
+            solutions, clearances = target.solve(joints, self._random, self._rounds % 4 >= 2, stuck)
+            scores = least_durations(joints, self._start, solutions) + _SECONDS_PER_METRE * np.maximum(
+                _ROOMY - clearances, 0
+            )
+            scores += _SECONDS_PER_RADIAN * np.linalg.norm(solutions - self._start, axis=1)
             wanted, known = len(self.found) + keep, [end.q for end in self.found if end.index == index]
             for q in solutions[scores.argsort()[:16]]:
                 if not any(abs(q - other).max() < _DISTINCT for other in known) and target.is_met(q):
@@ -154,8 +163,8 @@ class Ends:
         """Why none was found."""
         errors = {
             index: Unreachable(
-                f"no joint positions put {target.link} at the goal pose; the nearest found is {target.miss:.3g} m"
-                " off, counting 0.3 m to the radian"
+                f"no joint positions put {target.link} at the goal pose;"
+                f" the nearest found is {target.miss:.3g} m off, counting 0.3 m to the radian"
             )
             for index, target in self._poses.items()
         } | self._errors
@@ -173,7 +182,9 @@ class Ends:
 
     def _sort(self) -> None:
         if len(self.found) > 1:
-            times = least_durations(self._cell.space.arm.joints, self._start, np.array([e.q for e in self.found]))
+            times = least_durations(
+                self._cell.space.arm.joints, self._start, np.array([e.q for e in self.found])
+            )
             self.found = [self.found[i] for i in times.argsort(kind="stable")]
 
     def _joint_end(self, goal: JointGoal) -> Floats:
@@ -187,7 +198,9 @@ class Ends:
 
         for name, now in zip(robot.other_joints, state.others, strict=True):
             if abs(wanted.get(name, now) - now) > max(ROUNDING, *tolerance(name)):
-                raise Unsupported(f"the goal moves {name}, but only {', '.join(robot.joint_names)} are planned")
+                raise Unsupported(
+                    f"the goal moves {name}, but only {', '.join(robot.joint_names)} are planned"
+                )
         q = []
         limits = np.array([joints["lower"], joints["upper"], *_reachable(joints)]).T.tolist()
         for name, now, (lower, upper, least, most) in zip(robot.joint_names, state.q, limits, strict=True):

@@ -16,6 +16,7 @@ from stride_ros.simd.frames import frame_rows
 
 _SEEDS = 64
 _TURN_WEIGHT = 0.3  # m / rad
+_NUDGE = 0.1  # of the way to a random place
 _LOOSE = 0.3  # rad: a tolerance this wide is a freedom to use, not an error to put up with
 
 
@@ -37,29 +38,44 @@ class PoseTarget:
         self._attitude = (frame * Pose(quat_xyzw=goal.quat_xyzw or (0, 0, 0, 1))).matrix()
         carrier, placement = mounts[self.link]
         self._fixed = carrier, *frame_rows(np.array([placement @ self._point, self._region, self._attitude]))
+        self._roomiest: tuple[float, Floats | None] = -np.inf, None
         self.miss = np.inf
         """The least distance from the goal that any attempt has left [m, with 0.3 m to the radian]."""
 
-    def solve(self, joints: Records, random: np.random.Generator, relaxed: bool) -> tuple[Floats, Floats]:
+    def solve(
+        self, joints: Records, random: np.random.Generator, relaxed: bool, stuck: bool = False
+    ) -> tuple[Floats, Floats]:
         """One batch of (N, dof) solutions within the bounds of `joints`, and their spheres' clearances.
 
-        They aim at the middle of the goal's tolerances, unless `relaxed`.
+        They aim at the middle of the goal's tolerances, unless `relaxed`. They are drawn toward the start;
+        or, when that has left us `stuck`, toward a random place or the solution with the most room so far.
         """
         goal, start, share = self._goal, np.array(self._cell.start.q), 0.9 * relaxed
         reach = share * np.array(goal.position_tolerance)
         half, ball = (reach, 0.0) if reach.ndim else (0.0, reach)
-        turn = [t if t >= np.pi else t * (0.9 if t >= _LOOSE else share) for t in np.array(goal.orientation_tolerance)]
+        turn = [
+            t if t >= np.pi else t * (0.9 if t >= _LOOSE else share)
+            for t in np.array(goal.orientation_tolerance)
+        ]
         weights = goal.position is not None, _TURN_WEIGHT * (goal.quat_xyzw is not None)
         target = np.array([(*self._fixed, half, turn, ball, weights)], TARGET)
         low, high = sampling_box(joints, start[None])
-        # From the start itself out to anywhere, so that the nearest solutions are among those found.
+        anchor, roomiest = start, self._roomiest[1]
+        if stuck:
+            anchor = random.uniform(low, high)
+            if roomiest is not None and random.random() < 0.5:
+                anchor = roomiest + _NUDGE * (anchor - roomiest)
+        # From the anchor itself out to anywhere, so that the nearest solutions are among those found.
         spreads = np.minimum(np.arange(_SEEDS) / 16, 1)[:, None]
-        seeds = start + spreads * (low + (high - low) * random.random((_SEEDS, len(start))) - start)
+        seeds = anchor + spreads * (random.uniform(low, high, (_SEEDS, len(start))) - anchor)
         seeds[:, self._fixed[0] :] = start[self._fixed[0] :]
-        errors, clearances = solve_ik(self._cell.space, joints, target, start, seeds)
+        errors, clearances = solve_ik(self._cell.space, joints, target, anchor, seeds)
         self.miss = min(self.miss, float(errors.min()))
         found = errors < 2e-4
-        return seeds[found], clearances[found]
+        solutions, clearances = seeds[found], clearances[found]
+        if clearances.max(initial=-np.inf) > self._roomiest[0]:
+            self._roomiest = float(clearances.max()), solutions[clearances.argmax()]
+        return solutions, clearances
 
     def is_met(self, q: Floats) -> bool:
         """Check the tolerances in double precision."""
