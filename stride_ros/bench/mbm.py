@@ -1,0 +1,110 @@
+"""Problems in MotionBenchMaker's layout: FAMILY/sceneN.yaml and FAMILY/requestN.yaml."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pinocchio as pin
+import yaml
+
+from stride_ros.bench.measure import Run, measure
+from stride_ros.errors import InvalidInput, PlanningError
+from stride_ros.files.atomic import write_atomically
+from stride_ros.files.documents import read_bytes, read_yaml
+from stride_ros.files.fields import Message
+from stride_ros.planning.ends import named_joints
+from stride_ros.planning.planner import Planner
+from stride_ros.planning.request import JointGoal, Request
+from stride_ros.robot.robot import Robot
+from stride_ros.scene.scene import Scene
+
+POSITION_TOLERANCE = 0.001  # m
+ORIENTATION_TOLERANCE = 0.001  # rad about each axis
+
+
+@dataclass(frozen=True)
+class Problem:
+    family: str
+    number: str
+    scene: Path
+    request: Path
+
+
+def find_problems(path: Path, per_family: int | None = None) -> list[Problem]:
+    """The problems in a folder and in its folders, in order of name."""
+    problems = []
+    for folder in path, *sorted(path.glob("*/")):
+        for scene in sorted(folder.glob("scene*.yaml"))[:per_family]:
+            number = scene.stem.removeprefix("scene")
+            problems.append(Problem(folder.resolve().name, number, scene, folder / f"request{number}.yaml"))
+    if not problems:
+        raise InvalidInput(f"{path}: found no sceneN.yaml there or one folder down")
+    return problems
+
+
+def run(
+    planner: Planner,
+    problems: Sequence[Problem],
+    seed: int = 0,
+    pose_goals: bool = False,
+    save: Path | None = None,
+) -> list[Run]:
+    """Plan each problem once. With `pose_goals`, `save` also gets the problems as they were posed."""
+    if save:
+        _make_folders(save, problems, pose_goals)
+    runs = []
+    for problem in problems:
+        scene, request = read_yaml(problem.scene), read_yaml(problem.request)
+        if pose_goals:
+            request = with_pose_goals(planner.robot, problem, request)
+        runs.append(measure(planner, problem.family, problem.number, scene, request, seed))
+        if not save:
+            continue
+        folder, outcome = save / problem.family, runs[-1].outcome
+        trajectory = folder / f"trajectory{problem.number}.json"
+        if isinstance(outcome, PlanningError):
+            trajectory.unlink(missing_ok=True)
+        else:
+            outcome.trajectory.save(trajectory)
+        if pose_goals:
+            write_atomically(folder / problem.scene.name, read_bytes(problem.scene))
+            write_atomically(folder / problem.request.name, yaml.safe_dump(request).encode())
+    return runs
+
+
+def _make_folders(save: Path, problems: Sequence[Problem], pose_goals: bool) -> None:
+    for family, source in {problem.family: problem.scene.parent for problem in problems}.items():
+        try:
+            (save / family).mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise InvalidInput(f"{save / family}: cannot be made: {error.strerror}") from None
+        if pose_goals and source.samefile(save / family):
+            raise InvalidInput(f"{save}: saving pose goals there would replace the suite's own requests")
+
+
+def with_pose_goals(robot: Robot, problem: Problem, message: Message) -> Message:
+    """The request, with each joint goal replaced by the pose that the tool has there."""
+    request, goals = Request.load(problem.request), []
+    start = {**Scene.load(problem.scene).joints, **named_joints(robot, request.start or {}, "the start")}
+    for goal in request.goals:
+        if not isinstance(goal, JointGoal):
+            raise InvalidInput(f"{problem.request}: has a pose goal already")
+        joints = {**start, **named_joints(robot, goal.positions, "the goal")}
+        q = np.array([joints.get(name, 0.0) for name in robot.joint_names])
+        pose = robot.link_pose(robot.tool_link, q, robot.other_positions(joints))
+        goals.append(_pose_goal(robot, pin.SE3ToXYZQUAT(pin.SE3(pose)).tolist()))
+    return {**message, "goal_constraints": goals}
+
+
+def _pose_goal(robot: Robot, pose: list[float]) -> dict[str, Any]:
+    region = {
+        "primitives": [{"type": "sphere", "dimensions": [POSITION_TOLERANCE]}],
+        "primitive_poses": [{"position": pose[:3]}],
+    }
+    turn = {f"absolute_{axis}_axis_tolerance": ORIENTATION_TOLERANCE for axis in "xyz"}
+    return {
+        "position_constraints": [{"link_name": robot.tool_link, "constraint_region": region}],
+        "orientation_constraints": [{"link_name": robot.tool_link, "orientation": pose[3:], **turn}],
+    }

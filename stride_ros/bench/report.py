@@ -1,0 +1,72 @@
+"""The figures of a set of runs, as plain data and as a table."""
+
+import resource
+from collections.abc import Sequence
+from typing import Any, get_args
+
+import numpy as np
+
+from stride_ros.bench.measure import Run
+from stride_ros.planning.result import Result, Source
+
+_SOURCES = get_args(Source)
+_COLUMNS = {
+    "median_ms": ("median ms", ".2f"),
+    "p95_ms": ("p95 ms", ".2f"),
+    "motion_s": ("motion s", ".3f"),
+    "motion_over_floor": ("motion/floor", ".3f"),
+    "length_rad": ("length rad", ".2f"),
+}
+
+
+def summarise(runs: Sequence[Run]) -> dict[str, Any]:
+    families = dict.fromkeys(run.family for run in runs)
+    return {
+        "families": {name: _figures([run for run in runs if run.family == name]) for name in families},
+        "overall": _figures(runs),
+        "peak_memory_mb": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e6,
+        "unsolved": [
+            {
+                "family": r.family,
+                "number": r.number,
+                "error": type(r.outcome).__name__,
+                "message": str(r.outcome),
+            }
+            for r in runs
+            if not isinstance(r.outcome, Result)
+        ],
+    }
+
+
+def _figures(runs: Sequence[Run]) -> dict[str, Any]:
+    """Times are over all the runs; the motions' figures are means over the solved ones, or None."""
+    solved = [run.outcome for run in runs if isinstance(run.outcome, Result)]
+    median, p95 = np.percentile([1e3 * run.seconds for run in runs], [50, 95]).tolist()
+    motion, floor = sum(result.trajectory.duration for result in solved), sum(run.floor for run in runs)
+    return {
+        "problems": len(runs),
+        "solved": len(solved),
+        "sources": {source: sum(result.source == source for result in solved) for source in _SOURCES},
+        "median_ms": median,
+        "p95_ms": p95,
+        "motion_s": motion / len(solved) if solved else None,
+        "motion_over_floor": motion / floor if floor else None,
+        "length_rad": sum(result.trajectory.length for result in solved) / len(solved) if solved else None,
+    }
+
+
+def table(report: dict[str, Any]) -> str:
+    """A summary as text, with a line for each unsolved problem."""
+    rows = [["family", "solved", *_SOURCES, *(title for title, _ in _COLUMNS.values())]]
+    for name, figures in *report["families"].items(), ("overall", report["overall"]):
+        cells = [
+            "-" if figures[key] is None else format(figures[key], form) for key, (_, form) in _COLUMNS.items()
+        ]
+        rows.append(
+            [name, "{solved}/{problems}".format(**figures), *map(str, figures["sources"].values()), *cells]
+        )
+    first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
+    lines = ["  ".join([name.ljust(first), *map(str.rjust, cells, widths)]) for name, *cells in rows]
+    lines.append(f"peak memory: {report['peak_memory_mb']:.0f} MB")
+    lines += ["unsolved: {family} {number}: {error}: {message}".format(**miss) for miss in report["unsolved"]]
+    return "\n".join(lines)

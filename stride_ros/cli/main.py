@@ -1,0 +1,32 @@
+"""The entry point. Commands import their heavy libraries only when they run."""
+
+import sys
+
+import typer
+
+from stride_ros.cli import bench, plan, train
+from stride_ros.errors import PlanningError
+
+app = typer.Typer(
+    help="Plan certified, nearly time-optimal motions for robot arms.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+app.command()(plan.plan)
+app.command()(train.train)
+app.add_typer(bench.app, name="bench")
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Exit with 0, with 1 after a `PlanningError`, or with 2 after a mistake in the arguments."""
+    try:
+        app(arguments, prog_name="stride")
+    except PlanningError as error:
+        print(f"stride: {type(error).__name__}:", *str(error).splitlines(), file=sys.stderr)
+        sys.exit(1)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,19 @@
+"""The options that choose a planner, which several commands share."""
+
+from typing import Annotated
+
+import typer
+
+from stride_ros.planning.planner import Planner
+
+RobotOption = Annotated[str, typer.Option(metavar="NAME|URDF", help="A built-in arm, or the path of a URDF.")]
+PriorOption = Annotated[
+    str, typer.Option(metavar="NAME|PATH", help="general, none, or a trained prior's path.")
+]
+SeedOption = Annotated[int, typer.Option(min=0, help="The same seed gives the same motion.")]
+FallbackOption = Annotated[bool, typer.Option(help="Search when the prior's samples fail.")]
+ClearanceOption = Annotated[float, typer.Option(metavar="METRES", help="The gap to keep.")]
+
+
+def make_planner(robot: str, prior: str, fallback: bool, clearance: float) -> Planner:
+    return Planner(robot, None if prior == "none" else prior, fallback, clearance=clearance)

@@ -1,0 +1,75 @@
+"""`stride plan`: one scene and one request, from files."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from stride_ros.cli.options import (
+    ClearanceOption,
+    FallbackOption,
+    PriorOption,
+    RobotOption,
+    SeedOption,
+    make_planner,
+)
+from stride_ros.planning.request import Request
+from stride_ros.planning.result import Result
+from stride_ros.scene.scene import Scene
+from stride_ros.trajectory.certify import CLEARANCE
+
+_PICTURES = ".png", ".jpg", ".jpeg", ".pdf", ".svg"
+
+
+def _picture(path: str | None) -> str | None:
+    if path is not None and Path(path).suffix.lower() not in _PICTURES:
+        raise typer.BadParameter(f"{path!r} must end in one of {', '.join(_PICTURES)}")
+    return path
+
+
+def plan(
+    scene: Annotated[str, typer.Argument(help="A PlanningScene as YAML or JSON, or MoveIt's .scene text.")],
+    request: Annotated[str, typer.Argument(help="A MotionPlanRequest as YAML or JSON.")],
+    out: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Write the JointTrajectory as JSON.")
+    ] = None,
+    plot: Annotated[
+        str | None,
+        typer.Option(metavar="FILE", callback=_picture, help="Draw the motion: PNG, JPEG, PDF or SVG."),
+    ] = None,
+    robot: RobotOption = "panda",
+    prior: PriorOption = "general",
+    seed: SeedOption = 0,
+    fallback: FallbackOption = True,
+    clearance: ClearanceOption = CLEARANCE,
+) -> None:
+    """Plan one motion and print a summary."""
+    if out and plot and Path(out).resolve() == Path(plot).resolve():
+        raise typer.BadParameter("--out and --plot name the same file")
+    surroundings, wanted = Scene.load(scene), Request.load(request)
+    planner = make_planner(robot, prior, fallback, clearance)
+    result = planner.plan(surroundings, wanted, seed)
+    if out is not None:
+        result.trajectory.save(out)
+    log = sys.stderr if out == "/dev/stdout" else sys.stdout
+    print(_summary(result, len(wanted.goals), clearance), file=log)
+    if out is not None:
+        print(f"trajectory  {out}", file=log)
+    if plot is not None:
+        from stride_ros.plotting.figure import save_figure
+
+        save_figure(plot, planner.robot, surroundings, wanted, result)
+        print(f"picture     {plot}", file=log)
+
+
+def _summary(result: Result, goals: int, clearance: float) -> str:
+    motion = result.trajectory
+    lines = [
+        f"planned     in {1e3 * result.planning_time:.1f} ms; source: {result.source}",
+        f"motion      {motion.duration:.3f} s, {motion.length:.2f} rad, {len(motion.times)} points",
+        f"certified   within every limit, for a clearance of {1e3 * clearance:g} mm",
+    ]
+    if goals > 1:
+        lines.append(f"goal        number {result.goal_index} of 0 to {goals - 1}")
+    return "\n".join(lines)

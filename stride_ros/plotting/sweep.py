@@ -1,0 +1,107 @@
+"""The arm's sweep through its scene."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import pairwise, product
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import to_rgb
+from matplotlib.patches import Patch
+
+from stride_ros.arrays import Floats
+from stride_ros.collision.workcell import Workcell
+from stride_ros.plotting.raster import Body, render
+from stride_ros.plotting.surfaces import hull_triangles, placed, shape_triangles
+from stride_ros.robot.hulls import box_hull
+from stride_ros.trajectory.trajectory import Trajectory
+
+_START, _GOAL, _HELD, _TRACE = map(to_rgb, ("#6fb1f2", "#ffab52", "#d884f0", "#d81b4a"))
+_BASE, _GHOST, _SMALL, _LARGE = map(to_rgb, ("#c5cad1", "#8fa3bd", "#86c9a0", "#cbb894"))
+_GHOSTS = 5
+_PIXELS = 1400
+_SMALL_SIZE = 0.3  # m: a larger obstacle is drawn translucent
+_SURROUNDINGS = 0.45  # m about the sweep that the picture takes in
+_AZIMUTHS, _ELEVATIONS = np.radians(np.arange(15, 360, 30)), np.radians([18, 35])
+
+
+def draw_sweep(axes: Axes, cell: Workcell, trajectory: Trajectory) -> None:
+    """Draw the arm at both ends, ghosts at equal steps of time, the tool's trace and the obstacles."""
+    robot, others = cell.start.robot, cell.start.others
+    path = trajectory.sample(np.linspace(0, trajectory.duration, 200))
+    trace = np.array([robot.link_pose(robot.tool_link, q, others)[:3, 3] for q in path])
+    arm = _arm(cell, trajectory.sample(np.linspace(0, trajectory.duration, _GHOSTS + 2)))
+    swept = np.concatenate([body.triangles for body in arm]).reshape(-1, 3)
+    obstacles = [_obstacle(shape_triangles(shape, swept.mean(axis=0))) for shape in cell.shapes]
+    bounds = swept.min(axis=0) - _SURROUNDINGS, swept.max(axis=0) + _SURROUNDINGS
+    framed = np.concatenate(
+        [swept, trace, *(body.triangles.reshape(-1, 3).clip(*bounds) for body in obstacles)]
+    )
+    view = _view(_best_turn(arm, trace, obstacles, framed), framed, _PIXELS)
+    axes.imshow(render([*arm, _tube(trace), *obstacles], view, _PIXELS, _PIXELS))
+    # Dots show where the trace runs behind something.
+    [line] = axes.plot(*placed(trace, view).T[:2], ":", color=_TRACE, linewidth=1.5, label="tool")
+    keys = {"start": _START, "on the way": _GHOST, "goal": _GOAL} | ({"held": _HELD} if cell.held else {})
+    handles = [*(Patch(color=colour, label=label) for label, colour in keys.items()), line]
+    axes.legend(handles=handles, loc="upper center", bbox_to_anchor=(0.5, 0), ncols=5, frameon=False)
+    axes.set_axis_off()
+
+
+def _arm(cell: Workcell, configurations: Floats) -> list[Body]:
+    """Solid at the first and the last of the (N, dof) configurations, and a ghost at the others."""
+    robot, others = cell.start.robot, cell.start.others
+    parts = [(link, hull_triangles(shape.hulls), False) for link, shape in robot.geometry.items()]
+    parts += [(item.link, shape_triangles(s, np.zeros(3)), True) for item in cell.held for s in item.shapes]
+    bodies: list[Body] = []
+    ghosts = []
+    for link, triangles, held in parts:
+        start, *between, goal = (placed(triangles, robot.link_pose(link, q, others)) for q in configurations)
+        # Two colours in one place would speckle, and the first joint often turns its link in place.
+        in_place = robot.posture(others).mounts[link][0] <= 1 or np.allclose(start, goal, atol=0.002)
+        colours = (_HELD, _HELD) if held else (_BASE, _BASE) if in_place else (_START, _GOAL)
+        bodies += map(Body, (start, goal), colours)
+        ghosts += [ghost for ghost in between if not np.allclose(ghost, start, atol=0.002)]
+    return [*bodies, Body(np.concatenate(ghosts), _GHOST, 0.33, 0.25)] if ghosts else bodies
+
+
+def _obstacle(triangles: Floats) -> Body:
+    small = np.ptp(triangles, axis=(0, 1)).max() < _SMALL_SIZE
+    return Body(triangles, _SMALL, 0.85) if small else Body(triangles, _LARGE, 0.22, 0.45)
+
+
+def _tube(trace: Floats) -> Body:
+    bead = box_hull((0.005, 0.005, 0.005))
+    pieces = (np.concatenate([early + bead, late + bead]) for early, late in pairwise(trace))
+    return Body(hull_triangles(pieces), _TRACE, 1.0, 0.0)
+
+
+def _turn(azimuth: float, elevation: float) -> Floats:
+    """Rows: the picture's right, its down, and the direction in which the camera looks."""
+    right = np.array([-np.sin(azimuth), np.cos(azimuth), 0])
+    ahead = -np.array(
+        [np.cos(azimuth) * np.cos(elevation), np.sin(azimuth) * np.cos(elevation), np.sin(elevation)]
+    )
+    return np.array([right, np.cross(ahead, right), ahead])
+
+
+def _view(turn: Floats, framed: Floats, pixels: int) -> Floats:
+    seen = framed @ turn.T
+    low, high = seen.min(axis=0), seen.max(axis=0)
+    scale = 0.97 * pixels / (high - low)[:2].max()
+    view = np.eye(4)
+    view[:3, :3], view[:3, 3] = scale * turn, pixels / 2 - scale * (low + high) / 2
+    return view
+
+
+def _best_turn(arm: Sequence[Body], trace: Floats, obstacles: Sequence[Body], framed: Floats) -> Floats:
+    """The direction from which the most shows of the arm at its ends, and of the tool's trace."""
+    bodies = [Body(body.triangles, (0, 0, 0), 1.0, 0.0) for body in arm if body.opacity == 1]
+    bodies += [Body(body.triangles, (1, 1, 1), body.opacity, 0.0) for body in obstacles]
+
+    def merit(turn: Floats) -> float:
+        picture = render(bodies, _view(turn, framed, 80), 80, 80)
+        spread = np.ptp(trace @ turn[:2].T, axis=0).sum() + 0.3
+        return float(np.maximum(0.6 - picture, 0).sum() * spread)
+
+    return max((_turn(*angles) for angles in product(_AZIMUTHS, _ELEVATIONS)), key=merit)
