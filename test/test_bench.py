@@ -1,0 +1,100 @@
+"""`stride bench mbm`, on a small suite of its own."""
+
+import json
+
+import oracle
+import pytest
+import yaml
+from trials import LEFT, RIGHT, changed, stride, tool_pose
+
+from stride_ros import Request, Scene, Trajectory
+
+NAMES = [f"panda_joint{number}" for number in range(1, 8)]
+WALL = {
+    "id": "wall",
+    "primitives": [{"type": "box", "dimensions": [0.4, 0.02, 0.4]}],
+    "primitive_poses": [{"position": [0.6, 0, 0.15]}],
+}
+PROBLEMS = {
+    ("open", "0001"): ([], LEFT),
+    ("walled", "0001"): ([WALL], LEFT),
+    ("walled", "0002"): ([WALL], changed(LEFT, j1=0)),
+}
+
+
+@pytest.fixture
+def suite(tmp_path):
+    for (family, number), (objects, goal) in PROBLEMS.items():
+        folder = tmp_path / "suite" / family
+        folder.mkdir(parents=True, exist_ok=True)
+        joints = [{"joint_name": name, "position": value} for name, value in zip(NAMES, goal, strict=True)]
+        request = {
+            "start_state": {"joint_state": {"name": NAMES, "position": list(RIGHT)}},
+            "goal_constraints": [{"joint_constraints": joints}],
+        }
+        (folder / f"scene{number}.yaml").write_text(yaml.safe_dump({"world": {"collision_objects": objects}}))
+        (folder / f"request{number}.yaml").write_text(yaml.safe_dump(request))
+    return tmp_path / "suite"
+
+
+def report(capsys, *arguments):
+    code, out, _ = stride(capsys, "bench", "mbm", *arguments, "--json")
+    assert code == 0
+    return json.loads(out, parse_constant=pytest.fail)
+
+
+def checked(problems, results, family):
+    scene, request = problems / family / "scene0001.yaml", problems / family / "request0001.yaml"
+    trajectory = Trajectory.load(results / family / "trajectory0001.json")
+    assert oracle.Problem(oracle.panda(), Scene.load(scene), Request.load(request)).faults(trajectory) == []
+    return trajectory
+
+
+def test_the_figures_are_those_of_the_saved_trajectories(capsys, suite, tmp_path):
+    stale = tmp_path / "out/walled/trajectory0002.json"
+    stale.parent.mkdir(parents=True)
+    stale.write_text("{}")
+    found = report(capsys, suite, "--save", tmp_path / "out")
+    motions, overall = (
+        [checked(suite, tmp_path / "out", name) for name in ("open", "walled")],
+        found["overall"],
+    )
+    assert not stale.exists()
+    assert (overall["problems"], overall["solved"], overall["sources"]["direct"]) == (3, 2, 1)
+    assert sum(overall["sources"].values()) == 2
+    assert overall["motion_s"] == pytest.approx(sum(motion.duration for motion in motions) / 2)
+    assert overall["motion_over_floor"] == pytest.approx(overall["motion_s"] / (1.8 / 2.175 + 2.175 / 15))
+    assert found["families"]["walled"]["length_rad"] == pytest.approx(motions[1].length)
+    assert 0 < overall["median_ms"] <= overall["p95_ms"]
+    assert 50 < found["peak_memory_mb"] < 50_000
+    assert [(miss["number"], miss["error"]) for miss in found["unsolved"]] == [("0002", "GoalInCollision")]
+
+
+def test_pose_goals_are_saved_as_a_suite(capsys, suite, tmp_path):
+    out = tmp_path / "new/out"
+    assert report(capsys, suite, "--pose-goals", "--per-family=1", "--save", out)["overall"]["problems"] == 2
+    checked(out, out, "walled")
+    [goal] = Request.load(out / "walled/request0001.yaml").goals
+    assert goal.position == pytest.approx(tool_pose(LEFT).translation)
+    assert (goal.position_tolerance, *goal.orientation_tolerance) == (0.001,) * 4
+
+
+def test_pose_goals_never_replace_the_suite(capsys, suite):
+    before = (suite / "open/request0001.yaml").read_text()
+    code, _, error = stride(capsys, "bench", "mbm", suite, "--pose-goals", "--save", suite)
+    assert code == 1 and "suite's own requests" in error
+    assert (suite / "open/request0001.yaml").read_text() == before
+
+
+def test_failures_are_timed_and_tabulated(capsys, suite):
+    arguments = suite / "walled", "--prior=none", "--no-fallback"
+    overall = report(capsys, *arguments)["overall"]
+    assert overall["solved"] == 0 and overall["motion_s"] is None and overall["median_ms"] > 0
+    lines = stride(capsys, "bench", "mbm", *arguments)[1].splitlines()
+    assert lines[1].split()[:2] == ["walled", "0/2"]
+    assert lines[-2].startswith("unsolved: walled 0001: NoPathFound")
+
+
+def test_a_folder_without_problems(capsys, tmp_path):
+    code, _, error = stride(capsys, "bench", "mbm", tmp_path / "nothing")
+    assert code == 1 and "found no sceneN.yaml" in error

@@ -1,0 +1,23 @@
+"""The bundled examples run, and give safe motions."""
+
+import runpy
+
+import oracle
+import pytest
+from trials import SHELF, plan
+
+from stride_ros import Request, Scene, Trajectory
+from stride_ros.locations import DATA
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_shelf_needs_a_detour(seed):
+    assert plan(Request.load(SHELF[1]), Scene.load(SHELF[0]), seed=seed).source != "direct"
+
+
+def test_carry(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = runpy.run_path(str(DATA / "examples/carry.py"))
+    problem = oracle.Problem(oracle.panda(), names["scene"], names["request"])
+    assert problem.faults(Trajectory.load("carry.json")) == []
+    assert names["result"].source != "direct"

@@ -1,0 +1,58 @@
+"""What the planner's tests share: warm planners, and planning under the oracle's eye."""
+
+from functools import cache
+
+import numpy as np
+import oracle
+import pytest
+
+from stride_ros import Box, JointGoal, Obstacle, Planner, Pose, Request, Scene
+from stride_ros.cli.main import main
+from stride_ros.locations import DATA
+
+READY = (0.0, -0.785, 0.0, -2.356, 0.0, 1.571, 0.785)
+LEFT, RIGHT = ((angle, 0.2, 0.0, -2.0, 0.0, 2.2, 0.785) for angle in (0.9, -0.9))
+SWING = Request(RIGHT, JointGoal(LEFT))
+"""The tool goes round at a radius of 0.59 m and a height of 0.26 m, through `MIDWAY`."""
+MIDWAY = (0.59, 0.0, 0.257)
+WALL = Obstacle("wall", Box((0.4, 0.02, 0.4), Pose((0.6, 0, 0.15))))
+FINGERS = ("panda_leftfinger", "panda_rightfinger")
+SHELF = [str(DATA / "examples/shelf" / name) for name in ("scene.yaml", "request.yaml")]
+
+planner = cache(Planner)
+
+
+def changed(q=READY, **joints):
+    """`q` with, say, j4=-1.5."""
+    return tuple(joints.get(f"j{number}", value) for number, value in enumerate(q, 1))
+
+
+def plan(request, scene=None, *, using=None, arm=None, seed=0):
+    """Plan, by default for the Panda in empty space, and fail unless the oracle passes the motion."""
+    using, scene = using or planner(), scene or Scene()
+    result = using.plan(scene, request, seed)
+    problem = oracle.Problem(arm or getattr(oracle, using.robot.name)(), scene, request)
+    assert problem.faults(result.trajectory, result.goal_index, using.clearance) == []
+    return result
+
+
+def tool_pose(q, link="panda_hand_tcp"):
+    return oracle.panda().link_pose(link, q, (0.04, 0.04))
+
+
+def table_below(q, gap):
+    """A table `gap` below the fingertips of a hand that points down."""
+    position = tool_pose(q).translation
+
+    def table(top):
+        return Obstacle("table", Box((0.3, 0.3, 0.1), Pose(position + np.array([0, 0, top - 0.05]))))
+
+    found = oracle.Problem(oracle.panda(), Scene([table(-0.02)]), Request(q, JointGoal(q))).gap(q)
+    return table(-0.02 + found - gap)
+
+
+def stride(capsys, *arguments):
+    """Run the command in this process; return its exit code, its output and its errors."""
+    with pytest.raises(SystemExit) as caught:
+        main([str(argument) for argument in arguments])
+    return caught.value.code, *capsys.readouterr()
