@@ -1,6 +1,7 @@
 """Stride: certified, nearly time-optimal motions for robot arms, in milliseconds on a CPU."""
 
 from stride_ros.errors import PlanningError
+from stride_ros.planning.constraints import Attitude, Line, Upright
 from stride_ros.planning.goals import JointGoal, PoseGoal
 from stride_ros.planning.planner import Planner
 from stride_ros.planning.request import Request
@@ -13,11 +14,13 @@ from stride_ros.scene.shapes import Box, Cone, Cylinder, Mesh, Plane, Sphere
 from stride_ros.trajectory.trajectory import Trajectory
 
 __all__ = [
+    "Attitude",
     "Box",
     "Cone",
     "Cylinder",
     "HeldObject",
     "JointGoal",
+    "Line",
     "Mesh",
     "Obstacle",
     "Plane",
@@ -31,4 +34,5 @@ __all__ = [
     "Scene",
     "Sphere",
     "Trajectory",
+    "Upright",
 ]

@@ -43,8 +43,20 @@ class GoalOutOfBounds(OutOfBounds):
     """The goal lies past a limit."""
 
 
+class StartTilted(StartOutOfBounds):
+    """The start does not have the attitude that the motion has to keep."""
+
+
+class GoalTilted(GoalOutOfBounds):
+    """The goal does not have the attitude that the motion has to keep."""
+
+
 class InCollision(PlanningError):
-    """An end of the motion is in collision. The text names the pair."""
+    """An end of the motion is in collision. `pair` holds the two names."""
+
+    def __init__(self, text: str, pair: tuple[str, str] = ("", "")) -> None:
+        super().__init__(text)
+        self.pair = pair
 
 
 class StartInCollision(InCollision):
@@ -65,6 +77,10 @@ class NoPathFound(PlanningError):
 
 class DeadlineExceeded(NoPathFound):
     """The request's time ran out first."""
+
+
+class LineBlocked(NoPathFound):
+    """The tool cannot make a straight retreat or approach."""
 
 
 class Cancelled(PlanningError):

@@ -54,17 +54,24 @@ def test_the_flange_can_outrun_its_limit_before_any_joint_does():
 
 def test_a_load_that_is_too_heavy_is_a_torque_fault():
     held = HeldObject("lead", "panda_hand_tcp", Sphere(0.01, Pose((0, 0, 0.1))), weight=20)
-    assert "torque limit" in find_fault(cell_at(READY, held=[held]), one_quintic(READY, moved(READY, 0, 1), 9)).text
+    assert (
+        "torque limit"
+        in find_fault(cell_at(READY, held=[held]), one_quintic(READY, moved(READY, 0, 1), 9)).text
+    )
 
 
 def test_an_overshoot_between_points_is_a_position_fault():
     near = moved(READY, 0, 2.89)
-    trajectory = Trajectory(PANDA.joint_names, [0, 1, 2], [near] * 3, np.outer([0, 0.2, 0], np.eye(7)[0]), np.zeros((3, 7)))
+    trajectory = Trajectory(
+        PANDA.joint_names, [0, 1, 2], [near] * 3, np.outer([0, 0.2, 0], np.eye(7)[0]), np.zeros((3, 7))
+    )
     assert find_fault(cell_at(near), trajectory).text == "panda_joint1 may leave [-2.8973, 2.8973]"
 
 
 def test_ends_must_be_at_rest():
-    trajectory = dataclasses.replace(one_quintic(READY, moved(READY, 0, 1), 3), velocities=np.full((2, 7), 1e-3))
+    trajectory = dataclasses.replace(
+        one_quintic(READY, moved(READY, 0, 1), 3), velocities=np.full((2, 7), 1e-3)
+    )
     assert "at rest" in find_fault(cell_at(READY), trajectory).text
 
 
@@ -80,7 +87,9 @@ def test_a_speck_is_found_anywhere_along_a_swing_at_just_the_clearance(robot):
         centre = (robot.link_pose(robot.tool_link, moved(start, 0, angle), others) @ [0.25, 0, 0, 1])[:3]
         outward = centre - origin - axis * (axis @ (centre - origin))
         for gap, safe in (0.0049, False), (0.0056, True):
-            speck = Obstacle("speck", Sphere(1e-5, Pose(centre + (ball + gap) * outward / np.linalg.norm(outward))))
+            speck = Obstacle(
+                "speck", Sphere(1e-5, Pose(centre + (ball + gap) * outward / np.linalg.norm(outward)))
+            )
             fault = find_fault(cell_at(start, speck, robot=robot, held=[held]), swing)
             assert (fault is None) if safe else fault.text.startswith("ball comes too close to speck")
 

@@ -70,7 +70,9 @@ def torques(joints, states):
 
 @pytest.mark.parametrize("name", ["panda", "gantry"])
 def test_torques_match_pinocchio(name):
-    robot, text = (PANDA, (DATA / "urdf/panda.urdf").read_text()) if name == "panda" else (gantry(), gantry_urdf())
+    robot, text = (
+        (PANDA, (DATA / "urdf/panda.urdf").read_text()) if name == "panda" else (gantry(), gantry_urdf())
+    )
     model, dof = pin.buildModelFromXML(text), len(robot.joint_names)
     states = np.random.default_rng(0).uniform(-2, 2, (3, 16, dof))
     found = torques(cell_of(robot).space.arm.joints, states)
@@ -136,7 +138,9 @@ def test_distance_to_a_part_at_two_poses_matches_coal(kind):
         part = space.arm.parts[number % len(space.arm.parts)]
         corners = space.arm.vertices[part["first"] : part["last"]].swapaxes(1, 2).reshape(-1, 3)
         early = random_pose(random, 0.4)
-        poses = np.array([early.matrix(), (early * Pose(random.normal(size=3) * 0.03, (0.1, 0, 0, 1))).matrix()])
+        poses = np.array(
+            [early.matrix(), (early * Pose(random.normal(size=3) * 0.03, (0.1, 0, 0, 1))).matrix()]
+        )
         swept = trimesh.convex.convex_hull(np.vstack([corners @ p[:3, :3].T + p[:3, 3] for p in poses]))
         points, faces = coal.StdVec_Vec3s(), coal.StdVec_Triangle()
         points.extend(list(np.array(swept.vertices)))
@@ -160,7 +164,11 @@ def cost_and_gradient(space, basis, weights, path):
 @pytest.mark.parametrize("name", ["panda", "gantry"])
 def test_the_cost_gradient_matches_finite_differences(name):
     robot, random = PANDA if name == "panda" else gantry(), np.random.default_rng(3)
-    shapes = Box((0.3, 0.3, 0.05), Pose((0.4, 0.1, 0.5))), Sphere(0.15, Pose((0.3, 0.4, 0.4))), Cylinder(0.1, 1, Pose((0.3, -0.3, 0)))
+    shapes = (
+        Box((0.3, 0.3, 0.05), Pose((0.4, 0.1, 0.5))),
+        Sphere(0.15, Pose((0.3, 0.4, 0.4))),
+        Cylinder(0.1, 1, Pose((0.3, -0.3, 0))),
+    )
     space, dof = cell_of(robot, *shapes).space, len(robot.joint_names)
     ends = np.array([[-1.5, 0.2, 0.3, -1, 0, 0.1, 0], [1.5, 0.39, -1.2, -3.1, 1, 0.3, 2]])[:, :dof]
     ends[1, 3] = max(ends[1, 3], robot.limits.lower[3])

@@ -69,7 +69,18 @@ def distance(
             least = min(least, gap(triangle, part, vertices, early, late, too_close, wanted))
             continue
         box = world.nodes[shape.first_triangle + node]
-        if gap(Solid(BOX, read(box, 0), read(box, 1), zero, 0, 0), part, vertices, early, late, wanted, wanted) < wanted:
+        if (
+            gap(
+                Solid(BOX, read(box, 0), read(box, 1), zero, 0, 0),
+                part,
+                vertices,
+                early,
+                late,
+                wanted,
+                wanted,
+            )
+            < wanted
+        ):
             waiting[count], waiting[count + 1] = 2 * node, 2 * node + 1
             count += 2
     return min(least, enough)

@@ -40,7 +40,9 @@ def hull_support(vertices: Floats, first: int, last: int, direction: Vector) -> 
     """The vertex farthest along a direction, from (blocks, 3, 16) vertices."""
     best, blocks = spread(-math.inf), spread(first)
     for block in range(first, last):
-        reach = dot(vector(load(vertices, block, 0), load(vertices, block, 1), load(vertices, block, 2)), direction)
+        reach = dot(
+            vector(load(vertices, block, 0), load(vertices, block, 1), load(vertices, block, 2)), direction
+        )
         blocks, best = where(reach > best, block, blocks), larger(reach, best)
     k = first_bit(bits(best >= highest(best))) & 15
     block = int(lane(blocks, k))
@@ -91,7 +93,9 @@ def gap(
     if solid.kind >= 0:  # From the nearest point of the bounding box: the centre of a table is a poor start.
         half = solid.b * 0.99
         x, y, z = nearest.x, nearest.y, nearest.z
-        nearest -= vector(min(half.x, max(-half.x, x)), min(half.y, max(-half.y, y)), min(half.z, max(-half.z, z)))
+        nearest -= vector(
+            min(half.x, max(-half.x, x)), min(half.y, max(-half.y, y)), min(half.z, max(-half.z, z))
+        )
     if dot(nearest, nearest) < 1e-18:
         nearest = vector(0, 0, 1)
     simplex, size, bound, reach = (nearest, nearest, nearest), 0, -math.inf, math.sqrt(dot(nearest, nearest))

@@ -8,16 +8,31 @@ import numpy as np
 
 from stride_ros.arrays import Floats
 from stride_ros.collision.arm import Arm
+from stride_ros.collision.attitude import attitude_distance
 from stride_ros.collision.space import Space
 from stride_ros.robot.kinematics import base_frame, forward, gather, joint_load, zero_vector
 from stride_ros.scene.sdf import enclosing_box, into_shape, overlapping, signed_distance
 from stride_ros.simd.frames import Frame, place, read_frame, relative, rotate
 from stride_ros.simd.jit import inline, inner, kernel
-from stride_ros.simd.lanes import WIDTH, Lanes, Stack, bits, first_bit, larger, smaller, spread, sqrt, stack, store, where
+from stride_ros.simd.lanes import (
+    WIDTH,
+    Lanes,
+    Stack,
+    bits,
+    first_bit,
+    larger,
+    smaller,
+    spread,
+    sqrt,
+    stack,
+    store,
+    where,
+)
 from stride_ros.simd.vectors import Vector, cross, dot, read
 
 _DEEP = 0.015  # m: the hard cost grows only linearly past this depth
 _NEIGHBOURS = 0.008  # m
+_ATTITUDE_WEIGHT = 3.0  # It counts as this many spheres.
 
 
 class Hinge(NamedTuple):
@@ -35,14 +50,19 @@ def _penalty(hinge: Hinge, distance: Lanes) -> tuple[Lanes, Lanes]:
     soft, hard = larger(hinge.soft - distance, 0.0), larger(hinge.hard - distance, 0.0)
     soft_slope, hard_slope = smaller(soft, hinge.soft), smaller(hard, _DEEP)
     soft_push, hard_push = hinge.soft_weight * soft_slope, hinge.hard_weight * hard_slope
-    return soft_push * (soft - 0.5 * soft_slope) + hard_push * (hard - 0.5 * hard_slope), -(soft_push + hard_push)
+    return soft_push * (soft - 0.5 * soft_slope) + hard_push * (hard - 0.5 * hard_slope), -(
+        soft_push + hard_push
+    )
 
 
 @inline
 def _add_wrench(wrenches: Stack, index: int, frame: Frame, force: Vector, moment: Vector) -> None:
     """Add a force and a moment, given in `frame`, to those on a frame of the chain."""
     push = rotate(frame, force)
-    wrenches[index] = wrenches[index][0] + push, wrenches[index][1] + rotate(frame, moment) + cross(frame[3], push)
+    wrenches[index] = (
+        wrenches[index][0] + push,
+        wrenches[index][1] + rotate(frame, moment) + cross(frame[3], push),
+    )
 
 
 @inline
@@ -73,7 +93,9 @@ def _body_cost(space: Space, number: int, frame: Frame, hinge: Hinge, wrenches: 
 
 
 @inline
-def _pair_cost(arm: Arm, near: Any, far: Any, frames: Stack, hinge: Hinge, wrenches: Stack) -> tuple[Lanes, Lanes]:
+def _pair_cost(
+    arm: Arm, near: Any, far: Any, frames: Stack, hinge: Hinge, wrenches: Stack
+) -> tuple[Lanes, Lanes]:
     spheres, cost, clearance = arm.spheres, spread(0.0), spread(hinge.soft)
     centre = read(near.centre, 0)
     apart = place(frames[far.frame], read(far.centre, 0)) - place(frames[near.frame], centre)
@@ -92,7 +114,10 @@ def _pair_cost(arm: Arm, near: Any, far: Any, frames: Stack, hinge: Hinge, wrenc
                 distance = length - (spheres[s, 3] + spheres[t, 3])
                 value, slope = _penalty(hinge, distance)
                 cost, clearance = cost + value, smaller(distance, clearance)
-                force, moment = force + apart * (slope / length), moment + cross(point, apart * (slope / length))
+                force, moment = (
+                    force + apart * (slope / length),
+                    moment + cross(point, apart * (slope / length)),
+                )
     _add_wrench(wrenches, far.frame, frames[near.frame], force, moment)
     _add_wrench(wrenches, near.frame, frames[near.frame], -force, -moment)
     return cost, clearance
@@ -123,7 +148,15 @@ def collision_cost(
         own = Hinge(margin, 0.0, margin, hinge.hard_weight)
         value, clearance = _pair_cost(arm, near, far, frames, own, wrenches)
         cost += value
-        clearances[far.frame] = smaller(where(clearance < own.soft, clearance, hinge.soft), clearances[far.frame])
+        clearances[far.frame] = smaller(
+            where(clearance < own.soft, clearance, hinge.soft), clearances[far.frame]
+        )
+    for n in range(len(space.attitudes)):
+        frame = space.attitudes[n].frame
+        clearance, turn = attitude_distance(space.attitudes[n], frames[frame])
+        value, slope = _penalty(hinge, clearance)
+        cost, clearances[frame] = cost + _ATTITUDE_WEIGHT * value, smaller(clearance, clearances[frame])
+        wrenches[frame] = wrenches[frame][0], wrenches[frame][1] + turn * (_ATTITUDE_WEIGHT * slope)
     force, moment, least = zero_vector(), zero_vector(), spread(hinge.soft)
     for i in range(dof, 0, -1):
         force, moment, least = force + wrenches[i][0], moment + wrenches[i][1], smaller(clearances[i], least)

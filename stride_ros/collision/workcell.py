@@ -71,6 +71,21 @@ class Workcell:
         second = self.shape_names[other] if other < shapes else self.body_names[owners[other - shapes]]
         return self.body_names[owners[part]], second
 
+    def mount(self, link: str) -> tuple[int, Floats]:
+        """The frame of the chain that carries a link (by default the tool), and the link's (4, 4) pose in it."""
+        robot = self.start.robot
+        name, pose = self.scene.locate(link or robot.tool_link)
+        mounts = robot.posture(self.start.others).mounts
+        if name not in mounts:
+            raise UnknownName("link", link, robot.link_names)
+        return mounts[name][0], mounts[name][1] @ pose.matrix()
+
+    def link_pose(self, link: str, q: Floats) -> Floats:
+        """The (4, 4) pose in the base frame of a link that `mount` knows."""
+        robot = self.start.robot
+        name, pose = self.scene.locate(link or robot.tool_link)
+        return robot.link_pose(name, q, self.start.others) @ pose.matrix()
+
     def slowed(self, velocity_scale: float, acceleration_scale: float) -> Workcell:
         """The same cell with the arm's limits scaled."""
         if velocity_scale == acceleration_scale == 1:

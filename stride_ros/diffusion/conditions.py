@@ -15,7 +15,19 @@ from stride_ros.robot.kinematics import base_frame, forward
 from stride_ros.scene.sdf import enclosing_box, into_shape, overlapping, signed_distance
 from stride_ros.simd.frames import Frame, frame_lane, place, relative, sin_cos
 from stride_ros.simd.jit import inline, inner, kernel
-from stride_ros.simd.lanes import WIDTH, Lanes, first_bit, lane, lane_numbers, load, smaller, spread, sqrt, stack, store
+from stride_ros.simd.lanes import (
+    WIDTH,
+    Lanes,
+    first_bit,
+    lane,
+    lane_numbers,
+    load,
+    smaller,
+    spread,
+    sqrt,
+    stack,
+    store,
+)
 from stride_ros.simd.vectors import Vector, cross, dot, vector
 
 _FAR_BLOCKS, _NEAR_BLOCKS = 12, 4
@@ -30,7 +42,9 @@ def probe_points(reach: float) -> Floats:
         u, v, w = (np.arange(1, count + 1) * np.array([[0.8191725134], [0.6710436067], [0.5497004779]])) % 1
         height, radius = 2 * u - 1, inside + (outside - inside) * w**0.7
         ring = np.sqrt(1 - height**2)
-        points: Floats = radius * np.array([ring * np.cos(2 * np.pi * v), ring * np.sin(2 * np.pi * v), height])
+        points: Floats = radius * np.array(
+            [ring * np.cos(2 * np.pi * v), ring * np.sin(2 * np.pi * v), height]
+        )
         return points
 
     far = ball(WIDTH * _FAR_BLOCKS, 0.25 * reach, reach)
@@ -39,12 +53,26 @@ def probe_points(reach: float) -> Floats:
     return np.ascontiguousarray(points.reshape(3, -1, WIDTH).swapaxes(0, 1), np.float32)
 
 
+def condition_count(dof: int) -> int:
+    return WIDTH * (_FAR_BLOCKS + 4 * _NEAR_BLOCKS + 2 * dof) + 14 * dof + 18
+
+
+def describe(space: Space, probes: Floats, start: Floats, goal: Floats) -> Floats:
+    """The joints and frames at both ends, distances at the probes, and what blocks the straight line."""
+    conditions = np.empty(condition_count(len(start)), np.float32)
+    _describe(space, probes, start, goal, conditions)
+    return conditions
+
+
 @inner
 def _distances(space: Space, frame: Frame, probes: Floats, ceiling: float, out: Floats, at: int) -> int:
     """Write how near each probe is to an obstacle: 0 at the ceiling, 1 on the surface, more inside."""
     world = space.world
     for n in range(len(probes)):
-        points, least = place(frame, vector(load(probes, n, 0), load(probes, n, 1), load(probes, n, 2))), spread(ceiling)
+        points, least = (
+            place(frame, vector(load(probes, n, 0), load(probes, n, 1), load(probes, n, 2))),
+            spread(ceiling),
+        )
         low, high = enclosing_box(points, least)
         for block in range(len(world.bounds)):
             near = overlapping(world, block, low, high) & space.watched[-1, block]
@@ -69,10 +97,8 @@ def _squashed(value: Lanes) -> Lanes:
 
 
 @kernel
-def describe(space: Space, probes: Floats, start: Floats, goal: Floats) -> Floats:
-    """The joints and frames at both ends, distances at the probes, and what blocks the straight line."""
-    joints, dof, zero = space.arm.joints, len(start), spread(0.0)
-    out, at = np.empty(WIDTH * (_FAR_BLOCKS + 4 * _NEAR_BLOCKS + 2 * dof) + 14 * dof + 18, np.float32), 0
+def _describe(space: Space, probes: Floats, start: Floats, goal: Floats, out: Floats) -> None:
+    joints, dof, zero, at = space.arm.joints, len(start), spread(0.0), 0
     q, pushes, clearances = stack(zero, dof), stack(zero, dof), stack(zero, dof + 1)
     frames = stack(base_frame(), dof + 1)
     for j in range(dof):
@@ -104,5 +130,6 @@ def describe(space: Space, probes: Floats, start: Floats, goal: Floats) -> Float
         side = cross(middle[2], hand - middle[3]) + middle[1] * 1e-6
         side *= dot(side, side) ** -0.5
         for axes in last[:3], (cross(side, middle[2]), side, middle[2]):
-            at = _distances(space, (axes[0], axes[1], axes[2], hand), probes[_FAR_BLOCKS:], _NEAR_RANGE, out, at)
-    return out
+            at = _distances(
+                space, (axes[0], axes[1], axes[2], hand), probes[_FAR_BLOCKS:], _NEAR_RANGE, out, at
+            )

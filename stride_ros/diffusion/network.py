@@ -25,7 +25,9 @@ class Network:
     def layer_sizes(self) -> dict[str, tuple[int, int]]:
         """The inputs and outputs of each layer."""
         size, width = self.modes * self.dof, self.width
-        blocks = [f"scene{i}" for i in range(self.scene_blocks)] + [f"path{i}" for i in range(self.path_blocks)]
+        blocks = [f"scene{i}" for i in range(self.scene_blocks)] + [
+            f"path{i}" for i in range(self.path_blocks)
+        ]
         return {
             "scene": (self.conditions, width),
             "path": (3 * size + 2, width),

@@ -1,2 +1,101 @@
-class Prior: pass
-def find_prior(name, robot): return None
+"""A trained prior, and its file."""
+
+from __future__ import annotations
+
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from stride_ros.arrays import Floats
+from stride_ros.diffusion.conditions import condition_count, probe_points
+from stride_ros.diffusion.dense import DenseLayers
+from stride_ros.diffusion.network import Network
+from stride_ros.diffusion.torus import sine_modes
+from stride_ros.errors import InvalidInput, MalformedFile, UnknownName
+from stride_ros.files.documents import FilePath
+from stride_ros.files.tensors import Tensors, load_tensors, save_tensors
+from stride_ros.locations import DATA
+from stride_ros.robot.robot import Robot
+from stride_ros.trajectory.splines import PINNED
+
+_KIND, _VERSION = "prior", 1
+_SAME_CHAIN = 0.005  # m or rad: calibration moves a joint by less than this
+
+
+@dataclass(frozen=True, eq=False)
+class Prior:
+    """Everything needed to sample paths.
+
+    Attributes:
+        robots: The names of the arms that it was trained for.
+        origins: Their chain, as in `Robot.origins`. The prior suits any arm with the same one.
+        reach: The length that places its distance probes [m].
+        scales: The size of each sine mode's unit [rad].
+        weights: "<layer>.weight" as (inputs, outputs) and "<layer>.bias", for each layer of the network.
+    """
+
+    robots: tuple[str, ...]
+    origins: Floats
+    reach: float
+    network: Network
+    scales: Floats
+    weights: Tensors
+
+    @cached_property
+    def layers(self) -> DenseLayers:
+        return DenseLayers(self.weights)
+
+    @cached_property
+    def probes(self) -> Floats:
+        return probe_points(self.reach)
+
+    @cached_property
+    def modes(self) -> Floats:
+        return sine_modes(self.network.modes + 2 * PINNED) * self.scales
+
+    def save(self, path: FilePath) -> None:
+        notes = {"robots": self.robots, "reach": self.reach, "network": asdict(self.network)}
+        halves = {name: array.astype(np.float16) for name, array in self.weights.items()}
+        save_tensors(path, _KIND, _VERSION, notes, {"origins": self.origins, "scales": self.scales, **halves})
+
+    @classmethod
+    def load(cls, path: FilePath) -> Prior:
+        notes, arrays = load_tensors(path, _KIND, _VERSION)
+        try:
+            network = Network(**notes["network"])
+            shapes: dict[str, tuple[int, ...]] = {"origins": (network.dof, 4, 4), "scales": (network.modes,)}
+            for name, (inputs, outputs) in network.layer_sizes().items():
+                shapes |= {f"{name}.weight": (inputs, outputs), f"{name}.bias": (outputs,)}
+            # Kernels trust these sizes, so a damaged file has to stop here.
+            if shapes != {
+                name: a.shape for name, a in arrays.items()
+            } or network.conditions != condition_count(network.dof):
+                raise ValueError("its arrays do not fit its network")
+            if not all(np.isfinite(array).all() for array in arrays.values()):
+                raise ValueError("it holds NaN")
+            origins, scales = arrays.pop("origins"), arrays.pop("scales")
+            return cls(tuple(notes["robots"]), origins, float(notes["reach"]), network, scales, arrays)
+        except (KeyError, TypeError, ValueError) as error:
+            raise MalformedFile(f"{path}: is a damaged prior: {error}") from None
+
+
+def same_chain(first: Floats, second: Floats) -> bool:
+    """Compare two arms' `origins`. The first joint may stand anywhere, as a prior sees everything from it."""
+    return first.shape == second.shape and bool(abs(first - second)[1:].max(initial=0) < _SAME_CHAIN)
+
+
+def find_prior(name: FilePath, robot: Robot) -> Prior | None:
+    """Load a prior by its path or its bundled name. None if it is the general one and does not suit the arm."""
+    bundled = {path.stem: path for path in sorted((DATA / "models").glob("*.safetensors"))}
+    if name not in bundled and not Path(name).suffix and not Path(name).exists():
+        raise UnknownName("bundled prior", str(name), bundled)
+    prior = Prior.load(bundled.get(name, name) if isinstance(name, str) else name)
+    if same_chain(prior.origins, robot.origins):
+        return prior
+    if name != "general":
+        raise InvalidInput(
+            f"{name}: is a prior for {' and '.join(prior.robots)}, whose joints {robot.name} does not share"
+        )
+    return None

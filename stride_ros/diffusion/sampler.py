@@ -1,1 +1,70 @@
-class Sampler: pass
+"""Draw paths from a prior: deterministic denoising steps (DDIM) in the tangent space, with guidance."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from stride_ros.arrays import Floats
+from stride_ros.collision.space import Space
+from stride_ros.diffusion.conditions import describe
+from stride_ros.diffusion.prior import Prior
+from stride_ros.diffusion.schedule import noised, separated
+from stride_ros.diffusion.torus import about_midpoint, exponential, is_reversed, logarithm
+from stride_ros.trajectory.splines import PINNED, straight_path
+
+Guide = Callable[[Floats, int], float]
+"""Moves a path down a cost in place, by so many evaluations of it, and returns the cost."""
+
+
+@dataclass(frozen=True)
+class Sampling:
+    """How to draw one batch.
+
+    Attributes:
+        levels: The noise level of each denoising step, falling from at most 1.
+        between: Evaluations of guidance on each clean estimate that another step follows.
+        after: Evaluations of guidance on each finished sample; with 1, it only ranks them.
+    """
+
+    samples: int
+    levels: tuple[float, ...]
+    between: int
+    after: int
+
+
+class Sampler:
+    """Samples for one pair of ends. `end_room` is the clearance at each."""
+
+    def __init__(self, prior: Prior, space: Space, start: Floats, goal: Floats, end_room: Floats) -> None:
+        self._prior, self._order = prior, -1 if is_reversed(end_room) else 1
+        start, goal = (start, goal)[:: self._order]
+        self._line = straight_path(start, goal, len(prior.modes))
+        self._own_line = about_midpoint(self._line)[PINNED:-PINNED]
+        self._scene = prior.network.encode(prior.layers, describe(space, prior.probes, start, goal)[None])
+
+    def sample(self, sampling: Sampling, guide: Guide, random: np.random.Generator) -> list[Floats]:
+        """(control points, dof) paths from the start to the goal, the cheapest first."""
+        prior, network = self._prior, self._prior.network
+        noise = random.standard_normal((sampling.samples, network.modes, network.dof))
+        clean = np.zeros_like(noise)
+        for step, level in enumerate(sampling.levels):
+            if step and sampling.between:
+                paths = self._guided(clean, guide, sampling.between)[0]
+                clean = logarithm(self._line, paths[:, :: self._order], prior.scales)
+            shares = math.cos(level * math.pi / 2), math.sin(level * math.pi / 2)
+            noisy = noised(clean, noise, *shares)
+            angles = exponential(self._own_line, noisy, prior.modes[PINNED:-PINNED])
+            predicted = network.predict(
+                np, prior.layers, self._scene, noisy, angles, np.array([shares] * len(noisy))
+            )
+            clean, noise = separated(noisy, predicted, *shares)
+        paths, costs = self._guided(clean, guide, sampling.after)
+        return [paths[n] for n in sorted(range(len(paths)), key=costs.__getitem__)]
+
+    def _guided(self, tangents: Floats, guide: Guide, evaluations: int) -> tuple[Floats, list[float]]:
+        paths = np.ascontiguousarray(exponential(self._line, tangents, self._prior.modes)[:, :: self._order])
+        return paths, [guide(path, evaluations) for path in paths]

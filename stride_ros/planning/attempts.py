@@ -7,45 +7,74 @@ from itertools import count
 
 import numpy as np
 
+from stride_ros.arrays import Floats
 from stride_ros.collision.workcell import Workcell
 from stride_ros.diffusion.prior import Prior
-from stride_ros.diffusion.sampler import Sampler
+from stride_ros.diffusion.sampler import Sampler, Sampling
 from stride_ros.errors import DeadlineExceeded, NoPathFound
 from stride_ros.planning.clock import Clock
 from stride_ros.planning.ends import End, Ends
 from stride_ros.planning.refining import CONTROL_POINTS, Refiner
 from stride_ros.planning.result import Source
-from stride_ros.planning.search import Search, fit_path
-from stride_ros.trajectory.splines import straight_path
-from stride_ros.trajectory.trajectory import Trajectory
+from stride_ros.planning.search import Search
+from stride_ros.trajectory.certify import find_fault
+from stride_ros.trajectory.splines import fit_path, straight_path
+from stride_ros.trajectory.trajectory import Trajectory, joined
 
 Attempt = tuple[Trajectory | None, Source, End]
 
-_IK_ROUNDS = 40
 _ROUNDS_BEFORE_SEARCH = 3
 _ROUNDS_WITHOUT_SEARCH = 100
+_MOST_SHOWN = 16
+# Round by round: how to sample, how many of the samples to refine, and in how many passes at most.
+_ROUNDS = (
+    (Sampling(samples=4, levels=(0.9, 0.55), between=0, after=1), 1, 2),
+    (Sampling(samples=8, levels=(0.9, 0.65, 0.4), between=0, after=8), 2, 3),
+    (Sampling(samples=16, levels=(0.9, 0.7, 0.5, 0.3), between=4, after=8), 3, 4),
+)
 
 
 class Attempts:
     """The order depends on the seed alone, never on the time, so a plan repeats unless its deadline cuts in."""
 
     def __init__(
-        self, cell: Workcell, ends: Ends, prior: Prior | None, clearance: float, clock: Clock, random: np.random.Generator
+        self,
+        cell: Workcell,
+        retreat: Trajectory | None,
+        ends: Ends,
+        prior: Prior | None,
+        clearance: float,
+        clock: Clock,
+        random: np.random.Generator,
     ) -> None:
         self._cell, self._ends, self._prior, self._clearance = cell, ends, prior, clearance
-        self._clock, self._random, self._start = clock, random, np.array(cell.start.q)
+        self._clock, self._random, self._retreat = clock, random, retreat
+        self._start = np.array(retreat.positions[-1] if retreat else cell.start.q)
+        self.paths: list[Floats] = []
+        """The control points of the first paths that were sampled."""
         self._refiners: dict[End, Refiner] = {}
         self._samplers: dict[End, Sampler] = {}
 
     def first_success(self, fallback: bool) -> tuple[Trajectory, Source, End]:
         try:
             for trajectory, source, end in self._in_order(fallback):
-                if trajectory:
-                    return trajectory, source, end
+                if trajectory and (whole := self._with_lines(trajectory, end)):
+                    return whole, source, end
         except DeadlineExceeded as error:
             raise DeadlineExceeded(f"{error}{self._nearest_miss()}") from None
-        tried = "the straight line and the prior's samples" if self._prior else "the straight line, without a prior,"
+        tried = (
+            "the straight line and the prior's samples"
+            if self._prior
+            else "the straight line, without a prior,"
+        )
         raise NoPathFound(f"{tried} gave no motion, and the fallback search is off{self._nearest_miss()}")
+
+    def _with_lines(self, free: Trajectory, end: End) -> Trajectory | None:
+        if not (self._retreat or end.approach):
+            return free
+        whole = joined([motion for motion in (self._retreat, free, end.approach) if motion])
+        self._refiner(end).fault = fault = find_fault(self._cell, whole, self._clearance)
+        return None if fault else whole
 
     def _nearest_miss(self) -> str:
         faults = [refiner.fault for refiner in self._refiners.values() if refiner.fault]
@@ -53,12 +82,7 @@ class Attempts:
 
     def _in_order(self, fallback: bool) -> Iterator[Attempt]:
         ends = self._ends
-        for _ in range(_IK_ROUNDS * ends.has_poses):
-            self._more_ends(1)
-            if ends.found:
-                break
-        if not ends.found:
-            raise ends.error()
+        ends.first()
         rounds = _ROUNDS_BEFORE_SEARCH if fallback else _ROUNDS_WITHOUT_SEARCH
         for number in range(rounds):
             if number:
@@ -67,7 +91,11 @@ class Attempts:
             fresh = [end for end in ends.found if end not in self._refiners]
             for end in fresh[:2] or [ends.found[number % len(ends.found)]]:
                 if end not in self._refiners:
-                    yield self._refiner(end).direct(straight_path(self._start, end.q, CONTROL_POINTS)), "direct", end
+                    yield (
+                        self._refiner(end).direct(straight_path(self._start, end.q, CONTROL_POINTS)),
+                        "direct",
+                        end,
+                    )
                 if self._prior:
                     yield from self._sampled(self._prior, end, number)
         if fallback:
@@ -77,13 +105,26 @@ class Attempts:
         self._clock.enter("sampling")
         refiner = self._refiner(end)
         if end not in self._samplers:
-            self._samplers[end] = Sampler(prior, self._cell.space, self._start, end.q, refiner.end_room)
-        for path in self._samplers[end].best_paths(number, refiner.guide, self._random):
-            yield refiner.finish(path, 2 + min(number, 2)), "diffusion", end
+            self._samplers[end] = Sampler(
+                prior,
+                self._cell.space._replace(attitudes=self._cell.space.attitudes[:0]),
+                self._start,
+                end.q,
+                refiner.end_room,
+            )
+        sampling, kept, passes = _ROUNDS[min(number, len(_ROUNDS) - 1)]
+        paths = self._samplers[end].sample(sampling, refiner.guide, self._random)
+        self.paths += paths[: _MOST_SHOWN - len(self.paths)]
+        for path in paths[:kept]:
+            yield refiner.finish(path, passes), "diffusion", end
 
     def _searched(self) -> Iterator[Attempt]:
         first = self._ends.found[0]
-        yield self._refiner(first).finish(straight_path(self._start, first.q, CONTROL_POINTS)), "search", first
+        yield (
+            self._refiner(first).finish(straight_path(self._start, first.q, CONTROL_POINTS)),
+            "search",
+            first,
+        )
         goals: list[End] = []
         for number in count(1):
             if not goals or (self._ends.has_poses and number.bit_count() == 1 and number >= 8):
@@ -99,7 +140,7 @@ class Attempts:
 
     def _more_ends(self, keep: int) -> None:
         if self._ends.has_poses:
-            self._ends.solve_poses(keep, lambda: self._clock.enter("checking"))
+            self._ends.solve_poses(keep)
 
     def _refiner(self, end: End) -> Refiner:
         if end not in self._refiners:

@@ -52,13 +52,21 @@ def _flange_load(
 
 @inline
 def _time_cost(
-    joints: Records, frames: Stack, slope: Stack, bend: Stack, weights: Weights, by: tuple[Stack, Stack, Stack]
+    joints: Records,
+    frames: Stack,
+    slope: Stack,
+    bend: Stack,
+    weights: Weights,
+    by: tuple[Stack, Stack, Stack],
 ) -> Lanes:
     """The squared factor by which the arm would have to slow down here, in an 8-norm, plus smoothness."""
     by_q, by_slope, by_bend = by
     powers, rough = _flange_load(joints, frames, slope, weights.duration, by_q, by_slope) + 1e-12, spread(0.0)
     for j in range(len(joints)):
-        per_speed, per_push = 1 / (joints[j].velocity * weights.duration), 1 / (joints[j].acceleration * weights.duration**2)
+        per_speed, per_push = (
+            1 / (joints[j].velocity * weights.duration),
+            1 / (joints[j].acceleration * weights.duration**2),
+        )
         speed, push = slope[j] * per_speed, bend[j] * per_push
         speed_4, push_2 = speed * speed * (speed * speed), push * push
         powers, rough = powers + speed_4 * speed_4 + push_2 * push_2, rough + push_2
@@ -74,7 +82,9 @@ def _time_cost(
 
 
 @inner
-def path_cost(space: Space, basis: Basis, weights: Weights, path: Floats, gradient: Floats) -> tuple[float, float]:
+def path_cost(
+    space: Space, basis: Basis, weights: Weights, path: Floats, gradient: Floats
+) -> tuple[float, float]:
     """Return the cost and the spheres' least clearance, and fill in the gradient by the control points."""
     joints, table, zero = space.arm.joints, basis.weights, spread(0.0)
     count, dof, samples = len(path), len(joints), table.shape[2]

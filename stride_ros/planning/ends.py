@@ -8,26 +8,34 @@ from dataclasses import dataclass
 import numpy as np
 
 from stride_ros.arrays import Floats, Records
-from stride_ros.collision.workcell import Workcell
+from stride_ros.collision.workcell import Workcell, build_workcell
 from stride_ros.errors import (
+    DeadlineExceeded,
     GoalInCollision,
     GoalOutOfBounds,
+    GoalTilted,
     InvalidInput,
+    LineBlocked,
     PlanningError,
     StartInCollision,
     StartOutOfBounds,
+    StartTilted,
     UnknownName,
     Unreachable,
     Unsupported,
 )
+from stride_ros.planning.clock import Clock
 from stride_ros.planning.costs import BOUND_MARGIN
 from stride_ros.planning.goals import EXACT, Goal, JointGoal, Joints
 from stride_ros.planning.pose_goals import PoseTarget
 from stride_ros.robot.robot import Robot
+from stride_ros.scene.objects import HeldObject
 from stride_ros.scene.scene import Scene
-from stride_ros.trajectory.certify import ROUNDING, touching
+from stride_ros.trajectory.certify import ROUNDING, tilted, touching
 from stride_ros.trajectory.limits import holding_torques, least_durations
+from stride_ros.trajectory.trajectory import Trajectory
 
+_IK_ROUNDS = 40
 _SLOWEST_ARRIVAL = 0.005  # rad/s: where a speed envelope allows less, the joint cannot get there
 _ROOMY = 0.015  # m of clearance, past which one IK solution is as good as another
 _SECONDS_PER_METRE = 30.0  # what a lack of that clearance is worth
@@ -37,10 +45,11 @@ _DISTINCT = 0.3  # rad
 
 @dataclass(frozen=True, eq=False)
 class End:
-    """Valid joint positions that meet the request's goal number `index`."""
+    """Valid joint positions that meet the request's goal number `index`, or from which `approach` leads to it."""
 
     q: Floats
     index: int
+    approach: Trajectory | None = None
 
 
 def named_joints(robot: Robot, joints: Joints, what: str) -> Mapping[str, float]:
@@ -75,6 +84,10 @@ def start_joints(robot: Robot, scene: Scene, start: Joints | None) -> dict[str, 
     return joints
 
 
+def start_cell(robot: Robot, scene: Scene, start: Joints | None, held: Sequence[HeldObject]) -> Workcell:
+    return build_workcell(robot, scene, start_joints(robot, scene, start), held)
+
+
 def check_start(cell: Workcell) -> None:
     if error := _flaw(cell, np.array(cell.start.q), "start"):
         raise error
@@ -92,7 +105,10 @@ def _flaw(cell: Workcell, q: Floats, end: str) -> PlanningError | None:
             f"at the {end}, {pair[0]} collides with {pair[1]};"
             " if they may touch, allow that pair in the scene"
         )
-        return StartInCollision(text) if end == "start" else GoalInCollision(text)
+        return (StartInCollision if end == "start" else GoalInCollision)(text, pair)
+    if tilted(cell, q):
+        text = f"at the {end}, the orientation is already outside the tolerance that the motion has to keep"
+        return StartTilted(text) if end == "start" else GoalTilted(text)
     joints = cell.space.arm.joints
     torques = holding_torques(joints, q)
     if (spare := joints["torque"] - torques).min() < 0:
@@ -112,16 +128,26 @@ def _reachable(joints: Records) -> tuple[Floats, Floats]:
 
 
 class Ends:
-    """The valid ends found so far, quickest first."""
+    """The valid ends found so far, quickest first. `approach` gives the straight move into a goal."""
 
-    def __init__(self, cell: Workcell, goals: Sequence[Goal], random: np.random.Generator) -> None:
+    def __init__(
+        self,
+        cell: Workcell,
+        goals: Sequence[Goal],
+        random: np.random.Generator,
+        clock: Clock,
+        approach: Callable[[Floats], Trajectory] | None = None,
+    ) -> None:
         self._cell, self._random, self._start, self._rounds = cell, random, np.array(cell.start.q), 0
+        self._clock, self._approach = clock, approach
         self._errors: dict[int, PlanningError] = {}
         self._count = len(goals)
         self._poses = {i: PoseTarget(cell, g) for i, g in enumerate(goals) if not isinstance(g, JointGoal)}
+        self._tried: dict[int, list[Floats]] = {index: [] for index in self._poses}
         self.found: list[End] = []
         for index, goal in enumerate(goals):
             if isinstance(goal, JointGoal):
+                clock.enter("checking")
                 try:
                     self._admit(self._joint_end(goal), index)
                 except GoalOutOfBounds as error:
@@ -132,7 +158,22 @@ class Ends:
     def has_poses(self) -> bool:
         return bool(self._poses)
 
-    def solve_poses(self, keep: int, check_in: Callable[[], None]) -> None:
+    def first(self) -> End:
+        """The best end, after as much IK as it takes to find one. Raises why there is none."""
+        for number in range(_IK_ROUNDS * self.has_poses):
+            try:
+                self.solve_poses(1)
+            except DeadlineExceeded:
+                if number < 4:  # Too soon to blame the goal.
+                    raise
+                break
+            if self.found:
+                break
+        if not self.found:
+            raise self._error()
+        return self.found[0]
+
+    def solve_poses(self, keep: int) -> None:
         """Run one more batch of IK for each pose goal, and keep that many of its best new solutions."""
         joints = self._cell.space.arm.joints.copy()
         lower, upper = _reachable(joints)
@@ -140,16 +181,15 @@ class Ends:
         joints["upper"] = np.minimum(joints["upper"], upper) - BOUND_MARGIN * (self._rounds < 4)
         stuck = self._rounds >= 3 and not self.found
         for index, target in self._poses.items():
-            check_in()
-            if not self._rounds and target.is_met(self._start):
-                self.found.append(End(self._start, index))
+            self._clock.enter("checking")
+            if not self._rounds and target.is_met(self._start) and self._admit(self._start, index):
                 continue
             solutions, clearances = target.solve(joints, self._random, self._rounds % 4 >= 2, stuck)
             scores = least_durations(joints, self._start, solutions) + _SECONDS_PER_METRE * np.maximum(
                 _ROOMY - clearances, 0
             )
             scores += _SECONDS_PER_RADIAN * np.linalg.norm(solutions - self._start, axis=1)
-            wanted, known = len(self.found) + keep, [end.q for end in self.found if end.index == index]
+            wanted, known = len(self.found) + keep, self._tried[index]
             for q in solutions[scores.argsort()[:16]]:
                 if not any(abs(q - other).max() < _DISTINCT for other in known) and target.is_met(q):
                     if self._admit(q, index):
@@ -159,7 +199,7 @@ class Ends:
         self._rounds += 1
         self._sort()
 
-    def error(self) -> PlanningError:
+    def _error(self) -> PlanningError:
         """Why none was found."""
         errors = {
             index: Unreachable(
@@ -171,13 +211,19 @@ class Ends:
         if self._count == 1:
             return errors[0]
         reasons = "; ".join(f"goal {index}: {errors[index]}" for index in range(min(self._count, 5)))
-        return type(errors[0])(f"none of the {self._count} goals is valid. {reasons}")
+        errors[0].args = (f"none of the {self._count} goals is valid. {reasons}",)
+        return errors[0]
 
     def _admit(self, q: Floats, index: int) -> bool:
         if error := _flaw(self._cell, q, "goal"):
             self._errors.setdefault(index, error)
             return False
-        self.found.append(End(q, index))
+        try:
+            approach = self._approach(q) if self._approach else None
+        except LineBlocked as blocked:
+            self._errors[index] = blocked
+            return False
+        self.found.append(End(approach.positions[0].copy() if approach else q, index, approach))
         return True
 
     def _sort(self) -> None:

@@ -7,6 +7,7 @@ from typing import Any
 from stride_ros.errors import InvalidInput, Unsupported
 from stride_ros.files import values
 from stride_ros.files.fields import Constants, Layout, each, field, header_frame, listed, refuse
+from stride_ros.planning.constraints import Attitude
 from stride_ros.planning.goals import EXACT, Goal, JointGoal, PoseGoal, checked_tolerance
 from stride_ros.scene.pose import Pose
 from stride_ros.scene.shape_messages import primitive_parts, read_placed, xyz, xyzw
@@ -47,6 +48,17 @@ def read_goals(message: Any) -> list[Goal]:
     if not positions:
         return [PoseGoal(**turns[0])]
     return [PoseGoal(**_combine(region, turns[0]) if turns else region) for region in positions[0]]
+
+
+def read_keep(message: Any) -> Attitude | None:
+    """One Constraints message as what to keep along the path."""
+    message = CONSTRAINTS.check(message)
+    for key in sorted(message.keys() - {"name", "orientation_constraints"}):
+        refuse(message, key, "along the path, only an orientation constraint is supported")
+    turns = each(message, "orientation_constraints", _orientation)
+    if len(turns) > 1:
+        raise Unsupported("a path can have one orientation constraint at most")
+    return Attitude(tolerance=turns[0].pop("orientation_tolerance"), **turns[0]) if turns else None
 
 
 def _joint(message: Any) -> tuple[str, float, tuple[float, float] | None]:

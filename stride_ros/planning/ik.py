@@ -11,13 +11,28 @@ from typing import Any
 
 import numpy as np
 
-from stride_ros.arrays import Floats, Records
+from stride_ros.arrays import Floats, Ints, Records
+from stride_ros.collision.attitude import rotation_vector
 from stride_ros.collision.space import Space
 from stride_ros.collision.spheres import Hinge, collision_cost
 from stride_ros.robot.kinematics import base_frame, forward, gather, joint_twist
-from stride_ros.simd.frames import Frame, angle_of, compose, read_frame, relative, rotate, sin_cos, unrotate
+from stride_ros.simd.frames import Frame, compose, read_frame, relative, rotate, sin_cos, unrotate
 from stride_ros.simd.jit import inline, inner, kernel
-from stride_ros.simd.lanes import WIDTH, Lanes, Stack, bits, lane, larger, rounded, smaller, spread, sqrt, stack, where
+from stride_ros.simd.lanes import (
+    WIDTH,
+    Lanes,
+    Stack,
+    bits,
+    lane,
+    lane_numbers,
+    larger,
+    rounded,
+    smaller,
+    spread,
+    sqrt,
+    stack,
+    where,
+)
 from stride_ros.simd.vectors import Vector, cross, dot, read, vector
 
 TARGET = np.dtype(
@@ -34,6 +49,8 @@ TARGET = np.dtype(
 )
 _APPROACH, _AVOID, _POLISH = 14, 8, 6
 _MARGIN = 0.03  # m
+TURN_WEIGHT = 0.3  # m / rad
+_DRIFT, _JUMP = 0.02, 0.1  # rad from one pose of a track to the next
 
 
 @inline
@@ -45,14 +62,6 @@ def _clamp(value: Vector, half: Vector) -> Vector:
     )
 
 
-@inline
-def _rotation_vector(frame: Frame) -> Vector:
-    x, y, z, _ = frame
-    axis = vector(y.z - z.y, z.x - x.z, x.y - y.x + 1e-12) * 0.5
-    sin = sqrt(dot(axis, axis)) + 1e-20
-    return axis * (angle_of(sin, (x.x + y.y + z.z - 1.0) * 0.5) / sin)
-
-
 @inner
 def _pose_error(target: Any, pose: Frame) -> tuple[Vector, Vector]:
     """The shift and the turn, in the base frame, that lead to the nearest pose that will do."""
@@ -60,7 +69,7 @@ def _pose_error(target: Any, pose: Frame) -> tuple[Vector, Vector]:
     place = unrotate(region, pose[3] - region[3])
     shift = _clamp(place, read(target.half, 0)) - place
     shift *= larger(1.0 - target.ball / (sqrt(dot(shift, shift)) + 1e-12), 0.0)
-    turned = _rotation_vector(relative(attitude, pose))
+    turned = rotation_vector(relative(attitude, pose))
     turn, angle = _clamp(turned, read(target.turn, 0)) - turned, sqrt(dot(turned, turned)) + 1e-3
     sin, cos = sin_cos(angle)
     # The left Jacobian of the rotation group takes a change of rotation vector to a turn.
@@ -127,7 +136,9 @@ def _wish_for_start(joints: Records, start: Floats, q: Stack, wish: Stack) -> No
 
 
 @kernel
-def solve_ik(space: Space, joints: Records, targets: Records, start: Floats, seeds: Floats) -> tuple[Floats, Floats]:
+def solve_ik(
+    space: Space, joints: Records, targets: Records, start: Floats, seeds: Floats
+) -> tuple[Floats, Floats]:
     """Move (N, dof) seeds in place, within the bounds of `joints`, to the one target; N is a multiple of 16.
 
     Returns:
@@ -147,10 +158,15 @@ def solve_ik(space: Space, joints: Records, targets: Records, start: Floats, see
             scale = spread(1.0 if step < _APPROACH - 3 else 0.0)
             last = step == _APPROACH + _AVOID + _POLISH - 1
             if (_APPROACH <= step < _APPROACH + _AVOID or last) and bits(error < 0.01):
-                clearance, size = collision_cost(space, frames, Hinge(_MARGIN, 1.0, 0.01, 10.0), wish, by_frame)[1], zero
+                clearance, size = (
+                    collision_cost(space, frames, Hinge(_MARGIN, 1.0, 0.01, 10.0), wish, by_frame)[1],
+                    zero,
+                )
                 for j in range(dof):
                     size += wish[j] * wish[j]
-                scale = smaller(6 * (_MARGIN - clearance), 0.25) * (0.0 if last else -1.0) / (sqrt(size) + 1e-9)
+                scale = (
+                    smaller(6 * (_MARGIN - clearance), 0.25) * (0.0 if last else -1.0) / (sqrt(size) + 1e-9)
+                )
             for j in range(dof):
                 wish[j] *= scale
             error = _step(joints, targets[0], frames, wish, mobility, q)
@@ -163,3 +179,47 @@ def solve_ik(space: Space, joints: Records, targets: Records, start: Floats, see
         for k in range(WIDTH):
             errors[first + k], clearances[first + k] = lane(error, k) ** 0.5, lane(clearance, k)
     return errors, clearances
+
+
+@kernel
+def follow_track(
+    joints: Records, frame: int, link: Floats, poses: Floats, start: Floats
+) -> tuple[Floats, Ints]:
+    """Sixteen routes (16, N, dof) from `start` along (N, 4, 3) close poses, and how many poses each gets to.
+
+    The first moves the joints as little as it can. Each of the others also drifts one joint one way.
+    """
+    dof, zero, target = len(joints), spread(0.0), np.zeros(1, TARGET)[0]
+    q, wish, mobility, frames = (
+        stack(zero, dof),
+        stack(zero, dof),
+        stack(zero, dof),
+        stack(base_frame(), dof + 1),
+    )
+    routes, lengths = np.empty((WIDTH, len(poses), dof)), np.ones(WIDTH, np.int64)
+    target.frame, target.weights[0], target.weights[1] = frame, 1.0, TURN_WEIGHT
+    for j in range(dof):
+        q[j], mobility[j] = spread(start[j]), spread(1.0)
+        for k in range(WIDTH):
+            routes[k, 0, j] = start[j]
+    for n in range(1, len(poses)):
+        for i in range(4):
+            for axis in range(3):
+                target.link[i, axis] = link[i, axis]
+                target.region[i, axis] = target.attitude[i, axis] = poses[n, i, axis]
+        error = zero
+        for step in range(6):
+            for j in range(dof):
+                side = lane_numbers() - (2 * j + 1.5)
+                wish[j] = where(abs(side) < 1.0, side * (0.0 if step else 2 * _DRIFT), 0.0)
+            forward(joints, q, frames)
+            error = _step(joints, target, frames, wish, mobility, q)
+        for k in range(WIDTH):
+            good = lengths[k] == n and lane(error, k) < 1e-9
+            for j in range(dof):
+                routes[k, n, j] = (
+                    min(joints[j].upper, max(joints[j].lower, lane(q[j], k))) if j < frame else start[j]
+                )
+                good = good and abs(routes[k, n, j] - routes[k, n - 1, j]) < _JUMP
+            lengths[k] += good
+    return routes, lengths

@@ -53,7 +53,13 @@ def _precondition(metric: Floats, values: Floats, result: Floats) -> None:
 
 @kernel
 def descend(
-    space: Space, basis: Basis, metric: Floats, weights: Weights, path: Floats, evaluations: int, patience: float
+    space: Space,
+    basis: Basis,
+    metric: Floats,
+    weights: Weights,
+    path: Floats,
+    evaluations: int,
+    patience: float,
 ) -> tuple[float, float]:
     """Improve a path in place, and return its cost and its spheres' least clearance.
 
@@ -96,10 +102,20 @@ def descend(
             _add(direction[1], direction[1], -shares[slot], changes[slot, 1])
         if stored:
             slot = (stored - 1) % _MEMORY
-            _add(direction[1], direction[1], curvatures[slot] / _dot(changes[slot, 0], changes[slot, 1]) - 1, direction[1])
+            _add(
+                direction[1],
+                direction[1],
+                curvatures[slot] / _dot(changes[slot, 0], changes[slot, 1]) - 1,
+                direction[1],
+            )
         for age in range(min(stored, _MEMORY) - 1, -1, -1):
             slot = (stored - 1 - age) % _MEMORY
-            _add(direction[1], direction[1], shares[slot] - _dot(changes[slot, 0], direction[1]) / curvatures[slot], moves[slot])
+            _add(
+                direction[1],
+                direction[1],
+                shares[slot] - _dot(changes[slot, 0], direction[1]) / curvatures[slot],
+                moves[slot],
+            )
         longest, slope = 1e-30, _dot(gradient[0], direction[1])
         for value in direction[1]:
             longest = max(longest, abs(value))
@@ -107,5 +123,7 @@ def descend(
     joints = space.arm.joints
     for i in range(PINNED, len(path) - PINNED):
         for j in range(len(joints)):
-            path[i, j] = min(joints[j].upper - BOUND_MARGIN / 2, max(joints[j].lower + BOUND_MARGIN / 2, path[i, j]))
+            path[i, j] = min(
+                joints[j].upper - BOUND_MARGIN / 2, max(joints[j].lower + BOUND_MARGIN / 2, path[i, j])
+            )
     return cost, clearance

@@ -2,24 +2,32 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 
-from stride_ros.collision.workcell import build_workcell
+from stride_ros.collision.workcell import Workcell
 from stride_ros.diffusion.prior import find_prior
-from stride_ros.errors import InvalidInput, UnknownName
+from stride_ros.errors import InvalidInput, LineBlocked, UnknownName
 from stride_ros.files import values
 from stride_ros.files.documents import FilePath
 from stride_ros.planning.attempts import Attempts
 from stride_ros.planning.clock import Clock
-from stride_ros.planning.ends import Ends, check_start, start_joints
+from stride_ros.planning.constraints import Keep
+from stride_ros.planning.ends import Ends, check_start, start_cell
+from stride_ros.planning.goals import JointGoal, Joints
+from stride_ros.planning.keeping import keeping
 from stride_ros.planning.request import Request
 from stride_ros.planning.result import Result, Stage
+from stride_ros.planning.tracks import Track, straight_move
 from stride_ros.planning.warm_up import warm_up
 from stride_ros.robot.robot import Robot
+from stride_ros.scene.objects import HeldObject
+from stride_ros.scene.pose import Pose
 from stride_ros.scene.scene import Scene
-from stride_ros.trajectory.certify import CLEARANCE
+from stride_ros.trajectory.certify import CLEARANCE, find_fault
+from stride_ros.trajectory.trajectory import Trajectory
 
 
 class Planner:
@@ -69,16 +77,67 @@ class Planner:
             PlanningError: Its type and text name the cause.
         """
         if not (isinstance(scene, Scene) and isinstance(request, Request)):
-            raise InvalidInput(f"plan takes a Scene and a Request, not {type(scene).__name__} and {type(request).__name__}")
+            raise InvalidInput(
+                f"plan takes a Scene and a Request, not {type(scene).__name__} and {type(request).__name__}"
+            )
         if not isinstance(seed, int | np.integer) or seed < 0:
             raise values.wrong("seed", "a whole number, 0 or more", seed)
-        clock, robot, random = Clock(request.timeout, should_stop, on_stage), self.robot, np.random.default_rng(seed)
-        clock.enter("checking")
-        if request.group and robot.groups and request.group not in robot.groups:
-            raise UnknownName("planning group", request.group, sorted(robot.groups))
-        cell = build_workcell(robot, scene, start_joints(robot, scene, request.start), request.held)
-        cell = cell.slowed(request.velocity_scale, request.acceleration_scale)
-        check_start(cell)
-        attempts = Attempts(cell, Ends(cell, request.goals, random), self.prior, self.clearance, clock, random)
+        clock, random = Clock(request.timeout, should_stop, on_stage), np.random.default_rng(seed)
+        cell = self._checked_cell(scene, request, clock)
+        move = partial(straight_move, cell, clearance=self.clearance, clock=clock)
+        retreat = request.retreat and move(np.array(cell.start.q), request.retreat, into=False)
+        approach = request.approach and partial(move, line=request.approach, into=True)
+        ends = Ends(cell, request.goals, random, clock, approach)
+        attempts = Attempts(cell, retreat, ends, self.prior, self.clearance, clock, random)
         trajectory, source, end = attempts.first_success(self.fallback)
-        return Result(trajectory, source, end.index, clock.timings())
+        return Result(trajectory, source, end.index, clock.timings(), _samples=attempts.paths)
+
+    def follow(
+        self,
+        scene: Scene,
+        start: Joints | None,
+        waypoints: Sequence[Pose],
+        link: str = "",
+        frame: str = "",
+        *,
+        velocity_scale: float = 1.0,
+        acceleration_scale: float = 1.0,
+        keep: Keep | None = None,
+        held: Sequence[HeldObject] = (),
+        timeout: float = 5.0,
+    ) -> tuple[Trajectory, float]:
+        """Move `link` (by default the tool) in straight lines through poses in `frame`, as far as it can go.
+
+        The other arguments are those of a `Request`.
+
+        Returns:
+            A certified trajectory, and the share of the way that it covers.
+        """
+        poses = values.instances(waypoints, (Pose,), "waypoints")
+        request = Request(
+            start, JointGoal("unused"), velocity_scale, acceleration_scale, timeout, held, keep=keep
+        )
+        clock = Clock(request.timeout)
+        cell = self._checked_cell(scene, request, clock)
+        q, base = np.array(cell.start.q), cell.start.frame(scene, frame).matrix()
+        track = Track(
+            cell,
+            link,
+            q,
+            [cell.link_pose(link, q), *(base @ p.matrix() for p in poses)],
+            self.clearance,
+            clock,
+        )
+        trajectory, count = track.timed()
+        if fault := find_fault(cell, trajectory, self.clearance):
+            raise LineBlocked(fault.text)
+        return trajectory, track.share(count)
+
+    def _checked_cell(self, scene: Scene, request: Request, clock: Clock) -> Workcell:
+        clock.enter("checking")
+        if request.group and self.robot.groups and request.group not in self.robot.groups:
+            raise UnknownName("planning group", request.group, sorted(self.robot.groups))
+        cell = start_cell(self.robot, scene, request.start, request.held)
+        cell = keeping(cell.slowed(request.velocity_scale, request.acceleration_scale), request.keep)
+        check_start(cell)
+        return cell

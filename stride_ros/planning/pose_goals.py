@@ -6,16 +6,15 @@ import numpy as np
 import pinocchio as pin
 
 from stride_ros.arrays import Floats, Records
+from stride_ros.collision.attitude import TILT
 from stride_ros.collision.workcell import Workcell
-from stride_ros.errors import UnknownName
 from stride_ros.planning.goals import PoseGoal
-from stride_ros.planning.ik import TARGET, solve_ik
+from stride_ros.planning.ik import TARGET, TURN_WEIGHT, solve_ik
 from stride_ros.planning.search import sampling_box
 from stride_ros.scene.pose import Pose
 from stride_ros.simd.frames import frame_rows
 
 _SEEDS = 64
-_TURN_WEIGHT = 0.3  # m / rad
 _NUDGE = 0.1  # of the way to a random place
 _LOOSE = 0.3  # rad: a tolerance this wide is a freedom to use, not an error to put up with
 
@@ -25,18 +24,13 @@ class PoseTarget:
 
     def __init__(self, cell: Workcell, goal: PoseGoal) -> None:
         self._cell, self._goal = cell, goal
-        state, robot = cell.start, cell.start.robot
-        self.link, on_link = cell.scene.locate(goal.link or robot.tool_link)
-        mounts = robot.posture(state.others).mounts
-        if self.link not in mounts:
-            raise UnknownName("link", goal.link, robot.link_names)
-        self._point = (on_link * Pose(goal.offset)).matrix()
+        state, (carrier, placement) = cell.start, cell.mount(goal.link)
+        self.link, self._point = goal.link or state.robot.tool_link, Pose(goal.offset).matrix()
         frame = state.frame(cell.scene, goal.frame)
         self._region = (frame * Pose(goal.position or (0, 0, 0), goal.region_quat_xyzw)).matrix()
         if goal.orientation_frame is not None:
             frame = state.frame(cell.scene, goal.orientation_frame)
         self._attitude = (frame * Pose(quat_xyzw=goal.quat_xyzw or (0, 0, 0, 1))).matrix()
-        carrier, placement = mounts[self.link]
         self._fixed = carrier, *frame_rows(np.array([placement @ self._point, self._region, self._attitude]))
         self._roomiest: tuple[float, Floats | None] = -np.inf, None
         self.miss = np.inf
@@ -57,8 +51,15 @@ class PoseTarget:
             t if t >= np.pi else t * (0.9 if t >= _LOOSE else share)
             for t in np.array(goal.orientation_tolerance)
         ]
-        weights = goal.position is not None, _TURN_WEIGHT * (goal.quat_xyzw is not None)
+        weights = goal.position is not None, TURN_WEIGHT * (goal.quat_xyzw is not None)
         target = np.array([(*self._fixed, half, turn, ball, weights)], TARGET)
+        for kept in self._cell.space.attitudes:
+            if (
+                goal.quat_xyzw is None and kept["frame"] == self._fixed[0]
+            ):  # Then that is the orientation to aim at.
+                most = kept["tolerance"][[0, 0, 2]] if kept["kind"] == TILT else kept["tolerance"]
+                target["link"][0, :3], target["attitude"] = kept["link"][:3], kept["wanted"]
+                target["turn"], target["weights"][0, 1] = np.minimum(0.3 * most, np.pi), TURN_WEIGHT
         low, high = sampling_box(joints, start[None])
         anchor, roomiest = start, self._roomiest[1]
         if stuck:
@@ -79,8 +80,8 @@ class PoseTarget:
 
     def is_met(self, q: Floats) -> bool:
         """Check the tolerances in double precision."""
-        goal, state = self._goal, self._cell.start
-        pose = state.robot.link_pose(self.link, q, state.others) @ self._point
+        goal = self._goal
+        pose = self._cell.link_pose(self.link, q) @ self._point
         if goal.position is not None:
             place = (pose[:3, 3] - self._region[:3, 3]) @ self._region[:3, :3]
             ball = isinstance(goal.position_tolerance, float)

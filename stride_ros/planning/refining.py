@@ -48,13 +48,17 @@ _DIRECT_ROOM = 0.015  # m
 class Refiner:
     """Improves, times and certifies paths between two valid ends."""
 
-    def __init__(self, cell: Workcell, start: Floats, goal: Floats, clock: Clock, clearance: float = CLEARANCE) -> None:
+    def __init__(
+        self, cell: Workcell, start: Floats, goal: Floats, clock: Clock, clearance: float = CLEARANCE
+    ) -> None:
         self._cell, self._clock, self._clearance = cell, clock, clearance
         self.start, self.goal = start, goal
         joints = cell.space.arm.joints
         self.floor = float(least_durations(joints, start, goal[None])[0])
         # A detour takes a while however near the ends are to each other.
-        self._duration = max(self.floor, _SHORTEST_GUESS * float(least_durations(joints, start, start[None] + 1)[0]))
+        self._duration = max(
+            self.floor, _SHORTEST_GUESS * float(least_durations(joints, start, start[None] + 1)[0])
+        )
         self._extra = max(clearance - CLEARANCE, 0.0)
         self.end_room = clearances(cell.space, np.array([start, goal]), 0.1)
         """The spheres' clearance at the start and at the goal."""
@@ -68,7 +72,9 @@ class Refiner:
 
     def direct(self, line: Floats) -> Trajectory | None:
         """The straight path, if it passes nothing more closely than it has to."""
-        if self._descend(line.copy(), _PASSES[0], 4, 1)[1] < min(_DIRECT_ROOM + self._extra, self.end_room.min() - 0.001):
+        if self._descend(line.copy(), _PASSES[0], 4, 1)[1] < min(
+            _DIRECT_ROOM + self._extra, self.end_room.min() - 0.001
+        ):
             return None
         return self._certified(line, STRIDE)
 
@@ -76,7 +82,10 @@ class Refiner:
         """Refine a path in place, ever more finely, until its trajectory is certified or there is no hope."""
         for step in _PASSES[:passes]:
             self._clock.enter("refining")
-            depth = self._tightest - self._descend(path, step, step.samples_per_control_point, step.evaluations)[1]
+            depth = (
+                self._tightest
+                - self._descend(path, step, step.samples_per_control_point, step.evaluations)[1]
+            )
             if depth < _SPHERE_ERROR and (trajectory := self._certified(path, step.stride)):
                 return trajectory
             if depth > step.hopeless:
@@ -86,8 +95,13 @@ class Refiner:
     def _descend(self, path: Floats, step: _Pass, samples: int, evaluations: int) -> tuple[float, float]:
         soft, soft_weight, hard, hard_weight = step.hinge
         hinge = Hinge(soft + self._extra, soft_weight, hard + self._extra, hard_weight)
-        basis, weights = path_basis(len(path), samples * len(path)), Weights(hinge, _SMOOTHNESS, _BOUNDS, self._duration)
-        return descend(self._cell.space, basis, smooth_metric(len(path)), weights, path, evaluations, step.patience)
+        basis, weights = (
+            path_basis(len(path), samples * len(path)),
+            Weights(hinge, _SMOOTHNESS, _BOUNDS, self._duration),
+        )
+        return descend(
+            self._cell.space, basis, smooth_metric(len(path)), weights, path, evaluations, step.patience
+        )
 
     def _certified(self, path: Floats, stride: float) -> Trajectory | None:
         cell, names = self._cell, self._cell.start.robot.joint_names

@@ -10,6 +10,7 @@ from stride_ros.errors import InvalidInput
 from stride_ros.files import values
 from stride_ros.files.documents import FilePath, read_yaml
 from stride_ros.files.fields import Message, convert
+from stride_ros.planning.constraints import Attitude, Keep, Line, Upright
 from stride_ros.planning.goals import Goal, JointGoal, Joints, PoseGoal, checked_joints
 from stride_ros.planning.request_message import read_request
 from stride_ros.scene.objects import HeldObject, held_objects
@@ -18,6 +19,7 @@ __all__ = ["Goal", "JointGoal", "Joints", "PoseGoal", "Request"]
 
 _GOALS = (JointGoal, PoseGoal)
 _LONGEST_TIMEOUT = 1e9
+_SLOWEST = 1e-4
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,9 @@ class Request:
         timeout: The time allowed for planning [s].
         held: Objects held besides the scene's. One that has an obstacle's name takes its place.
         group: The SRDF group that the request is meant for; empty means the planner's.
+        retreat: A straight move of the tool out of the start, before the free motion.
+        approach: A straight move of the tool into the goal, after the free motion.
+        keep: An orientation to keep from start to goal.
     """
 
     start: Joints | None
@@ -40,6 +45,9 @@ class Request:
     timeout: float = 5.0
     held: Sequence[HeldObject] = ()
     group: str = ""
+    retreat: Line | None = None
+    approach: Line | None = None
+    keep: Keep | None = None
 
     def __post_init__(self) -> None:
         fields = self.__dict__
@@ -53,12 +61,19 @@ class Request:
             fields[key] = scale = values.real(fields[key], key)
             if not 0 < scale <= 1:
                 raise values.wrong(key, "above 0 and at most 1", scale)
+            if scale < _SLOWEST:
+                raise values.wrong(key, f"{_SLOWEST:g} or more", scale)
         timeout = values.real(self.timeout, "timeout")
         if not timeout > 0:
             raise values.wrong("timeout", "above 0 s", timeout)
         fields["timeout"] = min(timeout, _LONGEST_TIMEOUT)
         fields["held"] = held_objects(self.held)
         fields["group"] = values.text(self.group, "group")
+        for key in "retreat", "approach":
+            if not (fields[key] is None or isinstance(fields[key], Line)):
+                raise values.wrong(key, "a Line", fields[key])
+        if not (self.keep is None or isinstance(self.keep, Attitude | Upright)):
+            raise values.wrong("keep", "an Attitude or an Upright", self.keep)
 
     @classmethod
     def load(cls, path: FilePath) -> Request:

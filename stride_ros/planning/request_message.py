@@ -11,7 +11,7 @@ from typing import Any
 from stride_ros.errors import InvalidInput, Unsupported
 from stride_ros.files import values
 from stride_ros.files.fields import Fault, Layout, Message, each, field, refuse
-from stride_ros.planning.goal_message import CONSTRAINTS, read_goals
+from stride_ros.planning.goal_message import CONSTRAINTS, read_goals, read_keep
 from stride_ros.scene.state_message import RESTING_SPEED, read_state
 
 _REQUEST = Layout(
@@ -29,7 +29,7 @@ def read_request(message: Any, folder: Path | None) -> dict[str, Any]:
     if isinstance(message, Mapping) and "world" in message:
         raise InvalidInput("this is a scene, not a request")
     message = _REQUEST.check(message)
-    field(message, "path_constraints", _check_unconstrained, None)
+    keep = field(message, "path_constraints", read_keep, None)
     field(message, "trajectory_constraints", _check_trajectory_unconstrained, None)
     if _setting(message, "max_cartesian_speed") > 0:
         reason = "Cartesian speed limits are not supported; use max_velocity_scaling_factor"
@@ -40,6 +40,7 @@ def read_request(message: Any, folder: Path | None) -> dict[str, Any]:
     group = message.get("group_name")
     parts = {
         "start": None,
+        "keep": keep,
         "goal": goals[0] if len(goals) == 1 else goals,
         "velocity_scale": _scale(message, "max_velocity_scaling_factor"),
         "acceleration_scale": _scale(message, "max_acceleration_scaling_factor"),
@@ -75,7 +76,7 @@ def _scale(message: Message, key: str) -> float:
 def _check_unconstrained(message: Any) -> None:
     message = CONSTRAINTS.check(message)
     for key in sorted(message.keys() - {"name"}):
-        refuse(message, key, "constraints along the path are not supported")
+        refuse(message, key, "constraints on single points of the path are not supported")
 
 
 def _check_trajectory_unconstrained(message: Any) -> None:

@@ -1,9 +1,13 @@
 """What the planner returns."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Literal
 
+import numpy as np
+
+from stride_ros.arrays import Floats
+from stride_ros.trajectory.splines import evaluate, path_knots
 from stride_ros.trajectory.trajectory import Trajectory
 
 Source = Literal["direct", "diffusion", "search"]
@@ -15,7 +19,7 @@ class Result:
     """A certified trajectory and how it was found.
 
     Attributes:
-        goal_index: Which of the request's goals it reaches.
+        goal_index: Which of `Request.goals` it reaches.
         timings: Seconds spent in each stage that ran.
         frame_angle: The scene's rotation about the base axis from the prior's canonical scene [rad].
             The general prior has no canonical scene, and gives 0.
@@ -26,6 +30,12 @@ class Result:
     goal_index: int
     timings: Mapping[Stage, float]
     frame_angle: float = 0.0
+    _samples: Sequence[Floats] = field(default=(), repr=False)
+
+    @property
+    def candidates(self) -> list[Floats]:
+        """The prior's samples, each as (32, dof) joint positions. They are for display, and not certified."""
+        return [evaluate(path_knots(len(path)), path, np.linspace(0, 1, 32))[0] for path in self._samples]
 
     @property
     def planning_time(self) -> float:

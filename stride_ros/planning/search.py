@@ -3,31 +3,64 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
 from stride_ros.arrays import Floats, Ints, Records
 from stride_ros.collision.space import Space
 from stride_ros.collision.spheres import clearances, least_clearance
+from stride_ros.planning.keeping import straighten
 from stride_ros.robot.kinematics import gather
 from stride_ros.simd.jit import inner, kernel
-from stride_ros.simd.lanes import WIDTH, bits, first_bit, highest, lane, lane_numbers, load, smaller, spread, stack, where
-from stride_ros.trajectory.splines import PINNED, evaluate, path_knots, progress, straight_path
+from stride_ros.simd.lanes import (
+    WIDTH,
+    Stack,
+    bits,
+    first_bit,
+    highest,
+    lane,
+    lane_numbers,
+    larger,
+    load,
+    smaller,
+    spread,
+    stack,
+    where,
+)
 
 _STEP = 0.6  # rad covered by sixteen checks
-_MARGIN = 0.008  # m
+_MARGINS = 0.008, 0.003, -0.002  # m: the spheres' clearance to keep, less and less while no route turns up
+_PATIENCE = 6  # growths at each of those
+_RECOVERY = 0.03  # m / rad: how soon the margin is regained on leaving an end that has less
+_LOOSE_ATTITUDE = 0.3  # rad
 _CAPACITY = 1 << 15
 _WAYPOINTS = 64
+
+
+class Margin(NamedTuple):
+    """The clearance that a configuration's spheres need: `full`, but less near (N, dof) ends that have less.
+
+    Spheres only approximate the arm, so a valid end may even seem to be in contact.
+    """
+
+    full: float
+    ends: Floats
+    at_ends: Floats
 
 
 class Search:
     """One tree from the start and one from the goals. Each call of `grow` takes about a millisecond."""
 
-    def __init__(self, space: Space, start: Floats, goals: Sequence[Floats], random: np.random.Generator) -> None:
+    def __init__(
+        self, space: Space, start: Floats, goals: Sequence[Floats], random: np.random.Generator
+    ) -> None:
+        self._attitudes, loose = space.attitudes, space.attitudes.copy()
+        # Straight edges soon leave a tight attitude. Their ends keep it, and refinement sees to the rest.
+        loose["tolerance"] = np.maximum(loose["tolerance"], _LOOSE_ATTITUDE)
+        space = space._replace(attitudes=loose)
         self._space, self._random, self._ends = space, random, np.array([start, *goals])
-        # Spheres only approximate the arm, so a valid end may seem to be in contact.
-        self._margin = float(clearances(space, self._ends, _MARGIN).min()) - 0.001
+        self._at_ends, self._growths = clearances(space, self._ends, 0.1) - np.float32(0.001), 0
         self._low, self._high = sampling_box(space.arm.joints, self._ends)
         self._nodes = np.empty((2, len(start), _CAPACITY), np.float32)
         self._parents, self._counts = np.empty((2, _CAPACITY), np.int32), np.zeros(2, int)
@@ -41,33 +74,28 @@ class Search:
     def grow(self, samples: int = 200) -> tuple[Floats, int] | None:
         """Return evenly spaced waypoints and the goal that they reach, if the trees meet. They then start anew."""
         targets = self._random.uniform(self._low, self._high, (samples, len(self._low)))
-        route, goal = _grow(self._space, self._margin, self._nodes, self._parents, self._counts, targets)
+        if len(self._attitudes):
+            straighten(self._space.arm.joints, self._attitudes, targets)
+        margin = Margin(
+            _MARGINS[min(self._growths // _PATIENCE, len(_MARGINS) - 1)], self._ends, self._at_ends
+        )
+        self._growths += 1
+        route, goal = _grow(self._space, margin, self._nodes, self._parents, self._counts, targets)
         if goal >= 0 or self._counts.max() >= _CAPACITY - WIDTH:
             self._plant()
         if goal < 0:
             return None
+        self._growths = 0
         route[0], route[-1] = self._ends[0], self._ends[1 + goal]
-        return _shorten(self._space, self._margin, route, self._random.random((60, 3))), goal
+        return shortened(self._space, margin, route, self._random.random((60, 3))), goal
 
 
 def sampling_box(joints: Records, ends: Floats) -> tuple[Floats, Floats]:
     """The joint bounds, cut to half a turn beyond the (N, dof) ends."""
     room = np.where(joints["prismatic"], np.inf, np.pi)
-    return np.maximum(joints["lower"], ends.min(axis=0) - room), np.minimum(joints["upper"], ends.max(axis=0) + room)
-
-
-def fit_path(waypoints: Floats, count: int) -> Floats:
-    """The path of `count` control points that best follows the waypoints of `Search.grow`."""
-    path = straight_path(waypoints[0], waypoints[-1], count)
-    path[PINNED:-PINNED] += _fitter(count) @ (waypoints - np.linspace(waypoints[0], waypoints[-1], _WAYPOINTS))
-    return path
-
-
-@cache
-def _fitter(count: int) -> Floats:
-    dense = np.linspace(0, 1, 1024)
-    places = np.interp(np.linspace(0, 1, _WAYPOINTS), evaluate(path_knots(count), progress(count), dense)[0, :, 0], dense)
-    return np.linalg.pinv(evaluate(path_knots(count), np.eye(count), places)[0][:, PINNED:-PINNED])
+    return np.maximum(joints["lower"], ends.min(axis=0) - room), np.minimum(
+        joints["upper"], ends.max(axis=0) + room
+    )
 
 
 @inner
@@ -79,18 +107,40 @@ def _length(first: Floats, second: Floats) -> float:
 
 
 @inner
-def _free_share(space: Space, margin: float, first: Floats, second: Floats, begin: float, end: float) -> float:
+def _blocked(space: Space, margin: Margin, q: Stack) -> int:
+    """Which of sixteen configurations lack their margin, as bits."""
+    needed = spread(margin.full)
+    for end in range(len(margin.ends)):
+        away = spread(0.0)
+        for j in range(margin.ends.shape[1]):
+            away = larger(abs(q[j] - margin.ends[end, j]), away)
+        needed = smaller(margin.at_ends[end] + _RECOVERY * larger(away - 0.1, 0.0), needed)
+    blocked: int = bits(least_clearance(space, q, max(margin.full, 0.0) + 1e-4) < needed)
+    return blocked
+
+
+@inner
+def _free_share(
+    space: Space, margin: Margin, first: Floats, second: Floats, begin: float, end: float
+) -> float:
     """How much of a stretch of the line is free, by sixteen checks."""
     q, shares = stack(spread(0.0), len(first)), begin + (lane_numbers() + 1.0) * ((end - begin) / WIDTH)
     for j in range(len(first)):
         q[j] = first[j] + shares * (second[j] - first[j])
-    blocked = bits(least_clearance(space, q, margin + 1e-4) < margin)
+    blocked = _blocked(space, margin, q)
     return float(first_bit(blocked) / WIDTH) if blocked else 1.0
 
 
 @inner
 def _extend(
-    space: Space, margin: float, nodes: Floats, parents: Ints, count: int, target: Floats, steps: int, origin: Floats
+    space: Space,
+    margin: Margin,
+    nodes: Floats,
+    parents: Ints,
+    count: int,
+    target: Floats,
+    steps: int,
+    origin: Floats,
 ) -> tuple[int, bool]:
     """Step from the nearest node towards the target. Return the new count, and whether it got there."""
     best, places = spread(np.inf), spread(0.0)
@@ -120,20 +170,30 @@ def _extend(
 
 
 @kernel
-def _grow(space: Space, margin: float, nodes: Floats, parents: Ints, counts: Ints, targets: Floats) -> tuple[Floats, int]:
+def _grow(
+    space: Space, margin: Margin, nodes: Floats, parents: Ints, counts: Ints, targets: Floats
+) -> tuple[Floats, int]:
     dof = targets.shape[1]
     origin, newest = np.empty(dof), np.empty(dof)
     for n in range(len(targets)):
         tree, before = int(counts[1] < counts[0]), min(counts[0], counts[1])
-        counts[tree], _ = _extend(space, margin, nodes[tree], parents[tree], before, targets[n], 1 + n % 2, origin)
+        counts[tree], _ = _extend(
+            space, margin, nodes[tree], parents[tree], before, targets[n], 1 + n % 2, origin
+        )
         if counts[tree] == before:
             continue
         for j in range(dof):
             newest[j] = nodes[tree, j, counts[tree] - 1]
         other = 1 - tree
-        counts[other], met = _extend(space, margin, nodes[other], parents[other], counts[other], newest, 32, origin)
+        counts[other], met = _extend(
+            space, margin, nodes[other], parents[other], counts[other], newest, 32, origin
+        )
         if met:
-            route, ends, node = np.empty((counts[0] + counts[1], dof)), np.array([counts[0], counts[0] - 1]), 0
+            route, ends, node = (
+                np.empty((counts[0] + counts[1], dof)),
+                np.array([counts[0], counts[0] - 1]),
+                0,
+            )
             for side in range(2):
                 parent = counts[side] - 1
                 while parent >= 0:
@@ -162,7 +222,7 @@ def respaced(route: Floats) -> Floats:
 
 
 @kernel
-def _shorten(space: Space, margin: float, route: Floats, draws: Floats) -> Floats:
+def shortened(space: Space, margin: Margin, route: Floats, draws: Floats) -> Floats:
     """Straighten random stretches, in all joints or in one, wherever that stays free."""
     route, trial = respaced(route), np.empty((_WAYPOINTS, route.shape[1]))
     q = stack(spread(0.0), route.shape[1])
@@ -176,7 +236,7 @@ def _shorten(space: Space, margin: float, route: Floats, draws: Floats) -> Float
                 trial[k, j] = straight if j == joint or joint >= route.shape[1] else route[k, j]
         for k in range(first + 1, last, WIDTH):
             gather(trial[:last], k, q)
-            free = free and not bits(least_clearance(space, q, margin + 1e-4) < margin)
+            free = free and not _blocked(space, margin, q)
         if free and last > first + 1:
             for k in range(first + 1, last):
                 for j in range(route.shape[1]):

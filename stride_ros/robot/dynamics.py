@@ -18,7 +18,9 @@ GRAVITY = 9.81  # m/s², along the base frame's -z
 def _times_tensor(inertia: Floats, frame: Frame, value: Vector) -> Vector:
     local = unrotate(frame, value)
     xx, xy, yy, xz, yz, zz = inertia[4], inertia[5], inertia[6], inertia[7], inertia[8], inertia[9]
-    return rotate(frame, vector(xx, xy, xz) * local.x + vector(xy, yy, yz) * local.y + vector(xz, yz, zz) * local.z)
+    return rotate(
+        frame, vector(xx, xy, xz) * local.x + vector(xy, yy, yz) * local.y + vector(xz, yz, zz) * local.z
+    )
 
 
 @inner

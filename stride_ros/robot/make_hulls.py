@@ -18,7 +18,9 @@ def make_hulls(source: Path, destination: Path, pattern: str = "*.stl") -> None:
     for path in paths:
         for number, part in enumerate(convex_parts(*read_mesh(path)), 1):
             name = f"{path.stem}_{number}.stl" if number > 1 else f"{path.stem}.stl"
-            write_atomically(destination / name, trimesh.exchange.stl.export_stl(trimesh.convex.convex_hull(part)))
+            write_atomically(
+                destination / name, trimesh.exchange.stl.export_stl(trimesh.convex.convex_hull(part))
+            )
             typer.echo(f"{name}: {len(part)} vertices")
 
 

@@ -56,7 +56,12 @@ def pack(shapes: Sequence[Shape]) -> World:
         if isinstance(shape, Box):
             values += BOX, *shape.size
         elif isinstance(shape, Cylinder | Cone):
-            values += CONE if isinstance(shape, Cone) else CYLINDER, 2 * shape.radius, 2 * shape.radius, shape.height
+            values += (
+                CONE if isinstance(shape, Cone) else CYLINDER,
+                2 * shape.radius,
+                2 * shape.radius,
+                shape.height,
+            )
         elif isinstance(shape, Sphere):
             values += SPHERE, *[2 * shape.radius] * 3
         elif isinstance(shape, Plane):

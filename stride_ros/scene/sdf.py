@@ -85,7 +85,9 @@ def _grid_distance(shape: Any, cells: Floats, point: Vector) -> tuple[Lanes, Vec
         rise = pick(cells, shape.first_cell + 1, place) - below
         value, along_x, along_y = below + rise * w, u if di else 1.0 - u, v if dj else 1.0 - v
         distance += value * along_x * along_y
-        slope += vector(value * along_y * (2 * di - 1), value * along_x * (2 * dj - 1), rise * along_x * along_y)
+        slope += vector(
+            value * along_y * (2 * di - 1), value * along_x * (2 * dj - 1), rise * along_x * along_y
+        )
     # Past the grid, measure to the surface point that is nearest to the grid's border.
     past, away = vector(past_x, past_y, past_z), slope * (abs(distance) / shape.cell)
     whole = sqrt(distance * distance + dot(past, past) + 2.0 * abs(dot(past, away))) + _TINY
@@ -122,5 +124,7 @@ def overlapping(world: World, block: int, low: Vector, high: Vector) -> int:
     bounds = world.bounds
     along_x = (load(bounds, block, 0) <= high.x) & (load(bounds, block, 3) >= low.x)
     along_y = (load(bounds, block, 1) <= high.y) & (load(bounds, block, 4) >= low.y)
-    found: int = bits(along_x & along_y & (load(bounds, block, 2) <= high.z) & (load(bounds, block, 5) >= low.z))
+    found: int = bits(
+        along_x & along_y & (load(bounds, block, 2) <= high.z) & (load(bounds, block, 5) >= low.z)
+    )
     return found

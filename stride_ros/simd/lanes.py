@@ -72,7 +72,11 @@ def _elementwise(function: Any, arity: int, result: Any, emit: Callable[..., Any
     """Teach Numba `function` on lanes, with scalars in any of its places but one."""
 
     def typed(*kinds: Any) -> Any:
-        return result if LANES in kinds and all(isinstance(k, _LanesType | types.Number) for k in kinds) else None
+        return (
+            result
+            if LANES in kinds and all(isinstance(k, _LanesType | types.Number) for k in kinds)
+            else None
+        )
 
     def lowered(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         pairs = zip(values, signature.args, strict=True)
@@ -112,7 +116,12 @@ def _define_operators() -> None:
         _elementwise(function, 2, MASK, lambda b, x, y, sign=sign: b.fcmp_ordered(sign, x, y))
     for function, sign in ((larger, ">"), (smaller, "<")):
         _elementwise(function, 2, LANES, lambda b, x, y, s=sign: b.select(b.fcmp_ordered(s, x, y), x, y))
-    for function, arity, name in ((abs, 1, "fabs"), (sqrt, 1, "sqrt"), (rounded, 1, "rint"), (copysign, 2, "copysign")):
+    for function, arity, name in (
+        (abs, 1, "fabs"),
+        (sqrt, 1, "sqrt"),
+        (rounded, 1, "rint"),
+        (copysign, 2, "copysign"),
+    ):
         _elementwise(function, arity, LANES, lambda b, *x, name=name: _llvm(b, f"{name}.v16f32", _FLOATS, *x))
     _elementwise(operator.neg, 1, LANES, lambda b, x: b.fneg(x))
     type_callable(operator.and_)(lambda _: lambda a, b: MASK if a == b == MASK else None)
@@ -183,7 +192,12 @@ def following(typing: Any, value: Any) -> Any:
 def total(typing: Any, value: Any) -> Any:
     """The sum of the lanes."""
     return types.float32(value), lambda _, builder, __, args: _llvm(
-        builder, "vector.reduce.fadd.v16f32", ir.FloatType(), ir.FloatType()(-0.0), args[0], flags=("reassoc",)
+        builder,
+        "vector.reduce.fadd.v16f32",
+        ir.FloatType(),
+        ir.FloatType()(-0.0),
+        args[0],
+        flags=("reassoc",),
     )
 
 

@@ -51,7 +51,10 @@ def _emitter(compute: Callable[..., Any]) -> Callable[..., Any]:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         element = _element(*signature.args)
         triples = [
-            [converted(context, builder, builder.extract_value(value, i), kind.element, element) for i in range(3)]
+            [
+                converted(context, builder, builder.extract_value(value, i), kind.element, element)
+                for i in range(3)
+            ]
             if isinstance(kind, _VectorType)
             else [converted(context, builder, value, kind, element)] * 3
             for value, kind in zip(values, signature.args, strict=True)
@@ -68,7 +71,9 @@ def _define_operators() -> None:
 
     for name in "add", "sub", "mul":
         emit = _emitter(
-            lambda b, u, v, op=f"f{name}": [getattr(b, op)(*pair, flags=FLAGS) for pair in zip(u, v, strict=True)]
+            lambda b, u, v, op=f"f{name}": [
+                getattr(b, op)(*pair, flags=FLAGS) for pair in zip(u, v, strict=True)
+            ]
         )
         for function in getattr(operator, name), getattr(operator, f"i{name}"):
             type_callable(function)(lambda _: typed)

@@ -32,7 +32,9 @@ def expert_dataset(
     for path in paths:
         notes, shard = load_tensors(path, _KIND, _VERSION)
         if notes["robots"] != [robot.name for robot in robots]:
-            raise InvalidInput(f"{path}: was made for {', '.join(notes['robots'])}; choose another work folder")
+            raise InvalidInput(
+                f"{path}: was made for {', '.join(notes['robots'])}; choose another work folder"
+            )
         shards.append(shard)
     return {name: np.concatenate([shard[name] for shard in shards]) for name in ("conditions", "paths")}
 

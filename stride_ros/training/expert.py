@@ -10,32 +10,45 @@ from stride_ros.arrays import Floats
 from stride_ros.collision.workcell import Workcell
 from stride_ros.diffusion.conditions import describe, probe_points
 from stride_ros.diffusion.torus import about_midpoint, is_reversed
+from stride_ros.errors import NoPathFound
 from stride_ros.planning.clock import Clock
 from stride_ros.planning.refining import CONTROL_POINTS, Refiner
-from stride_ros.planning.search import Search, fit_path, respaced
+from stride_ros.planning.search import Search, respaced
 from stride_ros.robot.robot import Robot
 from stride_ros.training.problems import free, random_problems, reach
-from stride_ros.trajectory.splines import evaluate, path_knots, straight_path
+from stride_ros.trajectory.splines import evaluate, fit_path, path_knots, straight_path
 
 _GOOD_ENOUGH = 1.12  # times the floor: no other route could gain much
 _EASY_SHARE = 0.3  # of the problems that need no search are kept
 _SEARCHES, _GROWTHS, _NEIGHBOURS = 3, 8, 2
+_MOST_BARREN_SCENES = 500
 
 
 def expert_examples(robots: Sequence[Robot], seed: Sequence[int], count: int) -> dict[str, Floats]:
     """Solve new problems, each for one of the robots. Returns their "conditions" and their "paths"."""
     random, probes = np.random.default_rng(seed), probe_points(reach(robots[0]))
-    conditions, paths = [], []
+    conditions: list[Floats] = []
+    paths: list[Floats] = []
+    scenes = 0
     while len(paths) < count:
+        if (scenes := scenes + 1) > _MOST_BARREN_SCENES and not paths:
+            raise NoPathFound(
+                f"{robots[0].name} could not move in any of {_MOST_BARREN_SCENES} generated scenes"
+            )
         for cell, start, goal in random_problems(robots[random.integers(len(robots))], random):
             for refiner, path in _solutions(cell, start, goal, random):
                 seen = path[::-1] if is_reversed(refiner.end_room) else path
                 conditions.append(describe(cell.space, probes, seen[0].copy(), seen[-1].copy()))
                 paths.append(about_midpoint(seen))
-    return {"conditions": np.array(conditions[:count], np.float16), "paths": np.array(paths[:count], np.float32)}
+    return {
+        "conditions": np.array(conditions[:count], np.float16),
+        "paths": np.array(paths[:count], np.float32),
+    }
 
 
-def _solutions(cell: Workcell, start: Floats, goal: Floats, random: np.random.Generator) -> Iterator[tuple[Refiner, Floats]]:
+def _solutions(
+    cell: Workcell, start: Floats, goal: Floats, random: np.random.Generator
+) -> Iterator[tuple[Refiner, Floats]]:
     refiner, best = Refiner(cell, start, goal, Clock()), straight_path(start, goal, CONTROL_POINTS)
     shortest = _duration(refiner, best)
     if shortest < _GOOD_ENOUGH * refiner.floor:
@@ -61,7 +74,9 @@ def _duration(refiner: Refiner, path: Floats) -> float:
     return trajectory.duration if trajectory else np.inf
 
 
-def _neighbours(cell: Workcell, path: Floats, random: np.random.Generator) -> Iterator[tuple[Refiner, Floats]]:
+def _neighbours(
+    cell: Workcell, path: Floats, random: np.random.Generator
+) -> Iterator[tuple[Refiner, Floats]]:
     """Problems with ends near the path's, whose answers cost no search."""
     joints = cell.space.arm.joints
     for _ in range(_NEIGHBOURS):

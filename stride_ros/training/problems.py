@@ -37,7 +37,10 @@ def random_problems(robot: Robot, random: np.random.Generator) -> Iterator[tuple
     scene, spots, heading = random_scene(random, reach(robot))
     resting = next(iter(robot.named_states.values()), None) or dict.fromkeys(robot.joint_names, 0.0)
     opening = random.choice([1.0, 1.0, 0.5, 0.0])
-    others = {name: opening * value for name, value in zip(robot.other_joints, robot.other_positions({}), strict=True)}
+    others = {
+        name: opening * value
+        for name, value in zip(robot.other_joints, robot.other_positions({}), strict=True)
+    }
     held = [_parcel(robot, int(random.integers(32)))] if random.random() < 0.15 else []
     cell = build_workcell(robot, scene, {**resting, **others}, held)
     home = np.array(cell.start.q)
@@ -45,7 +48,8 @@ def random_problems(robot: Robot, random: np.random.Generator) -> Iterator[tuple
     homes = home + random.normal(size=(8, len(home))) * random.choice([0.0, 0.1, 0.5], (8, 1))
     homes[:, 0] = heading + random.normal(size=8) * random.choice([0.4, 1.2], 8)
     homes, anywhere = (
-        free(cell, np.clip(q, low, high))[:most] for q, most in ((homes, 2), (random.uniform(low, high, (8, len(home))), 1))
+        free(cell, np.clip(q, low, high))[:most]
+        for q, most in ((homes, 2), (random.uniform(low, high, (8, len(home))), 1))
     )
     placed = [q for n in random.permutation(len(spots))[:_SPOTS] for q in _at_spot(cell, spots[n], random)]
     pairs = list(combinations([*homes, *anywhere, *placed[:6]], 2))[len(homes) == 2 :]
@@ -63,7 +67,11 @@ def _at_spot(cell: Workcell, spot: Spot, random: np.random.Generator) -> list[Fl
     approach /= np.linalg.norm(approach)
     side = np.cross(approach, (0, 0, 1) if abs(approach[2]) < 0.8 else random.normal(size=3))
     side /= np.linalg.norm(side)
-    roll = random.uniform(-np.pi, np.pi) if random.random() < 0.3 else random.choice([0, 0, 2, 2, 1, 3]) * np.pi / 2
+    roll = (
+        random.uniform(-np.pi, np.pi)
+        if random.random() < 0.3
+        else random.choice([0, 0, 2, 2, 1, 3]) * np.pi / 2
+    )
     axes = np.column_stack([np.cross(side, approach), side, approach]) @ pin.rpy.rpyToMatrix(0.0, 0.0, roll)
     target = PoseTarget(cell, PoseGoal(spot[0], pin.Quaternion(axes).coeffs()))
     solutions, room = target.solve(cell.space.arm.joints, random, relaxed=False)

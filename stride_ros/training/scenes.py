@@ -49,9 +49,18 @@ class _Builder:
         back = pose.inverse()
         for height in 0.16, 0.35:
             local = back.apply((0, 0, self.scale * height))
-            if sum(max(abs(p) - s / 2, 0) ** 2 for p, s in zip(local, (x, y, z), strict=True)) < (_BASE_ROOM * self.scale) ** 2:
+            if (
+                sum(max(abs(p) - s / 2, 0) ** 2 for p, s in zip(local, (x, y, z), strict=True))
+                < (_BASE_ROOM * self.scale) ** 2
+            ):
                 return
-        self.shapes.append(Box((x, y, z), pose) if kind is Box else Cylinder(x / 2, z, pose) if kind is Cylinder else Sphere(x / 2, pose))
+        self.shapes.append(
+            Box((x, y, z), pose)
+            if kind is Box
+            else Cylinder(x / 2, z, pose)
+            if kind is Cylinder
+            else Sphere(x / 2, pose)
+        )
 
     def spot(self, position: Point, approach: Point) -> None:
         place = np.array(self.frame.apply([self.scale * value for value in position]))
@@ -62,8 +71,15 @@ class _Builder:
         for _ in range(count):
             width = self.between(0.03, 0.08) if self.chance(0.7) else self.between(0.02, 0.25)
             height = min(self.between(0.05, 0.4 if self.chance(0.4) else 0.18), headroom)
-            at, kind = (self.between(*x), self.between(*y)), Cylinder if self.chance(0.4) and width < 0.12 else Box
-            self.solid((*at, z + height / 2), (width, width if kind is Cylinder else self.between(0.02, 0.25), height), kind)
+            at, kind = (
+                (self.between(*x), self.between(*y)),
+                Cylinder if self.chance(0.4) and width < 0.12 else Box,
+            )
+            self.solid(
+                (*at, z + height / 2),
+                (width, width if kind is Cylinder else self.between(0.02, 0.25), height),
+                kind,
+            )
             gap = self.between(-0.04, 0.08)
             if self.chance(from_above):
                 self.spot((*at, z + height + gap), _DOWN)
@@ -80,7 +96,9 @@ def _shelf(b: _Builder) -> None:
     for _ in range(b.random.integers(1, 4)):
         levels.append(levels[-1] + (b.between(0.2, 0.42) if b.chance(0.7) else b.between(0.4, 0.8)))
     middle, height = (levels[0] + levels[-1]) / 2, levels[-1] - levels[0]
-    walls = [-width / 2, width / 2] * b.chance(0.75) + [b.between(-0.3, 0.3) * width for _ in range(b.chance(0.3))]
+    walls = [-width / 2, width / 2] * b.chance(0.75) + [
+        b.between(-0.3, 0.3) * width for _ in range(b.chance(0.3))
+    ]
     for y in walls:
         b.solid((depth / 2, y, middle), (depth, board, height))
     if b.chance(0.6):
@@ -88,14 +106,23 @@ def _shelf(b: _Builder) -> None:
     for z, top in zip(levels, [*levels[1:], levels[-1] + 0.3], strict=True):
         b.solid((depth / 2, 0, z), (depth, width, board))
         for _ in range(b.random.integers(1, 3) * (top - z > 0.38 and b.chance(0.6))):
-            b.solid((0, 0, b.between(z, top)), (board, width, b.between(0.02, 0.08)))  # A rail across the front.
+            b.solid(
+                (0, 0, b.between(z, top)), (board, width, b.between(0.02, 0.08))
+            )  # A rail across the front.
         for _ in range(1 + 2 * (top - z > 0.38)):
             room = (0.05, min(depth, 0.5)), (0.07 - width / 2, width / 2 - 0.07)
-            b.clutter(*room, z + board / 2, top - z - board, int(b.random.integers(3)), 0.1 + 0.4 * (top - z > 0.45))
+            b.clutter(
+                *room, z + board / 2, top - z - board, int(b.random.integers(3)), 0.1 + 0.4 * (top - z > 0.45)
+            )
 
 
 def _table(b: _Builder) -> None:
-    depth, width, z, board = b.between(0.4, 1.2), b.between(0.6, 2), b.between(-0.15, 0.55), b.between(0.02, 0.06)
+    depth, width, z, board = (
+        b.between(0.4, 1.2),
+        b.between(0.6, 2),
+        b.between(-0.15, 0.55),
+        b.between(0.02, 0.06),
+    )
     b.move((b.between(0.22, 0.7), b.between(-0.3, 0.3), z), (0, 0, b.between(-0.6, 0.6)))
     b.solid((depth / 2, 0, -board / 2), (depth, width, board))
     for x, y in [(0.04, 1), (0.04, -1), (depth - 0.04, 1), (depth - 0.04, -1)] * b.chance(0.6):
@@ -107,7 +134,12 @@ def _table(b: _Builder) -> None:
 
 
 def _bin(b: _Builder) -> None:
-    depth, width, height, wall = b.between(0.25, 0.8), b.between(0.25, 0.8), b.between(0.1, 0.6), b.between(0.005, 0.04)
+    depth, width, height, wall = (
+        b.between(0.25, 0.8),
+        b.between(0.25, 0.8),
+        b.between(0.1, 0.6),
+        b.between(0.005, 0.04),
+    )
     tilt = b.between(-0.7, 0) * b.chance(0.2)
     b.move((b.between(0.2, 0.45) + depth / 2, 0, b.between(-0.45, 0.3)), (0, tilt, b.between(-0.7, 0.7)))
     b.solid((0, 0, 0), (depth, width, wall))
@@ -115,14 +147,26 @@ def _bin(b: _Builder) -> None:
         b.solid((side * depth, 0, height / 2), (wall, width, height))
         b.solid((0, side * width, height / 2), (depth, wall, height))
     for _ in range(4):
-        b.clutter((0.07 - depth / 2, depth / 2 - 0.07), (0.07 - width / 2, width / 2 - 0.07), 0, 0.3, b.chance(0.4), 0.9)
+        b.clutter(
+            (0.07 - depth / 2, depth / 2 - 0.07),
+            (0.07 - width / 2, width / 2 - 0.07),
+            0,
+            0.3,
+            b.chance(0.4),
+            0.9,
+        )
     if b.chance(0.4):
         b.move((depth / 2, 0, height), (0, b.between(-1.1, 0.3), 0))
         b.solid((0, 0, depth / 2), (wall, width, depth))  # An open lid.
 
 
 def _window(b: _Builder) -> None:
-    width, height, frame, wall = b.between(0.25, 0.7), b.between(0.22, 0.6), b.between(0.03, 0.5), b.between(0.01, 0.1)
+    width, height, frame, wall = (
+        b.between(0.25, 0.7),
+        b.between(0.22, 0.6),
+        b.between(0.03, 0.5),
+        b.between(0.01, 0.1),
+    )
     b.move((b.between(0.3, 0.6), 0, b.between(0.2, 0.8)), (0, b.between(-0.3, 0.3), b.between(-0.4, 0.4)))
     for side in -0.5, 0.5:
         b.solid((0, side * (width + frame), 0), (wall, frame, height + 2 * frame))
@@ -137,7 +181,10 @@ def _scatter(b: _Builder) -> None:
     for _ in range(b.random.integers(2, 12)):
         b.frame, upright = Pose(), b.chance(0.5)
         b.move((0, 0, 0), (0, 0, b.between(-np.pi, np.pi)))
-        b.move((b.between(0.3, 0.9), 0, b.between(0, 1.0)), b.random.uniform(-np.pi, np.pi, 3) * (not upright, not upright, 1))
+        b.move(
+            (b.between(0.3, 0.9), 0, b.between(0, 1.0)),
+            b.random.uniform(-np.pi, np.pi, 3) * (not upright, not upright, 1),
+        )
         thin, wide = b.between(0.01, 0.1), b.between(0.1, 0.4)
         kind, sides = [
             (Cylinder, (thin, thin, b.between(0.4, 1.6))),
@@ -149,7 +196,16 @@ def _scatter(b: _Builder) -> None:
         b.spot((-sides[0] / 2 - b.between(0.02, 0.1), 0, 0), _AHEAD)
 
 
-_FURNITURE: tuple[Callable[[_Builder], None], ...] = _shelf, _shelf, _shelf, _table, _table, _bin, _window, _scatter
+_FURNITURE: tuple[Callable[[_Builder], None], ...] = (
+    _shelf,
+    _shelf,
+    _shelf,
+    _table,
+    _table,
+    _bin,
+    _window,
+    _scatter,
+)
 
 
 def random_scene(random: np.random.Generator, reach: float) -> tuple[Scene, list[Spot], float]:

@@ -9,6 +9,7 @@ import numpy as np
 from stride_ros.arrays import Floats, Records
 from stride_ros.collision.workcell import Workcell
 from stride_ros.simd.jit import kernel
+from stride_ros.trajectory.conformance import first_tilt
 from stride_ros.trajectory.limits import FLANGE_SPEED, KINDS, limit_shares
 from stride_ros.trajectory.quintics import Quintics, interpolate
 from stride_ros.trajectory.sweep import TOUCHING, first_contact
@@ -30,9 +31,19 @@ class Fault:
 
 def touching(cell: Workcell, q: Floats) -> tuple[str, str] | None:
     """Name a pair that is in contact at these joint positions."""
-    rest = np.zeros((1, len(q)))
-    time, part, other = first_contact(cell.space, interpolate(np.zeros(1), rest + q, rest, rest), TOUCHING)
+    time, part, other = first_contact(cell.space, _at_rest(q), TOUCHING)
     return cell.pair_names(part, other) if time >= 0 else None
+
+
+def tilted(cell: Workcell, q: Floats) -> bool:
+    """Whether these joint positions lack an attitude that the cell's motions have to keep."""
+    space = cell.space
+    return bool(len(space.attitudes)) and first_tilt(space.arm.joints, space.attitudes, _at_rest(q)) >= 0
+
+
+def _at_rest(q: Floats) -> Quintics:
+    rest = np.zeros((1, len(q)))
+    return interpolate(np.zeros(1), rest + q, rest, rest)
 
 
 def find_fault(cell: Workcell, trajectory: Trajectory, clearance: float = CLEARANCE) -> Fault | None:
@@ -49,6 +60,8 @@ def find_fault(cell: Workcell, trajectory: Trajectory, clearance: float = CLEARA
         kind, joint = divmod(int(shares.argmax()), len(names))
         subject = "the arm" if kind == FLANGE_SPEED else names[joint]
         return Fault(f"{subject} reaches {shares.max():.1%} of its {KINDS[kind]} limit")
+    if len(cell.space.attitudes) and (time := first_tilt(joints, cell.space.attitudes, curve)) >= 0:
+        return Fault(f"the orientation leaves its tolerance at {time:.3f} s")
     time, part, other = first_contact(cell.space, curve, clearance)
     if time >= 0:
         first, second = cell.pair_names(part, other)

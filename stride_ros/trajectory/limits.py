@@ -68,7 +68,12 @@ def limit_shares(joints: Records, curve: Quintics) -> Floats:
 def holding_torques(joints: Records, q: Floats) -> Floats:
     """The size of the torque that each joint needs to keep the arm still."""
     dof, zero = len(joints), spread(0.0)
-    lanes, rest, torque, frames = stack(zero, dof), stack(zero, dof), stack(zero, dof), stack(base_frame(), dof + 1)
+    lanes, rest, torque, frames = (
+        stack(zero, dof),
+        stack(zero, dof),
+        stack(zero, dof),
+        stack(base_frame(), dof + 1),
+    )
     for j in range(dof):
         lanes[j], rest[j] = spread(q[j]), zero
     forward(joints, lanes, frames)

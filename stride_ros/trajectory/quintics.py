@@ -16,7 +16,12 @@ _PIECES = 32
 _BERNSTEIN = np.array(
     [
         [
-            [perm(k, order) * comb(min(i, 5 - order), k - order) / comb(5 - order, k - order) if k >= order else 0 for k in range(6)]
+            [
+                perm(k, order) * comb(min(i, 5 - order), k - order) / comb(5 - order, k - order)
+                if k >= order
+                else 0
+                for k in range(6)
+            ]
             for i in range(6)
         ]
         for order in range(4)
@@ -74,7 +79,11 @@ def interpolate(times: Floats, q: Floats, v: Floats, a: Floats) -> Quintics:
         for j in range(shape[1]):
             c = coefficients[n, j]
             c[0], c[1], c[2] = q[n, j], v[n, j] * h, a[n, j] * h * h / 2
-            dq, dv, da = q[m, j] - c[0] - c[1] - c[2], v[m, j] * h - c[1] - 2 * c[2], a[m, j] * h * h - 2 * c[2]
+            dq, dv, da = (
+                q[m, j] - c[0] - c[1] - c[2],
+                v[m, j] * h - c[1] - 2 * c[2],
+                a[m, j] * h * h - 2 * c[2],
+            )
             c[3], c[4], c[5] = 10 * dq - 4 * dv + da / 2, -15 * dq + 7 * dv - da, 6 * dq - 3 * dv + da / 2
             _bound(c, h, bounds[n, j])
     return Quintics(times, coefficients, bounds)

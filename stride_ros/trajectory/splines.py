@@ -63,7 +63,9 @@ def evaluate(knots: Floats, control: Floats, times: Floats) -> Floats:
         slopes = np.empty((len(control) - 1, control.shape[1]))
         for i in range(len(slopes)):
             for j in range(control.shape[1]):
-                slopes[i, j] = degree * (control[i + 1, j] - control[i, j]) / (knots[i + degree + 1] - knots[i + 1])
+                slopes[i, j] = (
+                    degree * (control[i + 1, j] - control[i, j]) / (knots[i + degree + 1] - knots[i + 1])
+                )
         knots, control = knots[1:-1], slopes
     return values
 
@@ -91,6 +93,23 @@ def straight_path(start: Floats, goal: Floats, count: int) -> Floats:
     path: Floats = start + progress(count) * (goal - start)
     path[-PINNED:] = goal
     return path
+
+
+def fit_path(waypoints: Floats, count: int) -> Floats:
+    """The path of `count` control points that best follows evenly spaced waypoints."""
+    path, offsets = (
+        straight_path(waypoints[0], waypoints[-1], count),
+        waypoints - np.linspace(waypoints[0], waypoints[-1], len(waypoints)),
+    )
+    path[PINNED:-PINNED] += _fitter(count, len(waypoints)) @ offsets
+    return path
+
+
+@cache
+def _fitter(count: int, waypoints: int) -> Floats:
+    knots, dense = path_knots(count), np.linspace(0, 1, 128 * count)
+    places = np.interp(np.linspace(0, 1, waypoints), evaluate(knots, progress(count), dense)[0, :, 0], dense)
+    return np.linalg.pinv(evaluate(knots, np.eye(count), places)[0][:, PINNED:-PINNED])
 
 
 @inner

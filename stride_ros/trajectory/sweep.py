@@ -72,7 +72,10 @@ def _look(space: Space, curve: Quintics, begin: float, step: float, window: _Win
             m, speed, acceleration = n, curve.bounds[n, j, 2], curve.bounds[n, j, 3]
             while m < last and times[m + 1] < begin + (k + 1) * step:
                 m += 1
-                speed, acceleration = max(speed, curve.bounds[m, j, 2]), max(acceleration, curve.bounds[m, j, 3])
+                speed, acceleration = (
+                    max(speed, curve.bounds[m, j, 2]),
+                    max(acceleration, curve.bounds[m, j, 3]),
+                )
             window.q[j] = with_lane(window.q[j], k, quintic(curve.coefficients[n, j], u)[0])
             window.speed[j] = with_lane(window.speed[j], k, speed * step)
             window.acceleration[j] = with_lane(window.acceleration[j], k, acceleration * step * step)

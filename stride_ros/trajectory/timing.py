@@ -118,7 +118,11 @@ def _round_off(
     for i in range(count + 3):
         knots[i + 4] = knots[i + 3] + (gaps[i] if i < count else 0.0)
     # Each control point is the motion at the mean of three knots: Schoenberg's approximation.
-    begin, end, step = (knots[4] + knots[5]) / 3, (knots[count + 1] + knots[count + 2] + knots[count + 3]) / 3, 0
+    begin, end, step = (
+        (knots[4] + knots[5]) / 3,
+        (knots[count + 1] + knots[count + 2] + knots[count + 3]) / 3,
+        0,
+    )
     for i in range(3, count):
         time = ((knots[i + 1] + knots[i + 2] + knots[i + 3]) / 3 - begin) * duration / (end - begin)
         while step < steps - 1 and clock[step + 1] < time:

@@ -52,7 +52,11 @@ def _meeting_cap(lines: Floats, at: int) -> Lanes:
 def fastest_rates(joints: Records, basis: Basis, path: Floats) -> tuple[Floats, Floats]:
     """Return ds/dt at the borders, and how long [s] the acceleration needs to rise at either end."""
     dof, steps = len(joints), basis.weights.shape[2]
-    lines, caps, ramps = np.empty((2 * dof, 4, steps), np.float32), np.empty((2, steps), np.float32), np.zeros(2)
+    lines, caps, ramps = (
+        np.empty((2 * dof, 4, steps), np.float32),
+        np.empty((2, steps), np.float32),
+        np.zeros(2),
+    )
     zero = spread(0.0)
     q, slope, bend, rest = stack(zero, dof), stack(zero, dof), stack(zero, dof), stack(zero, dof)
     inertial, turning, weight = stack(zero, dof), stack(zero, dof), stack(zero, dof)
@@ -68,7 +72,9 @@ def fastest_rates(joints: Records, basis: Basis, path: Floats) -> tuple[Floats, 
         share = larger(flange_share(joints, frames, slope), _FASTEST**-0.5)
         for j in range(dof):
             joint, speed = joints[j], speed_limit(joints[j], q[j], slope[j])
-            share = larger(abs(slope[j]) / where(speed < 0.999 * joint.velocity, _ENVELOPE * speed, speed), share)
+            share = larger(
+                abs(slope[j]) / where(speed < 0.999 * joint.velocity, _ENVELOPE * speed, speed), share
+            )
             most = spread(_ACCELERATION * joint.acceleration)
             _add_limit(slope[j], bend[j], -most, most, lines[2 * j], at)
             most = _TORQUE * joint.torque + (1 - _TORQUE) * abs(weight[j])

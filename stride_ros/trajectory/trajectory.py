@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -115,3 +116,24 @@ class Trajectory:
     def load(cls, path: FilePath) -> Trajectory:
         """Read a trajectory_msgs/JointTrajectory from JSON or YAML."""
         return convert(lambda content: cls(*read_trajectory(content)), read_yaml(path), path)
+
+
+def standing(joint_names: tuple[str, ...], q: Floats) -> Trajectory:
+    """One point at rest."""
+    rest = np.zeros((1, len(q)))
+    return Trajectory(joint_names, np.zeros(1), q[None], rest, rest)
+
+
+def joined(motions: Sequence[Trajectory]) -> Trajectory:
+    """One motion after another. Each has to begin at time 0, at rest where the one before ends."""
+    if len(motions) == 1:
+        return motions[0]
+    begins = np.cumsum([0.0] + [motion.duration for motion in motions[:-1]])
+    rows = [
+        (m.times + begin, m.positions, m.velocities, m.accelerations)
+        for m, begin in zip(motions, begins, strict=True)
+    ]
+    columns = (
+        np.concatenate([first, *(part[1:] for part in rest)]) for first, *rest in zip(*rows, strict=True)
+    )
+    return Trajectory(motions[0].joint_names, *columns)

@@ -1,0 +1,70 @@
+"""An orientation that a link has to keep, as one more kind of clearance."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from stride_ros.simd.frames import Frame, angle_of, compose, read_frame, relative
+from stride_ros.simd.jit import inline, inner
+from stride_ros.simd.lanes import Lanes, larger, smaller, spread, sqrt
+from stride_ros.simd.vectors import Vector, cross, dot, read, vector
+
+ROTATION_VECTOR, EULER, TILT = range(3)
+ATTITUDE = np.dtype(
+    [
+        ("frame", "i8"),  # The frame of the chain that carries the link.
+        ("link", "f8", (4, 3)),  # The link's axes in that frame.
+        ("wanted", "f8", (4, 3)),
+        ("tolerance", "f8", 3),  # Infinite for a free axis. A tilt of the z axis has only the first.
+        ("kind", "i8"),
+    ]
+)
+_NUDGE = 2e-3  # rad
+
+
+@inline
+def rotation_vector(frame: Frame) -> Vector:
+    x, y, z, _ = frame
+    axis = vector(y.z - z.y, z.x - x.z, x.y - y.x + 1e-12) * 0.5
+    sin = sqrt(dot(axis, axis)) + 1e-20
+    return axis * (angle_of(sin, (x.x + y.y + z.z - 1.0) * 0.5) / sin)
+
+
+@inner
+def slack(attitude: Any, carrier: Frame) -> tuple[Lanes, Lanes]:
+    """The angle that is left before a tolerance is passed, and a bound on how fast turning uses it up."""
+    turn = relative(read_frame(attitude.wanted), compose(carrier, read_frame(attitude.link)))
+    x, y, z, _ = turn
+    if attitude.kind == TILT:
+        return attitude.tolerance[0] - angle_of(sqrt(z.x * z.x + z.y * z.y), z.z), spread(1.0)
+    if attitude.kind == EULER:
+        cos = sqrt(z.y * z.y + z.z * z.z) + 1e-9
+        angles = vector(
+            angle_of(abs(z.y) / cos, z.z / cos), angle_of(abs(z.x), cos), angle_of(abs(y.x) / cos, x.x / cos)
+        )
+        rate = 1.0 / larger(cos - 0.01, 1e-6)
+    else:
+        angles, rate = rotation_vector(turn), spread(np.pi / 2)
+    left = read(attitude.tolerance, 0) - vector(abs(angles.x), abs(angles.y), abs(angles.z))
+    return smaller(left.x, smaller(left.y, left.z)), rate
+
+
+@inline
+def _slack_turned(attitude: Any, carrier: Frame, turn: Vector) -> Lanes:
+    x, y, z, origin = carrier
+    return slack(attitude, (x + cross(turn, x), y + cross(turn, y), z + cross(turn, z), origin))[0]
+
+
+@inner
+def attitude_distance(attitude: Any, carrier: Frame) -> tuple[Lanes, Vector]:
+    """The slack as a length [m], for costs made for obstacles, and its gradient by a turn in the base frame."""
+    scale = 0.06 / min(0.3, attitude.tolerance[0], attitude.tolerance[1], attitude.tolerance[2])
+    here = slack(attitude, carrier)[0]
+    turned = vector(
+        _slack_turned(attitude, carrier, vector(_NUDGE, 0, 0)),
+        _slack_turned(attitude, carrier, vector(0, _NUDGE, 0)),
+        _slack_turned(attitude, carrier, vector(0, 0, _NUDGE)),
+    )
+    return here * scale, (turned - here) * (scale / _NUDGE)

@@ -1,0 +1,60 @@
+"""Put an attitude to keep into a workcell, and draw configurations towards it."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from stride_ros.arrays import Floats, Records
+from stride_ros.collision.attitude import ATTITUDE, EULER, ROTATION_VECTOR, TILT, attitude_distance
+from stride_ros.collision.workcell import Workcell
+from stride_ros.planning.constraints import Keep, Upright
+from stride_ros.robot.kinematics import base_frame, forward, gather, joint_twist
+from stride_ros.scene.pose import Pose
+from stride_ros.simd.frames import frame_rows
+from stride_ros.simd.jit import kernel
+from stride_ros.simd.lanes import WIDTH, lane, larger, smaller, spread, stack
+from stride_ros.simd.vectors import dot
+
+_FREE = 3.1  # rad: people type pi as 3.14
+
+
+def keeping(cell: Workcell, keep: Keep | None) -> Workcell:
+    """The same cell, in which motions have to keep this attitude."""
+    if keep is None:
+        return cell
+    if isinstance(keep, Upright):
+        frame, placement = cell.mount("")
+        link = placement @ np.linalg.inv(cell.link_pose("", np.array(cell.start.q)))
+        wanted, tolerance, kind = np.eye(4), np.array([keep.max_tilt, np.pi, np.pi]), TILT
+    else:
+        frame, link = cell.mount(keep.link)
+        wanted = (cell.start.frame(cell.scene, keep.frame) * Pose(quat_xyzw=keep.quat_xyzw)).matrix()
+        tolerance, kind = np.array(keep.tolerance), EULER if keep.euler else ROTATION_VECTOR
+    if tolerance.min() >= _FREE:
+        return cell
+    row = frame, frame_rows(link), frame_rows(wanted), np.where(tolerance < _FREE, tolerance, np.inf), kind
+    return replace(cell, space=cell.space._replace(attitudes=np.array([row], ATTITUDE)))
+
+
+@kernel
+def straighten(joints: Records, attitudes: Records, rows: Floats) -> None:
+    """Move (N, dof) configurations in place until they keep the one attitude, or nearly, by Newton's method."""
+    dof, attitude = len(joints), attitudes[0]
+    q, slopes, frames = stack(spread(0.0), dof), stack(spread(0.0), dof), stack(base_frame(), dof + 1)
+    for first in range(0, len(rows), WIDTH):
+        gather(rows, first, q)
+        for _ in range(12):
+            forward(joints, q, frames)
+            distance, turn = attitude_distance(attitude, frames[attitude.frame])
+            square = spread(1e-9)
+            for j in range(attitude.frame):
+                slopes[j] = dot(joint_twist(joints[j].prismatic, frames[j + 1], frames[j + 1][3])[1], turn)
+                square += slopes[j] * slopes[j]
+            for j in range(attitude.frame):
+                change = smaller(larger(slopes[j] * larger(0.04 - distance, 0.0) / square, -0.7), 0.7)
+                q[j] = smaller(larger(q[j] + change, joints[j].lower), joints[j].upper)
+        for k in range(min(WIDTH, len(rows) - first)):
+            for j in range(dof):
+                rows[first + k, j] = lane(q[j], k)

@@ -1,0 +1,168 @@
+"""Move a link along a track: straight lines between poses, certified to the millimetre."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+import pinocchio as pin
+
+from stride_ros.arrays import Floats
+from stride_ros.collision.workcell import Workcell
+from stride_ros.errors import InvalidInput, LineBlocked
+from stride_ros.planning.clock import Clock
+from stride_ros.planning.constraints import TOOL, Line
+from stride_ros.planning.ik import follow_track
+from stride_ros.simd.frames import frame_rows
+from stride_ros.trajectory.certify import Fault, find_fault
+from stride_ros.trajectory.conformance import TRACK_AXIS, track_offset
+from stride_ros.trajectory.quintics import interpolate
+from stride_ros.trajectory.splines import fit_path
+from stride_ros.trajectory.sweep import first_contact
+from stride_ros.trajectory.timing import STRIDE, time_path
+from stride_ros.trajectory.trajectory import Trajectory, joined, standing
+
+TOLERANCE = 0.001
+"""How far the link may stray from its track [m], with 1 mm standing for 0.01 rad."""
+
+_SPACING = 0.003  # m
+_CORNER = np.cos(0.35)  # The arm stops where the track turns by more than this.
+_MOST_POSES = 10_000
+
+
+class Track:
+    """Joint positions along (4, 4) poses of a link, from `start` at the first, as far as they can be had."""
+
+    def __init__(
+        self,
+        cell: Workcell,
+        link: str,
+        start: Floats,
+        poses: Sequence[Floats],
+        clearance: float,
+        clock: Clock,
+    ) -> None:
+        self._cell, self._clearance, self._clock = cell, clearance, clock
+        self._frame, placement = cell.mount(link)
+        self._link, self._poses = frame_rows(placement), frame_rows(_spaced(poses))
+        points = (self._poses * np.array([[TRACK_AXIS]] * 3 + [[1]])).reshape(-1, 12)
+        self._steps = np.diff(points, axis=0)
+        self._along = np.concatenate([[0], np.cumsum(np.linalg.norm(self._steps, axis=1))])
+        self.reason = ""
+        """Why it ends early, if it does."""
+        routes, lengths = follow_track(cell.space.arm.joints, self._frame, self._link, self._poses, start)
+        # The first route moves the joints least. The others swing the elbow, in case that one is stopped.
+        self.q = start[None]
+        for route, length in zip(routes, lengths, strict=True):
+            if length > len(self.q):
+                clock.enter("checking")
+                free, reason = self._free_part(route[:length])
+                if len(free) > len(self.q) or not self.reason:
+                    self.q, self.reason = free, reason
+        if len(self.q) < len(self._poses) and not self.reason:
+            self.reason = "the joints reach a bound or a singularity"
+
+    def share(self, count: int) -> float:
+        """The share of the track's length that its first `count` poses cover."""
+        return float(self._along[count - 1] / self._along[-1]) if count < len(self._poses) else 1.0
+
+    def timed(self, backwards: bool = False) -> tuple[Trajectory, int]:
+        """The motion, at rest at each sharp corner, and how many poses it covers."""
+        units = self._steps / np.diff(self._along)[:, None]
+        corners = np.flatnonzero((units[1:] * units[:-1]).sum(axis=1)[: len(self.q) - 2] < _CORNER) + 1
+        waiting = list(pairwise([0, *corners, len(self.q) - 1]))[::-1] if len(self.q) > 1 else []
+        pieces, count = [], 1
+        while waiting:
+            first, last = waiting.pop()
+            piece = self._piece(first, last, -1 if backwards else 1)
+            if isinstance(piece, Trajectory):
+                pieces.append(piece)
+                count = last + 1
+            elif last - first > 1:
+                waiting += ((first + last) // 2, last), (first, (first + last) // 2)
+            else:
+                self.reason = piece.text
+                break
+        rest = standing(self._cell.start.robot.joint_names, self.q[0])
+        return joined(pieces[::-1] if backwards else pieces) if pieces else rest, count
+
+    def _free_part(self, route: Floats) -> tuple[Floats, str]:
+        reason = ""
+        while len(route) > 1:
+            still = np.zeros_like(route)
+            curve = interpolate(np.arange(len(route), dtype=float), route, still, still)
+            time, part, other = first_contact(self._cell.space, curve, self._clearance)
+            if time < 0:
+                break
+            reason = "{} comes too close to {}".format(*self._cell.pair_names(part, other))
+            route = route[: max(int(time) - 1, 1)]
+        return route, reason
+
+    def _piece(self, first: int, last: int, order: int) -> Trajectory | Fault:
+        cell, joints = self._cell, self._cell.space.arm.joints
+        q, poses, along = (a[first : last + 1][::order] for a in (self.q, self._poses, order * self._along))
+        size = 16 + 2 * min((last - first) // 30, 56)
+        even = np.linspace(along[0], along[-1], 4 * size)
+        waypoints = np.column_stack([np.interp(even, along, column) for column in q.T])
+        waypoints[[0, -1]] = q[[0, -1]]
+        path = np.clip(
+            fit_path(waypoints, size),
+            np.minimum(joints["lower"], q.min(axis=0)),
+            np.maximum(joints["upper"], q.max(axis=0)),
+        )
+        fault = Fault("the joints cannot hold the arm and its load up")
+        for stride in 0.5 * STRIDE, 0.2 * STRIDE:
+            self._clock.enter("timing")
+            if not (motion := time_path(cell.start.robot.joint_names, joints, path, stride)):
+                break
+            self._clock.enter("certifying")
+            curve = interpolate(motion.times, motion.positions, motion.velocities, motion.accelerations)
+            if track_offset(joints, curve, self._frame, self._link, np.ascontiguousarray(poses)) > TOLERANCE:
+                fault = Fault("the joints cannot keep to the line, so near a singularity")
+            elif found := find_fault(cell, motion, self._clearance):
+                fault = found
+            else:
+                return motion
+        return fault
+
+
+def straight_move(
+    cell: Workcell, q: Floats, line: Line, into: bool, clearance: float, clock: Clock
+) -> Trajectory:
+    """The tool's motion along a line that leads out of `q`, or `into` it. Raises `LineBlocked`."""
+    pose = cell.link_pose("", q)
+    axes = pose if line.frame == TOOL else cell.start.frame(cell.scene, line.frame).matrix()
+    other = pose.copy()
+    other[:3, 3] += axes[:3, :3] @ line.shift * (-1 if into else 1)
+    track = Track(cell, "", q, [pose, other], clearance, clock)
+    count = len(track.q)
+    if track.share(count) == 1:
+        motion, count = track.timed(backwards=into)
+        if track.share(count) == 1:
+            return motion
+    gone, length = (1e3 * share * float(np.linalg.norm(line.shift)) for share in (track.share(count), 1))
+    name, end = ("approach", "goal") if into else ("retreat", "start")
+    raise LineBlocked(f"the {length:.0f} mm {name} is blocked {gone:.0f} mm from the {end}: {track.reason}")
+
+
+def _spaced(poses: Sequence[Floats]) -> Floats:
+    """Fill in poses, moving straight and turning evenly, until neighbours are close."""
+    spaced = [poses[0]]
+    for pose in poses[1:]:
+        before = spaced[-1]
+        shift, turn = pose[:3, 3] - before[:3, 3], pin.log3(before[:3, :3].T @ pose[:3, :3])
+        length = float(np.hypot(np.linalg.norm(shift), 2**0.5 * TRACK_AXIS * np.linalg.norm(turn)))
+        count = int(length / _SPACING) + 1 if length > 1e-6 else 0
+        if len(spaced) + count > _MOST_POSES:
+            raise InvalidInput(
+                f"a track can be at most {_MOST_POSES * _SPACING:g} m long, with {_MOST_POSES} poses"
+            )
+        for share in np.arange(1, count + 1) / max(count, 1):
+            between = before.copy()
+            between[:3, :3], between[:3, 3] = (
+                before[:3, :3] @ pin.exp3(share * turn),
+                before[:3, 3] + share * shift,
+            )
+            spaced.append(between)
+    return np.array(spaced)

@@ -1,0 +1,112 @@
+"""Prove that a link keeps an attitude, or stays on a track, at every instant.
+
+Both sample the curve so densely that the link can only move a known amount between samples, and allow for it.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from stride_ros.arrays import Floats, Records
+from stride_ros.collision.attitude import slack
+from stride_ros.robot.kinematics import base_frame, forward
+from stride_ros.simd.frames import Frame, compose, read_frame
+from stride_ros.simd.jit import inline, inner, kernel
+from stride_ros.simd.lanes import (
+    WIDTH,
+    Lanes,
+    Stack,
+    bits,
+    highest,
+    lane,
+    lane_numbers,
+    larger,
+    smaller,
+    spread,
+    stack,
+)
+from stride_ros.simd.vectors import dot, read
+from stride_ros.trajectory.quintics import Quintics, quintic
+
+TRACK_AXIS = 0.07
+"""On a track, a pose is its position and its axes at this length [m]; so 1 mm stands for 0.01 rad."""
+
+_TRACK_STEP = 2e-4  # m
+_LOOK_AHEAD = 8
+
+
+@inner
+def _sample(joints: Records, curve: Quintics, segment: int, chunk: int, chunks: int, frames: Stack) -> None:
+    q, u = stack(spread(0.0), len(joints)), (lane_numbers() + (chunk * WIDTH + 0.5)) / (chunks * WIDTH)
+    for j in range(len(joints)):
+        q[j] = quintic(curve.coefficients[segment, j], u)[0]
+    forward(joints, q, frames)
+
+
+@inner
+def _travel(joints: Records, curve: Quintics, segment: int, frame: int, lever: float) -> tuple[float, float]:
+    """Bounds on how far a frame turns in a segment, and a point at `lever` from it moves."""
+    turn = shift = 0.0
+    for j in range(frame - 1, -1, -1):
+        moved = curve.bounds[segment, j, 2] * (curve.times[segment + 1] - curve.times[segment])
+        turn, shift = (turn, shift + moved) if joints[j].prismatic else (turn + moved, shift + moved * lever)
+        lever += joints[j].length
+    return turn, shift
+
+
+@kernel
+def first_tilt(joints: Records, attitudes: Records, curve: Quintics) -> float:
+    """A time at which an attitude is not proven to be kept, or -1."""
+    frames = stack(base_frame(), len(joints) + 1)
+    for n in range(len(attitudes)):
+        attitude: Any = attitudes[n]
+        step = min(0.04, attitude.tolerance[0], attitude.tolerance[1], attitude.tolerance[2]) / 20
+        for segment in range(len(curve.bounds)):
+            turn = _travel(joints, curve, segment, attitude.frame, 0.0)[0]
+            chunks = int(turn / (WIDTH * step)) + 1
+            for chunk in range(chunks):
+                _sample(joints, curve, segment, chunk, chunks, frames)
+                left, rate = slack(attitude, frames[attitude.frame])
+                if bits(left >= rate * (turn / (2 * WIDTH * chunks) + 2e-6)) != (1 << WIDTH) - 1:
+                    return float(curve.times[segment])
+    return -1.0
+
+
+@inline
+def _squared_offset(pose: Frame, track: Floats, k: int) -> Lanes:
+    """The squared distance to the k-th piece of the track, among twelve coordinates."""
+    along, square, length = spread(0.0), spread(0.0), 1e-30
+    for i in range(4):
+        weight = 1.0 if i == 3 else TRACK_AXIS
+        apart, piece = (
+            (pose[i] - read(track, k, i)) * weight,
+            (read(track, k + 1, i) - read(track, k, i)) * weight,
+        )
+        along, square, length = (
+            along + dot(apart, piece),
+            square + dot(apart, apart),
+            length + dot(piece, piece),
+        )
+    share = smaller(larger(along / length, 0.0), 1.0)
+    return square - share * (2.0 * along - share * length)
+
+
+@kernel
+def track_offset(joints: Records, curve: Quintics, frame: int, link: Floats, track: Floats) -> float:
+    """A bound on how far a link strays from a track of (N, 4, 3) poses that are a few millimetres apart."""
+    frames, worst, first = stack(base_frame(), len(joints) + 1), 0.0, 0
+    lever = dot(read(link, 3), read(link, 3)) ** 0.5 + 2 * TRACK_AXIS
+    for segment in range(len(curve.bounds)):
+        chunks = int(_travel(joints, curve, segment, frame, lever)[1] / (WIDTH * _TRACK_STEP)) + 1
+        for chunk in range(chunks):
+            _sample(joints, curve, segment, chunk, chunks, frames)
+            pose, least, nearest = compose(frames[frame], read_frame(link)), spread(np.inf), first
+            for k in range(max(first - 2, 0), min(first + _LOOK_AHEAD, len(track) - 1)):
+                square = _squared_offset(pose, track, k)
+                if lane(square, WIDTH - 1) < lane(least, WIDTH - 1):
+                    nearest = k
+                least = smaller(square, least)
+            worst, first = max(worst, highest(least)), nearest
+    return float(worst**0.5 + _TRACK_STEP / 2)
