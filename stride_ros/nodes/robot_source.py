@@ -35,7 +35,7 @@ def robot_parameter() -> Any:
 
 
 def load_robot(node: Node, robot: str) -> Robot:
-    """The robot that the `robot` parameter names. This may spin the node, so call it before offering anything."""
+    """What the `robot` parameter names. It may spin the node: call it before offering anything."""
     if robot not in ("auto", "description"):
         return Robot.load(robot)
     log = node.get_logger()

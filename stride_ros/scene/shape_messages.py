@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from functools import lru_cache
 from math import hypot
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from stride_ros.errors import InvalidInput, PlanningError, Unsupported
 from stride_ros.files import values
 from stride_ros.files.fields import Constants, Fault, Layout, Message, each, field, listed
 from stride_ros.scene.pose import IDENTITY, Pose
-from stride_ros.scene.shapes import Box, Cone, Cylinder, Mesh, Plane, Shape, Sphere
+from stride_ros.scene.shapes import Box, Cone, Cylinder, Mesh, Plane, Shape, Sphere, moved
 
 _VECTOR = Layout("Vector3", "x y z")
 _QUATERNION = Layout("Quaternion", "x y z w")
@@ -123,8 +126,13 @@ def read_plane(message: Any, pose: Pose) -> Plane:
 
 
 def read_mesh(message: Any, pose: Pose, folder: Path | None) -> Mesh:
-    """A mesh message, or Robowflex's `resource` file, scaled by `dimensions`."""
+    """A mesh message, Robowflex's `resource` file scaled by `dimensions`, or a `Mesh` in place of either."""
+    if type(message) is Mesh:
+        return _placed(message, pose)
     message = _MESH.check(message)
+    if type(message.get("vertices")) is type(message.get("triangles")) is np.ndarray:
+        whole = Mesh(message["vertices"], message["triangles"])
+        return _placed(shared_mesh(whole.vertices.tobytes(), whole.triangles.tobytes()), pose)
     if "resource" in message:
         if listed(message, "vertices") or listed(message, "triangles"):
             raise InvalidInput("give either a resource or vertices and triangles, not both")
@@ -132,6 +140,20 @@ def read_mesh(message: Any, pose: Pose, folder: Path | None) -> Mesh:
     if "dimensions" in message:
         raise InvalidInput("dimensions scale a resource only; scale the vertices themselves")
     return Mesh(each(message, "vertices", _vertex), each(message, "triangles", _triangle), pose)
+
+
+@lru_cache(maxsize=16)
+def shared_mesh(vertices: bytes, triangles: bytes) -> Mesh:
+    """One indexed mesh for the bytes of its two arrays: clients send a mesh again each time that it moves."""
+    mesh = Mesh(np.frombuffer(vertices).reshape(-1, 3), np.frombuffer(triangles, np.int64).reshape(-1, 3))
+    _ = mesh.index
+    return mesh
+
+
+@lru_cache(maxsize=32)
+def _placed(mesh: Mesh, pose: Pose) -> Mesh:
+    """Meshes compare by identity, so what is cached for a held one needs the same object each time."""
+    return moved(mesh, pose * mesh.pose.inverse())
 
 
 def _mesh_file(message: Message, pose: Pose, folder: Path) -> Mesh:

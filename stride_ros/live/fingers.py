@@ -1,0 +1,63 @@
+"""What to assume about sliding fingers."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import lru_cache
+
+import numpy as np
+
+from stride_ros.robot.robot import Robot
+from stride_ros.scene.objects import HeldObject
+from stride_ros.scene.pose import Pose
+from stride_ros.scene.scene import Scene
+from stride_ros.scene.shapes import Box
+
+_DECIMALS = 4  # At most 0.05 mm, a twentieth of the least clearance.
+
+
+def steadied(robot: Robot, joints: Mapping[str, float]) -> dict[str, float]:
+    """The joints with the unplanned ones rounded: each new position of those rebuilds the collision model."""
+    return {name: round(q, _DECIMALS) if name in robot.other_joints else q for name, q in joints.items()}
+
+
+@lru_cache(maxsize=8)
+def at_any_opening(robot: Robot, scene: Scene) -> Scene:
+    """The scene with the hand holding all the space that its fingers could fill, from open to shut.
+
+    The fingers themselves must then be left at rest, which is open. Each such space may touch what its
+    finger may.
+    """
+    sweeps = _sweeps(robot)
+    names = {item.link: item.name for item in sweeps}
+
+    def also(pairs: frozenset[tuple[str, str]]) -> set[tuple[str, str]]:
+        return {*pairs, *((names.get(a, a), names.get(b, b)) for a, b in pairs)}
+
+    rules = scene.contact_rules
+    return replace(
+        scene,
+        held=(*scene.held, *sweeps),
+        allowed=also(rules.allowed),
+        forbidden=also(rules.forbidden),
+        contact_defaults=dict(rules.defaults)
+        | {names.get(name, name): value for name, value in rules.defaults},
+    )
+
+
+@lru_cache(maxsize=4)
+def _sweeps(robot: Robot) -> tuple[HeldObject, ...]:
+    resting = robot.posture(robot.other_positions({})).mounts
+    shut = robot.posture((0.0,) * len(robot.other_joints)).mounts
+    sweeps = []
+    for link, geometry in robot.geometry.items():
+        shift = (np.linalg.inv(resting[link][1]) @ shut[link][1])[:3, 3]
+        if abs(shift).max() > 1e-9:
+            corners = np.concatenate([hull + step for hull in geometry.hulls for step in (0, shift)])
+            low, high = corners.min(axis=0), corners.max(axis=0)
+            checked = {name for pair in robot.checked_pairs if link in pair for name in pair}
+            touching = [name for name in robot.geometry if name not in checked]
+            box = Box(high - low, Pose((low + high) / 2))
+            sweeps.append(HeldObject(f"{link} at any opening", link, box, touching))
+    return tuple(sweeps)
