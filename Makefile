@@ -1,6 +1,12 @@
 # Every target sets up what it needs. docs/development.md describes them.
 
 PYTHON ?= python3
+# A folder of <package>/{msg,srv,action} for control_msgs, moveit_msgs and the others that PyPI lacks.
+INTERFACES ?= ../shared/ros/interfaces
+
+DEFINITIONS := $(wildcard $(INTERFACES)/*/*/*)
+COLCON_BUILD = . .venv/bin/activate && AMENT_PREFIX_PATH="$$VIRTUAL_ENV" CMAKE_PREFIX_PATH="$$VIRTUAL_ENV" \
+	colcon build --merge-install --cmake-args -GNinja -DBUILD_TESTING=OFF
 
 # What a sourced ROS installation leaves in these would mix with the ROS wheels.
 unexport PYTHONPATH AMENT_PREFIX_PATH CMAKE_PREFIX_PATH COLCON_PREFIX_PATH
@@ -24,9 +30,13 @@ lint: .venv/test.stamp
 	.venv/bin/lint-imports
 
 # colcon looks no further down than a package.xml, so it never enters .venv/ and must be told of the interfaces.
-colcon: .venv/test.stamp
-	. .venv/bin/activate && AMENT_PREFIX_PATH="$$VIRTUAL_ENV" CMAKE_PREFIX_PATH="$$VIRTUAL_ENV" \
-		colcon build --base-paths . stride_interfaces --merge-install --cmake-args -GNinja
+colcon: .venv/test.stamp $(if $(DEFINITIONS),install/interfaces.stamp)
+	$(COLCON_BUILD) --base-paths . stride_interfaces
+
+install/interfaces.stamp: $(DEFINITIONS) $(wildcard test/interfaces/*) | .venv/test.stamp
+	test/interfaces/lay_out $(INTERFACES) build/definitions
+	$(COLCON_BUILD) --base-paths build/definitions/*
+	touch $@
 
 clean:
 	rm -rf build install log

@@ -8,6 +8,13 @@ from setuptools import find_packages, setup
 ROOT = Path(__file__).parent
 MANIFEST = ElementTree.parse(ROOT / "package.xml")
 
+
+def shared(folder: str) -> list[tuple[str, list[str]]]:
+    """A folder's files as they go under share/, where launch files and package:// look for them."""
+    files = (path.relative_to(ROOT) for path in sorted((ROOT / folder).rglob("*.*")))
+    return [(f"share/stride_ros/{path.parent}", [str(path)]) for path in files if path.suffix != ".pyc"]
+
+
 setup(
     name="stride_ros",
     version=MANIFEST.findtext("version"),
@@ -24,11 +31,15 @@ setup(
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/stride_ros"]),
         ("share/stride_ros", ["package.xml"]),
+        *(entry for folder in ("config", "examples", "launch", "urdf") for entry in shared(folder)),
     ],
     entry_points={
         "console_scripts": [
             "stride = stride_ros.cli.main:main",
             "planner_node = stride_ros.nodes.planner_node:main",
+            "executor_node = stride_ros.nodes.executor.node:main",
+            "marker_node = stride_ros.nodes.marker.node:main",
+            "sim_arm_node = stride_ros.nodes.sim_arm.node:main",
         ]
     },
 )

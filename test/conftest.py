@@ -1,0 +1,20 @@
+"""`--may-skip`, with which CI proves that its tests ran."""
+
+import re
+
+import pytest
+
+
+def pytest_addoption(parser):
+    parser.addoption("--may-skip", metavar="REGEX", help="fail the run if any skip's reason does not match")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_sessionfinish(session):
+    yield
+    if (allowed := session.config.getoption("may_skip")) is not None:
+        terminal = session.config.pluginmanager.get_plugin("terminalreporter")
+        for report in terminal.stats.get("skipped", ()):
+            if not re.search(allowed, reason := report.longrepr[2]):
+                terminal.line(f"\nFAILED {report.nodeid} may not skip. {reason}", red=True)
+                session.exitstatus = pytest.ExitCode.TESTS_FAILED
