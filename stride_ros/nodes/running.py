@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import signal
 import time
 from collections.abc import Callable
@@ -14,6 +15,7 @@ from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 
 from stride_ros.errors import PlanningError
+from stride_ros.locations import DATA
 
 _TICK = 0.1  # [s] Python handles a signal only once the executor's wait has returned.
 _LINGER = 0.2  # [s] For clients to collect their last results.
@@ -47,6 +49,7 @@ class _Signals:
 
 def run(name: str, start: Callable[[Node], Service]) -> int:
     """Serve until a signal comes, and return the exit status: 1 if `start` refuses its parameters."""
+    os.environ.setdefault("FASTRTPS_DEFAULT_PROFILES_FILE", str(DATA / "config/fastdds_services.xml"))
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     node = Node(name)
     try:

@@ -55,6 +55,13 @@ class NodeProcess:
     def log(self):
         return os.pread(self._output.fileno(), 1 << 20, 0).decode()
 
+    def await_log(self, text):
+        """Wait until the node has logged this, or has exited."""
+        deadline = time.monotonic() + START_UP
+        while text not in self.log and self.process.poll() is None:
+            assert time.monotonic() < deadline, self.log
+            time.sleep(0.05)
+
 
 @contextmanager
 def started(parameters, **options):

@@ -2,7 +2,6 @@
 
 import os
 import signal
-import time
 from pathlib import Path
 
 import pytest
@@ -12,7 +11,8 @@ from ros_problems import ACROSS, post_scene, wall_scene
 
 def refusal(parameters, **options):
     with started(parameters, **options) as node:
-        assert node.process.wait(START_UP) == 1
+        node.await_log("Ready")
+        assert node.process.poll() == 1
         assert "Traceback" not in node.log
         return node.log.partition("Cannot start")[2]
 
@@ -84,9 +84,6 @@ def test_a_signal_answers_the_open_goal_and_ends_the_node(tmp_path, number):
 
 def test_a_signal_during_the_first_warm_up(tmp_path):
     with started({}, env={**os.environ, "XDG_CACHE_HOME": str(tmp_path)}) as node:
-        deadline = time.monotonic() + START_UP
-        while "Warming up" not in node.log:
-            assert time.monotonic() < deadline and node.process.poll() is None
-            time.sleep(0.05)
+        node.await_log("Warming up")
         node.process.send_signal(signal.SIGINT)
         assert node.process.wait(START_UP) == 0
