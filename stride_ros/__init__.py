@@ -1,5 +1,6 @@
 """Stride: certified, nearly time-optimal motions for robot arms, in milliseconds on a CPU."""
 
+from stride_ros.diffusion.sampler import Sampling
 from stride_ros.errors import PlanningError
 from stride_ros.planning.constraints import Attitude, Line, Upright
 from stride_ros.planning.goals import JointGoal, PoseGoal
@@ -31,6 +32,7 @@ __all__ = [
     "Request",
     "Result",
     "Robot",
+    "Sampling",
     "Scene",
     "Sphere",
     "Trajectory",

@@ -69,6 +69,26 @@ def test_the_first_joint_goes_the_long_way_round_when_the_short_one_is_barred():
     assert abs(result.trajectory.positions[:, 0]).min() < 0.1
 
 
+def test_guidance_between_steps_lowers_the_cost_of_the_samples():
+    cell = build_workcell(
+        PANDA, Scene([Obstacle("wall", WALL)]), dict(zip(PANDA.joint_names, START, strict=True))
+    )
+    refiner = Refiner(cell, START, GOAL, Clock())
+    sampler = Sampler(PRIOR, cell.space, START, GOAL, refiner.end_room)
+    plain, guided = (
+        [refiner.guide(path, 1) for path in sampler.sample(how, refiner.guide, np.random.default_rng(0))]
+        for how in (Sampling(16, (0.9, 0.5, 0.1), between, 1) for between in (0, 8))
+    )
+    assert np.mean(guided) < np.mean(plain)
+
+
+def test_a_planner_takes_its_own_sampling():
+    planner = Planner(sampling=Sampling(samples=3, levels=(1, 0.5), between=2, after=4))
+    assert len(planner.plan(Scene([Obstacle("wall", WALL)]), Request(START, JointGoal(GOAL))).candidates) == 3
+    with pytest.raises(InvalidInput, match="levels must be"):
+        Sampling(3, (0.5, 0.9), 0, 1)
+
+
 def test_unguided_samples_beat_the_straight_line_in_new_scenes():
     random, wins = np.random.default_rng(123456789), []
     while len(wins) < 100:

@@ -14,6 +14,7 @@ from trials import LEFT, MIDWAY, READY, RIGHT, SWING, WALL, changed, plan, plann
 from stride_ros import Box, JointGoal, Obstacle, Pose, PoseGoal, Request, Scene
 from stride_ros.collision.workcell import build_workcell
 from stride_ros.errors import Cancelled, DeadlineExceeded, NoPathFound, Unreachable
+from stride_ros.planning.clock import Clock
 from stride_ros.planning.ends import Ends
 
 DOWN = (1, 0, 0, 0)
@@ -96,10 +97,8 @@ def test_ik_finds_the_one_elbow_that_fits_a_window(seed):
     scene, robot = Scene([Obstacle("window", frame)]), planner().robot
     cell = build_workcell(robot, scene, dict(zip(robot.joint_names, READY, strict=True)))
     goal = pose_goal(tool_pose((-2.6, -0.8, 0.1, -0.9, 0.5, 0.5, -2.6)))
-    ends = Ends(cell, [goal], np.random.default_rng(seed))
-    for _ in range(40):
-        ends.solve_poses(1, lambda: None)
-    assert oracle.Problem(oracle.panda(), scene, Request(READY, goal)).gap(ends.found[0].q) > 0
+    end = Ends(cell, [goal], np.random.default_rng(seed), Clock()).first()
+    assert oracle.Problem(oracle.panda(), scene, Request(READY, goal)).gap(end.q) > 0
 
 
 def test_a_pose_that_is_met_already_needs_no_motion():

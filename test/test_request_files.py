@@ -103,7 +103,7 @@ def test_refuses_faults(text, error):
 @pytest.mark.parametrize(
     ("text", "error"),
     [
-        (GOAL + f"path_constraints: {{{TURN}}}", "path_constraints.orientation_constraints"),
+        (GOAL + f"path_constraints: {{{JOINT}}}", "path_constraints.joint_constraints"),
         (GOAL + f"trajectory_constraints: {{constraints: [{{{JOINT}}}]}}", "trajectory_constraints"),
         (GOAL + "max_cartesian_speed: 0.1", "Cartesian"),
         (

@@ -14,9 +14,9 @@ from stride_ros.errors import InvalidInput, PlanningError
 from stride_ros.files.atomic import write_atomically
 from stride_ros.files.documents import read_bytes, read_yaml
 from stride_ros.files.fields import Message
-from stride_ros.planning.ends import named_joints
 from stride_ros.planning.planner import Planner
 from stride_ros.planning.request import JointGoal, Request
+from stride_ros.planning.states import named_joints
 from stride_ros.robot.robot import Robot
 from stride_ros.scene.scene import Scene
 

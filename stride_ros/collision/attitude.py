@@ -59,7 +59,7 @@ def _slack_turned(attitude: Any, carrier: Frame, turn: Vector) -> Lanes:
 
 @inner
 def attitude_distance(attitude: Any, carrier: Frame) -> tuple[Lanes, Vector]:
-    """The slack as a length [m], for costs made for obstacles, and its gradient by a turn in the base frame."""
+    """The slack as a length [m], to suit the costs, and its gradient by a turn in the base frame."""
     scale = 0.06 / min(0.3, attitude.tolerance[0], attitude.tolerance[1], attitude.tolerance[2])
     here = slack(attitude, carrier)[0]
     turned = vector(

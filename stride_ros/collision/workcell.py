@@ -9,7 +9,7 @@ from functools import lru_cache
 import numpy as np
 import pinocchio as pin
 
-from stride_ros.arrays import Ints
+from stride_ros.arrays import Floats, Ints
 from stride_ros.collision.arm import build_arm
 from stride_ros.collision.space import Space
 from stride_ros.errors import InvalidInput, UnknownName
@@ -72,7 +72,7 @@ class Workcell:
         return self.body_names[owners[part]], second
 
     def mount(self, link: str) -> tuple[int, Floats]:
-        """The frame of the chain that carries a link (by default the tool), and the link's (4, 4) pose in it."""
+        """The frame of the chain that carries a link (by default the tool), and its (4, 4) pose there."""
         robot = self.start.robot
         name, pose = self.scene.locate(link or robot.tool_link)
         mounts = robot.posture(self.start.others).mounts

@@ -87,7 +87,7 @@ def same_chain(first: Floats, second: Floats) -> bool:
 
 
 def find_prior(name: FilePath, robot: Robot) -> Prior | None:
-    """Load a prior by its path or its bundled name. None if it is the general one and does not suit the arm."""
+    """Load a prior by its path or bundled name. None if the general one does not suit the arm."""
     bundled = {path.stem: path for path in sorted((DATA / "models").glob("*.safetensors"))}
     if name not in bundled and not Path(name).suffix and not Path(name).exists():
         raise UnknownName("bundled prior", str(name), bundled)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -14,7 +15,10 @@ from stride_ros.diffusion.conditions import describe
 from stride_ros.diffusion.prior import Prior
 from stride_ros.diffusion.schedule import noised, separated
 from stride_ros.diffusion.torus import about_midpoint, exponential, is_reversed, logarithm
+from stride_ros.files import values
 from stride_ros.trajectory.splines import PINNED, straight_path
+
+_MOST = 64
 
 Guide = Callable[[Floats, int], float]
 """Moves a path down a cost in place, by so many evaluations of it, and returns the cost."""
@@ -35,6 +39,14 @@ class Sampling:
     between: int
     after: int
 
+    def __post_init__(self) -> None:
+        levels = self.__dict__["levels"] = values.numbers(self.levels, "levels")
+        if not (0 < len(levels) <= _MOST and all(0 < b < a for a, b in pairwise((1.001, *levels)))):
+            raise values.wrong("levels", f"1 to {_MOST} numbers that fall from at most 1 to above 0", levels)
+        for name, least in ("samples", 1), ("between", 0), ("after", 1):
+            if not least <= values.whole(getattr(self, name), name) <= _MOST:
+                raise values.wrong(name, f"between {least} and {_MOST}", getattr(self, name))
+
 
 class Sampler:
     """Samples for one pair of ends. `end_room` is the clearance at each."""
@@ -50,7 +62,7 @@ class Sampler:
         """(control points, dof) paths from the start to the goal, the cheapest first."""
         prior, network = self._prior, self._prior.network
         noise = random.standard_normal((sampling.samples, network.modes, network.dof))
-        clean = np.zeros_like(noise)
+        clean: Floats = np.zeros_like(noise)
         for step, level in enumerate(sampling.levels):
             if step and sampling.between:
                 paths = self._guided(clean, guide, sampling.between)[0]

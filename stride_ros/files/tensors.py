@@ -26,7 +26,7 @@ def save_tensors(path: FilePath, kind: str, version: int, notes: Mapping[str, An
 def load_tensors(path: FilePath, kind: str, version: int) -> tuple[dict[str, Any], Tensors]:
     """Return the notes and the arrays. Raises `MalformedFile` for anything but a whole file of this kind."""
     try:
-        with safe_open(path, "numpy") as file:  # type: ignore[no-untyped-call]
+        with safe_open(path, "numpy") as file:
             notes = json.loads((file.metadata() or {}).get("stride", "{}"))
             if not isinstance(notes, dict) or notes.get("kind") != kind:
                 raise MalformedFile(f"{path}: is not a Stride {kind}")

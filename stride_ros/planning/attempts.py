@@ -28,14 +28,14 @@ _ROUNDS_WITHOUT_SEARCH = 100
 _MOST_SHOWN = 16
 # Round by round: how to sample, how many of the samples to refine, and in how many passes at most.
 _ROUNDS = (
-    (Sampling(samples=4, levels=(0.9, 0.55), between=0, after=1), 1, 2),
+    (Sampling(samples=4, levels=(0.9, 0.55), between=0, after=5), 1, 2),
     (Sampling(samples=8, levels=(0.9, 0.65, 0.4), between=0, after=8), 2, 3),
-    (Sampling(samples=16, levels=(0.9, 0.7, 0.5, 0.3), between=4, after=8), 3, 4),
+    (Sampling(samples=16, levels=(0.9, 0.55), between=0, after=8), 3, 4),
 )
 
 
 class Attempts:
-    """The order depends on the seed alone, never on the time, so a plan repeats unless its deadline cuts in."""
+    """The order never depends on the time, so a plan repeats unless its deadline cuts in."""
 
     def __init__(
         self,
@@ -43,12 +43,14 @@ class Attempts:
         retreat: Trajectory | None,
         ends: Ends,
         prior: Prior | None,
+        sampling: Sampling | None,
         clearance: float,
         clock: Clock,
         random: np.random.Generator,
     ) -> None:
         self._cell, self._ends, self._prior, self._clearance = cell, ends, prior, clearance
         self._clock, self._random, self._retreat = clock, random, retreat
+        self._sampling = sampling
         self._start = np.array(retreat.positions[-1] if retreat else cell.start.q)
         self.paths: list[Floats] = []
         """The control points of the first paths that were sampled."""
@@ -113,7 +115,7 @@ class Attempts:
                 refiner.end_room,
             )
         sampling, kept, passes = _ROUNDS[min(number, len(_ROUNDS) - 1)]
-        paths = self._samplers[end].sample(sampling, refiner.guide, self._random)
+        paths = self._samplers[end].sample(self._sampling or sampling, refiner.guide, self._random)
         self.paths += paths[: _MOST_SHOWN - len(self.paths)]
         for path in paths[:kept]:
             yield refiner.finish(path, passes), "diffusion", end

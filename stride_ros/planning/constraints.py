@@ -58,7 +58,7 @@ class Attitude:
 
 @dataclass(frozen=True)
 class Upright:
-    """Tilt what the tool carries by at most `max_tilt` [rad] from how it starts. It may turn about the vertical."""
+    """Tilt the tool by at most `max_tilt` [rad] from how it starts. It may turn about the vertical."""
 
     max_tilt: float
 

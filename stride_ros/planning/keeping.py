@@ -27,7 +27,7 @@ def keeping(cell: Workcell, keep: Keep | None) -> Workcell:
     if isinstance(keep, Upright):
         frame, placement = cell.mount("")
         link = placement @ np.linalg.inv(cell.link_pose("", np.array(cell.start.q)))
-        wanted, tolerance, kind = np.eye(4), np.array([keep.max_tilt, np.pi, np.pi]), TILT
+        wanted, tolerance, kind = Pose().matrix(), np.array([keep.max_tilt, np.pi, np.pi]), TILT
     else:
         frame, link = cell.mount(keep.link)
         wanted = (cell.start.frame(cell.scene, keep.frame) * Pose(quat_xyzw=keep.quat_xyzw)).matrix()
@@ -40,7 +40,7 @@ def keeping(cell: Workcell, keep: Keep | None) -> Workcell:
 
 @kernel
 def straighten(joints: Records, attitudes: Records, rows: Floats) -> None:
-    """Move (N, dof) configurations in place until they keep the one attitude, or nearly, by Newton's method."""
+    """Move (N, dof) configurations in place towards the one attitude, by Newton's method."""
     dof, attitude = len(joints), attitudes[0]
     q, slopes, frames = stack(spread(0.0), dof), stack(spread(0.0), dof), stack(base_frame(), dof + 1)
     for first in range(0, len(rows), WIDTH):

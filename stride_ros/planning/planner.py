@@ -9,17 +9,19 @@ import numpy as np
 
 from stride_ros.collision.workcell import Workcell
 from stride_ros.diffusion.prior import find_prior
+from stride_ros.diffusion.sampler import Sampling
 from stride_ros.errors import InvalidInput, LineBlocked, UnknownName
 from stride_ros.files import values
 from stride_ros.files.documents import FilePath
 from stride_ros.planning.attempts import Attempts
 from stride_ros.planning.clock import Clock
 from stride_ros.planning.constraints import Keep
-from stride_ros.planning.ends import Ends, check_start, start_cell
+from stride_ros.planning.ends import Ends
 from stride_ros.planning.goals import JointGoal, Joints
 from stride_ros.planning.keeping import keeping
 from stride_ros.planning.request import Request
 from stride_ros.planning.result import Result, Stage
+from stride_ros.planning.states import check_start, start_cell
 from stride_ros.planning.tracks import Track, straight_move
 from stride_ros.planning.warm_up import warm_up
 from stride_ros.robot.robot import Robot
@@ -31,7 +33,7 @@ from stride_ros.trajectory.trajectory import Trajectory
 
 
 class Planner:
-    """Plans certified motions for one arm. It is warm on return, keeps nothing between plans, and is thread-safe.
+    """Plans certified motions for one arm. It is warm on return, and threads may share it.
 
     Args:
         robot: A built-in arm's name, the path of a URDF, or a `Robot`.
@@ -39,6 +41,7 @@ class Planner:
             trained for plans without one.
         fallback: Whether to search when the prior's samples fail.
         clearance: The gap to keep from obstacles and from the arm itself [m].
+        sampling: How to draw and guide samples, in place of the schedule that measures best.
     """
 
     def __init__(
@@ -48,7 +51,11 @@ class Planner:
         fallback: bool = True,
         *,
         clearance: float = CLEARANCE,
+        sampling: Sampling | None = None,
     ) -> None:
+        if not (sampling is None or isinstance(sampling, Sampling)):
+            raise values.wrong("sampling", "a Sampling", sampling)
+        self.sampling = sampling
         self.fallback = values.flag(fallback, "fallback")
         self.clearance = values.number(clearance, "clearance")
         if not 0.001 <= self.clearance <= 0.1:
@@ -85,10 +92,10 @@ class Planner:
         clock, random = Clock(request.timeout, should_stop, on_stage), np.random.default_rng(seed)
         cell = self._checked_cell(scene, request, clock)
         move = partial(straight_move, cell, clearance=self.clearance, clock=clock)
-        retreat = request.retreat and move(np.array(cell.start.q), request.retreat, into=False)
-        approach = request.approach and partial(move, line=request.approach, into=True)
+        retreat = move(np.array(cell.start.q), request.retreat, into=False) if request.retreat else None
+        approach = partial(move, line=request.approach, into=True) if request.approach else None
         ends = Ends(cell, request.goals, random, clock, approach)
-        attempts = Attempts(cell, retreat, ends, self.prior, self.clearance, clock, random)
+        attempts = Attempts(cell, retreat, ends, self.prior, self.sampling, self.clearance, clock, random)
         trajectory, source, end = attempts.first_success(self.fallback)
         return Result(trajectory, source, end.index, clock.timings(), _samples=attempts.paths)
 

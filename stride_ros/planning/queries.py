@@ -9,9 +9,10 @@ import numpy as np
 
 from stride_ros.arrays import Floats
 from stride_ros.planning.clock import Clock
-from stride_ros.planning.ends import Ends, check_start, start_cell
+from stride_ros.planning.ends import Ends
 from stride_ros.planning.goals import Joints, PoseGoal
 from stride_ros.planning.planner import Planner
+from stride_ros.planning.states import check_start, start_cell
 from stride_ros.scene.objects import HeldObject
 from stride_ros.scene.scene import Scene
 
@@ -19,7 +20,7 @@ from stride_ros.scene.scene import Scene
 def check_state(
     planner: Planner, scene: Scene, joints: Joints | None, held: Sequence[HeldObject] = ()
 ) -> None:
-    """Raise what `Planner.plan` would raise for this start: `StartInCollision`, `StartOutOfBounds` and so on."""
+    """Raise what `Planner.plan` would for this start: `StartInCollision`, `StartOutOfBounds` and so on."""
     check_start(start_cell(planner.robot, scene, joints, held))
 
 

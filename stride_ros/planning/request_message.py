@@ -11,7 +11,9 @@ from typing import Any
 from stride_ros.errors import InvalidInput, Unsupported
 from stride_ros.files import values
 from stride_ros.files.fields import Fault, Layout, Message, each, field, refuse
+from stride_ros.planning.constraints import Keep, Line, Upright
 from stride_ros.planning.goal_message import CONSTRAINTS, read_goals, read_keep
+from stride_ros.scene.shape_messages import xyz
 from stride_ros.scene.state_message import RESTING_SPEED, read_state
 
 _REQUEST = Layout(
@@ -19,8 +21,10 @@ _REQUEST = Layout(
     "workspace_parameters start_state goal_constraints path_constraints trajectory_constraints "
     "reference_trajectories pipeline_id planner_id group_name num_planning_attempts allowed_planning_time "
     "max_velocity_scaling_factor max_acceleration_scaling_factor cartesian_speed_limited_link "
-    "cartesian_speed_end_effector_link max_cartesian_speed",
+    "cartesian_speed_end_effector_link max_cartesian_speed "
+    "retreat approach max_tilt",  # These three are Stride's own, for files.
 )
+_LINE = Layout("line", "shift frame")
 _TRAJECTORY_CONSTRAINTS = Layout("TrajectoryConstraints", "constraints")
 
 
@@ -29,7 +33,11 @@ def read_request(message: Any, folder: Path | None) -> dict[str, Any]:
     if isinstance(message, Mapping) and "world" in message:
         raise InvalidInput("this is a scene, not a request")
     message = _REQUEST.check(message)
-    keep = field(message, "path_constraints", read_keep, None)
+    keep: Keep | None = field(message, "path_constraints", read_keep, None)
+    if max_tilt := _setting(message, "max_tilt"):
+        if keep:
+            raise Unsupported("give max_tilt or path_constraints, not both")
+        keep = Upright(max_tilt)
     field(message, "trajectory_constraints", _check_trajectory_unconstrained, None)
     if _setting(message, "max_cartesian_speed") > 0:
         reason = "Cartesian speed limits are not supported; use max_velocity_scaling_factor"
@@ -41,6 +49,8 @@ def read_request(message: Any, folder: Path | None) -> dict[str, Any]:
     parts = {
         "start": None,
         "keep": keep,
+        "retreat": field(message, "retreat", _line, None),
+        "approach": field(message, "approach", _line, None),
         "goal": goals[0] if len(goals) == 1 else goals,
         "velocity_scale": _scale(message, "max_velocity_scaling_factor"),
         "acceleration_scale": _scale(message, "max_acceleration_scaling_factor"),
@@ -59,6 +69,11 @@ def _start(message: Any, folder: Path | None) -> dict[str, Any]:
             f"the start must be at rest (within {RESTING_SPEED}), but {joint!r} moves at {speed:g}"
         )
     return {"start": state.joints or None, "held": state.held}
+
+
+def _line(message: Any) -> Line:
+    message = _LINE.check(message)
+    return Line(xyz(message.get("shift")), message.get("frame", ""))
 
 
 def _setting(message: Message, key: str) -> float:

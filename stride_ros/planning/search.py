@@ -72,7 +72,7 @@ class Search:
             self._parents[tree, : len(roots)], self._counts[tree] = -1, len(roots)
 
     def grow(self, samples: int = 200) -> tuple[Floats, int] | None:
-        """Return evenly spaced waypoints and the goal that they reach, if the trees meet. They then start anew."""
+        """If the trees meet, return evenly spaced waypoints and the goal that they reach, and start anew."""
         targets = self._random.uniform(self._low, self._high, (samples, len(self._low)))
         if len(self._attitudes):
             straighten(self._space.arm.joints, self._attitudes, targets)

@@ -32,7 +32,7 @@ from stride_ros.trajectory.timing import time_path
 from stride_ros.trajectory.trajectory import standing
 
 
-class _Announcer(event.Listener):  # type: ignore[misc]
+class _Announcer(event.Listener):
     said = False
 
     def on_start(self, event: Any) -> None:
@@ -66,7 +66,8 @@ def warm_up(robot: Robot, prior: Prior | None) -> None:
             Sampler(prior, space, start, goal, refiner.end_room).sample(
                 Sampling(1, (1.0,), 0, 1), refiner.guide, random
             )
-        refiner.guide(path, 1)
+        refiner.direct(path)
+        refiner.finish(path)
         time_path(robot.joint_names, space.arm.joints, path)
         still = standing(robot.joint_names, start)
         find_fault(cell, still)

@@ -8,9 +8,9 @@ from matplotlib.figure import Figure
 from stride_ros.collision.workcell import build_workcell
 from stride_ros.files.atomic import write_atomically
 from stride_ros.files.documents import FilePath
-from stride_ros.planning.ends import start_joints
 from stride_ros.planning.request import Request
 from stride_ros.planning.result import Result
+from stride_ros.planning.states import start_joints
 from stride_ros.plotting.curves import draw_curves
 from stride_ros.plotting.sweep import draw_sweep
 from stride_ros.robot.robot import Robot

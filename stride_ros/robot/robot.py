@@ -37,6 +37,7 @@ class Robot:
         tool_link: The link that a pose goal moves unless it names another.
         flange_link: The link whose origin is held to `limits.flange_speed`.
         groups: The SRDF's groups whose movable joints are exactly the planned ones.
+        group_tips: The link that ends each of those groups.
         named_states: The SRDF's states of the planned joints.
         origins: (dof, 4, 4). Frame 0 is the base frame, and frame i + 1 is frame i @ origins[i] @ Rz(q_i),
             or @ Tz(q_i) where `prismatic[i]`.
@@ -64,6 +65,7 @@ class Robot:
         self.link_names, self.base_frame = urdf.links, urdf.links[0]
         groups = srdf.groups if srdf else {}
         self.groups = frozenset(name for name in groups if groups[name].joints == joints)
+        self.group_tips = {name: groups[name].tip or self.tool_link for name in self.groups}
         self.named_states: Mapping[str, Mapping[str, float]] = {
             state.name: {joint: state.positions[joint] for joint in joints}
             for state in (srdf.states if srdf else ())

@@ -103,7 +103,7 @@ def signed_distance(shape: Any, cells: Floats, point: Vector) -> tuple[Lanes, Ve
     if shape.kind == SPHERE:
         length = sqrt(dot(point, point)) + _TINY
         return length - half.x, point * (1.0 / length)
-    if shape.kind == CYLINDER or shape.kind == CONE:  # noqa: PLR1714, SIM109
+    if shape.kind == CYLINDER or shape.kind == CONE:
         return _round_distance(shape.kind, half, point)
     return _grid_distance(shape, cells, point)
 

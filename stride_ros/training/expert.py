@@ -35,7 +35,7 @@ def expert_examples(robots: Sequence[Robot], seed: Sequence[int], count: int) ->
             raise NoPathFound(
                 f"{robots[0].name} could not move in any of {_MOST_BARREN_SCENES} generated scenes"
             )
-        for cell, start, goal in random_problems(robots[random.integers(len(robots))], random):
+        for cell, start, goal in random_problems(robots[int(random.integers(len(robots)))], random):
             for refiner, path in _solutions(cell, start, goal, random):
                 seen = path[::-1] if is_reversed(refiner.end_room) else path
                 conditions.append(describe(cell.space, probes, seen[0].copy(), seen[-1].copy()))

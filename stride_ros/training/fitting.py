@@ -92,7 +92,7 @@ def fit_prior(
     seed: int,
     report: Callable[[int, float], None],
 ) -> Prior:
-    """Train, on CUDA if there is one, going on from `checkpoint` if it exists. `report` gets the step and the loss."""
+    """Train, on CUDA if there is one, going on from any `checkpoint`. `report` gets each step and loss."""
     device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
     lesson = _Lesson(data, device, seed)
     optimiser = torch.optim.AdamW(lesson.weights.values(), betas=(0.9, 0.98), weight_decay=_DECAY, fused=True)

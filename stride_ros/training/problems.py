@@ -33,7 +33,7 @@ def reach(robot: Robot) -> float:
 
 
 def random_problems(robot: Robot, random: np.random.Generator) -> Iterator[tuple[Workcell, Floats, Floats]]:
-    """A few starts and goals in one new scene: between spots, and to them from a resting pose or from anywhere."""
+    """A few starts and goals in one new scene: at its spots, near a resting pose, or anywhere."""
     scene, spots, heading = random_scene(random, reach(robot))
     resting = next(iter(robot.named_states.values()), None) or dict.fromkeys(robot.joint_names, 0.0)
     opening = random.choice([1.0, 1.0, 0.5, 0.0])
@@ -54,7 +54,7 @@ def random_problems(robot: Robot, random: np.random.Generator) -> Iterator[tuple
     placed = [q for n in random.permutation(len(spots))[:_SPOTS] for q in _at_spot(cell, spots[n], random)]
     pairs = list(combinations([*homes, *anywhere, *placed[:6]], 2))[len(homes) == 2 :]
     for n in random.permutation(len(pairs))[:_PAIRS]:
-        yield cell, *pairs[n]
+        yield cell, pairs[n][0], pairs[n][1]
 
 
 def free(cell: Workcell, configurations: Floats) -> Floats:
@@ -62,7 +62,7 @@ def free(cell: Workcell, configurations: Floats) -> Floats:
 
 
 def _at_spot(cell: Workcell, spot: Spot, random: np.random.Generator) -> list[Floats]:
-    """Any one configuration, if there is one, that has the tool at the spot and its z axis about the approach."""
+    """One configuration, or none, with the tool at the spot and its z axis near the approach."""
     approach = spot[1] + random.normal(size=3) * random.choice([0.02, 0.2, 0.5])
     approach /= np.linalg.norm(approach)
     side = np.cross(approach, (0, 0, 1) if abs(approach[2]) < 0.8 else random.normal(size=3))
@@ -73,7 +73,7 @@ def _at_spot(cell: Workcell, spot: Spot, random: np.random.Generator) -> list[Fl
         else random.choice([0, 0, 2, 2, 1, 3]) * np.pi / 2
     )
     axes = np.column_stack([np.cross(side, approach), side, approach]) @ pin.rpy.rpyToMatrix(0.0, 0.0, roll)
-    target = PoseTarget(cell, PoseGoal(spot[0], pin.Quaternion(axes).coeffs()))
+    target = PoseTarget(cell, PoseGoal(spot[0].tolist(), pin.Quaternion(axes).coeffs()))
     solutions, room = target.solve(cell.space.arm.joints, random, relaxed=False)
     return list(random.permutation(solutions[room > ROOM])[:1])
 

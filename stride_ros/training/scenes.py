@@ -183,7 +183,7 @@ def _scatter(b: _Builder) -> None:
         b.move((0, 0, 0), (0, 0, b.between(-np.pi, np.pi)))
         b.move(
             (b.between(0.3, 0.9), 0, b.between(0, 1.0)),
-            b.random.uniform(-np.pi, np.pi, 3) * (not upright, not upright, 1),
+            (b.random.uniform(-np.pi, np.pi, 3) * (not upright, not upright, 1)).tolist(),
         )
         thin, wide = b.between(0.01, 0.1), b.between(0.1, 0.4)
         kind, sides = [

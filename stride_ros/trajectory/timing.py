@@ -46,7 +46,7 @@ def time_path(
 
 
 def _stretch(joints: Records, knots: Floats, control: Floats) -> tuple[float, float]:
-    """By how much to slow the spline to hold every limit, and its share of the jerk and torque rate limits."""
+    """By how much to slow the spline to hold every limit, and its share of jerk or torque rate."""
     stretch = 1.0
     for _ in range(16):
         shares = limits.limit_shares(joints, interpolate(*_points(knots * stretch, control)))

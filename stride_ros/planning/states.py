@@ -1,0 +1,135 @@
+"""One state of the arm: its joints by name, and whether the arm can rest there."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from stride_ros.arrays import Floats, Records
+from stride_ros.collision.workcell import Workcell, build_workcell
+from stride_ros.errors import (
+    GoalInCollision,
+    GoalOutOfBounds,
+    GoalTilted,
+    InvalidInput,
+    PlanningError,
+    StartInCollision,
+    StartOutOfBounds,
+    StartTilted,
+    UnknownName,
+    Unsupported,
+)
+from stride_ros.planning.goals import EXACT, JointGoal, Joints
+from stride_ros.robot.robot import Robot
+from stride_ros.scene.objects import HeldObject
+from stride_ros.scene.scene import Scene
+from stride_ros.trajectory.certify import ROUNDING, tilted, touching
+from stride_ros.trajectory.limits import holding_torques
+
+_SLOWEST_ARRIVAL = 0.005  # rad/s: where a speed envelope allows less, the joint cannot get there
+
+
+def named_joints(robot: Robot, joints: Joints, what: str) -> Mapping[str, float]:
+    if isinstance(joints, str):
+        if joints not in robot.named_states:
+            raise UnknownName("named state", joints, robot.named_states)
+        return robot.named_states[joints]
+    names = robot.joint_names
+    if isinstance(joints, Mapping):
+        for name in joints:
+            if name not in names and name not in robot.other_joints:
+                raise UnknownName("joint", name, (*names, *robot.other_joints))
+        return joints
+    if len(joints) != len(names):
+        raise InvalidInput(f"{what} has {len(joints)} positions for {len(names)} joints: {', '.join(names)}")
+    return dict(zip(names, joints, strict=True))
+
+
+def start_joints(robot: Robot, scene: Scene, start: Joints | None) -> dict[str, float]:
+    """The request's start, filled in from the scene, and within the joint bounds."""
+    given = {} if start is None else named_joints(robot, start, "the start")
+    joints = {**scene.joints, **given}
+    for name, lower, upper in zip(
+        robot.joint_names, robot.limits.lower.tolist(), robot.limits.upper.tolist(), strict=True
+    ):
+        if name not in joints:
+            raise InvalidInput(f"neither the start nor the scene gives a position for {name}")
+        if name in scene.moving_joints and name not in given:
+            raise Unsupported(f"{name} is moving in the scene's state, and a plan starts at rest")
+        if not lower - ROUNDING <= joints[name] <= upper + ROUNDING:
+            raise StartOutOfBounds(_past_bound("start", name, joints[name], lower, upper))
+    return joints
+
+
+def start_cell(robot: Robot, scene: Scene, start: Joints | None, held: Sequence[HeldObject]) -> Workcell:
+    return build_workcell(robot, scene, start_joints(robot, scene, start), held)
+
+
+def check_start(cell: Workcell) -> None:
+    if error := flaw(cell, np.array(cell.start.q), "start"):
+        raise error
+
+
+def _past_bound(end: str, name: str, value: float, lower: float, upper: float) -> str:
+    side, bound = ("lower", lower) if value < lower else ("upper", upper)
+    return f"the {end} puts {name} at {value:.6g}, past its {side} bound of {bound:.6g}"
+
+
+def flaw(cell: Workcell, q: Floats, end: str) -> PlanningError | None:
+    """Why the arm cannot rest at `q`."""
+    if pair := touching(cell, q):
+        text = (
+            f"at the {end}, {pair[0]} collides with {pair[1]};"
+            " if they may touch, allow that pair in the scene"
+        )
+        return (StartInCollision if end == "start" else GoalInCollision)(text, pair)
+    if tilted(cell, q):
+        text = f"at the {end}, the orientation is already outside the tolerance that the motion has to keep"
+        return StartTilted(text) if end == "start" else GoalTilted(text)
+    joints = cell.space.arm.joints
+    torques = holding_torques(joints, q)
+    if (spare := joints["torque"] - torques).min() < 0:
+        j = int(spare.argmin())
+        text = (
+            f"at the {end}, {cell.start.robot.joint_names[j]} needs {torques[j]:.1f} N m"
+            f" to hold the arm and its load, past its limit of {joints['torque'][j]:g}"
+        )
+        return StartOutOfBounds(text) if end == "start" else GoalOutOfBounds(text)
+    return None
+
+
+def reachable(joints: Records) -> tuple[Floats, Floats]:
+    """The bounds, less the strips in which a speed envelope lets a joint go no nearer."""
+    strip = (joints["envelope_offset"] + _SLOWEST_ARRIVAL) ** 2 / joints["envelope_gain"]
+    return joints["envelope_lower"] + strip, joints["envelope_upper"] - strip
+
+
+def joint_goal_positions(cell: Workcell, goal: JointGoal) -> Floats:
+    """Where a joint goal puts the planned joints. Raises if that is past a bound."""
+    state, joints = cell.start, cell.space.arm.joints
+    robot, wanted = state.robot, named_joints(state.robot, goal.positions, "the goal")
+
+    def tolerance(name: str) -> tuple[float, float]:
+        if isinstance(goal.tolerance, Mapping):
+            return goal.tolerance.get(name, (EXACT, EXACT))
+        return goal.tolerance, goal.tolerance
+
+    for name, now in zip(robot.other_joints, state.others, strict=True):
+        if abs(wanted.get(name, now) - now) > max(ROUNDING, *tolerance(name)):
+            raise Unsupported(f"the goal moves {name}, but only {', '.join(robot.joint_names)} are planned")
+    q = []
+    limits = np.array([joints["lower"], joints["upper"], *reachable(joints)]).T.tolist()
+    for name, now, (lower, upper, least, most) in zip(robot.joint_names, state.q, limits, strict=True):
+        value, least, most = wanted.get(name, now), min(least, now), max(most, now)
+        if value != now and not max(lower, least) <= value <= min(upper, most):
+            # Come back inside as far as the tolerance lets us.
+            below, above = (0.999 * side for side in tolerance(name))
+            value = min(max(min(max(value, lower, least), upper, most), value - below), value + above)
+            if not lower - ROUNDING <= value <= upper + ROUNDING:
+                raise GoalOutOfBounds(_past_bound("goal", name, wanted[name], lower, upper))
+            if not least <= value <= most:
+                text = _past_bound("goal", name, wanted[name], least, most)
+                raise GoalOutOfBounds(f"{text}, where the arm's speed envelope falls to zero")
+        q.append(value)
+    return np.array(q)
