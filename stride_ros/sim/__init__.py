@@ -1,0 +1,1 @@
+"""A simulated Franka arm, its trajectory controller and its gripper. None of it imports ROS."""

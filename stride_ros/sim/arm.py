@@ -1,0 +1,80 @@
+"""The arm's rigid-body dynamics. They are pinocchio's, so they share no fault with the planner's kernels."""
+
+from __future__ import annotations
+
+import numpy as np
+import pinocchio as pin
+
+from stride_ros.arrays import Floats
+from stride_ros.robot.robot import Robot
+from stride_ros.robot.urdf import Urdf
+
+STEP = 0.001
+"""The control period [s]."""
+
+_ASLEEP = 1e-5  # [rad/s], and [rad/s] gained in a second
+
+
+class Arm:
+    """Frictionless joints that each add the torque of gravity to the commanded one, as a Franka's do.
+
+    Attributes:
+        torque: What the joints' sensors would read: the command and gravity's share.
+        blocked: The index of a joint that something holds still.
+    """
+
+    def __init__(self, robot: Robot, urdf: Urdf, rotor_inertia: Floats, position: Floats) -> None:
+        fingers = [urdf.model.getJointId(name) for name in robot.other_joints]
+        opened = np.r_[position, robot.other_positions({})]
+        self._model = model = pin.buildReducedModel(urdf.model, fingers, opened)
+        model.armature = rotor_inertia
+        self._data, self._flange = model.createData(), model.getFrameId(robot.flange_link, pin.BODY)
+        self._limits, self._slew = robot.limits, robot.limits.torque_rate * STEP
+        self._rest = np.zeros(len(position))
+        self.position = position
+        self.velocity: Floats = self._rest
+        self.acceleration: Floats = self._rest
+        self._command: Floats = self._rest
+        self.torque = self._gravity()
+        self.blocked: int | None = None
+
+    @property
+    def still(self) -> bool:
+        return bool(abs(self.velocity).max() < _ASLEEP and abs(self.acceleration).max() < _ASLEEP)
+
+    @property
+    def flange_speed(self) -> float:
+        pin.forwardKinematics(self._model, self._data, self.position, self.velocity)
+        linear = pin.getFrameVelocity(self._model, self._data, self._flange).linear
+        return float(linear.dot(linear) ** 0.5)
+
+    def drive(self, command: Floats) -> None:
+        """Take one step under these torques, which first pass the driver's rate limiter."""
+        self._command = np.minimum(
+            np.maximum(command, self._command - self._slew), self._command + self._slew
+        )
+        self.torque = self._command + self._gravity()
+        acceleration = pin.aba(self._model, self._data, self.position, self.velocity, self.torque)
+        if (joint := self.blocked) is not None:
+            # What a unit torque on that joint does to them all; the obstacle supplies enough to stop it.
+            give = pin.computeMinverse(self._model, self._data, self.position)[joint]
+            acceleration = acceleration - give / give[joint] * (acceleration + self.velocity / STEP)[joint]
+        self._move(acceleration)
+
+    def brake(self) -> None:
+        """Take one step of the robot's own stop: straight on, as hard as the limits allow."""
+        self._command = self._rest
+        seconds = max((abs(self.velocity) / self._limits.acceleration).max(), STEP)
+        self._move(-self.velocity / seconds)
+        self.position = self.position.clip(self._limits.lower, self._limits.upper)
+        self.torque = self._gravity()
+
+    def _move(self, acceleration: Floats) -> None:
+        self.acceleration = acceleration
+        mean_velocity = self.velocity + acceleration * (STEP / 2)
+        self.position = self.position + mean_velocity * STEP
+        self.velocity = self.velocity + acceleration * STEP
+
+    def _gravity(self) -> Floats:
+        torque: Floats = pin.computeGeneralizedGravity(self._model, self._data, self.position)
+        return torque

@@ -1,0 +1,62 @@
+"""The Franka Hand behind franka_gripper's GripperCommand action."""
+
+from __future__ import annotations
+
+from stride_ros.sim.goals import Goal, Outcome
+
+_SAME = 1e-4  # [m]
+
+
+class Gripper:
+    """Starts open. Widths are the whole gap between the fingers [m].
+
+    Attributes:
+        object_width: Of what lies between the open fingers; 0 for nothing.
+        misses: Whether the fingers pass that object by.
+    """
+
+    def __init__(self, max_width: float, speed: float, epsilon: float) -> None:
+        self.max_width, self._speed, self._epsilon = max_width, speed, epsilon
+        self.width = self._wanted = max_width
+        self.object_width, self.misses = 0.0, False
+        self.goal: Goal | None = None
+        self._closing = False
+
+    def command(self, half_width: float) -> Goal:
+        """Open to twice `half_width`, or else grasp.
+
+        A grasp closes until something stops it, and succeeds if that is within epsilon of the width.
+        """
+        wanted = 2 * half_width
+        if not 0 <= wanted <= self.max_width:
+            return Goal(
+                Outcome("aborted", message=f"a width of {wanted:g} is not in 0 to {self.max_width:g}")
+            )
+        self._end(Outcome("aborted", message="a new goal came"))
+        if abs(wanted - self.width) < _SAME:
+            return Goal(Outcome("succeeded"))
+        self.goal, self._wanted, self._closing = Goal(), wanted, wanted < self.width
+        return self.goal
+
+    def cancel(self, goal: Goal) -> None:
+        if goal is self.goal:
+            self._end(Outcome("canceled"))
+
+    def advance(self, seconds: float) -> None:
+        if not self.goal:
+            return
+        stop, travel = self._wanted, self._speed * seconds
+        if self._closing:
+            stop = 0.0 if self.misses or self.object_width > self.width else self.object_width
+        if abs(stop - self.width) > travel:
+            self.width += -travel if self._closing else travel
+            return
+        self.width = stop
+        if abs(stop - self._wanted) < self._epsilon:
+            self._end(Outcome("succeeded"))
+        else:
+            self._end(Outcome("aborted", message=f"the fingers stopped at {stop:g}, not {self._wanted:g}"))
+
+    def _end(self, outcome: Outcome) -> None:
+        if self.goal:
+            self.goal.outcome, self.goal = outcome, None

@@ -1,0 +1,86 @@
+"""The limits at which the robot stops itself, under libfranka's names for the errors."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from stride_ros.arrays import Floats
+from stride_ros.robot.robot import Robot
+from stride_ros.sim.arm import Arm
+from stride_ros.sim.waypoints import Setpoint
+
+_MEASURED = {
+    "position": "joint_position_limits_violation",
+    "velocity": "joint_velocity_violation",
+    "torque": "tau_j_range_violation",
+}
+_COMMANDED = {
+    "commanded position": "joint_motion_generator_position_limits_violation",
+    "commanded velocity": "joint_motion_generator_velocity_limits_violation",
+    "commanded acceleration": "joint_motion_generator_velocity_discontinuity",
+    "commanded jerk": "joint_motion_generator_acceleration_discontinuity",
+}
+_FLANGE = "cartesian_velocity_violation"
+NOT_FINITE = "controller_torque_discontinuity"
+ERRORS = (
+    *_MEASURED.values(),
+    *_COMMANDED.values(),
+    _FLANGE,
+    NOT_FINITE,
+    # These never trip by themselves.
+    "joint_reflex",
+    "cartesian_reflex",
+    "self_collision_avoidance_violation",
+    "power_limit_violation",
+    "communication_constraints_violation",
+)
+
+_OVERRUN = 0.001  # [rad] A rounding error past a bound.
+_CREEP = 0.02  # [rad/s] Where an envelope has closed, a joint that only settles must not trip it.
+_ROUNDING = 1 + 1e-6
+
+
+class Reflex(NamedTuple):
+    name: str
+    detail: str
+
+
+class Reflexes:
+    """Finds the first limit that is broken."""
+
+    def __init__(self, robot: Robot) -> None:
+        self._joints, self._limits = robot.joint_names, robot.limits
+        limits, self._enveloped = robot.limits, bool(np.isfinite(robot.limits.envelope_lower).any())
+        self._kinds = list(_MEASURED.items()) + list(_COMMANDED.items())
+        most = limits.velocity, limits.torque, limits.velocity, limits.acceleration, limits.jerk
+        self._upper = np.insert(np.array(most) * _ROUNDING, [0, 2], limits.upper + _OVERRUN, axis=0)
+        self._lower = -self._upper
+        self._lower[[0, 3]] = limits.lower - _OVERRUN
+
+    def find(self, arm: Arm, commanded: Setpoint | None) -> Reflex | None:
+        """Check the arm, and the setpoint if one is given."""
+        rows = np.array((arm.position, arm.velocity, arm.torque, *(commanded[:4] if commanded else ())))
+        lower, upper = self._lower[: len(rows)], self._upper[: len(rows)]
+        if self._enveloped:
+            lower, upper, positions, speeds = lower.copy(), upper.copy(), rows[::3][:2], slice(1, 5, 3)
+            lower[speeds] = np.maximum(
+                lower[speeds], -self._envelope(positions - self._limits.envelope_lower)
+            )
+            upper[speeds] = np.minimum(upper[speeds], self._envelope(self._limits.envelope_upper - positions))
+        if not (within := (lower <= rows) & (rows <= upper)).all():
+            row, joint = np.argwhere(~within)[0]
+            (what, name), value = self._kinds[row], rows[row, joint]
+            bound = (lower if value < lower[row, joint] else upper)[row, joint]
+            return Reflex(name, f"{self._joints[joint]} has a {what} of {value:.4g}, past {bound:.4g}")
+        if (speed := arm.flange_speed) > self._limits.flange_speed:
+            return Reflex(
+                _FLANGE, f"the flange has a speed of {speed:.4g}, past {self._limits.flange_speed:g}"
+            )
+        return None
+
+    def _envelope(self, room: Floats) -> Floats:
+        """The top speed toward a bound that is this far away."""
+        speed = np.sqrt(np.maximum(room, 0.0) * self._limits.envelope_gain) - self._limits.envelope_offset
+        return np.maximum(speed, 0.0) + _CREEP
