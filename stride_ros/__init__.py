@@ -11,12 +11,13 @@ from stride_ros.robot.robot import Robot
 from stride_ros.scene.objects import HeldObject, Obstacle
 from stride_ros.scene.pose import Pose
 from stride_ros.scene.scene import Scene
-from stride_ros.scene.shapes import Box, Cone, Cylinder, Mesh, Plane, Sphere
+from stride_ros.scene.shapes import Box, Cloud, Cone, Cylinder, Mesh, Plane, Sphere
 from stride_ros.trajectory.trajectory import Trajectory
 
 __all__ = [
     "Attitude",
     "Box",
+    "Cloud",
     "Cone",
     "Cylinder",
     "HeldObject",

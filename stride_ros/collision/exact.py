@@ -10,9 +10,9 @@ from typing import Any
 
 from stride_ros.collision.gjk import HULL, TRIANGLE, Solid, gap
 from stride_ros.collision.space import Space
-from stride_ros.scene.packed import BOX, MESH
+from stride_ros.scene.packed import BOX, MESH, SPHERE
 from stride_ros.scene.sdf import box_distance
-from stride_ros.simd.frames import Frame, read_frame, relative
+from stride_ros.simd.frames import Frame, place, read_frame, relative
 from stride_ros.simd.jit import inline, inner
 from stride_ros.simd.lanes import Lanes, Stack, sqrt, stack
 from stride_ros.simd.vectors import Vector, dot, read, vector
@@ -55,32 +55,39 @@ def distance(
         hull = Solid(HULL, read(still.centre, 0), zero, zero, still.first, still.last)
         return gap(hull, part, vertices, early, late, too_close, enough)
     shape = world.shapes[other]
-    if shape.kind != MESH:
-        primitive = Solid(int(shape.kind) + 0, zero, read(shape.half, 0), zero, 0, 0)
+    if shape.kind < MESH:
+        primitive = Solid(int(shape.kind), zero, read(shape.half, 0), zero, 0, 0)
         return gap(primitive, part, vertices, early, late, too_close, enough)
     waiting, count, least = stack(0, 64), 1, math.inf
     waiting[0] = 1
+    one, another = place(early, read(part.centre, 0)), place(late, read(part.centre, 0))
+    middle, radius = (one + another) * 0.5, part.radius + 0.5 * dot(one - another, one - another) ** 0.5
     while count and least > 0 and least >= too_close:
         count -= 1
         node, wanted = waiting[count], min(least, enough)
         if node >= shape.triangle_count:
             corners = world.triangles[shape.first_triangle + node - shape.triangle_count]
-            triangle = Solid(TRIANGLE, read(corners, 0), read(corners, 1), read(corners, 2), 0, 0)
-            least = min(least, gap(triangle, part, vertices, early, late, too_close, wanted))
+            for corner in range(1 if shape.kind == MESH else 3):
+                a, size = read(corners, corner), vector(shape.radius, shape.radius, shape.radius)
+                if shape.kind == MESH:
+                    leaf = Solid(TRIANGLE, a, read(corners, 1), read(corners, 2), 0, 0)
+                else:
+                    leaf = Solid(SPHERE, a, size, zero, 0, 0)
+                least = min(least, gap(leaf, part, vertices, early, late, too_close, wanted))
             continue
-        box = world.nodes[shape.first_triangle + node]
-        if (
-            gap(
-                Solid(BOX, read(box, 0), read(box, 1), zero, 0, 0),
-                part,
-                vertices,
-                early,
-                late,
-                wanted,
-                wanted,
-            )
-            < wanted
-        ):
+        row = shape.first_triangle + node
+        centre, half = read(world.nodes, row, 0), read(world.nodes, row, 1)
+        apart = middle - centre
+        x, y, z = (
+            max(abs(apart.x) - half.x, 0.0),
+            max(abs(apart.y) - half.y, 0.0),
+            max(abs(apart.z) - half.z, 0.0),
+        )
+        if x * x + y * y + z * z >= (radius + wanted) ** 2:
+            continue
+        # A box that is large beside the part would seldom be ruled out, and its children are cheaper to try.
+        box, large = Solid(BOX, centre, half, zero, 0, 0), min(half.x, half.y, half.z) > radius
+        if large or gap(box, part, vertices, early, late, wanted, wanted) < wanted:
             waiting[count], waiting[count + 1] = 2 * node, 2 * node + 1
             count += 2
     return min(least, enough)

@@ -18,10 +18,11 @@ GRID_BORDER = 0.04  # m
 
 @dataclass(frozen=True)
 class MeshIndex:
-    """A mesh about the `centre` of its bounding box, whose half sides are `half`.
+    """A mesh or a cloud about the `centre` of a bounding box, whose half sides are `half`.
 
     Attributes:
         triangles: (T, 3, 3) corners, T a power of two, in the order of the tree's leaves.
+            A cloud's leaves hold three separate points each, with balls of `radius` about them.
         nodes: (T, 2, 3) centres and half sides. Node 1 is the root, node n has the children 2 n and
             2 n + 1, and node T + i stands for triangle i.
         grid: Signed distances at points `cell` apart, negative in spaces that the surface closes off.
@@ -33,6 +34,7 @@ class MeshIndex:
     nodes: Floats
     grid: Floats
     cell: float
+    radius: float = 0.0
 
 
 def index_mesh(vertices: Floats, triangles: Ints) -> MeshIndex:
@@ -40,7 +42,7 @@ def index_mesh(vertices: Floats, triangles: Ints) -> MeshIndex:
     centre, half = (used.max(axis=0) + used.min(axis=0)) / 2, np.ptp(used, axis=0) / 2
     corners = (vertices - centre).astype(np.float32)[triangles]
     leaves = corners[_leaf_order(corners)]
-    return MeshIndex(centre, half, leaves, _boxes(leaves), *_distance_grid(corners, half))
+    return MeshIndex(centre, half, leaves, tree_boxes(leaves, 0.0), *_distance_grid(corners, half))
 
 
 def _leaf_order(corners: Floats) -> Ints:
@@ -55,13 +57,26 @@ def _leaf_order(corners: Floats) -> Ints:
     return order
 
 
-def _boxes(leaves: Floats) -> Floats:
-    nodes = np.zeros((len(leaves), 2, 3), np.float32)
-    corners = leaves.swapaxes(0, 1)
-    low, high = np.minimum.reduce(corners), np.maximum.reduce(corners)
-    while len(low) > 1:
-        low, high = np.minimum(low[::2], low[1::2]), np.maximum(high[::2], high[1::2])
-        nodes[len(low) : 2 * len(low)] = np.stack([high + low, high - low], axis=1) / 2
+@kernel
+def tree_boxes(leaves: Floats, radius: float) -> Floats:
+    """The nodes of `MeshIndex`, grown by a radius."""
+    count = len(leaves)
+    nodes = np.zeros((count, 2, 3), np.float32)
+    for n in range(count - 1, 0, -1):  # First as low and high corners.
+        for axis in range(3):
+            if 2 * n < count:
+                low = min(nodes[2 * n, 0, axis], nodes[2 * n + 1, 0, axis])
+                high = max(nodes[2 * n, 1, axis], nodes[2 * n + 1, 1, axis])
+            else:
+                low = high = leaves[2 * n - count, 0, axis]
+                for corner in range(1, 6):
+                    value = leaves[2 * n - count + corner // 3, corner % 3, axis]
+                    low, high = min(low, value), max(high, value)
+            nodes[n, 0, axis], nodes[n, 1, axis] = low, high
+    for n in range(count):
+        for axis in range(3):
+            low, high = nodes[n, 0, axis], nodes[n, 1, axis]
+            nodes[n, 0, axis], nodes[n, 1, axis] = (high + low) / 2, (high - low) / 2 + radius
     return nodes
 
 

@@ -8,7 +8,7 @@ from typing import get_args
 
 from stride_ros.errors import InvalidInput, Unsupported
 from stride_ros.files import values
-from stride_ros.scene.shapes import Mesh, Plane, Shape
+from stride_ros.scene.shapes import Cloud, Mesh, Plane, Shape
 
 _SHAPES = get_args(Shape)
 
@@ -72,6 +72,8 @@ class HeldObject:
             raise values.wrong("weight", "0 kg or more", weight)
         if any(isinstance(shape, Plane) for shape in self.shapes):
             raise Unsupported(f"the held object {name!r} has an endless plane; use a thin box")
+        if any(isinstance(shape, Cloud) for shape in self.shapes):
+            raise Unsupported(f"the held object {name!r} is a cloud; declare its shape")
         for shape in self.shapes:
             if type(shape) is Mesh:
                 _ = shape.convex_parts  # Found now, so that no request's deadline pays for them.

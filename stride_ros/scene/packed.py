@@ -8,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from stride_ros.arrays import Floats, Records
-from stride_ros.scene.shapes import Box, Cone, Cylinder, Mesh, Plane, Shape, Sphere
+from stride_ros.scene.shapes import Box, Cloud, Cone, Cylinder, Mesh, Plane, Shape, Sphere
 from stride_ros.simd.jit import kernel
 from stride_ros.simd.lanes import WIDTH
 
-BOX, SPHERE, CYLINDER, CONE, MESH = range(5)
+BOX, SPHERE, CYLINDER, CONE, MESH, CLOUD = range(6)
 PLANE_HALF_SIDE = 30.0  # m: a plane is a box of no thickness, this far each way from the base's foot on it
 
 SHAPE = np.dtype(
@@ -22,6 +22,7 @@ SHAPE = np.dtype(
         ("kind", "i4"),
         ("grid_counts", "f4", 3),
         ("cell", "f4"),
+        ("radius", "f8"),  # Of a cloud's points.
         ("first_cell", "i8"),
         ("first_triangle", "i8"),  # Also where the mesh's nodes begin.
         ("triangle_count", "i8"),
@@ -34,7 +35,7 @@ class World(NamedTuple):
 
     Attributes:
         bounds: (blocks, 6, 16) low and high corners of upright boxes about the shapes, sixteen to a block.
-        cells, triangles, nodes: Those of every mesh, end to end.
+        cells, triangles, nodes: Those of every mesh and cloud, end to end.
     """
 
     shapes: Records
@@ -50,7 +51,7 @@ _NO_MESHES = np.zeros(0, np.float32), np.zeros((0, 3, 3), np.float32), np.zeros(
 def pack(shapes: Sequence[Shape]) -> World:
     """Pack shapes whose poses are in the base frame."""
     values: list[float] = []
-    meshes = []
+    meshes: list[tuple[int, Mesh | Cloud]] = []
     for number, shape in enumerate(shapes):
         position = shape.pose.position
         if isinstance(shape, Box):
@@ -70,7 +71,7 @@ def pack(shapes: Sequence[Shape]) -> World:
             values += BOX, 2 * PLANE_HALF_SIDE, 2 * PLANE_HALF_SIDE, 0.0
         else:
             position = tuple(shape.pose.matrix()[:3] @ [*shape.index.centre, 1])
-            values += MESH, *2 * shape.index.half
+            values += MESH if isinstance(shape, Mesh) else CLOUD, *2 * shape.index.half
             meshes.append((number, shape))
         values += position
         values += shape.pose.quat_xyzw
@@ -80,12 +81,13 @@ def pack(shapes: Sequence[Shape]) -> World:
     return World(table, bounds, *(_pack_meshes(meshes, table) if meshes else _NO_MESHES))
 
 
-def _pack_meshes(meshes: Sequence[tuple[int, Mesh]], table: Records) -> tuple[Floats, Floats, Floats]:
+def _pack_meshes(meshes: Sequence[tuple[int, Mesh | Cloud]], table: Records) -> tuple[Floats, Floats, Floats]:
     grids, cells, triangles = [], 0, 0
     for number, mesh in meshes:
         index, row = mesh.index, table[number]
         row["grid_counts"], row["cell"], row["first_cell"] = index.grid.shape, index.cell, cells
         row["first_triangle"], row["triangle_count"] = triangles, len(index.triangles)
+        row["radius"] = index.radius
         cells, triangles = cells + index.grid.size, triangles + len(index.triangles)
         base = np.rint(-row["frame"][:3] @ row["frame"][3] / index.cell + (row["grid_counts"] - 1) / 2)
         # A surface about the base may be a room or an enclosure, and its inside is then free.
@@ -94,6 +96,8 @@ def _pack_meshes(meshes: Sequence[tuple[int, Mesh]], table: Records) -> tuple[Fl
         ).any()
         grids.append((abs(index.grid) if is_room else index.grid).ravel())
     indices = [mesh.index for _, mesh in meshes]
+    if len(indices) == 1:  # Joining would copy them.
+        return grids[0], indices[0].triangles, indices[0].nodes
     return (
         np.concatenate(grids),
         np.concatenate([index.triangles for index in indices]),

@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from numpy.typing import ArrayLike
+
 from stride_ros.errors import InvalidInput
 from stride_ros.files import values
 from stride_ros.files.documents import FilePath, parse_yaml, read_text
@@ -16,8 +18,11 @@ from stride_ros.scene.objects import HeldObject, Obstacle, held_objects
 from stride_ros.scene.pose import IDENTITY, Pose
 from stride_ros.scene.scene_message import read_scene
 from stride_ros.scene.scene_text import read_scene_text
+from stride_ros.scene.shapes import Cloud
 
 __all__ = ["HeldObject", "Obstacle", "Scene"]
+
+CLOUD_NAME = "cloud"
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,6 +85,14 @@ class Scene:
     def from_message(cls, message: Message) -> Scene:
         """Convert a moveit_msgs/PlanningScene that is held as dicts and lists. Raises as `load` does."""
         return convert(lambda content: cls(**read_scene(content, None)), message, "scene")
+
+    @classmethod
+    def from_points(cls, points_base: ArrayLike, radius: float | None = None) -> Scene:
+        """A scene of one `Cloud`, named "cloud", from (N, 3) points in the base frame.
+
+        They are taken as given: points on the arm are not removed, and space without points is free.
+        """
+        return cls([Obstacle(CLOUD_NAME, Cloud(points_base, radius))])
 
     def allows(self, first: str, second: str) -> bool:
         """Whether the scene lets these two links or objects touch."""

@@ -7,7 +7,7 @@ constructor takes several times as long, and a scene is built anew for every pla
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from typing import TypeVar
 
@@ -18,10 +18,13 @@ from stride_ros.arrays import Floats, Ints
 from stride_ros.errors import InvalidInput
 from stride_ros.files.values import MAX_LENGTH, Triple, Vector, array, length, triple, wrong
 from stride_ros.robot.decomposition import convex_parts
+from stride_ros.scene.clouds import index_cloud
 from stride_ros.scene.meshes import MeshIndex, index_mesh
 from stride_ros.scene.pose import IDENTITY, Pose
 
-__all__ = ["Box", "Cone", "Cylinder", "Mesh", "Plane", "Pose", "Shape", "Sphere", "moved"]
+__all__ = ["Box", "Cloud", "Cone", "Cylinder", "Mesh", "Plane", "Pose", "Shape", "Sphere", "moved"]
+
+MOST_POINTS = 20_000_000
 
 
 def _pose(pose: Pose) -> Pose:
@@ -129,7 +132,41 @@ def _convex_parts(vertices: bytes, triangles: bytes) -> Sequence[Floats]:
     )
 
 
-Shape = Box | Sphere | Cylinder | Cone | Plane | Mesh
+@dataclass(frozen=True, init=False, eq=False)
+class Cloud:
+    """(N, 3) points, each a ball of `radius`. Rows with NaN or infinity are dropped, and the rest kept read-only.
+
+    By default the radius is the points' mean spacing, but between 1 and 5 mm.
+    """
+
+    points: Floats
+    radius: float
+    pose: Pose
+    index: MeshIndex = field(repr=False)
+
+    def __init__(self, points: ArrayLike, radius: float | None = None, pose: Pose = IDENTITY) -> None:
+        try:
+            with np.errstate(over="ignore"):
+                kept = np.array(points, np.float32, order="C")
+        except (TypeError, ValueError):
+            raise wrong("a cloud's points", "an (N, 3) array of numbers", points) from None
+        if kept.size > 3 * MOST_POINTS:
+            raise InvalidInput(f"a cloud can have {MOST_POINTS:,} points at most, not {kept.size // 3:,}")
+        if kept.size and kept.shape[1:] != (3,):
+            raise InvalidInput(f"a cloud's points must have shape (N, 3), not {kept.shape}")
+        if not (finite := np.isfinite(kept)).all():
+            kept = kept[finite[:, 0] & finite[:, 1] & finite[:, 2]]
+        if not kept.size:
+            raise InvalidInput("the cloud has no finite point, which does not show that nothing is there")
+        if max(kept.max(), -kept.min()) > MAX_LENGTH:
+            raise InvalidInput(f"a cloud's points must lie within {MAX_LENGTH:g} m; they are read as metres")
+        kept.flags.writeable = False
+        base = np.array(_pose(pose).inverse().position)
+        index = index_cloud(kept, base, None if radius is None else length(radius, "radius"))
+        self.__dict__.update(points=kept, radius=index.radius, pose=pose, index=index)
+
+
+Shape = Box | Sphere | Cylinder | Cone | Plane | Mesh | Cloud
 AnyShape = TypeVar("AnyShape", bound=Shape)
 
 
