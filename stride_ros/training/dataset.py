@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,7 @@ from stride_ros.errors import InvalidInput
 from stride_ros.files.tensors import Tensors, load_tensors, save_tensors
 from stride_ros.robot.robot import Robot
 from stride_ros.training.expert import expert_examples
+from stride_ros.training.problems import general_problems
 
 _KIND, _VERSION = "dataset", 1
 _SHARD = 5000
@@ -41,5 +43,5 @@ def expert_dataset(
 
 def _make_shard(robots: Sequence[Robot], path: Path, seed: tuple[int, int], size: int) -> int:
     notes = {"robots": [robot.name for robot in robots]}
-    save_tensors(path, _KIND, _VERSION, notes, expert_examples(robots, seed, size))
+    save_tensors(path, _KIND, _VERSION, notes, expert_examples(robots[0], partial(general_problems, robots), seed, size))
     return size

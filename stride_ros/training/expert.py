@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
 from stride_ros.arrays import Floats
 from stride_ros.collision.workcell import Workcell
 from stride_ros.diffusion.conditions import describe, probe_points
-from stride_ros.diffusion.torus import about_midpoint, is_reversed
+from stride_ros.diffusion.torus import is_reversed
 from stride_ros.errors import NoPathFound
 from stride_ros.planning.clock import Clock
 from stride_ros.planning.refining import CONTROL_POINTS, Refiner
 from stride_ros.planning.search import Search, respaced
 from stride_ros.robot.robot import Robot
-from stride_ros.training.problems import free, random_problems, reach
+from stride_ros.training.problems import Problem, free, reach
 from stride_ros.trajectory.splines import evaluate, fit_path, path_knots, straight_path
 
 _GOOD_ENOUGH = 1.12  # times the floor: no other route could gain much
@@ -23,23 +23,24 @@ _EASY_SHARE = 0.3  # of the problems that need no search are kept
 _SEARCHES, _GROWTHS, _NEIGHBOURS = 3, 8, 2
 _MOST_BARREN_SCENES = 500
 
+Problems = Callable[[np.random.Generator], Iterator[Problem]]
+"""Draws a scene, and a few problems in it."""
 
-def expert_examples(robots: Sequence[Robot], seed: Sequence[int], count: int) -> dict[str, Floats]:
-    """Solve new problems, each for one of the robots. Returns their "conditions" and their "paths"."""
-    random, probes = np.random.default_rng(seed), probe_points(reach(robots[0]))
+
+def expert_examples(robot: Robot, problems: Problems, seed: Sequence[int], count: int) -> dict[str, Floats]:
+    """Solve new problems for arms of this one's build. Returns their "conditions" and their "paths"."""
+    random, probes = np.random.default_rng(seed), probe_points(reach(robot))
     conditions: list[Floats] = []
     paths: list[Floats] = []
     scenes = 0
     while len(paths) < count:
         if (scenes := scenes + 1) > _MOST_BARREN_SCENES and not paths:
-            raise NoPathFound(
-                f"{robots[0].name} could not move in any of {_MOST_BARREN_SCENES} generated scenes"
-            )
-        for cell, start, goal in random_problems(robots[int(random.integers(len(robots)))], random):
+            raise NoPathFound(f"{robot.name} found no motion to learn from in {_MOST_BARREN_SCENES} tries")
+        for cell, start, goal in problems(random):
             for refiner, path in _solutions(cell, start, goal, random):
                 seen = path[::-1] if is_reversed(refiner.end_room) else path
                 conditions.append(describe(cell.space, probes, seen[0].copy(), seen[-1].copy()))
-                paths.append(about_midpoint(seen))
+                paths.append(seen)
     return {
         "conditions": np.array(conditions[:count], np.float16),
         "paths": np.array(paths[:count], np.float32),

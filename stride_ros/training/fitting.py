@@ -13,7 +13,7 @@ import torch
 from stride_ros.diffusion.network import Network
 from stride_ros.diffusion.prior import Prior
 from stride_ros.diffusion.schedule import noised, velocity
-from stride_ros.diffusion.torus import exponential, logarithm, sine_modes
+from stride_ros.diffusion.torus import about_midpoint, exponential, logarithm, sine_modes
 from stride_ros.errors import InvalidInput
 from stride_ros.files.tensors import Tensors, load_tensors, save_tensors
 from stride_ros.robot.robot import Robot
@@ -30,7 +30,7 @@ class _Lesson:
     """The dataset on the device, with the weights being trained on it."""
 
     def __init__(self, data: Tensors, device: torch.device, seed: int) -> None:
-        paths = data["paths"]
+        paths = about_midpoint(data["paths"])
         lines = paths[:, :1] + progress(paths.shape[1]).astype(np.float32) * (paths[:, -1:] - paths[:, :1])
         tangents = logarithm(lines, paths, np.ones(paths.shape[1] - 2 * PINNED))
         spreads = np.sqrt((tangents**2).mean(axis=(0, 2))) + 1e-6

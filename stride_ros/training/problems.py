@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from itertools import combinations
 
@@ -18,11 +18,15 @@ from stride_ros.planning.search import sampling_box
 from stride_ros.robot.robot import Robot
 from stride_ros.scene.objects import HeldObject
 from stride_ros.scene.pose import Pose
+from stride_ros.scene.scene import Scene
 from stride_ros.scene.shapes import Box
 from stride_ros.training.scenes import Spot, random_scene
 
 ROOM = 0.003
 """The clearance that an end's spheres must have [m]."""
+
+Problem = tuple[Workcell, Floats, Floats]
+"""A cell, a start and a goal."""
 
 _SPOTS, _PAIRS = 8, 12
 
@@ -32,17 +36,10 @@ def reach(robot: Robot) -> float:
     return max(float(np.linalg.norm(robot.origins[2:, :3, 3], axis=1).sum()), 0.3)
 
 
-def random_problems(robot: Robot, random: np.random.Generator) -> Iterator[tuple[Workcell, Floats, Floats]]:
+def random_problems(robot: Robot, random: np.random.Generator) -> Iterator[Problem]:
     """A few starts and goals in one new scene: at its spots, near a resting pose, or anywhere."""
     scene, spots, heading = random_scene(random, reach(robot))
-    resting = next(iter(robot.named_states.values()), None) or dict.fromkeys(robot.joint_names, 0.0)
-    opening = random.choice([1.0, 1.0, 0.5, 0.0])
-    others = {
-        name: opening * value
-        for name, value in zip(robot.other_joints, robot.other_positions({}), strict=True)
-    }
-    held = [_parcel(robot, int(random.integers(32)))] if random.random() < 0.15 else []
-    cell = build_workcell(robot, scene, {**resting, **others}, held)
+    cell = random_cell(robot, scene, random)
     home = np.array(cell.start.q)
     low, high = sampling_box(cell.space.arm.joints, home[None])
     homes = home + random.normal(size=(8, len(home))) * random.choice([0.0, 0.1, 0.5], (8, 1))
@@ -51,17 +48,36 @@ def random_problems(robot: Robot, random: np.random.Generator) -> Iterator[tuple
         free(cell, np.clip(q, low, high))[:most]
         for q, most in ((homes, 2), (random.uniform(low, high, (8, len(home))), 1))
     )
-    placed = [q for n in random.permutation(len(spots))[:_SPOTS] for q in _at_spot(cell, spots[n], random)]
+    placed = [q for n in random.permutation(len(spots))[:_SPOTS] for q in at_spot(cell, spots[n], random)]
     pairs = list(combinations([*homes, *anywhere, *placed[:6]], 2))[len(homes) == 2 :]
     for n in random.permutation(len(pairs))[:_PAIRS]:
         yield cell, pairs[n][0], pairs[n][1]
+
+
+def general_problems(robots: Sequence[Robot], random: np.random.Generator) -> Iterator[Problem]:
+    return random_problems(robots[int(random.integers(len(robots)))], random)
+
+
+def resting(robot: Robot) -> Mapping[str, float]:
+    return next(iter(robot.named_states.values()), None) or dict.fromkeys(robot.joint_names, 0.0)
+
+
+def random_cell(robot: Robot, scene: Scene, random: np.random.Generator) -> Workcell:
+    """The arm at rest in the scene, with its fingers anywhere, and sometimes holding a box."""
+    opening = random.choice([1.0, 1.0, 0.5, 0.0])
+    others = {
+        name: opening * value
+        for name, value in zip(robot.other_joints, robot.other_positions({}), strict=True)
+    }
+    held = [_parcel(robot, int(random.integers(32)))] if random.random() < 0.15 else []
+    return build_workcell(robot, scene, {**resting(robot), **others}, held)
 
 
 def free(cell: Workcell, configurations: Floats) -> Floats:
     return configurations[clearances(cell.space, configurations, 0.01) > ROOM]
 
 
-def _at_spot(cell: Workcell, spot: Spot, random: np.random.Generator) -> list[Floats]:
+def at_spot(cell: Workcell, spot: Spot, random: np.random.Generator) -> list[Floats]:
     """One configuration, or none, with the tool at the spot and its z axis near the approach."""
     approach = spot[1] + random.normal(size=3) * random.choice([0.02, 0.2, 0.5])
     approach /= np.linalg.norm(approach)

@@ -208,6 +208,13 @@ _FURNITURE: tuple[Callable[[_Builder], None], ...] = (
 )
 
 
+def random_clutter(random: np.random.Generator, reach: float) -> list[Shape]:
+    """Up to five things that might be left in a workcell."""
+    b = _Builder(random, reach / 0.9)
+    _scatter(b)
+    return b.shapes[: random.integers(1, 6)]
+
+
 def random_scene(random: np.random.Generator, reach: float) -> tuple[Scene, list[Spot], float]:
     """A scene, its spots, and the heading [rad] of its first piece of furniture."""
     b = _Builder(random, reach / 0.9)

@@ -1,0 +1,115 @@
+"""Problems in one workcell, drawn as they would arise were the cell turned by any angle about the base.
+
+They are posed in the cell's own, canonical frame. There the first joint's dead arc may lie anywhere, so that
+joint has no bounds. A positive branch is one that the arm can take in the cell as it was given; a negative one
+crosses the dead arc there, and is the only way once the cell is turned far enough.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from stride_ros.arrays import Floats
+from stride_ros.collision.workcell import Workcell, build_workcell
+from stride_ros.planning.search import sampling_box
+from stride_ros.robot.robot import Robot
+from stride_ros.scene.objects import Obstacle
+from stride_ros.scene.scene import Scene
+from stride_ros.training.problems import Problem, at_spot, free, random_cell, reach, resting
+from stride_ros.training.regions import Region
+from stride_ros.training.scenes import Spot, random_clutter
+
+_CLUTTERED = 0.6  # of the scenes have things added
+_ENDS, _PAIRS = 10, 12
+_UNBOUNDED = 100.0  # rad
+
+
+@dataclass(frozen=True, eq=False)
+class Site:
+    """An arm in its canonical scene.
+
+    Attributes:
+        regions: Where the tool works. Without them, it goes anywhere, and up to any surface.
+        negatives: False keeps to the bounds of the arm as it stands in the canonical scene.
+        varied: False adds nothing to the scene or the hand, and draws the ends uniformly.
+    """
+
+    robot: Robot
+    scene: Scene
+    regions: Sequence[Region] = ()
+    negatives: bool = True
+    varied: bool = True
+
+    @cached_property
+    def cell(self) -> Workcell:
+        return build_workcell(self.robot, self.scene, resting(self.robot))
+
+    @cached_property
+    def points(self) -> Floats:
+        """Points on the scene's surfaces."""
+        from stride_ros.scene.surfaces import surface_points
+
+        return surface_points(self.cell.shapes, 20_000, np.random.default_rng(0))
+
+    def problems(self, random: np.random.Generator) -> Iterator[Problem]:
+        """A few starts and goals. The first joint's angles are unwrapped, so they name the branch."""
+        cell = random_cell(self.robot, self.cluttered(random), random) if self.varied else self.cell
+        if self.negatives:
+            cell = _unbounded(cell)
+        ends = self.ends(cell, random)
+        lower, upper = self.robot.limits.lower[0], self.robot.limits.upper[0]
+        for _ in range(min(_PAIRS, len(ends) * (len(ends) - 1) // 2)):
+            pair = ends[random.choice(len(ends), 2, replace=False)]
+            if self.negatives:
+                angle = random.uniform(-np.pi, np.pi)
+                real = pair[:, 0] + angle
+                real -= _turns(real - (lower + upper) / 2 if upper - lower < 2 * np.pi else real)
+                if real.min() < lower or real.max() > upper:
+                    continue
+                pair[:, 0] = real - angle - _turns(real.mean() - angle)
+            yield cell, pair[0], pair[1]
+
+    def cluttered(self, random: np.random.Generator) -> Scene:
+        """The scene, often with things added, so that the prior goes on looking at what is really there."""
+        shapes = random_clutter(random, reach(self.robot)) if random.random() < _CLUTTERED else []
+        added = [Obstacle("added in training", shapes)] if shapes else []
+        return replace(self.scene, obstacles=[*self.scene.obstacles, *added]) if added else self.scene
+
+    def ends(self, cell: Workcell, random: np.random.Generator) -> Floats:
+        """Free configurations in a cell that has this site's scene: at work, near rest, and anywhere."""
+        home = np.array(cell.start.q)
+        low, high = sampling_box(cell.space.arm.joints, home[None])
+        anywhere = free(cell, random.uniform(low, high, (3 * _ENDS, len(home))))[:_ENDS]
+        if not self.varied:
+            return anywhere
+        homes = home + random.normal(size=(4, len(home))) * random.choice([0.0, 0.1, 0.5], (4, 1))
+        homes[:, 0] = random.uniform(low[0], high[0], 4)
+        placed = [q for _ in range(_ENDS) for q in at_spot(cell, self._spot(random), random)]
+        others = *free(cell, np.clip(homes, low, high))[:1], *anywhere[: 1 if self.regions else 5]
+        return np.array([*placed, *others])
+
+    def _spot(self, random: np.random.Generator) -> Spot:
+        if self.regions:
+            return self.regions[random.integers(len(self.regions))].spot(random)
+        approach = random.normal(size=3)
+        approach /= np.linalg.norm(approach)
+        return self.points[random.integers(len(self.points))] - random.uniform(0.02, 0.15) * approach, approach
+
+
+def _turns(angles: Floats) -> Floats:
+    """The whole turns in each angle [rad]."""
+    turns: Floats = 2 * np.pi * np.round(angles / (2 * np.pi))
+    return turns
+
+
+def _unbounded(cell: Workcell) -> Workcell:
+    joints = cell.space.arm.joints.copy()
+    for bound in "lower", "envelope_lower":
+        joints[bound][0] = -_UNBOUNDED
+    for bound in "upper", "envelope_upper":
+        joints[bound][0] = _UNBOUNDED
+    return replace(cell, space=cell.space._replace(arm=cell.space.arm._replace(joints=joints)))
