@@ -1,0 +1,118 @@
+"""Find a scene's frame: a learned, equivariant score proposes angles, and registration picks and refines one."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from stride_ros.arrays import Floats
+from stride_ros.canonical.harmonics import SHAPE, Complexes, best_angles
+from stride_ros.canonical.registration import MOST_SURFELS, build_model, distances, register
+from stride_ros.canonical.thinning import LAYER, thinned
+from stride_ros.errors import MalformedFile
+from stride_ros.files.tensors import Tensors
+from stride_ros.scene.surfaces import REACH
+
+Status = Literal["found", "symmetric", "unrecognised"]
+
+_PROPOSALS = 6
+_FIRST_POINTS = 400  # for sorting the proposals out
+_COARSE, _FINE = np.array([0.07, 0.06, 0.05, 0.04, 0.03]), np.array([0.04, 0.03, 0.02, 0.02, 0.02])  # m
+_ON_SURFACE = 0.025  # m
+_RIVAL = math.radians(10)  # An angle this far from the best is another answer.
+_CHANCE = np.arange(1, 8) * (2 * math.pi * 0.381966)  # No symmetry of few folds repeats these turns.
+_LEAST_POINTS = 20
+_LEAST_EXPLAINED = 0.3
+_LEAST_LEAD, _LEAD_SHARE = 6.0, 0.03
+
+
+@dataclass(frozen=True)
+class FrameEstimate:
+    """The scene is the canonical scene turned by `angle` [rad, -pi to pi] about the base's z axis.
+
+    Attributes:
+        confidence: From 0 to 1, and above a half exactly when the frame is found. It rises with the share of
+            the cloud that the angle explains, and with the angle's lead over every other.
+        status: "symmetric" if what is seen fits another angle as well; "unrecognised" if it fits none. The
+            angle is then only the best guess.
+        residual: The root mean square distance [m] of the matched points from the canonical surfaces.
+    """
+
+    angle: float
+    confidence: float
+    status: Status
+    residual: float
+
+
+class FramePredictor:
+    """Made by `training.frame_fitting.fit_frame_predictor`. Threads may share one."""
+
+    def __init__(self, template: Complexes, surfels: Floats) -> None:
+        # Rounded as they are stored, so that a predictor gives the same answers once it is loaded.
+        self._stored = {
+            "template": np.stack([template.real, template.imag], axis=-1).astype(np.float16),
+            "surfels": surfels.astype(np.float16),
+        }
+        self._template = self._stored["template"].astype(np.float32).view(np.complex64)[..., 0]
+        self._model = build_model(self._stored["surfels"])
+        self.locate(surfels[:, :3])  # Loads the kernels.
+
+    def tensors(self) -> Tensors:
+        return dict(self._stored)
+
+    @classmethod
+    def from_tensors(cls, tensors: Tensors) -> FramePredictor:
+        """The inverse of `tensors`. Raises `MalformedFile`."""
+        template, surfels = (tensors.get(name, np.empty(0)) for name in ("template", "surfels"))
+        if template.shape != (*SHAPE, 2) or surfels.shape[1:] != (6,) or len(surfels) > MOST_SURFELS:
+            raise MalformedFile("the frame predictor's arrays are missing or have the wrong shapes")
+        if not (np.isfinite(template).all() and (abs(surfels) < 2 * REACH).all()):
+            raise MalformedFile("the frame predictor's arrays hold impossible numbers")
+        return cls(template[..., 0] + 1j * template[..., 1].astype(np.float32), surfels)
+
+    def predict(self, points_base: ArrayLike) -> float:
+        """The learned part's angle [rad] for (N, 3) points. Turning them by any angle adds just that angle."""
+        return math.remainder(best_angles(self._template, thinned(points_base), 1)[0], math.tau)
+
+    def locate(self, points_base: ArrayLike) -> FrameEstimate:
+        """The frame of (N, 3) points in the base frame. Those not finite or out of reach are ignored."""
+        points, model = thinned(points_base), self._model
+        if len(points) < _LEAST_POINTS:
+            return FrameEstimate(0.0, 0.0, "unrecognised", 0.0)
+        some = points[:_FIRST_POINTS]
+        proposals = best_angles(self._template, points, _PROPOSALS)
+        angles = np.array([register(model, some, angle, _COARSE) for angle in proposals])
+        angles = angles[np.argsort(-_closeness(distances(model, some, angles)).sum(axis=1), kind="stable")]
+        best = register(model, points, angles[0], _FINE)
+        others = angles[np.cos(angles - best) < math.cos(_RIVAL)][:1]
+        rivals = [best - _RIVAL, best + _RIVAL, *(register(model, points, a, _FINE[2:]) for a in others)]
+        return _judged(best, points, distances(model, points, np.array([best, *rivals, *(best + _CHANCE)])))
+
+
+def _closeness(gaps: Floats) -> Floats:
+    return np.maximum(0, 1 - (gaps / _ON_SURFACE) ** 2)
+
+
+def _judged(angle: float, points: Floats, gaps: Floats) -> FrameEstimate:
+    """Weigh the evidence. `gaps` has a row for the angle, then rows for its rivals, then for `_CHANCE`."""
+    closeness = _closeness(gaps)
+    fit, chance = closeness[0], closeness[-len(_CHANCE) :].mean(axis=0)
+    matched = fit > 0
+    # Points that match at any angle are no evidence. Nor is the level with most misses, as a new floor would be.
+    misses = np.bincount(((points[~matched, 2] + REACH) / LAYER).astype(int), minlength=2)
+    against = misses.sum() - (misses[1:] + misses[:-1]).max()
+    evidence = max(0.0, float((fit - chance)[matched].sum()))
+    explained = evidence / (evidence + against + _LEAST_POINTS)
+    lead = max(0.0, fit.sum() - closeness[1:].sum(axis=1).max()) / (_LEAST_LEAD + _LEAD_SHARE * evidence)
+    weakest = float(min(explained / _LEAST_EXPLAINED, lead))
+    fits = explained > _LEAST_EXPLAINED or fit.mean() > 2 * _LEAST_EXPLAINED
+    return FrameEstimate(
+        math.remainder(angle, math.tau),
+        weakest**4 / (1 + weakest**4),
+        "found" if weakest > 1 else "symmetric" if fits else "unrecognised",
+        float(np.sqrt((gaps[0, matched] ** 2).sum() / max(1, matched.sum()))),
+    )
