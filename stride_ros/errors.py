@@ -15,6 +15,14 @@ class MalformedFile(InvalidInput):
     """A file or message that cannot be read. The text gives the place."""
 
 
+class UnusableCloud(InvalidInput):
+    """A camera's cloud that is malformed, shows nothing, or cannot be placed. It clears no obstacle."""
+
+
+class StaleCloud(PlanningError):
+    """The cameras have not shown the workcell lately enough to plan in it."""
+
+
 class UnknownName(InvalidInput):
     """A name that the robot or the scene does not have."""
 

@@ -1,7 +1,8 @@
 """Problems in MotionBenchMaker's layout: FAMILY/sceneN.yaml and FAMILY/requestN.yaml."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,9 +17,10 @@ from stride_ros.files.documents import read_bytes, read_yaml
 from stride_ros.files.fields import Message
 from stride_ros.planning.planner import Planner
 from stride_ros.planning.request import JointGoal, Request
-from stride_ros.planning.states import named_joints
+from stride_ros.planning.states import named_joints, start_cell
 from stride_ros.robot.robot import Robot
 from stride_ros.scene.scene import Scene
+from stride_ros.scene.surfaces import surface_points
 
 POSITION_TOLERANCE = 0.001  # m
 ORIENTATION_TOLERANCE = 0.001  # rad about each axis
@@ -50,8 +52,12 @@ def run(
     seed: int = 0,
     pose_goals: bool = False,
     save: Path | None = None,
+    clouds: int | None = None,
 ) -> list[Run]:
-    """Plan each problem once. With `pose_goals`, `save` also gets the problems as they were posed."""
+    """Plan each problem once. With `pose_goals`, `save` also gets the problems as they were posed.
+
+    With `clouds`, the planner gets that many points on each scene's surfaces in place of its shapes.
+    """
     if save:
         _make_folders(save, problems, pose_goals)
     runs = []
@@ -59,7 +65,10 @@ def run(
         scene, request = read_yaml(problem.scene), read_yaml(problem.request)
         if pose_goals:
             request = with_pose_goals(planner.robot, problem, request)
-        runs.append(measure(planner, problem.family, problem.number, scene, request, seed))
+        build = (
+            _as_cloud(planner.robot, problem, clouds, seed) if clouds else partial(Scene.from_message, scene)
+        )
+        runs.append(measure(planner, problem.family, problem.number, build, request, seed))
         if not save:
             continue
         folder, outcome = save / problem.family, runs[-1].outcome
@@ -72,6 +81,14 @@ def run(
             write_atomically(folder / problem.scene.name, read_bytes(problem.scene))
             write_atomically(folder / problem.request.name, yaml.safe_dump(request).encode())
     return runs
+
+
+def _as_cloud(robot: Robot, problem: Problem, count: int, seed: int) -> Callable[[], Scene]:
+    """What builds the scene from points alone. Its joints and its rules for contact stay."""
+    scene, request = Scene.load(problem.scene), Request.load(problem.request)
+    shapes = start_cell(robot, scene, request.start, request.held).shapes
+    points = surface_points(shapes, count, np.random.default_rng(seed))
+    return lambda: replace(scene, obstacles=Scene.from_points(points).obstacles)
 
 
 def _make_folders(save: Path, problems: Sequence[Problem], pose_goals: bool) -> None:

@@ -1,5 +1,6 @@
 """Time one problem."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from time import perf_counter
 
@@ -24,10 +25,13 @@ class Run:
     floor: float = 0.0
 
 
-def measure(planner: Planner, family: str, number: str, scene: Message, request: Message, seed: int) -> Run:
+def measure(
+    planner: Planner, family: str, number: str, scene: Callable[[], Scene], request: Message, seed: int
+) -> Run:
+    """`scene` builds the scene, which is part of the time."""
     began = perf_counter()
     try:
-        result = planner.plan(Scene.from_message(scene), wanted := Request.from_message(request), seed)
+        result = planner.plan(scene(), wanted := Request.from_message(request), seed)
     except PlanningError as error:
         # The traceback would keep the failed plan's search trees alive.
         error.__context__ = None

@@ -16,6 +16,8 @@ from stride_ros.cli.options import (
     SeedOption,
     make_planner,
 )
+from stride_ros.planning.planner import Planner
+from stride_ros.scene.shapes import MOST_POINTS
 from stride_ros.trajectory.certify import CLEARANCE
 
 app = typer.Typer(help="Measure the planner on a suite of problems.", no_args_is_help=True)
@@ -34,6 +36,12 @@ def mbm(
         bool,
         typer.Option("--pose-goals", help="Aim at the tool's pose at each joint goal, to 1 mm and 1 mrad."),
     ] = False,
+    clouds: Annotated[
+        int | None,
+        typer.Option(
+            metavar="N", min=1, max=MOST_POINTS, help="Give each scene only as N points on its surfaces."
+        ),
+    ] = None,
     per_family: Annotated[
         int | None, typer.Option(metavar="N", min=1, help="Only the first N of each.")
     ] = None,
@@ -46,5 +54,20 @@ def mbm(
     """Plan MotionBenchMaker's problems."""
     problems = suite.find_problems(path, per_family)
     planner = make_planner(robot, prior, fallback, clearance)
-    report = summarise(suite.run(planner, problems, seed, pose_goals, save))
+    report = summarise(suite.run(planner, problems, seed, pose_goals, save, clouds))
     print(json.dumps(report, indent=2) if as_json else table(report))
+
+
+@app.command(name="clouds")
+def raw_clouds(
+    points: Annotated[
+        list[int] | None,
+        typer.Option(metavar="N", min=1000, max=12_000_000, help="A raw cloud's size. May be repeated."),
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")] = False,
+) -> None:
+    """Time a camera's raw cloud to a plannable scene, for 300,000 to 3 million points."""
+    from stride_ros.bench import clouds
+
+    rows = clouds.run(Planner(prior="panda_spheres"), points or (300_000, 1_000_000, 3_000_000))
+    print(json.dumps(rows, indent=2) if as_json else clouds.table(rows))

@@ -1,6 +1,7 @@
 """`stride plan`: one scene and one request, from files."""
 
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -14,9 +15,12 @@ from stride_ros.cli.options import (
     SeedOption,
     make_planner,
 )
+from stride_ros.errors import InvalidInput
 from stride_ros.planning.request import Request
 from stride_ros.planning.result import Result
-from stride_ros.scene.scene import Scene
+from stride_ros.scene.cloud_files import read_cloud
+from stride_ros.scene.scene import CLOUD_NAME, Obstacle, Scene
+from stride_ros.scene.shapes import Cloud
 from stride_ros.trajectory.certify import CLEARANCE
 
 _PICTURES = ".png", ".jpg", ".jpeg", ".pdf", ".svg"
@@ -29,8 +33,15 @@ def _picture(path: str | None) -> str | None:
 
 
 def plan(
-    scene: Annotated[str, typer.Argument(help="A PlanningScene as YAML or JSON, or MoveIt's .scene text.")],
+    scene: Annotated[
+        str,
+        typer.Argument(help="A PlanningScene as YAML or JSON, MoveIt's .scene text, or a PCD or PLY cloud."),
+    ],
     request: Annotated[str, typer.Argument(help="A MotionPlanRequest as YAML or JSON.")],
+    cloud: Annotated[
+        list[str] | None,
+        typer.Option(metavar="FILE", help="Add a PCD or PLY cloud, in the base frame. May be repeated."),
+    ] = None,
     out: Annotated[
         str | None, typer.Option(metavar="FILE", help="Write the JointTrajectory as JSON.")
     ] = None,
@@ -47,7 +58,7 @@ def plan(
     """Plan one motion and print a summary."""
     if out and plot and Path(out).resolve() == Path(plot).resolve():
         raise typer.BadParameter("--out and --plot name the same file")
-    surroundings, wanted = Scene.load(scene), Request.load(request)
+    surroundings, wanted = _with_clouds(Scene.load(scene), cloud or []), Request.load(request)
     planner = make_planner(robot, prior, fallback, clearance)
     result = planner.plan(surroundings, wanted, seed)
     if out is not None:
@@ -61,6 +72,17 @@ def plan(
 
         save_figure(plot, planner.robot, surroundings, wanted, result)
         print(f"picture     {plot}", file=log)
+
+
+def _with_clouds(scene: Scene, paths: list[str]) -> Scene:
+    """All clouds share one name, so that one rule of the scene covers them."""
+    if not paths:
+        return scene
+    own = [shape for item in scene.obstacles if item.name == CLOUD_NAME for shape in item.shapes]
+    if not all(isinstance(shape, Cloud) for shape in own):
+        raise InvalidInput(f"the scene has an object named {CLOUD_NAME!r}, the name that --cloud takes")
+    others = [item for item in scene.obstacles if item.name != CLOUD_NAME]
+    return replace(scene, obstacles=[*others, Obstacle(CLOUD_NAME, [*own, *map(read_cloud, paths)])])
 
 
 def _summary(result: Result, goals: int, clearance: float) -> str:

@@ -16,18 +16,18 @@ MAX_DEPTH = 64
 MAX_VALUES = 3_000_000
 
 
-def read_bytes(path: FilePath) -> bytes:
-    """The content of a file or pipe of at most `MAX_BYTES`."""
+def read_bytes(path: FilePath, limit: int = MAX_BYTES) -> bytes:
+    """The content of a file or pipe of at most `limit` bytes."""
     try:
         with open(os.fspath(path), "rb") as file:
             # Asking for the whole limit at once would allocate it for every small file.
             data = file.read(2**16)
             if len(data) == 2**16:
-                data += file.read(MAX_BYTES)
+                data += file.read(limit)
     except (OSError, ValueError, TypeError) as error:
         raise MalformedFile(f"{path}: cannot be read: {getattr(error, 'strerror', None) or error}") from None
-    if len(data) > MAX_BYTES:
-        raise MalformedFile(f"{path}: is larger than the limit of {MAX_BYTES // 2**20} MiB")
+    if len(data) > limit:
+        raise MalformedFile(f"{path}: is larger than the limit of {limit // 2**20} MiB")
     return data
 
 

@@ -15,10 +15,12 @@ from stride_ros.collision.workcell import Workcell
 from stride_ros.plotting.raster import Body, render
 from stride_ros.plotting.surfaces import hull_triangles, placed, shape_triangles
 from stride_ros.robot.hulls import box_hull
+from stride_ros.scene.shapes import Cloud, Shape
 from stride_ros.trajectory.trajectory import Trajectory
 
 _START, _GOAL, _HELD, _TRACE = map(to_rgb, ("#6fb1f2", "#ffab52", "#d884f0", "#d81b4a"))
 _BASE, _GHOST, _SMALL, _LARGE = map(to_rgb, ("#c5cad1", "#8fa3bd", "#86c9a0", "#cbb894"))
+_POINTS = to_rgb("#3d8c78")
 _GHOSTS = 5
 _PIXELS = 1400
 _SMALL_SIZE = 0.3  # m: a larger obstacle is drawn translucent
@@ -33,7 +35,7 @@ def draw_sweep(axes: Axes, cell: Workcell, trajectory: Trajectory) -> None:
     trace = np.array([robot.link_pose(robot.tool_link, q, others)[:3, 3] for q in path])
     arm = _arm(cell, trajectory.sample(np.linspace(0, trajectory.duration, _GHOSTS + 2)))
     swept = np.concatenate([body.triangles for body in arm]).reshape(-1, 3)
-    obstacles = [_obstacle(shape_triangles(shape, swept.mean(axis=0))) for shape in cell.shapes]
+    obstacles = [_obstacle(shape, swept.mean(axis=0)) for shape in cell.shapes]
     bounds = swept.min(axis=0) - _SURROUNDINGS, swept.max(axis=0) + _SURROUNDINGS
     framed = np.concatenate(
         [swept, trace, *(body.triangles.reshape(-1, 3).clip(*bounds) for body in obstacles)]
@@ -65,7 +67,10 @@ def _arm(cell: Workcell, configurations: Floats) -> list[Body]:
     return [*bodies, Body(np.concatenate(ghosts), _GHOST, 0.33, 0.25)] if ghosts else bodies
 
 
-def _obstacle(triangles: Floats) -> Body:
+def _obstacle(shape: Shape, focus: Floats) -> Body:
+    triangles = shape_triangles(shape, focus)
+    if isinstance(shape, Cloud):
+        return Body(triangles, _POINTS, 0.5, 0.0)
     small = np.ptp(triangles, axis=(0, 1)).max() < _SMALL_SIZE
     return Body(triangles, _SMALL, 0.85) if small else Body(triangles, _LARGE, 0.22, 0.45)
 

@@ -13,6 +13,7 @@ from stride_ros.errors import InvalidInput
 from stride_ros.files import values
 from stride_ros.files.documents import FilePath, parse_yaml, read_text
 from stride_ros.files.fields import Message, convert
+from stride_ros.scene.cloud_files import SUFFIXES, read_cloud
 from stride_ros.scene.contacts import ContactRules, contact_rules
 from stride_ros.scene.objects import HeldObject, Obstacle, held_objects
 from stride_ros.scene.pose import IDENTITY, Pose
@@ -70,12 +71,14 @@ class Scene:
 
     @classmethod
     def load(cls, path: FilePath) -> Scene:
-        """Read a moveit_msgs/PlanningScene from YAML or JSON, or MoveIt's `.scene` text.
+        """Read a moveit_msgs/PlanningScene from YAML or JSON, MoveIt's `.scene` text, or a PCD or PLY cloud.
 
         Raises:
             MalformedFile: The text names the file and the place.
             Unsupported: The scene has something that Stride would have to ignore.
         """
+        if str(path).lower().endswith(SUFFIXES):
+            return cls([Obstacle(CLOUD_NAME, read_cloud(path))])
         text, file = read_text(path), Path(path)
         if file.suffix.lower() == ".scene" or text[-100:].rstrip().endswith("\n."):
             return convert(lambda content: cls(**read_scene_text(content)), text, path)

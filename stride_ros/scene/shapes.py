@@ -132,6 +132,20 @@ def _convex_parts(vertices: bytes, triangles: bytes) -> Sequence[Floats]:
     )
 
 
+def point_rows(points: ArrayLike) -> Floats:
+    """(N, 3) or (height, width, 3) points as writeable float32 rows, which may share their memory."""
+    try:
+        with np.errstate(over="ignore"):
+            rows: Floats = np.require(points, np.float32, ["C", "W", "A", "E"])
+    except (TypeError, ValueError, OverflowError):
+        raise wrong("a cloud's points", "an (N, 3) array of numbers", points) from None
+    if rows.size > 3 * MOST_POINTS:
+        raise InvalidInput(f"a cloud can have {MOST_POINTS:,} points at most, not {rows.size // 3:,}")
+    if rows.size and (rows.ndim not in (2, 3) or rows.shape[-1] != 3):
+        raise InvalidInput(f"a cloud's points must have shape (N, 3), not {rows.shape}")
+    return rows.reshape(-1, 3)
+
+
 @dataclass(frozen=True, init=False, eq=False)
 class Cloud:
     """(N, 3) points, each a ball of `radius`. Rows with NaN or infinity are dropped, and the rest kept read-only.
@@ -145,15 +159,7 @@ class Cloud:
     index: MeshIndex = field(repr=False)
 
     def __init__(self, points: ArrayLike, radius: float | None = None, pose: Pose = IDENTITY) -> None:
-        try:
-            with np.errstate(over="ignore"):
-                kept = np.array(points, np.float32, order="C")
-        except (TypeError, ValueError):
-            raise wrong("a cloud's points", "an (N, 3) array of numbers", points) from None
-        if kept.size > 3 * MOST_POINTS:
-            raise InvalidInput(f"a cloud can have {MOST_POINTS:,} points at most, not {kept.size // 3:,}")
-        if kept.size and kept.shape[1:] != (3,):
-            raise InvalidInput(f"a cloud's points must have shape (N, 3), not {kept.shape}")
+        kept = point_rows(points).copy()
         if not (finite := np.isfinite(kept)).all():
             kept = kept[finite[:, 0] & finite[:, 1] & finite[:, 2]]
         if not kept.size:

@@ -1,0 +1,1 @@
+"""From depth cameras' raw clouds to obstacles, without ROS."""

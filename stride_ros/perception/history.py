@@ -1,0 +1,78 @@
+"""Where the joints were when a picture was taken."""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+from collections import deque
+from collections.abc import Mapping
+from operator import itemgetter
+from threading import Lock
+
+from stride_ros.errors import UnusableCloud
+from stride_ros.files import values
+from stride_ros.robot.robot import Robot
+
+SLACK = 0.005
+"""How far past the newest sample, or before the oldest, a joint counts as standing there [s]."""
+LONGEST_GAP = 0.25
+"""Samples farther apart than this do not tell where the arm was between them [s]."""
+
+_SAMPLES = 4096  # Four seconds at 1 kHz.
+
+
+class JointHistory:
+    """Each joint's recent positions. The arm and the gripper may report separately, from any thread."""
+
+    def __init__(self, robot: Robot) -> None:
+        self._planned = robot.joint_names
+        self._tracks: dict[str, deque[tuple[float, float]]] = {
+            name: deque(maxlen=_SAMPLES) for name in (*robot.joint_names, *robot.other_joints)
+        }
+        self._lock = Lock()
+
+    def add(self, stamp: float, joints: Mapping[str, float]) -> None:
+        """Record positions at a time [s]. Other robots' joints and late samples are ignored.
+
+        A stamp more than a second back means that the clock was reset, and starts the joint's record anew.
+        """
+        stamp = values.number(stamp, "the joints' stamp")
+        ours = {name: position for name, position in joints.items() if name in self._tracks}
+        with self._lock:
+            for name, position in values.joint_positions(ours, "the joints").items():
+                track = self._tracks[name]
+                if track and stamp < track[-1][0] - 1:
+                    track.clear()
+                if not track or stamp > track[-1][0]:
+                    track.append((stamp, position))
+
+    def reaches(self, stamp: float) -> bool:
+        """Whether the planned joints have been heard up to this time. If not, waiting may help."""
+        with self._lock:
+            tracks = [self._tracks[name] for name in self._planned]
+            return all(track and stamp <= track[-1][0] + SLACK for track in tracks)
+
+    def at(self, stamp: float) -> dict[str, float]:
+        """The positions at a time, by linear interpolation. Fingers that were never heard are left out.
+
+        Raises:
+            UnusableCloud: The record of a planned joint does not cover that time.
+        """
+        stamp, joints = values.number(stamp, "the cloud's stamp"), {}
+        with self._lock:
+            for name, track in self._tracks.items():
+                if not track:
+                    if name in self._planned:
+                        raise UnusableCloud(f"{name} has not been heard, so the arm cannot be removed")
+                    continue
+                after = bisect_left(track, stamp, key=itemgetter(0))
+                (early, first), (late, second) = track[max(after - 1, 0)], track[min(after, len(track) - 1)]
+                between = early < stamp <= late <= early + LONGEST_GAP
+                nearest = min(abs(stamp - early), abs(stamp - late))
+                if name in self._planned and not between and nearest > SLACK:
+                    raise UnusableCloud(
+                        f"the nearest position of {name} is {nearest:.3f} s from the cloud's stamp;"
+                        " the camera and the arm must share a clock"
+                    )
+                share = (stamp - early) / (late - early) if late > early else 0.0
+                joints[name] = first + share * (second - first)
+        return joints

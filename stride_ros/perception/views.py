@@ -1,0 +1,197 @@
+"""A cloud as the range image that its camera saw.
+
+A cloud comes without intrinsics and often without rows, so directions are binned afresh: stereographically
+about their mean, in bins about two pixels wide. Which of the camera's axes points forward does not matter.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from stride_ros.arrays import Bools, Floats, Ints
+from stride_ros.simd.frames import place, read_frame, unrotate
+from stride_ros.simd.jit import inline, kernel
+from stride_ros.simd.lanes import WIDTH, Lanes, lane_numbers, larger, pick, smaller, sqrt, store
+from stride_ros.simd.vectors import Vector, dot, read, vector
+
+FARTHEST = 50.0
+"""A longer range is a hole [m]. A cloud in millimetres would otherwise see through everything."""
+MOST_TOLERANCE = 0.03  # m
+
+_NEAREST = 0.001  # m
+_LEAST_BIN = 0.002  # Half its angle [rad].
+_LEAST_PATCH = 4  # bins
+_SAMPLES = 8000
+_BORDER = 2  # Empty bins about the image.
+
+
+class Lens(NamedTuple):
+    """A direction's place in the image is its stereographic coordinates in `frame`, less `corner`, over `step`."""
+
+    frame: Floats
+    corner: Floats
+    step: float
+    rows: int
+    columns: int
+
+
+class View(NamedTuple):
+    """Points in the base frame, each with its range and its bin's flat index. `noise` is as in `Sensing`."""
+
+    lens: Lens
+    points: Floats
+    ranges: Floats
+    bins: Ints
+    noise: float
+
+
+@kernel
+def without_holes(points: Floats) -> Floats:
+    """The (N, 3) points that are measurements."""
+    kept, count = np.empty((len(points), 3), np.float32), 0
+    for n in range(len(points)):
+        x, y, z = points[n, 0], points[n, 1], points[n, 2]
+        kept[count, 0], kept[count, 1], kept[count, 2] = x, y, z
+        square = x * x + y * y + z * z
+        count += (square > _NEAREST**2) & (square < FARTHEST**2)
+    return kept[:count]
+
+
+def look(points: Floats, camera: Floats, noise: float) -> View:
+    """Take points without holes from the (4, 3) frame of their camera into the base's, in place, and bin them."""
+    _move(points, camera)
+    stride = len(points) // _SAMPLES | 1
+    rays = points[::stride] - camera[3]
+    ahead = (1 / np.sqrt(np.einsum("ij,ij->i", rays, rays) + 1e-12)) @ rays
+    axes = np.linalg.svd(ahead[None])[2][::-1]
+    frame = np.vstack([axes * math.copysign(1, axes[2] @ ahead), camera[3]])
+    across, down, ranges = project(points, Lens(frame, np.zeros(2), 1.0, 0, 0))[:, : len(points)]
+    corner = np.array([across.min(), down.min()], float)
+    sides = np.array([across.max(), down.max()]) - corner
+    tile = sides.max() / 24 + 1e-6
+    i, j = (
+        ((along[::stride] - low) / tile).astype(int)
+        for along, low in zip((across, down), corner, strict=True)
+    )
+    area = np.count_nonzero(np.bincount(32 * i + j)) * tile**2
+    step = max(2 * math.sqrt(area / len(points)), _LEAST_BIN)
+    rows, columns = (int(side / step) + 2 * _BORDER + 1 for side in sides)
+    lens = Lens(frame, corner - _BORDER * step, step, rows, columns)
+    return View(lens, points, ranges, _bins(across, down, lens), noise)
+
+
+@inline
+def tolerance(noise: float, distance: float) -> float:
+    """How far two measurements of one surface may differ."""
+    return min(4 * noise * distance * distance, MOST_TOLERANCE)
+
+
+@inline
+def sixteen(flat: Floats, first: int) -> Vector:
+    """Sixteen of the flattened (N, 3) points, repeating the last past the end."""
+    places = smaller(lane_numbers(), len(flat) // 3 - 1 - first) * 3.0
+    return vector(
+        pick(flat, 3 * first, places), pick(flat, 3 * first + 1, places), pick(flat, 3 * first + 2, places)
+    )
+
+
+@inline
+def image_place(lens: Lens, point: Vector) -> tuple[Lanes, Lanes, Lanes]:
+    """The row and the column, not rounded, and the range."""
+    frame = read_frame(lens.frame)
+    ray = unrotate(frame, point - frame[3])
+    distance = sqrt(dot(ray, ray))
+    scale = 1.0 / larger(distance + ray.z, 0.4 * distance + 1e-9)  # Bounded behind the camera.
+    row, column = ray.x * scale - lens.corner[0], ray.y * scale - lens.corner[1]
+    return row * (1 / lens.step), column * (1 / lens.step), distance
+
+
+@kernel
+def project(points: Floats, lens: Lens) -> Floats:
+    """`image_place` as three rows, padded to a multiple of sixteen."""
+    flat, places = points.reshape(-1), np.empty((3, -(-len(points) // WIDTH) * WIDTH), np.float32)
+    for first in range(0, len(points), WIDTH):
+        row, column, distance = image_place(lens, sixteen(flat, first))
+        store(row, places, 0, first)
+        store(column, places, 1, first)
+        store(distance, places, 2, first)
+    return places
+
+
+@kernel
+def _move(points: Floats, camera: Floats) -> None:
+    frame = read_frame(camera)
+    for n in range(len(points)):
+        point = place(frame, read(points, n))
+        points[n, 0], points[n, 1], points[n, 2] = point.x, point.y, point.z
+
+
+@kernel
+def _bins(across: Floats, down: Floats, lens: Lens) -> Ints:
+    bins, top, left, scale = np.empty(len(across), np.int32), lens.corner[0], lens.corner[1], 1 / lens.step
+    for n in range(len(bins)):
+        bins[n] = int((across[n] - top) * scale) * lens.columns + int((down[n] - left) * scale)
+    return bins
+
+
+@kernel
+def range_images(view: View, on_arm: Bools, new: Bools) -> tuple[Floats, Floats, Floats]:
+    """Three flat images: the least range, the greatest, and the least of the `new` points.
+
+    A bin without a measurement is 0 in the first and infinite in the others, so that it proves nothing.
+    The greatest range is also infinite where the arm shows.
+    """
+    size, infinite = view.lens.rows * view.lens.columns, np.float32(np.inf)
+    nearest, farthest, newest = np.full(size, infinite), np.zeros(size, np.float32), np.full(size, infinite)
+    for n in range(len(view.bins)):
+        at, distance = np.uint32(view.bins[n]), view.ranges[n]
+        nearest[at] = min(nearest[at], distance)
+        farthest[at] = max(farthest[at], infinite if on_arm[n] else distance)
+        newest[at] = min(newest[at], distance if new[n] else infinite)
+    for at in range(size):
+        if nearest[at] == infinite:
+            nearest[at], farthest[at] = 0, infinite
+    return nearest, farthest, newest
+
+
+@inline
+def _link(view: View, distance: float) -> float:
+    """How far the ranges of neighbouring bins may differ on one surface, even a steep one."""
+    return tolerance(view.noise, distance) + 6 * view.lens.step * distance
+
+
+@kernel
+def drop_speckle(view: View, newest: Floats, new: Bools) -> None:
+    """Strike from `newest` and `new` all but chains of touching bins at like ranges. A wire is such a chain."""
+    columns = view.lens.columns
+    around = np.array([1, -1, columns, -columns, columns + 1, columns - 1, 1 - columns, -1 - columns])
+    patch = np.empty(_LEAST_PATCH, np.int64)
+    for at in range(columns + 1, len(newest) - columns - 1):
+        if newest[at] == np.inf:
+            continue
+        patch[0], size, visited, link = at, 1, 0, _link(view, newest[at])
+        while visited < size < _LEAST_PATCH:
+            here = patch[visited]
+            for side in range(8):
+                there = here + around[side]
+                if 0 <= there < len(newest) and abs(newest[there] - newest[here]) < link:
+                    known = False
+                    for member in range(size):
+                        known |= patch[member] == there
+                    patch[size], size = there, size + (not known)
+                    if size == _LEAST_PATCH:
+                        break
+            visited += 1
+        if size < _LEAST_PATCH:
+            newest[at] = np.inf
+    for n in range(len(new)):
+        if new[n]:
+            at, distance = view.bins[n], view.ranges[n]
+            link = _link(view, distance)
+            if not abs(newest[at] - distance) < link:
+                new[n] = False
+                for side in range(8):
+                    new[n] |= abs(newest[at + around[side]] - distance) < link

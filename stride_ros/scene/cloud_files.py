@@ -1,0 +1,86 @@
+"""Point clouds in PCD and PLY files."""
+
+from __future__ import annotations
+
+import io
+import re
+import warnings
+from pathlib import Path
+
+import numpy as np
+
+from stride_ros.arrays import Floats
+from stride_ros.errors import InvalidInput, MalformedFile
+from stride_ros.files.documents import FilePath, read_bytes
+from stride_ros.files.fields import convert
+from stride_ros.scene.shapes import Cloud
+
+SUFFIXES = ".pcd", ".ply"
+
+_MAX_BYTES = 2**30
+_CUT_SHORT = "its last line has no end, so the file may be cut short"
+
+
+def read_cloud(path: FilePath) -> Cloud:
+    """The file's points as they stand, in metres.
+
+    Raises:
+        MalformedFile: Also for a file that holds fewer or more points than its header says.
+    """
+    suffix = Path(path).suffix.lower()
+    if suffix not in SUFFIXES:
+        raise MalformedFile(f"{path}: a cloud's name must end in {' or '.join(SUFFIXES)}")
+    data = read_bytes(path, _MAX_BYTES).removeprefix(b"\xef\xbb\xbf")
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            points = _pcd_points(data) if suffix == ".pcd" else _ply_points(data)
+    except InvalidInput as error:
+        raise MalformedFile(f"{path}: {error}") from None
+    except ImportError:
+        raise
+    except Exception as error:  # The libraries raise whatever their parsing trips over.
+        reason = " ".join(str(error).split())[:200]
+        raise MalformedFile(f"{path}: is damaged, cut short or not {suffix[1:].upper()}: {reason}") from None
+    return convert(Cloud, points, path)
+
+
+def _pcd_points(data: bytes) -> Floats:
+    from pypcd4 import PointCloud
+
+    if is_text := re.search(rb"^DATA\s+ascii", data[:4096], re.MULTILINE):
+        data = re.sub(
+            rb"(?m)^ | (?=\r?$)", b"", re.sub(rb"[ \t]+", b" ", data)
+        )  # pypcd4 takes single spaces.
+    cloud = PointCloud.from_fileobj(io.BufferedReader(io.BytesIO(data)))
+    header, rows = cloud.metadata, np.atleast_1d(cloud.pc_data)
+    if not len(rows) == header.points == header.width * header.height:
+        raise InvalidInput(
+            f"has {len(rows)} points, but its header gives {header.points}, as {header.width} by {header.height}"
+        )
+    if is_text and not data.endswith(b"\n"):
+        raise InvalidInput(_CUT_SHORT)
+    if not {"x", "y", "z"} <= set(header.fields):
+        raise InvalidInput(f"needs the fields x, y and z; it has {', '.join(header.fields)}")
+    return np.column_stack([rows[axis] for axis in "xyz"])
+
+
+def _ply_points(data: bytes) -> Floats:
+    from trimesh.exchange.ply import load_ply
+
+    elements = load_ply(io.BytesIO(data), skip_materials=True, fix_texture=False)
+    header, _, body = data.partition(b"end_header")
+    counts = {name: int(count) for name, count in re.findall(rb"(?m)^element\s+(\S+)\s+(\d+)", header)}
+    if counts.get(b"face"):
+        raise InvalidInput(
+            "is a mesh, whose corners would leave its faces open; give it as a scene's mesh resource"
+        )
+    if re.search(rb"format\s+ascii", header):
+        if (lines := len(body.strip().splitlines())) != sum(counts.values()):
+            raise InvalidInput(f"has {lines} lines of data, but its header gives {sum(counts.values())}")
+        if not body.endswith(b"\n"):
+            raise InvalidInput(_CUT_SHORT)
+    points: Floats = np.asarray(elements.get("vertices", ()), float)
+    if len(points) != counts.get(b"vertex", 0):
+        raise InvalidInput(f"has {len(points)} points, but its header gives {counts.get(b'vertex', 0)}")
+    return points
