@@ -148,22 +148,23 @@ def test_training_learns_and_resumes_where_it_was_killed(tmp_path, monkeypatch):
     monkeypatch.setattr(fitting, "_SAVE_EVERY", 20)
     monkeypatch.setattr(fitting, "BATCH", 32)
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
-    data = expert_dataset([PANDA], 60, tmp_path, 0, 1, lambda _: None)
+    data = expert_dataset([PANDA], 60, tmp_path, 0, 1, lambda *_: None)
     with pytest.raises(InvalidInput, match="was made for panda"):
-        expert_dataset([Robot.load("fr3")], 60, tmp_path, 0, 1, lambda _: None)
+        expert_dataset([Robot.load("fr3")], 60, tmp_path, 0, 1, lambda *_: None)
 
-    def killed(step, _):
-        if step == 25:
+    def killed(share, _):
+        if share == 25 / 150:
             raise KeyboardInterrupt
 
-    losses, steps = [], []
-    whole = fitting.fit_prior([PANDA], data, 150, tmp_path / "whole", 0, lambda _, loss: losses.append(loss))
+    shares = []
+    whole, losses = fitting.fit_prior([PANDA], data, 150, tmp_path / "whole", 0, lambda *_: None)
     with pytest.raises(KeyboardInterrupt):
         fitting.fit_prior([PANDA], data, 150, tmp_path / "killed", 0, killed)
-    resumed = fitting.fit_prior(
-        [PANDA], data, 150, tmp_path / "killed", 0, lambda step, _: steps.append(step)
+    resumed, resumed_losses = fitting.fit_prior(
+        [PANDA], data, 150, tmp_path / "killed", 0, lambda share, _: shares.append(share)
     )
-    assert np.mean(losses[-20:]) < 0.7 * np.mean(losses[:20])
-    assert steps[0] == 21
+    assert losses[-1, 1] < 0.7 * losses[0, 1]
+    assert shares[0] == 21 / 150
+    assert resumed_losses[:, 0].tolist() == [1, 50, 100, 150]
     for name, weight in whole.weights.items():
         np.testing.assert_allclose(resumed.weights[name], weight, atol=1e-6)

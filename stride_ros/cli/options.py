@@ -8,7 +8,7 @@ from stride_ros.planning.planner import Planner
 
 RobotOption = Annotated[str, typer.Option(metavar="NAME|URDF", help="A built-in arm, or the path of a URDF.")]
 PriorOption = Annotated[
-    str, typer.Option(metavar="NAME|PATH", help="general, none, or a trained prior's path.")
+    str, typer.Option(metavar="NAME|PATH", help="general, panda_spheres, none, or a trained prior's path.")
 ]
 SeedOption = Annotated[int, typer.Option(min=0, help="The same seed gives the same motion.")]
 FallbackOption = Annotated[bool, typer.Option(help="Search when the prior's samples fail.")]

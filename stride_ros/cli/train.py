@@ -1,5 +1,8 @@
 """`stride train`: make expert paths, and train a prior on them."""
 
+import math
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
@@ -8,60 +11,91 @@ import typer
 
 from stride_ros.errors import InvalidInput, Unsupported
 from stride_ros.robot.robot import Robot
+from stride_ros.scene.scene import Scene
+
+_MINUTES = 5.0
 
 
 def train(
-    out: Annotated[Path, typer.Option(metavar="FILE", help="Where to write the prior, as .safetensors.")],
+    workcell: Annotated[
+        Path | None,
+        typer.Argument(help="A scene file, or a PCD or PLY cloud. Without one, a general prior is trained."),
+    ] = None,
+    out: Annotated[Path, typer.Option(metavar="FILE", help="Where to write the prior.")] = Path(
+        "prior.safetensors"
+    ),
     robot: Annotated[
         list[str] | None,
-        typer.Option(metavar="NAME|URDF", help="The arm; panda by default. Repeat it for arms of one build."),
+        typer.Option(
+            metavar="NAME|URDF",
+            help="The arm; panda by default. For a general prior, repeat it for arms of one build.",
+        ),
     ] = None,
-    examples: Annotated[int, typer.Option(min=100, help="How many expert paths to learn from.")] = 650_000,
-    steps: Annotated[int, typer.Option(min=10, help="How many batches to train on.")] = 40_000,
+    regions: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="The boxes of the workcell that the tool works in, as YAML."),
+    ] = None,
+    minutes: Annotated[
+        float | None, typer.Option(help=f"The time to spend on a workcell; {_MINUTES:g} by default.")
+    ] = None,
+    examples: Annotated[int, typer.Option(min=100, help="The most expert paths to learn from.")] = 650_000,
+    steps: Annotated[int, typer.Option(min=10, help="The most batches to train on.")] = 40_000,
     work: Annotated[
         Path | None,
         typer.Option(metavar="DIR", help="Keeps the paths and checkpoints; FILE.work by default."),
     ] = None,
     jobs: Annotated[int, typer.Option(min=0, help="Processes that make paths; 0 is one for each core.")] = 0,
+    cluster: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Make the paths on this Dask scheduler's workers.")
+    ] = None,
     seed: Annotated[int, typer.Option(min=0)] = 0,
 ) -> None:
-    """Train a general prior on generated scenes. After a kill, the same command goes on where it was."""
-    if not find_spec("torch"):
-        raise Unsupported("training needs torch: pip install torch")
-    from rich.progress import Progress
-
-    from stride_ros.diffusion.prior import same_chain
-    from stride_ros.training.dataset import expert_dataset
-    from stride_ros.training.fitting import fit_prior
-
-    robots = [Robot.load(name) for name in robot or ["panda"]]
-    for other in robots[1:]:
-        if not same_chain(robots[0].origins, other.origins):
-            raise InvalidInput(
-                f"{robots[0].name} and {other.name} differ in their joints; train one prior for each"
-            )
+    """Train a prior for a workcell, or a general one. After a kill, the same command goes on where it was."""
+    if not workcell and (regions or minutes is not None):
+        raise typer.BadParameter("--regions and --minutes need a WORKCELL")
+    if workcell and len(robot or ()) > 1:
+        raise typer.BadParameter("a workcell's prior is for one --robot")
+    if not 0 < (seconds := 60 * (_MINUTES if minutes is None else minutes)) < math.inf:
+        raise typer.BadParameter("--minutes must be a number above 0")
     if out.is_dir() or not out.parent.is_dir():
         raise InvalidInput(f"{out}: cannot be written: it must be a file in a folder that exists")
-    folder = work or out.with_name(f"{out.name}.work")
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InvalidInput(f"{folder}: cannot be made: {error.strerror}") from None
-    with Progress() as progress:
-        making = progress.add_task("expert paths", total=examples)
-        data = expert_dataset(
-            robots, examples, folder, seed, jobs or -1, lambda n: progress.advance(making, n)
-        )
-        fitting = progress.add_task("training", total=steps)
-        prior = fit_prior(
-            robots,
-            data,
-            steps,
-            folder / f"checkpoint-{seed}-{examples}-{steps}.safetensors",
-            seed,
-            lambda step, loss: progress.update(
-                fitting, completed=step, description=f"training, loss {loss:.3f}"
-            ),
-        )
-    prior.save(out)
-    print(f"prior  {out}\nwork   {folder} (can be deleted)")
+    if out.resolve() in [path.resolve() for path in (workcell, regions) if path]:
+        raise typer.BadParameter("--out names an input")
+    if not find_spec("torch"):
+        raise Unsupported("training needs torch: pip install torch")
+    from stride_ros.plotting.losses import save_losses
+    from stride_ros.training.dataset import on_cluster
+    from stride_ros.training.regions import load_regions
+    from stride_ros.training.runs import Run
+    from stride_ros.training.site import Site
+
+    robots = [Robot.load(name) for name in robot or ["panda"]]
+    site = (
+        Site(robots[0], Scene.load(workcell), load_regions(regions) if regions else ()) if workcell else None
+    )
+    folder, plot = work or out.with_name(f"{out.name}.work"), out.with_name(f"{out.stem}.loss.png")
+    with on_cluster(cluster) if cluster else nullcontext(), _progress_bars() as report:
+        run = Run(folder, examples, steps, seed, jobs or -1, report)
+        prior, losses = run.workcell(site, seconds) if site else run.general(robots)
+        prior.save(out)
+        save_losses(plot, losses)
+        trial = run.trial(site, out, seconds) if site else None
+    if trial:
+        print(trial.text())
+    print(f"prior     {out}\nlosses    {plot}\nwork      {folder} (can be deleted)")
+
+
+@contextmanager
+def _progress_bars() -> Iterator[Callable[[str, float, str], None]]:
+    from rich.progress import Progress, TaskID, TextColumn, TimeElapsedColumn
+
+    columns = *Progress.get_default_columns()[:-1], TimeElapsedColumn(), TextColumn("{task.fields[remark]}")
+    bars: dict[str, TaskID] = {}
+    with Progress(*columns) as progress:
+
+        def report(stage: str, share: float, remark: str) -> None:
+            if stage not in bars:
+                bars[stage] = progress.add_task(stage, total=1, remark=remark)
+            progress.update(bars[stage], completed=share, remark=remark)
+
+        yield report

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from pathlib import Path
 
@@ -11,6 +11,7 @@ import numpy as np
 from stride_ros.arrays import Floats
 from stride_ros.diffusion.conditions import condition_count, probe_points
 from stride_ros.diffusion.dense import DenseLayers
+from stride_ros.diffusion.headings import HEADINGS
 from stride_ros.diffusion.network import Network
 from stride_ros.diffusion.torus import sine_modes
 from stride_ros.errors import InvalidInput, MalformedFile, UnknownName
@@ -22,6 +23,7 @@ from stride_ros.trajectory.splines import PINNED
 
 _KIND, _VERSION = "prior", 1
 _SAME_CHAIN = 0.005  # m or rad: calibration moves a joint by less than this
+_FRAME = "frame/"
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,10 +32,11 @@ class Prior:
 
     Attributes:
         robots: The names of the arms that it was trained for.
-        origins: Their chain, as in `Robot.origins`. The prior suits any arm with the same one.
+        origins: Their chain, as in `Robot.origins`. A general prior suits any arm with the same one.
         reach: The length that places its distance probes [m].
         scales: The size of each sine mode's unit [rad].
         weights: "<layer>.weight" as (inputs, outputs) and "<layer>.bias", for each layer of the network.
+        frame: The frame predictor of a workcell's prior, as it stores itself. A general prior has none.
     """
 
     robots: tuple[str, ...]
@@ -42,6 +45,7 @@ class Prior:
     network: Network
     scales: Floats
     weights: Tensors
+    frame: Tensors = field(default_factory=dict)
 
     @cached_property
     def layers(self) -> DenseLayers:
@@ -58,25 +62,27 @@ class Prior:
     def save(self, path: FilePath) -> None:
         notes = {"robots": self.robots, "reach": self.reach, "network": asdict(self.network)}
         halves = {name: array.astype(np.float16) for name, array in self.weights.items()}
-        save_tensors(path, _KIND, _VERSION, notes, {"origins": self.origins, "scales": self.scales, **halves})
+        frame = {_FRAME + name: array for name, array in self.frame.items()}
+        arrays = {"origins": self.origins, "scales": self.scales, **halves, **frame}
+        save_tensors(path, _KIND, _VERSION, notes, arrays)
 
     @classmethod
     def load(cls, path: FilePath) -> Prior:
         notes, arrays = load_tensors(path, _KIND, _VERSION)
+        frame = {name.removeprefix(_FRAME): arrays.pop(name) for name in [*arrays] if name.startswith(_FRAME)}
         try:
             network = Network(**notes["network"])
             shapes: dict[str, tuple[int, ...]] = {"origins": (network.dof, 4, 4), "scales": (network.modes,)}
             for name, (inputs, outputs) in network.layer_sizes().items():
                 shapes |= {f"{name}.weight": (inputs, outputs), f"{name}.bias": (outputs,)}
             # Kernels trust these sizes, so a damaged file has to stop here.
-            if shapes != {
-                name: a.shape for name, a in arrays.items()
-            } or network.conditions != condition_count(network.dof):
+            conditions = condition_count(network.dof) + HEADINGS * bool(frame)
+            if shapes != {name: a.shape for name, a in arrays.items()} or network.conditions != conditions:
                 raise ValueError("its arrays do not fit its network")
             if not all(np.isfinite(array).all() for array in arrays.values()):
                 raise ValueError("it holds NaN")
             origins, scales = arrays.pop("origins"), arrays.pop("scales")
-            return cls(tuple(notes["robots"]), origins, float(notes["reach"]), network, scales, arrays)
+            return cls(tuple(notes["robots"]), origins, float(notes["reach"]), network, scales, arrays, frame)
         except (KeyError, TypeError, ValueError) as error:
             raise MalformedFile(f"{path}: is a damaged prior: {error}") from None
 
@@ -92,10 +98,14 @@ def find_prior(name: FilePath, robot: Robot) -> Prior | None:
     if name not in bundled and not Path(name).suffix and not Path(name).exists():
         raise UnknownName("bundled prior", str(name), bundled)
     prior = Prior.load(bundled.get(name, name) if isinstance(name, str) else name)
-    if same_chain(prior.origins, robot.origins):
-        return prior
-    if name != "general":
-        raise InvalidInput(
-            f"{name}: is a prior for {' and '.join(prior.robots)}, whose joints {robot.name} does not share"
-        )
-    return None
+    owners = f"{name}: is a prior for {' and '.join(prior.robots)}"
+    if not same_chain(prior.origins, robot.origins):
+        if name == "general":
+            return None
+        raise InvalidInput(f"{owners}, whose joints {robot.name} does not share")
+    # A workcell's paths suit one arm's bounds and shapes, and the place where it stands.
+    if prior.frame and robot.name not in prior.robots:
+        raise InvalidInput(f"{owners} in its workcell; train one for {robot.name}")
+    if prior.frame and abs(prior.origins[0] - robot.origins[0]).max() > _SAME_CHAIN:
+        raise InvalidInput(f"{owners} with its first joint elsewhere in the base frame; train it again")
+    return prior

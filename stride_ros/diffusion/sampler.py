@@ -12,6 +12,7 @@ import numpy as np
 from stride_ros.arrays import Floats
 from stride_ros.collision.space import Space
 from stride_ros.diffusion.conditions import describe
+from stride_ros.diffusion.headings import headings
 from stride_ros.diffusion.prior import Prior
 from stride_ros.diffusion.schedule import noised, separated
 from stride_ros.diffusion.torus import about_midpoint, exponential, is_reversed, logarithm
@@ -49,14 +50,29 @@ class Sampling:
 
 
 class Sampler:
-    """Samples for one pair of ends. `end_room` is the clearance at each."""
+    """Samples for one pair of ends. `end_room` is the clearance at each.
 
-    def __init__(self, prior: Prior, space: Space, start: Floats, goal: Floats, end_room: Floats) -> None:
+    A workcell's prior samples in its canonical scene, from which the real one is turned by `frame_angle`.
+    The ends stay unwrapped there, so every sample is on the branch that the real first joint can take.
+    """
+
+    def __init__(
+        self,
+        prior: Prior,
+        space: Space,
+        start: Floats,
+        goal: Floats,
+        end_room: Floats,
+        frame_angle: float = 0.0,
+    ) -> None:
         self._prior, self._order = prior, -1 if is_reversed(end_room) else 1
         start, goal = (start, goal)[:: self._order]
         self._line = straight_path(start, goal, len(prior.modes))
         self._own_line = about_midpoint(self._line)[PINNED:-PINNED]
-        self._scene = prior.network.encode(prior.layers, describe(space, prior.probes, start, goal)[None])
+        conditions = describe(space, prior.probes, start, goal)
+        if prior.frame:
+            conditions = np.append(conditions, headings(start[0] - frame_angle, goal[0] - frame_angle))
+        self._scene = prior.network.encode(prior.layers, conditions[None])
 
     def sample(self, sampling: Sampling, guide: Guide, random: np.random.Generator) -> list[Floats]:
         """(control points, dof) paths from the start to the goal, the cheapest first."""

@@ -43,6 +43,7 @@ class Attempts:
         retreat: Trajectory | None,
         ends: Ends,
         prior: Prior | None,
+        frame_angle: float,
         sampling: Sampling | None,
         clearance: float,
         clock: Clock,
@@ -50,7 +51,7 @@ class Attempts:
     ) -> None:
         self._cell, self._ends, self._prior, self._clearance = cell, ends, prior, clearance
         self._clock, self._random, self._retreat = clock, random, retreat
-        self._sampling = sampling
+        self._sampling, self._frame_angle = sampling, frame_angle
         self._start = np.array(retreat.positions[-1] if retreat else cell.start.q)
         self.paths: list[Floats] = []
         """The control points of the first paths that were sampled."""
@@ -113,6 +114,7 @@ class Attempts:
                 self._start,
                 end.q,
                 refiner.end_room,
+                self._frame_angle,
             )
         sampling, kept, passes = _ROUNDS[min(number, len(_ROUNDS) - 1)]
         paths = self._samplers[end].sample(self._sampling or sampling, refiner.guide, self._random)

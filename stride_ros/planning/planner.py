@@ -7,20 +7,23 @@ from functools import partial
 
 import numpy as np
 
+from stride_ros.canonical.predictor import FrameEstimate, FramePredictor
 from stride_ros.collision.workcell import Workcell
-from stride_ros.diffusion.prior import find_prior
+from stride_ros.diffusion.prior import Prior, find_prior
 from stride_ros.diffusion.sampler import Sampling
 from stride_ros.errors import InvalidInput, LineBlocked, UnknownName
 from stride_ros.files import values
 from stride_ros.files.documents import FilePath
+from stride_ros.files.fields import convert
 from stride_ros.planning.attempts import Attempts
 from stride_ros.planning.clock import Clock
 from stride_ros.planning.constraints import Keep
 from stride_ros.planning.ends import Ends
 from stride_ros.planning.goals import JointGoal, Joints
 from stride_ros.planning.keeping import keeping
+from stride_ros.planning.locating import locate, workcell_shapes
 from stride_ros.planning.request import Request
-from stride_ros.planning.result import Result, Stage
+from stride_ros.planning.result import PriorKind, Result, Stage
 from stride_ros.planning.states import check_start, start_cell
 from stride_ros.planning.tracks import Track, straight_move
 from stride_ros.planning.warm_up import warm_up
@@ -37,8 +40,8 @@ class Planner:
 
     Args:
         robot: A built-in arm's name, the path of a URDF, or a `Robot`.
-        prior: "general", the path of a trained prior, or None for none. An arm that the general prior was not
-            trained for plans without one.
+        prior: "general", "panda_spheres", the path of a trained prior, or None for none. An arm that the
+            general prior was not trained for plans without one.
         fallback: Whether to search when the prior's samples fail.
         clearance: The gap to keep from obstacles and from the arm itself [m].
         sampling: How to draw and guide samples, in place of the schedule that measures best.
@@ -63,6 +66,19 @@ class Planner:
         self.robot = robot if isinstance(robot, Robot) else Robot.load(robot)
         self.prior = None if prior is None else find_prior(prior, self.robot)
         warm_up(self.robot, self.prior)
+        self.frames: FramePredictor | None = None
+        """Finds the frame of a workcell's prior in any points."""
+        self._general: Prior | None = None
+        if self.prior and self.prior.frame:
+            self.frames = convert(FramePredictor.from_tensors, self.prior.frame, prior)
+            self._general = find_prior("general", self.robot)
+            warm_up(self.robot, self._general)
+
+    def locate(self, scene: Scene) -> FrameEstimate | None:
+        """How far the scene is turned from the prior's canonical one. None if the prior has none."""
+        if not isinstance(scene, Scene):
+            raise values.wrong("the scene", "a Scene", scene)
+        return locate(self.frames, workcell_shapes(self.robot, scene)) if self.frames else None
 
     def plan(
         self,
@@ -95,9 +111,11 @@ class Planner:
         retreat = move(np.array(cell.start.q), request.retreat, into=False) if request.retreat else None
         approach = partial(move, line=request.approach, into=True) if request.approach else None
         ends = Ends(cell, request.goals, random, clock, approach)
-        attempts = Attempts(cell, retreat, ends, self.prior, self.sampling, self.clearance, clock, random)
+        frame = self.locate(scene)
+        prior, kind, angle = self._choose_prior(frame)
+        attempts = Attempts(cell, retreat, ends, prior, angle, self.sampling, self.clearance, clock, random)
         trajectory, source, end = attempts.first_success(self.fallback)
-        return Result(trajectory, source, end.index, clock.timings(), _samples=attempts.paths)
+        return Result(trajectory, source, end.index, clock.timings(), angle, frame, kind, attempts.paths)
 
     def follow(
         self,
@@ -139,6 +157,13 @@ class Planner:
         if fault := find_fault(cell, trajectory, self.clearance):
             raise LineBlocked(fault.text)
         return trajectory, track.share(count)
+
+    def _choose_prior(self, frame: FrameEstimate | None) -> tuple[Prior | None, PriorKind | None, float]:
+        """For an arm without a general prior, the workcell's at the likeliest angle is better than none."""
+        if frame and (frame.status == "found" or not self._general):
+            return self.prior, "workcell", frame.angle
+        prior = self._general or self.prior
+        return prior, "general" if prior else None, 0.0
 
     def _checked_cell(self, scene: Scene, request: Request, clock: Clock) -> Workcell:
         clock.enter("checking")

@@ -7,10 +7,12 @@ from typing import Literal
 import numpy as np
 
 from stride_ros.arrays import Floats
+from stride_ros.canonical.predictor import FrameEstimate
 from stride_ros.trajectory.splines import evaluate, path_knots
 from stride_ros.trajectory.trajectory import Trajectory
 
 Source = Literal["direct", "diffusion", "search"]
+PriorKind = Literal["general", "workcell"]
 Stage = Literal["checking", "sampling", "searching", "refining", "timing", "certifying"]
 
 
@@ -23,6 +25,9 @@ class Result:
         timings: Seconds spent in each stage that ran.
         frame_angle: The scene's rotation about the base axis from the prior's canonical scene [rad].
             The general prior has no canonical scene, and gives 0.
+        frame: What `Planner.locate` made of the scene.
+        prior: The kind of prior that the plan had to draw on. A scene that is symmetric or unrecognised
+            gets the general one.
     """
 
     trajectory: Trajectory
@@ -30,6 +35,8 @@ class Result:
     goal_index: int
     timings: Mapping[Stage, float]
     frame_angle: float = 0.0
+    frame: FrameEstimate | None = None
+    prior: PriorKind | None = None
     _samples: Sequence[Floats] = field(default=(), repr=False)
 
     @property

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
@@ -22,18 +23,24 @@ _GOOD_ENOUGH = 1.12  # times the floor: no other route could gain much
 _EASY_SHARE = 0.3  # of the problems that need no search are kept
 _SEARCHES, _GROWTHS, _NEIGHBOURS = 3, 8, 2
 _MOST_BARREN_SCENES = 500
+_FEWEST = 300  # examples, however little time there is
 
 Problems = Callable[[np.random.Generator], Iterator[Problem]]
 """Draws a scene, and a few problems in it."""
 
 
-def expert_examples(robot: Robot, problems: Problems, seed: Sequence[int], count: int) -> dict[str, Floats]:
-    """Solve new problems for arms of this one's build. Returns their "conditions" and their "paths"."""
+def expert_examples(
+    robot: Robot, problems: Problems, seed: Sequence[int], count: int, seconds: float = np.inf
+) -> dict[str, Floats]:
+    """Solve new problems for arms of this one's build. Returns their "conditions" and their "paths".
+
+    There are fewer than `count` if `seconds` run out.
+    """
     random, probes = np.random.default_rng(seed), probe_points(reach(robot))
     conditions: list[Floats] = []
     paths: list[Floats] = []
-    scenes = 0
-    while len(paths) < count:
+    scenes, deadline = 0, time.monotonic() + seconds
+    while len(paths) < (count if time.monotonic() < deadline else min(count, _FEWEST)):
         if (scenes := scenes + 1) > _MOST_BARREN_SCENES and not paths:
             raise NoPathFound(f"{robot.name} found no motion to learn from in {_MOST_BARREN_SCENES} tries")
         for cell, start, goal in problems(random):

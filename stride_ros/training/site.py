@@ -15,10 +15,14 @@ import numpy as np
 
 from stride_ros.arrays import Floats
 from stride_ros.collision.workcell import Workcell, build_workcell
+from stride_ros.planning.locating import fixed_shapes, workcell_shapes
 from stride_ros.planning.search import sampling_box
 from stride_ros.robot.robot import Robot
 from stride_ros.scene.objects import Obstacle
+from stride_ros.scene.pose import Pose
 from stride_ros.scene.scene import Scene
+from stride_ros.scene.shapes import moved
+from stride_ros.scene.surfaces import surface_points
 from stride_ros.training.problems import Problem, at_spot, free, random_cell, reach, resting
 from stride_ros.training.regions import Region
 from stride_ros.training.scenes import Spot, random_clutter
@@ -51,15 +55,27 @@ class Site:
     @cached_property
     def points(self) -> Floats:
         """Points on the scene's surfaces."""
-        from stride_ros.scene.surfaces import surface_points
+        return surface_points(workcell_shapes(self.robot, self.scene), 20_000, np.random.default_rng(0))
 
-        return surface_points(self.cell.shapes, 20_000, np.random.default_rng(0))
+    def turned(self, angle: float) -> Site:
+        """The real site, with the arm's own bounds, once the cell is turned by `angle` [rad]."""
+        turn = Pose(quat_xyzw=(0, 0, np.sin(angle / 2), np.cos(angle / 2)))
+        obstacles = [
+            Obstacle(item.name, [moved(shape, turn) for shape in shapes])
+            if (shapes := fixed_shapes(self.robot, self.scene, item))
+            else item
+            for item in self.scene.obstacles
+        ]
+        regions = [
+            Region(r.name, moved(r.box, turn), r.approach and turn.apply(r.approach)) for r in self.regions
+        ]
+        return replace(self, scene=replace(self.scene, obstacles=obstacles), regions=regions, negatives=False)
 
     def problems(self, random: np.random.Generator) -> Iterator[Problem]:
         """A few starts and goals. The first joint's angles are unwrapped, so they name the branch."""
         cell = random_cell(self.robot, self.cluttered(random), random) if self.varied else self.cell
         if self.negatives:
-            cell = _unbounded(cell)
+            cell = unbounded(cell)
         ends = self.ends(cell, random)
         lower, upper = self.robot.limits.lower[0], self.robot.limits.upper[0]
         for _ in range(min(_PAIRS, len(ends) * (len(ends) - 1) // 2)):
@@ -97,7 +113,9 @@ class Site:
             return self.regions[random.integers(len(self.regions))].spot(random)
         approach = random.normal(size=3)
         approach /= np.linalg.norm(approach)
-        return self.points[random.integers(len(self.points))] - random.uniform(0.02, 0.15) * approach, approach
+        return self.points[random.integers(len(self.points))] - random.uniform(
+            0.02, 0.15
+        ) * approach, approach
 
 
 def _turns(angles: Floats) -> Floats:
@@ -106,7 +124,7 @@ def _turns(angles: Floats) -> Floats:
     return turns
 
 
-def _unbounded(cell: Workcell) -> Workcell:
+def unbounded(cell: Workcell) -> Workcell:
     joints = cell.space.arm.joints.copy()
     for bound in "lower", "envelope_lower":
         joints[bound][0] = -_UNBOUNDED

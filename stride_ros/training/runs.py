@@ -1,0 +1,136 @@
+"""The two things that `stride train` makes: a general prior, and a workcell's."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from stride_ros.arrays import Floats
+from stride_ros.diffusion.headings import headings
+from stride_ros.diffusion.prior import Prior, find_prior, same_chain
+from stride_ros.errors import InvalidInput
+from stride_ros.files.tensors import Tensors, load_tensors, save_tensors
+from stride_ros.planning.locating import workcell_shapes
+from stride_ros.planning.planner import Planner
+from stride_ros.robot.robot import Robot
+from stride_ros.scene.surfaces import surface_points
+from stride_ros.training.dataset import expert_dataset
+from stride_ros.training.fitting import BATCH, fit_prior
+from stride_ros.training.frame_fitting import SURFACE_POINTS, fit_frame_predictor
+from stride_ros.training.site import Site
+from stride_ros.training.site_checks import check_site
+from stride_ros.training.trial import Trial, fresh_queries, run_trial
+
+# Shares of a workcell's time. The rest is for starting up.
+_FRAME, _EXAMPLES, _FITTING, _TRIAL = 0.08, 0.5, 0.28, 0.08
+_TUNING_PASSES, _PASSES = 25, 60  # over the examples; more would learn them by heart
+_FRAME_KIND, _FRAME_VERSION = "frame predictor", 1
+
+
+@dataclass(frozen=True)
+class Run:
+    """The settings of one run.
+
+    Attributes:
+        folder: Keeps what has been done, so that a run which was killed can go on.
+        report: Gets a stage's name, the share of it that is done, and a remark.
+    """
+
+    folder: Path
+    examples: int
+    steps: int
+    seed: int
+    jobs: int
+    report: Callable[[str, float, str], None]
+
+    def general(self, robots: Sequence[Robot]) -> tuple[Prior, Floats]:
+        """A prior for generated scenes, and its losses."""
+        for other in robots[1:]:
+            if not same_chain(robots[0].origins, other.origins):
+                raise InvalidInput(
+                    f"{robots[0].name} and {other.name} differ in their joints; train one prior for each"
+                )
+        folder = _made(self.folder)
+        data = expert_dataset(robots, self.examples, folder, self.seed, self.jobs, self._making)
+        checkpoint = folder / f"checkpoint-{self.seed}-{self.examples}-{self.steps}.safetensors"
+        return fit_prior(robots, data, self.steps, checkpoint, self.seed, self._fitting)
+
+    def workcell(self, site: Site, seconds: float) -> tuple[Prior, Floats]:
+        """A prior for one cell, with its frame predictor, and its losses. It starts from the general prior."""
+        check_site(site)
+        robots, folder = [site.robot], _made(self.folder / _fingerprint(site))
+        frame = self._frame(site, folder / f"frame-{self.seed}.safetensors", _FRAME * seconds)
+        data = expert_dataset(
+            robots,
+            self.examples,
+            folder,
+            self.seed,
+            self.jobs,
+            self._making,
+            site.problems,
+            _EXAMPLES * seconds,
+        )
+        paths, start = data["paths"], find_prior("general", site.robot)
+        data["conditions"] = np.hstack(
+            [data["conditions"], headings(paths[:, 0, 0], paths[:, -1, 0])], dtype=np.float16
+        )
+        steps = min(self.steps, (_TUNING_PASSES if start else _PASSES) * len(paths) // BATCH)
+        checkpoint = folder / f"checkpoint-{self.seed}-{len(paths)}-{steps}-{seconds:g}s.safetensors"
+        prior, losses = fit_prior(
+            robots, data, steps, checkpoint, self.seed, self._fitting, start, _FITTING * seconds
+        )
+        return replace(prior, frame=frame), losses
+
+    def trial(self, site: Site, prior: Path, seconds: float) -> Trial:
+        """Try a stored prior beside the general one, in its share of a run's `seconds`."""
+        general = Planner(site.robot, fallback=False)
+        planners = {
+            "workcell": Planner(site.robot, prior, False),
+            "general" if general.prior else "none": general,
+        }
+        queries = fresh_queries(site, self.seed)
+        return run_trial(planners, queries, _TRIAL * seconds, lambda share: self.report("trial", share, ""))
+
+    def _frame(self, site: Site, path: Path, seconds: float) -> Tensors:
+        self.report("frame predictor", 0.0, "")
+        if not path.exists():
+            shapes = workcell_shapes(site.robot, site.scene)
+            points = surface_points(shapes, SURFACE_POINTS, np.random.default_rng(self.seed))
+            predictor = fit_frame_predictor(points, seconds, self.seed)
+            save_tensors(path, _FRAME_KIND, _FRAME_VERSION, {}, predictor.tensors())
+        self.report("frame predictor", 1.0, "")
+        return load_tensors(path, _FRAME_KIND, _FRAME_VERSION)[1]
+
+    def _making(self, share: float, count: int) -> None:
+        self.report("expert paths", share, f"{count:,}")
+
+    def _fitting(self, share: float, loss: float) -> None:
+        self.report("training", share, f"loss {loss:.3f}")
+
+
+def _fingerprint(site: Site) -> str:
+    """Names the work on one site, so that none of it is taken for that on an edited one."""
+    robot, rules = site.robot, site.scene.contact_rules
+    facts = (
+        robot.name,
+        robot.tool_link,
+        robot.limits,
+        site.regions,
+        sorted(rules.allowed),
+        sorted(rules.defaults),
+    )
+    held = [item.name for item in site.scene.held]
+    digest = hashlib.sha256(repr((facts, held)).encode() + robot.origins.tobytes() + site.points.tobytes())
+    return digest.hexdigest()[:12]
+
+
+def _made(folder: Path) -> Path:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InvalidInput(f"{folder}: cannot be made: {error.strerror}") from None
+    return folder
