@@ -88,6 +88,7 @@ class Planner:
         *,
         should_stop: Callable[[], bool] | None = None,
         on_stage: Callable[[Stage], None] | None = None,
+        frame: FrameEstimate | None = None,
     ) -> Result:
         """Return a trajectory that keeps every limit and the clearance, from rest to rest.
 
@@ -95,6 +96,8 @@ class Planner:
             seed: The same seed gives the same answer.
             should_stop: Asked about once a millisecond; true cancels the plan.
             on_stage: Told of each stage when it first begins.
+            frame: The scene's frame where it is known already, in place of `locate`'s. It only steers a
+                workcell's prior: a wrong one cannot make a motion unsafe.
 
         Raises:
             PlanningError: Its type and text name the cause.
@@ -105,13 +108,15 @@ class Planner:
             )
         if not isinstance(seed, int | np.integer) or seed < 0:
             raise values.wrong("seed", "a whole number, 0 or more", seed)
+        if not (frame is None or (isinstance(frame, FrameEstimate) and np.isfinite(frame.angle))):
+            raise values.wrong("frame", "a FrameEstimate with a finite angle", frame)
         clock, random = Clock(request.timeout, should_stop, on_stage), np.random.default_rng(seed)
         cell = self._checked_cell(scene, request, clock)
         move = partial(straight_move, cell, clearance=self.clearance, clock=clock)
         retreat = move(np.array(cell.start.q), request.retreat, into=False) if request.retreat else None
         approach = partial(move, line=request.approach, into=True) if request.approach else None
         ends = Ends(cell, request.goals, random, clock, approach)
-        frame = self.locate(scene)
+        frame = frame if frame and self.frames else self.locate(scene)
         prior, kind, angle = self._choose_prior(frame)
         attempts = Attempts(cell, retreat, ends, prior, angle, self.sampling, self.clearance, clock, random)
         trajectory, source, end = attempts.first_success(self.fallback)

@@ -21,7 +21,7 @@ from stride_ros.training.lesson import Lesson
 from stride_ros.training.problems import reach
 
 BATCH = 512
-_RATE, _TUNING_RATE, _DECAY = 1.5e-3, 6e-4, 0.05
+_RATE, _TUNING_RATE, _DECAY = 1.5e-3, 1.5e-4, 0.05
 _SAVE_EVERY, _MEASURE_EVERY = 1000, 50
 _MOST_HELD_OUT = 1024
 _KIND, _VERSION = "checkpoint", 2

@@ -26,8 +26,9 @@ from stride_ros.training.site_checks import check_site
 from stride_ros.training.trial import Trial, fresh_queries, run_trial
 
 # Shares of a workcell's time. The rest is for starting up.
-_FRAME, _EXAMPLES, _FITTING, _TRIAL = 0.08, 0.5, 0.28, 0.08
-_TUNING_PASSES, _PASSES = 25, 60  # over the examples; more would learn them by heart
+_FRAME, _LEARNING, _TRIAL = 0.08, 0.78, 0.08
+# The share of learning that goes to making examples, and the most passes over them; more learn them by heart.
+_TUNING, _FROM_SCRATCH = (0.8, 10), (0.6, 40)
 _FRAME_KIND, _FRAME_VERSION = "frame predictor", 1
 
 
@@ -60,29 +61,23 @@ class Run:
         return fit_prior(robots, data, self.steps, checkpoint, self.seed, self._fitting)
 
     def workcell(self, site: Site, seconds: float) -> tuple[Prior, Floats]:
-        """A prior for one cell, with its frame predictor, and its losses. It starts from the general prior."""
+        """A prior for one cell, tuned from the general one if that suits the arm, and its losses."""
         check_site(site)
         robots, folder = [site.robot], _made(self.folder / _fingerprint(site))
         frame = self._frame(site, folder / f"frame-{self.seed}.safetensors", _FRAME * seconds)
+        start = find_prior("general", site.robot)
+        share, passes = _TUNING if start else _FROM_SCRATCH
+        making, fitting = share * _LEARNING * seconds, (1 - share) * _LEARNING * seconds
         data = expert_dataset(
-            robots,
-            self.examples,
-            folder,
-            self.seed,
-            self.jobs,
-            self._making,
-            site.problems,
-            _EXAMPLES * seconds,
+            robots, self.examples, folder, self.seed, self.jobs, self._making, site.problems, making
         )
-        paths, start = data["paths"], find_prior("general", site.robot)
+        paths = data["paths"]
         data["conditions"] = np.hstack(
             [data["conditions"], headings(paths[:, 0, 0], paths[:, -1, 0])], dtype=np.float16
         )
-        steps = min(self.steps, (_TUNING_PASSES if start else _PASSES) * len(paths) // BATCH)
+        steps = min(self.steps, passes * len(paths) // BATCH)
         checkpoint = folder / f"checkpoint-{self.seed}-{len(paths)}-{steps}-{seconds:g}s.safetensors"
-        prior, losses = fit_prior(
-            robots, data, steps, checkpoint, self.seed, self._fitting, start, _FITTING * seconds
-        )
+        prior, losses = fit_prior(robots, data, steps, checkpoint, self.seed, self._fitting, start, fitting)
         return replace(prior, frame=frame), losses
 
     def trial(self, site: Site, prior: Path, seconds: float) -> Trial:

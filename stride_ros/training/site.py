@@ -1,8 +1,8 @@
 """Problems in one workcell, drawn as they would arise were the cell turned by any angle about the base.
 
 They are posed in the cell's own, canonical frame. There the first joint's dead arc may lie anywhere, so that
-joint has no bounds. A positive branch is one that the arm can take in the cell as it was given; a negative one
-crosses the dead arc there, and is the only way once the cell is turned far enough.
+joint has no bounds. A positive branch is one that the arm can take in the cell as it was given; a negative
+one crosses the dead arc there, and is the only way once the cell is turned far enough.
 """
 
 from __future__ import annotations

@@ -32,12 +32,12 @@ def check_site(site: Site) -> None:
         pairs = Counter(pair for q in configurations[:50] if (pair := touching(cell, q)))
         cause = "".join(f": {a} touches {b}" for (a, b), _ in pairs.most_common(1))
         raise InvalidInput(
-            f"the arm has no room in the workcell{cause}; keep the scene 5 mm from the base or allow that pair,"
-            " and remove the arm's own points from a cloud"
+            f"the arm has no room in the workcell{cause}; keep the scene 5 mm from the base"
+            " or allow that pair, and remove the arm's own points from a cloud"
         )
     for region in site.regions:
         if not any(at_spot(cell, region.spot(random), random) for _ in range(_SPOTS)):
             raise InvalidInput(
-                f"the tool cannot reach the region {region.name!r} without a collision; lengths are in metres,"
-                " in the base frame"
+                f"the tool cannot reach the region {region.name!r} without a collision;"
+                " lengths are in metres, in the base frame"
             )
