@@ -22,6 +22,7 @@ from stride_ros.planning.refining import Refiner
 from stride_ros.scene.shapes import moved
 from stride_ros.training import fitting
 from stride_ros.training.dataset import expert_dataset
+from stride_ros.training.pools import local_pool
 from stride_ros.training.problems import random_problems
 from stride_ros.trajectory.splines import straight_path
 
@@ -148,9 +149,9 @@ def test_training_learns_and_resumes_where_it_was_killed(tmp_path, monkeypatch):
     monkeypatch.setattr(fitting, "_SAVE_EVERY", 20)
     monkeypatch.setattr(fitting, "BATCH", 32)
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
-    data = expert_dataset([PANDA], 60, tmp_path, 0, 1, lambda *_: None)
+    data = expert_dataset([PANDA], 60, tmp_path, 0, local_pool(1), lambda *_: None)
     with pytest.raises(InvalidInput, match="was made for panda"):
-        expert_dataset([Robot.load("fr3")], 60, tmp_path, 0, 1, lambda *_: None)
+        expert_dataset([Robot.load("fr3")], 60, tmp_path, 0, local_pool(1), lambda *_: None)
 
     def killed(share, _):
         if share == 25 / 150:

@@ -92,6 +92,9 @@ def _summary(result: Result, goals: int, clearance: float) -> str:
         f"motion      {motion.duration:.3f} s, {motion.length:.2f} rad, {len(motion.times)} points",
         f"certified   within every limit, for a clearance of {1e3 * clearance:g} mm",
     ]
+    if frame := result.frame:
+        turn = f"turned by {frame.angle:.3f} rad" if frame.status == "found" else frame.status
+        lines.append(f"workcell    {turn}; planned with the {result.prior} prior")
     if goals > 1:
         lines.append(f"goal        number {result.goal_index} of 0 to {goals - 1}")
     return "\n".join(lines)

@@ -64,7 +64,7 @@ def train(
     if not find_spec("torch"):
         raise Unsupported("training needs torch: pip install torch")
     from stride_ros.plotting.losses import save_losses
-    from stride_ros.training.dataset import on_cluster
+    from stride_ros.training.pools import cluster_pool, local_pool
     from stride_ros.training.regions import load_regions
     from stride_ros.training.runs import Run
     from stride_ros.training.site import Site
@@ -74,8 +74,9 @@ def train(
         Site(robots[0], Scene.load(workcell), load_regions(regions) if regions else ()) if workcell else None
     )
     folder, plot = work or out.with_name(f"{out.name}.work"), out.with_name(f"{out.stem}.loss.png")
-    with on_cluster(cluster) if cluster else nullcontext(), _progress_bars() as report:
-        run = Run(folder, examples, steps, seed, jobs or -1, report)
+    workers = cluster_pool(cluster) if cluster else nullcontext(local_pool(jobs))
+    with workers as pool, _progress_bars() as report:
+        run = Run(folder, examples, steps, seed, pool, report)
         prior, losses = run.workcell(site, seconds) if site else run.general(robots)
         prior.save(out)
         save_losses(plot, losses)

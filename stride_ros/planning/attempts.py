@@ -32,6 +32,7 @@ _ROUNDS = (
     (Sampling(samples=8, levels=(0.9, 0.65, 0.4), between=0, after=8), 2, 3),
     (Sampling(samples=16, levels=(0.9, 0.55), between=0, after=8), 3, 4),
 )
+FIRST_BATCH = _ROUNDS[0][0].samples
 
 
 class Attempts:

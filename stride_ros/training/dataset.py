@@ -4,25 +4,22 @@ from __future__ import annotations
 
 import math
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from functools import partial
-from importlib.util import find_spec
 from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
-from joblib import Parallel, delayed, parallel_config
 
-from stride_ros.errors import InvalidInput, Unsupported
+from stride_ros.errors import InvalidInput
 from stride_ros.files.tensors import Tensors, load_tensors, save_tensors
 from stride_ros.robot.robot import Robot
 from stride_ros.training.expert import Problems, expert_examples
+from stride_ros.training.pools import Pool
 from stride_ros.training.problems import general_problems
 
 _KIND, _VERSION = "dataset", 1
 _SHARD = 5000
-_CONNECT_TIMEOUT = 10  # s
 
 
 def expert_dataset(
@@ -30,7 +27,7 @@ def expert_dataset(
     examples: int,
     folder: Path,
     seed: int,
-    jobs: int,
+    pool: Pool,
     report: Callable[[float, int], None],
     problems: Problems | None = None,
     seconds: float = math.inf,
@@ -66,16 +63,11 @@ def expert_dataset(
 
     missing = [number for number in range(len(paths)) if number not in shards]
     work = (
-        delayed(_make_shard)(robots[0], source, (seed, number), sizes[number], seconds - elapsed())
+        (robots[0], source, (seed, number), sizes[number], seconds - elapsed())
         for number in takewhile(lambda number: not number or elapsed() < seconds, missing)
     )
     tell()
-    # Each shard is sent just as a worker falls free, with the time left then. Arrays are not memory-mapped,
-    # as kernels would compile anew for read-only ones. Workers need not share this machine's disk.
-    pool = Parallel(
-        jobs, return_as="generator_unordered", pre_dispatch="n_jobs", batch_size=1, max_nbytes=None
-    )
-    for number, shard in pool(work):
+    for number, shard in pool(_make_shard, work):
         save_tensors(paths[number], _KIND, _VERSION, {"robots": names, "seconds": elapsed()}, shard)
         shards[number] = shard
         tell()
@@ -88,21 +80,3 @@ def _make_shard(
     robot: Robot, problems: Problems, seed: tuple[int, int], size: int, seconds: float
 ) -> tuple[int, Tensors]:
     return seed[1], expert_examples(robot, problems, seed, size, seconds)
-
-
-@contextmanager
-def on_cluster(address: str) -> Iterator[None]:
-    """Within this, shards are made by the workers of the Dask scheduler at `address`."""
-    if not find_spec("distributed"):
-        raise Unsupported("a cluster needs Dask: pip install distributed")
-    from distributed import Client
-
-    try:
-        client = Client(address, timeout=_CONNECT_TIMEOUT)  # type: ignore[no-untyped-call]
-    except (OSError, ValueError) as error:
-        raise InvalidInput(f"{address}: is not the address of a running Dask scheduler: {error}") from None
-    with client:
-        if not client.nthreads():  # type: ignore[no-untyped-call]
-            raise InvalidInput(f"{address}: the cluster has no workers; start some with `dask worker`")
-        with parallel_config(backend="dask"):
-            yield

@@ -16,11 +16,13 @@ from stride_ros.errors import InvalidInput
 from stride_ros.files.tensors import Tensors, load_tensors, save_tensors
 from stride_ros.planning.locating import workcell_shapes
 from stride_ros.planning.planner import Planner
+from stride_ros.planning.warm_up import warm_up
 from stride_ros.robot.robot import Robot
 from stride_ros.scene.surfaces import surface_points
 from stride_ros.training.dataset import expert_dataset
 from stride_ros.training.fitting import BATCH, fit_prior
 from stride_ros.training.frame_fitting import SURFACE_POINTS, fit_frame_predictor
+from stride_ros.training.pools import Pool
 from stride_ros.training.site import Site
 from stride_ros.training.site_checks import check_site
 from stride_ros.training.trial import Trial, fresh_queries, run_trial
@@ -45,7 +47,7 @@ class Run:
     examples: int
     steps: int
     seed: int
-    jobs: int
+    pool: Pool
     report: Callable[[str, float, str], None]
 
     def general(self, robots: Sequence[Robot]) -> tuple[Prior, Floats]:
@@ -56,20 +58,21 @@ class Run:
                     f"{robots[0].name} and {other.name} differ in their joints; train one prior for each"
                 )
         folder = _made(self.folder)
-        data = expert_dataset(robots, self.examples, folder, self.seed, self.jobs, self._making)
+        data = expert_dataset(robots, self.examples, folder, self.seed, self.pool, self._making)
         checkpoint = folder / f"checkpoint-{self.seed}-{self.examples}-{self.steps}.safetensors"
         return fit_prior(robots, data, self.steps, checkpoint, self.seed, self._fitting)
 
     def workcell(self, site: Site, seconds: float) -> tuple[Prior, Floats]:
         """A prior for one cell, tuned from the general one if that suits the arm, and its losses."""
+        start = find_prior("general", site.robot)
+        warm_up(site.robot, start)  # Any compiling is done once, and not in the time for learning.
         check_site(site)
         robots, folder = [site.robot], _made(self.folder / _fingerprint(site))
         frame = self._frame(site, folder / f"frame-{self.seed}.safetensors", _FRAME * seconds)
-        start = find_prior("general", site.robot)
         share, passes = _TUNING if start else _FROM_SCRATCH
         making, fitting = share * _LEARNING * seconds, (1 - share) * _LEARNING * seconds
         data = expert_dataset(
-            robots, self.examples, folder, self.seed, self.jobs, self._making, site.problems, making
+            robots, self.examples, folder, self.seed, self.pool, self._making, site.problems, making
         )
         paths = data["paths"]
         data["conditions"] = np.hstack(

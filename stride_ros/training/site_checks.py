@@ -13,7 +13,7 @@ from stride_ros.training.problems import at_spot, free
 from stride_ros.training.site import Site, unbounded
 from stride_ros.trajectory.certify import touching
 
-_CONFIGURATIONS, _SPOTS = 4096, 300
+_CONFIGURATIONS, _EXACT, _SPOTS = 4096, 50, 300
 
 
 def check_site(site: Site) -> None:
@@ -28,11 +28,12 @@ def check_site(site: Site) -> None:
     cell = unbounded(site.cell)
     low, high = sampling_box(cell.space.arm.joints, np.array([cell.start.q]))
     configurations = random.uniform(low, high, (_CONFIGURATIONS, len(low)))
-    if not len(free(cell, configurations)):
-        pairs = Counter(pair for q in configurations[:50] if (pair := touching(cell, q)))
-        cause = "".join(f": {a} touches {b}" for (a, b), _ in pairs.most_common(1))
+    # The spheres leave out the base, so the exact check has to agree.
+    pairs = [touching(cell, q) for q in [*free(cell, configurations), *configurations][:_EXACT]]
+    if all(pairs):
+        cause = " touches ".join(Counter(filter(None, pairs)).most_common(1)[0][0])
         raise InvalidInput(
-            f"the arm has no room in the workcell{cause}; keep the scene 5 mm from the base"
+            f"the arm has no room in the workcell: {cause}; keep the scene 5 mm from the base"
             " or allow that pair, and remove the arm's own points from a cloud"
         )
     for region in site.regions:

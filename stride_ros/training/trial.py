@@ -10,6 +10,7 @@ from itertools import islice
 import numpy as np
 
 from stride_ros.errors import PlanningError
+from stride_ros.planning.attempts import FIRST_BATCH
 from stride_ros.planning.goals import JointGoal
 from stride_ros.planning.planner import Planner
 from stride_ros.planning.request import Request
@@ -41,10 +42,12 @@ class Trial:
         shared = [all(row) for row in zip(*self.results.values(), strict=True)]
         lines = [
             f"{len(first)} fresh queries in the cell, turned at random and with things added; search off",
-            f"{'prior':10}{'solved':>8}{'median ms':>11}{'p95 ms':>9}{'motion s':>10}",
+            f"{'prior':10}{'solved':>8}{'by first batch':>16}{'median ms':>11}{'p95 ms':>9}{'motion s':>10}",
         ]
         for name, results in self.results.items():
-            line = f"{name:10}{sum(map(bool, results)) / max(1, len(results)):8.1%}"
+            solved, total = [result for result in results if result], max(1, len(results))
+            at_once = sum(len(result.candidates) <= FIRST_BATCH for result in solved)
+            line = f"{name:10}{len(solved) / total:8.1%}{at_once / total:16.1%}"
             if both := [result for result, kept in zip(results, shared, strict=True) if result and kept]:
                 median, p95 = np.percentile([1e3 * result.planning_time for result in both], [50, 95])
                 line += f"{median:11.2f}{p95:9.2f}{np.mean([r.trajectory.duration for r in both]):10.3f}"
