@@ -65,8 +65,13 @@ def table(report: dict[str, Any]) -> str:
         rows.append(
             [name, "{solved}/{problems}".format(**figures), *map(str, figures["sources"].values()), *cells]
         )
-    first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
-    lines = ["  ".join([name.ljust(first), *map(str.rjust, cells, widths)]) for name, *cells in rows]
+    lines = aligned(rows)
     lines.append(f"peak memory: {report['peak_memory_mb']:.0f} MB")
     lines += ["unsolved: {family} {number}: {error}: {message}".format(**miss) for miss in report["unsolved"]]
     return "\n".join(lines)
+
+
+def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
+    """Lines of columns, the first to the left and the others to the right."""
+    first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
+    return ["  ".join([name.ljust(first), *map(str.rjust, cells, widths)]) for name, *cells in rows]

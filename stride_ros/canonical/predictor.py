@@ -1,4 +1,4 @@
-"""Find a scene's frame: a learned, equivariant score proposes angles, and registration picks and refines one."""
+"""Find a scene's frame: a learned, equivariant score proposes angles, and registration settles on one."""
 
 from __future__ import annotations
 
@@ -22,11 +22,12 @@ Status = Literal["found", "symmetric", "unrecognised"]
 _PROPOSALS = 6
 _FIRST_POINTS = 400  # for sorting the proposals out
 _COARSE, _FINE = np.array([0.07, 0.06, 0.05, 0.04, 0.03]), np.array([0.04, 0.03, 0.02, 0.02, 0.02])  # m
-_ON_SURFACE = 0.025  # m
+_ON_SURFACE, _NEAR = 0.025, 0.06  # m
 _RIVAL = math.radians(10)  # An angle this far from the best is another answer.
 _CHANCE = np.arange(1, 8) * (2 * math.pi * 0.381966)  # No symmetry of few folds repeats these turns.
 _LEAST_POINTS = 20
-_LEAST_EXPLAINED = 0.3
+_PER_MISS, _PER_NEAR_MISS = 0.15, 2.0
+_LEAST_EXPLAINED, _MOSTLY = 0.45, 0.7
 _LEAST_LEAD, _LEAD_SHARE = 6.0, 0.03
 
 
@@ -35,8 +36,8 @@ class FrameEstimate:
     """The scene is the canonical scene turned by `angle` [rad, -pi to pi] about the base's z axis.
 
     Attributes:
-        confidence: From 0 to 1, and above a half exactly when the frame is found. It rises with the share of
-            the cloud that the angle explains, and with the angle's lead over every other.
+        confidence: From 0 to 1, and above a half exactly when the frame is found. It rises with how well the
+            angle explains the cloud, and with its lead over every other angle. It is not a probability.
         status: "symmetric" if what is seen fits another angle as well; "unrecognised" if it fits none. The
             angle is then only the best guess.
         residual: The root mean square distance [m] of the matched points from the canonical surfaces.
@@ -75,7 +76,7 @@ class FramePredictor:
         return cls(template[..., 0] + 1j * template[..., 1].astype(np.float32), surfels)
 
     def predict(self, points_base: ArrayLike) -> float:
-        """The learned part's angle [rad] for (N, 3) points. Turning them by any angle adds just that angle."""
+        """The learned part's angle [rad] for (N, 3) points. Turning them adds exactly that turn to it."""
         return math.remainder(best_angles(self._template, thinned(points_base), 1)[0], math.tau)
 
     def locate(self, points_base: ArrayLike) -> FrameEstimate:
@@ -102,14 +103,16 @@ def _judged(angle: float, points: Floats, gaps: Floats) -> FrameEstimate:
     closeness = _closeness(gaps)
     fit, chance = closeness[0], closeness[-len(_CHANCE) :].mean(axis=0)
     matched = fit > 0
-    # Points that match at any angle are no evidence. Nor is the level with most misses, as a new floor would be.
-    misses = np.bincount(((points[~matched, 2] + REACH) / LAYER).astype(int), minlength=2)
-    against = misses.sum() - (misses[1:] + misses[:-1]).max()
-    evidence = max(0.0, float((fit - chance)[matched].sum()))
-    explained = evidence / (evidence + against + _LEAST_POINTS)
+    evidence = max(0.0, float((fit - chance)[matched].sum()))  # What matches at any angle is none.
+    # Surfaces that cross by accident leave as many near misses as matches. Far misses may be added things,
+    # so they count for little, and for nothing on the level that has most of them: a new floor, say.
+    levels = np.bincount(((points[~matched, 2] + REACH) / LAYER).astype(int), minlength=2)
+    misses = levels.sum() - (levels[1:] + levels[:-1]).max()
+    doubt = _LEAST_POINTS + _PER_MISS * misses + _PER_NEAR_MISS * (gaps[0, ~matched] < _NEAR).sum()
+    explained = evidence / (evidence + doubt)
     lead = max(0.0, fit.sum() - closeness[1:].sum(axis=1).max()) / (_LEAST_LEAD + _LEAD_SHARE * evidence)
     weakest = float(min(explained / _LEAST_EXPLAINED, lead))
-    fits = explained > _LEAST_EXPLAINED or fit.mean() > 2 * _LEAST_EXPLAINED
+    fits = explained > _LEAST_EXPLAINED or fit.sum() > _MOSTLY * (fit.sum() + misses + _LEAST_POINTS)
     return FrameEstimate(
         math.remainder(angle, math.tau),
         weakest**4 / (1 + weakest**4),

@@ -22,7 +22,7 @@ _LONGEST_STEP = 0.06  # rad
 
 
 class Model(NamedTuple):
-    """The canonical scene: (N, 6) surface points with their normals, and a grid of the nearest to each cell."""
+    """The canonical scene: (N, 6) surface points with normals, and a grid of the nearest to each cell."""
 
     surfels: Floats
     nearest: Ints
@@ -54,7 +54,7 @@ def _nearest_grid(surfels: Floats) -> Ints:
 
 @inline
 def _match(model: Model, points: Floats, n: int, cosine: float, sine: float) -> tuple[float, float, float]:
-    """For a point turned back: its squared distance from the model, its height over it, and that height's slope."""
+    """A point turned back: its squared distance from the model, its height over it, and the height's rate."""
     x, y = cosine * points[n, 0] + sine * points[n, 1], cosine * points[n, 1] - sine * points[n, 0]
     z, surfels = points[n, 2], model.surfels
     at = model.nearest[

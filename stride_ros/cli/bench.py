@@ -1,6 +1,8 @@
 """`stride bench`: run a suite and print its figures."""
 
 import json
+import sys
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
 
@@ -16,11 +18,14 @@ from stride_ros.cli.options import (
     SeedOption,
     make_planner,
 )
+from stride_ros.errors import Unsupported
+from stride_ros.files.atomic import made_folder, write_atomically
 from stride_ros.planning.planner import Planner
 from stride_ros.scene.shapes import MOST_POINTS
 from stride_ros.trajectory.certify import CLEARANCE
 
 app = typer.Typer(help="Measure the planner on a suite of problems.", no_args_is_help=True)
+JsonOption = Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")]
 
 
 @app.command()
@@ -28,7 +33,7 @@ def mbm(
     path: Annotated[
         Path, typer.Argument(help="A family of sceneN.yaml and requestN.yaml, or a folder of them.")
     ],
-    as_json: Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")] = False,
+    as_json: JsonOption = False,
     save: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Write DIR/FAMILY/trajectoryN.json.")
     ] = None,
@@ -64,10 +69,57 @@ def raw_clouds(
         list[int] | None,
         typer.Option(metavar="N", min=1000, max=12_000_000, help="A raw cloud's size. May be repeated."),
     ] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")] = False,
+    as_json: JsonOption = False,
 ) -> None:
     """Time a camera's raw cloud to a plannable scene, for 300,000 to 3 million points."""
     from stride_ros.bench import clouds
 
-    rows = clouds.run(Planner(prior="panda_spheres"), points or (300_000, 1_000_000, 3_000_000))
+    planner = Planner(prior="panda_spheres")
+    assert planner.frames
+    rows = clouds.run(planner.robot, planner.frames, points or (300_000, 1_000_000, 3_000_000))
     print(json.dumps(rows, indent=2) if as_json else clouds.table(rows))
+
+
+@app.command()
+def frames(
+    workcells: Annotated[int, typer.Option(min=0, help="Generated workcells, besides panda_spheres.")] = 8,
+    trials: Annotated[int, typer.Option(min=1, help="Random turns of each.")] = 50,
+    seed: Annotated[int, typer.Option(min=0, help="Chooses the workcells and the turns.")] = 0,
+    as_json: JsonOption = False,
+) -> None:
+    """Train frame predictors, and measure their errors."""
+    _require_torch()
+    from stride_ros.bench import frames
+
+    report = frames.run(workcells, trials, seed)
+    print(json.dumps(report, indent=2) if as_json else frames.table(report))
+
+
+@app.command()
+def spheres(
+    work: Annotated[
+        Path, typer.Option(metavar="DIR", help="Keeps the comparison models, and gets the plot.")
+    ] = Path("spheres.work"),
+    queries: Annotated[int, typer.Option(min=2, help="Each is posed in both kinds of scene.")] = 200,
+    examples: Annotated[int, typer.Option(min=10, help="Expert paths for each comparison model.")] = 20_000,
+    steps: Annotated[int, typer.Option(min=1, help="Batches that each is trained on.")] = 9000,
+    seed: Annotated[int, typer.Option(min=0, help="Chooses the queries and the samples.")] = 0,
+    as_json: JsonOption = False,
+) -> None:
+    """Reproduce StRiDE's table. Also writes DIR/success.png and DIR/report.json."""
+    _require_torch()
+    from stride_ros.bench.spheres import display, suite
+    from stride_ros.plotting.figure import write_figure
+
+    report = suite.run(
+        made_folder(work), queries, examples, steps, seed, lambda text: print(text, file=sys.stderr)
+    )
+    text = json.dumps(report, indent=2)
+    print(text if as_json else display.table(report))
+    write_atomically(work / "report.json", text.encode())
+    write_figure(work / "success.png", display.success_figure(report))
+
+
+def _require_torch() -> None:
+    if not find_spec("torch"):
+        raise Unsupported("this suite trains, which needs torch: pip install torch")

@@ -33,6 +33,10 @@ def motion_figure(robot: Robot, scene: Scene, request: Request, result: Result) 
 
 def save_figure(path: FilePath, robot: Robot, scene: Scene, request: Request, result: Result) -> None:
     """Write `motion_figure` in the format that the path's suffix names."""
+    write_figure(path, motion_figure(robot, scene, request, result))
+
+
+def write_figure(path: FilePath, figure: Figure) -> None:
     picture = BytesIO()
-    motion_figure(robot, scene, request, result).savefig(picture, format=Path(path).suffix[1:].lower())
+    figure.savefig(picture, format=Path(path).suffix[1:].lower())
     write_atomically(path, picture.getvalue())

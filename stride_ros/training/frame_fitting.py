@@ -38,7 +38,7 @@ def fit_frame_predictor(canonical_points: ArrayLike, seconds: float = 20.0, seed
     surfels = _surfels(points)
     surface = surfels[:, :3]
     examples = views(surface, random)
-    # The template starts as the scene's own harmonics, which is the matched filter. Training weighs its orders
+    # The template starts as the scene's own harmonics, the matched filter. Training weighs its orders
     # and its rings, and corrects it, so that the true angle wins in partial and cluttered views.
     own = harmonics(np.ascontiguousarray(surface)).conj()
     size = np.linalg.norm(own, axis=-1, keepdims=True)
@@ -48,9 +48,8 @@ def fit_frame_predictor(canonical_points: ArrayLike, seconds: float = 20.0, seed
     correction, by_order, by_ring = (
         torch.zeros(shape, requires_grad=True) for shape in (start.shape, (ORDERS, 1), (len(start), 1, 1))
     )
-    optimiser = torch.optim.Adam(
-        [{"params": [correction], "lr": 0.002}, {"params": [by_order, by_ring]}], lr=0.03
-    )
+    optimiser = torch.optim.Adam([by_order, by_ring], lr=0.03)
+    optimiser.add_param_group({"params": [correction], "lr": 0.002})
     waves = torch.from_numpy(WAVES.astype(np.complex64))
     wanted = torch.softmax(torch.from_numpy(np.cos(ANGLES) / _BLUR**2), 0).float()
 

@@ -1,0 +1,1 @@
+"""StRiDE's table on the Panda Spheres scene. Only its comparison models need torch."""

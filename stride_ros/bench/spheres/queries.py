@@ -1,0 +1,69 @@
+"""MPD's queries, each posed twice: in the canonical scene, and with everything turned about the base."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from stride_ros.arrays import Floats
+from stride_ros.bench.layouts import scene_of, turned
+from stride_ros.collision.workcell import Workcell, build_workcell
+from stride_ros.robot.robot import Robot
+from stride_ros.scene.shapes import Shape, Sphere
+from stride_ros.training.problems import free, resting
+
+SCENES = "canonical", "turned"
+_ROOM = 0.05  # m from each end to the spheres
+_APART = 1.83  # rad between the ends
+
+
+@dataclass(frozen=True)
+class Query:
+    """`angle` is the scene's true turn, which no row is told."""
+
+    cell: Workcell
+    start: Floats
+    goal: Floats
+    angle: float
+
+    @property
+    def negative(self) -> bool:
+        """Whether, seen in the canonical scene, the first joint has to enter the dead arc."""
+        first = np.array([self.start[0], self.goal[0]]) - self.canonical_shift(self.angle)[0]
+        limits = self.cell.start.robot.limits
+        return bool(first.min() < limits.lower[0] or first.max() > limits.upper[0])
+
+    def canonical_shift(self, angle: float) -> Floats:
+        """What to take from a path to have it in the canonical scene, with its middle within half a turn."""
+        shift = np.zeros_like(self.start)
+        shift[0] = angle + 2 * np.pi * round(((self.start[0] + self.goal[0]) / 2 - angle) / (2 * np.pi))
+        return shift
+
+
+def query_pairs(robot: Robot, spheres: Sequence[Shape], seed: int) -> Iterator[tuple[Query, Query]]:
+    """Endless pairs in the order of `SCENES`. The arm has the same two poses among the spheres in both."""
+    random, (lower, upper) = np.random.default_rng([seed, 0]), (robot.limits.lower, robot.limits.upper)
+    grown = [Sphere(shape.radius + _ROOM, shape.pose) for shape in spheres if isinstance(shape, Sphere)]
+
+    def cell(shapes: Sequence[Shape], angle: float) -> Workcell:
+        return build_workcell(robot, scene_of(turned(shapes, angle)), resting(robot))
+
+    canonical, roomy = cell(spheres, 0.0), cell(grown, 0.0)
+    while True:
+        ends, angle = (
+            free(roomy, random.uniform(lower, upper, (32, len(lower))))[:2],
+            random.uniform(-np.pi, np.pi),
+        )
+        moved = ends.copy()
+        moved[:, 0] = (ends[:, 0] + angle + np.pi) % (2 * np.pi) - np.pi
+        if (
+            len(free(cell(grown, angle), moved)) == 2
+            and ((lower <= moved) & (moved <= upper)).all()
+            and min(np.linalg.norm(pair[1] - pair[0]) for pair in (ends, moved)) > _APART
+        ):
+            yield (
+                Query(canonical, ends[0], ends[1], 0.0),
+                Query(cell(spheres, angle), moved[0], moved[1], angle),
+            )

@@ -1,0 +1,102 @@
+"""Run the rows on the queries, and judge what they propose."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from time import process_time
+from typing import NamedTuple
+
+import numpy as np
+
+from stride_ros.arrays import Floats
+from stride_ros.bench.spheres.queries import Query
+from stride_ros.bench.spheres.rows import ROUND, SAMPLES, Row, Trial
+from stride_ros.canonical.predictor import FramePredictor
+from stride_ros.errors import PlanningError
+from stride_ros.planning.clock import Clock
+from stride_ros.planning.goals import JointGoal
+from stride_ros.planning.planner import Planner
+from stride_ros.planning.refining import Refiner
+from stride_ros.planning.request import Request
+from stride_ros.scene.scene import Scene
+from stride_ros.scene.surfaces import surface_points
+from stride_ros.trajectory.certify import find_fault
+from stride_ros.trajectory.splines import PINNED, evaluate, path_knots
+from stride_ros.trajectory.timing import time_path
+
+STEPS = 0, 5, 10, 30, 60
+REFINED = "60 + refinement"
+BUDGETS = *map(str, STEPS), REFINED
+"""Steps of guidance for each sample. In the last, the planner's own refinement follows them."""
+
+_WAYPOINTS, _SECONDS = 64, 5.0  # MPD's costs are those of so many waypoints, over this time.
+_FRAME_POINTS, _CLOUD_POINTS = 4000, 100_000
+
+
+class Outcome(NamedTuple):
+    """`free` is the share of the samples that were certified. The costs are NaN if none was."""
+
+    free: float
+    smoothness: float
+    path: float
+    best: float
+    milliseconds: float
+
+
+def costs(path: Floats) -> tuple[float, float]:
+    """MPD's smoothness and path costs: the lengths of the curves of velocity and of position."""
+    q, slope, _ = evaluate(path_knots(len(path)), path, np.linspace(0, 1, _WAYPOINTS))
+    smoothness, length = (np.linalg.norm(np.diff(x, axis=0), axis=1).sum() for x in (slope / _SECONDS, q))
+    return float(smoothness), float(length)
+
+
+def run_query(frames: FramePredictor, rows: Sequence[Row], query: Query, seed: Sequence[int]) -> Floats:
+    """(rows, budgets, fields of `Outcome`). Every row and budget starts from the same random numbers."""
+    began = process_time()
+    frame = frames.locate(surface_points(query.cell.shapes, _FRAME_POINTS, np.random.default_rng(seed)))
+    locating, outcomes = process_time() - began, []
+    for row in rows:
+        angle = frame.angle if row.framed else 0.0
+        for steps in STEPS:
+            began = process_time() - locating * row.framed
+            refiner = Refiner(query.cell, query.start, query.goal, Clock())
+            paths = row.propose(Trial(query, refiner, angle, steps // ROUND, np.random.default_rng(seed)))
+            for path in paths:
+                _tidy(query, path)
+            proposing = process_time() - began
+            outcomes.append(_outcome([path for path in paths if _certified(query, path)], began))
+        began = process_time() - proposing
+        outcomes.append(_outcome([path for path in paths if refiner.finish(path)], began))
+    return np.reshape(outcomes, (len(rows), len(BUDGETS), -1))
+
+
+def _tidy(query: Query, path: Floats) -> None:
+    """Bring a path within the real arm's bounds, and undo the rounding of its ends."""
+    limits = query.cell.start.robot.limits
+    np.clip(path, limits.lower, limits.upper, out=path)
+    path[:PINNED], path[-PINNED:] = query.start, query.goal
+
+
+def _certified(query: Query, path: Floats) -> bool:
+    cell = query.cell
+    trajectory = time_path(cell.start.robot.joint_names, cell.space.arm.joints, path)
+    return trajectory is not None and find_fault(cell, trajectory) is None
+
+
+def _outcome(free: Sequence[Floats], began: float) -> Outcome:
+    milliseconds = 1e3 * (process_time() - began)
+    table = np.array([costs(path) for path in free] or [(np.nan, np.nan)])
+    smoothness, length = table.mean(axis=0)
+    return Outcome(len(free) / SAMPLES, smoothness, length, table.sum(axis=1).min(), milliseconds)
+
+
+def plan_from_cloud(planner: Planner, query: Query, seed: Sequence[int]) -> tuple[bool, bool, float]:
+    """The whole planner, given only surface points: whether it solved, whether safely, and in how many ms."""
+    points = surface_points(query.cell.shapes, _CLOUD_POINTS, np.random.default_rng(seed))
+    request, began = Request(query.start.tolist(), JointGoal(query.goal.tolist())), process_time()
+    try:
+        result = planner.plan(Scene.from_points(points), request, seed[0])
+    except PlanningError:
+        return False, True, 1e3 * (process_time() - began)
+    milliseconds = 1e3 * (process_time() - began)
+    return True, find_fault(query.cell, result.trajectory, 0.001) is None, milliseconds
