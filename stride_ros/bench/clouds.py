@@ -8,11 +8,12 @@ from time import process_time
 
 import numpy as np
 
+from stride_ros.canonical.predictor import FramePredictor
 from stride_ros.collision.workcell import build_workcell
 from stride_ros.locations import DATA
 from stride_ros.perception.cloud_message import decode_cloud, encode_cloud
 from stride_ros.perception.obstacle_map import ObstacleMap
-from stride_ros.planning.planner import Planner
+from stride_ros.robot.robot import Robot
 from stride_ros.scene.objects import Obstacle
 from stride_ros.scene.pose import Pose
 from stride_ros.scene.scene import Scene
@@ -23,13 +24,13 @@ STAGES = "decode", "filter", "index", "frame"
 _VIEWS = 9
 
 
-def run(planner: Planner, sizes: Sequence[int]) -> list[dict[str, float]]:
+def run(robot: Robot, frames: FramePredictor, sizes: Sequence[int]) -> list[dict[str, float]]:
     """For each number of points, the median processor time of each stage [ms].
 
     The scene is the spheres on a table over a floor, so that every pixel sees something. A box moves
     between views, so that every view changes the map.
     """
-    robot, random = planner.robot, np.random.default_rng(0)
+    random = np.random.default_rng(0)
     joints, obstacles, rows = robot.named_states["ready"], ObstacleMap(robot), []
     fixed = [
         *Scene.load(DATA / "examples/panda_spheres/scene.yaml").obstacles,
@@ -52,7 +53,7 @@ def run(planner: Planner, sizes: Sequence[int]) -> list[dict[str, float]]:
             scene = obstacles.scene(Scene(), joints)
             build_workcell(robot, scene, joints)
             marks.append(process_time())
-            planner.locate(scene)
+            frames.locate(obstacles.surfaces)
             times.append(1e3 * np.diff([*marks, process_time()]))
         totals = np.sum(times, axis=1).tolist()
         rows.append(

@@ -39,10 +39,10 @@ _BEVELS = np.array(
 
 
 class Hulls(NamedTuple):
-    """Convex parts: (P, 4, 3) frames, and in those (P, 4) balls about them and their spans of (F, 4) faces."""
+    """Convex parts: (P, 4) enclosing balls, (P, 4, 3) frames, and in those their spans of (F, 4) faces."""
 
-    frames: Floats
     balls: Floats
+    frames: Floats
     spans: Ints
     faces: Floats
 
@@ -62,7 +62,9 @@ class Known:
         state, q = self.cell.start, np.array(self.cell.start.q)
         poses = [robot.link_pose(link, q, state.others) for link in robot.geometry]
         counts = [len(shape.hulls) for shape in robot.geometry.values()]
-        self.arm = Hulls(frame_rows(np.repeat(poses, counts, axis=0)), *_faces(robot))
+        frames, (balls, spans, faces) = frame_rows(np.repeat(poses, counts, axis=0)), _faces(robot)
+        centres = np.einsum("pi,pij->pj", balls[:, :3], frames[:, :3]) + frames[:, 3]
+        self.arm = Hulls(np.hstack([centres, balls[:, 3:]], dtype=np.float32), frames, spans, faces)
         self.held = {
             item.name: [moved(shape, state.frame(scene, item.link)) for shape in item.shapes]
             for item in self.cell.held
@@ -78,10 +80,9 @@ class Known:
 
     def bounds(self) -> tuple[Floats, Floats]:
         """The corners of an upright box about the links and the held objects."""
-        frames, balls = self.arm.frames, self.arm.balls
-        centres = np.einsum("pi,pij->pj", balls[:, :3], frames[:, :3]) + frames[:, 3]
+        centres, radii = self.arm.balls[:, :3], self.arm.balls[:, 3:]
         held = pack(joined(self.held)).bounds.swapaxes(1, 2).reshape(-1, 3)
-        corners = np.vstack([centres - balls[:, 3:], centres + balls[:, 3:], held[np.isfinite(held[:, 0])]])
+        corners = np.vstack([centres - radii, centres + radii, held[np.isfinite(held[:, 0])]])
         return corners.min(axis=0), corners.max(axis=0)
 
 
@@ -147,11 +148,12 @@ def _on_hulls(points: Floats, hulls: Hulls, padding: float) -> Bools:
     for first in range(0, len(points), WIDTH):
         point, marked = sixteen(flat, first), 0
         for part in range(len(hulls.balls)):
-            frame = read_frame(hulls.frames[part])
-            local = unrotate(frame, point - frame[3])
-            apart = local - read(hulls.balls, part)
+            apart = point - read(hulls.balls, part)
             inside = bits(dot(apart, apart) <= (hulls.balls[part, 3] + padding) ** 2) & ~marked
-            face = hulls.spans[part]
+            if not inside:
+                continue
+            frame = read_frame(hulls.frames[part])
+            local, face = unrotate(frame, point - frame[3]), hulls.spans[part]
             while inside and face < hulls.spans[part + 1]:
                 inside &= bits(dot(local, read(hulls.faces, face)) <= hulls.faces[face, 3] + padding)
                 face += 1

@@ -14,7 +14,7 @@ from stride_ros.files import values
 from stride_ros.perception.known import Known, on_shapes, with_cloud
 from stride_ros.perception.settings import Sensing
 from stride_ros.perception.shadows import Shadows
-from stride_ros.perception.views import FARTHEST, drop_speckle, look, range_images, without_holes
+from stride_ros.perception.views import FARTHEST, ONE_VIEW, drop_speckle, look, range_images, without_holes
 from stride_ros.perception.voxels import Voxels
 from stride_ros.robot.kinematics import joint_table
 from stride_ros.robot.robot import Robot
@@ -78,7 +78,7 @@ class ObstacleMap:
         """Take in one raw cloud, and return whether the map changed.
 
         Args:
-            points_camera: (N, 3) or (height, width, 3), in a frame whose origin is the camera. Holes are fine.
+            points_camera: (N, 3) or (height, width, 3), holes and all, with the camera at the origin.
             camera_pose: That frame in the base frame, and `joints` the arm's positions, at `stamp` [s].
             scene: Tells what the arm holds.
 
@@ -100,15 +100,14 @@ class ObstacleMap:
         with self._lock:
             if stamp < self.stamps.get(camera, stamp):
                 raise UnusableCloud(
-                    f"the cloud of {camera!r} is older than its last; after a clock reset, clear the map"
+                    f"the cloud of {camera!r} is older than its last; clear the map after a clock reset"
                 )
             new = self._voxels.news(view, on_arm)
             candidates, images = np.count_nonzero(new), range_images(view, on_arm, new)
             drop_speckle(view, images[2], new)
             if (share := (candidates - np.count_nonzero(new)) / len(points)) > MOST_SPECKLE:
                 raise UnusableCloud(
-                    f"{share:.0%} of the cloud of {camera!r} is speckle or lies behind the rest;"
-                    " it must be one view, in a frame whose origin is the camera"
+                    f"{share:.0%} of the cloud of {camera!r} is speckle or lies behind the rest; {ONE_VIEW}"
                 )
             picked, changed = self._picked_up(known), True
             try:
@@ -139,7 +138,7 @@ class ObstacleMap:
         return with_cloud(self.robot, declared, points, joints, padding=self.sensing.padding)
 
     def _picked_up(self, known: Known) -> list[Shape]:
-        """The shapes that the arm has taken since the last view: where they are, and where they were declared."""
+        """What the arm has taken since the last view: where it is, and where it was declared."""
         names = known.held.keys() - self._held
         return [shape for name in names for shape in (*known.held[name], *self._declared.get(name, ()))]
 
@@ -168,5 +167,6 @@ def require_fresh(stamps: Mapping[str, float], now: float, max_age: float) -> No
     for camera, stamp in stamps.items():
         if not abs(now - stamp) <= max_age:
             raise StaleCloud(
-                f"the last usable cloud of {camera!r} is {now - stamp:.2f} s old, and the limit is {max_age:g} s"
+                f"the last usable cloud of {camera!r} is {now - stamp:.2f} s old,"
+                f" and the limit is {max_age:g} s"
             )

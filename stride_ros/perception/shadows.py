@@ -47,7 +47,7 @@ class Shadows:
         known: Known,
         picked: Sequence[Shape],
     ) -> bool:
-        """Take in a view with its `range_images`, and free the place of `picked` shapes. Return whether it changed."""
+        """Take in a view with its `range_images`, and free what is `picked`. Return whether it changed."""
         is_first = not self._cameras
         bit = self._bit(camera, pose)
         block, places = self._about(known)
@@ -166,16 +166,19 @@ def _skin(nodes: Ints, corner: Floats) -> Floats:
             source, target = nodes[i, j, low:high], is_open[i, j, low:high]
             for k in range(len(source)):
                 target[k] = source[k] != _HIDDEN
-    points, count = np.empty((nodes.size, 3), np.float32), 0
+    flat, near_open = is_open.reshape(-1), np.zeros(nodes.size, np.bool_)
+    for step in 1, side, side * side:
+        early, late, target = flat[: -2 * step], flat[2 * step :], near_open[step:-step]
+        for n in range(len(target)):
+            target[n] |= early[n] | late[n]
+    points, count, is_edge = np.empty((nodes.size, 3), np.float32), 0, near_open.reshape(nodes.shape)
     for i in range(side):
         for j in range(side):
             low, high = _column(side // 2, i, j)
-            for k in range(low, high):
-                if not is_open[i, j, k] and (
-                    is_open[i, j, k - 1] | is_open[i, j, k + 1] | is_open[i, j - 1, k]
-                    | is_open[i, j + 1, k] | is_open[i - 1, j, k] | is_open[i + 1, j, k]
-                ):  # fmt: skip
-                    for axis, steps in enumerate((i, j, k)):
+            opens, edges = is_open[i, j, low:high], is_edge[i, j, low:high]
+            for k in range(len(edges)):
+                if edges[k] > opens[k]:
+                    for axis, steps in enumerate((i, j, low + k)):
                         points[count, axis] = corner[axis] + steps * SPACING
                     count += 1
     return points[:count].copy()

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stride_ros.arrays import Bools, Floats, Ints
+from stride_ros.errors import UnusableCloud
 from stride_ros.simd.frames import place, read_frame, unrotate
 from stride_ros.simd.jit import inline, kernel
 from stride_ros.simd.lanes import WIDTH, Lanes, lane_numbers, larger, pick, smaller, sqrt, store
@@ -20,7 +21,9 @@ from stride_ros.simd.vectors import Vector, dot, read, vector
 FARTHEST = 50.0
 """A longer range is a hole [m]. A cloud in millimetres would otherwise see through everything."""
 MOST_TOLERANCE = 0.03  # m
+ONE_VIEW = "it must be one view, in a frame whose origin is the camera"
 
+_MOST_BEHIND = 0.05  # The share of points at over 90° from their mean direction.
 _NEAREST = 0.001  # m
 _LEAST_BIN = 0.002  # Half its angle [rad].
 _LEAST_PATCH = 4  # bins
@@ -29,7 +32,7 @@ _BORDER = 2  # Empty bins about the image.
 
 
 class Lens(NamedTuple):
-    """A direction's place in the image is its stereographic coordinates in `frame`, less `corner`, over `step`."""
+    """A direction's place in the image: stereographic coordinates in `frame`, less `corner`, by `step`."""
 
     frame: Floats
     corner: Floats
@@ -61,11 +64,13 @@ def without_holes(points: Floats) -> Floats:
 
 
 def look(points: Floats, camera: Floats, noise: float) -> View:
-    """Take points without holes from the (4, 3) frame of their camera into the base's, in place, and bin them."""
+    """Move points without holes, in place, out of their camera's (4, 3) frame, and bin them."""
     _move(points, camera)
     stride = len(points) // _SAMPLES | 1
     rays = points[::stride] - camera[3]
     ahead = (1 / np.sqrt(np.einsum("ij,ij->i", rays, rays) + 1e-12)) @ rays
+    if np.mean(rays @ ahead < 0) > _MOST_BEHIND:
+        raise UnusableCloud(f"the cloud surrounds its frame's origin; {ONE_VIEW}")
     axes = np.linalg.svd(ahead[None])[2][::-1]
     frame = np.vstack([axes * math.copysign(1, axes[2] @ ahead), camera[3]])
     across, down, ranges = project(points, Lens(frame, np.zeros(2), 1.0, 0, 0))[:, : len(points)]
@@ -151,9 +156,9 @@ def range_images(view: View, on_arm: Bools, new: Bools) -> tuple[Floats, Floats,
         nearest[at] = min(nearest[at], distance)
         farthest[at] = max(farthest[at], infinite if on_arm[n] else distance)
         newest[at] = min(newest[at], distance if new[n] else infinite)
-    for at in range(size):
-        if nearest[at] == infinite:
-            nearest[at], farthest[at] = 0, infinite
+    for n in range(size):
+        if nearest[n] == infinite:
+            nearest[n], farthest[n] = 0, infinite
     return nearest, farthest, newest
 
 
@@ -165,7 +170,7 @@ def _link(view: View, distance: float) -> float:
 
 @kernel
 def drop_speckle(view: View, newest: Floats, new: Bools) -> None:
-    """Strike from `newest` and `new` all but chains of touching bins at like ranges. A wire is such a chain."""
+    """Keep in `newest` and `new` only chains of touching bins at like ranges, such as a wire makes."""
     columns = view.lens.columns
     around = np.array([1, -1, columns, -columns, columns + 1, columns - 1, 1 - columns, -1 - columns])
     patch = np.empty(_LEAST_PATCH, np.int64)

@@ -49,7 +49,7 @@ class Voxels:
         return _news(self._bits, view, ignored, len(self.points) > 0)
 
     def seen_through(self, view: View, nearest: Floats) -> Bools:
-        """Count this view against each voxel that it sees through. Return those that are due to be forgotten."""
+        """Count this view against each voxel that it sees through. Return those due to be forgotten."""
         _count_misses(project(self.points, view.lens), view, nearest, self._misses)
         return self._misses >= VIEWS_TO_FORGET
 
@@ -126,17 +126,32 @@ def _meets(bits: Bits, start: Vector, way: Vector) -> bool:
     return False
 
 
+@inline
+def _leeway(view: View, at: int, camera: Vector) -> Vector:
+    """How far along its ray noise may have put a point."""
+    return (read(view.points, at) - camera) * (tolerance(view.noise, view.ranges[at]) / view.ranges[at])
+
+
 @kernel
 def _news(bits: Bits, view: View, ignored: Bools, remembers: bool) -> Bools:
     new, camera, centre = np.empty(len(view.points), np.bool_), read(view.lens.frame, 3), read(bits.centre, 0)
+    doubtful, count = np.empty(len(new) + 1, np.uint32), 0
     for n in range(len(new)):
-        point = read(view.points, n)
-        unknown = not ignored[n] and dot(point - centre, point - centre) < bits.reach**2
-        unknown = unknown and not (remembers and _has(bits, _voxel(bits, point)))
-        if unknown and remembers:
-            way = (point - camera) * (tolerance(view.noise, view.ranges[n]) / view.ranges[n])
-            unknown = not (_meets(bits, point, way) or _meets(bits, point, -way))
-        new[n] = unknown
+        apart = read(view.points, n) - centre
+        new[n] = (not ignored[n]) & (dot(apart, apart) < bits.reach**2)
+        doubtful[count], count = n, count + new[n]
+    if not remembers:
+        return new
+    # Glances along the ray settle nearly all points, and without branches, which noise makes slow.
+    for share in 0.0, 0.35, -0.35, 0.7, -0.7:
+        before, count = count, 0
+        for at in doubtful[:before]:
+            point = read(view.points, at)
+            new[at] = not _has(bits, _voxel(bits, point + _leeway(view, at, camera) * share))
+            doubtful[count], count = at, count + new[at]
+    for at in doubtful[:count]:
+        point, way = read(view.points, at), _leeway(view, at, camera)
+        new[at] = not (_meets(bits, point, way) or _meets(bits, point, -way))
     return new
 
 

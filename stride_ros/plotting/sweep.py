@@ -20,7 +20,7 @@ from stride_ros.trajectory.trajectory import Trajectory
 
 _START, _GOAL, _HELD, _TRACE = map(to_rgb, ("#6fb1f2", "#ffab52", "#d884f0", "#d81b4a"))
 _BASE, _GHOST, _SMALL, _LARGE = map(to_rgb, ("#c5cad1", "#8fa3bd", "#86c9a0", "#cbb894"))
-_POINTS = to_rgb("#3d8c78")
+_HEIGHTS = [to_rgb(colour) for colour in ("#cbb894", "#9db85c", "#3fa672", "#23848c", "#3b4a8a")]
 _GHOSTS = 5
 _PIXELS = 1400
 _SMALL_SIZE = 0.3  # m: a larger obstacle is drawn translucent
@@ -35,7 +35,7 @@ def draw_sweep(axes: Axes, cell: Workcell, trajectory: Trajectory) -> None:
     trace = np.array([robot.link_pose(robot.tool_link, q, others)[:3, 3] for q in path])
     arm = _arm(cell, trajectory.sample(np.linspace(0, trajectory.duration, _GHOSTS + 2)))
     swept = np.concatenate([body.triangles for body in arm]).reshape(-1, 3)
-    obstacles = [_obstacle(shape, swept.mean(axis=0)) for shape in cell.shapes]
+    obstacles = [body for shape in cell.shapes for body in _obstacle(shape, swept.mean(axis=0))]
     bounds = swept.min(axis=0) - _SURROUNDINGS, swept.max(axis=0) + _SURROUNDINGS
     framed = np.concatenate(
         [swept, trace, *(body.triangles.reshape(-1, 3).clip(*bounds) for body in obstacles)]
@@ -67,12 +67,16 @@ def _arm(cell: Workcell, configurations: Floats) -> list[Body]:
     return [*bodies, Body(np.concatenate(ghosts), _GHOST, 0.33, 0.25)] if ghosts else bodies
 
 
-def _obstacle(shape: Shape, focus: Floats) -> Body:
+def _obstacle(shape: Shape, focus: Floats) -> list[Body]:
     triangles = shape_triangles(shape, focus)
     if isinstance(shape, Cloud):
-        return Body(triangles, _POINTS, 0.5, 0.0)
+        # Loose points have no shading to show their depth, so colour gives their height.
+        heights = triangles[:, :, 2].mean(axis=1)
+        edges = np.linspace(*np.quantile(heights, (0.02, 0.98)) + 0.01, len(_HEIGHTS) + 1)[1:-1]
+        bands = np.searchsorted(edges, heights)
+        return [Body(triangles[bands == n], colour, 0.7, 0.0) for n, colour in enumerate(_HEIGHTS)]
     small = np.ptp(triangles, axis=(0, 1)).max() < _SMALL_SIZE
-    return Body(triangles, _SMALL, 0.85) if small else Body(triangles, _LARGE, 0.22, 0.45)
+    return [Body(triangles, _SMALL, 0.85) if small else Body(triangles, _LARGE, 0.22, 0.45)]
 
 
 def _tube(trace: Floats) -> Body:

@@ -18,14 +18,14 @@ from stride_ros.scene.shapes import Cloud
 SUFFIXES = ".pcd", ".ply"
 
 _MAX_BYTES = 2**30
-_CUT_SHORT = "its last line has no end, so the file may be cut short"
+_CUT_SHORT = "its last line has no end, so the file may be cut short; if it is whole, add a line break"
 
 
 def read_cloud(path: FilePath) -> Cloud:
     """The file's points as they stand, in metres.
 
     Raises:
-        MalformedFile: Also for a file that holds fewer or more points than its header says.
+        MalformedFile: Also for a file that holds fewer points than its header says.
     """
     suffix = Path(path).suffix.lower()
     if suffix not in SUFFIXES:
@@ -48,7 +48,9 @@ def read_cloud(path: FilePath) -> Cloud:
 def _pcd_points(data: bytes) -> Floats:
     from pypcd4 import PointCloud
 
-    if is_text := re.search(rb"^DATA\s+ascii", data[:4096], re.MULTILINE):
+    if not (form := re.search(rb"(?m)^DATA\s+(\w+)", data)):
+        raise InvalidInput("has no PCD header, whose last line begins with DATA")
+    if is_text := form[1] == b"ascii":
         data = re.sub(
             rb"(?m)^ | (?=\r?$)", b"", re.sub(rb"[ \t]+", b" ", data)
         )  # pypcd4 takes single spaces.
@@ -56,7 +58,8 @@ def _pcd_points(data: bytes) -> Floats:
     header, rows = cloud.metadata, np.atleast_1d(cloud.pc_data)
     if not len(rows) == header.points == header.width * header.height:
         raise InvalidInput(
-            f"has {len(rows)} points, but its header gives {header.points}, as {header.width} by {header.height}"
+            f"has {len(rows)} points, but its header gives {header.points},"
+            f" as {header.width} by {header.height}"
         )
     if is_text and not data.endswith(b"\n"):
         raise InvalidInput(_CUT_SHORT)

@@ -76,7 +76,9 @@ def tree_boxes(leaves: Floats, radius: float) -> Floats:
     for n in range(count):
         for axis in range(3):
             low, high = nodes[n, 0, axis], nodes[n, 1, axis]
-            nodes[n, 0, axis], nodes[n, 1, axis] = (high + low) / 2, (high - low) / 2 + radius
+            # With a point far away, rounding alone would move the box's near side by centimetres.
+            rounding = 3e-7 * max(abs(low), abs(high))
+            nodes[n, 0, axis], nodes[n, 1, axis] = (high + low) / 2, (high - low) / 2 + radius + rounding
     return nodes
 
 

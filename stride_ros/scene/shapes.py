@@ -148,7 +148,7 @@ def point_rows(points: ArrayLike) -> Floats:
 
 @dataclass(frozen=True, init=False, eq=False)
 class Cloud:
-    """(N, 3) points, each a ball of `radius`. Rows with NaN or infinity are dropped, and the rest kept read-only.
+    """(N, 3) points, each a ball of `radius`. Rows with NaN or infinity are dropped; the rest are copied.
 
     By default the radius is the points' mean spacing, but between 1 and 5 mm.
     """
