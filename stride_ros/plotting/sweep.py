@@ -72,8 +72,8 @@ def _obstacle(shape: Shape, focus: Floats) -> list[Body]:
     if isinstance(shape, Cloud):
         # Loose points have no shading to show their depth, so colour gives their height.
         heights = triangles[:, :, 2].mean(axis=1)
-        edges = np.linspace(*np.quantile(heights, (0.02, 0.98)) + 0.01, len(_HEIGHTS) + 1)[1:-1]
-        bands = np.searchsorted(edges, heights)
+        low, high = np.quantile(heights, (0.02, 0.98)) + 0.01  # A table alone then has one colour.
+        bands = np.searchsorted(np.linspace(low, high, len(_HEIGHTS) + 1)[1:-1], heights)
         return [Body(triangles[bands == n], colour, 0.7, 0.0) for n, colour in enumerate(_HEIGHTS)]
     small = np.ptp(triangles, axis=(0, 1)).max() < _SMALL_SIZE
     return [Body(triangles, _SMALL, 0.85) if small else Body(triangles, _LARGE, 0.22, 0.45)]
