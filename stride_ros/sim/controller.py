@@ -56,23 +56,14 @@ class Controller:
         run = self.run
         return self.reference if run and run.spline.first_time <= run.elapsed else None
 
-    def check(self, waypoints: Waypoints, age: float | None) -> list[Point]:
-        """The goal's points. `age` is the time since its stamp, if it has one.
-
-        Raises:
-            Rejected: The controller would reject the goal.
-        """
+    def follow(self, waypoints: Waypoints, age: float | None, overrides: Overrides) -> Goal:
+        """Drop the present goal at once for this one. `age` is the time since its stamp, if it has one."""
         if not self.active:
             raise Rejected("the controller is not running")
-        points = waypoints.accepted(self._joints, self._humble)
+        points, elapsed = waypoints.accepted(self._joints, self._humble), age or 0.0
         if age is not None and points[-1].time < age:
             raise Rejected(f"by its stamp, the trajectory ended {age - points[-1].time:.3g} s ago")
-        return points
-
-    def follow(self, waypoints: Waypoints, age: float | None, overrides: Overrides) -> Goal:
-        """Drop the present goal at once, and take this one."""
-        elapsed, arm = age or 0.0, self._arm
-        spline = Spline(self.check(waypoints, age), Point(elapsed, arm.position, arm.velocity))
+        spline = Spline(points, Point(elapsed, self._arm.position, self._arm.velocity))
         if self.run and self._humble:
             # At its worst, Humble answers a displaced goal only when no other is running.
             self._late.append((self.run.goal, Outcome("canceled", goals.INVALID_GOAL, "A new goal came.")))

@@ -85,13 +85,13 @@ class Simulator:
             self._trip(Reflex(faults.trip_reflex, "it was switched on"))
         controller.answer()
 
-    def check(self, waypoints: Waypoints, stamp: float = 0.0) -> None:
-        """Raise `Rejected` if `follow` would."""
-        self.controller.check(waypoints, self._age(stamp))
-
     def follow(self, waypoints: Waypoints, stamp: float = 0.0, overrides: Overrides = _NO_OVERRIDES) -> Goal:
-        """Give the controller a goal whose times count from `stamp`, or from now if that is 0."""
-        goal = self.controller.follow(waypoints, self._age(stamp), overrides)
+        """Give the controller a goal whose times count from `stamp`, or from now if that is 0.
+
+        Raises:
+            Rejected: The controller rejects it.
+        """
+        goal = self.controller.follow(waypoints, self.time - stamp if stamp else None, overrides)
         self._asleep = False
         return goal
 
@@ -146,6 +146,3 @@ class Simulator:
         self.reflex = reflex
         if not self._humble and self.controller.active:
             self.controller.restart(active=False)
-
-    def _age(self, stamp: float) -> float | None:
-        return self.time - stamp if stamp else None

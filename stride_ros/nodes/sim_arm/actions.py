@@ -1,0 +1,90 @@
+"""The messages of the controller's and the gripper's actions."""
+
+from __future__ import annotations
+
+from builtin_interfaces.msg import Duration, Time
+from control_msgs.action import FollowJointTrajectory, GripperCommand
+from control_msgs.msg import JointTrajectoryControllerState
+from trajectory_msgs.msg import JointTrajectoryPoint
+
+from stride_ros.arrays import Floats
+from stride_ros.nodes.sim_arm.states import header
+from stride_ros.sim.goals import Goal, Outcome
+from stride_ros.sim.gripper import Gripper
+from stride_ros.sim.simulator import Simulator
+from stride_ros.sim.tolerances import JointTolerance, Overrides
+from stride_ros.sim.waypoints import Point, Waypoints
+from stride_ros.trajectory.trajectory_message import NANOSECONDS
+
+
+def _seconds(time: Time | Duration) -> float:
+    return float(time.sec + time.nanosec / NANOSECONDS)
+
+
+def _point(positions: Floats, velocities: Floats, **more: list[float]) -> JointTrajectoryPoint:
+    return JointTrajectoryPoint(positions=positions.tolist(), velocities=velocities.tolist(), **more)
+
+
+class FollowAction:
+    kind = FollowJointTrajectory
+
+    def __init__(self, sim: Simulator) -> None:
+        self._sim = sim
+
+    def begin(self, request: FollowJointTrajectory.Goal) -> Goal:
+        trajectory = request.trajectory
+        points = [
+            Point(_seconds(p.time_from_start), p.positions, p.velocities, p.accelerations, p.effort)
+            for p in trajectory.points
+        ]
+        path, goal = (
+            [JointTolerance(entry.name, entry.position, entry.velocity) for entry in entries]
+            for entries in (request.path_tolerance, request.goal_tolerance)
+        )
+        overrides = Overrides(path, goal, _seconds(request.goal_time_tolerance))
+        stamp = _seconds(trajectory.header.stamp)
+        return self._sim.follow(Waypoints(trajectory.joint_names, points), stamp, overrides)
+
+    def feedback(self, goal: Goal) -> FollowJointTrajectory.Feedback | None:
+        controller = self._sim.controller
+        if not (controller.active and controller.run and controller.run.goal is goal):
+            return None
+        state = self.state()
+        return FollowJointTrajectory.Feedback(
+            header=state.header,
+            joint_names=state.joint_names,
+            desired=state.reference,
+            actual=state.feedback,
+            error=state.error,
+        )
+
+    def result(self, outcome: Outcome) -> FollowJointTrajectory.Result:
+        return FollowJointTrajectory.Result(error_code=outcome.code, error_string=outcome.message)
+
+    def state(self) -> JointTrajectoryControllerState:
+        sim, arm, wanted = self._sim, self._sim.arm, self._sim.controller.reference
+        return JointTrajectoryControllerState(
+            header=header(sim.time),
+            joint_names=sim.robot.joint_names,
+            reference=_point(wanted.position, wanted.velocity, accelerations=wanted.acceleration.tolist()),
+            feedback=_point(arm.position, arm.velocity),
+            error=_point(wanted.position - arm.position, wanted.velocity - arm.velocity),
+        )
+
+
+class GripAction:
+    """Takes one finger's position and reports the whole width. Like the driver, it never sets `stalled`."""
+
+    kind = GripperCommand
+
+    def __init__(self, gripper: Gripper) -> None:
+        self._gripper = gripper
+
+    def begin(self, request: GripperCommand.Goal) -> Goal:
+        return self._gripper.command(request.command.position)
+
+    def feedback(self, goal: Goal) -> GripperCommand.Feedback | None:
+        return GripperCommand.Feedback(position=self._gripper.width) if goal is self._gripper.goal else None
+
+    def result(self, outcome: Outcome) -> GripperCommand.Result:
+        return GripperCommand.Result(position=self._gripper.width, reached_goal=outcome.status == "succeeded")

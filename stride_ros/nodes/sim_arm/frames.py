@@ -1,0 +1,52 @@
+"""What robot_state_publisher would publish: the descriptions, and the links' transforms."""
+
+from __future__ import annotations
+
+import numpy as np
+from geometry_msgs.msg import TransformStamped
+from rclpy.node import Node
+from std_msgs.msg import String
+from tf2_msgs.msg import TFMessage
+
+from stride_ros.nodes.robot_source import LATCHED
+from stride_ros.nodes.sim_arm.states import header
+from stride_ros.sim.description import Description
+
+
+class Frames:
+    def __init__(self, node: Node, description: Description, time: float) -> None:
+        self._description = description
+        for suffix, text in (("", description.urdf_text), ("_semantic", description.srdf_text)):
+            node.create_publisher(String, f"robot_description{suffix}", LATCHED).publish(String(data=text))
+        fixed = self._transforms([0.0] * len(description.urdf.movable), fixed=True)
+        node.create_publisher(TFMessage, "/tf_static", LATCHED).publish(_stamped(fixed, time))
+        self._publisher = node.create_publisher(TFMessage, "/tf", 100)
+        self._positions: list[float] = []
+        self._message = TFMessage()
+
+    def publish(self, positions: list[float], time: float) -> None:
+        if not self._publisher.get_subscription_count():
+            return
+        if positions != self._positions:
+            self._positions, self._message = list(positions), self._transforms(positions, fixed=False)
+        self._publisher.publish(_stamped(self._message, time))
+
+    def _transforms(self, positions: list[float], fixed: bool) -> TFMessage:
+        transforms = []
+        for joint, pose in self._description.placements(np.array(positions), fixed):
+            item = TransformStamped(child_frame_id=joint.child)
+            item.header.frame_id, shift, turn = (
+                joint.parent,
+                item.transform.translation,
+                item.transform.rotation,
+            )
+            shift.x, shift.y, shift.z, turn.x, turn.y, turn.z, turn.w = pose
+            transforms.append(item)
+        return TFMessage(transforms=transforms)
+
+
+def _stamped(message: TFMessage, time: float) -> TFMessage:
+    stamp = header(time).stamp
+    for item in message.transforms:
+        item.header.stamp = stamp
+    return message

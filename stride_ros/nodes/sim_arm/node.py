@@ -1,0 +1,159 @@
+"""`sim_arm_node`: runs the simulator on the node's clock."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+from math import pi
+
+from control_msgs.msg import JointTrajectoryControllerState
+from rcl_interfaces.msg import SetParametersResult
+from rclpy.node import Node
+from rclpy.parameter import Parameter
+from std_msgs.msg import String
+from std_srvs.srv import Trigger
+
+from stride_ros.errors import PlanningError
+from stride_ros.files import values
+from stride_ros.nodes.diagnostics import ERROR, OK, WARN, Health, publish_diagnostics, steady_timer
+from stride_ros.nodes.parameters import declare, parameter
+from stride_ros.nodes.robot_source import LATCHED
+from stride_ros.nodes.running import run
+from stride_ros.nodes.sim_arm.actions import FollowAction, GripAction
+from stride_ros.nodes.sim_arm.frames import Frames
+from stride_ros.nodes.sim_arm.goal_server import GoalServer
+from stride_ros.nodes.sim_arm.states import States
+from stride_ros.robot.robot import Robot
+from stride_ros.sim.faults import Faults
+from stride_ros.sim.simulator import Simulator
+from stride_ros.trajectory.trajectory_message import NANOSECONDS
+
+_TICK = NANOSECONDS // 120  # Raw states go out on every tick, unless the arm is at rest.
+_MERGED, _FEEDBACK = 4, 6  # Ticks, for 30 and 20 Hz
+
+
+@dataclass(frozen=True)
+class Settings(Faults):
+    """The node's parameters. Those of `Faults`, and `object_width`, can be set while it runs."""
+
+    robot: str = parameter("panda", "panda or fr3")
+    distro: str = parameter("jazzy", "Whose controller to act as: humble or jazzy")
+    start_positions: Sequence[float] = parameter(
+        (0.0, -pi / 4, 0.0, -3 * pi / 4, 0.0, pi / 2, pi / 4), "Where the arm's joints start [rad]"
+    )
+    publish_frames: bool = parameter(
+        True, "Whether to publish tf and the robot's descriptions; turn it off beside a robot_state_publisher"
+    )
+    object_width: float = parameter(
+        0.0, "The width of an object between the open fingers, or 0 for none [m]", read_only=False
+    )
+
+
+class SimArmService:
+    """Serves on after a signal for as long as the arm moves, so that an executor can still brake it."""
+
+    def __init__(self, node: Node) -> None:
+        self._settings = settings = declare(node, Settings)
+        self._log, self._clock = node.get_logger(), node.get_clock()
+        robot = Robot.load(settings.robot)
+        self._sim = sim = Simulator(robot, settings.start_positions, settings.distro, self._now())
+        self._apply(settings)
+        node.add_on_set_parameters_callback(self._set_parameters)
+
+        self._states, self._follow = States(node, sim), FollowAction(sim)
+        self._frames = Frames(node, sim.description, sim.time) if settings.publish_frames else None
+        controller = f"{robot.name}_arm_controller"
+        self._controller_state = node.create_publisher(
+            JointTrajectoryControllerState, f"{controller}/controller_state", 10
+        )
+        self._reflexes = node.create_publisher(String, "franka/reflex", LATCHED)
+        self._told: str | None = None
+        self._servers = [
+            GoalServer(node, f"{controller}/follow_joint_trajectory", self._follow, sim, self._catch_up),
+            GoalServer(node, "franka_gripper/gripper_action", GripAction(sim.gripper), sim, self._catch_up),
+        ]
+        node.create_service(Trigger, "franka/error_recovery", self._recover)
+        self._ticks, self._stride = 0, 1
+        self._timer = steady_timer(node, _TICK / NANOSECONDS, self._tick)
+        publish_diagnostics(node, f"simulated {robot.name}", self._health)
+        self._log.info(f"Ready: a simulated {robot.name} behind {controller}.")
+
+    def close(self) -> None:
+        pass
+
+    @property
+    def busy(self) -> bool:
+        return not self._sim.resting
+
+    def _now(self) -> float:
+        return float(self._clock.now().nanoseconds / NANOSECONDS)
+
+    def _catch_up(self) -> None:
+        """Bring the simulator to the present, tell what came of that, and tick slowly if it rests."""
+        sim = self._sim
+        sim.advance(self._now())
+        if (name := sim.reflex.name if sim.reflex else "") != self._told:
+            self._told = name
+            self._reflexes.publish(String(data=name))
+            if sim.reflex:
+                self._log.error(f"Reflex {name}: {sim.reflex.detail}.")
+        for server in self._servers:
+            server.send_results()
+        if (stride := _MERGED if sim.resting else 1) != self._stride:
+            self._stride, self._timer.timer_period_ns = stride, stride * _TICK
+            self._timer.reset()
+
+    def _tick(self) -> None:
+        self._catch_up()
+        self._ticks += self._stride
+        self._states.publish_raw()
+        if self._ticks % _FEEDBACK < self._stride:
+            for server in self._servers:
+                server.send_feedback()
+        if self._ticks % _MERGED < self._stride:
+            self._states.publish_fingers_and_merged()
+            if self._frames:
+                self._frames.publish(self._states.positions, self._sim.time)
+            if self._sim.controller.active and self._controller_state.get_subscription_count():
+                self._controller_state.publish(self._follow.state())
+
+    def _apply(self, settings: Settings) -> None:
+        gripper = self._sim.gripper
+        if not 0 <= settings.object_width <= gripper.max_width:
+            raise values.wrong(
+                "object_width", f"between 0 and {gripper.max_width:g} m", settings.object_width
+            )
+        self._sim.faults = settings
+        self._settings, gripper.object_width = settings, settings.object_width
+
+    def _set_parameters(self, parameters: list[Parameter]) -> SetParametersResult:
+        changes = {item.name: item.value for item in parameters if hasattr(self._settings, item.name)}
+        if None in changes.values():
+            return SetParametersResult(successful=False, reason="a parameter cannot be unset")
+        self._catch_up()
+        try:
+            self._apply(replace(self._settings, **changes))
+        except PlanningError as error:
+            return SetParametersResult(successful=False, reason=str(error))
+        return SetParametersResult(successful=True)
+
+    def _recover(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
+        self._catch_up()
+        response.message = self._sim.recover()
+        response.success = not response.message
+        self._catch_up()
+        return response
+
+    def _health(self) -> Health:
+        faults = {
+            item.name: value for item in fields(Faults) if (value := getattr(self._settings, item.name))
+        }
+        if reflex := self._sim.reflex:
+            return Health(ERROR, f"{reflex.name}: {reflex.detail}", faults)
+        if faults:
+            return Health(WARN, "Faults are switched on", faults)
+        return Health(OK, "At rest" if self._sim.resting else "Moving", {})
+
+
+def main() -> int:
+    return run("sim_arm_node", SimArmService)
