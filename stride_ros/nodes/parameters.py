@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import field, fields
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from rcl_interfaces.msg import ParameterDescriptor
-from rclpy.exceptions import ParameterException
+from rclpy.exceptions import InvalidTopicNameException, ParameterException
 from rclpy.node import Node
+from rclpy.validate_topic_name import validate_topic_name
 
 from stride_ros.errors import InvalidInput, UnknownName
 
@@ -40,3 +42,12 @@ def declare(node: Node, settings: type[Settings]) -> Settings:
         if not node.has_parameter(name):
             raise UnknownName("parameter", name, given)
     return settings(**given)
+
+
+def check_names(key: str, names: Iterable[str]) -> None:
+    """Refuse a parameter whose topic, service or action names ROS would not take."""
+    for name in names:
+        try:
+            validate_topic_name(name)
+        except InvalidTopicNameException as error:
+            raise InvalidInput(f"{key}: {error}") from None
