@@ -1,0 +1,1 @@
+"""Supervising a motion on an arm, without ROS."""

@@ -1,0 +1,110 @@
+"""Open or close the gripper, and keep the scene's held objects in step."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from stride_ros.errors import InvalidInput, UnknownName, Unsupported
+from stride_ros.execution.job import Job, Steps
+from stride_ros.execution.ports import Code, Command, Outcome, Refusal, Rig
+from stride_ros.files import values
+from stride_ros.robot.robot import Robot
+from stride_ros.scene.objects import HeldObject
+from stride_ros.scene.scene import Scene
+
+_MOVING = 10.0  # s for the fingers
+_ANSWERING = 3.0  # s for anything else
+_THINNEST = 0.001  # m
+_SPARE = 0.001  # m: a driver refuses a width past the one that it measured when homing
+
+
+class Grip(Job):
+    """Grasp `object_id`, of this `width` [m] and `mass` [kg], with `force` [N]; or open to `width`.
+
+    Attributes:
+        width: The opening that the driver reported at the end.
+    """
+
+    def __init__(
+        self, rig: Rig, robot: Robot, command: str, object_id: str, width: float, force: float, mass: float
+    ) -> None:
+        super().__init__(rig)
+        if command not in ("open", "grasp"):
+            raise UnknownName("command", command, ("open", "grasp"))
+        if not (widest := sum(resting := robot.other_positions({}))):
+            raise Unsupported(f"{robot.name} has no fingers that slide")
+        if not 0 <= width <= widest:
+            raise values.wrong("width", f"between 0 and {widest:g} m", width)
+        self._grasping = command == "grasp"
+        if self._grasping and not values.number(force, "force") > 0:
+            raise values.wrong("force", "above 0 N", force)
+        if object_id and not self._grasping:
+            raise InvalidInput("open takes no object_id; it releases whatever the hand holds")
+        self._target = width if self._grasping else min(width or widest, widest - _SPARE)
+        mounts = robot.posture(resting).mounts
+        self._hand = [link for link in mounts if mounts[link][0] == mounts[robot.tool_link][0]]
+        touching = [link for link in self._hand if link in robot.geometry]
+        self._item = HeldObject(object_id, robot.tool_link, (), touching, mass) if object_id else None
+        self._force, self._widest, self.width = force, widest, 0.0
+
+    def steps(self) -> Steps[Outcome]:
+        scene, item = (yield from self.ready(self._situation)), self._item
+        names = [thing.name for thing in scene.obstacles]
+        if item and item.name not in names:
+            raise UnknownName("obstacle to grasp", item.name, names)
+        yield from self._move()
+        # The fingers have moved, so the scene has to follow even if a stop comes now.
+        if item:
+            yield from self._record(self.rig.attach(item), item.name, held=True)
+        released = [] if self._grasping else [held.name for held in scene.held if held.link in self._hand]
+        for name in released:
+            yield from self._record(self.rig.detach(name), name, held=False)
+        text = f"; {item.name} is attached" if item else "".join(f"; {name} is released" for name in released)
+        return Outcome(Code.SUCCESS, f"the fingers are {self.width:.4f} m apart{text}")
+
+    def _situation(self) -> Scene:
+        if isinstance(current := self.rig.scene(), str):
+            raise Refusal(Code.SCENE_STALE, current)
+        if absence := self.rig.absence(gripper=True):
+            raise Refusal(Code.CONTROL_FAILED, absence)
+        return current[1]
+
+    def _move(self) -> Steps[None]:
+        command = self.rig.grip(self._target, self._force)
+        if not (yield from self._wait(lambda: _over(command) or bool(self.reason), _MOVING)):
+            self.stop(Code.CONTROL_FAILED, f"the gripper has not finished after {_MOVING:g} s")
+        if not _over(command):
+            self.rig.cancel(command)
+            yield from self._wait(lambda: _over(command), _ANSWERING)
+        self.width = command.width
+        # Franka's driver calls it a failure if the fingers meet an object on their way to a width of 0.
+        met = self._grasping and not self._target and _THINNEST < self.width < self._widest - _THINNEST
+        if not (command.succeeded or (met and not self.reason)):
+            text = f"the gripper {command.report}, with the fingers {self.width:.4f} m apart"
+            raise Refusal(*self.reason or (Code.CONTROL_FAILED, text))
+        if self._item and self.width < _THINNEST:
+            raise Refusal(Code.CONTROL_FAILED, f"the fingers closed without meeting {self._item.name}")
+
+    def _record(self, command: Command, name: str, held: bool) -> Steps[None]:
+        """Wait until this node's own copy shows the change, since the next motion is checked against that."""
+
+        def shown() -> bool:
+            current = self.rig.scene()
+            return not isinstance(current, str) and any(x.name == name for x in current[1].held) == held
+
+        yield from self._wait(lambda: command.succeeded is False or shown(), _ANSWERING)
+        if not shown():
+            change = "attached" if held else "released"
+            cause = command.report or "has not confirmed it"
+            text = f"the fingers moved, but {name} is not {change} in the scene: planner_node {cause}"
+            raise Refusal(Code.SCENE_STALE, text)
+
+    def _wait(self, done: Callable[[], bool], patience: float) -> Steps[bool]:
+        deadline = self.rig.steady() + patience
+        while not done() and self.rig.steady() < deadline:
+            yield
+        return done()
+
+
+def _over(command: Command) -> bool:
+    return command.accepted is False or command.succeeded is not None

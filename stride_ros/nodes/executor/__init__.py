@@ -1,0 +1,1 @@
+"""`executor_node`: the ROS side of `stride_ros.execution`."""

@@ -1,0 +1,187 @@
+"""What the executor makes of a trajectory, judged by the oracle and by the simulated arm."""
+
+import numpy as np
+import oracle
+import pytest
+from sim_rig import READY, ROBOTS, Rig, as_waypoints, box, turned
+
+from stride_ros import JointGoal, Planner, Request, Scene
+from stride_ros.errors import InvalidInput
+from stride_ros.execution.ports import Code
+from stride_ros.trajectory.retiming import Waypoints
+
+NAMES = ROBOTS["panda"].joint_names
+
+
+def planned(start, goal, scene=None, robot="panda"):
+    request = Request(list(start), JointGoal(list(goal)))
+    return Planner(ROBOTS[robot], None).plan(scene or Scene(), request).trajectory
+
+
+def judged(rig, trajectory, start, goal):
+    """The oracle's view of a trajectory in the rig's scene, once it has found no fault."""
+    request = Request(list(start), JointGoal(list(goal)))
+    problem = oracle.Problem(getattr(oracle, rig.robot.name)(), rig.current[1], request)
+    assert problem.faults(trajectory) == []
+    return problem
+
+
+def least_gap(rig, start):
+    problem = oracle.Problem(oracle.panda(), rig.current[1], Request(list(start), JointGoal(list(start))))
+    return min(problem.gap(row[3]) for row in rig.trace[::10])
+
+
+@pytest.mark.parametrize("robot", ["panda", "fr3"])
+@pytest.mark.parametrize("rules", [{}, {"max_speed": 0.6}, {"max_speed": 1.0}])
+def test_the_cap_and_the_margin_hold_and_the_arm_arrives(robot, rules):
+    goal = READY + np.array([1.5, 0.6, -0.5, 0.5, 1, 0.4, -1])
+    rig = Rig(robot, **rules)
+    assert rig.run(planned(READY, goal, robot=robot)).code == Code.SUCCESS
+    (sent,) = rig.sent
+    peaks, cap = judged(rig, sent, READY, goal).peaks, min(rules.get("max_speed", 0.25), 0.9)
+    assert 0.7 * cap < peaks["velocity"] <= cap
+    assert max(peaks["acceleration"], peaks["flange speed"]) <= cap
+    assert max(peaks.values()) <= 0.9
+    assert abs(rig.sim.arm.position - goal).max() < 0.01 and not rig.sim.reflex
+
+
+def test_a_slow_trajectory_is_not_sped_up():
+    rig = Rig(max_speed=1.0)
+    assert rig.run(Waypoints(NAMES, np.array([0, 3.0]), np.array([READY, turned(0.2)]))).code == Code.SUCCESS
+    assert rig.sent[0].duration >= 3
+
+
+def test_fr3_joint_4_keeps_its_envelope_as_measured():
+    start, goal = turned(-1.5 - READY[3], 3), turned(-0.17 - READY[3], 3)
+    rig = Rig("fr3", start, max_speed=1.0)
+    assert rig.run(planned(start, goal, robot="fr3")).code == Code.SUCCESS
+    assert judged(rig, rig.sent[0], start, goal).peaks["speed envelope"] <= 0.9
+    assert not rig.sim.reflex
+
+
+def test_a_goal_on_a_bound_is_not_overshot():
+    start, goal = turned(2.4), turned(2.8973)
+    rig = Rig(start=start, max_speed=1.0)
+    assert rig.run(planned(start, goal)).code == Code.SUCCESS
+    assert not rig.sim.reflex
+
+
+@pytest.mark.parametrize("max_speed", [0.25, 1.0])
+@pytest.mark.parametrize("gap", [0.006, 0.001])
+def test_it_slows_near_an_end_that_has_little_room(gap, max_speed):
+    start = turned(-1.0)
+    probe = oracle.Problem(
+        oracle.panda(), Scene([box((0.307, 0.2, 0.5))]), Request(list(READY), JointGoal(list(READY)))
+    )
+    probe.pairs = [pair for pair in probe.pairs if pair[0].name == "box"]
+    scene = Scene([box((0.307, 0.2 - probe.gap(READY) + gap, 0.5))])
+    trajectory = planned(start, READY, scene)
+    free, tight = Rig(start=start, max_speed=max_speed), Rig(start=start, scene=scene, max_speed=max_speed)
+    assert free.run(trajectory).code == tight.run(trajectory).code == Code.SUCCESS
+    judged(tight, tight.sent[0], start, READY)
+    assert least_gap(tight, start) > 0.4 * gap
+    assert tight.sent[0].duration < 4 * max(free.sent[0].duration, 1)
+    if max_speed == 1:
+        free.current = tight.current
+        assert least_gap(free, start) <= 0, "unslowed, the arm should overshoot into the box"
+    tight.trace.clear()
+    assert tight.run(planned(tight.sim.arm.position, start, scene)).code == Code.SUCCESS
+    assert least_gap(tight, start) > 0.4 * gap
+
+
+def bang_bang():
+    """As MoveIt's TOTG gives it: accelerations that jump and do not end at 0, and a tiny last step."""
+    times = np.r_[np.arange(0, 1.01, 0.1), 1.0002]
+    half = times[-1] / 2
+    push = np.where(times < half, 4.0, -4.0)
+    edge = np.where(times < half, times, times - times[-1])
+    shares = np.where(times < half, 0, 4 * half**2) + push * edge**2 / 2, push * edge, push
+    way = np.array([0.8, 0.3, 0, 0.4, 0, 0.2, -0.5])
+    return times, READY + shares[0][:, None] * way, shares[1][:, None] * way, shares[2][:, None] * way
+
+
+CORNER = np.array([READY, turned(0.5), turned(0.5) + 0.4 * np.eye(7)[1]])
+FOREIGN = {
+    "totg": bang_bang(),
+    "no accelerations": bang_bang()[:3],
+    "dense positions": bang_bang()[:2],
+    "a corner": (np.array([0.0, 1, 2]), CORNER),
+    "absurdly fast": (np.array([0, 1e-4, 2e-4]), CORNER),
+    "ends moving": tuple(column[:6] for column in bang_bang()),
+    "begins late": (bang_bang()[0] + 0.5, *bang_bang()[1:]),
+    "begins a little aside": (bang_bang()[0], bang_bang()[1] + 0.008, *bang_bang()[2:]),
+    "one point": (np.array([1.0]), READY[None] + 0.005),
+    "stands still": (np.array([0, 0.2]), np.array([READY, READY])),
+}
+
+
+@pytest.mark.parametrize("kind", FOREIGN)
+def test_a_foreign_trajectory_is_retimed_and_what_is_sent_is_sound(kind):
+    times, *columns = FOREIGN[kind]
+    rig = Rig()
+    outcome = rig.run(Waypoints.ordered(NAMES, NAMES[::-1], times, *(rows[:, ::-1] for rows in columns)))
+    assert outcome.code == Code.SUCCESS, outcome
+    (sent,) = rig.sent
+    peaks = judged(rig, sent, READY, columns[0][-1]).peaks
+    assert max(peaks["velocity"], peaks["acceleration"]) <= 0.25 and sent.duration < 6
+    path = sent.sample(np.linspace(0, sent.duration, 2000))
+    assert all(abs(path - point).max(axis=1).min() < 0.02 for point in columns[0])
+
+
+def test_a_trajectory_through_an_obstacle_is_refused_whoever_planned_it():
+    rig = Rig(scene=Scene([box((0.2, 0.25, 0.5))]))
+    for points in (
+        planned(READY, turned(1.5)),
+        Waypoints(NAMES, np.array([0, 5.0]), np.array([READY, turned(1.5)])),
+    ):
+        outcome = rig.run(points)
+        assert outcome.code == Code.INVALID_PLAN and "box" in outcome.message
+    assert not rig.sent
+
+
+def test_a_trajectory_past_a_bound_is_refused():
+    rig = Rig()
+    outcome = rig.run(Waypoints(NAMES, np.array([0, 5.0]), np.array([READY, turned(2.4, 3)])))
+    assert outcome.code == Code.INVALID_PLAN and "panda_joint4" in outcome.message and not rig.sent
+
+
+@pytest.mark.parametrize(
+    ("names", "times", "columns"),
+    [
+        (NAMES[:6], [0], [[READY[:6]]]),
+        ((*NAMES[:6], NAMES[0]), [0], [[READY]]),
+        (NAMES, [], [[]]),
+        (NAMES, [0, 0], [[READY, READY]]),
+        (NAMES, [-1, 0], [[READY, READY]]),
+        (NAMES, [0, 1e6], [[READY, READY]]),
+        (NAMES, [0, 1], [[READY, []]]),
+        (NAMES, [0, 1], [[READY, READY * np.nan]]),
+        (NAMES, [0, 1], [[READY, READY * 1e300]]),
+        (NAMES, [0, 1], [[READY, READY], [READY, READY[:3]]]),
+    ],
+)
+def test_malformed_points_are_refused(names, times, columns):
+    with pytest.raises(InvalidInput):
+        Waypoints.ordered(NAMES, names, times, *columns)
+
+
+@pytest.mark.parametrize("robot", ["panda", "fr3"])
+def test_a_brake_at_any_moment_keeps_the_path_and_the_limits(robot):
+    random, scene = np.random.default_rng(1), Scene([box((0.35, 0, 0.275), (0.1, 0.1, 0.55))])
+    start, goal = turned(1.2), turned(-1.2)
+    points = as_waypoints(planned(start, goal, scene, robot))
+    problem = oracle.Problem(getattr(oracle, robot)(), scene, Request(list(start), JointGoal(list(goal))))
+    for moment in random.uniform(0, 1.1, 8):
+        rig = Rig(robot, start, scene, max_speed=1.0)
+        rig.submit(points)
+        rig.wait(moment)
+        rig.supervisor.stop("enough")
+        assert rig.finish().code == Code.PREEMPTED and not rig.sim.reflex and not rig.cancels
+        q, v, a, _ = np.array(rig.trace).swapaxes(0, 1)
+        limits, torque = rig.robot.limits, problem._motion(q, v, a)[1]
+        assert (abs(np.diff(q, 2, axis=0)) * 1e6 <= 0.9 * limits.acceleration + 0.5).all()
+        for rows, limit in (v, limits.acceleration), (a, limits.jerk), (torque, limits.torque_rate):
+            assert (abs(np.diff(rows, axis=0)) * 1e3 <= 0.91 * limit).all()
+        if rig.sent:
+            path = rig.sent[0].sample(np.arange(0, rig.sent[0].duration, 5e-5))
+            assert max(abs(path - point).max(axis=1).min() for point in q[::20]) < 2e-4
