@@ -5,6 +5,7 @@ from __future__ import annotations
 from stride_interfaces.action import PlanTrajectory
 
 from stride_ros import errors
+from stride_ros.live.scene import SceneIncomplete
 
 Code = PlanTrajectory.Result
 
@@ -21,26 +22,43 @@ class MovingStart(errors.Unsupported):
     """The plan starts from the current state, and the arm is not at rest."""
 
 
+class Failed(errors.PlanningError):
+    """A failure that comes with its code, as the executor's do."""
+
+    def __init__(self, code: int, text: str) -> None:
+        super().__init__(text)
+        self.code = code
+
+
 _BY_TYPE: dict[type, int] = {
     errors.Cancelled: Code.PREEMPTED,
     errors.DeadlineExceeded: Code.TIMED_OUT,
     errors.GoalInCollision: Code.GOAL_IN_COLLISION,
     errors.GoalOutOfBounds: Code.GOAL_STATE_INVALID,
+    errors.GoalTilted: Code.GOAL_VIOLATES_PATH_CONSTRAINTS,
     errors.InvalidInput: Code.INVALID_GOAL_CONSTRAINTS,
     errors.NoPathFound: Code.PLANNING_FAILED,
     errors.StartInCollision: Code.START_STATE_IN_COLLISION,
     errors.StartOutOfBounds: Code.START_STATE_INVALID,
+    errors.StartTilted: Code.START_STATE_VIOLATES_PATH_CONSTRAINTS,
     errors.Unreachable: Code.NO_IK_SOLUTION,
     errors.Unsupported: Code.INVALID_GOAL_CONSTRAINTS,
     InvalidState: Code.INVALID_ROBOT_STATE,
     MovingStart: Code.START_STATE_INVALID,
+    SceneIncomplete: Code.COLLISION_CHECKING_UNAVAILABLE,
     StaleState: Code.ROBOT_STATE_STALE,
 }
-_BY_UNKNOWN_KIND: dict[str, int] = {"frame": Code.FRAME_TRANSFORM_FAILURE, "link": Code.INVALID_LINK_NAME}
+_BY_UNKNOWN_KIND: dict[str, int] = {
+    "frame": Code.FRAME_TRANSFORM_FAILURE,
+    "link": Code.INVALID_LINK_NAME,
+    "planning group": Code.INVALID_GROUP_NAME,
+}
 
 
 def error_code(error: Exception) -> int:
     """The code of the error's most specific type, and FAILURE for a fault of Stride's own."""
+    if isinstance(error, Failed):
+        return error.code
     if isinstance(error, errors.UnknownName) and error.kind in _BY_UNKNOWN_KIND:
         return _BY_UNKNOWN_KIND[error.kind]
     return next((_BY_TYPE[kind] for kind in type(error).__mro__ if kind in _BY_TYPE), int(Code.FAILURE))

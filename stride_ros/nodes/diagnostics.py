@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
+from rclpy.callback_groups import CallbackGroup
 from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 from rclpy.timer import Timer
@@ -23,9 +24,11 @@ class Health(NamedTuple):
     values: Mapping[str, object]
 
 
-def steady_timer(node: Node, period: float, callback: Callable[[], object]) -> Timer:
+def steady_timer(
+    node: Node, period: float, callback: Callable[[], object], group: CallbackGroup | None = None
+) -> Timer:
     """A timer that also runs under `use_sim_time` while `/clock` is paused or silent."""
-    return node.create_timer(period, callback, clock=Clock(clock_type=ClockType.STEADY_TIME))
+    return node.create_timer(period, callback, group, clock=Clock(clock_type=ClockType.STEADY_TIME))
 
 
 def publish_diagnostics(node: Node, hardware: str, health: Callable[[], Health]) -> None:

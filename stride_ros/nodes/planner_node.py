@@ -1,26 +1,32 @@
-"""`planner_node`: owns the planner and the scene, and serves `plan_trajectory`."""
+"""`planner_node`: owns the planner and the scene, and serves `plan_trajectory` and MoveIt's interfaces."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from importlib.util import find_spec
 
-from rcl_interfaces.msg import SetParametersResult
-from rclpy.exceptions import InvalidTopicNameException
+from rclpy.exceptions import NameValidationException
 from rclpy.node import Node
-from rclpy.parameter import Parameter
+from rclpy.validate_namespace import validate_namespace
 from rclpy.validate_topic_name import validate_topic_name
 
-from stride_ros.collision.workcell import build_workcell
-from stride_ros.errors import InvalidInput, PlanningError
+from stride_ros.errors import InvalidInput
 from stride_ros.files import values
+from stride_ros.live.failures import FailureFolder
+from stride_ros.nodes.diagnostics import ERROR, OK, WARN, Health, publish_diagnostics
 from stride_ros.nodes.joint_states import JointStates
 from stride_ros.nodes.parameters import declare, parameter
-from stride_ros.nodes.plan_server import PlanServer
+from stride_ros.nodes.planner.displays import Displays
+from stride_ros.nodes.planner.jobs import Jobs
+from stride_ros.nodes.planner.moving import Moving
+from stride_ros.nodes.planner.plan_action import serve_plan_trajectory
+from stride_ros.nodes.planner.planning import Planning
+from stride_ros.nodes.planner.scene_owner import SceneOwner
+from stride_ros.nodes.planner.situation import UNHEARD_FINGERS, Situations
+from stride_ros.nodes.robot_source import find_robot, robot_parameter
 from stride_ros.nodes.running import run
 from stride_ros.planning.planner import Planner
-from stride_ros.robot.robot import Robot
-from stride_ros.scene.scene import Scene
 from stride_ros.trajectory.certify import CLEARANCE
 
 
@@ -28,72 +34,114 @@ from stride_ros.trajectory.certify import CLEARANCE
 class Settings:
     """The node's parameters. `Planner` checks those that are its own."""
 
-    robot: str = parameter("panda", "panda, fr3, or the path of a URDF with its SRDF and limits beside it")
+    robot: str = robot_parameter()
     prior: str = parameter("general", "general, none, or the path of a trained prior")
     fallback: bool = parameter(True, "Whether to search when the prior's samples fail")
     clearance: float = parameter(CLEARANCE, "The gap to keep from obstacles and the arm itself [m]")
     scene_file: str = parameter(
         "", "A PlanningScene as YAML, or a .scene file; empty means no obstacles", read_only=False
     )
+    mounting_plane: bool = parameter(False, "Whether the arm stands on an endless plane, beside any scene")
+    follow_namespace: str = parameter(
+        "", "The namespace, such as /, of a move_group whose planning scene to follow; empty means none"
+    )
+    move_action: str = parameter("move_action", "The name of the MoveGroup action")
     joint_state_topics: Sequence[str] = parameter(
         ("joint_states",), "The topics that together give the arm's and the gripper's current state"
     )
     max_state_age: float = parameter(0.5, "How old a joint's position may be and count as current [s]")
     result_lifetime: int = parameter(2, "How long a result is kept for its client to ask for it [s]")
+    failure_folder: str = parameter("", "Where to save failed requests for stride plan; empty means nowhere")
 
     def __post_init__(self) -> None:
         if not 0 < self.max_state_age <= 60:
             raise values.wrong("max_state_age", "above 0 and at most 60 s", self.max_state_age)
         if not 1 <= self.result_lifetime <= 3600:
             raise values.wrong("result_lifetime", "between 1 and 3600 s", self.result_lifetime)
-        for topic in self.joint_state_topics:
+        for key, validate, name in (
+            *(("joint_state_topics", validate_topic_name, topic) for topic in self.joint_state_topics),
+            ("move_action", validate_topic_name, self.move_action),
+            ("follow_namespace", validate_namespace, self.follow_namespace or "/"),
+        ):
             try:
-                validate_topic_name(topic)
-            except InvalidTopicNameException as error:
-                raise InvalidInput(f"joint_state_topics: {error}") from None
+                validate(name)
+            except NameValidationException as error:
+                raise InvalidInput(f"{key}: {error}") from None
 
 
 class PlannerService:
-    """Offers its action only once the planner is warm."""
+    """Offers its interfaces only once the planner is warm."""
 
     def __init__(self, node: Node) -> None:
-        settings = declare(node, Settings)
-        self._log = node.get_logger()
-        self._robot = robot = Robot.load(settings.robot)
-        self._load_scene(settings.scene_file)
-        self._log.info("Warming up. The first start on a machine compiles the kernels.")
+        settings, log = declare(node, Settings), node.get_logger()
+        has_moveit = find_spec("moveit_msgs") is not None
+        if settings.follow_namespace and not has_moveit:
+            raise InvalidInput("follow_namespace needs the package moveit_msgs")
+        if settings.follow_namespace == node.get_namespace():
+            raise InvalidInput("follow_namespace is this node's own namespace; start Stride in another one")
+        self._node, (self._robot, source) = node, find_robot(node, settings.robot)
+        robot = self._robot
+        self._states = states = JointStates(node, robot, settings.joint_state_topics, settings.max_state_age)
+        self._owner = owner = SceneOwner(node, robot, states, settings.scene_file, settings.mounting_plane)
+        log.info("Warming up. The first start on a machine compiles the kernels.")
         prior = None if settings.prior == "none" else settings.prior
         planner = Planner(robot, prior, settings.fallback, clearance=settings.clearance)
-        joint_states = JointStates(node, robot, settings.joint_state_topics, settings.max_state_age)
-        self._plans = PlanServer(node, planner, lambda: self._scene, joint_states, settings.result_lifetime)
-        node.add_on_set_parameters_callback(self._set_parameters)
-        self._log.info(f"Ready to plan for {robot.name}.")
+        folder = settings.failure_folder
+        failures = FailureFolder(folder, planner, source, settings.prior) if folder else None
+        planning = Planning(planner, Situations(node, robot, states, owner), Displays(node), failures)
+        self._jobs = jobs = Jobs(node, settings.result_lifetime)
+        self._moving = moving = Moving(node, jobs, planning)
+        if has_moveit:
+            from stride_ros.nodes.moveit.following import Follower
+            from stride_ros.nodes.moveit.motions import Motions
+            from stride_ros.nodes.moveit.queries import Queries
+            from stride_ros.nodes.moveit.scenes import Scenes
+
+            if settings.follow_namespace:
+                Follower(node, owner, settings.follow_namespace)
+            Scenes(node, owner, states)
+            Queries(node, jobs, planning)
+            Motions(node, jobs, planning, moving, settings.move_action)
+        else:
+            log.info("moveit_msgs is not installed, so MoveIt's interfaces are not served.")
+        serve_plan_trajectory(jobs, planning, moving)
+        publish_diagnostics(node, robot.name, self._health)
+        owner.side.thread.start()
+        log.info(f"Ready to plan for {robot.name}.")
 
     def close(self) -> None:
-        self._plans.close()
+        self._jobs.close()
+        self._owner.side.stop()
 
     @property
     def busy(self) -> bool:
-        return self._plans.open_goals > 0
+        return bool(self._jobs.open) or self._owner.side.thread.is_alive()
 
-    def _load_scene(self, path: str) -> None:
-        scene = Scene.load(path) if path else Scene()
-        # A frame or link that this robot lacks is the file's fault, not that of each later goal.
-        build_workcell(self._robot, scene, {**dict.fromkeys(self._robot.joint_names, 0.0), **scene.joints})
-        self._scene = scene
-        if path:
-            self._log.info(f"Scene {path}: {len(scene.obstacles)} obstacles, {len(scene.held)} held objects.")
-        else:
-            self._log.warning("No scene_file: planning with no obstacles, not even a table.")
-
-    def _set_parameters(self, parameters: list[Parameter]) -> SetParametersResult:
-        try:
-            for item in parameters:
-                if item.name == "scene_file":
-                    self._load_scene(values.text(item.value, "scene_file"))
-        except PlanningError as error:
-            return SetParametersResult(successful=False, reason=str(error))
-        return SetParametersResult(successful=True)
+    def _health(self) -> Health:
+        (version, live), states, jobs = self._owner.latest, self._states, self._jobs
+        figures = {
+            "scene version": version,
+            "obstacles": len(live.scene.obstacles),
+            "held objects": len(live.held),
+            "open requests": len(jobs.open),
+            **{f"requests {outcome}": jobs.counts[outcome] for outcome in ("succeeded", "failed", "stopped")},
+            "last failure": jobs.last_failure,
+            "malformed joint states": states.dropped,
+            "executor": "found" if self._moving.available else "not found",
+        }
+        if live.refusal:
+            return Health(ERROR, live.refusal, figures)
+        rivals = (
+            self._node.count_publishers(self._node.resolve_topic_name("execute_trajectory/_action/status"))
+            > 1
+        )
+        others = self._robot.other_joints
+        warning = (
+            ("a move_group serves this namespace too; give Stride its own" if rivals else "")
+            or states.staleness(states.readings)
+            or (UNHEARD_FINGERS if others and states.readings.keys().isdisjoint(others) else "")
+        )
+        return Health(WARN if warning else OK, warning or "ready", figures)
 
 
 def main() -> int:

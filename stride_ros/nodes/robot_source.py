@@ -14,7 +14,7 @@ from std_msgs.msg import String
 
 from stride_ros.errors import InvalidInput, PlanningError
 from stride_ros.nodes.parameters import parameter
-from stride_ros.robot.described import described_robot
+from stride_ros.robot.described import Description
 from stride_ros.robot.robot import Robot
 
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
@@ -36,27 +36,31 @@ def robot_parameter() -> Any:
 
 def load_robot(node: Node, robot: str) -> Robot:
     """What the `robot` parameter names. It may spin the node: call it before offering anything."""
+    return find_robot(node, robot)[0]
+
+
+def find_robot(node: Node, robot: str) -> tuple[Robot, str | Description]:
+    """As `load_robot`, and also the name, path or description that it was made from."""
     if robot not in ("auto", "description"):
-        return Robot.load(robot)
-    log = node.get_logger()
+        return Robot.load(robot), robot
+    log, topic = node.get_logger(), node.resolve_topic_name(_URDF)
     if robot == "description":
-        log.info(f"Waiting for {node.resolve_topic_name(_URDF)}.")
+        log.info(f"Waiting for {topic}.")
     texts = _listen(node, insist=robot == "description")
     if _URDF not in texts:
-        log.info(
-            f"Nothing publishes {node.resolve_topic_name(_URDF)}, so the robot is the built-in {_DEFAULT}."
-        )
-        late = f"{_URDF} came after this node had started, and is not used; restart with robot:=description"
+        log.info(f"Nothing publishes {topic}, so the robot is the built-in {_DEFAULT}.")
+        late = f"{topic} came after this node had started, and is not used; restart with robot:=description"
         node.create_subscription(String, _URDF, lambda _: log.warning(late), LATCHED)
-        return Robot.load(_DEFAULT)
+        return Robot.load(_DEFAULT), _DEFAULT
     try:
-        described, twins = described_robot(texts[_URDF], texts.get(_SRDF))
+        description = Description.completed(texts[_URDF], texts.get(_SRDF))
+        described = description.robot()
     except PlanningError as error:
-        raise InvalidInput(
-            f"{_URDF} is unusable: {error}; or set robot to a built-in name or a file"
-        ) from None
-    log.info(f"The robot is {described.name} from {_URDF}, within the limits of {' and '.join(twins)}.")
-    return described
+        raise InvalidInput(f"{topic}: {error}; or set robot to a built-in arm or a URDF file") from None
+    log.info(
+        f"The robot is {described.name} from {topic}, within the limits of {' and '.join(description.twins)}."
+    )
+    return described, description
 
 
 def _listen(node: Node, insist: bool) -> dict[str, str]:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import signal
+import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -18,6 +20,7 @@ from stride_ros.errors import PlanningError
 from stride_ros.locations import DATA
 
 _TICK = 0.1  # [s] Python handles a signal only once the executor's wait has returned.
+_THREAD_TURN = 0.0005  # [s]
 _LINGER = 0.2  # [s] For clients to collect their last results.
 _GRACE = 5.0  # [s] For open goals to end.
 
@@ -68,6 +71,9 @@ def run(name: str, start: Callable[[Node], Service]) -> int:
 
 
 def _serve(node: Node, service: Service, signals: _Signals) -> None:
+    # A cancel must not wait for a sweep of all that was imported, nor long for a thread that reads a mesh.
+    gc.freeze()
+    sys.setswitchinterval(_THREAD_TURN)
     executor = SingleThreadedExecutor()
     executor.add_node(node)
     try:

@@ -99,7 +99,7 @@ class SceneCopy:
 
     @property
     def age(self) -> float:
-        """Seconds since the owner last confirmed the version held. It grows while a newer one is being read."""
+        """Seconds since the owner last confirmed the version held. It grows while a newer one is read."""
         return time.monotonic() - self._confirmed
 
     def _hear_scene(self, message: String) -> None:

@@ -7,9 +7,9 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from stride_ros.planning.constraints import Attitude, Upright
-from stride_ros.planning.ends import named_joints
 from stride_ros.planning.goals import EXACT, Goal, JointGoal, PoseGoal
 from stride_ros.planning.request import Request
+from stride_ros.planning.states import named_joints
 from stride_ros.robot.robot import Robot
 from stride_ros.scene.pose import Pose
 from stride_ros.scene.scene_writer import BOX, SPHERE, Fields, write_held, write_pose, write_state

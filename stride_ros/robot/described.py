@@ -41,21 +41,29 @@ class _Twin:
         return self.names.get(name, self.prefix + name.removeprefix(own) if name.startswith(own) else name)
 
 
-def described_robot(urdf_text: str, srdf_text: str | None = None) -> tuple[Robot, list[str]]:
-    """The robot, and the built-in arms whose limits it has been held to.
+@dataclass(frozen=True)
+class Description:
+    """A robot's URDF, SRDF and limits, and the built-in arms whose limits those include."""
 
-    Each limit is the tightest of the description's and theirs. The first of them also supplies a missing
-    SRDF and missing link masses.
-    """
-    urdf = parse_urdf(urdf_text, "robot_description")
-    srdf = parse_srdf(srdf_text, "robot_description_semantic", urdf) if srdf_text else None
-    twins = _twins(urdf, selection.planned_joints(urdf, srdf, None, None))
-    if not twins:
-        return Robot.from_text(urdf_text, srdf_text), []
-    robot = Robot.from_text(
-        _with_masses(urdf, twins[0]), srdf_text or _renamed_srdf(urdf, twins[0]), _limits(urdf, twins)
-    )
-    return robot, [twin.path.stem for twin in twins]
+    urdf: str
+    srdf: str | None
+    limits: dict[str, Any]
+    twins: list[str]
+
+    @classmethod
+    def completed(cls, urdf_text: str, srdf_text: str | None = None) -> Description:
+        """Each limit is the tightest of the URDF's and the twins'. They also fill in masses and an SRDF."""
+        urdf = parse_urdf(urdf_text, "the URDF")
+        srdf = parse_srdf(srdf_text, "the SRDF", urdf) if srdf_text else None
+        twins = _twins(urdf, selection.planned_joints(urdf, srdf, None, None))
+        if not twins:
+            return cls(urdf_text, srdf_text, {}, [])
+        srdf_text = srdf_text or _renamed_srdf(urdf, twins[0])
+        names = [twin.path.stem for twin in twins]
+        return cls(_with_masses(urdf, twins[0]), srdf_text, _limits(urdf, twins), names)
+
+    def robot(self) -> Robot:
+        return Robot.from_text(self.urdf, self.srdf, self.limits)
 
 
 def _twins(urdf: Urdf, joints: tuple[str, ...]) -> list[_Twin]:
@@ -131,6 +139,9 @@ def _renamed_srdf(urdf: Urdf, twin: _Twin) -> str:
     }
     kept = Element("robot", name=urdf.model.name)
     for element in parse_robot_xml(read_text(path), str(path)):
+        for chain in element.iter("chain"):
+            while twin.rename(tip := chain.attrib["tip_link"]) in absent and twin.urdf.path_to(tip):
+                chain.set("tip_link", twin.urdf.joints[twin.urdf.path_to(tip)[-1]].parent)
         parts = [(part, key) for part in element.iter() for key in _NAMING if key in part.attrib]
         for part, key in parts:
             part.set(key, twin.rename(part.attrib[key]))

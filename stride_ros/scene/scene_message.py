@@ -14,12 +14,12 @@ from stride_ros.scene.contacts import read_matrix
 from stride_ros.scene.state_message import read_state
 from stride_ros.scene.world import World
 
-_SCENE = Layout(
+SCENE = Layout(
     "PlanningScene",
     "name robot_state robot_model_name fixed_frame_transforms allowed_collision_matrix "
     "link_padding link_scale object_colors world is_diff",
 )
-_WORLD = Layout("PlanningSceneWorld", "collision_objects octomap")
+WORLD = Layout("PlanningSceneWorld", "collision_objects octomap")
 _PLACED_OCTOMAP = Layout("OctomapWithPose", "header origin octomap")
 _OCTOMAP = Layout("Octomap", "header binary id resolution data")
 _PADDING = Layout("LinkPadding", "link_name padding")
@@ -30,9 +30,9 @@ def read_scene(message: Any, folder: Path | None) -> dict[str, Any]:
     """The message as keyword arguments of `Scene`. Mesh files are found relative to `folder`."""
     if message is None or (isinstance(message, Mapping) and "goal_constraints" in message):
         raise InvalidInput(f"this is {'a request' if message else 'empty'}, not a scene")
-    message = _SCENE.check(message)
-    each(message, "link_padding", _check_padding)
-    each(message, "link_scale", _check_scale)
+    message = SCENE.check(message)
+    each(message, "link_padding", check_padding)
+    each(message, "link_scale", check_scale)
     world = World(folder)
     each(message, "fixed_frame_transforms", world.fix_frame)
     field(message, "world", partial(_fill, world), None)
@@ -48,12 +48,12 @@ def read_scene(message: Any, folder: Path | None) -> dict[str, Any]:
 
 
 def _fill(world: World, message: Any) -> None:
-    message = _WORLD.check(message)
+    message = WORLD.check(message)
     each(message, "collision_objects", world.apply)
-    field(message, "octomap", _check_placed_octomap, None)
+    field(message, "octomap", check_placed_octomap, None)
 
 
-def _check_placed_octomap(message: Any) -> None:
+def check_placed_octomap(message: Any) -> None:
     field(_PLACED_OCTOMAP.check(message), "octomap", _check_octomap, None)
 
 
@@ -63,13 +63,13 @@ def _check_octomap(message: Any) -> None:
         raise Unsupported("octomaps are not supported; give their cells as boxes, or clear the octomap")
 
 
-def _check_padding(message: Any) -> None:
+def check_padding(message: Any) -> None:
     if padding := values.number(_PADDING.check(message).get("padding", 0.0), "padding"):
         raise Unsupported(
             f"link padding is not supported, and {message.get('link_name')!r} has {padding:g} m"
         )
 
 
-def _check_scale(message: Any) -> None:
+def check_scale(message: Any) -> None:
     if (scale := values.number(_SCALE.check(message).get("scale", 1.0), "scale")) != 1:
         raise Unsupported(f"link scaling is not supported, and {message.get('link_name')!r} has {scale:g}")

@@ -17,11 +17,11 @@ from stride_ros.scene.world import OBJECT, OPERATIONS, read_shapes
 RESTING_SPEED = 0.02
 """The largest speed that counts as sensor noise [rad/s or m/s]."""
 
-_STATE = Layout("RobotState", "joint_state multi_dof_joint_state attached_collision_objects is_diff")
+STATE = Layout("RobotState", "joint_state multi_dof_joint_state attached_collision_objects is_diff")
 _JOINTS = Layout("JointState", "header name position velocity effort")
 _VIRTUAL = Layout("MultiDOFJointState", "header joint_names transforms twist wrench")
 _TWIST = Layout("Twist", "linear angular")
-_ATTACHED = Layout("AttachedCollisionObject", "link_name object touch_links detach_posture weight")
+ATTACHED = Layout("AttachedCollisionObject", "link_name object touch_links detach_posture weight")
 _AT_ORIGIN = {"translation": [0, 0, 0], "rotation": [0, 0, 0, 1]}
 
 
@@ -34,7 +34,7 @@ class State(NamedTuple):
 
 
 def read_state(message: Any, folder: Path | None) -> State:
-    message = _STATE.check(message)
+    message = STATE.check(message)
     joints, moving = field(message, "joint_state", _joint_state, None) or ({}, {})
     field(message, "multi_dof_joint_state", _check_virtual_joints, None)
     held = []
@@ -76,7 +76,7 @@ def _check_at_rest(twist: Any) -> None:
 
 
 def _held_object(message: Any, folder: Path | None) -> HeldObject:
-    message = _ATTACHED.check(message)
+    message = ATTACHED.check(message)
     body = field(message, "object", partial(_body, folder=folder), None)
     if body is None:
         raise InvalidInput("object is missing")

@@ -44,6 +44,13 @@ def read_shapes(message: Message, folder: Path | None) -> tuple[Pose, list[Shape
     return shapes[0].pose, shapes
 
 
+def read_frame(message: Any) -> tuple[str, str, Pose]:
+    """A fixed frame's name, its parent and its pose there. Unlike in tf, the header names the new frame."""
+    message = _STAMPED.check(message)
+    name, parent = field(message, "header", header_frame, ""), frame_name(message.get("child_frame_id"))
+    return name, parent, field(message, "transform", geometry.read_transform, IDENTITY)
+
+
 class World:
     """Obstacles by name. Each is kept in a frame that the scene does not define: the base or a link."""
 
@@ -74,10 +81,8 @@ class World:
         return {"obstacles": tuple(self._obstacles.values()), "frames": frames, "anchored_frames": anchored}
 
     def fix_frame(self, message: Any) -> None:
-        """Take one of `fixed_frame_transforms`. Unlike in tf, the header names the new frame."""
-        message = _STAMPED.check(message)
-        name, parent = field(message, "header", header_frame, ""), frame_name(message.get("child_frame_id"))
-        pose = field(message, "transform", geometry.read_transform, IDENTITY)
+        """Take one of `fixed_frame_transforms`."""
+        name, parent, pose = read_frame(message)
         if name in ("", parent):
             if not geometry.is_identity(pose):
                 raise InvalidInput(
@@ -99,7 +104,7 @@ class World:
             frame, by = anchor
             pose, shapes = by * pose, [moved(shape, by) for shape in shapes]
         if name in self._poses:
-            self._remove(name)
+            self.remove(name)
         if shapes:
             self._obstacles[name] = Obstacle(name, shapes, frame)
         self._poses[name] = (frame, pose)
@@ -112,14 +117,14 @@ class World:
         operation = OPERATIONS.read(message["operation"]) if "operation" in message else None
         if operation == "remove" and not values.text(message.get("id", ""), "id"):
             for name in list(self._obstacles):
-                self._remove(name)
+                self.remove(name)
             return
         name = values.name(message.get("id"), "id")
         exists = name in self._obstacles
         if operation in ("remove", "move") and not exists:
             raise UnknownName(f"object to {operation} named", name, self._obstacles)
         if operation == "remove":
-            self._remove(name)
+            self.remove(name)
             return
         frame = field(message, "header", header_frame, "")
         if operation == "move":
@@ -150,11 +155,11 @@ class World:
             return self._poses[name][0], self._poses[name][1] * inner
         return None
 
-    def _parts(self, name: str) -> tuple[str, Pose, list[Shape], dict[str, Pose]]:
+    def parts(self, name: str) -> tuple[str, Pose, list[Shape], dict[str, Pose]]:
         """The arguments with which `add` would make the object again."""
         return *self._poses[name], list(self._obstacles[name].shapes), self._subframes.get(name, {})
 
-    def _remove(self, name: str) -> None:
+    def remove(self, name: str) -> None:
         for table in (self._obstacles, self._poses, self._subframes):
             table.pop(name, None)
 
@@ -162,12 +167,12 @@ class World:
         for key in ("primitive_poses", "mesh_poses", "plane_poses"):
             if any(pose != IDENTITY for pose in each(message, key, geometry.read_pose)):
                 raise Unsupported(f"move takes the object's pose only; to change {key}, add the object again")
-        _, old, shapes, subframes = self._parts(name)
+        _, old, shapes, subframes = self.parts(name)
         new = field(message, "pose", geometry.read_pose, IDENTITY)
         self.add(name, frame, new, [moved(shape, new * old.inverse()) for shape in shapes], subframes)
 
     def _append(self, name: str, frame: str, shapes: list[Shape], subframes: dict[str, Pose]) -> None:
-        own_frame, pose, old_shapes, old_subframes = self._parts(name)
+        own_frame, pose, old_shapes, old_subframes = self.parts(name)
         frame, by = self._find(frame) or (frame, IDENTITY)
         if frame != own_frame and not self._bases.issuperset((frame, own_frame)):
             raise Unsupported(f"shapes in {frame!r} cannot be appended to an object in {own_frame!r}")

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from ros_harness import Code, as_trajectory, connected
 from ros_problems import JOINTS, LEFT, READY, RIGHT, bead_scene
+from sensor_msgs.msg import JointState
 
 ARM = dict(zip(JOINTS, LEFT, strict=True))
 
@@ -56,20 +57,37 @@ def test_an_unusable_state(client, state, code, cause):
     assert cause in result.message
 
 
+def test_unheard_fingers_are_reported(client):
+    with client.publishing(ARM):
+        assert "room is kept for every opening" in client.plan(named_state="ready").message
+
+
+def test_a_malformed_state_is_dropped_with_a_warning(client):
+    names = [*JOINTS, "panda_finger_joint1", "panda_finger_joint2"]
+    publisher = client.node.create_publisher(JointState, "joint_states", 10)
+    timer = client.node.create_timer(0.01, lambda: publisher.publish(JointState(name=names, position=RIGHT)))
+    client.until(lambda: "9 names (9 distinct), 7 positions" in client.server.log)
+    with client.publishing(ARM):
+        np.testing.assert_allclose(start_of(client.plan(named_state="ready")), LEFT)
+    client.node.destroy_timer(timer)
+    client.node.destroy_publisher(publisher)
+
+
 def test_fingers_come_from_the_gripper_and_never_from_the_scene_file(tmp_path):
     parameters = {"scene_file": bead_scene(tmp_path), "joint_state_topics": "[arm, gripper]"}
     arm = dict(zip(JOINTS, READY, strict=True))
     with connected(**parameters) as client, client.publishing(arm, topic="arm"):
         unheard = client.plan(named_state="ready")
-        assert unheard.code == Code.SUCCESS
-        assert "assumed: panda_finger_joint1 at 0.04" in unheard.message
+        assert unheard.code == Code.START_STATE_IN_COLLISION
+        assert "finger at any opening collides with bead" in unheard.message
+        assert "fingers have never been heard" in client.server.log
 
         with client.publishing({"panda_finger_joint1": 0.0}, topic="gripper"):
             assert client.plan(named_state="ready").code == Code.START_STATE_IN_COLLISION
         with client.publishing({"panda_finger_joint1": 0.035}, topic="gripper"):
             heard = client.plan(named_state="ready")
         assert heard.code == Code.SUCCESS
-        assert "assumed" not in heard.message
+        assert "never been heard" not in heard.message
 
         client.pause(1.0)
         silent = client.plan(named_state="ready")

@@ -1,49 +1,58 @@
-"""`PlanTrajectory`'s goal as a `Request`, and a `Result` or an error as its result."""
+"""The `plan_trajectory` action."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
-from dataclasses import replace
+from collections.abc import Mapping
 
-from builtin_interfaces.msg import Duration
 from stride_interfaces.action import PlanTrajectory
-from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
-from stride_ros.errors import InvalidInput
+from stride_ros.errors import InvalidInput, PlanningError
+from stride_ros.files import values
 from stride_ros.files.fields import paired
 from stride_ros.nodes.codes import Code, InvalidState, error_code
-from stride_ros.planning.ends import named_joints
+from stride_ros.nodes.planner.jobs import Job, Jobs
+from stride_ros.nodes.planner.moving import REPLANS, Moving
+from stride_ros.nodes.planner.planning import Plan, Planning
+from stride_ros.nodes.planner.situation import UNHEARD_FINGERS, Start
+from stride_ros.planning.constraints import Line, Upright
 from stride_ros.planning.goals import Goal, JointGoal, Joints, PoseGoal, checked_joints
 from stride_ros.planning.request import Request
-from stride_ros.planning.result import Result
+from stride_ros.planning.states import named_joints
 from stride_ros.robot.robot import Robot
-from stride_ros.trajectory.trajectory import Trajectory
 
 
-def read_goal(
-    message: PlanTrajectory.Goal, robot: Robot, current: Callable[[], Mapping[str, float]]
-) -> tuple[Request, dict[str, float]]:
-    """The request, and the positions assumed for joints that the current state lacks, such as fingers.
+def serve_plan_trajectory(jobs: Jobs, planning: Planning, moving: Moving) -> None:
+    async def serve(job: Job, goal: PlanTrajectory.Goal) -> PlanTrajectory.Result:
+        start, request = Start(_start(goal, planning.planner.robot), use="exact"), _request(goal)
+        if goal.execute:
+            moving.claim(job)
+            return _success(job, await moving.move(job, start, request, goal.seed, REPLANS * goal.replan))
+        return _success(job, await jobs.on_thread(planning.plan_from, job, start, request, goal.seed))
 
-    `current` is only asked where the message's start leaves out a planned joint.
-    """
-    request = Request(
-        _start(message, robot),
+    def feedback(stage: str, progress: float) -> PlanTrajectory.Feedback:
+        return PlanTrajectory.Feedback(stage=stage, progress=progress)
+
+    jobs.action(PlanTrajectory, "plan_trajectory", serve, _failure, feedback)
+
+
+def _request(message: PlanTrajectory.Goal) -> Request:
+    if message.replan and not message.execute:
+        raise InvalidInput("replan needs execute")
+    return Request(
+        None,
         _goal(message),
         message.velocity_scale,
         message.acceleration_scale,
         message.timeout,
+        retreat=_line(message, "retreat"),
+        approach=_line(message, "approach"),
+        keep=Upright(message.max_tilt) if message.max_tilt else None,
     )
-    assert isinstance(request.start, Mapping)
-    if request.start.keys() >= set(robot.joint_names):
-        return request, {}
-    known = {**current(), **request.start}
-    # Naming every joint keeps the state in the scene's file from standing in for a measured one.
-    others = dict(zip(robot.other_joints, robot.other_positions(known), strict=True))
-    try:
-        return replace(request, start=known | others), {} if known.keys() & others.keys() else others
-    except InvalidInput as error:
-        raise InvalidState(f"the current state is unusable: {error}") from None
+
+
+def _line(message: PlanTrajectory.Goal, key: str) -> Line | None:
+    shift, frame = list(getattr(message, key)), getattr(message, f"{key}_frame")
+    return Line(values.triple(shift, key), frame) if shift or frame else None
 
 
 def _start(message: PlanTrajectory.Goal, robot: Robot) -> Mapping[str, float]:
@@ -85,29 +94,19 @@ def _joints(message: PlanTrajectory.Goal, prefix: str) -> Joints:
     return paired(lists, names, positions) if lists[names] else lists[positions]
 
 
-def write_success(result: Result, assumed: Mapping[str, float]) -> PlanTrajectory.Result:
-    text = f"planned a motion of {result.trajectory.duration:.3f} s"
-    if assumed:
-        text += "; not heard, so assumed: " + ", ".join(f"{name} at {q:g}" for name, q in assumed.items())
+def _success(job: Job, plan: Plan) -> PlanTrajectory.Result:
+    result = plan.result
+    text = f"planned a motion of {result.trajectory.duration:.3f} s" + ", and the arm has arrived" * job.moves
     return PlanTrajectory.Result(
-        trajectory=write_trajectory(result.trajectory),
+        trajectory=plan.trajectory,
         code=Code.SUCCESS,
-        message=text,
+        message=text + f"; {UNHEARD_FINGERS}" * plan.situation.fingers_unknown,
         source=result.source,
-        planning_time=result.planning_time,
+        planning_time=job.planning_time,
         stages=list(result.timings),
         stage_times=list(result.timings.values()),
     )
 
 
-def write_failure(error: Exception, planning_time: float = 0.0) -> PlanTrajectory.Result:
-    return PlanTrajectory.Result(code=error_code(error), message=str(error), planning_time=planning_time)
-
-
-def write_trajectory(trajectory: Trajectory) -> JointTrajectory:
-    message = trajectory.to_message()
-    points = [
-        JointTrajectoryPoint(**point | {"time_from_start": Duration(**point["time_from_start"])})
-        for point in message["points"]
-    ]
-    return JointTrajectory(joint_names=message["joint_names"], points=points)
+def _failure(job: Job, error: PlanningError) -> PlanTrajectory.Result:
+    return PlanTrajectory.Result(code=error_code(error), message=str(error), planning_time=job.planning_time)

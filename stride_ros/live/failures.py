@@ -1,0 +1,78 @@
+"""Failed requests, saved as files that `stride plan` replays."""
+
+from __future__ import annotations
+
+import json
+import re
+import shlex
+import shutil
+from datetime import datetime, timezone
+from pathlib import Path
+from threading import Lock
+
+from stride_ros.errors import InvalidInput
+from stride_ros.files.atomic import write_atomically
+from stride_ros.planning.planner import Planner
+from stride_ros.planning.request import Request
+from stride_ros.planning.request_writer import write_request
+from stride_ros.robot.described import Description
+from stride_ros.scene.scene import Scene
+from stride_ros.scene.scene_writer import to_json, write_scene
+
+KEPT = 20
+"""How many failures a folder keeps; each new one then replaces the oldest."""
+
+_NAME = "failure_%Y%m%dT%H%M%S_%f"
+_OURS = re.compile(r"failure_\d{8}T\d{6}_\d{6}")
+
+
+class FailureFolder:
+    """`robot` and `prior` are what the planner was made from."""
+
+    def __init__(self, path: str, planner: Planner, robot: str | Description, prior: str) -> None:
+        self._path, self._planner, self._robot, self._prior = (
+            Path(path).expanduser().resolve(),
+            planner,
+            robot,
+            prior,
+        )
+        self._lock = Lock()
+        try:
+            self._path.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise InvalidInput(f"the folder {path} cannot be made: {error.strerror}") from None
+
+    def save(self, scene: Scene, request: Request, seed: int, error: Exception) -> Path:
+        """Return the path of a script that fails in the same way. Raises `InvalidInput` or `OSError`."""
+        planner = self._planner
+        files = {
+            "scene.json": to_json(write_scene(scene)),
+            "request.json": to_json(write_request(request, planner.robot)),
+        }
+        if isinstance(source := self._robot, Description):
+            files |= {"robot.urdf": source.urdf, "robot_joint_limits.yaml": json.dumps(source.limits)}
+            files |= {"robot.srdf": source.srdf} if source.srdf else {}
+        command = [
+            *("stride", "plan", "scene.json", "request.json"),
+            *("--robot", "robot.urdf" if isinstance(source, Description) else _absolute(source)),
+            *("--prior", _absolute(self._prior), "--seed", str(seed), "--clearance", str(planner.clearance)),
+            "--fallback" if planner.fallback else "--no-fallback",
+        ]
+        files["replay.sh"] = (
+            f'# {" ".join(str(error).split())}\ncd "$(dirname "$0")" && {shlex.join(command)} "$@"\n'
+        )
+        with self._lock:
+            folder = self._path / datetime.now(timezone.utc).strftime(_NAME)
+            folder.mkdir(parents=True)
+            for old in sorted(
+                path for path in self._path.iterdir() if _OURS.fullmatch(path.name) and path != folder
+            )[: 1 - KEPT]:
+                shutil.rmtree(old)
+            for name, text in files.items():
+                write_atomically(folder / name, text.encode())
+        return folder / "replay.sh"
+
+
+def _absolute(name: str) -> str:
+    """A file's path from anywhere; a built-in name as it is."""
+    return str(Path(name).absolute()) if Path(name).is_file() else name

@@ -1,0 +1,58 @@
+"""The request that finishes a motion which was stopped on its way."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from stride_ros.collision.workcell import RobotState
+from stride_ros.errors import StartTilted
+from stride_ros.planning.constraints import TOOL, Keep, Upright
+from stride_ros.planning.goals import JointGoal, PoseGoal
+from stride_ros.planning.request import Request
+from stride_ros.robot.robot import Robot
+from stride_ros.scene.pose import Pose
+from stride_ros.scene.scene import Scene
+from stride_ros.trajectory.trajectory import Trajectory
+
+_LEAST_TILT = 0.001  # rad
+
+
+def resumed(
+    robot: Robot, scene: Scene, first: Request, planned: Trajectory, now: Mapping[str, float]
+) -> Request:
+    """`first`, which gave `planned` in `scene`, from `now` and without its retreat.
+
+    Whatever it gave relative to its start still refers to that start.
+    """
+    assert isinstance(first.start, Mapping)
+    then = RobotState.of(robot, first.start)
+
+    def still(frame: str | None) -> bool:
+        return scene.locate(frame or "")[0] in robot.base_aliases
+
+    goal = first.goal
+    if not all(
+        isinstance(g, PoseGoal) and still(g.frame) and still(g.orientation_frame) for g in first.goals
+    ):
+        goal = JointGoal(planned.positions[-1].tolist())
+    approach = first.approach
+    if approach and approach.frame != TOOL:
+        axes = Pose(quat_xyzw=then.frame(scene, approach.frame).quat_xyzw)
+        approach = replace(approach, shift=axes.apply(approach.shift), frame="")
+    keep = first.keep and _kept(first.keep, scene, then, RobotState.of(robot, now))
+    return replace(first, start=now, goal=goal, retreat=None, approach=approach, keep=keep)
+
+
+def _kept(keep: Keep, scene: Scene, then: RobotState, now: RobotState) -> Keep:
+    if not isinstance(keep, Upright):
+        wanted = then.frame(scene, keep.frame) * Pose(quat_xyzw=keep.quat_xyzw)
+        return replace(keep, quat_xyzw=wanted.quat_xyzw, frame="")
+    tool = then.robot.tool_link
+    turn = now.frame(scene, tool) * then.frame(scene, tool).inverse()
+    left = keep.max_tilt - float(np.arccos(np.clip(turn.matrix()[2, 2], -1, 1)))
+    if left < _LEAST_TILT:
+        raise StartTilted("the arm has stopped with all of max_tilt used up")
+    return Upright(left)

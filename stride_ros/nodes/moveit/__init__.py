@@ -1,0 +1,1 @@
+"""MoveIt's actions, services and topics on `planner_node`."""

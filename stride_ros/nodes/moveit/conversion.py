@@ -1,0 +1,61 @@
+"""What MoveIt's requests and responses share: robot states, trajectories and error codes."""
+
+from __future__ import annotations
+
+from typing import Any, Literal
+
+from stride_ros.errors import InvalidInput, UnknownName
+from stride_ros.files.fields import Message, convert
+from stride_ros.live.report import robot_state
+from stride_ros.nodes.codes import Code, InvalidState, error_code
+from stride_ros.nodes.messages import from_dict
+from stride_ros.nodes.planner.jobs import Fail
+from stride_ros.nodes.planner.situation import Situation, Start
+from stride_ros.planning.states import named_joints
+from stride_ros.robot.robot import Robot
+from stride_ros.scene.scene_writer import Fields
+from stride_ros.scene.state_message import read_state
+
+SOURCE = "stride"
+
+
+def read_start(robot: Robot, state: Message, use: Literal["plan", "query"] = "plan") -> Start:
+    """A RobotState. Its attached objects come on top of the scene's, whatever `is_diff` says."""
+    attached = state["attached_collision_objects"]
+    try:
+        read = convert(
+            lambda bare: read_state(bare, None), {**state, "attached_collision_objects": []}, "state"
+        )
+        joints = read.joints
+        if joints.keys() >= set(robot.joint_names):  # A copy of joint_states may have other devices' joints.
+            joints = {
+                name: q for name, q in joints.items() if name in (*robot.joint_names, *robot.other_joints)
+            }
+        named_joints(robot, joints, "the state")
+    except InvalidInput as error:
+        raise InvalidState(str(error)) from None
+    diffs = [{"robot_state": {"is_diff": True, "attached_collision_objects": attached}}] if attached else []
+    settling = use == "plan" and not read.moving.keys().isdisjoint(robot.joint_names)
+    return Start(joints, diffs, "settling" if settling else use)
+
+
+def group_tip(robot: Robot, group: str) -> str:
+    """The link that MoveIt means where a request for this group names none."""
+    if group and robot.groups and group not in robot.groups:
+        raise UnknownName("planning group", group, sorted(robot.groups))
+    return robot.group_tips.get(group, robot.tool_link)
+
+
+def write_start(situation: Situation) -> Fields:
+    return robot_state(situation.live, situation.joints)
+
+
+def write_code(error: Exception | None = None) -> dict[str, Any]:
+    """A response's `error_code` field. Humble's has no room for the text."""
+    value, text = (error_code(error), str(error)) if error else (Code.SUCCESS, "")
+    return {"error_code": {"val": value, "message": text, "source": SOURCE}}
+
+
+def failure(kind: Any) -> Fail:
+    """What makes a response of this type out of an error."""
+    return lambda job, error: from_dict(kind, write_code(error) | {"planning_time": job.planning_time})

@@ -1,0 +1,86 @@
+"""Following the planning scene of a move_group that runs beside Stride."""
+
+from __future__ import annotations
+
+import time
+from math import inf
+from typing import Any
+
+from moveit_msgs.msg import PlanningScene
+from moveit_msgs.srv import GetPlanningScene
+from rclpy.node import Node
+
+from stride_ros.files.fields import Message
+from stride_ros.live.report import Part
+from stride_ros.live.scene import LiveScene
+from stride_ros.live.updates import LEADER
+from stride_ros.nodes.diagnostics import steady_timer
+from stride_ros.nodes.messages import from_dict, to_dict
+from stride_ros.nodes.moveit.scenes import DEPTH
+from stride_ros.nodes.planner.scene_owner import SceneOwner
+
+_PERIOD = 0.25  # [s]
+_SECOND_LOOK = 2.0  # [s] Until a new publisher has found this node, its diffs are lost without a trace.
+_PATIENCE = 10.0  # [s] For an answer, before asking again.
+
+
+class Follower:
+    """Asks for the whole scene whenever the move_group is new, and applies its diffs from then on.
+
+    Planning is refused while that scene is not known. All this runs on the scene's own thread.
+    """
+
+    def __init__(self, node: Node, owner: SceneOwner, namespace: str) -> None:
+        self._node, self._owner, prefix = node, owner, namespace.rstrip("/")
+        self._topic, service = f"{prefix}/monitored_planning_scene", f"{prefix}/get_planning_scene"
+        self._unknown = f"move_group's scene is not known; it must publish {self._topic} and serve {service}"
+        self._client = node.create_client(GetPlanningScene, service, callback_group=owner.side)
+        self._publishers: set[bytes] = set()
+        self._asking: Any = None
+        self._heard_since: list[Message] = []
+        self._next_look, self._looks_left = inf, 0
+        owner.set_gap(LEADER, self._unknown)
+        owner.on_reload = self._reloaded
+        node.create_subscription(PlanningScene, self._topic, self._hear, DEPTH, callback_group=owner.side)
+        steady_timer(node, _PERIOD, self._watch, owner.side)
+
+    def _reloaded(self, live: LiveScene) -> None:
+        live.gaps[LEADER] = self._unknown
+        self._publishers = set()
+
+    def _watch(self) -> None:
+        found = (
+            self._node.get_publishers_info_by_topic(self._topic) if self._client.service_is_ready() else ()
+        )
+        publishers = {bytes(info.endpoint_gid) for info in found}
+        if publishers != self._publishers:
+            if not publishers & self._publishers:
+                self._owner.set_gap(LEADER, self._unknown)
+            self._publishers, self._next_look, self._looks_left = publishers, 0.0, 2
+            self._forget_question()
+        if publishers and self._looks_left and time.monotonic() > self._next_look:
+            self._forget_question()
+            self._next_look = time.monotonic() + _PATIENCE
+            question = from_dict(GetPlanningScene.Request, {"components": {"components": int(Part.ALL)}})
+            self._asking = self._client.call_async(question)
+            self._asking.add_done_callback(self._answered)
+
+    def _forget_question(self) -> None:
+        if self._asking:
+            self._client.remove_pending_request(self._asking)
+        self._asking, self._heard_since = None, []
+
+    def _answered(self, asked: Any) -> None:
+        if asked is not self._asking:
+            return
+        # A diff that overtook the answer may be newer than it. One that is older is mended by a later diff.
+        self._owner.update("move_group", to_dict(asked.result().scene), *self._heard_since)
+        self._owner.set_gap(LEADER, "")
+        self._asking, self._heard_since = None, []
+        self._next_look, self._looks_left = time.monotonic() + _SECOND_LOOK, self._looks_left - 1
+
+    def _hear(self, message: PlanningScene) -> None:
+        scene = to_dict(message)
+        self._owner.update("move_group", scene)
+        if self._asking:
+            self._heard_since.append(scene)

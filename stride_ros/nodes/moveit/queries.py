@@ -1,0 +1,137 @@
+"""MoveIt's services that ask about one state of the arm, or about the planner."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from moveit_msgs.msg import ContactInformation
+from moveit_msgs.srv import (
+    GetPlannerParams,
+    GetPositionFK,
+    GetPositionIK,
+    GetStateValidity,
+    QueryPlannerInterfaces,
+    SetPlannerParams,
+)
+from rclpy.node import Node
+
+from stride_ros.collision.workcell import RobotState
+from stride_ros.errors import (
+    DeadlineExceeded,
+    InCollision,
+    OutOfBounds,
+    UnknownName,
+    Unreachable,
+    Unsupported,
+)
+from stride_ros.files.fields import convert, header_frame
+from stride_ros.live.report import robot_state
+from stride_ros.live.verdicts import verdicts
+from stride_ros.nodes.messages import from_dict, to_dict
+from stride_ros.nodes.moveit.conversion import SOURCE, failure, group_tip, read_start, write_code
+from stride_ros.nodes.planner.jobs import Job, Jobs
+from stride_ros.nodes.planner.planning import Planning
+from stride_ros.nodes.planner.situation import Situation
+from stride_ros.planning.goals import PoseGoal
+from stride_ros.planning.queries import check_state, solve_pose
+from stride_ros.robot.robot import Robot
+from stride_ros.scene.scene import Scene
+from stride_ros.scene.scene_writer import write_pose
+from stride_ros.scene.shape_messages import read_pose
+from stride_ros.trajectory.trajectory_message import NANOSECONDS
+
+_USUAL_IK, _LONGEST_IK = 0.1, 5.0  # [s]
+
+
+class Queries:
+    def __init__(self, node: Node, jobs: Jobs, planning: Planning) -> None:
+        self._planning, self._robot, self._clock = planning, planning.planner.robot, node.get_clock()
+        jobs.service(GetPositionFK, "compute_fk", self._forward, failure(GetPositionFK.Response))
+        jobs.service(GetPositionIK, "compute_ik", self._inverse, failure(GetPositionIK.Response))
+        jobs.service(
+            GetStateValidity, "check_state_validity", self._validity, failure(GetStateValidity.Response)
+        )
+        planner = {"name": "Stride", "pipeline_id": SOURCE, "planner_ids": [SOURCE]}
+        planners = from_dict(QueryPlannerInterfaces.Response, {"planner_interfaces": [planner]})
+        node.create_service(QueryPlannerInterfaces, "query_planner_interface", lambda *_: planners)
+        # RViz's panel waits for these without a timeout. There is nothing to get or set.
+        for kind, name in (GetPlannerParams, "get_planner_params"), (SetPlannerParams, "set_planner_params"):
+            node.create_service(kind, name, lambda _, response: response)
+
+    def _at(self, job: Job, state: Any) -> Situation:
+        return self._planning.situations.at(job, read_start(self._robot, to_dict(state), "query"))
+
+    def _forward(self, job: Job, call: GetPositionFK.Request) -> GetPositionFK.Response:
+        situation, robot = self._at(job, call.robot_state), self._robot
+        state, scene = RobotState.of(robot, situation.joints), situation.live.scene
+        frame = header_frame(to_dict(call.header)) or robot.base_frame
+        header, into = (
+            {"frame_id": frame, "stamp": self._clock.now().to_msg()},
+            state.frame(scene, frame).inverse(),
+        )
+        poses = []
+        for link in call.fk_link_names:
+            if scene.locate(link)[0] not in robot.link_names:
+                raise UnknownName("link", link, robot.link_names)
+            poses.append({"header": header, "pose": write_pose(into * state.frame(scene, link))})
+        response = {"pose_stamped": poses, "fk_link_names": call.fk_link_names}
+        return from_dict(GetPositionFK.Response, response | write_code())
+
+    def _inverse(self, job: Job, call: GetPositionIK.Request) -> GetPositionIK.Response:
+        wanted, robot, planning = call.ik_request, self._robot, self._planning
+        if len(wanted.pose_stamped_vector) > 1:
+            raise Unsupported("give one pose: the arm has one tip")
+        tip = group_tip(robot, wanted.group_name)
+        place = to_dict([*wanted.pose_stamped_vector, wanted.pose_stamped][0])
+        pose, link = (
+            convert(read_pose, place["pose"], "the pose"),
+            [*wanted.ik_link_names, wanted.ik_link_name][0],
+        )
+        goal = PoseGoal(pose.position, pose.quat_xyzw, link or tip, header_frame(place["header"]))
+        situation, constraints = self._at(job, wanted.robot_state), to_dict(wanted.constraints)
+        scene = situation.scene if wanted.avoid_collisions else situation.live.scene
+        # Begin in the middle of any joint constraints, since the nearest solution is the one returned.
+        seed = situation.joints | {
+            item.joint_name: item.position for item in wanted.constraints.joint_constraints
+        }
+        asked = wanted.timeout.sec + wanted.timeout.nanosec / NANOSECONDS
+        timeout = min(asked, _LONGEST_IK) if asked > 0 else _USUAL_IK
+        with planning.turn(job, _LONGEST_IK):
+            try:
+                q = solve_pose(planning.planner, scene, seed, goal, wanted.avoid_collisions, timeout)
+            except (InCollision, DeadlineExceeded) as error:
+                raise Unreachable(str(error)) from None
+        joints = situation.joints | dict(zip(robot.joint_names, q.tolist(), strict=True))
+        if not all(verdicts(robot, scene, joints, constraints)):
+            raise Unreachable("the solution that was found does not meet the constraints")
+        return from_dict(
+            GetPositionIK.Response, {"solution": robot_state(situation.live, joints)} | write_code()
+        )
+
+    def _validity(self, job: Job, call: GetStateValidity.Request) -> GetStateValidity.Response:
+        situation, robot = self._at(job, call.robot_state), self._robot
+        scene, contacts = situation.scene, []
+        met = verdicts(robot, scene, situation.joints, to_dict(call.constraints))
+        try:
+            check_state(self._planning.planner, scene, situation.joints)
+            valid = all(met)
+        except OutOfBounds:
+            valid = False
+        except InCollision as error:
+            valid, contacts = False, [_contact(robot, scene, error.pair)]
+        response = {
+            "valid": valid,
+            "contacts": contacts,
+            "constraint_result": [{"result": each} for each in met],
+        }
+        return from_dict(GetStateValidity.Response, response)
+
+
+def _contact(robot: Robot, scene: Scene, pair: tuple[str, str]) -> dict[str, Any]:
+    kinds = dict.fromkeys(robot.link_names, ContactInformation.ROBOT_LINK)
+    kinds |= {item.name: ContactInformation.ROBOT_ATTACHED for item in scene.held}
+    contact: dict[str, Any] = {"header": {"frame_id": robot.base_frame}}
+    for number, name in enumerate(pair, 1):
+        contact[f"contact_body_{number}"] = name
+        contact[f"body_type_{number}"] = kinds.get(name, ContactInformation.WORLD_OBJECT)
+    return contact

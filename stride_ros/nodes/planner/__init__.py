@@ -1,0 +1,1 @@
+"""The parts of `planner_node` that need no moveit_msgs."""

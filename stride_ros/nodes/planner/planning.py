@@ -1,0 +1,87 @@
+"""The way from every planning interface to `Planner.plan`."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from threading import Semaphore
+
+from trajectory_msgs.msg import JointTrajectory
+
+from stride_ros.errors import Cancelled, PlanningError
+from stride_ros.live.failures import FailureFolder
+from stride_ros.nodes.codes import Failed, error_code
+from stride_ros.nodes.messages import from_dict
+from stride_ros.nodes.planner.displays import Displays
+from stride_ros.nodes.planner.jobs import Job
+from stride_ros.nodes.planner.situation import Situation, Situations, Start
+from stride_ros.planning.clock import Clock
+from stride_ros.planning.planner import Planner
+from stride_ros.planning.request import Request
+from stride_ros.planning.result import Result
+
+_MOST_PLANS = 4  # More at once would starve the executor, and cancels would go unheard.
+_POLL = 0.02  # [s]
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A request as it was planned, from its situation's joints, and the outcome."""
+
+    situation: Situation
+    request: Request
+    result: Result
+    trajectory: JointTrajectory
+
+
+class Planning:
+    """Its methods wait and compute, so call them through `Jobs.on_thread`."""
+
+    def __init__(
+        self, planner: Planner, situations: Situations, displays: Displays, failures: FailureFolder | None
+    ) -> None:
+        self.planner, self.situations, self.displays, self._failures = planner, situations, displays, failures
+        self._turns = Semaphore(_MOST_PLANS)
+
+    def plan_from(self, job: Job, start: Start, request: Request, seed: int = 0) -> Plan:
+        return self.plan(job, self.situations.at(job, start), request, seed)
+
+    def plan(self, job: Job, situation: Situation, request: Request, seed: int = 0) -> Plan:
+        request, scene, began = replace(request, start=situation.joints), situation.scene, time.perf_counter()
+        try:
+            with self.turn(job, request.timeout) as timeout:
+                result = self.planner.plan(
+                    scene,
+                    request if timeout == request.timeout else replace(request, timeout=timeout),
+                    seed,
+                    should_stop=job.should_stop,
+                    on_stage=lambda stage: job.report(stage, 0.0),
+                )
+        except PlanningError as error:
+            job.planning_time += time.perf_counter() - began
+            if not self._failures or isinstance(error, Cancelled):
+                raise
+            try:
+                note = f"replay it with: sh {self._failures.save(scene, request, seed, error)}"
+            except (PlanningError, OSError) as trouble:
+                note = f"it could not be saved: {trouble}"
+            raise Failed(error_code(error), f"{error}; {note}") from None
+        job.planning_time += result.planning_time
+        trajectory = from_dict(JointTrajectory, result.trajectory.to_message())
+        self.displays.show(situation, trajectory, result)
+        return Plan(situation, request, result, trajectory)
+
+    @contextmanager
+    def turn(self, job: Job, timeout: float) -> Iterator[float]:
+        """Wait until few enough plans are running, and give what is then left of the timeout."""
+        if not self._turns.acquire(blocking=False):
+            waiting = Clock(timeout, job.should_stop)
+            while not self._turns.acquire(timeout=_POLL):
+                waiting.enter("checking")
+            timeout = max(timeout - waiting.timings()["checking"], 1e-9)
+        try:
+            yield timeout
+        finally:
+            self._turns.release()

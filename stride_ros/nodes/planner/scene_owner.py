@@ -1,0 +1,108 @@
+"""The one place where the scene changes."""
+
+from __future__ import annotations
+
+import time
+import traceback
+from collections.abc import Callable
+
+from rcl_interfaces.msg import SetParametersResult
+from rclpy.node import Node
+from rclpy.parameter import Parameter
+
+from stride_ros.collision.workcell import build_workcell
+from stride_ros.errors import PlanningError
+from stride_ros.files import values
+from stride_ros.files.fields import Message
+from stride_ros.live.scene import Key, LiveScene
+from stride_ros.live.updates import Sender, updated
+from stride_ros.nodes.joint_states import JointStates
+from stride_ros.nodes.planner.side_thread import SideThread
+from stride_ros.nodes.scene_link import ScenePublisher
+from stride_ros.robot.robot import Robot
+from stride_ros.scene.scene import Scene
+
+_PATIENCE = 5.0  # [s] An endless stream of updates must not hold planning up for good.
+_POLL = 0.02  # [s]
+
+
+class SceneOwner:
+    """Holds the live scene, and sends each version to the other nodes.
+
+    Whatever changes it must run in the callback group `side`, which the caller starts.
+
+    Attributes:
+        latest: The version and the scene.
+        on_reload: Given the scene of a new `scene_file`, to amend before it takes effect.
+    """
+
+    def __init__(self, node: Node, robot: Robot, states: JointStates, path: str, mounted: bool) -> None:
+        self._robot, self._states, self._mounted, self._log = robot, states, mounted, node.get_logger()
+        self._link = ScenePublisher(node)
+        self.side = SideThread(node, self._lose_track)
+        self.on_reload: Callable[[LiveScene], object] = lambda live: None
+        live = self._load(path)
+        self.latest = self._link.publish(live.scene), live
+        node.add_on_set_parameters_callback(self._set_parameters)
+        for service in node.services:  # Setting scene_file reads a file.
+            if "set_parameters" in service.srv_name:
+                service.callback_group = self.side
+
+    def settled(self, should_stop: Callable[[], bool]) -> tuple[int, LiveScene]:
+        """`latest`, once the updates that have come are in it. Not for the executor's thread."""
+        deadline = time.monotonic() + _PATIENCE
+        while not self.side.idle.wait(_POLL) and not should_stop() and time.monotonic() < deadline:
+            pass
+        return self.latest
+
+    def update(self, sender: Sender, *messages: Message) -> bool:
+        """Apply moveit_msgs/PlanningScene messages as one version, and return whether all was taken."""
+        live, faults = self.latest[1], []
+        for message in messages:
+            live, more = updated(live, message, self._states.fresh, sender)
+            faults += more
+        if faults:
+            self._log.warning(f"Scene update: {'; '.join(faults[:5])}", throttle_duration_sec=1.0)
+        self._replace(live)
+        return not faults
+
+    def set_gap(self, key: Key, reason: str) -> None:
+        """Refuse to plan for this reason, or with none, no longer."""
+        if self.latest[1].gaps.get(key, "") != reason:
+            live = self.latest[1].copy()
+            live.gaps = {other: text for other, text in (live.gaps | {key: reason}).items() if text}
+            self._replace(live)
+
+    def _lose_track(self, error: Exception) -> None:
+        self._log.error(traceback.format_exc())
+        self.set_gap(("fault", ""), f"internal error: {error!r}; send the whole scene again")
+
+    def _replace(self, live: LiveScene) -> None:
+        version, old = self.latest
+        if not live.plans_like(old):
+            version = self._link.publish(live.scene, live.refusal)
+            if live.refusal and live.refusal != old.refusal:
+                self._log.error(f"Refusing to plan: {live.refusal}")
+        self.latest = version, live
+        if live.scene.held != old.scene.held:  # Fit its spheres now, outside any request's deadline.
+            build_workcell(self._robot, live.scene, dict.fromkeys(self._robot.joint_names, 0.0))
+
+    def _load(self, path: str) -> LiveScene:
+        scene = Scene.load(path) if path else Scene()
+        live = LiveScene.of(self._robot, scene, self._mounted)
+        if path:
+            self._log.info(f"Scene {path}: {len(scene.obstacles)} obstacles, {len(scene.held)} held objects.")
+        elif not self._mounted:
+            self._log.warning("No scene_file: starting with no obstacles, not even a table.")
+        return live
+
+    def _set_parameters(self, parameters: list[Parameter]) -> SetParametersResult:
+        try:
+            for item in parameters:
+                if item.name == "scene_file":
+                    live = self._load(values.text(item.value, "scene_file"))
+                    self.on_reload(live)
+                    self._replace(live)
+        except PlanningError as error:
+            return SetParametersResult(successful=False, reason=str(error))
+        return SetParametersResult(successful=True)
