@@ -64,10 +64,10 @@ class NodeProcess:
 
 
 @contextmanager
-def started(parameters, executable="planner_node", namespace=None, remap=None, env=None):
+def started(parameters, executable="planner_node", namespace=None, remap=None, env=None, arguments=()):
     """A console script, by its name or path, in a namespace of its own unless one is given."""
     namespace = namespace or new_namespace()
-    command = [Path(sys.executable).parent / executable, "--ros-args"]
+    command = [Path(sys.executable).parent / executable, "--ros-args", *arguments]
     for flag, pairs in (("-r", {"__ns": namespace, **(remap or {})}), ("-p", parameters)):
         for name, value in pairs.items():
             command += [flag, f"{name}:={value}"]
