@@ -98,7 +98,8 @@ class Spline:
         self.last_time, self._zero = last.time, np.zeros(len(last.positions))
         position, velocity, acceleration, effort = map(self._or_zero, last[1:])
         self.end = Setpoint(position, velocity, acceleration, self._zero, effort)
-        self._index, self._table = -1, np.empty(0)
+        self._index = -1
+        self._table: Floats = np.empty(0)
 
     def sample(self, time: float) -> Setpoint:
         if time >= self.last_time:

@@ -23,8 +23,10 @@ from std_srvs.srv import Trigger
 from tf2_msgs.msg import TFMessage
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
+from stride_ros.files.documents import read_yaml
+from stride_ros.locations import DATA
 from stride_ros.nodes.robot_source import LATCHED
-from stride_ros.robot.described import described_robot
+from stride_ros.robot.robot import Robot
 
 SUCCEEDED, CANCELED, ABORTED = (
     getattr(GoalStatus, f"STATUS_{s}") for s in ("SUCCEEDED", "CANCELED", "ABORTED")
@@ -200,7 +202,8 @@ def test_tf_places_every_link_and_the_description_loads(driver):
         true = oracle.panda().link_pose(link, state.position[:7], state.position[7:])
         assert pose(link).homogeneous == pytest.approx(true.homogeneous, abs=1e-3)
     texts = [driver.latest(String, f"robot_description{end}", LATCHED).data for end in ("", "_semantic")]
-    assert set(described_robot(*texts)[0].link_names) == {"panda_link0", *parents}
+    robot = Robot.from_text(*texts, read_yaml(DATA / "config/panda_joint_limits.yaml"))
+    assert set(robot.link_names) == {"panda_link0", *parents}
 
 
 def test_a_humble_fr3_on_simulated_time():

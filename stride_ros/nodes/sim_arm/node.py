@@ -55,7 +55,8 @@ class SimArmService:
     def __init__(self, node: Node) -> None:
         self._settings = settings = declare(node, Settings)
         self._log, self._clock = node.get_logger(), node.get_clock()
-        robot = Robot.load(settings.robot)
+        if (robot := Robot.load(settings.robot)).name != settings.robot:
+            raise values.wrong("robot", "panda or fr3", settings.robot)
         self._sim = sim = Simulator(robot, settings.start_positions, settings.distro, self._now())
         self._apply(settings)
         node.add_on_set_parameters_callback(self._set_parameters)
