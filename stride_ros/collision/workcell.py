@@ -102,7 +102,8 @@ def build_workcell(
 ) -> Workcell:
     """`start` names every planned joint. What the scene places by a link, it places at its own joints."""
     state = RobotState.of(robot, start)
-    placed = scene.held or any(item.frame not in robot.base_aliases for item in scene.obstacles)
+    bases = _bases(robot, scene)
+    placed = scene.held or any(item.frame not in bases for item in scene.obstacles)
     scene_state = RobotState.of(robot, {**start, **scene.joints}) if placed else None
     carried = {item.name: _in_link(item, scene, scene_state or state) for item in scene.held}
     for item in held:
@@ -112,6 +113,12 @@ def build_workcell(
     arm, body_names = build_arm(robot, state.others, loads, scene.contact_rules)
     world, shape_names, shapes, watched = _surroundings(scene, scene_state, body_names, frozenset(carried))
     return Workcell(Space(arm, world, watched), state, scene, body_names, shape_names, shapes, loads)
+
+
+def _bases(robot: Robot, scene: Scene) -> frozenset[str]:
+    """The names that mean the base, less any but a link's that the scene gives to a frame of its own."""
+    taken = [name for name in robot.base_aliases if name in scene.frames or name in scene.anchored_frames]
+    return robot.base_aliases.difference(name for name in taken if name not in robot.link_names)
 
 
 def _in_link(item: HeldObject, scene: Scene, state: RobotState) -> HeldObject:
@@ -142,7 +149,7 @@ def _surroundings(
     for item in scene.obstacles:
         if item.name in carried:
             continue
-        if state and item.frame not in state.robot.base_aliases:
+        if state and item.frame not in _bases(state.robot, scene):
             pose = state.frame(scene, item.frame)
             shapes += [moved(shape, pose) for shape in item.shapes]
         else:
