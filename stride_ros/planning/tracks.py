@@ -14,6 +14,7 @@ from stride_ros.errors import InvalidInput, LineBlocked
 from stride_ros.planning.clock import Clock
 from stride_ros.planning.constraints import TOOL, Line
 from stride_ros.planning.ik import follow_track
+from stride_ros.planning.states import reachable
 from stride_ros.simd.frames import frame_rows
 from stride_ros.trajectory.certify import Fault, find_fault
 from stride_ros.trajectory.conformance import TRACK_AXIS, track_offset
@@ -51,7 +52,12 @@ class Track:
         self._along = np.concatenate([[0], np.cumsum(np.linalg.norm(self._steps, axis=1))])
         self.reason = ""
         """Why it ends early, if it does."""
-        routes, lengths = follow_track(cell.space.arm.joints, self._frame, self._link, self._poses, start)
+        # Where a speed envelope falls to zero, the last milliradians before a bound would take hours.
+        self._bounded = joints = cell.space.arm.joints.copy()
+        lower, upper = reachable(joints)
+        joints["lower"] = np.maximum(joints["lower"], np.minimum(lower, start))
+        joints["upper"] = np.minimum(joints["upper"], np.maximum(upper, start))
+        routes, lengths = follow_track(joints, self._frame, self._link, self._poses, start)
         # The first route moves the joints least. The others swing the elbow, in case that one is stopped.
         self.q = start[None]
         for route, length in zip(routes, lengths, strict=True):
@@ -108,8 +114,8 @@ class Track:
         waypoints[[0, -1]] = q[[0, -1]]
         path = np.clip(
             fit_path(waypoints, size),
-            np.minimum(joints["lower"], q.min(axis=0)),
-            np.maximum(joints["upper"], q.max(axis=0)),
+            np.minimum(self._bounded["lower"], q.min(axis=0)),
+            np.maximum(self._bounded["upper"], q.max(axis=0)),
         )
         fault = Fault("the joints cannot hold the arm and its load up")
         for stride in 0.5 * STRIDE, 0.2 * STRIDE:
