@@ -109,6 +109,8 @@ def build_workcell(
     for item in held:
         if item.shapes or item.name not in carried:
             carried[item.name] = _in_link(item, scene, state)
+        else:
+            carried[item.name] = _held_again(carried[item.name], item)
     loads = tuple(carried.values())
     arm, body_names = build_arm(robot, state.others, loads, scene.contact_rules)
     world, shape_names, shapes, watched = _surroundings(scene, scene_state, body_names, frozenset(carried))
@@ -138,6 +140,13 @@ def _in_link(item: HeldObject, scene: Scene, state: RobotState) -> HeldObject:
         return item
     pose = state.frame(scene, frame, within=item.link)
     return HeldObject(item.name, item.link, [moved(s, pose) for s in shapes], item.touch_links, item.weight)
+
+
+def _held_again(known: HeldObject, item: HeldObject) -> HeldObject:
+    """A request names what the scene already holds. The greater of the two weights counts."""
+    if item.link != known.link:
+        raise InvalidInput(f"the scene holds {item.name!r} on {known.link}, not on {item.link}")
+    return HeldObject(known.name, known.link, known.shapes, known.touch_links, max(known.weight, item.weight))
 
 
 @lru_cache(maxsize=4)
