@@ -89,7 +89,7 @@ def flaw(cell: Workcell, q: Floats, end: str) -> PlanningError | None:
         return StartTilted(text) if end == "start" else GoalTilted(text)
     joints = cell.space.arm.joints
     torques = holding_torques(joints, q)
-    if (spare := joints["torque"] - torques).min() < 0:
+    if not (spare := joints["torque"] - torques).min() >= 0:  # NaN, from an overflow, must fail too.
         j = int(spare.argmin())
         text = (
             f"at the {end}, {cell.start.robot.joint_names[j]} needs {torques[j]:.1f} N m"
