@@ -12,7 +12,7 @@ import pinocchio as pin
 from stride_ros.arrays import Floats, Ints
 from stride_ros.collision.arm import build_arm
 from stride_ros.collision.space import Space
-from stride_ros.errors import InvalidInput, UnknownName
+from stride_ros.errors import InvalidInput, UnknownName, Unsupported
 from stride_ros.robot.robot import Robot
 from stride_ros.scene.objects import HeldObject
 from stride_ros.scene.packed import World, pack
@@ -20,6 +20,8 @@ from stride_ros.scene.pose import Pose
 from stride_ros.scene.scene import Scene
 from stride_ros.scene.shapes import Shape, moved
 from stride_ros.simd.lanes import WIDTH
+
+_LARGEST = 1000.0  # m across: single precision misplaces the surface of a larger shape by 0.1 mm or more
 
 
 @dataclass(frozen=True)
@@ -165,6 +167,9 @@ def _surroundings(
             shapes += item.shapes
         names += [item.name] * len(item.shapes)
     world, rules = pack(shapes), scene.contact_rules
+    if (halves := world.shapes["half"]).max(initial=0) > _LARGEST / 2:
+        name = names[int(halves.max(axis=1).argmax())]
+        raise Unsupported(f"the obstacle {name!r} is over {_LARGEST:g} m across; shrink it, or use a plane")
     watched = np.full((len(body_names), len(world.bounds)), (1 << WIDTH) - 1)
     for number, name in enumerate(names):
         if rules.defaults or name in rules.names:
