@@ -120,6 +120,9 @@ class Planner:
         Returns:
             A certified trajectory, and the share of the way that it covers.
         """
+        if not isinstance(scene, Scene):
+            raise values.wrong("scene", "a Scene", scene)
+        link, frame = values.text(link, "link"), values.text(frame, "frame")
         poses = values.instances(waypoints, (Pose,), "waypoints")
         request = Request(
             start, JointGoal("unused"), velocity_scale, acceleration_scale, timeout, held, keep=keep
