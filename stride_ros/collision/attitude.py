@@ -8,7 +8,7 @@ import numpy as np
 
 from stride_ros.simd.frames import Frame, angle_of, compose, read_frame, relative
 from stride_ros.simd.jit import inline, inner
-from stride_ros.simd.lanes import Lanes, larger, smaller, spread, sqrt
+from stride_ros.simd.lanes import Lanes, bits, copysign, larger, smaller, spread, sqrt, where
 from stride_ros.simd.vectors import Vector, cross, dot, read, vector
 
 ROTATION_VECTOR, EULER, TILT = range(3)
@@ -25,11 +25,24 @@ _NUDGE = 2e-3  # rad
 
 
 @inline
+def _either(mask: Any, yes: Vector, no: Vector) -> Vector:
+    return vector(where(mask, yes.x, no.x), where(mask, yes.y, no.y), where(mask, yes.z, no.z))
+
+
+@inline
 def rotation_vector(frame: Frame) -> Vector:
     x, y, z, _ = frame
     axis = vector(y.z - z.y, z.x - x.z, x.y - y.x + 1e-12) * 0.5
-    sin = sqrt(dot(axis, axis)) + 1e-20
-    return axis * (angle_of(sin, (x.x + y.y + z.z - 1.0) * 0.5) / sin)
+    sin, cos = sqrt(dot(axis, axis)) + 1e-20, (x.x + y.y + z.z - 1.0) * 0.5
+    angle = angle_of(sin, cos)
+    turn, half_turn = axis * (angle / sin), cos < -0.99
+    if bits(half_turn):  # That axis is lost in rounding, but each column of R + R' - 2 cos I lies along it.
+        xy, xz, yz = x.y + y.x, x.z + z.x, y.z + z.y
+        column = _either(x.x > y.y, vector(2.0 * (x.x - cos), xy, xz), vector(xy, 2.0 * (y.y - cos), yz))
+        column = _either(z.z > larger(x.x, y.y), vector(xz, yz, 2.0 * (z.z - cos)), column)
+        scale = copysign(angle, dot(column, axis)) / sqrt(dot(column, column))
+        turn = _either(half_turn, column * scale, turn)
+    return turn
 
 
 @inner
