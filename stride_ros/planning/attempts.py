@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import count
 
 import numpy as np
@@ -17,12 +18,14 @@ from stride_ros.planning.ends import End, Ends
 from stride_ros.planning.refining import CONTROL_POINTS, Refiner
 from stride_ros.planning.result import Source
 from stride_ros.planning.search import Search
+from stride_ros.planning.tracks import easing_move
 from stride_ros.trajectory.certify import find_fault
 from stride_ros.trajectory.splines import fit_path, straight_path
 from stride_ros.trajectory.trajectory import Trajectory, joined
 
 Attempt = tuple[Trajectory | None, Source, End]
 
+_ROUNDS_BEFORE_EASING = 2
 _ROUNDS_BEFORE_SEARCH = 3
 _ROUNDS_WITHOUT_SEARCH = 100
 _MOST_SHOWN = 16
@@ -89,6 +92,8 @@ class Attempts:
         for number in range(rounds):
             if number:
                 self._more_ends(2)
+            if number == _ROUNDS_BEFORE_EASING:
+                self._ease()
             # An end that has not been tried is likelier than another go at one that has failed.
             fresh = [end for end in ends.found if end not in self._refiners]
             for end in fresh[:2] or [ends.found[number % len(ends.found)]]:
@@ -139,6 +144,14 @@ class Attempts:
                 waypoints, end = found[0], goals[found[1]]
                 for size in CONTROL_POINTS, 2 * CONTROL_POINTS:
                     yield self._refiner(end).finish(fit_path(waypoints, size)), "search", end
+
+    def _ease(self) -> None:
+        """Spheres cannot steer through a gap of a millimetre or two, but a straight move can pass it."""
+        move = partial(easing_move, self._cell, clearance=self._clearance, clock=self._clock)
+        self._ends.ease(partial(move, into=True))
+        if not self._retreat and (retreat := move(self._start, into=False)):
+            self._retreat, self._start = retreat, np.array(retreat.positions[-1])
+            self._refiners, self._samplers = {}, {}
 
     def _more_ends(self, keep: int) -> None:
         if self._ends.has_poses:

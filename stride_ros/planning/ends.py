@@ -53,6 +53,7 @@ class Ends:
     ) -> None:
         self._cell, self._random, self._start, self._rounds = cell, random, np.array(cell.start.q), 0
         self._clock, self._approach = clock, approach
+        self._way_in: Callable[[Floats], Trajectory | None] | None = None
         self._errors: dict[int, PlanningError] = {}
         self._count = len(goals)
         self._poses = {i: PoseTarget(cell, g) for i, g in enumerate(goals) if not isinstance(g, JointGoal)}
@@ -112,6 +113,16 @@ class Ends:
         self._rounds += 1
         self._sort()
 
+    def ease(self, way_in: Callable[[Floats], Trajectory | None]) -> None:
+        """From now on, enter each end that has no approach by the move that `way_in` offers, if any."""
+        self._way_in = way_in
+        self.found = [self._eased(end) for end in self.found]
+
+    def _eased(self, end: End) -> End:
+        if not end.approach and self._way_in and (motion := self._way_in(end.q)):
+            return End(motion.positions[0].copy(), end.index, motion)
+        return end
+
     def _error(self) -> PlanningError:
         """Why none was found."""
         errors = {
@@ -136,7 +147,7 @@ class Ends:
         except LineBlocked as blocked:
             self._errors[index] = blocked
             return False
-        self.found.append(End(approach.positions[0].copy() if approach else q, index, approach))
+        self.found.append(self._eased(End(approach.positions[0].copy() if approach else q, index, approach)))
         return True
 
     def _sort(self) -> None:
