@@ -4,7 +4,7 @@ from dataclasses import replace
 from math import nan
 
 import pytest
-from trials import LEFT, MIDWAY, READY, RIGHT, SWING, WALL, changed, planner
+from trials import LEFT, MIDWAY, READY, RIGHT, SWING, WALL, changed, planner, tool_pose
 
 from stride_ros import (
     HeldObject,
@@ -133,3 +133,24 @@ def test_a_malformed_file_gives_its_place(tmp_path):
     (tmp_path / "cell.yaml").write_text("world: {collision_objects: [{id: box, primitives: [{type: box}]}]}")
     with pytest.raises(errors.MalformedFile, match=r"cell\.yaml: world\.collision_objects\[0\]"):
         Scene.load(tmp_path / "cell.yaml")
+
+
+def test_an_object_does_not_hide_the_link_whose_name_it_has():
+    def ball(name, frame, position):
+        shape = {"primitives": [{"type": "sphere", "dimensions": [0.05]}]}
+        return {
+            "id": name,
+            "header": {"frame_id": frame},
+            "primitive_poses": [{"position": position}],
+            **shape,
+        }
+
+    pedestal, request = (
+        ball("base", "world", [0, 0, -0.4]),
+        Request(READY, PoseGoal((0.4, 0, 0.5), frame="base")),
+    )
+    result = planner().plan(Scene.from_message({"world": {"collision_objects": [pedestal]}}), request)
+    assert tool_pose(result.trajectory.positions[-1]).translation == pytest.approx((0.4, 0, 0.5), abs=1e-3)
+    both = Scene.from_message({"world": {"collision_objects": [pedestal, ball("lamp", "base", [1, 0, 0])]}})
+    with pytest.raises(errors.InvalidInput, match="'base', which names both a link and a part of the scene"):
+        planner().plan(both, request)

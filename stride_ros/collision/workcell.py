@@ -16,12 +16,17 @@ from stride_ros.errors import InvalidInput, UnknownName, Unsupported
 from stride_ros.robot.robot import Robot
 from stride_ros.scene.objects import HeldObject
 from stride_ros.scene.packed import World, pack
-from stride_ros.scene.pose import Pose
+from stride_ros.scene.pose import IDENTITY, Pose
 from stride_ros.scene.scene import Scene
 from stride_ros.scene.shapes import Shape, moved
 from stride_ros.simd.lanes import WIDTH
 
 _LARGEST = 1000.0  # m across: single precision misplaces the surface of a larger shape by 0.1 mm or more
+
+
+def _locate(robot: Robot, scene: Scene, name: str) -> tuple[str, Pose]:
+    """As in MoveIt, an object or a fixed frame does not hide the link whose name it has."""
+    return (name, IDENTITY) if name in robot.link_names else scene.locate(name)
 
 
 @dataclass(frozen=True)
@@ -38,7 +43,7 @@ class RobotState:
 
     def frame(self, scene: Scene, name: str, within: str = "") -> Pose:
         """A frame of the robot or the scene, as a pose in the link `within`, by default the base."""
-        robot, (link, pose) = self.robot, scene.locate(name)
+        robot, (link, pose) = self.robot, _locate(self.robot, scene, name)
         link, within = (robot.base_frame if n in robot.base_aliases else n for n in (link, within))
         if link == within:
             return pose
@@ -76,7 +81,7 @@ class Workcell:
     def mount(self, link: str) -> tuple[int, Floats]:
         """The frame of the chain that carries a link (by default the tool), and its (4, 4) pose there."""
         robot = self.start.robot
-        name, pose = self.scene.locate(link or robot.tool_link)
+        name, pose = _locate(robot, self.scene, link or robot.tool_link)
         mounts = robot.posture(self.start.others).mounts
         if name not in mounts:
             raise UnknownName("link", link, robot.link_names)
@@ -85,7 +90,7 @@ class Workcell:
     def link_pose(self, link: str, q: Floats) -> Floats:
         """The (4, 4) pose in the base frame of a link that `mount` knows."""
         robot = self.start.robot
-        name, pose = self.scene.locate(link or robot.tool_link)
+        name, pose = _locate(robot, self.scene, link or robot.tool_link)
         return robot.link_pose(name, q, self.start.others) @ pose.matrix()
 
     def slowed(self, velocity_scale: float, acceleration_scale: float) -> Workcell:
@@ -103,6 +108,11 @@ def build_workcell(
     robot: Robot, scene: Scene, start: Mapping[str, float], held: Sequence[HeldObject] = ()
 ) -> Workcell:
     """`start` names every planned joint. What the scene places by a link, it places at its own joints."""
+    for name in scene.used_frames:
+        if name in robot.link_names:
+            raise InvalidInput(
+                f"objects are placed in {name!r}, which names both a link and a part of the scene"
+            )
     state = RobotState.of(robot, start)
     bases = _bases(robot, scene)
     placed = scene.held or any(item.frame not in bases for item in scene.obstacles)

@@ -77,7 +77,7 @@ class Planner:
 
         Args:
             seed: The same seed gives the same answer.
-            should_stop: Asked about once a millisecond; true cancels the plan.
+            should_stop: Asked between any two kernels; true cancels the plan.
             on_stage: Told of each stage when it first begins.
 
         Raises:

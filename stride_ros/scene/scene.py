@@ -33,6 +33,7 @@ class Scene:
         contact_defaults: Whether a link or object may touch whatever no pair names it with.
         forbidden: Pairs that may not touch, whatever `contact_defaults` says.
         moving_joints: The joints that were not at rest when `joints` was measured.
+        used_frames: The scene's own frames in which its file placed objects. No link may share their names.
         contact_rules: `allowed`, `contact_defaults` and `forbidden` as one hashable value.
     """
 
@@ -45,6 +46,7 @@ class Scene:
     contact_defaults: Mapping[str, bool] = field(default_factory=dict)
     forbidden: Collection[tuple[str, str]] = frozenset()
     moving_joints: Sequence[str] = ()
+    used_frames: Sequence[str] = ()
     contact_rules: ContactRules = field(init=False, repr=False)
 
     def __post_init__(self) -> None:
@@ -59,6 +61,7 @@ class Scene:
             contact_defaults=dict(rules.defaults),
             forbidden=rules.forbidden,
             moving_joints=values.names(self.moving_joints, "moving_joints"),
+            used_frames=values.names(self.used_frames, "used_frames"),
             contact_rules=rules,
         )
         values.distinct([obstacle.name for obstacle in self.obstacles], "the scene's obstacles")

@@ -62,6 +62,7 @@ class World:
         self._fixed: dict[str, Anchor] = {}
         self._parents: set[str] = set()
         self._bases = {"", "world"}
+        self._used: set[str] = set()
 
     def contents(self) -> dict[str, Any]:
         """The world as keyword arguments of `Scene`."""
@@ -78,7 +79,12 @@ class World:
                 frames[name] = anchor[1]
             else:
                 anchored[name] = anchor
-        return {"obstacles": tuple(self._obstacles.values()), "frames": frames, "anchored_frames": anchored}
+        return {
+            "obstacles": tuple(self._obstacles.values()),
+            "frames": frames,
+            "anchored_frames": anchored,
+            "used_frames": sorted(self._used),
+        }
 
     def fix_frame(self, message: Any) -> None:
         """Take one of `fixed_frame_transforms`."""
@@ -149,7 +155,10 @@ class World:
         if frame in self._bases:
             return None
         if anchor := self._fixed.get(frame) or self._poses.get(frame):
-            return None if anchor[0] == frame else anchor
+            if anchor[0] == frame:
+                return None
+            self._used.add(frame)
+            return anchor
         name, _, subframe = frame.rpartition("/")
         if inner := self._subframes.get(name, {}).get(subframe):
             return self._poses[name][0], self._poses[name][1] * inner
