@@ -107,6 +107,7 @@ def test_withheld_results_cause_no_hang():
     rig.sim.faults = Faults(withhold_result=True)
     rig.supervisor.stop("cancelled")
     ended(rig, Code.PREEMPTED)
+    rig.sim.faults = Faults(withhold_result=True)
     assert rig.run(move(READY, 2.0, rig.sim.arm.position)).code == Code.SUCCESS
 
 
@@ -271,6 +272,13 @@ def test_silent_fingers_may_be_anywhere_and_cause_a_warning():
     assert rig.run(move(READY, 0.1)).code == Code.SUCCESS and not rig.warnings
     rig.fingers = False
     assert "bead" in rig.run(move(READY, 0.1)).message and "not been heard" in rig.warnings[0]
+
+
+def test_fingers_that_close_during_a_motion_are_checked_anew():
+    bead = Scene([box((0.307, 0, 0.487), (0.004, 0.004, 0.004), "bead")])
+    rig = moving(0.5, move(turned(0.3, 6)), scene=bead)
+    rig.sim.gripper.command(0.0)
+    ended(rig, Code.BLOCKED, "bead")
 
 
 def test_a_paused_simulation_ends_the_goal_and_brakes_when_it_goes_on():

@@ -18,6 +18,7 @@ SETTLING = 2.0
 """How long the arm may take to come to rest once its setpoint has [s]."""
 
 _SURE, _USABLE = 0.01, 0.05  # s of doubt about where in the trajectory the controller is
+_SLIP = 0.001  # rad
 _ALIGNING = 0.2  # s to wait for feedback that removes the doubt
 _RECENT = 0.15  # s: three periods of a controller's feedback
 _OVERLAP = 0.3  # s of the past that a replacement repeats, for a controller whose clock is behind
@@ -68,15 +69,16 @@ class Halt:
         first = self._first
         if not (yield from self._answered(first.command)):
             return "the controller has not taken the trajectory"
-        while first.doubt > _SURE and first.time - first.doubt < _ALIGNING and self._in_command():
+        first.update()
+        while self._unsure(_SURE) and first.time - first.doubt < _ALIGNING and self._in_command():
             if not self._watch.state:
                 break
             yield from self._tick()
         delay = self._rules.command_delay
         for _ in range(3):
-            if not self._in_command() or first.doubt > _USABLE:
+            if not self._in_command() or self._unsure(_USABLE):
                 break
-            begin = max(first.time, 0.0) + delay
+            begin = max(first.time, 0.0) + first.doubt + delay
             if not (found := self._motion.brake(cell, certified, begin)):
                 self._following = True
                 return "the trajectory's own end was the shortest stop"
@@ -84,14 +86,26 @@ class Halt:
                 leg = self._replacement(*found)
                 if (yield from self._answered(leg.command)):
                     self._leg, self._following = leg, True
+                    if (late := first.time - begin) > 0:
+                        self._rig.warn(
+                            f"A brake was accepted {late:.3f} s after its start; raise command_delay."
+                        )
                     return f"braked along the path for {found[0].duration - begin:.3f} s"
                 if leg.command.accepted is None:
                     break
             delay += self._rules.command_delay + max(first.time - begin, 0.0)
         if first.command.succeeded is not None:
             return "the controller had ended the goal, so no brake was sent"
-        self._job.stop(Code.CONTROL_FAILED, "the controller would not take a brake")
+        self._job.stop(Code.CONTROL_FAILED, "no brake could take over the motion")
         return "the controller was told to cancel, which halts with no ramp"
+
+    def _unsure(self, doubt: float) -> bool:
+        """Whether the controller's place in the trajectory is in more doubt than this, and that matters."""
+        leg = self._first
+        if leg.doubt <= doubt:
+            return False
+        times = leg.time + self._rules.command_delay + leg.doubt * np.linspace(0, 2, 5)
+        return bool(np.ptp(leg.trajectory.sample(times), axis=0).max() > _SLIP)
 
     def _in_command(self) -> bool:
         """Whether the setpoint is still on the first leg. If not, a brake would yank the arm back to it."""

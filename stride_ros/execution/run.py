@@ -25,7 +25,7 @@ from stride_ros.trajectory.retiming import Waypoints
 
 _CATCH_UP = 0.004  # s for whatever came during the checks to be read
 _CONFIRMING = 0.03  # s that a silence must outlast its discovery, in case it was this process that stalled
-_DRIFT = 0.002  # rad that the arm may move between the checks and the start
+_DRIFT = 0.002  # rad or m that a joint may move after the checks
 _CREEPING = 0.3  # s that an arm at rest is given to creep into the goal's tolerance
 
 
@@ -79,9 +79,8 @@ class Run(Job):
             yield
         # From here to the sending nothing yields, so no stop and no new scene can slip in between.
         joints, _, _ = yield from self.ready(self._situation)
-        for name, position in joints.items():
-            if abs(position - self._joints.get(name, position)) > _DRIFT:
-                raise Refusal(Code.START_INVALID, f"{name} moved while the trajectory was being checked")
+        if name := self._drifted({name: joints[name] for name in self._robot.joint_names}):
+            raise Refusal(Code.START_INVALID, f"{name} moved while the trajectory was being checked")
         self._follow_scene(0.0)
         if self.reason:
             raise Refusal(*self.reason)
@@ -107,10 +106,18 @@ class Run(Job):
             raise Refusal(Code.CONTROL_FAILED, absence)
         return {**others, **dict(zip(names, state.q.tolist(), strict=True))}, *scene
 
+    def _drifted(self, joints: Mapping[str, float]) -> str:
+        """Name a joint that is no longer where it was for the checks."""
+        return next((name for name, q in joints.items() if abs(q - self._joints.get(name, q)) > _DRIFT), "")
+
     def _follow_scene(self, time: float) -> None:
-        """Check the rest of the motion against a new scene."""
-        if isinstance(current := self.rig.scene(), str) or current[0] == self._version:
+        """Check the rest of the motion against a new scene, or with fingers that something else has moved."""
+        current, others = self.rig.scene(), self.rig.others()
+        moved = not isinstance(others, str) and self._drifted(others)
+        if isinstance(current, str) or (current[0] == self._version and not moved):
             return
+        if not isinstance(others, str):
+            self._joints = {**self._joints, **others}
         self._version = current[0]
         try:
             self._cell = present_cell(self._robot, current[1], self._joints)
@@ -147,7 +154,9 @@ class Run(Job):
         self.progress = Progress(stage, share, duration, float(leg.error(state).max()))
         if self.reason or waited < 0:
             return False
-        if not (miss := leg.miss(state)) and watch.still and (command.succeeded or waited > SETTLING):
+        # A result that is lost or held back does not undo an arrival.
+        answered = command.succeeded or waited > self._rules.controller_timeout
+        if not (miss := leg.miss(state)) and watch.still and answered:
             return True
         if waited > (_CREEPING if watch.still and command.succeeded else SETTLING):
             claim = "the controller reported success, but " if command.succeeded else ""
@@ -158,7 +167,7 @@ class Run(Job):
         scene, timeout, now = self.rig.scene(), self._rules.controller_timeout, self.rig.steady()
         if self._watch.problem:
             silence = Outcome(Code.CONTROL_FAILED, self._watch.problem)
-        elif leg.silence > timeout:
+        elif leg.silence > timeout and self._ended == inf:
             silence = Outcome(Code.CONTROL_FAILED, f"the controller has been silent for over {timeout:g} s")
         elif isinstance(scene, str):
             silence = Outcome(Code.SCENE_STALE, scene)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 from collections import Counter
 from collections.abc import Callable
 from typing import Any
@@ -50,6 +49,7 @@ class ExecutorService:
         self._supervisor = Supervisor()
         self._rig = RosRig(node, robot, settings, self._supervisor.step)
         self._active: tuple[ServerGoalHandle, Future] | None = None
+        self._unstarted: dict[int, str] = {}  # For each accepted goal, why it is not to begin.
         self._open, self._reported = 0, (0.0, "")
         self._codes: Counter[str] = Counter()
         self._last = Outcome(Code.SUCCESS, "")
@@ -60,10 +60,15 @@ class ExecutorService:
         node.create_service(Trigger, "stop", self._stop, callback_group=ReentrantCallbackGroup())
         for kind, name, execute in (RunTrajectory, "run_trajectory", self._run), (Grip, "grip", self._grip):
             ActionServer(
-                node, kind, name, execute, cancel_callback=self._cancel, result_timeout=_RESULT_LIFETIME
+                node,
+                kind,
+                name,
+                execute,
+                handle_accepted_callback=self._accept,
+                cancel_callback=self._cancel,
+                result_timeout=_RESULT_LIFETIME,
             )
         publish_diagnostics(node, robot.name, self._health)
-        gc.freeze()  # Collecting what Numba has loaded would hold up a brake by tens of milliseconds.
         self._log.info(f"Ready to move {robot.name} at up to {rules.max_speed:.0%} speed.")
 
     def close(self) -> None:
@@ -99,7 +104,7 @@ class ExecutorService:
         self, handle: ServerGoalHandle, read: Callable[[], Job], malformed: Code
     ) -> tuple[dict[str, Any], Job | None]:
         """End the goal, and return its result's code and message."""
-        answer, job = Future(), None
+        answer, job, stop = Future(), None, self._unstarted.pop(id(handle))
 
         def on_outcome(outcome: Outcome) -> None:
             answer.set_result(outcome)
@@ -110,8 +115,8 @@ class ExecutorService:
         except PlanningError as error:
             on_outcome(Outcome(malformed, str(error)))
         else:
-            if handle.is_cancel_requested:
-                job.stop(Code.PREEMPTED, "the goal was cancelled")
+            if stop or handle.is_cancel_requested:
+                job.stop(Code.PREEMPTED, stop or "the goal was cancelled")
             self._supervisor.submit(job, on_outcome)
             if self._supervisor.job is job:
                 self._active = handle, answer
@@ -138,6 +143,14 @@ class ExecutorService:
             self._reported = now, job.progress.stage
             self._active[0].publish_feedback(RunTrajectory.Feedback(**job.progress._asdict()))
 
+    def _accept(self, handle: ServerGoalHandle) -> None:
+        self._unstarted[id(handle)] = ""
+        handle.execute()
+
+    def _stop_all(self, why: str) -> None:
+        self._unstarted = dict.fromkeys(self._unstarted, why)
+        self._supervisor.stop(why)
+
     def _cancel(self, handle: ServerGoalHandle) -> CancelResponse:
         if self._active and self._active[0] is handle:
             self._supervisor.stop("the goal was cancelled")
@@ -145,12 +158,12 @@ class ExecutorService:
 
     def _hear_event(self, message: String) -> None:
         if message.data == "stop":
-            self._supervisor.stop(f"stop was published on {_EVENTS}")
+            self._stop_all(f"stop was published on {_EVENTS}")
 
     async def _stop(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
         """Answer once the goal has ended."""
         active = self._active if self._supervisor.job else None
-        self._supervisor.stop("the stop service was called")
+        self._stop_all("the stop service was called")
         # planner_node may be planning a motion that it would otherwise go on to execute.
         self._events.publish(String(data="stop"))
         outcome = await active[1] if active else Outcome(Code.SUCCESS, "no goal was running")

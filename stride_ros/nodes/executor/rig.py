@@ -13,13 +13,14 @@ from moveit_msgs.srv import ApplyPlanningScene
 from rclpy.node import Node
 from rclpy.task import Future
 from rclpy.time import Time
+from trajectory_msgs.msg import JointTrajectory
 
 from stride_ros.execution.ports import ArmState, Command
 from stride_ros.execution.run import present_cell
 from stride_ros.nodes.executor.goals import Goal, Goals
 from stride_ros.nodes.executor.settings import Settings
 from stride_ros.nodes.joint_states import JointStates
-from stride_ros.nodes.plan_messages import write_trajectory
+from stride_ros.nodes.messages import from_dict
 from stride_ros.nodes.scene_link import SceneCopy
 from stride_ros.robot.robot import Robot
 from stride_ros.scene.objects import HeldObject
@@ -75,7 +76,7 @@ class RosRig:
         return goals.absence() if goals else "there is no gripper_action"
 
     def follow(self, trajectory: Trajectory, stamp: float | None) -> Command:
-        message = write_trajectory(trajectory)
+        message = from_dict(JointTrajectory, trajectory.to_message())
         if stamp is not None:
             # A stamp of zero would mean "on receipt".
             message.header.stamp = Time(nanoseconds=max(round(stamp * NANOSECONDS), 1)).to_msg()

@@ -1,0 +1,98 @@
+"""executor_node against a controller that misbehaves."""
+
+import numpy as np
+import pytest
+from ros_nodes import Graph, needs, refusal
+
+needs("control_msgs", "moveit_msgs")
+
+from action_msgs.msg import GoalStatus
+from executor_client import PATIENT, Code, await_readiness, line, result_of, under_way
+from mock_controller import MockController
+from ros_problems import JOINTS
+
+from stride_ros import Scene
+from stride_ros.nodes.scene_link import ScenePublisher
+
+
+@pytest.fixture(scope="module")
+def rig():
+    with Graph() as graph:
+        mock = MockController(graph)
+        ScenePublisher(graph.node).publish(Scene())
+        graph.start("executor_node", **PATIENT)
+        await_readiness(graph, lambda: mock.position)
+        yield graph, mock
+
+
+def test_the_default_cap_is_a_quarter_and_silent_fingers_are_reported(rig):
+    graph, mock = rig
+    result = result_of(graph, line(mock.position, -0.7, 1))
+    assert result.code == Code.SUCCESS and "have not been heard" in result.message
+    assert "panda_finger_joint1" in graph.processes["executor_node"].log
+    sent = mock.goals[-1][1]
+    assert 0.15 < abs(sent.sample(np.arange(0, sent.duration, 0.001), 1)).max() / 2.175 <= 0.25
+
+
+def test_a_cancel_continues_the_motion_into_a_brake_and_needs_no_answer_for_the_displaced_goal(rig):
+    graph, mock = rig
+    handle, _ = under_way(graph, line(mock.position, 1.0, 5), 0.2)
+    handle.cancel_goal_async()
+    reply = graph.finish(handle)
+    assert (reply.status, reply.result.code) == (GoalStatus.STATUS_CANCELED, Code.PREEMPTED), reply
+    (began, motion, _, withheld), (stamp, brake, _, _) = mock.goals[-2:]
+    assert not withheld.done() and not mock.velocity.any()
+    times = np.linspace(0, 0.4, 50)
+    for order in range(2):
+        assert abs(brake.sample(times, order) - motion.sample(times + stamp - began, order)).max() < 1e-3
+    assert stamp + brake.duration < began + motion.duration - 1
+
+
+def test_success_with_joint_2_off_is_a_failure_that_names_it(rig):
+    graph, mock = rig
+    mock.offset = 0.1 * np.eye(7)[1]
+    result = result_of(graph, line(mock.position, 0.1, 1))
+    assert result.code == Code.CONTROL_FAILED and "panda_joint2 is 0.100" in result.message
+
+
+def test_cancelled_with_code_0_is_no_success(rig):
+    graph, mock = rig
+    handle, _ = under_way(graph, line(mock.position, -0.5, 5))
+    count = len(mock.goals)
+    mock.end("canceled")
+    reply = graph.finish(handle)
+    assert (reply.status, reply.result.code) == (GoalStatus.STATUS_ABORTED, Code.CONTROL_FAILED)
+    assert "cancelled" in reply.result.message and len(mock.goals) == count
+
+
+def test_a_dead_driver_is_noticed_behind_merged_states_and_nothing_resumes(rig):
+    graph, mock = rig
+    handle, _ = under_way(graph, line(mock.position, 0.05, 10), 0.02)
+    mock.silent = True
+    result = graph.finish(handle).result
+    assert result.code == Code.CONTROL_FAILED and "NOT seen to come to rest" in result.message
+    graph.until(mock.goals[-1][3].done)
+    count, position, mock.silent = len(mock.goals), mock.position, False
+    graph.pause(0.3)
+    assert len(mock.goals) == count and (mock.position == position).all()
+
+
+def test_malformed_states_are_dropped_with_a_warning(rig):
+    graph, mock = rig
+    mock.names = [*JOINTS, "panda_finger_joint1", "panda_finger_joint2"]
+    graph.pause(PATIENT["max_state_age"] + 0.1)
+    graph.until(lambda: "malformed" in graph.processes["executor_node"].log)
+    assert result_of(graph, line(mock.position, 0.1, 1)).code == Code.ROBOT_STATE_STALE
+    mock.names = JOINTS
+    assert result_of(graph, line(mock.position, 0.1, 1)).code == Code.SUCCESS
+
+
+def test_a_malformed_trajectory_is_refused_with_its_fault(rig):
+    graph, mock = rig
+    count, result = len(mock.goals), result_of(graph, line(mock.position, np.nan, 1))
+    assert result.code == Code.INVALID_MOTION_PLAN and "finite" in result.message and len(mock.goals) == count
+
+
+@pytest.mark.parametrize("bad", [{"max_speed": 1.5}, {"stiffness": [600.0]}])
+def test_a_bad_parameter_stops_the_node(bad):
+    assert next(iter(bad)) in refusal({"robot": "panda", **bad}, executable="executor_node")
