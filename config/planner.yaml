@@ -1,0 +1,19 @@
+# planner_node's parameters, at their defaults. docs/ros.md describes them.
+# Edit a copy, keep the key /**, and pass it to franka.launch.py as planner_params:=FILE.
+# The launch arguments set robot, scene_file, mounting_plane, follow_namespace and joint_state_topics.
+/**:
+  ros__parameters:
+    # general, none, or the path of a trained prior
+    prior: general
+    # Whether to search when the prior's samples fail
+    fallback: true
+    # The gap to keep from obstacles and the arm itself [m]. The executor's must not be larger.
+    clearance: 0.005
+    # How old a joint's position may be and count as current [s]
+    max_state_age: 0.5
+    # How long a result is kept for its client to ask for it [whole seconds]
+    result_lifetime: 2
+    # The name of the MoveGroup action
+    move_action: move_action
+    # Where to save failed requests for `stride plan`; empty means nowhere
+    failure_folder: ""

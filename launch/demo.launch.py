@@ -1,0 +1,13 @@
+"""A simulated arm in an example workcell, with RViz. It cannot reach a real arm."""
+
+import sys
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).parent))
+
+from stride_actions import describe
+from stride_processes import DEMO, demo
+
+
+def generate_launch_description():
+    return describe(DEMO, demo)

@@ -1,0 +1,13 @@
+"""Stride for a real Franka arm, whose driver is already running. Nothing moves until it is asked to."""
+
+import sys
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).parent))
+
+from stride_actions import describe
+from stride_processes import FRANKA, franka
+
+
+def generate_launch_description():
+    return describe(FRANKA, franka)

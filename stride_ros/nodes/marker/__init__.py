@@ -1,0 +1,1 @@
+"""`marker_node`: goals, obstacles and previews in RViz."""

@@ -1,0 +1,25 @@
+"""The only code that touches interactive_markers. It shows handles; `stop_line` hears their use."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from rclpy.node import Node
+from visualization_msgs.msg import InteractiveMarker
+
+
+class Board:
+    def __init__(self, node: Node, namespace: str) -> None:
+        from interactive_markers import InteractiveMarkerServer
+
+        self._server = InteractiveMarkerServer(node, namespace)
+
+    def update(self, shown: Iterable[InteractiveMarker], erased: Iterable[str]) -> None:
+        for name in erased:
+            self._server.erase(name)
+        for marker in shown:
+            self._server.insert(marker)
+        self._server.applyChanges()
+
+    def close(self) -> None:
+        self._server.shutdown()

@@ -1,0 +1,96 @@
+"""Which handles are on show, and what using them does."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+
+from visualization_msgs.msg import InteractiveMarkerFeedback as Feedback
+
+from stride_ros.collision.workcell import Workcell
+from stride_ros.nodes.marker import handles
+from stride_ros.nodes.marker.board import Board
+from stride_ros.nodes.marker.handles import GOAL, OBSTACLE
+from stride_ros.nodes.marker.planner_link import PlannerLink
+from stride_ros.nodes.marker.shapes import read_pose
+from stride_ros.view.menus import Command, Entry, Menus
+from stride_ros.view.obstacles import KINDS, Movable, beside, movables, new_name
+from stride_ros.view.session import Session
+
+
+class Controls:
+    """Only an obstacle that was added or unlocked here has a handle, so that no table moves by a slip."""
+
+    def __init__(
+        self,
+        board: Board,
+        session: Session,
+        link: PlannerLink,
+        cell: Workcell,
+        arm: Callable[[], Mapping[str, float]],
+    ) -> None:
+        self._board, self._session, self._link, self._arm = board, session, link, arm
+        self._robot, self._menus = cell.start.robot, Menus()
+        self._unlocked: set[str] = set()
+        self._shown: dict[str, Movable] = {}
+        self._menu: tuple[Entry, ...] = ()
+        self.observe(cell)
+
+    def observe(self, cell: Workcell) -> None:
+        self._scene, self._movables = cell.scene, movables(cell)
+        self._show()
+
+    def restore(self) -> None:
+        """Put every obstacle's handle back where the scene has the obstacle."""
+        self._board.update([], [OBSTACLE + name for name in self._shown])
+        self._shown = {}
+        self._show()
+
+    def hear(self, feedback: Feedback, clicked: float) -> None:
+        """Raises `InvalidInput` for a pose that is not finite."""
+        name, event = feedback.marker_name, feedback.event_type
+        if handles.is_stop(feedback):
+            self._session.stop()
+        elif event == Feedback.MENU_SELECT:
+            self._obey(self._menus.command(feedback.menu_entry_id), clicked)
+        elif name == GOAL and event in (Feedback.POSE_UPDATE, Feedback.MOUSE_UP):
+            self._session.drag(read_pose(feedback.pose))
+        elif event == Feedback.MOUSE_UP and (obstacle := name.removeprefix(OBSTACLE)) in self._shown:
+            self._link.move(obstacle, read_pose(feedback.pose))
+
+    def _obey(self, command: Command, clicked: float) -> None:
+        session, (verb, subject) = self._session, command
+        match verb:
+            case "plan":
+                session.plan()
+            case "execute":
+                session.execute(clicked)
+            case "state" | "here":
+                session.put(self._robot.named_states[subject] if verb == "state" else self._arm())
+                self._menu = ()
+            case "add":
+                name = new_name(subject, self._scene, self._unlocked)
+                self._unlocked.add(name)
+                self._link.add(name, subject, beside(session.ghost.pose))
+            case "unlock":
+                self._unlocked.add(subject)
+            case "lock":
+                self._unlocked.discard(subject)
+            case "remove":
+                self._unlocked.discard(subject)
+                self._link.remove(subject)
+        self._show()
+
+    def _show(self) -> None:
+        """Send only the handles that have changed: RViz breaks off the drag of one that is sent again."""
+        frame = self._robot.base_frame
+        wanted = {name: item for name, item in self._movables.items() if name in self._unlocked}
+        shown = [
+            handles.obstacle_handle(frame, name, item, self._menus.of_obstacle(name))
+            for name, item in wanted.items()
+            if self._shown.get(name) != item
+        ]
+        menu = self._menus.of_goal(self._robot.named_states, KINDS, sorted(self._movables.keys() - wanted))
+        if menu != self._menu:
+            shown.append(handles.goal_handle(frame, self._session.ghost.pose, menu))
+        self._board.update(shown, [OBSTACLE + name for name in self._shown.keys() - wanted])
+        self._shown, self._menu = wanted, menu

@@ -1,0 +1,104 @@
+"""The topics that RViz draws: the scene, the ghost, the preview and the status."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+import pinocchio as pin
+from rclpy.node import Node
+from visualization_msgs.msg import Marker, MarkerArray
+
+from stride_ros.arrays import Floats
+from stride_ros.collision.workcell import Workcell
+from stride_ros.nodes.marker import shapes
+from stride_ros.nodes.marker.shapes import RED, WHITE, Colour
+from stride_ros.nodes.robot_source import LATCHED
+from stride_ros.robot.robot import Robot
+from stride_ros.scene.pose import IDENTITY, Pose
+from stride_ros.view.ghost import Ghost
+from stride_ros.view.session import Preview, Status
+from stride_ros.view.surfaces import coarse_surface
+
+_VALID, _INVALID, _PREVIEW = (0.2, 0.85, 0.35, 0.5), (*RED[:3], 0.6), (0.35, 0.6, 1.0, 0.6)
+_OBSTACLE, _HELD, _TRACE = (0.8, 0.72, 0.58, 0.9), (0.85, 0.5, 0.95, 1.0), (1.0, 0.85, 0.1, 1.0)
+_STATUS_PLACE, _FLAW_PLACE = Pose((0.2, 0, 1.3)), Pose((0.2, 0, 1.12))
+_TRACE_POINTS = 60
+
+
+class Layer:
+    """A latched topic on which each message is the whole picture, so that RViz may start at any time."""
+
+    def __init__(self, node: Node, topic: str, frame: str) -> None:
+        self._publisher, self._frame = node.create_publisher(MarkerArray, topic, LATCHED), frame
+
+    @property
+    def watched(self) -> bool:
+        return bool(self._publisher.get_subscription_count())
+
+    def show(self, markers: Sequence[Marker]) -> None:
+        for number, marker in enumerate(markers, 1):
+            marker.id, marker.header.frame_id = number, marker.header.frame_id or self._frame
+        self._publisher.publish(MarkerArray(markers=[Marker(action=Marker.DELETEALL), *markers]))
+
+
+class Display:
+    def __init__(self, node: Node, robot: Robot) -> None:
+        self._robot = robot
+        self._scene, self._goal, self._preview, self._status = (
+            Layer(node, f"{name}_markers", robot.base_frame)
+            for name in ("scene", "goal", "preview", "status")
+        )
+        # Making points is slow, so each part keeps one marker, which is posed and coloured for each message.
+        self._links = [
+            (link, IDENTITY, shapes.surface_marker(coarse_surface(geometry.hulls), WHITE))
+            for link, geometry in robot.geometry.items()
+        ]
+        self._held: list[tuple[str, Pose, Marker]] = []
+        self._traced: tuple[Preview, Marker] | None = None
+
+    def scene(self, cell: Workcell) -> None:
+        markers = [shapes.shape_marker(shape, _OBSTACLE) for shape in cell.shapes]
+        for marker, name in zip(markers, cell.shape_names, strict=True):
+            marker.ns = name
+        self._held = []
+        for item in cell.held:
+            for shape in item.shapes:
+                self._held.append((item.link, shape.pose, shapes.shape_marker(shape, _HELD)))
+                markers.append(marker := shapes.shape_marker(shape, _HELD))
+                marker.ns, marker.header.frame_id, marker.frame_locked = item.name, item.link, True
+        self._scene.show(markers)
+
+    def ghost(self, ghost: Ghost, others: tuple[float, ...]) -> None:
+        q = np.array([ghost.joints[name] for name in self._robot.joint_names])
+        flaw = [shapes.text_marker(f"Goal: {ghost.flaw}", RED, _FLAW_PLACE)] if ghost.flaw else []
+        self._goal.show([*self._arm(q, others, _INVALID if ghost.flaw else _VALID), *flaw])
+
+    def preview(self, preview: Preview | None, others: tuple[float, ...], now: float) -> None:
+        """Draw the next frame of the animation, or clear it."""
+        if preview is None:
+            if self._traced:
+                self._traced = None
+                self._preview.show([])
+        elif self._preview.watched:
+            if self._traced is None or self._traced[0] is not preview:
+                self._traced = preview, self._trace(preview, others)
+            self._preview.show([*self._arm(preview.positions(now), others, _PREVIEW), self._traced[1]])
+
+    def status(self, status: Status) -> None:
+        self._status.show([shapes.text_marker(status.text, RED if status.failed else WHITE, _STATUS_PLACE)])
+
+    def _arm(self, q: Floats, others: tuple[float, ...], colour: Colour) -> list[Marker]:
+        markers = []
+        for link, within, marker in (*self._links, *self._held):
+            place = pin.SE3ToXYZQUAT(pin.SE3(self._robot.link_pose(link, q, others)))
+            marker.pose = shapes.write_pose(Pose(place[:3], place[3:]) * within)
+            marker.color = shapes.write_colour(colour)
+            markers.append(marker)
+        return markers
+
+    def _trace(self, preview: Preview, others: tuple[float, ...]) -> Marker:
+        robot, trajectory = self._robot, preview.trajectory
+        path = trajectory.sample(np.linspace(0, trajectory.duration, _TRACE_POINTS))
+        trace = np.array([robot.link_pose(robot.tool_link, q, others)[:3, 3] for q in path])
+        return shapes.marker(Marker.LINE_STRIP, (0.006, 0.0, 0.0), _TRACE, points=shapes.points(trace))

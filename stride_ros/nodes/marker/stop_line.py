@@ -1,0 +1,163 @@
+"""Clicks in, motions and stops out, on a thread that does nothing slow.
+
+The interactive marker server cannot carry a Stop: it keeps one message, and it ignores a click for a second
+after another RViz's, or for good while simulated time is paused. So this listens to RViz directly.
+"""
+
+from __future__ import annotations
+
+import time
+from collections import deque
+from collections.abc import Callable
+from functools import partial
+from math import inf
+from threading import Thread
+from typing import Any
+
+from rclpy.action import ActionClient
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.node import Node
+from rclpy.qos import HistoryPolicy, QoSProfile
+from rclpy.task import Future
+from std_msgs.msg import String
+from std_srvs.srv import Trigger
+from stride_interfaces.action import RunTrajectory
+from visualization_msgs.msg import InteractiveMarkerFeedback as Feedback
+
+from stride_ros.nodes.marker.handles import NAMESPACE, is_stop
+from stride_ros.view.session import Status
+
+_REPEAT = 0.5  # [s] Between calls of a stop that has not been answered.
+_BRAKING = 2.0  # [s] The executor answers once the arm is at rest.
+_LAST_STOP = 1.0  # [s] For an answer when closing.
+
+
+class Mailbox:
+    """Runs calls from any thread on the one that spins `node`, in order."""
+
+    def __init__(self, node: Node) -> None:
+        self._calls: deque[Callable[[], None]] = deque()
+        self._guard = node.create_guard_condition(self._deliver)
+
+    def post(self, call: Callable[..., None], *arguments: object) -> None:
+        self._calls.append(partial(call, *arguments))
+        self._guard.trigger()
+
+    def _deliver(self) -> None:
+        for _ in range(len(self._calls)):
+            self._calls.popleft()()
+
+
+class StopLine:
+    """`heard` gets all feedback, with its monotonic time. It and `report` run on `owner`'s thread."""
+
+    def __init__(
+        self, owner: Node, heard: Callable[[Feedback, float], None], report: Callable[[Status], None]
+    ) -> None:
+        self._node = node = Node(
+            f"{owner.get_name()}_stop",
+            namespace=owner.get_namespace(),
+            context=owner.context,
+            use_global_arguments=False,
+            start_parameter_services=False,
+        )
+        outbox, self._inbox = Mailbox(owner), Mailbox(node)
+        self._heard, self._report = partial(outbox.post, heard), partial(outbox.post, report)
+        self._stopped, self._closing = -inf, inf
+        self._stopping, self._asked = False, -inf
+        self._call: Future | None = None
+        self._open = 0
+        topic = owner.resolve_topic_name
+        self._stop_client = node.create_client(Trigger, owner.resolve_service_name("stop"))
+        self._events = node.create_publisher(String, topic("trajectory_execution_event"), 10)
+        self._runs = ActionClient(node, RunTrajectory, topic("run_trajectory"))
+        everything = QoSProfile(history=HistoryPolicy.KEEP_ALL)
+        node.create_subscription(Feedback, topic(f"{NAMESPACE}/feedback"), self._hear, everything)
+        self._thread = Thread(target=self._spin, daemon=True)
+        self._thread.start()
+
+    @property
+    def alive(self) -> bool:
+        return self._thread.is_alive()
+
+    @property
+    def connected(self) -> bool:
+        return bool(self._stop_client.service_is_ready())
+
+    def run(self, goal: RunTrajectory.Goal, clicked: float) -> None:
+        """Send the goal, unless Stop has been clicked since `clicked`."""
+        self._inbox.post(self._run, goal, clicked)
+
+    def close(self) -> None:
+        """Stop a motion that was started here, since its Stop button is about to go."""
+        self._inbox.post(self._close)
+        self._thread.join()
+        self._runs.destroy()
+        self._node.destroy_node()
+
+    def _spin(self) -> None:
+        executor = SingleThreadedExecutor(context=self._node.context)
+        executor.add_node(self._node)
+        while time.monotonic() < self._closing + _LAST_STOP * self._stopping:
+            executor.spin_once(_REPEAT / 2)
+            if self._stopping and time.monotonic() > self._asked + _REPEAT:
+                self._ask_to_stop()
+                if self._asked > self._stopped + _BRAKING:
+                    self._report(Status("executor_node has not answered Stop. Trying again.", failed=True))
+            if self._open and not self._runs.server_is_ready():
+                self._open = 0
+                self._report(Status("executor_node has gone, and the arm may still be moving.", failed=True))
+        executor.shutdown()
+
+    def _close(self) -> None:
+        if self._open:
+            self._stop()
+        self._closing = time.monotonic()
+
+    def _hear(self, feedback: Feedback) -> None:
+        if is_stop(feedback):
+            self._stop()
+        self._heard(feedback, time.monotonic())
+
+    def _stop(self) -> None:
+        self._stopped, self._stopping = time.monotonic(), True
+        self._ask_to_stop()
+        self._events.publish(String(data="stop"))  # For a motion that move_group runs.
+        self._report(Status("Stopping"))
+
+    def _ask_to_stop(self) -> None:
+        if self._call:
+            self._stop_client.remove_pending_request(self._call)
+        self._asked, self._call = time.monotonic(), self._stop_client.call_async(Trigger.Request())
+        self._call.add_done_callback(self._stop_answered)
+
+    def _stop_answered(self, call: Future) -> None:
+        if call is self._call:
+            self._call, self._stopping = None, False
+            self._report(Status(f"Stop: {call.result().message}", failed=not call.result().success))
+
+    def _run(self, goal: RunTrajectory.Goal, clicked: float) -> None:
+        if self._stopping or self._stopped >= clicked:
+            self._report(Status("Not executed: Stop came first.", failed=True))
+        elif not self._runs.server_is_ready():
+            self._report(Status("Not executed: executor_node is not running.", failed=True))
+        else:
+            self._open += 1
+            self._runs.send_goal_async(goal, self._progress).add_done_callback(partial(self._sent, clicked))
+
+    def _sent(self, clicked: float, reply: Future) -> None:
+        # A Stop may have overtaken the goal on its way.
+        if self._stopped >= clicked:
+            self._stop()
+        reply.result().get_result_async().add_done_callback(self._ended)
+
+    def _progress(self, message: Any) -> None:
+        if self._open:
+            now = message.feedback
+            self._report(Status(f"Executing: {now.stage}, {now.progress:.0%} of {now.duration:.1f} s"))
+
+    def _ended(self, reply: Future) -> None:
+        self._open = max(self._open - 1, 0)
+        result = reply.result().result
+        failed = result.code != result.SUCCESS
+        self._report(Status(f"{'Execution ended' if failed else 'Done'}: {result.message}", failed))

@@ -1,0 +1,1 @@
+"""What RViz shows and what its menus do, without ROS."""

@@ -1,0 +1,52 @@
+"""Obstacles as things to add and drag."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from itertools import count
+
+from stride_ros.collision.workcell import Workcell
+from stride_ros.scene.pose import Pose
+from stride_ros.scene.scene import Scene
+from stride_ros.scene.shapes import Plane, Shape, moved
+
+KINDS = {"box": (0.15, 0.15, 0.15), "sphere": (0.08,), "cylinder": (0.25, 0.05)}
+"""What the menu adds, with a SolidPrimitive's dimensions."""
+
+_ASIDE = 0.3  # [m] Far enough from the tool to touch neither the hand nor the goal's handles.
+
+
+@dataclass(frozen=True)
+class Movable:
+    """An obstacle's pose in the base frame, and its shapes within that pose."""
+
+    pose: Pose
+    shapes: tuple[Shape, ...]
+
+
+def movables(cell: Workcell) -> dict[str, Movable]:
+    """Every obstacle but those with a plane: the surface that the arm stands on is not for dragging."""
+    shapes: dict[str, list[Shape]] = {}
+    for name, shape in zip(cell.shape_names, cell.shapes, strict=True):
+        shapes.setdefault(name, []).append(shape)
+    found = {}
+    for name, parts in shapes.items():
+        has_pose = name in cell.scene.frames or name in cell.scene.anchored_frames
+        if has_pose and not any(isinstance(part, Plane) for part in parts):
+            pose = cell.start.frame(cell.scene, name)
+            found[name] = Movable(pose, tuple(moved(part, pose.inverse()) for part in parts))
+    return found
+
+
+def new_name(kind: str, scene: Scene, taken: set[str]) -> str:
+    """A name that replaces nothing, neither in the scene nor among those `taken` but not yet in it."""
+    used = taken | {item.name for items in (scene.obstacles, scene.held) for item in items}
+    return next(name for number in count(1) if (name := f"{kind}_{number}") not in used)
+
+
+def beside(goal: Pose) -> Pose:
+    """Where a new obstacle appears: level with the goal, to its left as seen from the base."""
+    x, y, z = goal.position
+    radius = (x * x + y * y) ** 0.5
+    along, across = (x / radius, y / radius) if radius else (1.0, 0.0)
+    return Pose((x - _ASIDE * across, y + _ASIDE * along, z))

@@ -1,0 +1,77 @@
+"""What the launch files make of their arguments. This needs neither ROS nor launch."""
+
+import subprocess
+import sys
+
+import pytest
+from launch_groups import LAUNCH, demo, franka, processes
+
+
+def parameters(group, node):
+    return next(process.parameters for process in group.processes if process.executable == node)
+
+
+def test_the_launch_files_need_none_of_strides_libraries():
+    subprocess.run([sys.executable, "-I", "-S", LAUNCH / "stride_processes.py"], check=True)
+
+
+@pytest.mark.parametrize("robot", ["panda", "fr3"])
+def test_the_demo_names_nothing_outside_its_namespace_or_host(robot):
+    group = demo(robot=robot)
+    assert group.namespace == "/stride_demo"
+    assert group.remappings["/tf"] == "/stride_demo/tf"
+    assert group.remappings["/tf_static"] == "/stride_demo/tf_static"
+    assert group.environment["ROS_LOCALHOST_ONLY"] == "1"
+    assert group.environment["ROS_AUTOMATIC_DISCOVERY_RANGE"] == "LOCALHOST"
+    executor = parameters(group, "executor_node")
+    names = executor["controller"], executor["gripper_action"], *executor["joint_state_topics"]
+    assert not any(name.startswith("/") for name in names)
+    assert processes.DEMO.keys() == {"robot", "scene", "rviz"}
+
+
+@pytest.mark.parametrize(("robot", "gripper"), [("fr3", "franka_gripper"), ("panda", "panda_gripper")])
+def test_a_real_arm_gets_its_drivers_names_and_safe_defaults(robot, gripper):
+    group = franka(robot=robot)
+    executor = parameters(group, "executor_node")
+    assert executor["controller"] == f"/{robot}_arm_controller/follow_joint_trajectory"
+    assert executor["joint_state_topics"] == ["/franka/joint_states", f"/{gripper}/joint_states"]
+    assert (executor["max_speed"], executor["simulated"]) == (0.25, False)
+    assert parameters(group, "planner_node")["mounting_plane"]
+    assert "sim_arm_node" not in [process.executable for process in group.processes]
+
+
+def test_arguments_reach_the_nodes(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "cell.yaml").touch()
+    group = franka(
+        namespace="left/",
+        controller="jtc",
+        arm_states="/raw",
+        gripper="none",
+        max_speed="1",
+        scene="cell.yaml",
+    )
+    executor, planner = parameters(group, "executor_node"), parameters(group, "planner_node")
+    assert group.namespace == "/left"
+    assert executor["controller"] == "/left/jtc/follow_joint_trajectory"
+    assert executor["joint_state_topics"] == planner["joint_state_topics"] == ["/raw"]
+    assert type(executor["max_speed"]) is float and executor["max_speed"] == 1
+    assert planner["scene_file"] == str(tmp_path / "cell.yaml") and planner["mounting_plane"]
+
+
+@pytest.mark.parametrize(("namespace", "own"), [("/", "/stride"), ("left", "/left/stride")])
+def test_beside_move_group_only_strides_names_move(namespace, own):
+    group, alone = franka(namespace=namespace, move_group="true"), franka(namespace=namespace)
+    assert group.namespace == own
+    assert parameters(group, "executor_node") == parameters(alone, "executor_node")
+    assert group.remappings["robot_description"] == own.replace("stride", "robot_description")
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [("max_speed", text) for text in ("0", "25", "-1", "nan", "fast")]
+    + [(name, "missing.yaml") for name in ("scene", "planner_params", "executor_params")],
+)
+def test_a_bad_argument_is_named(name, value):
+    with pytest.raises(ValueError, match=f"{name}.*{value}"):
+        franka(**{name: value})
