@@ -132,9 +132,10 @@ class StopLine:
         self._call.add_done_callback(self._stop_answered)
 
     def _stop_answered(self, call: Future) -> None:
+        answer = call.result()
         if call is self._call:
             self._call, self._stopping = None, False
-            self._report(Status(f"Stop: {call.result().message}", failed=not call.result().success))
+            self._report(Status(f"Stop: {answer.message}", failed=not answer.success))
 
     def _run(self, goal: RunTrajectory.Goal, clicked: float) -> None:
         if self._stopping or self._stopped >= clicked:
