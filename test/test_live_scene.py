@@ -162,6 +162,7 @@ def test_a_move_groups_whole_scene_replaces_only_its_own_parts():
     )
     assert (list(places(live)), list(live.held)) == (["table", "b"], ["cup"])
     assert live.scene.allows("table", "panda_link0")
+    assert list(places(after({}, live=live))) == ["b"]
 
 
 def test_the_mounting_plane_outlasts_every_message():

@@ -18,7 +18,7 @@ from stride_ros.scene.world import OBJECT, OPERATIONS, read_frame
 
 Sender = Literal["caller", "publisher", "move_group"]
 """A caller is told of its faults. A publisher is not, so each object that it fails to give leaves a gap.
-A move_group is a publisher whose whole scenes replace only what came from it."""
+A move_group is a publisher whose whole scenes replace what came from it, and nobody else's do."""
 
 OCTOMAP: Key = ("octomap", "")
 LEADER: Key = ("move_group", "")
@@ -66,7 +66,7 @@ class _Update(Objects):
         live = self.live
         tables = {"object": live.world.names, "held": live.held, "frame": live.world.fixed}
         keys = {(kind, name) for kind, names in tables.items() for name in names} | live.gaps.keys()
-        for kind, name in filter(chosen, keys & live.followed if self._following else keys):
+        for kind, name in filter(chosen, keys & live.followed if self._following else keys - live.followed):
             live.gaps.pop((kind, name), None)
             live.followed.discard((kind, name))
             if kind == "object":

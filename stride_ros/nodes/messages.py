@@ -24,7 +24,7 @@ def to_dict(message: Any) -> dict[str, Any]:
             "triangles": np.array([triangle.vertex_indices for triangle in message.triangles]),
         }
     fields = {}
-    for key, (inner, many, _) in _layout(type(message)).items():
+    for key, (inner, many, _) in _layout(message.__class__).items():
         value = getattr(message, key)
         fields[key] = value if inner is None else [*map(to_dict, value)] if many else to_dict(value)
     return fields

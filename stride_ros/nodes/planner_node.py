@@ -6,17 +6,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.util import find_spec
 
-from rclpy.exceptions import NameValidationException
 from rclpy.node import Node
-from rclpy.validate_namespace import validate_namespace
-from rclpy.validate_topic_name import validate_topic_name
 
 from stride_ros.errors import InvalidInput
 from stride_ros.files import values
 from stride_ros.live.failures import FailureFolder
 from stride_ros.nodes.diagnostics import ERROR, OK, WARN, Health, publish_diagnostics
 from stride_ros.nodes.joint_states import JointStates
-from stride_ros.nodes.parameters import declare, parameter
+from stride_ros.nodes.parameters import check_names, declare, parameter
 from stride_ros.nodes.planner.displays import Displays
 from stride_ros.nodes.planner.jobs import Jobs
 from stride_ros.nodes.planner.moving import Moving
@@ -58,15 +55,12 @@ class Settings:
             raise values.wrong("max_state_age", "above 0 and at most 60 s", self.max_state_age)
         if not 1 <= self.result_lifetime <= 3600:
             raise values.wrong("result_lifetime", "between 1 and 3600 s", self.result_lifetime)
-        for key, validate, name in (
-            *(("joint_state_topics", validate_topic_name, topic) for topic in self.joint_state_topics),
-            ("move_action", validate_topic_name, self.move_action),
-            ("follow_namespace", validate_namespace, self.follow_namespace or "/"),
-        ):
-            try:
-                validate(name)
-            except NameValidationException as error:
-                raise InvalidInput(f"{key}: {error}") from None
+        check_names("joint_state_topics", self.joint_state_topics)
+        check_names("move_action", [self.move_action])
+        if self.follow_namespace:
+            if not self.follow_namespace.startswith("/"):
+                raise values.wrong("follow_namespace", "absolute, beginning with /", self.follow_namespace)
+            check_names("follow_namespace", [f"{self.follow_namespace.rstrip('/')}/get_planning_scene"])
 
 
 class PlannerService:
@@ -77,7 +71,9 @@ class PlannerService:
         has_moveit = find_spec("moveit_msgs") is not None
         if settings.follow_namespace and not has_moveit:
             raise InvalidInput("follow_namespace needs the package moveit_msgs")
-        if settings.follow_namespace == node.get_namespace():
+        if settings.follow_namespace and settings.follow_namespace.rstrip("/") == node.get_namespace().rstrip(
+            "/"
+        ):
             raise InvalidInput("follow_namespace is this node's own namespace; start Stride in another one")
         self._node, (self._robot, source) = node, find_robot(node, settings.robot)
         robot = self._robot

@@ -13,7 +13,7 @@ ARM = dict(zip(JOINTS, LEFT, strict=True))
 
 @pytest.fixture(scope="module")
 def client():
-    with connected() as client:
+    with connected(robot="panda") as client:
         yield client
 
 

@@ -9,7 +9,9 @@ from stride_ros.nodes.planner.jobs import MOST_GOALS
 
 @pytest.fixture(scope="module")
 def client(tmp_path_factory):
-    with connected(scene_file=wall_scene(tmp_path_factory.mktemp("scene")), result_lifetime=60) as client:
+    with connected(
+        robot="panda", scene_file=wall_scene(tmp_path_factory.mktemp("scene")), result_lifetime=60
+    ) as client:
         yield client
 
 

@@ -19,7 +19,7 @@ def scene_file(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def client(scene_file):
-    with connected(scene_file=scene_file) as client:
+    with connected(robot="panda", scene_file=scene_file) as client:
         yield client
 
 

@@ -29,10 +29,11 @@ def refusal(parameters, **options):
         ("joint_state_topics", "[joint states]", "joint_state_topics"),
         ("max_state_age", 0.0, "max_state_age"),
         ("result_lifetime", 0, "result_lifetime"),
+        ("follow_namespace", "moveit", "follow_namespace"),
     ],
 )
 def test_a_bad_parameter_stops_the_node(name, value, cause):
-    assert cause in refusal({name: value})
+    assert cause in refusal({"robot": "panda", name: value})
 
 
 def test_colcons_copy_runs_and_has_its_data():
@@ -48,7 +49,7 @@ def test_colcons_copy_runs_and_has_its_data():
 
 
 def test_parameters_are_described_and_only_the_scene_can_change(tmp_path):
-    with connected() as client:
+    with connected(robot="panda") as client:
         ours = [item for item in client.descriptors() if item.description]
         assert {"robot", "prior", "fallback", "clearance", "scene_file"} <= {item.name for item in ours}
         assert not client.set_parameter("clearance", 0.02).successful
@@ -70,7 +71,7 @@ def test_parameters_reach_the_planner():
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_answers_the_open_goal_and_ends_the_node(tmp_path, number):
-    with connected(scene_file=wall_scene(tmp_path)) as client:
+    with connected(robot="panda", scene_file=wall_scene(tmp_path)) as client:
         stages = []
         future = client.wait(client.send(stages, **ACROSS, timeout=600.0)).get_result_async()
         client.until(lambda: "searching" in stages)

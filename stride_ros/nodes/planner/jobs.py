@@ -31,6 +31,7 @@ MOST_GOALS = 64
 BURST = QoSProfile(depth=4 * MOST_GOALS)
 """The default depth of 10 would drop part of a burst unanswered."""
 
+_MOST_CALLS = 16  # Further service calls wait their turn, and leave room for goals.
 _TICK = 0.1  # [s]
 _CANCELLED = "the goal was cancelled"
 
@@ -48,7 +49,7 @@ class Job:
     moves: bool = False
     ending: str = ""
     planning_time: float = 0.0
-    report: Callable[[str, float], object] = lambda stage, progress: None
+    report: Callable[[str, float], None] = lambda stage, progress: None
 
     def should_stop(self) -> bool:
         return bool(self.ending)
@@ -122,6 +123,7 @@ class Jobs:
         """Answer each request with `work`, on a thread."""
 
         async def respond(request: Any, _: Any) -> Any:
+            await self.until(lambda: len(self.open) < _MOST_CALLS)
             job = Job()
             answer, error = await self._attempt(name, job, lambda *a: self.on_thread(work, *a), request)
             return fail(job, error) if error else answer
@@ -174,6 +176,7 @@ class Jobs:
             return answer, None
         finally:
             self.open.discard(job)
+            self.wake()
         self.counts["stopped" if job.ending else "failed"] += 1
         if job.ending != _CANCELLED:
             self.last_failure = f"{name} failed (code {error_code(error)}): {error}"

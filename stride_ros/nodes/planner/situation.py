@@ -9,6 +9,7 @@ from typing import Literal
 
 from rclpy.node import Node
 
+from stride_ros.collision.workcell import build_workcell
 from stride_ros.errors import InvalidInput
 from stride_ros.files import values
 from stride_ros.files.fields import Message
@@ -24,6 +25,7 @@ from stride_ros.scene.scene import Scene
 
 UNHEARD_FINGERS = "the fingers have never been heard, so room is kept for every opening"
 
+_NOTHING = Scene()
 _SAME_PLACE = 0.01  # [rad]
 
 
@@ -84,6 +86,8 @@ class Situations:
             )
         if unknown:
             self._log.warning(f"Check joint_state_topics: {UNHEARD_FINGERS}.", throttle_duration_sec=30.0)
+            # Fit its spheres before the request's deadline begins to run.
+            build_workcell(robot, at_any_opening(robot, _NOTHING), joints)
         version, live = self._owner.settled(job.should_stop)
         # Naming every joint keeps the state in the scene's file from standing in for a measured one.
         known = joints if self._states.readings and not exact else {**live.joints, **joints}

@@ -1,0 +1,277 @@
+"""MoveIt's actions, services and topics that move nothing."""
+
+import runpy
+import subprocess
+import sys
+from pathlib import Path
+
+import moveit_messages as mm
+import numpy as np
+import pytest
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
+from geometry_msgs.msg import PoseStamped, Quaternion
+from moveit_msgs import msg, srv
+from moveit_msgs.action import ExecuteTrajectory, MoveGroup
+from moveit_msgs.msg import MoveItErrorCodes as Code
+from ros_harness import Status, as_trajectory, connected
+from ros_problems import ACROSS, JOINTS, LEFT, READY, RIGHT
+from std_msgs.msg import Header
+from std_srvs.srv import Empty
+from trajectory_msgs.msg import JointTrajectory
+from visualization_msgs.msg import MarkerArray
+
+from stride_ros import Box, JointGoal, Obstacle, Planner, Pose, Request, Scene
+from stride_ros.nodes.messages import from_dict, to_dict
+from stride_ros.nodes.planner.jobs import BURST
+from stride_ros.nodes.scene_link import SceneCopy
+
+ACTION = "cumotion/move_group"
+AT_LEFT = dict(zip(JOINTS, LEFT, strict=True)) | {"panda_finger_joint1": 0.04}
+DOWN = Quaternion(x=1.0, w=0.0)
+IN_THE_WAY = mm.box("blocker", (0.1, 0.1, 0.1), (0.11, -0.29, 0.55))  # Of the hand at RIGHT.
+
+
+@pytest.fixture(scope="module")
+def node(tmp_path_factory):
+    with connected(
+        robot="panda", move_action=ACTION, failure_folder=tmp_path_factory.mktemp("failed")
+    ) as client:
+        yield client
+
+
+@pytest.fixture
+def client(node):
+    assert mm.apply(node, msg.PlanningScene())
+    return node
+
+
+def move(client, request, diff=None, plan_only=True):
+    options = msg.PlanningOptions(plan_only=plan_only, planning_scene_diff=diff or msg.PlanningScene())
+    return client.finish(client.begin(MoveGroup, ACTION, request=request, planning_options=options))
+
+
+def publish(client, topic, message):
+    publisher = client.node.create_publisher(type(message), topic, 10)
+    client.until(publisher.get_subscription_count)
+    client.pause(0.3)
+    publisher.publish(message)
+
+
+def test_what_the_rviz_panel_does(client):
+    client.action_client(ExecuteTrajectory, "execute_trajectory")
+    (planner,) = client.call(srv.QueryPlannerInterfaces, "query_planner_interface").planner_interfaces
+    client.call(srv.GetPlannerParams, "get_planner_params", planner_config=planner.planner_ids[0])
+    with (
+        client.listening(msg.PlanningScene, "monitored_planning_scene") as scenes,
+        client.listening(msg.DisplayTrajectory, "display_planned_path") as shown,
+        client.listening(JointTrajectory, "planned_trajectory") as plain,
+        client.listening(MarkerArray, "candidate_paths") as traces,
+    ):
+        client.until(lambda: scenes)
+        edited = mm.get_scene(client)
+        edited.world.collision_objects = [mm.box()]
+        publish(client, "planning_scene", edited)
+        client.until(lambda: any(scene.world.collision_objects for scene in scenes))
+        reply = move(client, mm.request(max_velocity_scaling_factor=0.1, pipeline_id=planner.pipeline_id))
+        client.until(lambda: shown and plain and traces)
+    assert (reply.status, reply.result.error_code.val) == (Status.STATUS_SUCCEEDED, Code.SUCCESS)
+    assert shown[0].trajectory == [reply.result.planned_trajectory]
+    assert list(reply.result.trajectory_start.joint_state.position) == [*LEFT, 0.04, 0.04]
+    assert len(traces[0].markers) > 1
+    post = Scene([Obstacle("post", Box((0.1, 0.1, 0.55), Pose((0.35, 0, 0.275))))])
+    expected = Planner().plan(post, Request(LEFT, JointGoal(RIGHT), velocity_scale=0.1)).trajectory
+    np.testing.assert_array_equal(as_trajectory(plain[0]).positions, expected.positions)
+
+
+def test_a_goals_own_scene_holds_for_that_goal_alone(client):
+    whole = mm.scene_of(IN_THE_WAY, is_diff=False)  # As cuMotion's plugin sends it.
+    reply = move(client, mm.request(), whole)
+    assert (reply.status, reply.result.error_code.val) == (Status.STATUS_ABORTED, Code.GOAL_IN_COLLISION)
+    assert move(client, mm.request()).result.error_code.val == Code.SUCCESS
+    assert (
+        move(client, mm.request(), mm.octomap_scene()).result.error_code.val
+        == Code.COLLISION_CHECKING_UNAVAILABLE
+    )
+    assert not mm.object_names(client)
+
+
+def test_the_moveit_py_example_plans_from_its_own_scene(client):
+    example = runpy.run_path(Path(__file__).parents[2] / "examples/ros/moveit_py_execute.py")
+    scene = mm.scene_of(mm.box(), is_diff=False)
+    scene.robot_state = mm.state(LEFT)
+    goal = example["stride_goal"](scene, example["GROUP"], {"panda_joint1": -1.2})
+    result = move(client, goal.request, goal.planning_options.planning_scene_diff).result
+    np.testing.assert_allclose(
+        as_trajectory(result.planned_trajectory.joint_trajectory).positions[[0, -1]], [LEFT, RIGHT]
+    )
+
+
+@pytest.mark.parametrize(
+    ("wanted", "code"),
+    [
+        (mm.request(group_name="hand"), "INVALID_GROUP_NAME"),
+        (msg.MotionPlanRequest(start_state=mm.state(LEFT)), "INVALID_GOAL_CONSTRAINTS"),
+        (mm.request(goal=[0.0] * 7), "GOAL_STATE_INVALID"),
+        (mm.request(start=[0.0] * 7), "START_STATE_INVALID"),
+        (mm.request(start=[np.nan] * 7), "INVALID_ROBOT_STATE"),
+        (mm.request(start_state=mm.state(LEFT, velocity=[0.5] * 7)), "START_STATE_INVALID"),
+        (mm.request(path_constraints=mm.joint_constraints([0.0])), "INVALID_GOAL_CONSTRAINTS"),
+    ],
+)
+def test_a_refusal_has_moveits_code(client, wanted, code):
+    error = mm.plan(client, wanted).error_code
+    assert (error.val, bool(error.message)) == (getattr(Code, code), True)
+
+
+def test_a_failure_is_saved_for_stride_plan(client):
+    mm.apply(client, mm.scene_of(IN_THE_WAY, mm.floor_mesh(3)))
+    cause, _, command = mm.plan(client, mm.request()).error_code.message.partition("; replay it with: ")
+    path = f"{Path(sys.executable).parent}:/usr/bin:/bin"
+    replay = subprocess.run(f"PATH={path} {command}", shell=True, capture_output=True, text=True)
+    assert "blocker" in cause
+    assert cause in replay.stderr
+
+
+def test_nothing_runs_without_an_executor(client):
+    with client.publishing(AT_LEFT):
+        error = move(client, mm.request(), plan_only=False).result.error_code
+    assert (error.val, "start executor_node" in error.message) == (Code.CONTROL_FAILED, True)
+
+
+def test_an_object_is_attached_and_detached_at_the_current_state(client):
+    publish(client, "collision_object", mm.box("cup", (0.02, 0.02, 0.02), (0.11, 0.29, 0.45)))
+    client.until(lambda: mm.object_names(client))
+    held = msg.AttachedCollisionObject(link_name="panda_hand", object=msg.CollisionObject(id="cup"))
+    with client.publishing(AT_LEFT):
+        publish(client, "attached_collision_object", held)
+        client.until(lambda: not mm.object_names(client))
+        start = mm.plan(client, mm.request(start_state=msg.RobotState(is_diff=True))).trajectory_start
+    assert [item.object.id for item in start.attached_collision_objects] == ["cup"]
+    assert mm.plan(client, mm.request(start_state=start)).error_code.val == Code.SUCCESS
+    held.object.operation = msg.CollisionObject.REMOVE
+    with client.publishing(AT_LEFT | {"panda_joint1": 1.2 - np.pi}):
+        assert mm.apply(client, mm.scene_of(attached=[held]))
+    place = mm.get_scene(client).world.collision_objects[0].pose.position
+    assert (place.x, place.y, place.z) == pytest.approx((-0.11, -0.29, 0.45))
+
+
+def test_an_octomap_stops_every_plan_and_copy_until_it_is_cleared(client):
+    copy = SceneCopy(client.node, lambda: None)
+    client.until(lambda: copy.current)
+    assert not mm.apply(client, mm.octomap_scene())
+    result = client.plan(**ACROSS)
+    assert (result.code, "octomap" in result.message) == (Code.COLLISION_CHECKING_UNAVAILABLE, True)
+    client.until(lambda: not copy.current)
+    assert "octomap" in copy.problem
+    with client.listening(DiagnosticArray, "/diagnostics") as heard:
+        ours = f"{client.namespace}/planner_node"
+        client.until(
+            lambda: any(
+                (m.status[0].name, m.status[0].level) == (ours, DiagnosticStatus.ERROR) for m in heard
+            )
+        )
+    client.call(Empty, "clear_octomap")
+    assert client.plan(**ACROSS).code == Code.SUCCESS
+    client.until(lambda: copy.current)
+
+
+def test_a_copy_keeps_its_mesh_through_other_changes(client):
+    mm.apply(client, mm.scene_of(mm.floor_mesh(20)))
+    copy = SceneCopy(client.node, lambda: None)
+    client.until(lambda: copy.current)
+    version, first = copy.current
+    mm.apply(client, mm.scene_of())
+    mm.apply(client, mm.scene_of(mm.box()))
+    client.until(lambda: copy.current[0] > version and copy.age < 1)
+    assert copy.current[0] == version + 1
+    assert copy.current[1].obstacles[0].shapes[0] is first.obstacles[0].shapes[0]
+    assert copy.current[1].locate("post")[1].position == (0.35, 0, 0.275)
+    assert mm.get_scene(client).world.collision_objects[0].meshes == mm.floor_mesh(20).meshes
+
+
+def test_inverse_and_forward_kinematics_agree(client):
+    target = PoseStamped(header=Header(frame_id="world"), pose=mm.pose(0.4, 0.1, 0.5))
+    target.pose.orientation = DOWN
+    wanted = msg.PositionIKRequest(group_name="panda_arm", robot_state=mm.state(READY), pose_stamped=target)
+    wanted.timeout.sec = 1
+
+    def solve():
+        return client.call(srv.GetPositionIK, "compute_ik", ik_request=wanted)
+
+    def forward(*links):
+        return client.call(srv.GetPositionFK, "compute_fk", robot_state=solution, fk_link_names=links)
+
+    mm.apply(client, mm.scene_of(mm.box(size=(0.1, 0.1, 0.1), at=(0.4, 0.1, 0.5))))
+    solution = solve().solution
+    place = forward("panda_link8").pose_stamped[0].pose.position  # The tip of panda_arm.
+    assert (place.x, place.y, place.z) == pytest.approx((0.4, 0.1, 0.5), abs=1e-3)
+    assert forward("panda_link9").error_code.val == Code.INVALID_LINK_NAME
+    wanted.avoid_collisions, wanted.timeout.sec = True, 0
+    assert solve().error_code.val == Code.NO_IK_SOLUTION
+    target.header.frame_id = "map"
+    assert solve().error_code.val == Code.FRAME_TRANSFORM_FAILURE
+
+
+def test_a_burst_of_calls_is_answered_in_full(client):
+    service = client.node.create_client(srv.GetPositionFK, "compute_fk", qos_profile=BURST)
+    client.until(service.service_is_ready)
+    call = srv.GetPositionFK.Request(robot_state=mm.state(READY), fk_link_names=["panda_hand"])
+    replies = [service.call_async(call) for _ in range(100)]
+    assert {client.wait(reply).error_code.val for reply in replies} == {Code.SUCCESS}
+
+
+def test_state_validity_names_the_pair_and_judges_constraints(client):
+    def check(positions, **fields):
+        return client.call(
+            srv.GetStateValidity, "check_state_validity", robot_state=mm.state(positions), **fields
+        )
+
+    mm.apply(client, mm.scene_of(IN_THE_WAY))
+    assert check(LEFT).valid
+    assert not check([0.0] * 7).valid
+    (contact,) = check(RIGHT).contacts
+    assert (contact.contact_body_2, contact.body_type_2) == ("blocker", contact.WORLD_OBJECT)
+    judged = check(LEFT, constraints=mm.joint_constraints([1.0, 0.0], 0.3))
+    assert (judged.valid, [item.result for item in judged.constraint_result]) == (False, [True, False])
+
+
+def test_a_cartesian_path_ends_before_an_obstacle(client):
+    def follow():
+        steps = {"header": Header(frame_id="panda_hand_tcp"), "waypoints": [mm.pose(0, 0, 0.1)] * 2}
+        fields = {"start_state": mm.state(READY), "link_name": "panda_hand_tcp", "max_step": 0.01}
+        return client.call(srv.GetCartesianPath, "compute_cartesian_path", **steps, **fields)
+
+    free = follow()
+    robot, end = Planner().robot, as_trajectory(free.solution.joint_trajectory).positions[-1]
+    assert (free.error_code.val, free.fraction) == (Code.SUCCESS, 1.0)
+    np.testing.assert_allclose(
+        robot.link_pose("panda_hand_tcp", end, (0, 0))[:3, 3], [0.307, 0, 0.287], atol=1e-3
+    )
+    mm.apply(client, mm.scene_of(mm.box(size=(0.3, 0.3, 0.02), at=(0.3, 0, 0.35))))
+    assert 0.3 < follow().fraction < 0.65
+
+
+def test_plan_trajectory_retreats_approaches_and_keeps_upright(client):
+    result = client.plan(
+        **ACROSS, retreat=[0, 0, 0.1], approach=[0, 0, 0.1], approach_frame="tool", max_tilt=0.05
+    )
+    motion, robot = as_trajectory(result.trajectory), Planner().robot
+    tools = np.array(
+        [
+            robot.link_pose("panda_hand_tcp", q, (0, 0))
+            for q in motion.sample(np.linspace(0, motion.duration, 200))
+        ]
+    )
+    assert tools[:, 2, 2].max() < -np.cos(0.05)
+    for end in tools[0], tools[-1]:
+        near = tools[np.linalg.norm(tools[:, :3, 3] - end[:3, 3], axis=1) < 0.08]
+        assert abs(near[:, :2, 3] - end[:2, 3]).max() < 2e-3
+    for bad in {"retreat": [0.1]}, {"approach_frame": "tool"}, {"max_tilt": -1.0}, {"replan": True}:
+        assert client.plan(**ACROSS, **bad).code == Code.INVALID_GOAL_CONSTRAINTS
+
+
+def test_fields_of_another_distribution_are_read_and_left_out():
+    humble = to_dict(mm.request())
+    humble["cartesian_speed_end_effector_link"] = humble.pop("cartesian_speed_limited_link")
+    assert Request.from_message(humble).group == "panda_arm"
+    assert from_dict(Code, {"val": 1, "not_in_this_distribution": "x"}) == Code(val=1)
