@@ -23,9 +23,8 @@ def measure(name, call, count=300):
         planning = call()
         delays.append(1000 * (time.perf_counter() - began - planning))
     quarters = " ".join(f"{np.median(part):.1f}" for part in np.array_split(delays, 4))
-    print(
-        f"{name:42} median {np.median(delays):5.1f} ms, p95 {np.percentile(delays, 95):5.1f}; by quarter {quarters}"
-    )
+    median, p95 = np.percentile(delays, [50, 95])
+    print(f"{name:42} median {median:5.1f} ms, p95 {p95:5.1f}; by quarter {quarters}")
 
 
 def planned(answer):
