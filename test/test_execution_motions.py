@@ -185,3 +185,13 @@ def test_a_brake_at_any_moment_keeps_the_path_and_the_limits(robot):
         if rig.sent:
             path = rig.sent[0].sample(np.arange(0, rig.sent[0].duration, 5e-5))
             assert max(abs(path - point).max(axis=1).min() for point in q[::20]) < 2e-4
+
+
+@pytest.mark.parametrize("robot", ["panda", "fr3"])
+def test_at_full_speed_the_measured_speed_keeps_a_margin(robot):
+    random, limits = np.random.default_rng(5), ROBOTS[robot].limits
+    for _ in range(6):
+        start, goal = READY + random.uniform(-1, 1, (2, 7)) * [2.5, 0.8, 1, 0.6, 2, 0.9, 1.5]
+        rig = Rig(robot, start, max_speed=1.0)
+        assert rig.run(planned(start, goal, robot=robot)).code == Code.SUCCESS
+        assert (abs(np.diff([row[3] for row in rig.trace], axis=0)) * 1000 < 0.97 * limits.velocity).all()

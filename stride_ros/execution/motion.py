@@ -28,7 +28,7 @@ from stride_ros.trajectory.trajectory import Trajectory, joined
 _SMOOTHING = 0.05, 0.012  # rad
 _ROUGH = 1.5  # Quintics that must run this much longer than their smoothed copy are not worth keeping.
 _LEAD_IN = 0.02  # s, at least
-_EASING, _EASINGS = 1.3, 40
+_EASING, _EASINGS = 1.2, 60
 _TOO_HEAVY = Fault(f"no pace that takes under {LONGEST:g} s keeps the arm and its load within its limits")
 
 
@@ -59,11 +59,11 @@ class Motion:
         joints, shortest, fallback = cell.space.arm.joints, None, None
         for brake in brakes(braking(joints), self.trajectory, begin):
             forecast = Forecast.of(joints, self.rules, brake, self.forecast)
-            if forecast.excess(cell):
-                continue
             shortest = shortest or (brake, forecast)
             if _contact(cell, brake, TOUCHING):
                 break
+            if forecast.excess(cell):
+                continue
             if not forecast.contact(cell):
                 return brake, forecast
             if cell is not certified and not fallback and not forecast.contact(certified):

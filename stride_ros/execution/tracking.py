@@ -32,7 +32,9 @@ DOUBT = 2.0
 
 _AFTERWARDS = 0.4  # s past the end, which covers the overshoot
 _CREEP = 0.02  # rad/s that an error may move at where a speed envelope has fallen to zero
-_WATCHED = [limits.VELOCITY, limits.TORQUE, limits.TORQUE_RATE, limits.FLANGE_SPEED]
+_BRAKING_DOUBT = 1.5  # Less, so that a motion which only just fits can still be braked.
+_TORQUE_MARGIN = 0.05
+_SPEEDS, _TORQUES = [limits.VELOCITY, limits.FLANGE_SPEED], [limits.TORQUE, limits.TORQUE_RATE]
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,12 +45,13 @@ class Forecast:
     times: Floats
     desired: Floats
     errors: Floats
+    doubt: float
 
     @classmethod
     def of(
         cls, joints: Records, rules: Rules, trajectory: Trajectory, after: Forecast | None = None
     ) -> Forecast:
-        """From rest, or from the errors that `after` has reached when the trajectory begins."""
+        """From rest, or for a brake from the errors that `after` has reached when it begins."""
         times = np.arange(trajectory.times[0], trajectory.duration + _AFTERWARDS, STEP)
         q, v = (np.ascontiguousarray(trajectory.sample(times, order)) for order in range(2))
         errors = np.zeros((2, *q.shape))
@@ -56,7 +59,7 @@ class Forecast:
             errors[:, 0] = after.errors[:, round((times[0] - after.times[0]) / STEP)]
         if rules.stiffness:
             _integrate(joints, np.array([rules.stiffness, rules.damping], float), q, v, errors)
-        return cls(trajectory.joint_names, times, q, errors)
+        return cls(trajectory.joint_names, times, q, errors, _BRAKING_DOUBT if after else DOUBT)
 
     @cached_property
     def largest(self) -> Floats:
@@ -65,7 +68,7 @@ class Forecast:
 
     def contact(self, cell: Workcell, since: float = 0.0) -> Fault | None:
         """Where the arm would touch something: with its error, with more, or with as much the other way."""
-        for share in DOUBT, 1.0, -1.0:
+        for share in self.doubt, self.doubt / 2, -self.doubt / 2:
             first = min(max(int((since - self.times[0]) / STEP), 0), len(self.times) - 2)
             time, part, other = first_contact(cell.space, self._curve(share, first), TOUCHING)
             if time >= 0:
@@ -76,31 +79,35 @@ class Forecast:
 
     def excess(self, cell: Workcell) -> Fault | None:
         """Where the arm would overshoot one of the limits that it enforces on its measured motion."""
-        joints, curve = cell.space.arm.joints.copy(), self._curve(1.0)
+        joints, curve = cell.space.arm.joints.copy(), self._curve(self.doubt)
         low, high = self.desired.min(axis=0), self.desired.max(axis=0)
         strip = (joints["envelope_offset"] + _CREEP) ** 2 / joints["envelope_gain"]
         joints["envelope_lower"] = np.minimum(joints["envelope_lower"], low - strip)
         joints["envelope_upper"] = np.maximum(joints["envelope_upper"], high + strip)
-        outside = (curve.bounds[..., 0] < np.minimum(joints["lower"], low - ROUNDING / 4)) | (
-            curve.bounds[..., 1] > np.maximum(joints["upper"], high + ROUNDING / 4)
+        outside = (curve.bounds[..., 0] < np.minimum(joints["lower"], low - ROUNDING / 2)) | (
+            curve.bounds[..., 1] > np.maximum(joints["upper"], high + ROUNDING / 2)
         )
         if outside.any():
             segment, joint = np.argwhere(outside)[0]
             return Fault(f"{self.names[joint]} would overshoot its range", self.times[0] + segment * STEP)
+        # A multiple of the error is no motion that torques produce, so for those the doubt is a margin.
+        most = 1 - _TORQUE_MARGIN * (self.doubt - 1)
+        return self._breach(joints, curve, _SPEEDS, 1) or self._breach(joints, self._curve(1), _TORQUES, most)
 
+    def _breach(self, joints: Records, curve: Quintics, kinds: list[int], most: float) -> Fault | None:
         def shares(begin: int, end: int) -> Floats:
             part = Quintics(
                 curve.times[begin : end + 1], curve.coefficients[begin:end], curve.bounds[begin:end]
             )
-            return np.asarray(limits.limit_shares(joints, part)[_WATCHED].max(axis=1))
+            return np.asarray(limits.limit_shares(joints, part)[kinds].max(axis=1))
 
         begin, end = 0, len(curve.bounds)
-        if (found := shares(begin, end)).max() <= 1:
+        if (found := shares(begin, end)).max() <= most:
             return None
         while end - begin > 1:
             middle = (begin + end) // 2
-            begin, end = (middle, end) if shares(begin, middle).max() <= 1 else (begin, middle)
-        kind = limits.KINDS[_WATCHED[found.argmax()]]
+            begin, end = (middle, end) if shares(begin, middle).max() <= most else (begin, middle)
+        kind = limits.KINDS[kinds[found.argmax()]]
         return Fault(f"the arm would overshoot its {kind} limit", self.times[0] + begin * STEP)
 
     def _curve(self, share: float, first: int = 0) -> Quintics:
