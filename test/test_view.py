@@ -115,7 +115,7 @@ def test_execute_runs_the_preview_once(user):
 
 
 @pytest.mark.parametrize("answered", [True, False])
-@pytest.mark.parametrize("act", ["drag", "put", "stop", "plan"])
+@pytest.mark.parametrize("act", ["drag", "put", "forget", "plan"])
 def test_a_plan_that_was_overtaken_never_runs(poser, user, act, answered):
     arguments = {"drag": [Pose((0.4, 0, 0.6), DOWN)], "put": [poser.planner.robot.named_states["folded"]]}
     user.session.plan()

@@ -60,6 +60,7 @@ class Session:
         self._ghost = poser.at_joints(joints)
         self._dragged: Pose | None = None
         self._asked: object | None = None
+        self._prompted = False
         self.preview: Preview | None = None
         self._report(Status("Drag the marker, then right-click it and choose Plan."))
 
@@ -77,15 +78,15 @@ class Session:
     def drag(self, pose: Pose) -> None:
         if abs(pose.matrix() - (self._dragged or self._ghost.pose).matrix()).max() > _STILL:
             self._dragged = pose
-            self._drop_plan("The goal has moved. Choose Plan.")
+            self._moved()
 
     def put(self, joints: Mapping[str, float]) -> None:
         self._ghost, self._dragged = self._poser.at_joints(joints), None
-        self._drop_plan("The goal has moved. Choose Plan.")
+        self._moved()
 
     def plan(self) -> None:
         """Plan to the ghost's own joints: a pose goal could end with another elbow than the one shown."""
-        self.preview = self._asked = None
+        self.forget()
         if flaw := self.ghost.flaw:
             self._report(Status(f"Not planned: {flaw}", failed=True))
             return
@@ -106,6 +107,7 @@ class Session:
 
     def execute(self, clicked: float) -> None:
         """A click from before the preview appeared was not meant for it."""
+        self._prompted = False
         if self.preview is None or clicked < self.preview.since:
             self._report(Status("Not executed: there was no preview. Choose Plan first.", failed=True))
             return
@@ -113,11 +115,12 @@ class Session:
         self._report(Status("Executing"))
         self._run(trajectory, clicked)
 
-    def stop(self) -> None:
-        """Forget the plan. Stopping the arm cannot wait for this, and is the caller's job."""
-        self._drop_plan("The plan is dropped.")
+    def forget(self) -> None:
+        """Discard the preview, and any plan that is on its way."""
+        self.preview, self._asked, self._prompted = None, None, False
 
-    def _drop_plan(self, text: str) -> None:
-        if self.preview or self._asked:
-            self._report(Status(text))
-        self.preview = self._asked = None
+    def _moved(self) -> None:
+        """Prompt once, so that a drag does not fight a running motion for the status line."""
+        if not self._prompted:
+            self._report(Status("The goal has moved. Choose Plan."))
+        self.preview, self._asked, self._prompted = None, None, True

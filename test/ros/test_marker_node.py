@@ -182,6 +182,7 @@ def test_stop_is_repeated_until_an_executor_answers(user):
 def test_with_the_real_interactive_marker_server():
     needs("interactive_markers")
     with running("marker_node") as user:
+        user.graph.pause(1.1)  # The server ignores feedback on a marker that is newer than a second.
         plan_and_execute(user)
         assert read_pose(user.handles()["goal"].pose) == OVER_BIN
         marker_node = user.graph.processes["marker_node"]

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from rclpy.node import Node
+from rclpy.qos import QoSProfile
 from visualization_msgs.msg import InteractiveMarker
 
 
@@ -12,7 +13,8 @@ class Board:
     def __init__(self, node: Node, namespace: str) -> None:
         from interactive_markers import InteractiveMarkerServer
 
-        self._server = InteractiveMarkerServer(node, namespace)
+        # With the default depth of 1, the release pushes out a drag's last pose, and the handle jumps back.
+        self._server = InteractiveMarkerServer(node, namespace, feedback_sub_qos=QoSProfile(depth=100))
 
     def update(self, shown: Iterable[InteractiveMarker], erased: Iterable[str]) -> None:
         for name in erased:

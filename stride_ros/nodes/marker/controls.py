@@ -49,7 +49,7 @@ class Controls:
         """Raises `InvalidInput` for a pose that is not finite."""
         name, event = feedback.marker_name, feedback.event_type
         if handles.is_stop(feedback):
-            self._session.stop()
+            self._session.forget()
         elif event == Feedback.MENU_SELECT:
             self._obey(self._menus.command(feedback.menu_entry_id), clicked)
         elif name == GOAL and event in (Feedback.POSE_UPDATE, Feedback.MOUSE_UP):

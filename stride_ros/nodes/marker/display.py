@@ -22,7 +22,7 @@ from stride_ros.view.surfaces import coarse_surface
 
 _VALID, _INVALID, _PREVIEW = (0.2, 0.85, 0.35, 0.5), (*RED[:3], 0.6), (0.35, 0.6, 1.0, 0.6)
 _OBSTACLE, _HELD, _TRACE = (0.8, 0.72, 0.58, 0.9), (0.85, 0.5, 0.95, 1.0), (1.0, 0.85, 0.1, 1.0)
-_STATUS_PLACE, _FLAW_PLACE = Pose((0.2, 0, 1.3)), Pose((0.2, 0, 1.12))
+_STATUS_PLACE, _FLAW_PLACE = Pose((0.2, 0, 1.5)), Pose((0.2, 0, 1.34))
 _TRACE_POINTS = 60
 
 
@@ -49,10 +49,12 @@ class Display:
             Layer(node, f"{name}_markers", robot.base_frame)
             for name in ("scene", "goal", "preview", "status")
         )
+        mounts = robot.posture(robot.other_positions({})).mounts
         # Making points is slow, so each part keeps one marker, which is posed and coloured for each message.
         self._links = [
             (link, IDENTITY, shapes.surface_marker(coarse_surface(geometry.hulls), WHITE))
             for link, geometry in robot.geometry.items()
+            if mounts[link][0]  # A fixed link would only flicker in the real one.
         ]
         self._held: list[tuple[str, Pose, Marker]] = []
         self._traced: tuple[Preview, Marker] | None = None

@@ -1,7 +1,7 @@
 """Clicks in, motions and stops out, on a thread that does nothing slow.
 
-The interactive marker server cannot carry a Stop: it keeps one message, and it ignores a click for a second
-after another RViz's, or for good while simulated time is paused. So this listens to RViz directly.
+The interactive marker server cannot carry a Stop: it shares the node's thread, and it ignores a click for a
+second after another RViz's, or for good while simulated time is paused. So this listens to RViz directly.
 """
 
 from __future__ import annotations
