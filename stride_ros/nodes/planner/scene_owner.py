@@ -44,9 +44,6 @@ class SceneOwner:
         live = self._load(path)
         self.latest = self._link.publish(live.scene), live
         node.add_on_set_parameters_callback(self._set_parameters)
-        for service in node.services:  # Setting scene_file reads a file.
-            if "set_parameters" in service.srv_name:
-                service.callback_group = self.side
 
     def settled(self, should_stop: Callable[[], bool]) -> tuple[int, LiveScene]:
         """`latest`, once the updates that have come are in it. Not for the executor's thread."""

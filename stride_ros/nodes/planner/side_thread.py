@@ -6,6 +6,7 @@ from collections.abc import Callable
 from threading import Event, Thread, current_thread
 from typing import Any
 
+from rclpy.action import ActionClient, ActionServer
 from rclpy.callback_groups import CallbackGroup
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
@@ -33,6 +34,18 @@ class SideThread(CallbackGroup):  # type: ignore[misc]
         self.thread = Thread(target=self._spin, name="scene", daemon=True)
         self.idle = Event()
         self.idle.set()
+
+    def start(self) -> None:
+        """Also take over the services and QoS events that have no group.
+
+        Setting a parameter may read a scene, and each entity left to the main executor slows its waits.
+        """
+        node = self._executor.served
+        for entity in (*node.services, *node.waitables):
+            is_action = isinstance(entity, ActionClient | ActionServer)
+            if entity.callback_group is node.default_callback_group and not is_action:
+                entity.callback_group = self
+        self.thread.start()
 
     def stop(self) -> None:
         self._stopping = True
@@ -65,10 +78,10 @@ class _GroupExecutor(SingleThreadedExecutor):  # type: ignore[misc]
 
     def __init__(self, node: Node, group: CallbackGroup) -> None:
         super().__init__(context=node.context)
-        self._served, self._group = node, group
+        self.served, self._group = node, group
 
     def get_nodes(self) -> list[Node]:
-        return [self._served]
+        return [self.served]
 
     def can_execute(self, entity: Any) -> bool:
         return entity.callback_group is self._group and bool(super().can_execute(entity))
