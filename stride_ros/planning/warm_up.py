@@ -73,6 +73,7 @@ def warm_up(robot: Robot, prior: Prior | None) -> None:
         find_fault(cell, still)
         upright = keeping(cell, Upright(0.1))
         tilted(upright, start)
+        find_fault(upright, still)
         straighten(space.arm.joints, upright.space.attitudes, ends)
         curve, poses = (
             interpolate(still.times, still.positions, still.velocities, still.accelerations),
