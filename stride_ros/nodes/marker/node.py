@@ -64,7 +64,7 @@ class MarkerService:
         self._seen: object = None
         self._drawn: object = None
         self._others: tuple[float, ...] = ()
-        self._status, self._closed = Status(""), False
+        self._status, self._problem, self._closed = Status(""), "", False
         self._report(Status("Waiting for planner_node and the arm's joint states."))
         self._timer = steady_timer(node, _FRAME_TIME, self._tick)
         publish_diagnostics(node, self._robot.name, self._health)
@@ -95,6 +95,9 @@ class MarkerService:
     def _scene_changed(self) -> None:
         if self._scenes.current is None:
             self._report(Status(self._scenes.problem, failed=True))
+        elif self._status.text == self._problem:
+            self._report(Status("The scene is known again."))
+        self._problem = self._scenes.problem
 
     def _observe(self) -> None:
         """Follow the scene and the fingers."""
