@@ -12,14 +12,21 @@ import pinocchio as pin
 from stride_ros.arrays import Floats, Ints
 from stride_ros.collision.arm import build_arm
 from stride_ros.collision.space import Space
-from stride_ros.errors import InvalidInput, UnknownName
+from stride_ros.errors import InvalidInput, UnknownName, Unsupported
 from stride_ros.robot.robot import Robot
 from stride_ros.scene.objects import HeldObject
 from stride_ros.scene.packed import World, pack
-from stride_ros.scene.pose import Pose
+from stride_ros.scene.pose import IDENTITY, Pose
 from stride_ros.scene.scene import Scene
 from stride_ros.scene.shapes import Shape, moved
 from stride_ros.simd.lanes import WIDTH
+
+_LARGEST = 1000.0  # m across: single precision misplaces the surface of a larger shape by 0.1 mm or more
+
+
+def _locate(robot: Robot, scene: Scene, name: str) -> tuple[str, Pose]:
+    """As in MoveIt, an object or a fixed frame does not hide the link whose name it has."""
+    return (name, IDENTITY) if name in robot.link_names else scene.locate(name)
 
 
 @dataclass(frozen=True)
@@ -36,7 +43,7 @@ class RobotState:
 
     def frame(self, scene: Scene, name: str, within: str = "") -> Pose:
         """A frame of the robot or the scene, as a pose in the link `within`, by default the base."""
-        robot, (link, pose) = self.robot, scene.locate(name)
+        robot, (link, pose) = self.robot, _locate(self.robot, scene, name)
         link, within = (robot.base_frame if n in robot.base_aliases else n for n in (link, within))
         if link == within:
             return pose
@@ -74,7 +81,7 @@ class Workcell:
     def mount(self, link: str) -> tuple[int, Floats]:
         """The frame of the chain that carries a link (by default the tool), and its (4, 4) pose there."""
         robot = self.start.robot
-        name, pose = self.scene.locate(link or robot.tool_link)
+        name, pose = _locate(robot, self.scene, link or robot.tool_link)
         mounts = robot.posture(self.start.others).mounts
         if name not in mounts:
             raise UnknownName("link", link, robot.link_names)
@@ -83,7 +90,7 @@ class Workcell:
     def link_pose(self, link: str, q: Floats) -> Floats:
         """The (4, 4) pose in the base frame of a link that `mount` knows."""
         robot = self.start.robot
-        name, pose = self.scene.locate(link or robot.tool_link)
+        name, pose = _locate(robot, self.scene, link or robot.tool_link)
         return robot.link_pose(name, q, self.start.others) @ pose.matrix()
 
     def slowed(self, velocity_scale: float, acceleration_scale: float) -> Workcell:
@@ -101,17 +108,31 @@ def build_workcell(
     robot: Robot, scene: Scene, start: Mapping[str, float], held: Sequence[HeldObject] = ()
 ) -> Workcell:
     """`start` names every planned joint. What the scene places by a link, it places at its own joints."""
+    for name in scene.used_frames:
+        if name in robot.link_names:
+            raise InvalidInput(
+                f"objects are placed in {name!r}, which names both a link and a part of the scene"
+            )
     state = RobotState.of(robot, start)
-    placed = scene.held or any(item.frame not in robot.base_aliases for item in scene.obstacles)
+    bases = _bases(robot, scene)
+    placed = scene.held or any(item.frame not in bases for item in scene.obstacles)
     scene_state = RobotState.of(robot, {**start, **scene.joints}) if placed else None
     carried = {item.name: _in_link(item, scene, scene_state or state) for item in scene.held}
     for item in held:
         if item.shapes or item.name not in carried:
             carried[item.name] = _in_link(item, scene, state)
+        else:
+            carried[item.name] = _held_again(carried[item.name], item)
     loads = tuple(carried.values())
     arm, body_names = build_arm(robot, state.others, loads, scene.contact_rules)
     world, shape_names, shapes, watched = _surroundings(scene, scene_state, body_names, frozenset(carried))
     return Workcell(Space(arm, world, watched), state, scene, body_names, shape_names, shapes, loads)
+
+
+def _bases(robot: Robot, scene: Scene) -> frozenset[str]:
+    """The names that mean the base, less any but a link's that the scene gives to a frame of its own."""
+    taken = [name for name in robot.base_aliases if name in scene.frames or name in scene.anchored_frames]
+    return robot.base_aliases.difference(name for name in taken if name not in robot.link_names)
 
 
 def _in_link(item: HeldObject, scene: Scene, state: RobotState) -> HeldObject:
@@ -133,6 +154,13 @@ def _in_link(item: HeldObject, scene: Scene, state: RobotState) -> HeldObject:
     return HeldObject(item.name, item.link, [moved(s, pose) for s in shapes], item.touch_links, item.weight)
 
 
+def _held_again(known: HeldObject, item: HeldObject) -> HeldObject:
+    """A request names what the scene already holds. The greater of the two weights counts."""
+    if item.link != known.link:
+        raise InvalidInput(f"the scene holds {item.name!r} on {known.link}, not on {item.link}")
+    return HeldObject(known.name, known.link, known.shapes, known.touch_links, max(known.weight, item.weight))
+
+
 @lru_cache(maxsize=4)
 def _surroundings(
     scene: Scene, state: RobotState | None, body_names: tuple[str, ...], carried: frozenset[str]
@@ -142,13 +170,16 @@ def _surroundings(
     for item in scene.obstacles:
         if item.name in carried:
             continue
-        if state and item.frame not in state.robot.base_aliases:
+        if state and item.frame not in _bases(state.robot, scene):
             pose = state.frame(scene, item.frame)
             shapes += [moved(shape, pose) for shape in item.shapes]
         else:
             shapes += item.shapes
         names += [item.name] * len(item.shapes)
     world, rules = pack(shapes), scene.contact_rules
+    if (halves := world.shapes["half"]).max(initial=0) > _LARGEST / 2:
+        name = names[int(halves.max(axis=1).argmax())]
+        raise Unsupported(f"the obstacle {name!r} is over {_LARGEST:g} m across; shrink it, or use a plane")
     watched = np.full((len(body_names), len(world.bounds)), (1 << WIDTH) - 1)
     for number, name in enumerate(names):
         if rules.defaults or name in rules.names:

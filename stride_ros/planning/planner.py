@@ -94,7 +94,7 @@ class Planner:
 
         Args:
             seed: The same seed gives the same answer.
-            should_stop: Asked about once a millisecond; true cancels the plan.
+            should_stop: Asked between any two kernels; true cancels the plan.
             on_stage: Told of each stage when it first begins.
             frame: The scene's frame where it is known already, in place of `locate`'s. It only steers a
                 workcell's prior: a wrong one cannot make a motion unsafe.
@@ -143,6 +143,9 @@ class Planner:
         Returns:
             A certified trajectory, and the share of the way that it covers.
         """
+        if not isinstance(scene, Scene):
+            raise values.wrong("scene", "a Scene", scene)
+        link, frame = values.text(link, "link"), values.text(frame, "frame")
         poses = values.instances(waypoints, (Pose,), "waypoints")
         request = Request(
             start, JointGoal("unused"), velocity_scale, acceleration_scale, timeout, held, keep=keep

@@ -9,11 +9,13 @@ import numpy as np
 import pinocchio as pin
 
 from stride_ros.arrays import Floats
+from stride_ros.collision.spheres import clearances
 from stride_ros.collision.workcell import Workcell
 from stride_ros.errors import InvalidInput, LineBlocked
 from stride_ros.planning.clock import Clock
 from stride_ros.planning.constraints import TOOL, Line
 from stride_ros.planning.ik import follow_track
+from stride_ros.planning.states import reachable
 from stride_ros.simd.frames import frame_rows
 from stride_ros.trajectory.certify import Fault, find_fault
 from stride_ros.trajectory.conformance import TRACK_AXIS, track_offset
@@ -29,6 +31,7 @@ TOLERANCE = 0.001
 _SPACING = 0.003  # m
 _CORNER = np.cos(0.35)  # The arm stops where the track turns by more than this.
 _MOST_POSES = 10_000
+_EASING = 0.04, 0.08, 0.12  # m
 
 
 class Track:
@@ -51,7 +54,12 @@ class Track:
         self._along = np.concatenate([[0], np.cumsum(np.linalg.norm(self._steps, axis=1))])
         self.reason = ""
         """Why it ends early, if it does."""
-        routes, lengths = follow_track(cell.space.arm.joints, self._frame, self._link, self._poses, start)
+        # Where a speed envelope falls to zero, the last milliradians before a bound would take hours.
+        self._bounded = joints = cell.space.arm.joints.copy()
+        lower, upper = reachable(joints)
+        joints["lower"] = np.maximum(joints["lower"], np.minimum(lower, start))
+        joints["upper"] = np.minimum(joints["upper"], np.maximum(upper, start))
+        routes, lengths = follow_track(joints, self._frame, self._link, self._poses, start)
         # The first route moves the joints least. The others swing the elbow, in case that one is stopped.
         self.q = start[None]
         for route, length in zip(routes, lengths, strict=True):
@@ -108,8 +116,8 @@ class Track:
         waypoints[[0, -1]] = q[[0, -1]]
         path = np.clip(
             fit_path(waypoints, size),
-            np.minimum(joints["lower"], q.min(axis=0)),
-            np.maximum(joints["upper"], q.max(axis=0)),
+            np.minimum(self._bounded["lower"], q.min(axis=0)),
+            np.maximum(self._bounded["upper"], q.max(axis=0)),
         )
         fault = Fault("the joints cannot hold the arm and its load up")
         for stride in 0.5 * STRIDE, 0.2 * STRIDE:
@@ -144,6 +152,21 @@ def straight_move(
     gone, length = (1e3 * share * float(np.linalg.norm(line.shift)) for share in (track.share(count), 1))
     name, end = ("approach", "goal") if into else ("retreat", "start")
     raise LineBlocked(f"the {length:.0f} mm {name} is blocked {gone:.0f} mm from the {end}: {track.reason}")
+
+
+def easing_move(cell: Workcell, q: Floats, into: bool, clearance: float, clock: Clock) -> Trajectory | None:
+    """If `q` is tight, as a grasp is, a short move along the tool's axis that joins it to open space."""
+    if clearances(cell.space, q[None].copy(), 2 * clearance)[0] > clearance:
+        return None
+    for length in _EASING:
+        try:
+            line = Line((0, 0, length if into else -length), TOOL)
+            motion = straight_move(cell, q, line, into, clearance, clock)
+        except LineBlocked:
+            break
+        if clearances(cell.space, motion.positions[[0 if into else -1]], 2 * clearance)[0] > clearance:
+            return motion
+    return None
 
 
 def _spaced(poses: Sequence[Floats]) -> Floats:

@@ -4,12 +4,14 @@ import pytest
 from ros_harness import Code, Status, as_trajectory, connected
 from ros_problems import ACROSS, LEFT, READY, wall_scene
 
-from stride_ros.nodes.plan_server import MOST_GOALS
+from stride_ros.nodes.planner.jobs import MOST_GOALS
 
 
 @pytest.fixture(scope="module")
 def client(tmp_path_factory):
-    with connected(scene_file=wall_scene(tmp_path_factory.mktemp("scene")), result_lifetime=60) as client:
+    with connected(
+        robot="panda", scene_file=wall_scene(tmp_path_factory.mktemp("scene")), result_lifetime=60
+    ) as client:
         yield client
 
 
