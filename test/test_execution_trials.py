@@ -360,3 +360,20 @@ def test_a_failed_grasp_attaches_nothing(name, width, trouble, code):
         rig.wait(0.2)
         rig.supervisor.stop("stop")
     assert rig.finish().code == code and not rig.current[1].held
+
+
+@pytest.mark.parametrize("width", [0.0, 0.05])
+def test_opening_an_open_hand_does_not_close_it(width):
+    rig = Hand()
+    rig.ask("open", width=width)
+    assert rig.finish().code == Code.SUCCESS and rig.sim.gripper.width == 0.08
+
+
+def test_a_grip_needs_to_know_which_way_the_fingers_would_go():
+    rig = Hand()
+    rig.sim.gripper.width = 0.02
+    rig.ask("grasp", "cube", 0.03)
+    assert "open them first" in rig.finish().message
+    rig.fingers = False
+    rig.ask("open")
+    assert rig.finish().code == Code.STATE_STALE and rig.sim.gripper.width == 0.02

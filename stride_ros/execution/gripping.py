@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from stride_ros.errors import InvalidInput, UnknownName, Unsupported
-from stride_ros.execution.job import Job, Steps
+from stride_ros.execution.job import PATIENCE, Job, Steps
 from stride_ros.execution.ports import Code, Command, Outcome, Refusal, Rig
 from stride_ros.files import values
 from stride_ros.robot.robot import Robot
@@ -45,14 +45,18 @@ class Grip(Job):
         self._hand = [link for link in mounts if mounts[link][0] == mounts[robot.tool_link][0]]
         touching = [link for link in self._hand if link in robot.geometry]
         self._item = HeldObject(object_id, robot.tool_link, (), touching, mass) if object_id else None
-        self._force, self._widest, self.width = force, widest, 0.0
+        self._robot, self._force, self.width = robot, force, 0.0
 
     def steps(self) -> Steps[Outcome]:
         scene, item = (yield from self.ready(self._situation)), self._item
         names = [thing.name for thing in scene.obstacles]
         if item and item.name not in names:
             raise UnknownName("obstacle to grasp", item.name, names)
-        yield from self._move()
+        # The driver tells a grasp from an opening only by which way the fingers have to go.
+        if self._grasping and self._target >= self.width:
+            raise InvalidInput(f"the fingers are only {self.width:.4f} m apart; open them first")
+        if self._grasping or self._target > self.width + _SPARE / 2:
+            yield from self._move()
         # The fingers have moved, so the scene has to follow even if a stop comes now.
         if item:
             yield from self._record(self.rig.attach(item), item.name, held=True)
@@ -67,7 +71,14 @@ class Grip(Job):
             raise Refusal(Code.SCENE_STALE, current)
         if absence := self.rig.absence(gripper=True):
             raise Refusal(Code.CONTROL_FAILED, absence)
+        if (gap := self._gap()) is None:
+            raise Refusal(Code.STATE_STALE, "the fingers have no fresh state; check joint_state_topics")
+        self.width = gap
         return current[1]
+
+    def _gap(self) -> float | None:
+        others = self.rig.others()
+        return None if isinstance(others, str) or not others else sum(self._robot.other_positions(others))
 
     def _move(self) -> Steps[None]:
         command = self.rig.grip(self._target, self._force)
@@ -76,9 +87,11 @@ class Grip(Job):
         if not _over(command):
             self.rig.cancel(command)
             yield from self._wait(lambda: _over(command), _ANSWERING)
-        self.width = command.width
+        before, self.width = self.width, command.width
+        if command.succeeded is not None:  # The next goal must not begin from an older state.
+            yield from self._wait(lambda: abs((self._gap() or 0) - self.width) < _SPARE / 2, PATIENCE)
         # Franka's driver calls it a failure if the fingers meet an object on their way to a width of 0.
-        met = self._grasping and not self._target and _THINNEST < self.width < self._widest - _THINNEST
+        met = self._grasping and not self._target and _THINNEST < self.width < before - _THINNEST
         if not (command.succeeded or (met and not self.reason)):
             text = f"the gripper {command.report}, with the fingers {self.width:.4f} m apart"
             raise Refusal(*self.reason or (Code.CONTROL_FAILED, text))

@@ -87,7 +87,6 @@ def test_a_grasped_object_is_attached_carried_and_released(graph):
     result = grip(command="grasp", object_id="cube", width=0.03, mass=0.1)
     assert result.code == Code.SUCCESS and result.width == pytest.approx(0.03), result
     assert held() == ["cube"]
-    graph.pause(0.2)
     assert (result := result_of(graph, line(measured(graph), -0.2, 1))).code == Code.SUCCESS, result
     assert (result := grip(command="open")).code == Code.SUCCESS, result
     assert held() == []
@@ -95,7 +94,6 @@ def test_a_grasped_object_is_attached_carried_and_released(graph):
 
 
 def test_ctrl_c_brakes_answers_and_exits_cleanly(graph):
-    graph.pause(0.5)
     handle, _ = under_way(graph, line(measured(graph), -1.0, 10), 0.05)
     reply, executor = handle.get_result_async(), graph.processes["executor_node"]
     executor.process.send_signal(signal.SIGINT)
