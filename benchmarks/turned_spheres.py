@@ -9,8 +9,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from stride_ros import JointGoal, Planner, Request, Robot, Scene
+from stride_ros.bench.layouts import panda_spheres, scene_of
 from stride_ros.collision.spheres import clearances
-from stride_ros.locations import DATA
 from stride_ros.scene.surfaces import surface_points
 from stride_ros.training.site import Site
 from stride_ros.training.trial import Query, run_trial
@@ -32,8 +32,8 @@ def queries(site: Site, random: np.random.Generator) -> Iterator[Query]:
 
 
 if __name__ == "__main__":
-    robot, files = Robot.load("panda"), sorted((DATA / "examples/panda_spheres").glob("*.yaml"))
-    site = Site(robot, Scene([obstacle for file in files for obstacle in Scene.load(file).obstacles]))
+    robot, (spheres, extras) = Robot.load("panda"), panda_spheres()
+    site = Site(robot, scene_of(spheres + extras))
     priors = {"workcell": sys.argv[1] if sys.argv[1:] else "panda_spheres", "general": "general"}
     planners = {name: Planner(robot, prior, fallback=False) for name, prior in priors.items()}
     print(run_trial(planners, queries(site, np.random.default_rng(2025)), np.inf, lambda _: None).text())

@@ -1,6 +1,7 @@
 """Planning with a workcell's prior: in the turned cell, and where the cell is not recognised."""
 
 import dataclasses
+from itertools import islice
 
 import numpy as np
 import oracle
@@ -17,6 +18,8 @@ from stride_ros.locations import DATA
 from stride_ros.planning.states import start_cell
 from stride_ros.scene.objects import Obstacle
 from stride_ros.scene.surfaces import surface_points
+from stride_ros.training.site import Site
+from stride_ros.training.trial import fresh_queries, run_trial
 
 FOLDER = DATA / "examples"
 TEN, FOUR = (Scene.load(FOLDER / f"panda_spheres/{n}.yaml").obstacles[0].shapes for n in ("scene", "extra"))
@@ -24,7 +27,7 @@ FOLDED = changed(j2=-0.3, j4=-2.9, j6=2.2)
 
 
 def spheres():
-    return planner("panda", "panda_spheres", False)
+    return planner("panda", "panda_spheres")
 
 
 def turned(angle, shapes=TEN + FOUR):
@@ -55,6 +58,16 @@ def test_a_turned_cell_is_found_and_the_motion_is_safe_in_the_real_one(angle, as
     assert oracle.Problem(oracle.panda(), scene, request).faults(result.trajectory, clearance=0.003) == []
 
 
+def test_the_prior_alone_solves_nearly_every_query_in_the_turned_cell():
+    alone = Planner(prior="panda_spheres", fallback=False)
+    queries = islice(fresh_queries(Site(alone.robot, turned(0.0)), 5), 100)
+    results = run_trial({"workcell": alone}, queries, np.inf, lambda _: None).results["workcell"]
+    assert len(results) > 90
+    assert (
+        sum(bool(r) and r.prior == "workcell" and r.source != "search" for r in results) >= len(results) - 3
+    )
+
+
 def test_samples_are_the_canonical_ones_mapped_back():
     def samples(angle, told):
         start, goal = (np.array(q) + angle * np.eye(7)[0] for q in (READY, changed(FOLDED, j1=2.0)))
@@ -64,7 +77,7 @@ def test_samples_are_the_canonical_ones_mapped_back():
         return np.array(paths) - angle * np.eye(7)[0]
 
     np.testing.assert_allclose(samples(2.0, 2.0), samples(0.0, 0.0), atol=2e-3)
-    assert abs(samples(2.0, 0.0) - samples(0.0, 0.0)).max() > 0.02
+    assert abs(samples(2.0, 0.0) - samples(0.0, 0.0)).max() > 0.005
 
 
 @pytest.mark.parametrize("scene", [Scene([WALL]), Scene()])

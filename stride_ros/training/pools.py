@@ -24,7 +24,9 @@ _CONNECT_TIMEOUT = 10  # s
 def local_pool(jobs: int) -> Pool:
     """So many processes; 0 is one for each core."""
     # Arrays are not memory-mapped, as the kernels would compile anew for read-only ones.
-    parallel = Parallel(jobs or -1, return_as="generator_unordered", pre_dispatch="n_jobs", batch_size=1, max_nbytes=None)
+    parallel = Parallel(
+        jobs or -1, return_as="generator_unordered", pre_dispatch="n_jobs", batch_size=1, max_nbytes=None
+    )
     return lambda function, tasks: parallel(delayed(function)(*task) for task in tasks)
 
 

@@ -13,6 +13,7 @@ from stride_ros.arrays import Floats
 from stride_ros.diffusion.headings import headings
 from stride_ros.diffusion.prior import Prior, find_prior, same_chain
 from stride_ros.errors import InvalidInput
+from stride_ros.files.atomic import made_folder
 from stride_ros.files.tensors import Tensors, load_tensors, save_tensors
 from stride_ros.planning.locating import workcell_shapes
 from stride_ros.planning.planner import Planner
@@ -57,7 +58,7 @@ class Run:
                 raise InvalidInput(
                     f"{robots[0].name} and {other.name} differ in their joints; train one prior for each"
                 )
-        folder = _made(self.folder)
+        folder = made_folder(self.folder)
         data = expert_dataset(robots, self.examples, folder, self.seed, self.pool, self._making)
         checkpoint = folder / f"checkpoint-{self.seed}-{self.examples}-{self.steps}.safetensors"
         return fit_prior(robots, data, self.steps, checkpoint, self.seed, self._fitting)
@@ -67,7 +68,7 @@ class Run:
         start = find_prior("general", site.robot)
         warm_up(site.robot, start)  # Any compiling is done once, and not in the time for learning.
         check_site(site)
-        robots, folder = [site.robot], _made(self.folder / _fingerprint(site))
+        robots, folder = [site.robot], made_folder(self.folder / _fingerprint(site))
         frame = self._frame(site, folder / f"frame-{self.seed}.safetensors", _FRAME * seconds)
         share, passes = _TUNING if start else _FROM_SCRATCH
         making, fitting = share * _LEARNING * seconds, (1 - share) * _LEARNING * seconds
@@ -124,11 +125,3 @@ def _fingerprint(site: Site) -> str:
     held = [item.name for item in site.scene.held]
     digest = hashlib.sha256(repr((facts, held)).encode() + robot.origins.tobytes() + site.points.tobytes())
     return digest.hexdigest()[:12]
-
-
-def _made(folder: Path) -> Path:
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InvalidInput(f"{folder}: cannot be made: {error.strerror}") from None
-    return folder
