@@ -1,6 +1,7 @@
 # planner_node's parameters, at their defaults. docs/ros.md describes them.
 # Edit a copy, keep the key /**, and pass it to franka.launch.py as planner_params:=FILE.
-# The launch arguments set robot, scene_file, mounting_plane, follow_namespace and joint_state_topics.
+# The launch arguments set robot, scene_file, mounting_plane, follow_namespace, joint_state_topics and
+# use_cloud, and prior if it is given.
 /**:
   ros__parameters:
     # general, none, or the path of a trained prior
@@ -11,6 +12,8 @@
     clearance: 0.005
     # How old a joint's position may be and count as current [s]
     max_state_age: 0.5
+    # With cameras, how old each one's last usable cloud may be [s]. The executor brakes at the same age.
+    max_cloud_age: 1.0
     # How long a result is kept for its client to ask for it [whole seconds]
     result_lifetime: 2
     # The name of the MoveGroup action

@@ -23,6 +23,9 @@ LOCALHOST = {
 }
 
 _PLANNER, _EXECUTOR, _SIM_ARM = (str(CONFIG / f"{name}.yaml") for name in ("planner", "executor", "sim_arm"))
+_CANONICALIZER, _SIM_CAMERA = str(CONFIG / "canonicalizer.yaml"), str(CONFIG / "sim_camera.yaml")
+_DEMO_MOUNT = "base 1.3 0 1.3 0.6533 0.6533 -0.2706 -0.2706"  # Facing the arm, and 45 degrees down.
+_PRIOR = ("", "general, none, a bundled prior or the path of a trained one; empty leaves the parameter", None)
 _SWITCH = ["true", "false"]
 _ROBOTS = ["fr3", "panda"]
 _GRIPPERS = {"fr3": "franka_gripper", "panda": "panda_gripper"}
@@ -31,6 +34,13 @@ _GRIPPERS = {"fr3": "franka_gripper", "panda": "panda_gripper"}
 DEMO = {
     "robot": ("panda", "The simulated arm", _ROBOTS),
     "scene": (str(SHARE / "examples/workcell/scene.yaml"), "A scene file", None),
+    "camera": ("true", "Whether a simulated depth camera feeds the planner", _SWITCH),
+    "undeclared": (
+        str(SHARE / "examples/workcell/undeclared.yaml"),
+        "A scene file that only the camera sees",
+        None,
+    ),
+    "prior": _PRIOR,
     "rviz": ("true", "Whether to start RViz", _SWITCH),
 }
 FRANKA = {
@@ -52,6 +62,9 @@ FRANKA = {
         "Whether move_group runs too: take the namespace stride, follow its scene",
         _SWITCH,
     ),
+    "cameras": ("", "The cameras' PointCloud2 topics, with commas between; empty means none", None),
+    "prior": _PRIOR,
+    "camera_params": (_CANONICALIZER, "canonicalizer_node's other parameters", None),
     "planner_params": (_PLANNER, "planner_node's other parameters", None),
     "executor_params": (_EXECUTOR, "executor_node's other parameters", None),
     "rviz": ("true", "Whether to start RViz", _SWITCH),
@@ -90,10 +103,20 @@ def demo(given: Mapping[str, str]) -> Group:
         "controller": f"{robot}_arm_controller/follow_joint_trajectory",
         "gripper_action": "franka_gripper/gripper_action",
     }
+    seeing, prior = given["camera"] == "true", _prior(given)
+    planner = {"scene_file": _file(given, "scene"), "use_cloud": seeing, "max_cloud_age": 2.0}
+    camera = {"mount": _DEMO_MOUNT, "undeclared": _file(given, "undeclared")}
+    # With shadows, one camera would close most of the rack, although all of it is declared.
+    sensing = {"mounts": [_DEMO_MOUNT], "unseen": "free"}
+    cameras = [
+        Process("sim_camera_node", states | camera, _SIM_CAMERA),
+        Process("canonicalizer_node", states | sensing | prior, _CANONICALIZER),
+    ]
     processes = [
         Process("sim_arm_node", {"robot": robot}, _SIM_ARM),
-        Process("planner_node", {**states, "scene_file": _file(given, "scene")}, _PLANNER),
+        Process("planner_node", states | planner | prior, _PLANNER),
         Process("executor_node", {**states, **driver, "simulated": True}, _EXECUTOR),
+        *(cameras if seeing else []),
         Process("marker_node", {"robot": robot}, essential=False),
         *_rviz(given, f"{robot}_link0", {}),
     ]
@@ -120,7 +143,12 @@ def franka(given: Mapping[str, str]) -> Group:
         "robot": given["model"],
         "joint_state_topics": [of_driver(given["arm_states"]), *fingers],
     }
+    cameras = [of_driver(name) for name in given["cameras"].replace(",", " ").split()]
+    sensing = common | _prior(given) | {"cameras": cameras}
+    canonicalizer = Process("canonicalizer_node", sensing, _file(given, "camera_params"))
     planner = {
+        **_prior(given),
+        **({"use_cloud": True} if cameras else {}),
         "scene_file": _file(given, "scene"),
         "mounting_plane": given["mounting_plane"] == "true",
         "follow_namespace": root if beside else "",
@@ -134,6 +162,7 @@ def franka(given: Mapping[str, str]) -> Group:
     processes = [
         Process("planner_node", common | planner, _file(given, "planner_params")),
         Process("executor_node", common | executor, _file(given, "executor_params")),
+        *([canonicalizer] if cameras else []),
         Process("marker_node", common, essential=False),
         *_rviz(given, chosen("fixed_frame", f"{robot}_link0"), clock),
     ]
@@ -157,6 +186,13 @@ def _file(given: Mapping[str, str], name: str) -> str:
     if not path.is_file():
         raise ValueError(f"{name}: there is no file {path}")
     return str(path)
+
+
+def _prior(given: Mapping[str, str]) -> dict[str, str]:
+    """A bare name is a bundled prior's, which only the nodes know."""
+    name = given["prior"]
+    is_path = "/" in name or Path(name).suffix
+    return {"prior": _file(given, "prior") if is_path else name} if name else {}
 
 
 def _speed(text: str) -> float:

@@ -26,7 +26,7 @@ def test_the_demo_names_nothing_outside_its_namespace_or_host(robot):
     executor = parameters(group, "executor_node")
     names = executor["controller"], executor["gripper_action"], *executor["joint_state_topics"]
     assert not any(name.startswith("/") for name in names)
-    assert processes.DEMO.keys() == {"robot", "scene", "rviz"}
+    assert processes.DEMO.keys() == {"robot", "scene", "camera", "undeclared", "prior", "rviz"}
 
 
 @pytest.mark.parametrize(("robot", "gripper"), [("fr3", "franka_gripper"), ("panda", "panda_gripper")])
@@ -59,6 +59,17 @@ def test_arguments_reach_the_nodes(tmp_path, monkeypatch):
     assert planner["scene_file"] == str(tmp_path / "cell.yaml") and planner["mounting_plane"]
 
 
+def test_cameras_and_a_prior_reach_both_nodes():
+    group = franka(namespace="left", move_group="true", cameras="wrist/points, /top", prior="panda_spheres")
+    sensing, planner = parameters(group, "canonicalizer_node"), parameters(group, "planner_node")
+    assert sensing["cameras"] == ["/left/wrist/points", "/top"] and planner["use_cloud"]
+    assert sensing["prior"] == planner["prior"] == "panda_spheres"
+    for blind in franka(), demo(camera="false"):
+        assert "canonicalizer_node" not in [process.executable for process in blind.processes]
+        planner = parameters(blind, "planner_node")
+        assert not planner.get("use_cloud") and "prior" not in planner
+
+
 @pytest.mark.parametrize(("namespace", "own"), [("/", "/stride"), ("left", "/left/stride")])
 def test_beside_move_group_only_strides_names_move(namespace, own):
     group, alone = franka(namespace=namespace, move_group="true"), franka(namespace=namespace)
@@ -70,7 +81,10 @@ def test_beside_move_group_only_strides_names_move(namespace, own):
 @pytest.mark.parametrize(
     ("name", "value"),
     [("max_speed", text) for text in ("0", "25", "-1", "nan", "fast")]
-    + [(name, "missing.yaml") for name in ("scene", "planner_params", "executor_params")],
+    + [
+        (name, "missing.yaml")
+        for name in ("scene", "planner_params", "executor_params", "camera_params", "prior")
+    ],
 )
 def test_a_bad_argument_is_named(name, value):
     with pytest.raises(ValueError, match=f"{name}.*{value}"):

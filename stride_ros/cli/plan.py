@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from stride_ros.canonical.predictor import FrameEstimate
 from stride_ros.cli.options import (
     ClearanceOption,
     FallbackOption,
@@ -42,6 +43,12 @@ def plan(
         list[str] | None,
         typer.Option(metavar="FILE", help="Add a PCD or PLY cloud, in the base frame. May be repeated."),
     ] = None,
+    cloud_radius: Annotated[
+        float | None, typer.Option(metavar="M", help="Of each point of --cloud, in place of their spacing.")
+    ] = None,
+    frame_angle: Annotated[
+        float | None, typer.Option(metavar="RAD", help="How far a prior's workcell is turned, if known.")
+    ] = None,
     out: Annotated[
         str | None, typer.Option(metavar="FILE", help="Write the JointTrajectory as JSON.")
     ] = None,
@@ -58,9 +65,10 @@ def plan(
     """Plan one motion and print a summary."""
     if out and plot and Path(out).resolve() == Path(plot).resolve():
         raise typer.BadParameter("--out and --plot name the same file")
-    surroundings, wanted = _with_clouds(Scene.load(scene), cloud or []), Request.load(request)
+    surroundings, wanted = _with_clouds(Scene.load(scene), cloud or [], cloud_radius), Request.load(request)
     planner = make_planner(robot, prior, fallback, clearance)
-    result = planner.plan(surroundings, wanted, seed)
+    frame = None if frame_angle is None else FrameEstimate(frame_angle, 1.0, "found", 0.0)
+    result = planner.plan(surroundings, wanted, seed, frame=frame)
     if out is not None:
         result.trajectory.save(out)
     log = sys.stderr if out == "/dev/stdout" else sys.stdout
@@ -74,7 +82,7 @@ def plan(
         print(f"picture     {plot}", file=log)
 
 
-def _with_clouds(scene: Scene, paths: list[str]) -> Scene:
+def _with_clouds(scene: Scene, paths: list[str], radius: float | None) -> Scene:
     """All clouds share one name, so that one rule of the scene covers them."""
     if not paths:
         return scene
@@ -82,7 +90,8 @@ def _with_clouds(scene: Scene, paths: list[str]) -> Scene:
     if not all(isinstance(shape, Cloud) for shape in own):
         raise InvalidInput(f"the scene has an object named {CLOUD_NAME!r}, the name that --cloud takes")
     others = [item for item in scene.obstacles if item.name != CLOUD_NAME]
-    return replace(scene, obstacles=[*others, Obstacle(CLOUD_NAME, [*own, *map(read_cloud, paths)])])
+    added = [read_cloud(path, radius) for path in paths]
+    return replace(scene, obstacles=[*others, Obstacle(CLOUD_NAME, own + added)])
 
 
 def _summary(result: Result, goals: int, clearance: float) -> str:

@@ -18,7 +18,7 @@ from stride_ros.execution.rules import Rules
 from stride_ros.execution.watch import Leg, Watch
 from stride_ros.live.fingers import at_any_opening, steadied
 from stride_ros.robot.robot import Robot
-from stride_ros.scene.scene import Scene
+from stride_ros.scene.scene import CLOUD_NAME, Scene
 from stride_ros.scene.state_message import RESTING_SPEED
 from stride_ros.trajectory.certify import Fault
 from stride_ros.trajectory.retiming import Waypoints
@@ -69,9 +69,12 @@ class Run(Job):
             text = f"{', '.join(others)} have not been heard, so any opening is allowed for"
             self.rig.warn(f"{text}. Check joint_state_topics.")
             self._note = f"; {text}"
+        self._scene = scene
         self._cell = self._certified = present_cell(self._robot, scene, self._joints)
         if isinstance(motion := prepare(self._cell, self._rules, self._waypoints), Fault):
-            changed = motion.time is not None and 0 < self._wanted < self._version
+            # A cloud changes with no new version.
+            newer = self._wanted < self._version or CLOUD_NAME in self._cell.shape_names
+            changed = motion.time is not None and self._wanted > 0 and newer
             raise Refusal(Code.BLOCKED if changed else Code.INVALID_PLAN, motion.text)
         self._motion = motion
         resume = self.rig.steady() + _CATCH_UP
@@ -114,11 +117,11 @@ class Run(Job):
         """Check the rest of the motion against a new scene, or with fingers that something else has moved."""
         current, others = self.rig.scene(), self.rig.others()
         moved = not isinstance(others, str) and self._drifted(others)
-        if isinstance(current, str) or (current[0] == self._version and not moved):
+        if isinstance(current, str) or (current == (self._version, self._scene) and not moved):
             return
         if not isinstance(others, str):
             self._joints = {**self._joints, **others}
-        self._version = current[0]
+        self._version, self._scene = current
         try:
             self._cell = present_cell(self._robot, current[1], self._joints)
         except PlanningError as error:

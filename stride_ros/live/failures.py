@@ -6,18 +6,22 @@ import json
 import re
 import shlex
 import shutil
+from dataclasses import replace
 from datetime import datetime, timezone
 from pathlib import Path
 from threading import Lock
 
+from stride_ros.canonical.predictor import FrameEstimate
 from stride_ros.errors import InvalidInput
 from stride_ros.files.atomic import write_atomically
 from stride_ros.planning.planner import Planner
 from stride_ros.planning.request import Request
 from stride_ros.planning.request_writer import write_request
 from stride_ros.robot.described import Description
-from stride_ros.scene.scene import Scene
+from stride_ros.scene.cloud_files import pcd_bytes
+from stride_ros.scene.scene import CLOUD_NAME, Scene
 from stride_ros.scene.scene_writer import to_json, write_scene
+from stride_ros.scene.shapes import Cloud
 
 KEPT = 20
 """How many failures a folder keeps; each new one then replaces the oldest."""
@@ -42,9 +46,22 @@ class FailureFolder:
         except OSError as error:
             raise InvalidInput(f"the folder {path} cannot be made: {error.strerror}") from None
 
-    def save(self, scene: Scene, request: Request, seed: int, error: Exception) -> Path:
+    def save(
+        self, scene: Scene, request: Request, seed: int, error: Exception, frame: FrameEstimate | None = None
+    ) -> Path:
         """Return the path of a script that fails in the same way. Raises `InvalidInput` or `OSError`."""
-        planner = self._planner
+        planner, prior, options = self._planner, self._prior, []
+        seen = [shape for item in scene.obstacles if item.name == CLOUD_NAME for shape in item.shapes]
+        binaries = {}
+        if seen and isinstance(cloud := seen[0], Cloud):
+            scene = replace(scene, obstacles=[item for item in scene.obstacles if item.name != CLOUD_NAME])
+            binaries["cloud.pcd"] = pcd_bytes(cloud.points)
+            options += ["--cloud", "cloud.pcd", "--cloud-radius", str(cloud.radius)]
+        if frame and planner.frames:
+            if frame.status == "found":
+                options += ["--frame-angle", str(frame.angle)]
+            else:
+                prior = "general"
         files = {
             "scene.json": to_json(write_scene(scene)),
             "request.json": to_json(write_request(request, planner.robot)),
@@ -55,8 +72,9 @@ class FailureFolder:
         command = [
             *("stride", "plan", "scene.json", "request.json"),
             *("--robot", "robot.urdf" if isinstance(source, Description) else _absolute(source)),
-            *("--prior", _absolute(self._prior), "--seed", str(seed), "--clearance", str(planner.clearance)),
+            *("--prior", _absolute(prior), "--seed", str(seed), "--clearance", str(planner.clearance)),
             "--fallback" if planner.fallback else "--no-fallback",
+            *options,
         ]
         files["replay.sh"] = (
             f'# {" ".join(str(error).split())}\ncd "$(dirname "$0")" && {shlex.join(command)} "$@"\n'
@@ -68,8 +86,8 @@ class FailureFolder:
                 path for path in self._path.iterdir() if _OURS.fullmatch(path.name) and path != folder
             )[: 1 - KEPT]:
                 shutil.rmtree(old)
-            for name, text in files.items():
-                write_atomically(folder / name, text.encode())
+            for name, data in (binaries | {name: text.encode() for name, text in files.items()}).items():
+                write_atomically(folder / name, data)
         return folder / "replay.sh"
 
 

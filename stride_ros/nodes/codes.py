@@ -38,6 +38,7 @@ _BY_TYPE: dict[type, int] = {
     errors.GoalTilted: Code.GOAL_VIOLATES_PATH_CONSTRAINTS,
     errors.InvalidInput: Code.INVALID_GOAL_CONSTRAINTS,
     errors.NoPathFound: Code.PLANNING_FAILED,
+    errors.StaleCloud: Code.SENSOR_INFO_STALE,
     errors.StartInCollision: Code.START_STATE_IN_COLLISION,
     errors.StartOutOfBounds: Code.START_STATE_INVALID,
     errors.StartTilted: Code.START_STATE_VIOLATES_PATH_CONSTRAINTS,

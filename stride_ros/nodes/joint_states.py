@@ -38,12 +38,22 @@ class Reading(NamedTuple):
 class JointStates:
     """Keeps each joint's latest reading, since an arm and its gripper may publish separately.
 
+    Args:
+        record: Given each well-formed message, after its stamp [s].
+
     Attributes:
         readings: A new dict after each message, so another thread may hold on to one.
         dropped: How many malformed messages have come.
     """
 
-    def __init__(self, node: Node, robot: Robot, topics: Iterable[str], max_age: float) -> None:
+    def __init__(
+        self,
+        node: Node,
+        robot: Robot,
+        topics: Iterable[str],
+        max_age: float,
+        record: Callable[[float, JointState], object] | None = None,
+    ) -> None:
         self._robot, self._max_age, self._clock, self._log = (
             robot,
             max_age,
@@ -52,7 +62,7 @@ class JointStates:
         )
         self._known = frozenset((*robot.joint_names, *robot.other_joints))
         self.readings: dict[str, Reading] = {}
-        self.dropped = 0
+        self.dropped, self._record = 0, record
         self._topics = [
             node.create_subscription(JointState, topic, self._hear, qos_profile_sensor_data).topic_name
             for topic in topics
@@ -125,6 +135,8 @@ class JointStates:
             return
         now = self._clock.now().nanoseconds
         stamp = message.header.stamp.sec * NANOSECONDS + message.header.stamp.nanosec or now
+        if self._record:
+            self._record(stamp / NANOSECONDS, message)
         measured = time.monotonic() - max(now - stamp, 0) / NANOSECONDS
         self.readings = self.readings | {
             name: Reading(position, velocity, measured, stamp / NANOSECONDS)

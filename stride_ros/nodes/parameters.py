@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import field, fields
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from rcl_interfaces.msg import ParameterDescriptor
+from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
 from rclpy.exceptions import InvalidTopicNameException, ParameterException
 from rclpy.node import Node
+from rclpy.parameter import Parameter
 from rclpy.validate_topic_name import validate_topic_name
 
-from stride_ros.errors import InvalidInput, UnknownName
+from stride_ros.errors import InvalidInput, PlanningError, UnknownName
+from stride_ros.files import values
 
 if TYPE_CHECKING:
     from _typeshed import DataclassInstance
@@ -42,6 +44,28 @@ def declare(node: Node, settings: type[Settings]) -> Settings:
         if not node.has_parameter(name):
             raise UnknownName("parameter", name, given)
     return settings(**given)
+
+
+def on_changes(node: Node, apply: Callable[[dict[str, Any]], object]) -> None:
+    """Hand the node's own parameters to `apply` when they are set. A `PlanningError` refuses them."""
+
+    def hear(parameters: list[Parameter]) -> SetParametersResult:
+        changes = {item.name: item.value for item in parameters if item.name != "use_sim_time"}
+        if None in changes.values():
+            return SetParametersResult(successful=False, reason="a parameter cannot be unset")
+        try:
+            apply(changes)
+        except PlanningError as error:
+            return SetParametersResult(successful=False, reason=str(error))
+        return SetParametersResult(successful=True)
+
+    node.add_on_set_parameters_callback(hear)
+
+
+def check_ages(settings: object, *names: str) -> None:
+    for name in names:
+        if not 0 < (age := getattr(settings, name)) <= 60:
+            raise values.wrong(name, "above 0 and at most 60 s", age)
 
 
 def check_names(key: str, names: Iterable[str]) -> None:

@@ -13,13 +13,14 @@ from stride_ros.files import values
 from stride_ros.live.failures import FailureFolder
 from stride_ros.nodes.diagnostics import ERROR, OK, WARN, Health, publish_diagnostics
 from stride_ros.nodes.joint_states import JointStates
-from stride_ros.nodes.parameters import check_names, declare, parameter
+from stride_ros.nodes.parameters import check_ages, check_names, declare, parameter
 from stride_ros.nodes.planner.displays import Displays
 from stride_ros.nodes.planner.jobs import Jobs
 from stride_ros.nodes.planner.moving import Moving
 from stride_ros.nodes.planner.plan_action import serve_plan_trajectory
 from stride_ros.nodes.planner.planning import Planning
 from stride_ros.nodes.planner.scene_owner import SceneOwner
+from stride_ros.nodes.planner.seeing import Seeing
 from stride_ros.nodes.planner.situation import UNHEARD_FINGERS, Situations
 from stride_ros.nodes.robot_source import find_robot, robot_parameter
 from stride_ros.nodes.running import run
@@ -47,12 +48,13 @@ class Settings:
         ("joint_states",), "The topics that together give the arm's and the gripper's current state"
     )
     max_state_age: float = parameter(0.5, "How old a joint's position may be and count as current [s]")
+    use_cloud: bool = parameter(False, "Whether to plan and move only with canonicalizer_node's cloud")
+    max_cloud_age: float = parameter(1.0, "How old each camera's last usable cloud may be [s]")
     result_lifetime: int = parameter(2, "How long a result is kept for its client to ask for it [s]")
     failure_folder: str = parameter("", "Where to save failed requests for stride plan; empty means nowhere")
 
     def __post_init__(self) -> None:
-        if not 0 < self.max_state_age <= 60:
-            raise values.wrong("max_state_age", "above 0 and at most 60 s", self.max_state_age)
+        check_ages(self, "max_state_age", "max_cloud_age")
         if not 1 <= self.result_lifetime <= 3600:
             raise values.wrong("result_lifetime", "between 1 and 3600 s", self.result_lifetime)
         check_names("joint_state_topics", self.joint_state_topics)
@@ -78,13 +80,18 @@ class PlannerService:
         self._node, (self._robot, source) = node, find_robot(node, settings.robot)
         robot = self._robot
         self._states = states = JointStates(node, robot, settings.joint_state_topics, settings.max_state_age)
-        self._owner = owner = SceneOwner(node, robot, states, settings.scene_file, settings.mounting_plane)
+        age = settings.max_cloud_age if settings.use_cloud else 0.0
+        self._owner = owner = SceneOwner(
+            node, robot, states, settings.scene_file, settings.mounting_plane, age
+        )
         log.info("Warming up. The first start on a machine compiles the kernels.")
         prior = None if settings.prior == "none" else settings.prior
         planner = Planner(robot, prior, settings.fallback, clearance=settings.clearance)
         folder = settings.failure_folder
         failures = FailureFolder(folder, planner, source, settings.prior) if folder else None
-        planning = Planning(planner, Situations(node, robot, states, owner), Displays(node), failures)
+        self._seeing = Seeing(node, robot, states, age, owner.side) if age else None
+        situations = Situations(node, robot, states, owner, self._seeing)
+        planning = Planning(planner, situations, Displays(node), failures)
         self._jobs = jobs = Jobs(node, settings.result_lifetime)
         self._moving = moving = Moving(node, jobs, planning)
         if has_moveit:
@@ -125,8 +132,8 @@ class PlannerService:
             "malformed joint states": states.dropped,
             "executor": "found" if self._moving.available else "not found",
         }
-        if live.refusal:
-            return Health(ERROR, live.refusal, figures)
+        if refusal := live.refusal or (self._seeing.staleness if self._seeing else ""):
+            return Health(ERROR, refusal, figures)
         rivals = (
             self._node.count_publishers(self._node.resolve_topic_name("execute_trajectory/_action/status"))
             > 1

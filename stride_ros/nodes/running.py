@@ -50,9 +50,9 @@ class _Signals:
             raise KeyboardInterrupt
 
 
-def run(name: str, start: Callable[[Node], Service]) -> int:
+def run(name: str, start: Callable[[Node], Service], dds_profile: str = "fastdds_services.xml") -> int:
     """Serve until a signal comes, and return the exit status: 1 if `start` refuses its parameters."""
-    os.environ.setdefault("FASTRTPS_DEFAULT_PROFILES_FILE", str(DATA / "config/fastdds_services.xml"))
+    os.environ.setdefault("FASTRTPS_DEFAULT_PROFILES_FILE", str(DATA / "config" / dds_profile))
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     node = Node(name)
     try:

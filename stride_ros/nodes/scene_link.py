@@ -36,7 +36,8 @@ _ARRAYS = "vertices", "triangles"
 class ScenePublisher:
     """The owner's end. Versions begin at the time of day in nanoseconds, so they rise across restarts too."""
 
-    def __init__(self, node: Node) -> None:
+    def __init__(self, node: Node, max_cloud_age: float = 0.0) -> None:
+        self._max_cloud_age = max_cloud_age
         self._scenes = node.create_publisher(String, _SCENE, LATCHED)
         self._meshes = node.create_publisher(UInt8MultiArray, _MESHES, LATCHED)
         self._beats = node.create_publisher(UInt64, _VERSION, 1)
@@ -55,7 +56,8 @@ class ScenePublisher:
             return {"digest": digest}
 
         version = self._version + 1
-        text = to_json({"version": version, "refusal": refusal, "scene": write_scene(scene)}, write_mesh)
+        content = {"version": version, "refusal": refusal, "max_cloud_age": self._max_cloud_age}
+        text = to_json(content | {"scene": write_scene(scene)}, write_mesh)
         if not used.keys() <= self._sent.keys():
             arrays = {
                 f"{digest}.{key}": getattr(mesh, key) for digest, mesh in used.items() for key in _ARRAYS
@@ -80,6 +82,7 @@ class SceneCopy:
 
     Attributes:
         current: The version and the scene; None while there is none to rely on, and `problem` says why.
+        max_cloud_age: How old the owner allows the cameras' cloud to be [s]; 0 if it expects none.
     """
 
     def __init__(
@@ -87,6 +90,7 @@ class SceneCopy:
     ) -> None:
         self.current: tuple[int, Scene] | None = None
         self.problem = "planner_node has not sent its scene"
+        self.max_cloud_age = 0.0
         self._prepare, self._confirmed = prepare, -inf
         self._text = self._read_text = ""
         self._arrays: Any = None
@@ -124,6 +128,7 @@ class SceneCopy:
             if self._prepare:
                 self._prepare(scene)
             version, problem = content["version"], content["refusal"]
+            self.max_cloud_age = content["max_cloud_age"]
         except Exception as error:  # An old copy must never pass for the current one.
             problem = f"planner_node's scene cannot be used: {error}"
         self._read_text = text

@@ -21,7 +21,7 @@ _MAX_BYTES = 2**30
 _CUT_SHORT = "its last line has no end, so the file may be cut short; if it is whole, add a line break"
 
 
-def read_cloud(path: FilePath) -> Cloud:
+def read_cloud(path: FilePath, radius: float | None = None) -> Cloud:
     """The file's points as they stand, in metres.
 
     Raises:
@@ -42,7 +42,16 @@ def read_cloud(path: FilePath) -> Cloud:
     except Exception as error:  # The libraries raise whatever their parsing trips over.
         reason = " ".join(str(error).split())[:200]
         raise MalformedFile(f"{path}: is damaged, cut short or not {suffix[1:].upper()}: {reason}") from None
-    return convert(Cloud, points, path)
+    return convert(lambda rows: Cloud(rows, radius), points, path)
+
+
+def pcd_bytes(points: Floats) -> bytes:
+    """A binary PCD file of (N, 3) points."""
+    from pypcd4 import Encoding, PointCloud
+
+    file = io.BytesIO()
+    PointCloud.from_xyz_points(points).save(file, Encoding.BINARY)
+    return file.getvalue()
 
 
 def _pcd_points(data: bytes) -> Floats:

@@ -38,7 +38,9 @@ class User:
 
     def __init__(self, graph, prefix="", joint_states="joint_states"):
         self.graph, self._prefix, self.joints, self.statuses = graph, prefix, {}, []
-        self.pictures = {name: [] for name, display in DISPLAYS.items() if "Topic" in display}
+        self.pictures = {
+            name: [] for name, display in DISPLAYS.items() if display["Class"].endswith("/MarkerArray")
+        }
         for name in self.pictures:
             topic = DISPLAYS[name]["Topic"]
             graph.node.create_subscription(

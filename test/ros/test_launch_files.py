@@ -17,13 +17,14 @@ from moveit_msgs.msg import PlanningScene
 from moveit_msgs.srv import GetPlanningScene
 from rclpy.qos import QoSCompatibility, qos_check_compatible
 from rviz_user import DISPLAYS, MANAGER, ROOT, User, qos_of, stand_in
-from sensor_msgs.msg import JointState
+from sensor_msgs.msg import JointState, PointCloud2
 from std_msgs.msg import String
 from std_srvs.srv import Trigger
 from stride_interfaces.action import PlanTrajectory
 from tf2_msgs.msg import TFMessage
 
-from stride_ros.nodes import planner_node
+from stride_ros.nodes import planner_node, sim_camera_node
+from stride_ros.nodes.canonicalizer import settings as canonicalizer_settings
 from stride_ros.nodes.executor import settings as executor_settings
 from stride_ros.nodes.robot_source import LATCHED
 from stride_ros.nodes.sim_arm import node as sim_arm_node
@@ -54,6 +55,7 @@ def start(graph, group, namespace, folder):
 def interrupt_a_motion(graph, prefix, interrupt):
     """Ctrl-C in mid-motion must end in a brake, and in a result."""
     graph.call(Trigger, f"{prefix}stop")
+    assert graph.latest(PointCloud2, f"{prefix}obstacle_cloud", LATCHED).width
     with graph.listening(JointState, f"{prefix}franka/joint_states") as states:
         goal = {"joint_names": ["panda_joint1"], "joint_positions": [-2.7], "velocity_scale": 0.3}
         handle = graph.begin(PlanTrajectory, f"{prefix}plan_trajectory", execute=True, **goal)
@@ -68,7 +70,13 @@ def interrupt_a_motion(graph, prefix, interrupt):
 
 @pytest.mark.parametrize(
     ("name", "module"),
-    [("planner", planner_node), ("executor", executor_settings), ("sim_arm", sim_arm_node)],
+    [
+        ("planner", planner_node),
+        ("executor", executor_settings),
+        ("sim_arm", sim_arm_node),
+        ("canonicalizer", canonicalizer_settings),
+        ("sim_camera", sim_camera_node),
+    ],
 )
 def test_a_parameter_file_holds_its_nodes_defaults(name, module):
     given = yaml.safe_load((ROOT / f"config/{name}.yaml").read_text())["/**"]["ros__parameters"]
@@ -109,7 +117,7 @@ def test_the_demo_feeds_rviz_keeps_to_its_namespace_and_brakes_on_ctrl_c(tmp_pat
                 started_node.process.send_signal(signal.SIGINT)
 
         interrupt_a_motion(graph, "", ctrl_c)
-        assert [item.process.wait(PATIENCE) for item in graph.processes.values()] == [0] * 4
+        assert [item.process.wait(PATIENCE) for item in graph.processes.values()] == [0] * 6
 
 
 def test_a_real_arms_nodes_run_capped_beside_move_group(tmp_path):
@@ -142,7 +150,7 @@ def test_the_real_launch_starts_the_demo_and_lets_it_brake(tmp_path):
         launch = subprocess.Popen(command, stdout=output, stderr=subprocess.STDOUT, cwd=tmp_path)
         graph.callback(launch.wait, PATIENCE)
         graph.callback(launch.send_signal, signal.SIGINT)
-        graph.until(lambda: log.read_text().count("Ready") == 4 or launch.poll() is not None, START_UP)
+        graph.until(lambda: log.read_text().count("Ready") == 6 or launch.poll() is not None, START_UP)
         assert launch.poll() is None, log.read_text()
         interrupt_a_motion(graph, f"{processes.DEMO_NAMESPACE}/", lambda: launch.send_signal(signal.SIGINT))
-    assert log.read_text().count("process has finished cleanly") == 4, log.read_text()
+    assert log.read_text().count("process has finished cleanly") == 6, log.read_text()

@@ -21,7 +21,7 @@ from stride_ros.nodes.executor.goals import Goal, Goals
 from stride_ros.nodes.executor.settings import Settings
 from stride_ros.nodes.joint_states import JointStates
 from stride_ros.nodes.messages import from_dict
-from stride_ros.nodes.scene_link import SceneCopy
+from stride_ros.nodes.seen_scene import SeenScene
 from stride_ros.robot.robot import Robot
 from stride_ros.scene.objects import HeldObject
 from stride_ros.scene.scene import Scene
@@ -35,7 +35,7 @@ class RosRig:
     def __init__(self, node: Node, robot: Robot, settings: Settings, on_scene: Callable[[], object]) -> None:
         self._node, self._robot, self._max_scene_age = node, robot, settings.max_scene_age
         self._states = JointStates(node, robot, settings.joint_state_topics, settings.max_state_age)
-        self._scenes = SceneCopy(node, on_scene, self._pack)
+        self._scenes = SeenScene(node, robot, self._states.latest, on_scene, self._pack)
         controller = settings.controller or f"{robot.name}_arm_controller/follow_joint_trajectory"
         self._controller = Goals(node, FollowJointTrajectory, controller, _arm_result, self._arm_feedback)
         self._gripper = None
@@ -65,9 +65,9 @@ class RosRig:
         return self._states.staleness(readings) or others
 
     def scene(self) -> tuple[int, Scene] | str:
-        if not (current := self._scenes.current):
-            return self._scenes.problem
-        if (age := self._scenes.age) > self._max_scene_age:
+        if isinstance(current := self._scenes.current(), str):
+            return current
+        if (age := self._scenes.declared.age) > self._max_scene_age:
             return f"planner_node has not confirmed the scene for {age:.3g} s"
         return current
 

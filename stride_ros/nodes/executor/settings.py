@@ -6,10 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, fields
 
 from stride_ros.execution.rules import CAUTIOUS, Rules
-from stride_ros.files import values
 from stride_ros.files.documents import read_yaml
 from stride_ros.locations import DATA
-from stride_ros.nodes.parameters import check_names, parameter
+from stride_ros.nodes.parameters import check_ages, check_names, parameter
 from stride_ros.nodes.robot_source import robot_parameter
 
 _FRANKA = read_yaml(DATA / "config/franka_control.yaml")
@@ -60,9 +59,7 @@ class Settings:
     max_scene_age: float = parameter(1.0, "How long planner_node may leave the scene unconfirmed [s]")
 
     def __post_init__(self) -> None:
-        for name in "max_state_age", "max_scene_age":
-            if not 0 < getattr(self, name) <= 60:
-                raise values.wrong(name, "above 0 and at most 60 s", getattr(self, name))
+        check_ages(self, "max_state_age", "max_scene_age")
         check_names("joint_state_topics", self.joint_state_topics)
         for name in "controller", "gripper_action":
             check_names(name, filter(None, [getattr(self, name)]))

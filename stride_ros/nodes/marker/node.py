@@ -25,7 +25,7 @@ from stride_ros.nodes.messages import from_dict
 from stride_ros.nodes.parameters import check_names, declare, parameter
 from stride_ros.nodes.robot_source import load_robot, robot_parameter
 from stride_ros.nodes.running import run
-from stride_ros.nodes.scene_link import SceneCopy
+from stride_ros.nodes.seen_scene import SeenScene
 from stride_ros.planning.planner import Planner
 from stride_ros.trajectory.trajectory import Trajectory
 from stride_ros.view.ghost import Poser
@@ -57,11 +57,13 @@ class MarkerService:
         frame = self._robot.base_frame
         self._planner, self._display = Planner(self._robot, prior=None), Display(node, self._robot)
         self._states = JointStates(node, self._robot, settings.joint_state_topics, max_age=1.0)
-        self._scenes = SceneCopy(node, self._scene_changed)
+        self._seen_scene = SeenScene(node, self._robot, self._arm, self._scene_changed)
+        self._scenes = self._seen_scene.declared
         self._link = PlannerLink(node, frame, self._refused)
         self._board = make_board(node, handles.NAMESPACE)
         self._session: Session | None = None
         self._seen: object = None
+        self._judged_in: object = None
         self._drawn: object = None
         self._others: tuple[float, ...] = ()
         self._status, self._problem, self._closed = Status(""), "", False
@@ -100,18 +102,20 @@ class MarkerService:
         self._problem = self._scenes.problem
 
     def _observe(self) -> None:
-        """Follow the scene and the fingers."""
+        """Follow the scene, the cloud and the fingers."""
         robot, joints, current = self._robot, self._arm(), self._scenes.current
         if current is None or not joints.keys() >= set(robot.joint_names):
             return
         scene, others = current[1], robot.other_positions(joints)
-        new_scene = scene is not self._seen
-        if not new_scene and all(
-            abs(a - b) < _FINGER_STEP for a, b in zip(others, self._others, strict=True)
+        new_scene, with_cloud = scene is not self._seen, self._seen_scene.latest or scene
+        if (
+            not new_scene
+            and with_cloud is self._judged_in
+            and all(abs(a - b) < _FINGER_STEP for a, b in zip(others, self._others, strict=True))
         ):
             return
-        self._seen, self._others, self._drawn = scene, others, None
-        poser = Poser(self._planner, scene, dict(zip(robot.other_joints, others, strict=True)))
+        self._seen, self._judged_in, self._others, self._drawn = scene, with_cloud, others, None
+        poser = Poser(self._planner, with_cloud, dict(zip(robot.other_joints, others, strict=True)))
         try:
             cell = build_workcell(robot, scene, joints)
         except PlanningError as error:

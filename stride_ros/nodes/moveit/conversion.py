@@ -50,9 +50,9 @@ def write_start(situation: Situation) -> Fields:
     return robot_state(situation.live, situation.joints)
 
 
-def write_code(error: Exception | None = None) -> dict[str, Any]:
+def write_code(error: Exception | None = None, note: str = "") -> dict[str, Any]:
     """A response's `error_code` field. Humble's has no room for the text."""
-    value, text = (error_code(error), str(error)) if error else (Code.SUCCESS, "")
+    value, text = (error_code(error), str(error)) if error else (Code.SUCCESS, note)
     return {"error_code": {"val": value, "message": text, "source": SOURCE}}
 
 

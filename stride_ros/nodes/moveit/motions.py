@@ -143,7 +143,7 @@ def _is_empty(diff: Message) -> bool:
 
 
 def _planned(job: Job, plan: Plan, key: str) -> dict[str, Any]:
-    return write_code() | {
+    return write_code(note=plan.workcell) | {
         "trajectory_start": write_start(plan.situation),
         key: {"joint_trajectory": plan.trajectory},
         "planning_time": job.planning_time,

@@ -97,6 +97,7 @@ def _joints(message: PlanTrajectory.Goal, prefix: str) -> Joints:
 def _success(job: Job, plan: Plan) -> PlanTrajectory.Result:
     result = plan.result
     text = f"planned a motion of {result.trajectory.duration:.3f} s" + ", and the arm has arrived" * job.moves
+    text += f"; {plan.workcell}" if plan.workcell else ""
     return PlanTrajectory.Result(
         trajectory=plan.trajectory,
         code=Code.SUCCESS,

@@ -35,6 +35,17 @@ class Plan:
     result: Result
     trajectory: JointTrajectory
 
+    @property
+    def workcell(self) -> str:
+        """What a workcell's prior made of the scene; empty for any other prior."""
+        if not (frame := self.result.frame):
+            return ""
+        turn = f" at {frame.angle:.3f} rad" * (frame.status == "found")
+        return (
+            f"workcell {frame.status}{turn}, with a confidence of {frame.confidence:.2f},"
+            f" so the {self.result.prior} prior was used"
+        )
+
 
 class Planning:
     """Its methods wait and compute, so call them through `Jobs.on_thread`."""
@@ -58,13 +69,16 @@ class Planning:
                     seed,
                     should_stop=job.should_stop,
                     on_stage=lambda stage: job.report(stage, 0.0),
+                    frame=situation.frame,
                 )
         except PlanningError as error:
             job.planning_time += time.perf_counter() - began
             if not self._failures or isinstance(error, Cancelled):
                 raise
             try:
-                note = f"replay it with: sh {self._failures.save(scene, request, seed, error)}"
+                note = (
+                    f"replay it with: sh {self._failures.save(scene, request, seed, error, situation.frame)}"
+                )
             except (PlanningError, OSError) as trouble:
                 note = f"it could not be saved: {trouble}"
             raise Failed(error_code(error), f"{error}; {note}") from None

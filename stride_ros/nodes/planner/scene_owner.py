@@ -36,9 +36,11 @@ class SceneOwner:
         on_reload: Given the scene of a new `scene_file`, to amend before it takes effect.
     """
 
-    def __init__(self, node: Node, robot: Robot, states: JointStates, path: str, mounted: bool) -> None:
+    def __init__(
+        self, node: Node, robot: Robot, states: JointStates, path: str, mounted: bool, max_cloud_age: float
+    ) -> None:
         self._robot, self._states, self._mounted, self._log = robot, states, mounted, node.get_logger()
-        self._link = ScenePublisher(node)
+        self._link = ScenePublisher(node, max_cloud_age)
         self.side = SideThread(node, self._lose_track)
         self.on_reload: Callable[[LiveScene], object] = lambda live: None
         live = self._load(path)

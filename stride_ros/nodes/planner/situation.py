@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from math import inf
 from typing import Literal
 
 from rclpy.node import Node
 
+from stride_ros.canonical.predictor import FrameEstimate
 from stride_ros.collision.workcell import build_workcell
 from stride_ros.errors import InvalidInput
 from stride_ros.files import values
@@ -20,6 +22,7 @@ from stride_ros.nodes.codes import InvalidState, MovingStart
 from stride_ros.nodes.joint_states import JointStates
 from stride_ros.nodes.planner.jobs import Job
 from stride_ros.nodes.planner.scene_owner import SceneOwner
+from stride_ros.nodes.planner.seeing import Seeing
 from stride_ros.robot.robot import Robot
 from stride_ros.scene.scene import Scene
 
@@ -54,20 +57,33 @@ class Situation:
     live: LiveScene
     joints: dict[str, float]
     fingers_unknown: bool
+    seeing: Seeing | None
 
     @property
     def scene(self) -> Scene:
-        """The scene to check against. Raises `SceneIncomplete`."""
-        scene = self.live.complete()
+        """The scene to check against. Raises `SceneIncomplete` or `StaleCloud`."""
+        scene = self._seen[0]
         return at_any_opening(self.live.robot, scene) if self.fingers_unknown else scene
+
+    @property
+    def frame(self) -> FrameEstimate | None:
+        """The canonicalizer's, for the cloud in `scene`."""
+        return self._seen[1]
+
+    @cached_property
+    def _seen(self) -> tuple[Scene, FrameEstimate | None]:
+        declared = self.live.complete()
+        return self.seeing.look(declared) if self.seeing else (declared, None)
 
 
 class Situations:
     """`last_motion` is when the arm last finished one, on the monotonic clock."""
 
-    def __init__(self, node: Node, robot: Robot, states: JointStates, owner: SceneOwner) -> None:
+    def __init__(
+        self, node: Node, robot: Robot, states: JointStates, owner: SceneOwner, seeing: Seeing | None
+    ) -> None:
         self._robot, self._states, self._owner, self._log = robot, states, owner, node.get_logger()
-        self.last_motion = -inf
+        self._seeing, self.last_motion = seeing, -inf
 
     def at(self, job: Job, start: Start) -> Situation:
         """This may wait for a fresh state and for the scene, so do not call it from the executor's thread."""
@@ -96,7 +112,7 @@ class Situations:
             live, faults = updated(live, {**diff, "is_diff": True}, lambda: joints)
             if faults:
                 self._log.warning(f"In a request's own scene: {'; '.join(faults[:5])}")
-        return Situation(version, live, joints, unknown)
+        return Situation(version, live, joints, unknown, self._seeing)
 
     def version(self, job: Job) -> int:
         """The scene's version, for a trajectory that was planned elsewhere. Raises `SceneIncomplete`."""

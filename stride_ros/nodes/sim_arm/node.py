@@ -5,18 +5,16 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from math import pi
+from typing import Any
 
 from control_msgs.msg import JointTrajectoryControllerState
-from rcl_interfaces.msg import SetParametersResult
 from rclpy.node import Node
-from rclpy.parameter import Parameter
 from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
-from stride_ros.errors import PlanningError
 from stride_ros.files import values
 from stride_ros.nodes.diagnostics import ERROR, OK, WARN, Health, publish_diagnostics, steady_timer
-from stride_ros.nodes.parameters import declare, parameter
+from stride_ros.nodes.parameters import declare, on_changes, parameter
 from stride_ros.nodes.robot_source import LATCHED
 from stride_ros.nodes.running import run
 from stride_ros.nodes.sim_arm.actions import FollowAction, GripAction
@@ -59,7 +57,7 @@ class SimArmService:
             raise values.wrong("robot", "panda or fr3", settings.robot)
         self._sim = sim = Simulator(robot, settings.start_positions, settings.distro, self._now())
         self._apply(settings)
-        node.add_on_set_parameters_callback(self._set_parameters)
+        on_changes(node, self._change)
 
         self._states, self._follow = States(node, sim), FollowAction(sim)
         self._frames = Frames(node, sim.description, sim.time) if settings.publish_frames else None
@@ -127,16 +125,9 @@ class SimArmService:
         self._sim.faults = settings
         self._settings, gripper.object_width = settings, settings.object_width
 
-    def _set_parameters(self, parameters: list[Parameter]) -> SetParametersResult:
-        changes = {item.name: item.value for item in parameters if hasattr(self._settings, item.name)}
-        if None in changes.values():
-            return SetParametersResult(successful=False, reason="a parameter cannot be unset")
+    def _change(self, changes: dict[str, Any]) -> None:
         self._catch_up()
-        try:
-            self._apply(replace(self._settings, **changes))
-        except PlanningError as error:
-            return SetParametersResult(successful=False, reason=str(error))
-        return SetParametersResult(successful=True)
+        self._apply(replace(self._settings, **changes))
 
     def _recover(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
         self._catch_up()

@@ -1,0 +1,1 @@
+"""`canonicalizer_node`: depth cameras to obstacles, and to the frame of a workcell."""

@@ -1,0 +1,84 @@
+"""One camera's clouds, as they wait to be used."""
+
+from __future__ import annotations
+
+import time
+from collections import deque
+from collections.abc import Callable
+from math import inf
+from typing import Any
+
+from rclpy.node import Node
+from rclpy.qos import QoSProfile, ReliabilityPolicy
+from sensor_msgs.msg import PointCloud2
+
+from stride_ros.errors import InvalidInput
+from stride_ros.nodes.canonicalizer.placing import Placing, View
+from stride_ros.nodes.diagnostics import steady_timer
+
+_WAITING = 16  # Clouds: half a second of a usual camera's.
+_PATIENCE = 1.0  # [s] For the joints and tf to catch up with a cloud.
+_MATCHING = 0.5  # [s]
+
+
+class Feed:
+    """It subscribes reliably unless a publisher cannot serve that: best effort loses most large clouds.
+
+    Attributes:
+        problem: Why the last cloud was not used; empty if it was.
+    """
+
+    def __init__(self, node: Node, topic: str, on_cloud: Callable[[], object]) -> None:
+        self._node, self._on_cloud, self.topic = node, on_cloud, node.resolve_topic_name(topic)
+        self.problem, self.received, self.used = "no cloud has come", 0, 0
+        self._clouds: deque[tuple[float, PointCloud2]] = deque(maxlen=_WAITING)
+        self._taken, self._stuck_since = -inf, inf
+        self._subscription: Any = None
+        self._match()
+        steady_timer(node, _MATCHING, self._match)
+
+    @property
+    def waiting(self) -> bool:
+        return bool(self._clouds) and self._clouds[-1][0] > self._taken
+
+    def take(self, placing: Placing) -> View | None:
+        """The newest cloud that can be placed, in place of all before it.
+
+        Raises:
+            InvalidInput: None could be placed for too long, and they are given up.
+        """
+        clouds, trouble = [entry for entry in self._clouds.copy() if entry[0] > self._taken], None
+        for arrival, cloud in reversed(clouds):
+            try:
+                view = placing.place(self.topic, cloud)
+            except InvalidInput as error:
+                trouble = error
+            else:
+                self._taken, self._stuck_since = arrival, inf
+                return view
+        if trouble:
+            self._stuck_since = min(self._stuck_since, now := time.monotonic())
+            if now - self._stuck_since > _PATIENCE:
+                self._taken, self._stuck_since = clouds[-1][0], inf
+                raise trouble
+        return None
+
+    def skip(self) -> None:
+        """Give up the clouds that have come so far."""
+        self._taken, self._stuck_since = time.monotonic(), inf
+
+    def _hear(self, cloud: PointCloud2) -> None:
+        self.received += 1
+        self._clouds.append((time.monotonic(), cloud))
+        self._on_cloud()
+
+    def _match(self) -> None:
+        node, old = self._node, self._subscription
+        offers = {info.qos_profile.reliability for info in node.get_publishers_info_by_topic(self.topic)}
+        lossy = ReliabilityPolicy.BEST_EFFORT
+        wanted = lossy if lossy in offers else ReliabilityPolicy.RELIABLE
+        if not old or old.qos_profile.reliability != wanted:
+            if old:
+                node.destroy_subscription(old)
+            qos = QoSProfile(depth=2, reliability=wanted)
+            self._subscription = node.create_subscription(PointCloud2, self.topic, self._hear, qos)

@@ -1,0 +1,149 @@
+"""`canonicalizer_node`: keeps one map for all cameras, and publishes it with the workcell's frame."""
+
+from __future__ import annotations
+
+import time
+import traceback
+from threading import Event, Lock, Thread
+
+from rclpy.node import Node
+from std_srvs.srv import Trigger
+
+from stride_ros.canonical.predictor import FrameEstimate, FramePredictor
+from stride_ros.diffusion.prior import find_prior
+from stride_ros.errors import PlanningError
+from stride_ros.files import values
+from stride_ros.files.fields import convert
+from stride_ros.live.fingers import at_any_opening
+from stride_ros.nodes.canonicalizer.feed import Feed
+from stride_ros.nodes.canonicalizer.frames import Frames
+from stride_ros.nodes.canonicalizer.placing import Placing, View
+from stride_ros.nodes.canonicalizer.settings import Settings
+from stride_ros.nodes.cloud_link import CloudPublisher
+from stride_ros.nodes.clouds import read_points
+from stride_ros.nodes.diagnostics import ERROR, OK, WARN, Health, publish_diagnostics
+from stride_ros.nodes.parameters import declare
+from stride_ros.nodes.robot_source import load_robot
+from stride_ros.nodes.running import run
+from stride_ros.nodes.scene_link import SceneCopy
+from stride_ros.perception.obstacle_map import ObstacleMap
+from stride_ros.scene.scene import Scene
+from stride_ros.trajectory.trajectory_message import NANOSECONDS
+
+_POLL = 0.01  # [s] While a cloud waits for its joints or its transform.
+_USUAL_AGE = 1.0  # [s] Without planner_node's own limit.
+
+
+class CanonicalizerService:
+    """The map has a thread of its own, so that no joint state or transform is missed while it works."""
+
+    def __init__(self, node: Node) -> None:
+        settings = declare(node, Settings)
+        sensing, self._log, self._clock = settings.sensing(), node.get_logger(), node.get_clock()
+        self._robot = robot = load_robot(node, settings.robot)
+        self._placing, self._period = Placing(node, robot, settings), 1 / settings.max_rate
+        prior, self._frames = None if settings.prior == "none" else find_prior(settings.prior, robot), None
+        if prior and prior.frame:
+            predictor = convert(FramePredictor.from_tensors, prior.frame, settings.prior)
+            self._frames = Frames(node, predictor, robot.base_frame, settings.frame_name)
+        self._wake, self._lock, self._closed = Event(), Lock(), False
+        self._feeds = [Feed(node, topic, self._wake.set) for topic in settings.cameras]
+        values.distinct([feed.topic for feed in self._feeds], "cameras")
+        self._map = ObstacleMap(robot, sensing)
+        self._link = CloudPublisher(node, robot.base_frame, sensing.padding)
+        self._scenes, self._scene = SceneCopy(node, self._wake.set), Scene()
+        self._view: View | None = None
+        self._estimate: FrameEstimate | None = None
+        node.create_service(Trigger, "clear_map", self._clear)
+        publish_diagnostics(node, robot.name, self._health)
+        self._thread = Thread(target=self._work, name="map", daemon=True)
+        self._thread.start()
+        self._log.info(f"Ready for clouds on {', '.join(feed.topic for feed in self._feeds)}.")
+
+    def close(self) -> None:
+        self._closed = True
+        self._wake.set()
+
+    @property
+    def busy(self) -> bool:
+        return self._thread.is_alive()
+
+    def _work(self) -> None:
+        while not self._closed:
+            self._wake.wait(_POLL if any(feed.waiting for feed in self._feeds) else None)
+            self._wake.clear()
+            due = time.monotonic() + self._period
+            with self._lock:
+                try:
+                    self._follow_scene()
+                    if used := sum(map(self._use, self._feeds)):
+                        self._publish()
+                except Exception:  # Nothing was confirmed, so the cloud goes stale unless this passes.
+                    self._log.error(traceback.format_exc(), throttle_duration_sec=5.0)
+                    used = True
+            if used:
+                time.sleep(max(due - time.monotonic(), 0))
+
+    def _follow_scene(self) -> None:
+        """Forget what has been picked up by the last view's joints: at the next, the arm may have left."""
+        if current := self._scenes.current:
+            old, self._scene = self._scene, current[1]
+            if self._view and {item.name for item in current[1].held} - {item.name for item in old.held}:
+                self._update(self._view)
+                self._publish()
+
+    def _use(self, feed: Feed) -> bool:
+        try:
+            if not (view := feed.take(self._placing)):
+                return False
+            self._update(view)
+        except PlanningError as error:
+            feed.problem = str(error)
+            self._log.warning(f"A cloud on {feed.topic} is not used: {error}", throttle_duration_sec=5.0)
+            return False
+        feed.problem, feed.used = "", feed.used + 1
+        return True
+
+    def _update(self, view: View) -> None:
+        robot, scene = self._robot, self._scene
+        if view.joints.keys().isdisjoint(robot.other_joints):
+            scene = at_any_opening(robot, scene)
+        points = read_points(view.cloud)
+        self._map.update(points, view.pose, view.joints, scene, stamp=view.stamp, camera=view.camera)
+        self._view = view
+
+    def _publish(self) -> None:
+        """Nothing is published until every camera has been heard."""
+        if self._view and len(stamps := self._map.stamps) == len(self._feeds):
+            if self._frames:
+                self._estimate = self._frames.publish(self._map.surfaces, max(stamps.values()))
+            self._link.publish(self._map.points, stamps, self._view.joints, self._estimate)
+
+    def _clear(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
+        with self._lock:
+            self._map.clear()
+            self._link.withdraw()
+            self._view = self._estimate = None
+            for feed in self._feeds:
+                feed.skip()
+        response.success, response.message = True, "the map is stale until every camera's next usable cloud"
+        return response
+
+    def _health(self) -> Health:
+        now, stamps, estimate = self._clock.now().nanoseconds / NANOSECONDS, self._map.stamps, self._estimate
+        figures: dict[str, object] = {"points": len(self._map.points), "map version": self._map.version}
+        if estimate:
+            figures |= {"frame": estimate.status, "angle": estimate.angle, "confidence": estimate.confidence}
+        level, problems = OK, []
+        for feed in self._feeds:
+            age = now - stamps.get(feed.topic, float("-inf"))
+            figures[feed.topic] = f"{feed.received} received, {feed.used} used, the last {age:.2f} s old"
+            stale = not abs(age) <= (self._scenes.max_cloud_age or _USUAL_AGE)
+            if stale or feed.problem:
+                level = max(level, ERROR if stale else WARN)
+                problems.append(f"{feed.topic}: {feed.problem or 'no recent cloud'}")
+        return Health(level, "; ".join(problems) or "ready", figures)
+
+
+def main() -> int:
+    return run("canonicalizer_node", CanonicalizerService, "fastdds_clouds.xml")

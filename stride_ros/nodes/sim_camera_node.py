@@ -1,0 +1,129 @@
+"""`sim_camera_node`: a depth camera that sees the arm, planner_node's scene, and things that it lacks."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from rclpy.node import Node
+from sensor_msgs.msg import PointCloud2
+from tf2_msgs.msg import TFMessage
+
+from stride_ros.collision.workcell import build_workcell
+from stride_ros.errors import PlanningError
+from stride_ros.files import values
+from stride_ros.live.fingers import steadied
+from stride_ros.nodes.clouds import write_points
+from stride_ros.nodes.diagnostics import OK, WARN, Health, publish_diagnostics, steady_timer
+from stride_ros.nodes.joint_states import JointStates
+from stride_ros.nodes.messages import from_dict
+from stride_ros.nodes.parameters import check_names, declare, on_changes, parameter
+from stride_ros.nodes.robot_source import LATCHED, load_robot, robot_parameter
+from stride_ros.nodes.running import run
+from stride_ros.nodes.scene_link import SceneCopy
+from stride_ros.perception.mounts import Mount
+from stride_ros.scene.scene import Obstacle, Scene
+from stride_ros.scene.scene_writer import write_frame
+from stride_ros.sim.camera import DepthCamera
+from stride_ros.trajectory.trajectory_message import NANOSECONDS
+
+_NOTHING = Scene()
+
+
+@dataclass(frozen=True)
+class Settings:
+    """`DepthCamera` checks the size."""
+
+    robot: str = robot_parameter()
+    joint_state_topics: Sequence[str] = parameter(
+        ("franka/joint_states", "franka_gripper/joint_states"), "The topics that give the arm's positions"
+    )
+    mount: str = parameter(
+        "base 1.3 0 1.3 0.6533 0.6533 -0.2706 -0.2706", "The optical frame, as 'LINK x y z qx qy qz qw'"
+    )
+    frame_name: str = parameter("camera_optical_frame", "That frame's name, in the clouds and on tf")
+    width: int = parameter(240, "[pixels]")
+    height: int = parameter(180, "[pixels]")
+    rate: float = parameter(5.0, "Clouds a second")
+    undeclared: str = parameter(
+        "", "A scene file of obstacles that only the camera knows; empty means none", read_only=False
+    )
+    silent: bool = parameter(False, "A fault: no clouds are published", read_only=False)
+    blind: bool = parameter(False, "A fault: every pixel is a hole", read_only=False)
+
+    def __post_init__(self) -> None:
+        check_names("joint_state_topics", self.joint_state_topics)
+        if not 0.1 <= self.rate <= 100:
+            raise values.wrong("rate", "between 0.1 and 100 Hz", self.rate)
+
+
+class SimCameraService:
+    """Each cloud shows the arm's latest joint state, and has its stamp."""
+
+    busy = False
+
+    def __init__(self, node: Node) -> None:
+        self._settings = settings = declare(node, Settings)
+        self._robot = robot = load_robot(node, settings.robot)
+        self._camera, self._random = DepthCamera(settings.width, settings.height), np.random.default_rng(0)
+        self._mount = mount = Mount.parse(settings.mount, robot)
+        self._undeclared, self._problem, self._stamp = self._load(settings.undeclared), "", 0.0
+        on_changes(node, self._change)
+        self._states = JointStates(node, robot, settings.joint_state_topics, max_age=1.0)
+        self._scenes, self._declared = SceneCopy(node, lambda: None), _NOTHING
+        self._clouds = node.create_publisher(PointCloud2, "camera/points", 2)
+        link = robot.base_frame if mount.link in robot.base_aliases else mount.link
+        transform = write_frame(link, settings.frame_name, mount.pose)
+        node.create_publisher(TFMessage, "/tf_static", LATCHED).publish(from_dict(TFMessage, [transform]))
+        self._timer = steady_timer(node, 1 / settings.rate, self._tick)
+        publish_diagnostics(node, "simulated camera", self._health)
+        node.get_logger().info("Ready: a simulated depth camera.")
+
+    def close(self) -> None:
+        self._timer.cancel()
+
+    def _load(self, path: str) -> tuple[Obstacle, ...]:
+        obstacles = tuple(Scene.load(path).obstacles) if path else ()
+        build_workcell(self._robot, Scene(obstacles), dict.fromkeys(self._robot.joint_names, 0.0))
+        return obstacles
+
+    def _change(self, changes: dict[str, Any]) -> None:
+        settings = replace(self._settings, **changes)
+        if "undeclared" in changes:
+            self._undeclared = self._load(settings.undeclared)
+        self._settings = settings
+
+    def _tick(self) -> None:
+        robot, settings, readings = self._robot, self._settings, self._states.readings
+        self._problem = "silent is set" if settings.silent else self._states.staleness(readings)
+        if self._problem or (stamp := min(readings[n].stamp for n in robot.joint_names)) == self._stamp:
+            return
+        if current := self._scenes.current:
+            self._declared = current[1]
+        joints, world = steadied(robot, self._states.latest()), _world(self._declared, self._undeclared)
+        try:
+            points = self._camera.render(world, self._mount.at(robot, joints), self._random, robot, joints)
+        except PlanningError as error:
+            self._problem = str(error)
+            return
+        if settings.blind:
+            self._problem, points[:] = "blind is set", np.nan
+        self._stamp = stamp
+        self._clouds.publish(write_points(points, settings.frame_name, round(stamp * NANOSECONDS)))
+
+    def _health(self) -> Health:
+        return Health(WARN if self._problem else OK, self._problem or "ready", {})
+
+
+@lru_cache(maxsize=1)
+def _world(declared: Scene, undeclared: tuple[Obstacle, ...]) -> Scene:
+    """An object that is declared or held under the same name is no longer where the file has it."""
+    names = {item.name for item in declared.obstacles}
+    return replace(declared, obstacles=[*declared.obstacles, *(o for o in undeclared if o.name not in names)])
+
+
+def main() -> int:
+    return run("sim_camera_node", SimCameraService, "fastdds_clouds.xml")
