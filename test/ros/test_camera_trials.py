@@ -18,14 +18,14 @@ from executor_client import PANDA, PATIENT, line, measured, place, result_of, to
 from geometry_msgs.msg import PoseStamped
 from moveit_msgs.msg import AttachedCollisionObject, CollisionObject, PlanningScene
 from moveit_msgs.srv import GetPositionFK, GetStateValidity
-from oracle import Oracle
+from oracle import Problem, panda
 from ros_problems import LEFT, READY, RIGHT
 from sensor_msgs.msg import JointState, PointCloud2
 from std_srvs.srv import Trigger
 from stride_interfaces.action import PlanTrajectory
 from tf2_msgs.msg import TFMessage
 
-from stride_ros import Box, Cylinder, Obstacle, Pose, Scene
+from stride_ros import Box, Cylinder, JointGoal, Obstacle, Pose, Request, Scene
 from stride_ros.locations import DATA
 from stride_ros.nodes.robot_source import LATCHED
 from stride_ros.scene.scene_writer import to_json, write_scene
@@ -57,12 +57,12 @@ class Cell(Graph):
     def look_afresh(self, *obstacles):
         """Return once the planner and the executor have a map of nothing but these."""
         self.put(*obstacles)
-        for afresh in False, True:
-            if afresh:
-                assert self.call(Trigger, "clear_map").success
-            since = self.node.get_clock().now().nanoseconds
-            with self.listening(PointCloud2, "obstacle_cloud" if afresh else "camera/points") as clouds:
-                self.until(lambda: clouds and stamp(clouds[-1]) > since - afresh * 10**12)  # noqa: B023
+        since = self.node.get_clock().now().nanoseconds
+        with self.listening(PointCloud2, "camera/points") as views:
+            self.until(lambda: len(views) > 2 and stamp(views[-1]) > since)
+        assert self.call(Trigger, "clear_map").success
+        with self.listening(PointCloud2, "obstacle_cloud", LATCHED) as maps:
+            self.until(lambda: maps and stamp(maps[-1]) > since)
         self.until(lambda: self.ask(joint_positions=measured(self).tolist(), execute=True).code == 1)
 
 
@@ -92,6 +92,12 @@ def cell(nodes):
     result = nodes.ask(joint_positions=LEFT, execute=True)
     assert result.code == Code.SUCCESS, result.message
     return nodes
+
+
+def assert_clear(path):
+    """Of the true post, by the independent checker."""
+    problem = Problem(panda(), Scene([POST]), Request(LEFT, JointGoal(RIGHT)))
+    assert min(problem.gap(np.array(q)) for q in path) > 0
 
 
 def valid(cell, positions):
@@ -137,9 +143,8 @@ def test_a_post_that_only_the_camera_sees_in_mid_move_is_passed_without_contact(
 def test_a_cup_that_is_seen_declared_and_attached_leaves_no_phantom(cell):
     at = tool(np.array(LEFT)) - (0, 0, 0.03)
     cell.look_afresh(FLOOR, Obstacle("cup", Cylinder(radius=0.02, height=0.1, pose=Pose(at))))
-    lowered = {"position": (tool(np.array(LEFT)) - (0, 0, 0.06)).tolist(), "quat_xyzw": None}
-    lowered["quat_xyzw"] = tool_orientation(cell)
-    cell.until(lambda: cell.ask(**lowered).code != Code.SUCCESS)
+    lowered = {"position": (at - (0, 0, 0.03)).tolist(), "quat_xyzw": tool_orientation(cell)}
+    assert "cloud" in cell.ask(**lowered).message
 
     place(cell, "cup", at, (0.04, 0.04, 0.1))
     fingers = ["panda_hand", "panda_leftfinger", "panda_rightfinger"]
