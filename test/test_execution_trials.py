@@ -377,3 +377,13 @@ def test_a_grip_needs_to_know_which_way_the_fingers_would_go():
     rig.fingers = False
     rig.ask("open")
     assert rig.finish().code == Code.STATE_STALE and rig.sim.gripper.width == 0.02
+
+
+def test_opening_leaves_a_wrist_camera_attached():
+    rig = Hand()
+    camera = HeldObject("camera", "panda_hand", Sphere(0.02), ["panda_hand"])
+    rig.current = 1, Scene(held=[camera])
+    rig.ask("open")
+    outcome = rig.finish()
+    assert (outcome.code, rig.current[1].held) == (Code.SUCCESS, (camera,))
+    assert "camera stays attached" in outcome.message

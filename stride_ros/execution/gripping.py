@@ -39,11 +39,11 @@ class Grip(Job):
         if self._grasping and not values.number(force, "force") > 0:
             raise values.wrong("force", "above 0 N", force)
         if object_id and not self._grasping:
-            raise InvalidInput("open takes no object_id; it releases whatever the hand holds")
+            raise InvalidInput("open takes no object_id; it releases whatever is attached to the tool")
         self._target = width if self._grasping else min(width or widest, widest - _SPARE)
         mounts = robot.posture(resting).mounts
-        self._hand = [link for link in mounts if mounts[link][0] == mounts[robot.tool_link][0]]
-        touching = [link for link in self._hand if link in robot.geometry]
+        hand = [link for link in mounts if mounts[link][0] == mounts[robot.tool_link][0]]
+        touching = [link for link in hand if link in robot.geometry]
         self._item = HeldObject(object_id, robot.tool_link, (), touching, mass) if object_id else None
         self._robot, self._force, self.width = robot, force, 0.0
 
@@ -60,10 +60,13 @@ class Grip(Job):
         # The fingers have moved, so the scene has to follow even if a stop comes now.
         if item:
             yield from self._record(self.rig.attach(item), item.name, held=True)
-        released = [] if self._grasping else [held.name for held in scene.held if held.link in self._hand]
+        # Not all that is on the hand: a wrist camera is attached too, and does not fall off.
+        carried = () if self._grasping else scene.held
+        released = [held.name for held in carried if held.link == self._robot.tool_link]
         for name in released:
             yield from self._record(self.rig.detach(name), name, held=False)
         text = f"; {item.name} is attached" if item else "".join(f"; {name} is released" for name in released)
+        text += "".join(f"; {held.name} stays attached" for held in carried if held.name not in released)
         return Outcome(Code.SUCCESS, f"the fingers are {self.width:.4f} m apart{text}")
 
     def _situation(self) -> Scene:
