@@ -387,3 +387,12 @@ def test_opening_leaves_a_wrist_camera_attached():
     outcome = rig.finish()
     assert (outcome.code, rig.current[1].held) == (Code.SUCCESS, (camera,))
     assert "camera stays attached" in outcome.message
+
+
+def test_a_gripper_that_fails_without_moving_has_grasped_nothing():
+    rig = Hand()
+    rig.grip = lambda *_: Command(rig.wall, accepted=True, succeeded=False, report="aborted", width=0.04)
+    rig.ask("grasp", "cube")
+    outcome = rig.finish()
+    assert (outcome.code, rig.current[1].held) == (Code.CONTROL_FAILED, ())
+    assert "0.0800 m apart" in outcome.message

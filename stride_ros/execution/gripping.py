@@ -22,7 +22,7 @@ class Grip(Job):
     """Grasp `object_id`, of this `width` [m] and `mass` [kg], with `force` [N]; or open to `width`.
 
     Attributes:
-        width: The opening that the driver reported at the end.
+        width: The opening that was measured at the end.
     """
 
     def __init__(
@@ -93,6 +93,8 @@ class Grip(Job):
         before, self.width = self.width, command.width
         if command.succeeded is not None:  # The next goal must not begin from an older state.
             yield from self._wait(lambda: abs((self._gap() or 0) - self.width) < _SPARE / 2, PATIENCE)
+        # Some drivers report half the opening, and none reports any after a cancel.
+        self.width = self.width if (gap := self._gap()) is None else gap
         # Franka's driver calls it a failure if the fingers meet an object on their way to a width of 0.
         met = self._grasping and not self._target and _THINNEST < self.width < before - _THINNEST
         if not (command.succeeded or (met and not self.reason)):
