@@ -215,3 +215,10 @@ def test_unheard_fingers_meet_whatever_they_would_at_some_opening(y):
 def test_only_fingers_are_rounded():
     noisy = {"panda_joint1": 0.0200004, "panda_finger_joint1": 0.0200004}
     assert steadied(PANDA, noisy) == noisy | {"panda_finger_joint1": 0.02}
+
+
+def test_an_object_named_like_the_mounting_plane_is_kept_beside_it():
+    live = after(world(box("mounting_plane")), live=LiveScene.of(PANDA, Scene(), mounted=True))
+    assert [type(item.shapes[0]).__name__ for item in live.scene.obstacles] == ["Box", "Plane"]
+    cell = build_workcell(PANDA, live.scene, READY)
+    assert not touching(cell, np.array(cell.start.q))

@@ -85,7 +85,9 @@ class LiveScene:
             parts["frames"].pop(name, None)
         if self.mounted:
             plane, standing = _mounting_plane(self.robot)
-            parts["obstacles"] = (*(item for item in parts["obstacles"] if item.name != plane.name), plane)
+            while plane.name in self.world.names or plane.name in self.held:
+                plane = replace(plane, name=f"{plane.name}_")
+            parts["obstacles"] = (*parts["obstacles"], plane)
             allowed |= {(link, plane.name) for link in standing}
         return Scene(
             held=[entry.item for entry in self.held.values()],
