@@ -222,3 +222,8 @@ def test_an_object_named_like_the_mounting_plane_is_kept_beside_it():
     assert [type(item.shapes[0]).__name__ for item in live.scene.obstacles] == ["Box", "Plane"]
     cell = build_workcell(PANDA, live.scene, READY)
     assert not touching(cell, np.array(cell.start.q))
+
+
+def test_removing_everything_spares_a_move_groups_objects():
+    live = after(world(box("theirs")), sender="move_group")
+    assert list(places(after(world(box("ours")), world({"operation": 1}), live=live))) == ["theirs"]

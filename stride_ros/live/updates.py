@@ -62,11 +62,15 @@ class _Update(Objects):
             self._attempt(OCTOMAP, "the octomap", check_placed_octomap, world["octomap"])
         live.colors.update((entry["id"], entry["color"]) for entry in listed(message, "object_colors"))
 
+    def _senders(self, key: Key) -> bool:
+        """Whether a part came from the sender's side: the move_group, or everyone else."""
+        return (key in self.live.followed) == self._following
+
     def _clear(self, chosen: Callable[[Key], bool]) -> None:
         live = self.live
         tables = {"object": live.world.names, "held": live.held, "frame": live.world.fixed}
         keys = {(kind, name) for kind, names in tables.items() for name in names} | live.gaps.keys()
-        for kind, name in filter(chosen, keys & live.followed if self._following else keys - live.followed):
+        for kind, name in [key for key in keys if chosen(key) and self._senders(key)]:
             live.gaps.pop((kind, name), None)
             live.followed.discard((kind, name))
             if kind == "object":
@@ -114,7 +118,8 @@ class _Update(Objects):
             self._attempt(("object", name), f"the object {name!r}", change, message, self._replaces(message))
             return
         missing = [other for kind, other in live.gaps if kind == "object"]
-        for each in [name] if name else [*{*live.world.names, *missing}]:
+        everything = [other for other in {*live.world.names, *missing} if self._senders(("object", other))]
+        for each in [name] if name else everything:
             if live.gaps.pop(("object", each), None) is None or each in live.world.names:
                 self._attempt(("object", each), f"the object {each!r}", self.remove, each)
 
