@@ -227,3 +227,21 @@ def test_an_object_named_like_the_mounting_plane_is_kept_beside_it():
 def test_removing_everything_spares_a_move_groups_objects():
     live = after(world(box("theirs")), sender="move_group")
     assert list(places(after(world(box("ours")), world({"operation": 1}), live=live))) == ["theirs"]
+
+
+def test_a_move_group_that_repeats_itself_does_not_undo_a_pick_and_place():
+    whole = world(box("cup"), is_diff=False)
+    live = after(hand({"id": "cup"}), live=after(whole, sender="move_group"))
+    live = after(whole, live=live, sender="move_group")
+    assert (places(live), list(live.held)) == ({}, ["cup"])
+    live = after(hand({"id": "cup", "operation": 1}), live=live, at=TURNED)
+    assert places(live) == {"cup": [[0, 0.3, 0.4]]}
+    for message in whole, {}:
+        assert places(after(message, live=live, sender="move_group")) == places(live)
+    moved = after(world(box("cup", (1, 0, 0))), live=live, sender="move_group")
+    assert places(moved) == {"cup": [[1, 0, 0]]}
+
+
+def test_an_own_object_outlasts_a_move_group_that_had_one_of_its_name():
+    live = after(world(box("table")), {}, live=after(world(box("table"))), sender="move_group")
+    assert list(places(live)) == ["table"]

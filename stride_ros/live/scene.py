@@ -46,6 +46,7 @@ class LiveScene:
         joints: The state in the scene's file. It is never taken for the current one.
         gaps: Why each part that could not be taken in is missing. Planning is refused while there is one.
         followed: The parts that came from a move_group, and that its next whole scene replaces.
+        overridden: The parts of a move_group's objects as it last gave them, where others have changed those.
         mounted: Whether the arm stands on an endless plane, which no message removes.
     """
 
@@ -59,6 +60,7 @@ class LiveScene:
     colors: dict[str, Any] = field(default_factory=dict)
     gaps: dict[Key, str] = field(default_factory=dict)
     followed: set[Key] = field(default_factory=set)
+    overridden: dict[str, object] = field(default_factory=dict)
 
     @classmethod
     def of(cls, robot: Robot, scene: Scene, mounted: bool = False) -> LiveScene:
@@ -73,7 +75,9 @@ class LiveScene:
         return cls(robot, world, attached, scene.contact_rules, dict(scene.joints), mounted)
 
     def copy(self, place: Callable[[str], Pose] | None = None) -> LiveScene:
-        tables = {key: getattr(self, key).copy() for key in ("held", "colors", "gaps", "followed")}
+        tables = {
+            key: getattr(self, key).copy() for key in ("held", "colors", "gaps", "followed", "overridden")
+        }
         return replace(self, world=self.world.copy(place), **tables)
 
     @cached_property

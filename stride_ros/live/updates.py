@@ -11,6 +11,7 @@ from stride_ros.files import values
 from stride_ros.files.fields import Message, convert, listed
 from stride_ros.live.objects import Absent, Current, Objects
 from stride_ros.live.scene import Key, LiveScene
+from stride_ros.live.world import LiveWorld
 from stride_ros.scene.contacts import contact_rules, read_matrix
 from stride_ros.scene.scene_message import SCENE, WORLD, check_padding, check_placed_octomap, check_scale
 from stride_ros.scene.state_message import ATTACHED, STATE, read_state
@@ -124,7 +125,15 @@ class _Update(Objects):
                 self._attempt(("object", each), f"the object {each!r}", self.remove, each)
 
     def _change(self, name: str, message: Message) -> None:
-        self.change(name, OPERATIONS.read(message.get("operation", "add")), message)
+        live, operation = self.live, OPERATIONS.read(message.get("operation", "add"))
+        if self._following and name in live.overridden:
+            if operation == "add" and (name in live.held or name in live.world.names):
+                sent = LiveWorld(live.robot.base_aliases, self.locate)
+                sent.apply({**message, "operation": operation})
+                if sent.parts(name) == live.overridden[name]:
+                    return  # A move_group repeats itself in each whole scene, and never hears of a grasp.
+            del live.overridden[name]
+        self.change(name, operation, message)
 
     def _attached(self, message: Message, only_add: bool) -> None:
         live, body = self.live, OBJECT.check(message.get("object"))
@@ -171,16 +180,25 @@ class _Update(Objects):
         self, key: Key, what: str, action: Callable[[Any], None], part: Any, mends: bool = True
     ) -> None:
         """Take one part in. If that works and `mends`, an earlier gap in its place is closed."""
-        live = self.live
+        live, (kind, name) = self.live, key
+        body = kind in ("object", "held")
+        old = live.world.parts(name) if body and name in live.world.names else None
+        theirs = ("object", name) in live.followed
         try:
             convert(action, part, what)
         except PlanningError as error:
             self.faults.append(str(error))
-            lost = key[0] in ("object", "held", "matrix") and not isinstance(error.__context__, Absent)
+            lost = (body or kind == "matrix") and not isinstance(error.__context__, Absent)
             if not (isinstance(error, Unsupported) or (lost and not self._told)):
                 return
-            live.gaps[key] = str(error) + _REMEDIES.get(key[0], "")
+            live.gaps[key] = str(error) + _REMEDIES.get(kind, "")
         else:
             if mends:
                 live.gaps.pop(key, None)
+            if body and not self._following:
+                live.followed.discard(("object", name))
+                if old and theirs:
+                    live.overridden[name] = old
+            elif kind == "object" and old and not theirs:
+                return  # It stays Stride's own, so a move_group that starts afresh does not take it away.
         (live.followed.add if self._following else live.followed.discard)(key)
