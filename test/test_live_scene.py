@@ -245,3 +245,12 @@ def test_a_move_group_that_repeats_itself_does_not_undo_a_pick_and_place():
 def test_an_own_object_outlasts_a_move_group_that_had_one_of_its_name():
     live = after(world(box("table")), {}, live=after(world(box("table"))), sender="move_group")
     assert list(places(live)) == ["table"]
+
+
+def test_an_obstacle_with_a_held_objects_id_is_still_avoided():
+    live = after(hand(box("part", (0, 0, 0.16), "panda_hand")), world(box("part", (0.307, 0, 0.6))))
+    cell = build_workcell(PANDA, live.scene, READY)
+    assert "part in the world" in touching(cell, np.array(cell.start.q))
+    assert list(live.world.names) == ["part"]
+    filed = LiveScene.of(PANDA, Scene([Obstacle("part", Box((1, 1, 1)))], live.scene.held))
+    assert not places(filed)

@@ -69,7 +69,8 @@ class LiveScene:
         world, held = LiveWorld.of(scene, robot.base_aliases), scene.held
         if scene.joints.keys() >= set(robot.joint_names):
             held = cell.held
-            for item in held:
+        for item in held:
+            if item.shapes and item.frame != item.name:
                 world.remove(item.name)
         attached = {item.name: Attached(item, IDENTITY, {}) for item in held}
         return cls(robot, world, attached, scene.contact_rules, dict(scene.joints), mounted)
@@ -87,6 +88,12 @@ class LiveScene:
         parts["anchored_frames"].update(self.held_frames())
         for name in self.held:
             parts["frames"].pop(name, None)
+        # A `Scene` takes an obstacle with a held object's name for that object. In MoveIt they are two.
+        carried = {name for name, (item, *_) in self.held.items() if item.shapes and item.frame != name}
+        parts["obstacles"] = tuple(
+            replace(item, name=f"{item.name} in the world") if item.name in carried else item
+            for item in parts["obstacles"]
+        )
         if self.mounted:
             plane, standing = _mounting_plane(self.robot)
             while plane.name in self.world.names or plane.name in self.held:
