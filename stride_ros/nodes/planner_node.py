@@ -102,7 +102,7 @@ class PlannerService:
             log.info("moveit_msgs is not installed, so MoveIt's interfaces are not served.")
         serve_plan_trajectory(jobs, planning, moving)
         publish_diagnostics(node, robot.name, self._health)
-        owner.side.start()
+        owner.start()
         log.info(f"Ready to plan for {robot.name}.")
 
     def close(self) -> None:

@@ -1,5 +1,6 @@
 """planner_node among other nodes, and without the packages that it can do without."""
 
+import json
 import os
 import sys
 from pathlib import Path
@@ -82,11 +83,14 @@ def test_it_follows_a_move_groups_scene():
     import moveit_messages as mm
 
     with Client() as client:
+        versions = []
+        client.node.create_subscription(String, "scene_link/scene", versions.append, LATCHED)
         client.start(
             "planner_node", robot="panda", mounting_plane=True, follow_namespace=f"{client.namespace}/moveit"
         )
         client.action = client.action_client(PlanTrajectory, "plan_trajectory")
         assert "move_group's scene is not known" in client.plan(**ACROSS).message
+        assert versions and all(json.loads(version.data)["refusal"] for version in versions)
 
         leader = MoveGroupStandIn(client.node, mm.scene_of(mm.box(), is_diff=False))
         client.until(lambda: len(leader.masks) == 2)

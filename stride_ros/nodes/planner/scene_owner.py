@@ -29,7 +29,7 @@ _POLL = 0.02  # [s]
 class SceneOwner:
     """Holds the live scene, and sends each version to the other nodes.
 
-    Whatever changes it must run in the callback group `side`, which the caller starts.
+    Whatever changes it must run in the callback group `side`, which `start` starts.
 
     Attributes:
         latest: The version and the scene.
@@ -42,8 +42,14 @@ class SceneOwner:
         self.side = SideThread(node, self._lose_track)
         self.on_reload: Callable[[LiveScene], object] = lambda live: None
         live = self._load(path)
-        self.latest = self._link.publish(live.scene), live
+        self.latest = self._link.publish(live.scene, "planner_node is still starting"), live
         node.add_on_set_parameters_callback(self._set_parameters)
+
+    def start(self) -> None:
+        """Let other nodes rely on the scene. Until now it may have lacked a gap, such as a move_group's."""
+        live = self.latest[1]
+        self.latest = self._link.publish(live.scene, live.refusal), live
+        self.side.start()
 
     def settled(self, should_stop: Callable[[], bool]) -> tuple[int, LiveScene]:
         """`latest`, once the updates that have come are in it. Not for the executor's thread."""
