@@ -30,6 +30,7 @@ from stride_ros.scene.shapes import Mesh
 HEARTBEAT = 0.1  # [s]
 
 _SCENE, _MESHES, _VERSION = "scene_link/scene", "scene_link/meshes", "scene_link/version"
+_NEW_OWNER = 10**8  # Versions this far apart have two owners, since each counts on from its own start [ns].
 _ARRAYS = "vertices", "triangles"
 
 
@@ -91,6 +92,7 @@ class SceneCopy:
         self._text = self._read_text = ""
         self._arrays: Any = None
         self._meshes: dict[str, Mesh] = {}
+        self._version, self._bodies, self._lost = 0, set[str](), set[str]()
         self._reader = ThreadPoolExecutor(1, thread_name_prefix="scene_copy")
         self._changed = node.create_guard_condition(on_change)
         node.create_subscription(String, _SCENE, self._hear_scene, LATCHED)
@@ -101,6 +103,17 @@ class SceneCopy:
     def age(self) -> float:
         """Seconds since the owner last confirmed the version held. It grows while a newer one is read."""
         return time.monotonic() - self._confirmed
+
+    @property
+    def loss(self) -> str:
+        """What an owner has forgotten by restarting, and has not been given again; empty if nothing."""
+        names = ", ".join(sorted(self._lost))
+        return names and f"planner_node has restarted without {names}"
+
+    def _note_bodies(self, version: int, scene: Scene) -> None:
+        bodies = {item.name for item in scene.obstacles} | {f"the held {item.name}" for item in scene.held}
+        forgotten = self._bodies if abs(version - self._version) > _NEW_OWNER else set()
+        self._version, self._bodies, self._lost = version, bodies, (self._lost | forgotten) - bodies
 
     def _hear_scene(self, message: String) -> None:
         self._text = message.data
@@ -121,6 +134,7 @@ class SceneCopy:
             if (content := self._with_meshes(text)) is None:
                 return
             scene = Scene.from_message(content["scene"])
+            self._note_bodies(content["version"], scene)
             if self._prepare:
                 self._prepare(scene)
             version, problem = content["version"], content["refusal"]

@@ -11,7 +11,7 @@ from executor_client import PATIENT, Code, await_readiness, line, result_of, und
 from mock_controller import MockController
 from ros_problems import JOINTS
 
-from stride_ros import Scene
+from stride_ros import Box, Obstacle, Pose, Scene
 from stride_ros.nodes.scene_link import ScenePublisher
 
 
@@ -91,6 +91,25 @@ def test_a_malformed_trajectory_is_refused_with_its_fault(rig):
     graph, mock = rig
     count, result = len(mock.goals), result_of(graph, line(mock.position, np.nan, 1))
     assert result.code == Code.INVALID_MOTION_PLAN and "finite" in result.message and len(mock.goals) == count
+
+
+def test_nothing_moves_while_a_restarted_planner_lacks_an_obstacle(rig):
+    graph, mock = rig
+
+    def stand_still():
+        graph.pause(0.5)
+        return result_of(graph, line(mock.position, 0.0, 1))
+
+    furnished = Scene([Obstacle("shelf", Box((0.1, 0.1, 0.1), Pose((2, 0, 0))))])
+    ScenePublisher(graph.node).publish(furnished)
+    assert stand_still().code == Code.SUCCESS
+    restarted = ScenePublisher(graph.node)
+    restarted.publish(Scene())
+    result = stand_still()
+    assert result.code == Code.SENSOR_INFO_STALE and "restarted without shelf" in result.message
+    for scene in furnished, Scene():
+        restarted.publish(scene)
+        assert stand_still().code == Code.SUCCESS
 
 
 @pytest.mark.parametrize("bad", [{"max_speed": 1.5}, {"stiffness": [600.0]}])

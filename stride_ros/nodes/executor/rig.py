@@ -69,6 +69,8 @@ class RosRig:
             return self._scenes.problem
         if (age := self._scenes.age) > self._max_scene_age:
             return f"planner_node has not confirmed the scene for {age:.3g} s"
+        if loss := self._scenes.loss:
+            return f"{loss}; give each again, or restart executor_node to go on without"
         return current
 
     def absence(self, gripper: bool) -> str:
