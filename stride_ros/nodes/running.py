@@ -37,12 +37,15 @@ class Service(Protocol):
 
 
 class _Signals:
-    """Notes SIGINT and SIGTERM. rclpy's own handlers would shut DDS down with goals still unanswered."""
+    """Notes the signals to end. rclpy's own handlers would shut DDS down with goals still unanswered."""
 
     def __init__(self) -> None:
         self.received, self.interrupting = False, True
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, self._handle)
+        # A terminal that is closed, or an ssh link that drops, must brake too; unless under nohup.
+        if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
+            signal.signal(signal.SIGHUP, self._handle)
 
     def _handle(self, *_: object) -> None:
         first, self.received = not self.received, True
