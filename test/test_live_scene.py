@@ -254,3 +254,12 @@ def test_an_obstacle_with_a_held_objects_id_is_still_avoided():
     assert list(live.world.names) == ["part"]
     filed = LiveScene.of(PANDA, Scene([Obstacle("part", Box((1, 1, 1)))], live.scene.held))
     assert not places(filed)
+
+
+@pytest.mark.parametrize("first", [None, {}, world({"id": "cup", "operation": 1})])
+def test_a_move_groups_next_object_in_the_place_of_a_grasped_one_is_no_repeat(first):
+    live = after(hand({"id": "cup"}), live=after(world(box("cup")), sender="move_group"))
+    if first is not None:
+        live = after(first, live=live, sender="move_group", faults=bool(first))
+    live = after(world(box("cup"), is_diff=first is None), live=live, sender="move_group")
+    assert list(live.world.names) == ["cup"]

@@ -56,6 +56,10 @@ class _Update(Objects):
             for entry in listed(message, key):
                 self._attempt((key, entry.get("link_name", "")), key, check, entry)
         world = WORLD.check(message.get("world"))
+        if self._following:
+            # Only a whole scene repeats an object. In a diff it is news, even in its old place.
+            named = {entry.get("id") for entry in listed(world, "collision_objects")}
+            live.overridden = {name: old for name, old in live.overridden.items() if (name in named) == whole}
         for entry in listed(world, "collision_objects"):
             self._object(OBJECT.check(entry))
         octomap = (world.get("octomap") or {}).get("octomap") or {}
