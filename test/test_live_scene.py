@@ -229,8 +229,10 @@ def test_removing_everything_spares_a_move_groups_objects():
     assert list(places(after(world(box("ours")), world({"operation": 1}), live=live))) == ["theirs"]
 
 
-def test_a_move_group_that_repeats_itself_does_not_undo_a_pick_and_place():
-    whole = world(box("cup"), is_diff=False)
+@pytest.mark.parametrize("mesh", [False, True])
+def test_a_move_group_that_repeats_itself_does_not_undo_a_pick_and_place(mesh):
+    triangle = {"primitives": [], "meshes": [{"vertices": np.eye(3), "triangles": np.array([[0, 1, 2]])}]}
+    whole = world(box("cup") | (triangle if mesh else {}), is_diff=False)
     live = after(hand({"id": "cup"}), live=after(whole, sender="move_group"))
     live = after(whole, live=live, sender="move_group")
     assert (places(live), list(live.held)) == ({}, ["cup"])

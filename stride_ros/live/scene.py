@@ -46,7 +46,7 @@ class LiveScene:
         joints: The state in the scene's file. It is never taken for the current one.
         gaps: Why each part that could not be taken in is missing. Planning is refused while there is one.
         followed: The parts that came from a move_group, and that its next whole scene replaces.
-        overridden: The parts of a move_group's objects as it last gave them, where others have changed those.
+        overridden: What a move_group last gave for each of its objects that others have since changed.
         mounted: Whether the arm stands on an endless plane, which no message removes.
     """
 

@@ -134,7 +134,7 @@ class _Update(Objects):
             if operation == "add" and (name in live.held or name in live.world.names):
                 sent = LiveWorld(live.robot.base_aliases, self.locate)
                 sent.apply({**message, "operation": operation})
-                if sent.parts(name) == live.overridden[name]:
+                if sent.content(name) == live.overridden[name]:
                     return  # A move_group repeats itself in each whole scene, and never hears of a grasp.
             del live.overridden[name]
         self.change(name, operation, message)
@@ -186,8 +186,8 @@ class _Update(Objects):
         """Take one part in. If that works and `mends`, an earlier gap in its place is closed."""
         live, (kind, name) = self.live, key
         body = kind in ("object", "held")
-        old = live.world.parts(name) if body and name in live.world.names else None
-        theirs = ("object", name) in live.followed
+        present, theirs = body and name in live.world.names, ("object", name) in live.followed
+        old = live.world.content(name) if present and theirs and not self._following else None
         try:
             convert(action, part, what)
         except PlanningError as error:
@@ -201,8 +201,8 @@ class _Update(Objects):
                 live.gaps.pop(key, None)
             if body and not self._following:
                 live.followed.discard(("object", name))
-                if old and theirs:
+                if old:
                     live.overridden[name] = old
-            elif kind == "object" and old and not theirs:
+            elif kind == "object" and present and not theirs:
                 return  # It stays Stride's own, so a move_group that starts afresh does not take it away.
         (live.followed.add if self._following else live.followed.discard)(key)

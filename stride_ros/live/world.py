@@ -7,6 +7,7 @@ from copy import copy
 
 from stride_ros.scene.pose import Pose
 from stride_ros.scene.scene import Scene
+from stride_ros.scene.shapes import Mesh
 from stride_ros.scene.world import Anchor, World
 
 
@@ -44,6 +45,15 @@ class LiveWorld(World):
     def fixed(self) -> dict[str, Anchor]:
         """The frames that belong to no object. They may be changed in place."""
         return self._fixed
+
+    def content(self, name: str) -> object:
+        """A value that is equal for equal objects in equal places, although meshes compare by identity."""
+        _, pose, shapes, subframes = self.parts(name)
+        forms = [
+            (s.vertices.tobytes(), s.triangles.tobytes(), s.pose) if isinstance(s, Mesh) else s
+            for s in shapes
+        ]
+        return pose, forms, subframes
 
     def anchor(self, frame: str) -> Anchor | None:
         """Where a frame is, if this world defines it."""
