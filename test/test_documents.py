@@ -71,7 +71,7 @@ def test_refuses(read, content, text):
 
 
 def test_refuses_missing_and_oversized_files(tmp_path):
-    with pytest.raises(MalformedFile, match="absent.yaml: cannot be read: No such file"):
+    with pytest.raises(MalformedFile, match=r"absent\.yaml: cannot be read: No such file"):
         read_yaml(tmp_path / "absent.yaml")
     with pytest.raises(MalformedFile, match="Is a directory"):
         read_yaml(tmp_path)
