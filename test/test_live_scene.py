@@ -215,3 +215,53 @@ def test_unheard_fingers_meet_whatever_they_would_at_some_opening(y):
 def test_only_fingers_are_rounded():
     noisy = {"panda_joint1": 0.0200004, "panda_finger_joint1": 0.0200004}
     assert steadied(PANDA, noisy) == noisy | {"panda_finger_joint1": 0.02}
+
+
+def test_an_object_named_like_the_mounting_plane_is_kept_beside_it():
+    live = after(world(box("mounting_plane")), live=LiveScene.of(PANDA, Scene(), mounted=True))
+    assert [type(item.shapes[0]).__name__ for item in live.scene.obstacles] == ["Box", "Plane"]
+    cell = build_workcell(PANDA, live.scene, READY)
+    assert not touching(cell, np.array(cell.start.q))
+
+
+def test_removing_everything_spares_a_move_groups_objects():
+    live = after(world(box("theirs")), sender="move_group")
+    assert list(places(after(world(box("ours")), world({"operation": 1}), live=live))) == ["theirs"]
+
+
+@pytest.mark.parametrize("mesh", [False, True])
+def test_a_move_group_that_repeats_itself_does_not_undo_a_pick_and_place(mesh):
+    triangle = {"primitives": [], "meshes": [{"vertices": np.eye(3), "triangles": np.array([[0, 1, 2]])}]}
+    whole = world(box("cup") | (triangle if mesh else {}), is_diff=False)
+    live = after(hand({"id": "cup"}), live=after(whole, sender="move_group"))
+    live = after(whole, live=live, sender="move_group")
+    assert (places(live), list(live.held)) == ({}, ["cup"])
+    live = after(hand({"id": "cup", "operation": 1}), live=live, at=TURNED)
+    assert places(live) == {"cup": [[0, 0.3, 0.4]]}
+    for message in whole, {}:
+        assert places(after(message, live=live, sender="move_group")) == places(live)
+    moved = after(world(box("cup", (1, 0, 0))), live=live, sender="move_group")
+    assert places(moved) == {"cup": [[1, 0, 0]]}
+
+
+def test_an_own_object_outlasts_a_move_group_that_had_one_of_its_name():
+    live = after(world(box("table")), {}, live=after(world(box("table"))), sender="move_group")
+    assert list(places(live)) == ["table"]
+
+
+def test_an_obstacle_with_a_held_objects_id_is_still_avoided():
+    live = after(hand(box("part", (0, 0, 0.16), "panda_hand")), world(box("part", (0.307, 0, 0.6))))
+    cell = build_workcell(PANDA, live.scene, READY)
+    assert "part in the world" in touching(cell, np.array(cell.start.q))
+    assert list(live.world.names) == ["part"]
+    filed = LiveScene.of(PANDA, Scene([Obstacle("part", Box((1, 1, 1)))], live.scene.held))
+    assert not places(filed)
+
+
+@pytest.mark.parametrize("first", [None, {}, world({"id": "cup", "operation": 1})])
+def test_a_move_groups_next_object_in_the_place_of_a_grasped_one_is_no_repeat(first):
+    live = after(hand({"id": "cup"}), live=after(world(box("cup")), sender="move_group"))
+    if first is not None:
+        live = after(first, live=live, sender="move_group", faults=bool(first))
+    live = after(world(box("cup"), is_diff=first is None), live=live, sender="move_group")
+    assert list(live.world.names) == ["cup"]

@@ -46,6 +46,7 @@ class LiveScene:
         joints: The state in the scene's file. It is never taken for the current one.
         gaps: Why each part that could not be taken in is missing. Planning is refused while there is one.
         followed: The parts that came from a move_group, and that its next whole scene replaces.
+        overridden: What a move_group last gave for each of its objects that others have since changed.
         mounted: Whether the arm stands on an endless plane, which no message removes.
     """
 
@@ -59,6 +60,7 @@ class LiveScene:
     colors: dict[str, Any] = field(default_factory=dict)
     gaps: dict[Key, str] = field(default_factory=dict)
     followed: set[Key] = field(default_factory=set)
+    overridden: dict[str, object] = field(default_factory=dict)
 
     @classmethod
     def of(cls, robot: Robot, scene: Scene, mounted: bool = False) -> LiveScene:
@@ -67,13 +69,16 @@ class LiveScene:
         world, held = LiveWorld.of(scene, robot.base_aliases), scene.held
         if scene.joints.keys() >= set(robot.joint_names):
             held = cell.held
-            for item in held:
+        for item in held:
+            if item.shapes and item.frame != item.name:
                 world.remove(item.name)
         attached = {item.name: Attached(item, IDENTITY, {}) for item in held}
         return cls(robot, world, attached, scene.contact_rules, dict(scene.joints), mounted)
 
     def copy(self, place: Callable[[str], Pose] | None = None) -> LiveScene:
-        tables = {key: getattr(self, key).copy() for key in ("held", "colors", "gaps", "followed")}
+        tables = {
+            key: getattr(self, key).copy() for key in ("held", "colors", "gaps", "followed", "overridden")
+        }
         return replace(self, world=self.world.copy(place), **tables)
 
     @cached_property
@@ -83,9 +88,17 @@ class LiveScene:
         parts["anchored_frames"].update(self.held_frames())
         for name in self.held:
             parts["frames"].pop(name, None)
+        # A `Scene` takes an obstacle with a held object's name for that object. In MoveIt they are two.
+        carried = {name for name, (item, *_) in self.held.items() if item.shapes and item.frame != name}
+        parts["obstacles"] = tuple(
+            replace(item, name=f"{item.name} in the world") if item.name in carried else item
+            for item in parts["obstacles"]
+        )
         if self.mounted:
             plane, standing = _mounting_plane(self.robot)
-            parts["obstacles"] = (*(item for item in parts["obstacles"] if item.name != plane.name), plane)
+            while plane.name in self.world.names or plane.name in self.held:
+                plane = replace(plane, name=f"{plane.name}_")
+            parts["obstacles"] = (*parts["obstacles"], plane)
             allowed |= {(link, plane.name) for link in standing}
         return Scene(
             held=[entry.item for entry in self.held.values()],

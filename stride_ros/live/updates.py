@@ -11,6 +11,7 @@ from stride_ros.files import values
 from stride_ros.files.fields import Message, convert, listed
 from stride_ros.live.objects import Absent, Current, Objects
 from stride_ros.live.scene import Key, LiveScene
+from stride_ros.live.world import LiveWorld
 from stride_ros.scene.contacts import contact_rules, read_matrix
 from stride_ros.scene.scene_message import SCENE, WORLD, check_padding, check_placed_octomap, check_scale
 from stride_ros.scene.state_message import ATTACHED, STATE, read_state
@@ -55,6 +56,10 @@ class _Update(Objects):
             for entry in listed(message, key):
                 self._attempt((key, entry.get("link_name", "")), key, check, entry)
         world = WORLD.check(message.get("world"))
+        if self._following:
+            # Only a whole scene repeats an object. In a diff it is news, even in its old place.
+            named = {entry.get("id") for entry in listed(world, "collision_objects")}
+            live.overridden = {name: old for name, old in live.overridden.items() if (name in named) == whole}
         for entry in listed(world, "collision_objects"):
             self._object(OBJECT.check(entry))
         octomap = (world.get("octomap") or {}).get("octomap") or {}
@@ -62,11 +67,15 @@ class _Update(Objects):
             self._attempt(OCTOMAP, "the octomap", check_placed_octomap, world["octomap"])
         live.colors.update((entry["id"], entry["color"]) for entry in listed(message, "object_colors"))
 
+    def _senders(self, key: Key) -> bool:
+        """Whether a part came from the sender's side: the move_group, or everyone else."""
+        return (key in self.live.followed) == self._following
+
     def _clear(self, chosen: Callable[[Key], bool]) -> None:
         live = self.live
         tables = {"object": live.world.names, "held": live.held, "frame": live.world.fixed}
         keys = {(kind, name) for kind, names in tables.items() for name in names} | live.gaps.keys()
-        for kind, name in filter(chosen, keys & live.followed if self._following else keys - live.followed):
+        for kind, name in [key for key in keys if chosen(key) and self._senders(key)]:
             live.gaps.pop((kind, name), None)
             live.followed.discard((kind, name))
             if kind == "object":
@@ -114,12 +123,21 @@ class _Update(Objects):
             self._attempt(("object", name), f"the object {name!r}", change, message, self._replaces(message))
             return
         missing = [other for kind, other in live.gaps if kind == "object"]
-        for each in [name] if name else [*{*live.world.names, *missing}]:
+        everything = [other for other in {*live.world.names, *missing} if self._senders(("object", other))]
+        for each in [name] if name else everything:
             if live.gaps.pop(("object", each), None) is None or each in live.world.names:
                 self._attempt(("object", each), f"the object {each!r}", self.remove, each)
 
     def _change(self, name: str, message: Message) -> None:
-        self.change(name, OPERATIONS.read(message.get("operation", "add")), message)
+        live, operation = self.live, OPERATIONS.read(message.get("operation", "add"))
+        if self._following and name in live.overridden:
+            if operation == "add" and (name in live.held or name in live.world.names):
+                sent = LiveWorld(live.robot.base_aliases, self.locate)
+                sent.apply({**message, "operation": operation})
+                if sent.content(name) == live.overridden[name]:
+                    return  # A move_group repeats itself in each whole scene, and never hears of a grasp.
+            del live.overridden[name]
+        self.change(name, operation, message)
 
     def _attached(self, message: Message, only_add: bool) -> None:
         live, body = self.live, OBJECT.check(message.get("object"))
@@ -166,16 +184,25 @@ class _Update(Objects):
         self, key: Key, what: str, action: Callable[[Any], None], part: Any, mends: bool = True
     ) -> None:
         """Take one part in. If that works and `mends`, an earlier gap in its place is closed."""
-        live = self.live
+        live, (kind, name) = self.live, key
+        body = kind in ("object", "held")
+        present, theirs = body and name in live.world.names, ("object", name) in live.followed
+        old = live.world.content(name) if present and theirs and not self._following else None
         try:
             convert(action, part, what)
         except PlanningError as error:
             self.faults.append(str(error))
-            lost = key[0] in ("object", "held", "matrix") and not isinstance(error.__context__, Absent)
+            lost = (body or kind == "matrix") and not isinstance(error.__context__, Absent)
             if not (isinstance(error, Unsupported) or (lost and not self._told)):
                 return
-            live.gaps[key] = str(error) + _REMEDIES.get(key[0], "")
+            live.gaps[key] = str(error) + _REMEDIES.get(kind, "")
         else:
             if mends:
                 live.gaps.pop(key, None)
+            if body and not self._following:
+                live.followed.discard(("object", name))
+                if old:
+                    live.overridden[name] = old
+            elif kind == "object" and present and not theirs:
+                return  # It stays Stride's own, so a move_group that starts afresh does not take it away.
         (live.followed.add if self._following else live.followed.discard)(key)
