@@ -121,6 +121,10 @@ class CloudCopy:
                 stamps = {_CLOUD: stamp / NANOSECONDS}
                 self.sight = Sight(cloud, stamps, state["joints"], state["padding"], frame)
             if self.sight and stamp == state["cloud"]:
-                self.sight.stamps, self.sight.joints, self.sight.frame = state["stamps"], state["joints"], frame
+                self.sight.stamps, self.sight.joints, self.sight.frame = (
+                    state["stamps"],
+                    state["joints"],
+                    frame,
+                )
         if self.sight is not old:
             self._on_change()

@@ -148,7 +148,9 @@ def test_a_cup_that_is_seen_declared_and_attached_leaves_no_phantom(cell):
 
     place(cell, "cup", at, (0.04, 0.04, 0.1))
     fingers = ["panda_hand", "panda_leftfinger", "panda_rightfinger"]
-    held = AttachedCollisionObject(link_name="panda_hand", object=CollisionObject(id="cup"), touch_links=fingers)
+    held = AttachedCollisionObject(
+        link_name="panda_hand", object=CollisionObject(id="cup"), touch_links=fingers
+    )
     assert mm.apply(cell, mm.scene_of(attached=[held]))
     result = cell.ask(joint_positions=READY, execute=True)
     assert result.code == Code.SUCCESS, result.message

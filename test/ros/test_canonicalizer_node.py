@@ -77,7 +77,9 @@ def test_two_cameras_are_placed_at_their_stamps_and_bad_clouds_clear_nothing(by_
     with Graph() as graph:
         settings = {"robot": "panda", "cameras": [*clouds], "mounts": mounts, "unseen": "free"}
         node = graph.start("canonicalizer_node", {"/tf": "tf"}, **settings)
-        arm, tf = (graph.node.create_publisher(*x, 10) for x in [(JointState, "joint_states"), (TFMessage, "tf")])
+        arm, tf = (
+            graph.node.create_publisher(*x, 10) for x in [(JointState, "joint_states"), (TFMessage, "tf")]
+        )
         front = graph.node.create_publisher(PointCloud2, "front", 1)
         wrist = graph.node.create_publisher(PointCloud2, "wrist", qos_profile_sensor_data)
         node.await_log("Ready")
@@ -90,7 +92,9 @@ def test_two_cameras_are_placed_at_their_stamps_and_bad_clouds_clear_nothing(by_
                     stamp = Time(seconds=seconds).to_msg()
                     arm.publish(JointState(header=Header(stamp=stamp), name=JOINTS, position=q))
                     poses = {"front": FIXED, "wrist": hand[seconds] * ON_WRIST}
-                    links = from_dict(TFMessage, [write_frame("panda_link0", *item) for item in poses.items()])
+                    links = from_dict(
+                        TFMessage, [write_frame("panda_link0", *item) for item in poses.items()]
+                    )
                     for link in links.transforms:
                         link.header.stamp = stamp
                     tf.publish(links)
@@ -106,7 +110,10 @@ def test_two_cameras_are_placed_at_their_stamps_and_bad_clouds_clear_nothing(by_
             assert boxes_in(maps[0]) == {"front", "wrist"}
             assert (maps[0].header.frame_id, maps[0].header.stamp.sec) == ("panda_link0", 100)
 
-            empty, unplaced = PointCloud2(header=clouds["wrist"].header), view("wrist", DepthCamera(60, 45), FIXED, 50)
+            empty, unplaced = (
+                PointCloud2(header=clouds["wrist"].header),
+                view("wrist", DepthCamera(60, 45), FIXED, 50),
+            )
             for cloud, cause in (empty, "has 0 points"), (unplaced, "must share a clock"):
                 with graph.listening(DiagnosticArray, "/diagnostics") as reports:
                     send(lambda: cause in str(reports), (wrist, cloud))  # noqa: B023

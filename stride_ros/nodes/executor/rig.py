@@ -69,7 +69,7 @@ class RosRig:
             return current
         if (age := self._scenes.declared.age) > self._max_scene_age:
             return f"planner_node has not confirmed the scene for {age:.3g} s"
-        if loss := self._scenes.loss:
+        if loss := self._scenes.declared.loss:
             return f"{loss}; give each again, or restart executor_node to go on without"
         return current
 

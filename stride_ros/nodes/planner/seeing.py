@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import time
+from collections.abc import Callable
+
 from rclpy.callback_groups import CallbackGroup
 from rclpy.node import Node
 
@@ -15,6 +18,8 @@ from stride_ros.scene.pose import Pose
 from stride_ros.scene.scene import Obstacle, Scene
 from stride_ros.scene.shapes import Sphere
 
+_PATIENCE = 1.0  # [s] The map may just have been cleared, or the canonicalizer only just discovered.
+_POLL = 0.01  # [s]
 _DECIMALS = 4  # Of a joint's position: the noise of an arm at rest is no reason to mask again.
 
 
@@ -29,6 +34,12 @@ class Seeing:
         with_cloud(robot, ball, [(9.0, 0.0, 0.0)], dict.fromkeys(robot.joint_names, 0.0))
         self._clouds = CloudCopy(node, group=group)
         self._last: tuple[object, Scene] = None, ball
+
+    def await_cloud(self, should_stop: Callable[[], bool]) -> None:
+        """Wait briefly for a fresh one. Not for the executor's thread."""
+        deadline = time.monotonic() + _PATIENCE
+        while self.staleness and not should_stop() and time.monotonic() < deadline:
+            time.sleep(_POLL)
 
     def look(self, declared: Scene) -> tuple[Scene, FrameEstimate | None]:
         """The scene with the cloud, and the canonicalizer's frame. Raises `StaleCloud`.

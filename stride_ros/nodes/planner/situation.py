@@ -90,6 +90,8 @@ class Situations:
         robot, joints = self._robot, dict(start.joints)
         exact = start.use == "exact" and not job.moves and joints.keys() >= set(robot.joint_names)
         unknown = False
+        if self._seeing and start.use != "query":
+            self._seeing.await_cloud(job.should_stop)
         if not exact:
             try:
                 joints = steadied(
