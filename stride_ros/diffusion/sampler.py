@@ -20,6 +20,7 @@ from stride_ros.files import values
 from stride_ros.trajectory.splines import PINNED, straight_path
 
 _MOST = 64
+_BROAD = 3
 
 Guide = Callable[[Floats, int], float]
 """Moves a path down a cost in place, by so many evaluations of it, and returns the cost."""
@@ -74,8 +75,13 @@ class Sampler:
             conditions = np.append(conditions, headings(start[0] - frame_angle, goal[0] - frame_angle))
         self._scene = prior.network.encode(prior.layers, conditions[None])
 
-    def sample(self, sampling: Sampling, guide: Guide, random: np.random.Generator) -> list[Floats]:
-        """(control points, dof) paths from the start to the goal, the cheapest first."""
+    def sample(
+        self, sampling: Sampling, guide: Guide, random: np.random.Generator, scatter: float = 0.0
+    ) -> list[Floats]:
+        """(control points, dof) paths from the start to the goal, the cheapest first.
+
+        `scatter` is the noise left on their broadest modes, to find routes that the prior thinks unlikely.
+        """
         prior, network = self._prior, self._prior.network
         noise = random.standard_normal((sampling.samples, network.modes, network.dof))
         clean: Floats = np.zeros_like(noise)
@@ -90,6 +96,8 @@ class Sampler:
                 np, prior.layers, self._scene, noisy, angles, np.array([shares] * len(noisy))
             )
             clean, noise = separated(noisy, predicted, *shares)
+        if scatter:
+            clean[:, :_BROAD] += scatter * random.standard_normal(clean[:, :_BROAD].shape)
         paths, costs = self._guided(clean, guide, sampling.after)
         return [paths[n] for n in sorted(range(len(paths)), key=costs.__getitem__)]
 

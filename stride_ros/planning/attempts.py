@@ -26,6 +26,7 @@ Attempt = tuple[Trajectory | None, Source, End]
 _ROUNDS_BEFORE_SEARCH = 3
 _ROUNDS_WITHOUT_SEARCH = 100
 _MOST_SHOWN = 16
+_SCATTERS = 1.0, 2.5, 0.0  # in turn, in the rounds that stand in for the search
 # Round by round: how to sample, how many of the samples to refine, and in how many passes at most.
 _ROUNDS = (
     (Sampling(samples=4, levels=(0.9, 0.55), between=0, after=5), 1, 2),
@@ -118,7 +119,8 @@ class Attempts:
                 self._frame_angle,
             )
         sampling, kept, passes = _ROUNDS[min(number, len(_ROUNDS) - 1)]
-        paths = self._samplers[end].sample(self._sampling or sampling, refiner.guide, self._random)
+        scatter = _SCATTERS[number % len(_SCATTERS)] if number >= _ROUNDS_BEFORE_SEARCH else 0.0
+        paths = self._samplers[end].sample(self._sampling or sampling, refiner.guide, self._random, scatter)
         self.paths += paths[: _MOST_SHOWN - len(self.paths)]
         for path in paths[:kept]:
             yield refiner.finish(path, passes), "diffusion", end

@@ -110,7 +110,7 @@ class Site:
 
     def _spot(self, random: np.random.Generator) -> Spot:
         if self.regions:
-            return self.regions[random.integers(len(self.regions))].spot(random)
+            return self.regions[int(random.integers(len(self.regions)))].spot(random)
         approach = random.normal(size=3)
         approach /= np.linalg.norm(approach)
         return self.points[random.integers(len(self.points))] - random.uniform(

@@ -71,7 +71,7 @@ def fresh_queries(site: Site, seed: int) -> Iterator[Query]:
         ):
             names = *site.robot.joint_names, *site.robot.other_joints
             joints = dict(zip(names, [*start, *cell.start.others], strict=True))
-            yield cell.scene, Request(joints, JointGoal(goal), held=cell.held)
+            yield cell.scene, Request(joints, JointGoal(goal.tolist()), held=cell.held)
 
 
 def run_trial(
