@@ -15,7 +15,7 @@ from stride_ros.canonical.predictor import FramePredictor, Status
 from stride_ros.plotting.surfaces import placed
 from stride_ros.robot.robot import Robot
 from stride_ros.scene.pose import Pose
-from stride_ros.scene.shapes import Plane, Shape
+from stride_ros.scene.shapes import Box, Plane, Shape
 from stride_ros.scene.surfaces import surface_points
 from stride_ros.sim.camera import DepthCamera, looking_at
 from stride_ros.training.frame_fitting import SURFACE_POINTS, fit_frame_predictor
@@ -65,7 +65,10 @@ def _workcells(robot: Robot, random: np.random.Generator) -> Iterator[list[Shape
 def _view(robot: Robot, cell: list[Shape], added: list[Shape], random: np.random.Generator) -> Floats:
     """From a camera anywhere around the base that looks at the workcell. It sees the arm and a floor too."""
     heading, away = random.uniform(-np.pi, np.pi), random.uniform(1.0, 1.6)
-    eye = away * np.cos(heading), away * np.sin(heading), random.uniform(0.5, 1.5)
+    # Above a ceiling it would see nothing else.
+    slabs = [shape.pose.position[2] for shape in cell if isinstance(shape, Box) and min(shape.size[:2]) > 2.5]
+    top = min([1.5, *(height - 0.15 for height in slabs if height > 0.5)])
+    eye = away * np.cos(heading), away * np.sin(heading), random.uniform(0.5, top)
     pose = looking_at(eye, surface_points(cell, 50, random).mean(axis=0))
     seen = _CAMERA.render(scene_of([*cell, *added, _FLOOR]), pose, random, robot, resting(robot))
     return placed(seen.reshape(-1, 3), pose.matrix())
