@@ -28,7 +28,6 @@ FROM_CLEAN = np.sqrt(_KEPT_BEFORE) * _BETAS / (1 - _KEPT)
 FROM_NOISY = np.sqrt(1 - _BETAS) * (1 - _KEPT_BEFORE) / (1 - _KEPT)
 SPREAD = np.sqrt(_BETAS * (1 - _KEPT_BEFORE) / (1 - _KEPT))
 
-_TEMPERATURE = 0.5  # MPD halves the noise that it adds.
 _FASTEST = 0.6  # rad between waypoints: the unit of velocity
 _ENDS = [*range(PINNED), *range(-PINNED, 0)]
 
@@ -47,6 +46,7 @@ class Euclidean:
     """MPD's: 14 channels, with each joint's range scaled to [-1, 1]."""
 
     channels_per_joint = 2
+    temperature = 0.5  # MPD halves the noise that it adds.
 
     def __init__(self, robot: Robot) -> None:
         self.dof = len(robot.joint_names)
@@ -115,7 +115,7 @@ class Euclidean:
                 for row in np.flatnonzero(feasible):
                     guide(after[row])
                 x += np.concatenate([(after - before) / self.unit, _velocities(after - before)], axis=-1)
-            x = self.folded(x + _TEMPERATURE * SPREAD[step] * random.standard_normal(x.shape))
+            x = self.folded(x + self.temperature * SPREAD[step] * random.standard_normal(x.shape))
         paths, feasible = self.paths(x, line)
         return list(paths[feasible])
 
@@ -124,6 +124,7 @@ class Wrapped(Euclidean):
     """The slides': 21 channels, wrapped noise on the angles, and that noise's cosine and sine as output."""
 
     channels_per_joint = 3
+    temperature = 1.0
 
     @property
     def unit(self) -> Floats:
