@@ -95,7 +95,7 @@ class FramePredictor:
 
 
 def _closeness(gaps: Floats) -> Floats:
-    return np.maximum(0, 1 - (gaps / _ON_SURFACE) ** 2)
+    return np.asarray(np.maximum(0, 1 - (gaps / _ON_SURFACE) ** 2))
 
 
 def _judged(angle: float, points: Floats, gaps: Floats) -> FrameEstimate:

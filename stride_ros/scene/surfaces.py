@@ -66,7 +66,7 @@ def _surface(shape: Shape) -> Surface:
 
 def _pick(areas: Floats, uniform: Floats) -> np.typing.NDArray[np.intp]:
     totals = np.cumsum(areas)
-    return np.searchsorted(totals, uniform * totals[-1])
+    return np.asarray(np.searchsorted(totals, uniform * totals[-1]))
 
 
 def _box(half: Floats, shape: Shape) -> Surface:

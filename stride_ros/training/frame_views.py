@@ -54,4 +54,4 @@ def _visible(points: Floats, target: Floats, random: np.random.Generator) -> Flo
     column, row = (((side[seen] / span[seen] + 1) * (_PIXELS / 2)).astype(int) for side in (across, down))
     pixels, nearest = row * _PIXELS + column, np.full((_PIXELS + 1) ** 2, np.inf)
     np.minimum.at(nearest, pixels, depth[seen])
-    return points[seen[depth[seen] < nearest[pixels] + 0.08]]
+    return np.asarray(points[seen[depth[seen] < nearest[pixels] + 0.08]])
