@@ -9,11 +9,12 @@ import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
+from stride_ros.errors import Unsupported
 from stride_ros.scene.contacts import ContactRules
 from stride_ros.scene.objects import HeldObject
 from stride_ros.scene.pose import IDENTITY, Pose
 from stride_ros.scene.scene import Scene
-from stride_ros.scene.shapes import Box, Cylinder, Mesh, Plane, Shape, Sphere
+from stride_ros.scene.shapes import Box, Cloud, Cylinder, Mesh, Plane, Shape, Sphere
 
 Fields = dict[str, Any]
 
@@ -75,6 +76,8 @@ def write_object(
 
 
 def _shape(shape: Shape) -> tuple[str, str, Any]:
+    if isinstance(shape, Cloud):
+        raise Unsupported("a PlanningScene cannot hold a point cloud; in ROS, those come from cameras")
     if isinstance(shape, Mesh):
         return "meshes", "mesh_poses", shape
     if isinstance(shape, Plane):

@@ -28,6 +28,7 @@ from tf2_msgs.msg import TFMessage
 from stride_ros import Box, Cylinder, JointGoal, Obstacle, Pose, Request, Scene
 from stride_ros.locations import DATA
 from stride_ros.nodes.robot_source import LATCHED
+from stride_ros.scene.cloud_files import pcd_bytes
 from stride_ros.scene.scene_writer import to_json, write_scene
 from stride_ros.scene.shapes import moved
 
@@ -176,6 +177,12 @@ def test_a_blind_camera_brakes_the_arm_and_stops_planning(cell):
 
     cell.camera("blind", False)
     cell.until(lambda: cell.ask(joint_positions=RIGHT).code == Code.SUCCESS)
+
+
+def test_a_cloud_is_refused_as_the_planners_scene_file(nodes):
+    (path := nodes.folder / "cell.pcd").write_bytes(pcd_bytes(np.eye(3, dtype=np.float32)))
+    answer = nodes.set_parameter("scene_file", str(path))
+    assert not answer.successful and "cannot hold a point cloud" in answer.reason
 
 
 def test_a_turned_workcell_gets_its_frame_and_its_prior(cell):

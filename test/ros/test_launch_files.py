@@ -23,6 +23,7 @@ from std_srvs.srv import Trigger
 from stride_interfaces.action import PlanTrajectory
 from tf2_msgs.msg import TFMessage
 
+from stride_ros import Pose
 from stride_ros.nodes import planner_node, sim_camera_node
 from stride_ros.nodes.canonicalizer import settings as canonicalizer_settings
 from stride_ros.nodes.executor import settings as executor_settings
@@ -100,6 +101,9 @@ def test_the_demo_feeds_rviz_keeps_to_its_namespace_and_brakes_on_ctrl_c(tmp_pat
                 graph.until(lambda name=name: graph.node.get_publishers_info_by_topic(name))
                 [source] = graph.node.get_publishers_info_by_topic(name)
                 assert qos_check_compatible(source.qos_profile, qos_of(topic))[0] != QoSCompatibility.ERROR
+
+        user.drag("goal", Pose((0.1, -0.55, 0.15), (1, 0, 0, 0)))  # Into the undeclared carton.
+        graph.until(lambda: user.ghost_is_red and "collides with cloud" in user.flaw)
 
         fixed_frame = demo().processes[-1].arguments[-1]
         frames = graph.latest(TFMessage, group.remappings["/tf"]).transforms

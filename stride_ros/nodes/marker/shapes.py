@@ -13,7 +13,7 @@ from visualization_msgs.msg import Marker
 from stride_ros.arrays import Floats
 from stride_ros.nodes.messages import from_dict
 from stride_ros.scene.pose import IDENTITY, Pose
-from stride_ros.scene.shapes import Box, Cylinder, Plane, Shape, Sphere
+from stride_ros.scene.shapes import Box, Cloud, Cylinder, Plane, Shape, Sphere
 from stride_ros.view.surfaces import shape_surface
 
 Colour = tuple[float, float, float, float]
@@ -67,6 +67,7 @@ def shape_marker(shape: Shape, colour: Colour) -> Marker:
         case Cylinder():
             width = 2 * shape.radius
             return marker(Marker.CYLINDER, (width, width, shape.height), colour, shape.pose)
+    assert not isinstance(shape, Cloud)  # RViz draws the cameras' own topic.
     return surface_marker(shape_surface(shape), colour, shape.pose)
 
 
