@@ -188,3 +188,17 @@ def test_a_held_mesh_is_cut_into_parts_once_and_before_the_deadline_runs(monkeyp
     plan(request)
     hoop = Obstacle("hoop", ring(0.031, 0.005, Pose(tool_pose(RIGHT).translation)))
     plan(replace(SWING, held=[HeldObject("hoop", "panda_hand_tcp", touch_links=FINGERS)]), Scene([hoop]))
+
+
+@pytest.mark.parametrize("side", [4, 12, 100])
+def test_furniture_is_steered_round_inside_the_mesh_of_a_whole_hall(side):
+    hall = trimesh.creation.box((side, side, 4)).apply_translation((1, -0.5, 1.5))
+    wall = trimesh.creation.box((0.4, 0.02, 0.4)).apply_translation((0.6, 0, 0.15))
+    both = trimesh.util.concatenate([hall, wall])
+    scene = Scene([Obstacle("hall", Mesh(both.vertices, both.faces))])
+    assert plan(SWING, scene, using=planner(fallback=False)).source == "diffusion"
+
+
+def test_a_large_mesh_out_of_reach_is_no_obstacle():
+    far = trimesh.creation.box((1, 9, 9)).apply_translation((5, 0, 0))
+    assert plan(SWING, Scene([Obstacle("hall", Mesh(far.vertices, far.faces))])).source == "direct"

@@ -43,7 +43,7 @@ def _parts(piece: Floats, cell: Floats, surface: Floats, depth: int) -> tuple[li
         axis, level = _best_cut(piece)
         parts: list[Floats] = []
         volume = 0.0
-        for side, half in enumerate(_split(piece, axis, level)):
+        for side, half in enumerate(split_triangles(piece, axis, level)):
             half_cell = cell.copy()
             half_cell[1 - side, axis] = level
             half_parts, half_volume = _parts(half, half_cell, surface, depth - 1)
@@ -64,14 +64,14 @@ def _best_cut(piece: Floats) -> tuple[int, float]:
     ]
     volumes = np.array(
         [
-            sum(solid_hull(half.reshape(-1, 3)).volume for half in _split(sample, *cut) if len(half))
+            sum(solid_hull(half.reshape(-1, 3)).volume for half in split_triangles(sample, *cut) if len(half))
             for cut in cuts
         ]
     )
     return cuts[int(np.argmax(volumes <= 1.03 * volumes.min()))]
 
 
-def _split(piece: Floats, axis: int, level: float) -> tuple[Floats, Floats]:
+def split_triangles(piece: Floats, axis: int, level: float) -> tuple[Floats, Floats]:
     """The triangles below and above a plane, those that cross it being cut in three."""
     above = piece[:, :, axis] > level
     count = above.sum(axis=1)

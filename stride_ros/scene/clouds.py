@@ -5,12 +5,9 @@ from __future__ import annotations
 import numpy as np
 
 from stride_ros.arrays import Floats, Ints
-from stride_ros.scene.meshes import MeshIndex, tree_boxes
+from stride_ros.scene.meshes import MeshIndex, steered_box, tree_boxes
 from stride_ros.simd.jit import inline, kernel
 from stride_ros.simd.lanes import WIDTH, lane_numbers, larger, load, smaller, sqrt, store
-
-STEERED = 1.4
-"""The grid ends this far from the base along each axis [m]. Points beyond are checked, but do not steer."""
 
 _CELL = 0.016  # m
 _COARSE = 4  # fine cells to a coarse one
@@ -25,7 +22,7 @@ def index_cloud(points: Floats, base: Floats, radius: float | None) -> MeshIndex
     Without a `radius`, each point gets the cloud's spacing, so that the balls close the gaps between points.
     """
     low, high = _extent(points)
-    near_low, near_high = (np.clip(corner, base - STEERED, base + STEERED) for corner in (low, high))
+    near_low, near_high = steered_box(low, high, base)
     centre = (near_low + near_high) / 2
     coarse_counts = np.ceil((near_high - near_low + 2 * _BORDER) / (_COARSE * _CELL)).astype(int)
     counts = np.maximum(coarse_counts, (1, 1, WIDTH // _COARSE + 1)) * _COARSE

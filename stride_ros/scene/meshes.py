@@ -8,10 +8,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from stride_ros.arrays import Bools, Floats, Ints
+from stride_ros.robot.decomposition import split_triangles
 from stride_ros.simd.jit import kernel
 from stride_ros.simd.vectors import cross, dot, read
 
-FINEST_CELL = 0.006  # m
+STEERED = 1.4
+"""The grid of a cloud or a room ends this far from the base [m]. What lies beyond is only checked."""
+FINEST_CELL, COARSEST_CELL = 0.006, 0.03  # m
 MOST_CELLS = 200_000
 GRID_BORDER = 0.04  # m
 
@@ -37,12 +40,23 @@ class MeshIndex:
     radius: float = 0.0
 
 
-def index_mesh(vertices: Floats, triangles: Ints) -> MeshIndex:
+def steered_box(low: Floats, high: Floats, base: Floats) -> tuple[Floats, Floats]:
+    return np.clip(low, base - STEERED, base + STEERED), np.clip(high, base - STEERED, base + STEERED)
+
+
+def index_mesh(vertices: Floats, triangles: Ints, base: Floats) -> MeshIndex:
+    """`base` is where the arm stands in the mesh's frame."""
     used = vertices[np.flatnonzero(np.bincount(triangles.ravel()))]
-    centre, half = (used.max(axis=0) + used.min(axis=0)) / 2, np.ptp(used, axis=0) / 2
-    corners = (vertices - centre).astype(np.float32)[triangles]
-    leaves = corners[_leaf_order(corners)]
-    return MeshIndex(centre, half, leaves, tree_boxes(leaves, 0.0), *_distance_grid(corners, half))
+    low, high = used.min(axis=0), used.max(axis=0)
+    is_room = (high - low).max() > 2 * STEERED
+    near_low, near_high = steered_box(low, high, base) if is_room else (low, high)
+    centre, near_half = (near_low + near_high) / 2, (near_high - near_low) / 2
+    corners = near = (vertices - centre).astype(np.float32)[triangles]
+    for axis in range(3 * is_room):
+        edge = near_half[axis] + GRID_BORDER / 2
+        near = split_triangles(split_triangles(near, axis, edge)[0], axis, -edge)[1]
+    leaves, half = corners[_leaf_order(corners)], np.maximum(high - centre, centre - low)
+    return MeshIndex(centre, half, leaves, tree_boxes(leaves, 0.0), *_distance_grid(near, near_half))
 
 
 def _leaf_order(corners: Floats) -> Ints:
@@ -87,8 +101,10 @@ def _distance_grid(corners: Floats, half: Floats) -> tuple[Floats, float]:
 
     sides = 2 * (half + GRID_BORDER)
     cell = FINEST_CELL
-    while np.prod(counts := np.ceil(sides / cell).astype(int) + 3) > MOST_CELLS:
+    while np.prod(counts := np.ceil(sides / cell).astype(int) + 3) > MOST_CELLS and cell < COARSEST_CELL:
         cell *= 1.1
+    if not len(corners):
+        return np.full(counts, STEERED, np.float32), cell
     touched, surface = np.zeros(counts, bool), np.zeros((*counts, 3), np.float32)
     _mark_surface((corners / cell + (counts - 1) / 2).astype(np.float32), touched, surface)
     nearest = ndimage.distance_transform_edt(~touched, return_distances=False, return_indices=True)

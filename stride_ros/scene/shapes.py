@@ -117,7 +117,7 @@ class Mesh:
 
     @cached_property
     def index(self) -> MeshIndex:
-        return index_mesh(self.vertices, self.triangles)
+        return index_mesh(self.vertices, self.triangles, np.array(self.pose.inverse().position))
 
     @property
     def convex_parts(self) -> Sequence[Floats]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from stride_ros.arrays import Floats
 from stride_ros.errors import InvalidInput
-from stride_ros.scene.clouds import STEERED
+from stride_ros.scene.meshes import STEERED
 from stride_ros.scene.shapes import Box, Cloud, Cone, Cylinder, Mesh, Plane, Shape, Sphere
 
 REACH = STEERED
