@@ -67,11 +67,11 @@ def _z_order(points: Floats, centre: Floats, counts: Ints) -> tuple[Floats, Ints
     """
     keys, spare = np.empty(len(points), np.int64), np.empty(len(points), np.int64)
     for n in range(len(points)):
-        key = 0
+        code = 0
         for axis in range(3):
             quarters = (points[n, axis] - centre[axis]) * (4 / _CELL) + 2 * counts[axis]
-            key = key << 1 | _spread_bits(int(min(1023.0, max(0.0, quarters))))
-        keys[n] = key << 32 | n
+            code = code << 1 | _spread_bits(int(min(1023.0, max(0.0, quarters))))
+        keys[n] = code << 32 | n
     for shift in 32, 42, 52:  # A radix sort, ten bits at a time.
         starts = np.zeros(1025, np.int64)
         for key in keys:
@@ -123,7 +123,7 @@ def _splash(points: Floats, cell: float, squares: Floats) -> None:
 
 @kernel
 def _refined(coarse: Floats) -> Floats:
-    """The coarse grid's squared distances on the fine one, where they lie beyond the fine grid's own reach."""
+    """The coarse grid's squared distances on the fine one, where they exceed a fine splash."""
     rows, columns, depth = coarse.shape
     fine = np.empty((rows * _COARSE, columns * _COARSE, depth * _COARSE), np.float32)
     line = np.empty(depth * _COARSE, np.float32)
