@@ -19,9 +19,11 @@ demo: .venv/planning.stamp
 		--out build/demo/trajectory.json --plot build/demo/plan.png
 
 # The checkout goes ahead of colcon's copy of it, so that all processes share one set of compiled kernels.
+# The kernels are compiled once, before the workers each would. ROS tests mostly wait, so three suit two cores.
 test: colcon
+	.venv/bin/python -c "import stride_ros; stride_ros.Planner()"
 	. install/local_setup.sh && PYTHONPATH="$$PWD:$$PYTHONPATH" STRIDE_REQUIRE_ROS=1 \
-		.venv/bin/pytest $(ARGS)
+		.venv/bin/pytest --numprocesses 3 --dist loadfile $(ARGS)
 
 lint: .venv/test.stamp
 	.venv/bin/ruff check .
