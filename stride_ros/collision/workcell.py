@@ -15,7 +15,7 @@ from stride_ros.collision.space import Space
 from stride_ros.errors import InvalidInput, UnknownName, Unsupported
 from stride_ros.robot.robot import Robot
 from stride_ros.scene.objects import HeldObject
-from stride_ros.scene.packed import World, pack
+from stride_ros.scene.packed import CLOUD, World, pack
 from stride_ros.scene.pose import IDENTITY, Pose
 from stride_ros.scene.scene import Scene
 from stride_ros.scene.shapes import Shape, moved
@@ -177,7 +177,10 @@ def _surroundings(
             shapes += item.shapes
         names += [item.name] * len(item.shapes)
     world, rules = pack(shapes), scene.contact_rules
-    if (halves := world.shapes["half"]).max(initial=0) > _LARGEST / 2:
+    # A cloud's far points take no precision from its near ones.
+    if (halves := world.shapes["half"] * (world.shapes["kind"] != CLOUD)[:, None]).max(
+        initial=0
+    ) > _LARGEST / 2:
         name = names[int(halves.max(axis=1).argmax())]
         raise Unsupported(f"the obstacle {name!r} is over {_LARGEST:g} m across; shrink it, or use a plane")
     watched = np.full((len(body_names), len(world.bounds)), (1 << WIDTH) - 1)
