@@ -38,7 +38,7 @@ class _Announcer(event.Listener):
     def on_start(self, event: Any) -> None:
         if not self.said:
             logging.getLogger("stride_ros").warning(
-                "Compiling Stride's kernels. This takes half a minute, once."
+                "Compiling Stride's kernels. This takes up to a minute, once."
             )
         self.said = True
 
