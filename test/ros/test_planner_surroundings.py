@@ -54,6 +54,7 @@ def test_a_handless_fr3_from_robot_description_on_simulated_time():
 
 
 def test_it_will_not_follow_itself():
+    needs("moveit_msgs")
     assert "own namespace" in refusal({"follow_namespace": "/cell"}, namespace="/cell")
 
 
