@@ -91,5 +91,9 @@ class LineBlocked(NoPathFound):
     """The tool cannot make a straight retreat or approach."""
 
 
+class ObjectiveFailed(InvalidInput):
+    """A user's objective raised an error, or returned something other than one finite score a motion."""
+
+
 class Cancelled(PlanningError):
     """The caller asked the planner to stop."""

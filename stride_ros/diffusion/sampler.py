@@ -82,25 +82,36 @@ class Sampler:
 
         `scatter` is the noise left on their broadest modes, to find routes that the prior thinks unlikely.
         """
-        prior, network = self._prior, self._prior.network
-        noise = random.standard_normal((sampling.samples, network.modes, network.dof))
+        noise = self.noise(sampling.samples, random)
         clean: Floats = np.zeros_like(noise)
         for step, level in enumerate(sampling.levels):
             if step and sampling.between:
-                paths = self._guided(clean, guide, sampling.between)[0]
-                clean = logarithm(self._line, paths[:, :: self._order], prior.scales)
-            shares = math.cos(level * math.pi / 2), math.sin(level * math.pi / 2)
-            noisy = noised(clean, noise, *shares)
-            angles = exponential(self._own_line, noisy, prior.modes[PINNED:-PINNED])
-            predicted = network.predict(
-                np, prior.layers, self._scene, noisy, angles, np.array([shares] * len(noisy))
-            )
-            clean, noise = separated(noisy, predicted, *shares)
+                clean = self.tangents(self._guided(clean, guide, sampling.between)[0])
+            clean, noise = self.denoised(clean, noise, level)
         if scatter:
             clean[:, :_BROAD] += scatter * random.standard_normal(clean[:, :_BROAD].shape)
         paths, costs = self._guided(clean, guide, sampling.after)
         return [paths[n] for n in sorted(range(len(paths)), key=costs.__getitem__)]
 
+    def noise(self, count: int, random: np.random.Generator) -> Floats:
+        return random.standard_normal((count, self._prior.network.modes, self._prior.network.dof))
+
+    def denoised(self, clean: Floats, noise: Floats, level: float) -> tuple[Floats, Floats]:
+        """One step: mix clean tangents with noise at a level, and have the network part them again."""
+        prior, shares = self._prior, (math.cos(level * math.pi / 2), math.sin(level * math.pi / 2))
+        noisy = noised(clean, noise, *shares)
+        angles = exponential(self._own_line, noisy, prior.modes[PINNED:-PINNED])
+        predicted = prior.network.predict(
+            np, prior.layers, self._scene, noisy, angles, np.array([shares] * len(noisy))
+        )
+        return separated(noisy, predicted, *shares)
+
+    def paths(self, tangents: Floats) -> Floats:
+        return np.ascontiguousarray(exponential(self._line, tangents, self._prior.modes)[:, :: self._order])
+
+    def tangents(self, paths: Floats) -> Floats:
+        return logarithm(self._line, paths[:, :: self._order], self._prior.scales)
+
     def _guided(self, tangents: Floats, guide: Guide, evaluations: int) -> tuple[Floats, list[float]]:
-        paths = np.ascontiguousarray(exponential(self._line, tangents, self._prior.modes)[:, :: self._order])
+        paths = self.paths(tangents)
         return paths, [guide(path, evaluations) for path in paths]

@@ -55,9 +55,9 @@ class Attempts:
         random: np.random.Generator,
     ) -> None:
         self._cell, self._ends, self._prior, self._clearance = cell, ends, prior, clearance
-        self._clock, self._random, self._retreat = clock, random, retreat
+        self._clock, self._random, self.retreat = clock, random, retreat
         self._sampling, self._frame_angle = sampling, frame_angle
-        self._start = np.array(retreat.positions[-1] if retreat else cell.start.q)
+        self.start = np.array(retreat.positions[-1] if retreat else cell.start.q)
         self.paths: list[Floats] = []
         """The control points of the first paths that were sampled."""
         self._refiners: dict[End, Refiner] = {}
@@ -66,7 +66,7 @@ class Attempts:
     def first_success(self, fallback: bool) -> tuple[Trajectory, Source, End]:
         try:
             for trajectory, source, end in self._in_order(fallback):
-                if trajectory and (whole := self._with_lines(trajectory, end)):
+                if trajectory and (whole := self.with_lines(trajectory, end)):
                     return whole, source, end
         except DeadlineExceeded as error:
             raise DeadlineExceeded(f"{error}{self._nearest_miss()}") from None
@@ -77,11 +77,11 @@ class Attempts:
         )
         raise NoPathFound(f"{tried} gave no motion, and the fallback search is off{self._nearest_miss()}")
 
-    def _with_lines(self, free: Trajectory, end: End) -> Trajectory | None:
-        if not (self._retreat or end.approach):
+    def with_lines(self, free: Trajectory, end: End) -> Trajectory | None:
+        if not (self.retreat or end.approach):
             return free
-        whole = joined([motion for motion in (self._retreat, free, end.approach) if motion])
-        self._refiner(end).fault = fault = find_fault(self._cell, whole, self._clearance)
+        whole = joined([motion for motion in (self.retreat, free, end.approach) if motion])
+        self.refiner(end).fault = fault = find_fault(self._cell, whole, self._clearance)
         return None if fault else whole
 
     def _nearest_miss(self) -> str:
@@ -102,30 +102,21 @@ class Attempts:
             for end in fresh[:2] or [ends.found[number % len(ends.found)]]:
                 if end not in self._refiners:
                     yield (
-                        self._refiner(end).direct(straight_path(self._start, end.q, CONTROL_POINTS)),
+                        self.refiner(end).direct(straight_path(self.start, end.q, CONTROL_POINTS)),
                         "direct",
                         end,
                     )
-                if self._prior:
-                    yield from self._sampled(self._prior, end, number)
+                yield from self._sampled(end, number)
         if fallback:
             yield from self._searched()
 
-    def _sampled(self, prior: Prior, end: End, number: int) -> Iterator[Attempt]:
-        self._clock.enter("sampling")
-        refiner = self._refiner(end)
-        if end not in self._samplers:
-            self._samplers[end] = Sampler(
-                prior,
-                self._cell.space._replace(attitudes=self._cell.space.attitudes[:0]),
-                self._start,
-                end.q,
-                refiner.end_room,
-                self._frame_angle,
-            )
+    def _sampled(self, end: End, number: int) -> Iterator[Attempt]:
+        if not (sampler := self.sampler(end)):
+            return
+        refiner = self.refiner(end)
         sampling, kept, passes = _ROUNDS[min(number, len(_ROUNDS) - 1)]
         scatter = _SCATTERS[number % len(_SCATTERS)] if number >= _ROUNDS_BEFORE_SEARCH else 0.0
-        paths = self._samplers[end].sample(self._sampling or sampling, refiner.guide, self._random, scatter)
+        paths = sampler.sample(self._sampling or sampling, refiner.guide, self._random, scatter)
         self.paths += paths[: _MOST_SHOWN - len(self.paths)]
         for path in paths[:kept]:
             yield refiner.finish(path, passes), "diffusion", end
@@ -133,7 +124,7 @@ class Attempts:
     def _searched(self) -> Iterator[Attempt]:
         first = self._ends.found[0]
         yield (
-            self._refiner(first).finish(straight_path(self._start, first.q, CONTROL_POINTS)),
+            self.refiner(first).finish(straight_path(self.start, first.q, CONTROL_POINTS)),
             "search",
             first,
         )
@@ -143,26 +134,37 @@ class Attempts:
                 self._more_ends(4)
                 if self._ends.found[:64] != goals:
                     goals = self._ends.found[:64]
-                    search = Search(self._cell.space, self._start, [end.q for end in goals], self._random)
+                    search = Search(self._cell.space, self.start, [end.q for end in goals], self._random)
             self._clock.enter("searching")
             if found := search.grow():
                 waypoints, end = found[0], goals[found[1]]
                 for size in CONTROL_POINTS, 2 * CONTROL_POINTS:
-                    yield self._refiner(end).finish(fit_path(waypoints, size)), "search", end
+                    yield self.refiner(end).finish(fit_path(waypoints, size)), "search", end
 
     def _ease(self) -> None:
         """Spheres cannot steer through a gap of a millimetre or two, but a straight move can pass it."""
         move = partial(easing_move, self._cell, clearance=self._clearance, clock=self._clock)
         self._ends.ease(partial(move, into=True))
-        if not self._retreat and (retreat := move(self._start, into=False)):
-            self._retreat, self._start = retreat, np.array(retreat.positions[-1])
+        if not self.retreat and (retreat := move(self.start, into=False)):
+            self.retreat, self.start = retreat, np.array(retreat.positions[-1])
             self._refiners, self._samplers = {}, {}
 
     def _more_ends(self, keep: int) -> None:
         if self._ends.has_poses:
             self._ends.solve_poses(keep)
 
-    def _refiner(self, end: End) -> Refiner:
+    def refiner(self, end: End) -> Refiner:
         if end not in self._refiners:
-            self._refiners[end] = Refiner(self._cell, self._start, end.q, self._clock, self._clearance)
+            self._refiners[end] = Refiner(self._cell, self.start, end.q, self._clock, self._clearance)
         return self._refiners[end]
+
+    def sampler(self, end: End) -> Sampler | None:
+        """None without a prior."""
+        if not self._prior:
+            return None
+        self._clock.enter("sampling")
+        if end not in self._samplers:
+            space = self._cell.space._replace(attitudes=self._cell.space.attitudes[:0])
+            room = self.refiner(end).end_room
+            self._samplers[end] = Sampler(self._prior, space, self.start, end.q, room, self._frame_angle)
+        return self._samplers[end]

@@ -56,21 +56,21 @@ class Ends:
         self._way_in: Callable[[Floats], Trajectory | None] | None = None
         self._errors: dict[int, PlanningError] = {}
         self._count = len(goals)
-        self._poses = {i: PoseTarget(cell, g) for i, g in enumerate(goals) if not isinstance(g, JointGoal)}
-        self._tried: dict[int, list[Floats]] = {index: [] for index in self._poses}
+        self.poses = {i: PoseTarget(cell, g) for i, g in enumerate(goals) if not isinstance(g, JointGoal)}
+        self._tried: dict[int, list[Floats]] = {index: [] for index in self.poses}
         self.found: list[End] = []
         for index, goal in enumerate(goals):
             if isinstance(goal, JointGoal):
                 clock.enter("checking")
                 try:
-                    self._admit(joint_goal_positions(cell, goal), index)
+                    self.admit(joint_goal_positions(cell, goal), index)
                 except GoalOutOfBounds as error:
                     self._errors[index] = error
         self._sort()
 
     @property
     def has_poses(self) -> bool:
-        return bool(self._poses)
+        return bool(self.poses)
 
     def first(self) -> End:
         """The best end, after as much IK as it takes to find one. Raises why there is none."""
@@ -94,9 +94,9 @@ class Ends:
         joints["lower"] = np.maximum(joints["lower"], lower) + BOUND_MARGIN * (self._rounds < 4)
         joints["upper"] = np.minimum(joints["upper"], upper) - BOUND_MARGIN * (self._rounds < 4)
         stuck = self._rounds >= 3 and not self.found
-        for index, target in self._poses.items():
+        for index, target in self.poses.items():
             self._clock.enter("checking")
-            if not self._rounds and target.is_met(self._start) and self._admit(self._start, index):
+            if not self._rounds and target.is_met(self._start) and self.admit(self._start, index):
                 continue
             solutions, clearances = target.solve(joints, self._random, self._rounds % 4 >= 2, stuck)
             scores = least_durations(joints, self._start, solutions) + _SECONDS_PER_METRE * np.maximum(
@@ -106,7 +106,7 @@ class Ends:
             wanted, known = len(self.found) + keep, self._tried[index]
             for q in solutions[scores.argsort()[:16]]:
                 if not any(abs(q - other).max() < _DISTINCT for other in known) and target.is_met(q):
-                    if self._admit(q, index):
+                    if self.admit(q, index):
                         known.append(q)
                     if len(self.found) == wanted:
                         break
@@ -130,7 +130,7 @@ class Ends:
                 f"no joint positions put {target.link} at the goal pose;"
                 f" the nearest found is {target.miss:.3g} m off, counting 0.3 m to the radian"
             )
-            for index, target in self._poses.items()
+            for index, target in self.poses.items()
         } | self._errors
         if self._count == 1:
             return errors[0]
@@ -138,17 +138,18 @@ class Ends:
         errors[0].args = (f"none of the {self._count} goals is valid. {reasons}",)
         return errors[0]
 
-    def _admit(self, q: Floats, index: int) -> bool:
+    def admit(self, q: Floats, index: int) -> End | None:
+        """Add joint positions that meet the goal number `index` to those found, if they are valid."""
         if error := flaw(self._cell, q, "goal"):
             self._errors.setdefault(index, error)
-            return False
+            return None
         try:
             approach = self._approach(q) if self._approach else None
         except LineBlocked as blocked:
             self._errors[index] = blocked
-            return False
+            return None
         self.found.append(self._eased(End(approach.positions[0].copy() if approach else q, index, approach)))
-        return True
+        return self.found[-1]
 
     def _sort(self) -> None:
         if len(self.found) > 1:

@@ -182,6 +182,34 @@ def solve_ik(
 
 
 @kernel
+def reach_shifted(joints: Records, targets: Records, seeds: Floats, shifts: Floats) -> Floats:
+    """Move (N, dof) seeds in place, each to the one target plus its own shift, and return their distances.
+
+    N is a multiple of 16. Obstacles play no part.
+    """
+    dof, zero = len(joints), spread(0.0)
+    q, wish, mobility, shift = stack(zero, dof), stack(zero, dof), stack(zero, dof), stack(zero, 3)
+    frames, errors = stack(base_frame(), dof + 1), np.empty(len(seeds))
+    for first in range(0, len(seeds), WIDTH):
+        gather(seeds, first, q)
+        gather(shifts, first, shift)
+        error = zero
+        for j in range(dof):
+            wish[j], mobility[j] = zero, spread(1.0)
+        for _ in range(_APPROACH):
+            forward(joints, q, frames)
+            for i in range(dof + 1):  # Moving the arm the other way leaves the target the same for all.
+                x, y, z, origin = frames[i]
+                frames[i] = x, y, z, origin - vector(shift[0], shift[1], shift[2])
+            error = _step(joints, targets[0], frames, wish, mobility, q)
+        for k in range(WIDTH):
+            errors[first + k] = lane(error, k) ** 0.5
+            for j in range(dof):
+                seeds[first + k, j] = lane(q[j], k)
+    return errors
+
+
+@kernel
 def follow_track(
     joints: Records, frame: int, link: Floats, poses: Floats, start: Floats
 ) -> tuple[Floats, Ints]:

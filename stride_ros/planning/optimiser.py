@@ -3,18 +3,35 @@
 from __future__ import annotations
 
 from functools import cache
+from typing import Any
 
 import numpy as np
 
-from stride_ros.arrays import Floats
+from stride_ros.arrays import Floats, Records
 from stride_ros.collision.space import Space
 from stride_ros.planning.costs import BOUND_MARGIN, Weights, path_cost
 from stride_ros.simd.jit import inner, kernel
+from stride_ros.simd.lanes import stack
 from stride_ros.trajectory.splines import PINNED, Basis, path_basis
 
 _MEMORY = 8
 _LONGEST_STEP = 0.4  # rad
 _FIRST_STEP = 0.05  # rad
+
+# The rows of a descent's vectors. The gradient and the direction each have a plain and a preconditioned row,
+# and each past step has three: the move, and the change of those two gradients.
+BEST, TRIAL, _GRADIENT, _DIRECTION, _PAST = 0, 1, 2, 4, 6
+ROWS = _PAST + 3 * _MEMORY
+STATE = np.dtype(
+    [
+        *((name, "f8") for name in ("cost", "step", "slope")),
+        ("gain", "f8"),  # Of the last four steps together.
+        ("history", "f8", 4),
+        ("curvatures", "f8", _MEMORY),
+        ("stored", "i8"),
+        ("taken", "i8"),
+    ]
+)
 
 
 @cache
@@ -51,6 +68,86 @@ def _precondition(metric: Floats, values: Floats, result: Floats) -> None:
             result[i * dof + j] = value
 
 
+@inner
+def begin(vectors: Floats, state: Any, path: Floats) -> None:
+    """Start a descent from a flat path. Its `vectors` are (ROWS, len(path)), and its `state` a `STATE`."""
+    state.cost, state.stored, state.taken, state.step, state.slope = np.inf, 0, 0, 0.0, 0.0
+    for i in range(len(path)):
+        vectors[BEST, i] = vectors[TRIAL, i] = path[i]
+    for i in range(len(state.history)):
+        state.history[i] = np.inf
+
+
+@inner
+def _turn(vectors: Floats, state: Any) -> None:
+    """The two loops of L-BFGS: from the gradient to the next direction, and a step along it."""
+    plain, direction, stored = vectors[_DIRECTION], vectors[_DIRECTION + 1], state.stored
+    shares, curvatures = stack(0.0, _MEMORY), state.curvatures
+    for i in range(len(plain)):
+        plain[i], direction[i] = vectors[_GRADIENT, i], vectors[_GRADIENT + 1, i]
+    for age in range(min(stored, _MEMORY)):
+        slot = (stored - 1 - age) % _MEMORY
+        row = _PAST + 3 * slot
+        shares[slot] = _dot(vectors[row], plain) / curvatures[slot]
+        _add(plain, plain, -shares[slot], vectors[row + 1])
+        _add(direction, direction, -shares[slot], vectors[row + 2])
+    for age in range(min(stored, _MEMORY) - 1, -1, -1):
+        slot = (stored - 1 - age) % _MEMORY
+        row = _PAST + 3 * slot
+        if age == min(stored, _MEMORY) - 1:
+            newest = (stored - 1) % _MEMORY
+            size = _dot(vectors[_PAST + 3 * newest + 1], vectors[_PAST + 3 * newest + 2])
+            _add(direction, direction, curvatures[newest] / size - 1, direction)
+        _add(
+            direction,
+            direction,
+            shares[slot] - _dot(vectors[row + 1], direction) / curvatures[slot],
+            vectors[row],
+        )
+    longest, state.slope = 1e-30, _dot(vectors[_GRADIENT], direction)
+    for value in direction:
+        longest = max(longest, abs(value))
+    state.step = min(1.0, _LONGEST_STEP / longest) if stored else _FIRST_STEP / longest
+
+
+@inner
+def advance(vectors: Floats, state: Any, metric: Floats, cost: float, gradient: Floats) -> bool:
+    """Take the cost and gradient of the trial path, lay the next one, and tell whether it was the best yet."""
+    direction, scratch, gain = vectors[_DIRECTION + 1], vectors[_DIRECTION], state.step * state.slope
+    better: bool = cost <= state.cost - 1e-4 * gain
+    if better:
+        _precondition(metric, gradient, scratch)
+        if state.taken and _dot(gradient, direction) < 0.99 * state.slope:
+            slot = state.stored % _MEMORY
+            row = _PAST + 3 * slot
+            _add(vectors[row], vectors[TRIAL], -1.0, vectors[BEST])
+            _add(vectors[row + 1], gradient, -1.0, vectors[_GRADIENT])
+            _add(vectors[row + 2], scratch, -1.0, vectors[_GRADIENT + 1])
+            state.curvatures[slot] = _dot(vectors[row], vectors[row + 1])
+            state.stored += 1
+        for i in range(len(gradient)):
+            vectors[BEST, i] = vectors[TRIAL, i]
+            vectors[_GRADIENT, i], vectors[_GRADIENT + 1, i] = gradient[i], scratch[i]
+        slot = state.taken % len(state.history)
+        state.gain, state.history[slot], state.cost = state.history[slot] - cost, cost, cost
+        state.taken += 1
+        _turn(vectors, state)
+    else:
+        state.step *= max(0.1, min(0.5, 0.5 * gain / (cost - state.cost + gain)))
+    if state.taken:
+        _add(vectors[TRIAL], vectors[BEST], -state.step, direction)
+    return better
+
+
+@inner
+def end(joints: Records, vectors: Floats, path: Floats) -> None:
+    """Copy out the best path, within the joints' bounds."""
+    for i in range(PINNED, len(path) - PINNED):
+        for j in range(len(joints)):
+            lower, upper = joints[j].lower + BOUND_MARGIN / 2, joints[j].upper - BOUND_MARGIN / 2
+            path[i, j] = min(upper, max(lower, vectors[BEST, i * len(joints) + j]))
+
+
 @kernel
 def descend(
     space: Space,
@@ -65,65 +162,14 @@ def descend(
 
     It stops early once four steps in a row have together gained less than `patience` of the cost.
     """
-    trial_path, trial_gradient = np.empty(path.shape), np.empty(path.shape)
-    x, trial, new_gradient = path.reshape(-1), trial_path.reshape(-1), trial_gradient.reshape(-1)
-    # Of the gradient, its changes and the search direction, [0] is plain and [1] is preconditioned.
-    gradient, changes = np.empty((2, len(x))), np.empty((_MEMORY, 2, len(x)))
-    moves, direction = np.empty((_MEMORY, len(x))), np.empty((2, len(x)))
-    curvatures, shares, history = np.empty(_MEMORY), np.empty(_MEMORY), np.full(4, np.inf)
-    cost, clearance, stored, taken, step, slope = np.inf, 0.0, 0, 0, 0.0, 0.0
-    _add(direction[1], x, -1.0, x)
+    vectors, state, gradient = np.empty((ROWS, path.size)), np.empty(1, STATE)[0], np.empty(path.shape)
+    trial, clearance = vectors[TRIAL].reshape(path.shape), 0.0
+    begin(vectors, state, path.reshape(-1))
     for _ in range(evaluations):
-        _add(trial, x, -step, direction[1])
-        new_cost, new_clearance = path_cost(space, basis, weights, trial_path, trial_gradient)
-        if not new_cost <= cost - 1e-4 * step * slope:
-            step *= max(0.1, min(0.5, 0.5 * step * slope / (new_cost - cost + step * slope)))
-            continue
-        _precondition(metric, new_gradient, direction[0])
-        slot = stored % _MEMORY
-        if taken and _dot(new_gradient, direction[1]) < 0.99 * slope:
-            _add(moves[slot], trial, -1.0, x)
-            _add(changes[slot, 0], new_gradient, -1.0, gradient[0])
-            _add(changes[slot, 1], direction[0], -1.0, gradient[1])
-            curvatures[slot] = _dot(moves[slot], changes[slot, 0])
-            stored += 1
-        for i in range(len(x)):
-            x[i], gradient[0, i], gradient[1, i] = trial[i], new_gradient[i], direction[0, i]
-            direction[0, i], direction[1, i] = gradient[0, i], gradient[1, i]
-        cost, clearance = new_cost, new_clearance
-        if history[taken % 4] - cost < patience * cost:
-            break
-        history[taken % 4] = cost
-        taken += 1
-        for age in range(min(stored, _MEMORY)):
-            slot = (stored - 1 - age) % _MEMORY
-            shares[slot] = _dot(moves[slot], direction[0]) / curvatures[slot]
-            _add(direction[0], direction[0], -shares[slot], changes[slot, 0])
-            _add(direction[1], direction[1], -shares[slot], changes[slot, 1])
-        if stored:
-            slot = (stored - 1) % _MEMORY
-            _add(
-                direction[1],
-                direction[1],
-                curvatures[slot] / _dot(changes[slot, 0], changes[slot, 1]) - 1,
-                direction[1],
-            )
-        for age in range(min(stored, _MEMORY) - 1, -1, -1):
-            slot = (stored - 1 - age) % _MEMORY
-            _add(
-                direction[1],
-                direction[1],
-                shares[slot] - _dot(changes[slot, 0], direction[1]) / curvatures[slot],
-                moves[slot],
-            )
-        longest, slope = 1e-30, _dot(gradient[0], direction[1])
-        for value in direction[1]:
-            longest = max(longest, abs(value))
-        step = min(1.0, _LONGEST_STEP / longest) if stored else _FIRST_STEP / longest
-    joints = space.arm.joints
-    for i in range(PINNED, len(path) - PINNED):
-        for j in range(len(joints)):
-            path[i, j] = min(
-                joints[j].upper - BOUND_MARGIN / 2, max(joints[j].lower + BOUND_MARGIN / 2, path[i, j])
-            )
-    return cost, clearance
+        cost, room = path_cost(space, basis, weights, trial, gradient)
+        if advance(vectors, state, metric, cost, gradient.reshape(-1)):
+            clearance = room
+            if state.gain < patience * cost:
+                break
+    end(space.arm.joints, vectors, path)
+    return state.cost, clearance

@@ -9,12 +9,13 @@ from stride_ros.arrays import Floats, Records
 from stride_ros.collision.attitude import TILT
 from stride_ros.collision.workcell import Workcell
 from stride_ros.planning.goals import PoseGoal
-from stride_ros.planning.ik import TARGET, TURN_WEIGHT, solve_ik
+from stride_ros.planning.ik import TARGET, TURN_WEIGHT, reach_shifted, solve_ik
 from stride_ros.planning.search import sampling_box
 from stride_ros.scene.pose import Pose
 from stride_ros.simd.frames import frame_rows
 
 _SEEDS = 64
+_INSIDE = 0.001  # m from the edge of a region
 _NUDGE = 0.1  # of the way to a random place
 _LOOSE = 0.3  # rad: a tolerance this wide is a freedom to use, not an error to put up with
 
@@ -44,22 +45,7 @@ class PoseTarget:
         They aim at the middle of the goal's tolerances, unless `relaxed`. They are drawn toward the start;
         or, when that has left us `stuck`, toward a random place or the solution with the most room so far.
         """
-        goal, start, share = self._goal, np.array(self._cell.start.q), 0.9 * relaxed
-        reach = share * np.array(goal.position_tolerance)
-        half, ball = (reach, 0.0) if reach.ndim else (0.0, reach)
-        turn = [
-            t if t >= np.pi else t * (0.9 if t >= _LOOSE else share)
-            for t in np.array(goal.orientation_tolerance)
-        ]
-        weights = goal.position is not None, TURN_WEIGHT * (goal.quat_xyzw is not None)
-        target = np.array([(*self._fixed, half, turn, ball, weights)], TARGET)
-        for kept in self._cell.space.attitudes:
-            if (
-                goal.quat_xyzw is None and kept["frame"] == self._fixed[0]
-            ):  # Then that is the orientation to aim at.
-                most = kept["tolerance"][[0, 0, 2]] if kept["kind"] == TILT else kept["tolerance"]
-                target["link"][0, :3], target["attitude"] = kept["link"][:3], kept["wanted"]
-                target["turn"], target["weights"][0, 1] = np.minimum(0.3 * most, np.pi), TURN_WEIGHT
+        start, target = np.array(self._cell.start.q), self._target(relaxed)
         low, high = sampling_box(joints, start[None])
         anchor, roomiest = start, self._roomiest[1]
         if stuck:
@@ -78,13 +64,52 @@ class PoseTarget:
             self._roomiest = float(clearances.max()), solutions[clearances.argmax()]
         return solutions, clearances
 
+    @property
+    def extent(self) -> Floats:
+        """The half sides of the box about the places that will do; zero if the position is free."""
+        return np.ones(3) * self._goal.position_tolerance * (self._goal.position is not None)
+
+    def place(self, q: Floats) -> Floats:
+        """Where joint positions put the goal's point, along the axes of its region."""
+        return self._within(self._cell.link_pose(self.link, q) @ self._point)
+
+    def _within(self, pose: Floats) -> Floats:
+        place: Floats = (pose[:3, 3] - self._region[:3, 3]) @ self._region[:3, :3]
+        return place
+
+    def slide(self, joints: Records, seeds: Floats, places: Floats) -> Floats:
+        """The solutions that (N, dof) seeds find at their own (N, 3) places, once those are within the region."""
+        most = np.maximum(self.extent - _INSIDE, 0)
+        if isinstance(self._goal.position_tolerance, float):
+            places = places * np.minimum(1, most / (np.linalg.norm(places, axis=1, keepdims=True) + 1e-9))
+        shifts = np.clip(places, -most, most) @ self._region[:3, :3].T
+        return seeds[reach_shifted(joints, self._target(False), seeds, shifts) < 2e-4]
+
+    def _target(self, relaxed: bool) -> Records:
+        goal, share = self._goal, 0.9 * relaxed
+        reach = share * np.array(goal.position_tolerance)
+        half, ball = (reach, 0.0) if reach.ndim else (0.0, reach)
+        turn = [
+            t if t >= np.pi else t * (0.9 if t >= _LOOSE else share)
+            for t in np.array(goal.orientation_tolerance)
+        ]
+        weights = goal.position is not None, TURN_WEIGHT * (goal.quat_xyzw is not None)
+        target = np.array([(*self._fixed, half, turn, ball, weights)], TARGET)
+        for kept in self._cell.space.attitudes:
+            if (
+                goal.quat_xyzw is None and kept["frame"] == self._fixed[0]
+            ):  # Then that is the orientation to aim at.
+                most = kept["tolerance"][[0, 0, 2]] if kept["kind"] == TILT else kept["tolerance"]
+                target["link"][0, :3], target["attitude"] = kept["link"][:3], kept["wanted"]
+                target["turn"], target["weights"][0, 1] = np.minimum(0.3 * most, np.pi), TURN_WEIGHT
+        return target
+
     def is_met(self, q: Floats) -> bool:
         """Check the tolerances in double precision."""
         goal = self._goal
         pose = self._cell.link_pose(self.link, q) @ self._point
         if goal.position is not None:
-            place = (pose[:3, 3] - self._region[:3, 3]) @ self._region[:3, :3]
-            ball = isinstance(goal.position_tolerance, float)
+            place, ball = self._within(pose), isinstance(goal.position_tolerance, float)
             if not np.all((np.linalg.norm(place) if ball else abs(place)) <= goal.position_tolerance):
                 return False
         if goal.quat_xyzw is None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,6 +20,9 @@ from stride_ros.trajectory.timing import STRIDE, time_path
 from stride_ros.trajectory.trajectory import Trajectory
 
 CONTROL_POINTS = 16
+
+Improve = Callable[[Floats, Weights, int, int], float]
+"""Improves a path in place, given so many samples and evaluations, and returns its spheres' clearance."""
 
 
 @dataclass(frozen=True)
@@ -65,6 +69,8 @@ class Refiner:
         self._tightest = min(float(self.end_room.min()), clearance)
         self.fault: Fault | None = None
         """Why the last trajectory was not certified."""
+        self.path: Floats | None = None
+        """The last path to be timed."""
 
     def guide(self, path: Floats, evaluations: int) -> float:
         """Move a path down its cost in place, on few samples, and return the cost."""
@@ -76,35 +82,46 @@ class Refiner:
             _DIRECT_ROOM + self._extra, self.end_room.min() - 0.001
         ):
             return None
-        return self._certified(line, STRIDE)
+        return self.certified(line)
 
-    def finish(self, path: Floats, passes: int = len(_PASSES)) -> Trajectory | None:
-        """Refine a path in place, ever more finely, until its trajectory is certified or there is no hope."""
+    def finish(
+        self, path: Floats, passes: int = len(_PASSES), improve: Improve | None = None
+    ) -> Trajectory | None:
+        """Refine a path in place, ever more finely, until its trajectory is certified or there is no hope.
+
+        `improve` stands in for the optimiser.
+        """
         for step in _PASSES[:passes]:
             self._clock.enter("refining")
-            depth = (
-                self._tightest
-                - self._descend(path, step, step.samples_per_control_point, step.evaluations)[1]
+            effort = step.samples_per_control_point, step.evaluations
+            room = (
+                improve(path, self.weights(step), *effort)
+                if improve
+                else self._descend(path, step, *effort)[1]
             )
-            if depth < _SPHERE_ERROR and (trajectory := self._certified(path, step.stride)):
+            if self.may_pass(room) and (trajectory := self.certified(path, step.stride)):
                 return trajectory
-            if depth > step.hopeless:
+            if self._tightest - room > step.hopeless:
                 break
         return None
 
-    def _descend(self, path: Floats, step: _Pass, samples: int, evaluations: int) -> tuple[float, float]:
+    def may_pass(self, room: float) -> bool:
+        """Whether a path whose spheres have this much clearance is worth an exact check."""
+        return self._tightest - room < _SPHERE_ERROR
+
+    def weights(self, step: _Pass = _PASSES[0]) -> Weights:
         soft, soft_weight, hard, hard_weight = step.hinge
         hinge = Hinge(soft + self._extra, soft_weight, hard + self._extra, hard_weight)
-        basis, weights = (
-            path_basis(len(path), samples * len(path)),
-            Weights(hinge, _SMOOTHNESS, _BOUNDS, self._duration),
-        )
+        return Weights(hinge, _SMOOTHNESS, _BOUNDS, self._duration)
+
+    def _descend(self, path: Floats, step: _Pass, samples: int, evaluations: int) -> tuple[float, float]:
+        basis, weights = path_basis(len(path), samples * len(path)), self.weights(step)
         return descend(
             self._cell.space, basis, smooth_metric(len(path)), weights, path, evaluations, step.patience
         )
 
-    def _certified(self, path: Floats, stride: float) -> Trajectory | None:
-        cell, names = self._cell, self._cell.start.robot.joint_names
+    def certified(self, path: Floats, stride: float = STRIDE) -> Trajectory | None:
+        cell, names, self.path = self._cell, self._cell.start.robot.joint_names, path
         self._clock.enter("timing")
         trajectory = time_path(names, cell.space.arm.joints, path, stride)
         if trajectory is None:
