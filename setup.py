@@ -24,7 +24,11 @@ setup(
     license=MANIFEST.findtext("license"),
     python_requires=">=3.10",
     install_requires=(ROOT / "requirements/planning.txt").read_text().splitlines(),
-    extras_require={"train": ["torch>=2.4"], "cluster": ["distributed>=2024.5"]},
+    extras_require={
+        "train": ["torch>=2.4"],
+        "torch": ["torch>=2.4", "pytorch-kinematics>=0.7.5"],
+        "cluster": ["distributed>=2024.5"],
+    },
     packages=find_packages(include=["stride_ros", "stride_ros.*"]),
     # The entries of data/ are links to the top-level folders; their contents are copied in.
     package_data={"stride_ros": ["py.typed", "data/*/**/*"]},

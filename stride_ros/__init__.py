@@ -4,9 +4,15 @@ from stride_ros.diffusion.sampler import Sampling
 from stride_ros.errors import PlanningError
 from stride_ros.planning.constraints import Attitude, Line, Upright
 from stride_ros.planning.goals import JointGoal, PoseGoal
+from stride_ros.planning.objectives.keep_away import KeepAway
+from stride_ros.planning.objectives.motions import Motions
+from stride_ros.planning.objectives.objective import Objective
+from stride_ros.planning.objectives.placing import Peaks, Place
+from stride_ros.planning.objectives.points import PassThrough, VisitInOrder
 from stride_ros.planning.planner import Planner
 from stride_ros.planning.request import Request
 from stride_ros.planning.result import Result
+from stride_ros.planning.tree.settings import Tree
 from stride_ros.robot.robot import Robot
 from stride_ros.scene.objects import HeldObject, Obstacle
 from stride_ros.scene.pose import Pose
@@ -22,9 +28,15 @@ __all__ = [
     "Cylinder",
     "HeldObject",
     "JointGoal",
+    "KeepAway",
     "Line",
     "Mesh",
+    "Motions",
+    "Objective",
     "Obstacle",
+    "PassThrough",
+    "Peaks",
+    "Place",
     "Plane",
     "Planner",
     "PlanningError",
@@ -37,5 +49,7 @@ __all__ = [
     "Scene",
     "Sphere",
     "Trajectory",
+    "Tree",
     "Upright",
+    "VisitInOrder",
 ]

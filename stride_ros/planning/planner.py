@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -22,10 +23,13 @@ from stride_ros.planning.ends import Ends
 from stride_ros.planning.goals import JointGoal, Joints
 from stride_ros.planning.keeping import keeping
 from stride_ros.planning.locating import locate, workcell_shapes
+from stride_ros.planning.objectives.objective import INDIFFERENT, Score, as_objective
 from stride_ros.planning.request import Request
 from stride_ros.planning.result import PriorKind, Result, Stage
 from stride_ros.planning.states import check_start, start_cell
 from stride_ros.planning.tracks import Track, straight_move
+from stride_ros.planning.tree.growth import Growth
+from stride_ros.planning.tree.settings import MOST_RESULTS, Tree
 from stride_ros.planning.warm_up import warm_up
 from stride_ros.robot.robot import Robot
 from stride_ros.scene.objects import HeldObject
@@ -86,6 +90,9 @@ class Planner:
         request: Request,
         seed: int = 0,
         *,
+        objective: Score | None = None,
+        best: int = 1,
+        tree: Tree | None = None,
         should_stop: Callable[[], bool] | None = None,
         on_stage: Callable[[Stage], None] | None = None,
         frame: FrameEstimate | None = None,
@@ -94,6 +101,10 @@ class Planner:
 
         Args:
             seed: The same seed gives the same answer.
+            objective: Maps `Motions` to a number for each. The motion with the highest is returned: at the
+                deadline, the best so far. No score makes up for a collision or a broken limit.
+            best: How many distinct motions to look for. All but the first are in `Result.alternatives`.
+            tree: How hard to search for those, in place of the defaults.
             should_stop: Asked between any two kernels; true cancels the plan.
             on_stage: Told of each stage when it first begins.
             frame: The scene's frame where it is known already, in place of `locate`'s. It only steers a
@@ -110,6 +121,11 @@ class Planner:
             raise values.wrong("seed", "a whole number, 0 or more", seed)
         if not (frame is None or (isinstance(frame, FrameEstimate) and np.isfinite(frame.angle))):
             raise values.wrong("frame", "a FrameEstimate with a finite angle", frame)
+        if not 1 <= (best := values.whole(best, "best")) <= MOST_RESULTS:
+            raise values.wrong("best", f"between 1 and {MOST_RESULTS}", best)
+        if not (tree is None or isinstance(tree, Tree)):
+            raise values.wrong("tree", "a Tree", tree)
+        wish = None if objective is None else as_objective(objective)
         clock, random = Clock(request.timeout, should_stop, on_stage), np.random.default_rng(seed)
         cell = self._checked_cell(scene, request, clock)
         move = partial(straight_move, cell, clearance=self.clearance, clock=clock)
@@ -120,7 +136,24 @@ class Planner:
         prior, kind, angle = self._choose_prior(frame)
         attempts = Attempts(cell, retreat, ends, prior, angle, self.sampling, self.clearance, clock, random)
         trajectory, source, end = attempts.first_success(self.fallback)
-        return Result(trajectory, source, end.index, clock.timings(), angle, frame, kind, attempts.paths)
+        result = Result(
+            trajectory, source, end.index, clock.timings(), angle, frame, kind, _samples=attempts.paths
+        )
+        if not wish and best == 1:
+            return result
+        growth = Growth(cell, ends, attempts, wish or INDIFFERENT, tree or Tree.for_best(best), clock, random)
+        first, *others = (
+            replace(
+                result,
+                trajectory=fruit.trajectory,
+                source=fruit.source,
+                goal_index=fruit.end.index,
+                score=fruit.score if wish else None,
+                score_times=fruit.times if wish else None,
+            )
+            for fruit in growth.best(trajectory, source, end, best)
+        )
+        return replace(first, timings=clock.timings(), alternatives=tuple(others))
 
     def follow(
         self,

@@ -1,5 +1,7 @@
 """What the planner returns."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
@@ -13,7 +15,7 @@ from stride_ros.trajectory.trajectory import Trajectory
 
 Source = Literal["direct", "diffusion", "search"]
 PriorKind = Literal["general", "workcell"]
-Stage = Literal["checking", "sampling", "searching", "refining", "timing", "certifying"]
+Stage = Literal["checking", "sampling", "searching", "scoring", "refining", "timing", "certifying"]
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,8 @@ class Result:
         frame: What `Planner.locate` made of the scene.
         prior: The kind of prior that the plan had to draw on. A scene that is symmetric or unrecognised
             gets the general one.
+        score: What the objective, if there was one, gives this trajectory's positions at `score_times`.
+        alternatives: The next best distinct motions, when more than one was asked for. Each is certified.
     """
 
     trajectory: Trajectory
@@ -37,6 +41,9 @@ class Result:
     frame_angle: float = 0.0
     frame: FrameEstimate | None = None
     prior: PriorKind | None = None
+    score: float | None = None
+    score_times: Floats | None = field(default=None, repr=False)
+    alternatives: Sequence[Result] = field(default=(), repr=False)
     _samples: Sequence[Floats] = field(default=(), repr=False)
 
     @property

@@ -112,6 +112,26 @@ def _fitter(count: int, waypoints: int) -> Floats:
     return np.linalg.pinv(evaluate(knots, np.eye(count), places)[0][:, PINNED:-PINNED])
 
 
+@cache
+def even_weights(count: int, samples: int) -> Floats:
+    """(samples, count): the weights of a path's control points at even steps from its start to its end."""
+    return evaluate(path_knots(count), np.eye(count), np.linspace(0, 1, samples))[0]
+
+
+def refitted(paths: Floats, count: int) -> Floats:
+    """The paths of `count` control points, between the same ends, that best follow (..., n, dof) others."""
+    return paths.copy() if paths.shape[-2] == count else _refitter(paths.shape[-2], count) @ paths
+
+
+@cache
+def _refitter(given: int, count: int) -> Floats:
+    old, new = (even_weights(n, 4 * max(given, count)) for n in (given, count))
+    weights = np.zeros((count, given))
+    weights[:PINNED, 0] = weights[-PINNED:, -1] = 1
+    weights[PINNED:-PINNED] = np.linalg.pinv(new[:, PINNED:-PINNED]) @ (old - new @ weights)
+    return weights
+
+
 @inner
 def sample_path(basis: Basis, path: Floats, chunk: int, q: Stack, slope: Stack, bend: Stack) -> None:
     """Position and its first two derivatives at sixteen of the basis's samples."""

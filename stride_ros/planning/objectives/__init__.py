@@ -1,0 +1,1 @@
+"""What users want of a motion besides its goal."""

@@ -1,0 +1,47 @@
+"""The size and shape of the search."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from stride_ros.files import values
+
+MOST_RESULTS = 32
+_RANGES = {"parents": (1, 256), "children": (1, 256), "rounds": (0, 1000), "steps": (1, 1000)}
+
+
+@dataclass(frozen=True)
+class Tree:
+    """How hard to search for a high score.
+
+    Attributes:
+        parents: Samples of the prior to begin with.
+        children: Branches to grow in each round, from the best leaves so far.
+        rounds: How many rounds there are, unless the deadline comes first.
+        steps: Evaluations of guidance on each new leaf.
+        strength: How hard the objective pulls, in seconds of motion for a bend of one radian that raises it.
+            It does not depend on the score's unit. With 0, the score only selects.
+        repulsion: How far parents push each other apart [rad].
+    """
+
+    parents: int = 8
+    children: int = 6
+    rounds: int = 3
+    steps: int = 20
+    strength: float = 30.0
+    repulsion: float = 0.5
+
+    def __post_init__(self) -> None:
+        for name, (least, most) in _RANGES.items():
+            self.__dict__[name] = count = values.whole(getattr(self, name), name)
+            if not least <= count <= most:
+                raise values.wrong(name, f"between {least} and {most}", count)
+        for name in "strength", "repulsion":
+            self.__dict__[name] = size = values.number(getattr(self, name), name)
+            if not 0 <= size <= 1e4:
+                raise values.wrong(name, "between 0 and 10,000", size)
+
+    @classmethod
+    def for_best(cls, count: int) -> Tree:
+        """The defaults, with enough parents for so many distinct results."""
+        return cls(parents=max(cls.parents, 3 * count))
