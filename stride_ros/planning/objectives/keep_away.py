@@ -32,7 +32,7 @@ class KeepAway(Objective):
     def __init__(self, region: Shape | Iterable[Shape], distance: float = 0.1) -> None:
         self.shapes = Obstacle("the region", region).shapes
         self._world, self._distance = pack(self.shapes), values.length(distance, "distance")
-        self.terms = (Term(self._score, self._smooth, self._slope),)
+        self.terms = (Term(self._score, self._smooth, self._slope, ceiling=0.0),)
 
     def _intrusion(self, motions: Motions) -> Floats:
         """(2 + dof, B, T): the least distance, the spheres' cost and its gradient."""

@@ -27,12 +27,14 @@ class Term:
 
     Attributes:
         stops: How many places it may send the tool to, for each of which a path needs more control points.
+        ceiling: What `smooth` is when the term is fully met, if that is known.
     """
 
     score: Score
     smooth: Score
     slope: Slope | None = None
     stops: int = 1
+    ceiling: float = np.inf
     weight: float = 1.0
 
 
@@ -64,7 +66,7 @@ class Objective:
         self.terms = (Term(score, score, slope, stops),)
         if surrogate is not None:
             guides = as_objective(surrogate).terms
-            scored = replace(self.terms[0], smooth=nothing, slope=flat)
+            scored = replace(self.terms[0], smooth=nothing, slope=flat, ceiling=0.0)
             self.terms = (scored, *(replace(term, score=nothing) for term in guides))
 
     def __call__(self, motions: Motions) -> Floats:

@@ -31,7 +31,7 @@ class _Tour(Objective):
         if abs(self.points).max() > values.MAX_LENGTH:
             raise InvalidInput(f"points must lie within {values.MAX_LENGTH:g} m")
         self._weights = np.ones(len(self.points))
-        self.terms = (Term(self._score, self._smooth, self._slope, len(self.points)),)
+        self.terms = (Term(self._score, self._smooth, self._slope, len(self.points), ceiling=0.0),)
 
     def _score(self, motions: Motions) -> Floats:
         raise NotImplementedError

@@ -23,6 +23,7 @@ _TRIALS, _WIDEST = 16, 0.8  # random bends to try besides, and their size [rad]
 _THRIFT = 0.25  # of the best gain, which a bend must add for each radian
 _NEAR, _FAR = 0.02, 1.0  # rad: the spring takes its target to be between these distances
 _LEAST_SLOPE = 0.02  # of the score's span, a radian
+_HOPE = 1.0
 _DETOUR = 1.25  # a path's duration over its time at full speed
 
 
@@ -44,7 +45,7 @@ class Guidance:
 
     def __init__(self, space: Space, scorer: Scorer, strength: float, random: np.random.Generator) -> None:
         self._space, self._scorer, self._strength, self._random = space, scorer, strength, random
-        self._target, self._span = -np.inf, 0.0
+        self._best, self._before, self._span = -np.inf, -np.inf, 0.0
 
     def bounded(self, paths: Floats) -> Floats:
         joints, free = self._space.arm.joints, paths[..., PINNED:-PINNED, :]
@@ -68,8 +69,8 @@ class Guidance:
         bends = np.concatenate([np.zeros_like(rays[:, :1]), rays, trials], 1) * freedom[:, None]
         bent = self.bounded(paths[:, None] + bends)
         values = scorer.smooth(scorer.joints(bent.reshape(-1, count, dof), tails.repeat(bends.shape[1], 0)))
-        self._target = max(self._target, values.max())
-        self._span = self._target - np.quantile(values, 0.6) or self._target - values.min() or self._span
+        self._before, self._best = max(self._before, np.median(found)), max(self._best, values.max())
+        self._span = self._best - np.quantile(values, 0.6) or self._best - values.min() or self._span
         gains = values.reshape(number, -1) - found[:, None]
         worth = gains - _THRIFT * gains.max(1, keepdims=True) * abs(bends).max((2, 3))
         return bent[np.arange(number), worth.argmax(1)]
@@ -93,20 +94,26 @@ class Guidance:
             np.empty((2, number)),
         )
         trials, values, gradients, stiffness = paths, np.zeros(number), np.zeros_like(paths), np.zeros(number)
+        target = 0.0
         for step in range(steps):
             if self._strength and self._span:
                 values, gradients = self._scorer.slopes(self._scorer.joints(trials, tails))
+                self._best = max(self._best, values.max())
                 if not step:
-                    stiffness = self._stiffness(values, gradients)
-            gaps = np.maximum(self._target - values, 0)
+                    target = self._target()
+                    stiffness = self._stiffness(target - values, gradients)
+            gaps = np.maximum(target - values, 0)
             _step(*fixed, vectors, states, stiffness, gaps, gradients, paths, found)
             trials = vectors[:, TRIAL].reshape(paths.shape)
         return np.sqrt(2 * weights.duration * found[0]), found[1]
 
-    def _stiffness(self, values: Floats, gradients: Floats) -> Floats:
+    def _target(self) -> float:
+        """Where no ceiling is known, hope to better the best by as much as it has lately risen."""
+        hope, self._before = self._best + _HOPE * (self._best - self._before), self._best
+        return self._scorer.ceiling if self._scorer.ceiling < np.inf else hope
+
+    def _stiffness(self, gaps: Floats, gradients: Floats) -> Floats:
         """So that the spring pulls with `strength` where each path is now."""
-        self._target = max(self._target, values.max())
-        gaps = self._target - values
         slopes = np.maximum(np.maximum(_steepest(gradients)[1], gaps / _FAR), _LEAST_SLOPE * self._span)
         stiffness: Floats = self._strength / (slopes * np.maximum(gaps, _NEAR * slopes))
         return stiffness

@@ -28,6 +28,7 @@ class Scorer:
         self._terms, self._cell, self._lead, self._clock = objective.terms, cell, lead, clock
         self._weights = even_weights(count, SAMPLES_PER_CONTROL_POINT * count)
         self._free = slice(len(lead), len(lead) + len(self._weights))
+        self.ceiling = sum(t.weight * t.ceiling if t.weight > 0 else np.inf for t in self._terms if t.weight)
         self.observed = np.ones(len(cell.start.q), bool)
         """The joints that the objective depends on. The others are free to explore with."""
 
