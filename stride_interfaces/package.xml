@@ -2,7 +2,7 @@
 <package format="3">
   <name>stride_interfaces</name>
   <version>0.1.0</version>
-  <description>The actions of the Stride motion planner.</description>
+  <description>The actions and messages of the Stride motion planner.</description>
   <maintainer email="maintainers@users.noreply.stride.example">Stride maintainers</maintainer>
   <license>Apache-2.0</license>
 
@@ -10,6 +10,8 @@
   <buildtool_depend>rosidl_default_generators</buildtool_depend>
 
   <depend>action_msgs</depend>
+  <depend>geometry_msgs</depend>
+  <depend>shape_msgs</depend>
   <depend>trajectory_msgs</depend>
 
   <exec_depend>rosidl_default_runtime</exec_depend>

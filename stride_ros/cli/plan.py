@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from stride_ros.canonical.predictor import FrameEstimate
+from stride_ros.cli import objectives
 from stride_ros.cli.options import (
     ClearanceOption,
     FallbackOption,
@@ -16,9 +17,12 @@ from stride_ros.cli.options import (
     SeedOption,
     make_planner,
 )
+from stride_ros.collision.workcell import RobotState
 from stride_ros.errors import InvalidInput
 from stride_ros.planning.request import Request
 from stride_ros.planning.result import Result
+from stride_ros.planning.states import start_joints
+from stride_ros.plotting.traces import describe_misses
 from stride_ros.scene.cloud_files import read_cloud
 from stride_ros.scene.scene import CLOUD_NAME, Obstacle, Scene
 from stride_ros.scene.shapes import Cloud
@@ -50,12 +54,22 @@ def plan(
         float | None, typer.Option(metavar="RAD", help="How far a prior's workcell is turned, if known.")
     ] = None,
     out: Annotated[
-        str | None, typer.Option(metavar="FILE", help="Write the JointTrajectory as JSON.")
+        str | None,
+        typer.Option(
+            metavar="FILE", help="Write the JointTrajectory as JSON; with {rank} in FILE, each of --best."
+        ),
     ] = None,
     plot: Annotated[
         str | None,
         typer.Option(metavar="FILE", callback=_picture, help="Draw the motion: PNG, JPEG, PDF or SVG."),
     ] = None,
+    via: objectives.ViaOption = None,
+    visit: objectives.VisitOption = None,
+    place: objectives.PlaceOption = None,
+    avoid: objectives.AvoidOption = None,
+    objective: objectives.ObjectiveOption = None,
+    parameter: objectives.ParameterOption = None,
+    best: objectives.BestOption = 1,
     robot: RobotOption = "panda",
     prior: PriorOption = "general",
     seed: SeedOption = 0,
@@ -66,19 +80,29 @@ def plan(
     if out and plot and Path(out).resolve() == Path(plot).resolve():
         raise typer.BadParameter("--out and --plot name the same file")
     surroundings, wanted = _with_clouds(Scene.load(scene), cloud or [], cloud_radius), Request.load(request)
+    wish = objectives.read_wish(via, visit, place, avoid, objective, parameter, best)
     planner = make_planner(robot, prior, fallback, clearance)
     frame = None if frame_angle is None else FrameEstimate(frame_angle, 1.0, "found", 0.0)
-    result = planner.plan(surroundings, wanted, seed, frame=frame)
+    result = planner.plan(surroundings, wanted, seed, objective=wish.objective, best=wish.best, frame=frame)
+    files: dict[str, Result] = {}
     if out is not None:
-        result.trajectory.save(out)
+        for rank, motion in enumerate((result, *result.alternatives), 1):
+            files.setdefault(out.replace("{rank}", str(rank)), motion)
+    for path, motion in files.items():
+        motion.trajectory.save(path)
     log = sys.stderr if out == "/dev/stdout" else sys.stdout
     print(_summary(result, len(wanted.goals), clearance), file=log)
-    if out is not None:
-        print(f"trajectory  {out}", file=log)
+    if points := wish.marks.points:
+        start = RobotState.of(planner.robot, start_joints(planner.robot, surroundings, wanted.start))
+        print(f"points      {describe_misses(start, result.trajectory, points)}", file=log)
+    if best > 1:
+        print(_ranking(result, best), file=log)
+    if files:
+        print(f"trajectory  {', '.join(files)}", file=log)
     if plot is not None:
         from stride_ros.plotting.figure import save_figure
 
-        save_figure(plot, planner.robot, surroundings, wanted, result)
+        save_figure(plot, planner.robot, surroundings, wanted, result, wish.marks)
         print(f"picture     {plot}", file=log)
 
 
@@ -106,4 +130,14 @@ def _summary(result: Result, goals: int, clearance: float) -> str:
         lines.append(f"workcell    {turn}; planned with the {result.prior} prior")
     if goals > 1:
         lines.append(f"goal        number {result.goal_index} of 0 to {goals - 1}")
+    if result.score is not None:
+        lines.append(f"score       {result.score:.4g}")
+    return "\n".join(lines)
+
+
+def _ranking(result: Result, asked: int) -> str:
+    lines = [f"distinct    {1 + len(result.alternatives)} of the {asked} motions asked for"]
+    for rank, other in enumerate(result.alternatives, 2):
+        score = "" if other.score is None else f", score {other.score:.4g}"
+        lines.append(f"number {rank:<5}{other.trajectory.duration:.3f} s{score}")
     return "\n".join(lines)

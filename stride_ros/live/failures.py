@@ -14,6 +14,7 @@ from threading import Lock
 from stride_ros.canonical.predictor import FrameEstimate
 from stride_ros.errors import InvalidInput
 from stride_ros.files.atomic import write_atomically
+from stride_ros.planning.objectives.message import PLAIN, Wish
 from stride_ros.planning.planner import Planner
 from stride_ros.planning.request import Request
 from stride_ros.planning.request_writer import write_request
@@ -47,7 +48,13 @@ class FailureFolder:
             raise InvalidInput(f"the folder {path} cannot be made: {error.strerror}") from None
 
     def save(
-        self, scene: Scene, request: Request, seed: int, error: Exception, frame: FrameEstimate | None = None
+        self,
+        scene: Scene,
+        request: Request,
+        seed: int,
+        error: Exception,
+        frame: FrameEstimate | None = None,
+        wish: Wish = PLAIN,
     ) -> Path:
         """Return the path of a script that fails in the same way. Raises `InvalidInput` or `OSError`."""
         planner, prior, options = self._planner, self._prior, []
@@ -66,6 +73,11 @@ class FailureFolder:
             "scene.json": to_json(write_scene(scene)),
             "request.json": to_json(write_request(request, planner.robot)),
         }
+        if wish.entries:
+            files["objectives.json"] = json.dumps(wish.entries, default=lambda numbers: numbers.tolist())
+            options += ["--objective", "objectives.json"]
+        if wish.best > 1:
+            options += ["--best", str(wish.best)]
         if isinstance(source := self._robot, Description):
             files |= {"robot.urdf": source.urdf, "robot_joint_limits.yaml": json.dumps(source.limits)}
             files |= {"robot.srdf": source.srdf} if source.srdf else {}

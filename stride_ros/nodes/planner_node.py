@@ -8,7 +8,7 @@ from importlib.util import find_spec
 
 from rclpy.node import Node
 
-from stride_ros.errors import InvalidInput
+from stride_ros.errors import InvalidInput, ObjectiveFailed
 from stride_ros.files import values
 from stride_ros.live.failures import FailureFolder
 from stride_ros.nodes.diagnostics import ERROR, OK, WARN, Health, publish_diagnostics
@@ -24,6 +24,8 @@ from stride_ros.nodes.planner.seeing import Seeing
 from stride_ros.nodes.planner.situation import UNHEARD_FINGERS, Situations
 from stride_ros.nodes.robot_source import find_robot, robot_parameter
 from stride_ros.nodes.running import run
+from stride_ros.planning.objectives import installed
+from stride_ros.planning.objectives.message import BUILT_IN
 from stride_ros.planning.planner import Planner
 from stride_ros.trajectory.certify import CLEARANCE
 
@@ -87,6 +89,7 @@ class PlannerService:
         log.info("Warming up. The first start on a machine compiles the kernels.")
         prior = None if settings.prior == "none" else settings.prior
         planner = Planner(robot, prior, settings.fallback, clearance=settings.clearance)
+        _import_objectives(node)
         folder = settings.failure_folder
         failures = FailureFolder(folder, planner, source, settings.prior) if folder else None
         self._seeing = Seeing(node, robot, states, age, owner.side) if age else None
@@ -145,6 +148,18 @@ class PlannerService:
             or (UNHEARD_FINGERS if others and states.readings.keys().isdisjoint(others) else "")
         )
         return Health(WARN if warning else OK, warning or "ready", figures)
+
+
+def _import_objectives(node: Node) -> None:
+    """Now, because a heavy import would take a goal's time, and could hold up the scene's heartbeat."""
+    for name in installed.registered():
+        try:
+            if name in BUILT_IN:
+                raise ObjectiveFailed(f"the installed objective {name!r} is hidden by the built-in one")
+            installed.load(name)
+            node.get_logger().info(f"Imported the objective {name!r}.")
+        except ObjectiveFailed as error:
+            node.get_logger().warning(f"Not available: {error}")
 
 
 def main() -> int:

@@ -6,20 +6,25 @@ from collections.abc import Sequence
 from itertools import pairwise, product
 
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
 from matplotlib.patches import Patch
+from matplotlib.patheffects import withStroke
 
 from stride_ros.arrays import Floats
 from stride_ros.collision.workcell import Workcell
-from stride_ros.plotting.raster import Body, render
+from stride_ros.planning.objectives.message import NO_MARKS, Marks
+from stride_ros.plotting.raster import Body, Colour, render
 from stride_ros.plotting.surfaces import hull_triangles, placed, shape_triangles
+from stride_ros.plotting.traces import tool_trace
 from stride_ros.robot.hulls import box_hull
 from stride_ros.scene.shapes import Cloud, Shape
 from stride_ros.trajectory.trajectory import Trajectory
 
 _START, _GOAL, _HELD, _TRACE = map(to_rgb, ("#6fb1f2", "#ffab52", "#d884f0", "#d81b4a"))
 _BASE, _GHOST, _SMALL, _LARGE = map(to_rgb, ("#c5cad1", "#8fa3bd", "#86c9a0", "#cbb894"))
+_OTHER, _REGION, _AVOIDED = map(to_rgb, ("#3d3ba8", "#2fbf71", "#e5484d"))
 _HEIGHTS = [to_rgb(colour) for colour in ("#cbb894", "#9db85c", "#3fa672", "#23848c", "#3b4a8a")]
 _GHOSTS = 5
 _PIXELS = 1400
@@ -28,26 +33,78 @@ _SURROUNDINGS = 0.45  # m about the sweep that the picture takes in
 _AZIMUTHS, _ELEVATIONS = np.radians(np.arange(15, 360, 30)), np.radians([18, 35])
 
 
-def draw_sweep(axes: Axes, cell: Workcell, trajectory: Trajectory) -> None:
+def draw_sweep(
+    axes: Axes,
+    cell: Workcell,
+    trajectory: Trajectory,
+    alternatives: Sequence[Trajectory] = (),
+    marks: Marks = NO_MARKS,
+    regions: Sequence[Shape] = (),
+) -> None:
     """Draw the arm at both ends, ghosts at equal steps of time, the tool's trace and the obstacles."""
-    robot, others = cell.start.robot, cell.start.others
-    path = trajectory.sample(np.linspace(0, trajectory.duration, 200))
-    trace = np.array([robot.link_pose(robot.tool_link, q, others)[:3, 3] for q in path])
+    trace, *others = (tool_trace(cell.start, motion) for motion in (trajectory, *alternatives))
     arm = _arm(cell, trajectory.sample(np.linspace(0, trajectory.duration, _GHOSTS + 2)))
     swept = np.concatenate([body.triangles for body in arm]).reshape(-1, 3)
     obstacles = [body for shape in cell.shapes for body in _obstacle(shape, swept.mean(axis=0))]
+    zones = {"goal region": (regions, _REGION), "keep away": (marks.avoided, _AVOIDED)}
+    obstacles += [
+        Body(shape_triangles(shape, trace[0]), colour, 0.3, 0.2)
+        for shapes, colour in zones.values()
+        for shape in shapes
+    ]
     bounds = swept.min(axis=0) - _SURROUNDINGS, swept.max(axis=0) + _SURROUNDINGS
     framed = np.concatenate(
-        [swept, trace, *(body.triangles.reshape(-1, 3).clip(*bounds) for body in obstacles)]
+        [
+            swept,
+            trace,
+            *others,
+            np.reshape(marks.points + marks.peaks, (-1, 3)).clip(*bounds),
+            *(body.triangles.reshape(-1, 3).clip(*bounds) for body in obstacles),
+        ]
     )
     view = _view(_best_turn(arm, trace, obstacles, framed), framed, _PIXELS)
-    axes.imshow(render([*arm, _tube(trace), *obstacles], view, _PIXELS, _PIXELS))
+    axes.imshow(render([*arm, _tube(trace), *obstacles], view, _PIXELS, _PIXELS).clip(0, 1))
     # Dots show where the trace runs behind something.
     [line] = axes.plot(*placed(trace, view).T[:2], ":", color=_TRACE, linewidth=1.5, label="tool")
     keys = {"start": _START, "on the way": _GHOST, "goal": _GOAL} | ({"held": _HELD} if cell.held else {})
-    handles = [*(Patch(color=colour, label=label) for label, colour in keys.items()), line]
+    handles: list[Artist] = [Patch(color=colour, label=label) for label, colour in keys.items()]
+    handles += [line, *_overlay(axes, view, trace, others, marks)]
+    handles += [
+        Patch(color=colour, alpha=0.4, label=label) for label, (shapes, colour) in zones.items() if shapes
+    ]
+    axes.set(xlim=(0, _PIXELS), ylim=(_PIXELS, 0))
     axes.legend(handles=handles, loc="upper center", bbox_to_anchor=(0.5, 0), ncols=5, frameon=False)
     axes.set_axis_off()
+
+
+def _overlay(axes: Axes, view: Floats, best: Floats, others: Sequence[Floats], marks: Marks) -> list[Artist]:
+    """Draw the alternatives by rank, and the points by number, over all else. Return their keys."""
+
+    def label(text: str, place: Floats, colour: Colour) -> None:
+        halo = [withStroke(linewidth=3, foreground="white")]
+        axes.annotate(
+            text,
+            tuple(placed(place, view)[:2]),
+            (5, 5),
+            textcoords="offset points",
+            color=colour,
+            path_effects=halo,
+        )
+
+    keys: dict[str, Artist] = {}
+    for rank, trace in enumerate(others, 2):
+        [keys["others"]] = axes.plot(*placed(trace, view).T[:2], color=_OTHER, lw=1.1, label="next best")
+        rest = np.concatenate([best, *(other for other in others if other is not trace)])
+        label(f"#{rank}", trace[np.linalg.norm(trace[:, None] - rest[::4], axis=2).min(1).argmax()], _OTHER)
+    for name, places, sign in ("point", marks.points, "o"), ("peak", marks.peaks, "*"):
+        if places:
+            spots = placed(np.array(places), view).T[:2]
+            [keys[name]] = axes.plot(
+                *spots, sign, color="gold", mec="black", ms=8 + 5 * (sign == "*"), label=name
+            )
+    for number, point in enumerate(marks.points, 1):
+        label(str(number), np.array(point), (0, 0, 0))
+    return list(keys.values())
 
 
 def _arm(cell: Workcell, configurations: Floats) -> list[Body]:

@@ -12,6 +12,7 @@ from ros_nodes import needs
 needs("control_msgs", "pymoveit2")
 
 import rclpy
+from geometry_msgs.msg import Point
 from moveit_msgs.action import ExecuteTrajectory, MoveGroup
 from moveit_msgs.msg import PlanningOptions, PlanningScene
 from pymoveit2 import MoveIt2
@@ -22,6 +23,7 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import String
 from std_srvs.srv import Trigger
 from stride_interfaces.action import PlanTrajectory
+from stride_interfaces.msg import Objective
 
 from stride_ros.nodes.robot_source import LATCHED
 
@@ -147,12 +149,14 @@ def test_cancelling_execute_trajectory_stops_the_arm(client):
 
 @pytest.mark.parametrize("replan", [False, True])
 def test_a_blocked_motion_goes_on_only_if_the_goal_asked(client, replan):
-    handle = under_way(client, replan=replan)
+    place = Objective(name=Objective.PLACE, points=[Point()], widths=[10.0])  # About 1 anywhere.
+    handle = under_way(client, replan=replan, objectives=[place] * replan)
     mm.apply(client, mm.scene_of(FAR_POST))
     result = client.finish(handle).result
     if replan:
         assert result.code == Code.SUCCESS, result.message
         np.testing.assert_allclose(resting_at(client), RIGHT, atol=0.01)
+        assert result.score == pytest.approx(1, abs=0.01)
     else:
         assert result.code == Code.MOTION_PLAN_INVALIDATED_BY_ENVIRONMENT_CHANGE
         assert resting_at(client)[0] > -0.6

@@ -2,19 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
-from geometry_msgs.msg import Point
 from rclpy.node import Node
-from std_msgs.msg import ColorRGBA
 from trajectory_msgs.msg import JointTrajectory
 from visualization_msgs.msg import Marker, MarkerArray
 
+from stride_ros.arrays import Floats
+from stride_ros.collision.workcell import RobotState
+from stride_ros.nodes.marker.shapes import Colour, marker, points, shape_marker, text_marker
 from stride_ros.nodes.planner.situation import Situation
+from stride_ros.planning.objectives.message import Wish
+from stride_ros.planning.request import Request
 from stride_ros.planning.result import Result
+from stride_ros.plotting.traces import goal_regions, tool_places, tool_trace
+from stride_ros.scene.pose import Pose
+from stride_ros.scene.shapes import Sphere
 
-_WIDTH = 0.002  # [m]
-_COLOR = ColorRGBA(r=0.3, g=0.6, b=1.0, a=0.6)
+_SAMPLE, _BEST, _NEXT = (0.3, 0.6, 1.0, 0.6), (0.2, 1.0, 0.4, 1.0), (1.0, 0.6, 0.15, 1.0)
+_POINT, _PEAK = (1.0, 0.3, 0.9, 1.0), (1.0, 0.85, 0.1, 1.0)
+_REGION, _AVOIDED = (0.2, 1.0, 0.4, 0.2), (1.0, 0.15, 0.12, 0.3)
+_BEAD = 0.012  # [m]
+
+Planned = tuple[Request, Wish, Result]
 
 
 class Displays:
@@ -25,26 +35,43 @@ class Displays:
         self._candidates = node.create_publisher(MarkerArray, "candidate_paths", 1)
         self.watchers: list[Callable[[Situation, JointTrajectory], object]] = []
 
-    def show(self, situation: Situation, trajectory: JointTrajectory, result: Result | None = None) -> None:
+    def show(self, situation: Situation, trajectory: JointTrajectory, planned: Planned | None = None) -> None:
         if self._trajectories.get_subscription_count():
             self._trajectories.publish(trajectory)
         for watcher in self.watchers:
             watcher(situation, trajectory)
         if self._candidates.get_subscription_count():
-            self._candidates.publish(_traces(situation, result))
+            markers = [Marker(action=Marker.DELETEALL)]
+            for number, (group, shown) in enumerate(_markers(situation, *planned) if planned else ()):
+                shown.ns, shown.id = group, number
+                markers.append(shown)
+            for shown in markers:
+                shown.header.frame_id = situation.live.robot.base_frame
+            self._candidates.publish(MarkerArray(markers=markers))
 
 
-def _traces(situation: Situation, result: Result | None) -> MarkerArray:
-    robot = situation.live.robot
-    others = robot.other_positions(situation.joints)
-    markers = [Marker(action=Marker.DELETEALL)]
-    for number, path in enumerate(result.candidates if result else ()):
-        places = [robot.link_pose(robot.tool_link, q, others)[:3, 3].tolist() for q in path]
-        points = [Point(x=x, y=y, z=z) for x, y, z in places]
-        markers.append(
-            Marker(ns="candidates", id=number, type=Marker.LINE_STRIP, color=_COLOR, points=points)
-        )
-        markers[-1].scale.x = _WIDTH
-    for marker in markers:
-        marker.header.frame_id = robot.base_frame
-    return MarkerArray(markers=markers)
+def _markers(
+    situation: Situation, request: Request, wish: Wish, result: Result
+) -> Iterator[tuple[str, Marker]]:
+    """Each with its namespace, which RViz can hide."""
+    start = RobotState.of(situation.live.robot, situation.joints)
+    if not wish.objective and wish.best == 1:
+        yield from (("candidates", _line(tool_places(start, p), 0.002, _SAMPLE)) for p in result.candidates)
+    else:
+        for rank, motion in enumerate((result, *result.alternatives), 1):
+            trace = tool_trace(start, motion.trajectory, 100)
+            width, colour = (0.006, _BEST) if rank == 1 else (0.003, _NEXT)
+            label = f"#{rank}" if motion.score is None else f"#{rank}: {motion.score:.3g}"
+            yield "best", _line(trace, width, colour)
+            yield "scores", text_marker(label, colour, Pose(trace[len(trace) // 2] + (0, 0, 0.03)))
+    for number, (x, y, z) in enumerate(wish.marks.points, 1):
+        yield "points", shape_marker(Sphere(_BEAD, Pose((x, y, z))), _POINT)
+        yield "points", text_marker(str(number), _POINT, Pose((x, y, z + 3 * _BEAD)))
+    yield from (("peaks", shape_marker(Sphere(_BEAD, Pose(peak)), _PEAK)) for peak in wish.marks.peaks)
+    yield from (("keep_away", shape_marker(shape, _AVOIDED)) for shape in wish.marks.avoided)
+    for region in goal_regions(start, situation.scene, request.goals):
+        yield "goal_region", shape_marker(region, _REGION)
+
+
+def _line(places: Floats, width: float, colour: Colour) -> Marker:
+    return marker(Marker.LINE_STRIP, (width, 0.0, 0.0), colour, points=points(places))

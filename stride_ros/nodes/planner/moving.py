@@ -17,6 +17,7 @@ from stride_ros.nodes.codes import Code, Failed, error_code
 from stride_ros.nodes.planner.jobs import Job, Jobs
 from stride_ros.nodes.planner.planning import Plan, Planning
 from stride_ros.nodes.planner.situation import Start
+from stride_ros.planning.objectives.message import PLAIN, Wish
 from stride_ros.planning.request import Request
 
 REPLANS = 5
@@ -46,11 +47,18 @@ class Moving:
         job.moves = True
 
     async def move(
-        self, job: Job, start: Start, request: Request, seed: int = 0, replans: int = 0, delay: float = 0.0
+        self,
+        job: Job,
+        start: Start,
+        request: Request,
+        seed: int = 0,
+        replans: int = 0,
+        delay: float = 0.0,
+        wish: Wish = PLAIN,
     ) -> Plan:
         """Plan and run, and return the plan that arrived. Each replan waits `delay` [s] after the stop."""
         jobs, planning = self._jobs, self._planning
-        first = plan = await jobs.on_thread(planning.plan_from, job, start, request, seed)
+        first = plan = await jobs.on_thread(planning.plan_from, job, start, request, seed, wish)
         while True:
             try:
                 await self.run(job, plan.trajectory, plan.situation.version)
@@ -117,7 +125,7 @@ class Moving:
                 first.result.trajectory,
                 situation.joints,
             )
-            return planning.plan(job, situation, request, seed)
+            return planning.plan(job, situation, request, seed, first.wish)
         except Cancelled:
             raise
         except PlanningError as error:

@@ -3,21 +3,27 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 from stride_interfaces.action import PlanTrajectory
+from trajectory_msgs.msg import JointTrajectory
 
-from stride_ros.errors import InvalidInput, PlanningError
+from stride_ros.collision.workcell import RobotState
+from stride_ros.errors import InvalidInput, PlanningError, Unsupported
 from stride_ros.files import values
 from stride_ros.files.fields import paired
 from stride_ros.nodes.codes import Code, InvalidState, error_code
+from stride_ros.nodes.messages import from_dict, to_dict
 from stride_ros.nodes.planner.jobs import Job, Jobs
 from stride_ros.nodes.planner.moving import REPLANS, Moving
 from stride_ros.nodes.planner.planning import Plan, Planning
 from stride_ros.nodes.planner.situation import UNHEARD_FINGERS, Start
 from stride_ros.planning.constraints import Line, Upright
 from stride_ros.planning.goals import Goal, JointGoal, Joints, PoseGoal, checked_joints
+from stride_ros.planning.objectives.message import PLAIN, Wish
 from stride_ros.planning.request import Request
 from stride_ros.planning.states import named_joints
+from stride_ros.plotting.traces import describe_misses
 from stride_ros.robot.robot import Robot
 
 
@@ -26,8 +32,13 @@ def serve_plan_trajectory(jobs: Jobs, planning: Planning, moving: Moving) -> Non
         start, request = Start(_start(goal, planning.planner.robot), use="exact"), _request(goal)
         if goal.execute:
             moving.claim(job)
-            return _success(job, await moving.move(job, start, request, goal.seed, REPLANS * goal.replan))
-        return _success(job, await jobs.on_thread(planning.plan_from, job, start, request, goal.seed))
+        # Users' code may take its time, so it runs on a thread, and before the deadline begins.
+        wish = await jobs.on_thread(_wish, goal) if goal.objectives else replace(PLAIN, best=goal.best)
+        if goal.execute:
+            plan = await moving.move(job, start, request, goal.seed, REPLANS * goal.replan, wish=wish)
+        else:
+            plan = await jobs.on_thread(planning.plan_from, job, start, request, goal.seed, wish)
+        return _success(job, plan) if wish == PLAIN else await jobs.on_thread(_success, job, plan)
 
     def feedback(stage: str, progress: float) -> PlanTrajectory.Feedback:
         return PlanTrajectory.Feedback(stage=stage, progress=progress)
@@ -50,6 +61,16 @@ def _request(message: PlanTrajectory.Goal) -> Request:
     )
 
 
+def _wish(message: PlanTrajectory.Goal) -> Wish:
+    wish = Wish.from_message([to_dict(item) for item in message.objectives])
+    if message.replan and not wish.resumable:
+        raise Unsupported(
+            "replan allows only the objectives place and keep_away;"
+            " any other could send the arm back over the part of the motion that is done"
+        )
+    return replace(wish, best=message.best)
+
+
 def _line(message: PlanTrajectory.Goal, key: str) -> Line | None:
     shift, frame = list(getattr(message, key)), getattr(message, f"{key}_frame")
     return Line(values.triple(shift, key), frame) if shift or frame else None
@@ -65,7 +86,9 @@ def _start(message: PlanTrajectory.Goal, robot: Robot) -> Mapping[str, float]:
 
 def _goal(message: PlanTrajectory.Goal) -> Goal:
     joints = _joints(message, "")
-    pose_fields = [key for key in ("position", "quat_xyzw", "link", "frame") if getattr(message, key)]
+    pose_fields = [
+        key for key in ("position", "quat_xyzw", "link", "frame", "region") if getattr(message, key)
+    ]
     if joints and pose_fields:
         kind = "named_state" if message.named_state else "joint_positions"
         raise InvalidInput(f"the goal has both {kind} and a pose's {pose_fields[0]}; give one kind of goal")
@@ -73,12 +96,15 @@ def _goal(message: PlanTrajectory.Goal) -> Goal:
         return JointGoal(joints)
     if not pose_fields:
         raise InvalidInput("the goal is empty; give named_state, joint_positions, or position or quat_xyzw")
+    sides = values.triple(message.region, "region") if message.region else ()
+    if sides and (min(sides) < 0 or not message.position):
+        raise values.wrong("region", "three sides of 0 or more, about a position", list(sides))
     return PoseGoal(
         list(message.position) or None,
         list(message.quat_xyzw) or None,
         message.link,
         message.frame,
-        message.position_tolerance,
+        [side / 2 for side in sides] or message.position_tolerance,
         message.orientation_tolerance,
     )
 
@@ -97,6 +123,9 @@ def _joints(message: PlanTrajectory.Goal, prefix: str) -> Joints:
 def _success(job: Job, plan: Plan) -> PlanTrajectory.Result:
     result = plan.result
     text = f"planned a motion of {result.trajectory.duration:.3f} s" + ", and the arm has arrived" * job.moves
+    if points := plan.wish.marks.points:
+        start = RobotState.of(plan.situation.live.robot, plan.situation.joints)
+        text += f"; the points are {describe_misses(start, result.trajectory, points)}"
     text += f"; {plan.workcell}" if plan.workcell else ""
     return PlanTrajectory.Result(
         trajectory=plan.trajectory,
@@ -106,6 +135,9 @@ def _success(job: Job, plan: Plan) -> PlanTrajectory.Result:
         planning_time=job.planning_time,
         stages=list(result.timings),
         stage_times=list(result.timings.values()),
+        score=result.score or 0.0,
+        alternatives=[from_dict(JointTrajectory, r.trajectory.to_message()) for r in result.alternatives],
+        alternative_scores=[r.score for r in result.alternatives if r.score is not None],
     )
 
 

@@ -18,6 +18,7 @@ from stride_ros.nodes.planner.displays import Displays
 from stride_ros.nodes.planner.jobs import Job
 from stride_ros.nodes.planner.situation import Situation, Situations, Start
 from stride_ros.planning.clock import Clock
+from stride_ros.planning.objectives.message import PLAIN, Wish
 from stride_ros.planning.planner import Planner
 from stride_ros.planning.request import Request
 from stride_ros.planning.result import Result
@@ -32,6 +33,7 @@ class Plan:
 
     situation: Situation
     request: Request
+    wish: Wish
     result: Result
     trajectory: JointTrajectory
 
@@ -56,10 +58,12 @@ class Planning:
         self.planner, self.situations, self.displays, self._failures = planner, situations, displays, failures
         self._turns = Semaphore(_MOST_PLANS)
 
-    def plan_from(self, job: Job, start: Start, request: Request, seed: int = 0) -> Plan:
-        return self.plan(job, self.situations.at(job, start), request, seed)
+    def plan_from(self, job: Job, start: Start, request: Request, seed: int = 0, wish: Wish = PLAIN) -> Plan:
+        return self.plan(job, self.situations.at(job, start), request, seed, wish)
 
-    def plan(self, job: Job, situation: Situation, request: Request, seed: int = 0) -> Plan:
+    def plan(
+        self, job: Job, situation: Situation, request: Request, seed: int = 0, wish: Wish = PLAIN
+    ) -> Plan:
         request, scene, began = replace(request, start=situation.joints), situation.scene, time.perf_counter()
         try:
             with self.turn(job, request.timeout) as timeout:
@@ -67,6 +71,8 @@ class Planning:
                     scene,
                     request if timeout == request.timeout else replace(request, timeout=timeout),
                     seed,
+                    objective=wish.objective,
+                    best=wish.best,
                     should_stop=job.should_stop,
                     on_stage=lambda stage: job.report(stage, 0.0),
                     frame=situation.frame,
@@ -76,16 +82,15 @@ class Planning:
             if not self._failures or isinstance(error, Cancelled):
                 raise
             try:
-                note = (
-                    f"replay it with: sh {self._failures.save(scene, request, seed, error, situation.frame)}"
-                )
+                script = self._failures.save(scene, request, seed, error, situation.frame, wish)
+                note = f"replay it with: sh {script}"
             except (PlanningError, OSError) as trouble:
                 note = f"it could not be saved: {trouble}"
             raise Failed(error_code(error), f"{error}; {note}") from None
         job.planning_time += result.planning_time
         trajectory = from_dict(JointTrajectory, result.trajectory.to_message())
-        self.displays.show(situation, trajectory, result)
-        return Plan(situation, request, result, trajectory)
+        self.displays.show(situation, trajectory, (request, wish, result))
+        return Plan(situation, request, wish, result, trajectory)
 
     @contextmanager
     def turn(self, job: Job, timeout: float) -> Iterator[float]:
