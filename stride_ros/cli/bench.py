@@ -120,6 +120,25 @@ def spheres(
     write_figure(work / "success.png", display.success_figure(report))
 
 
+@app.command()
+def objectives(
+    problems: Annotated[int, typer.Option(min=2, help="For each task.")] = 100,
+    plot: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Also sweep the guidance strength, and draw that.")
+    ] = None,
+    seed: Annotated[int, typer.Option(min=0, help="Chooses the problems.")] = 0,
+    as_json: JsonOption = False,
+) -> None:
+    """Compare tree-guided diffusion with its baselines and ablations."""
+    from stride_ros.bench.objectives import display, suite
+    from stride_ros.plotting.figure import write_figure
+
+    report = suite.run(problems, seed, sweep=plot is not None)
+    print(json.dumps(report, indent=2) if as_json else display.table(report))
+    if plot:
+        write_figure(plot, display.sweep_figure(report))
+
+
 def _require_torch() -> None:
     if not find_spec("torch"):
         raise Unsupported("this suite trains, which needs torch: pip install torch")

@@ -9,6 +9,7 @@ from itertools import count
 import numpy as np
 
 from stride_ros.arrays import Floats
+from stride_ros.collision.spheres import clearances
 from stride_ros.collision.workcell import Workcell
 from stride_ros.diffusion.prior import Prior
 from stride_ros.diffusion.sampler import Sampler, Sampling
@@ -54,14 +55,14 @@ class Attempts:
         clock: Clock,
         random: np.random.Generator,
     ) -> None:
-        self._cell, self._ends, self._prior, self._clearance = cell, ends, prior, clearance
+        self._cell, self._ends, self.prior, self._clearance = cell, ends, prior, clearance
         self._clock, self._random, self.retreat = clock, random, retreat
         self._sampling, self._frame_angle = sampling, frame_angle
         self.start = np.array(retreat.positions[-1] if retreat else cell.start.q)
         self.paths: list[Floats] = []
         """The control points of the first paths that were sampled."""
         self._refiners: dict[End, Refiner] = {}
-        self._samplers: dict[End, Sampler] = {}
+        self._samplers: dict[End, Sampler | None] = {}
 
     def first_success(self, fallback: bool) -> tuple[Trajectory, Source, End]:
         try:
@@ -72,7 +73,7 @@ class Attempts:
             raise DeadlineExceeded(f"{error}{self._nearest_miss()}") from None
         tried = (
             "the straight line and the prior's samples"
-            if self._prior
+            if self.prior
             else "the straight line, without a prior,"
         )
         raise NoPathFound(f"{tried} gave no motion, and the fallback search is off{self._nearest_miss()}")
@@ -113,6 +114,7 @@ class Attempts:
     def _sampled(self, end: End, number: int) -> Iterator[Attempt]:
         if not (sampler := self.sampler(end)):
             return
+        self._clock.enter("sampling")
         refiner = self.refiner(end)
         sampling, kept, passes = _ROUNDS[min(number, len(_ROUNDS) - 1)]
         scatter = _SCATTERS[number % len(_SCATTERS)] if number >= _ROUNDS_BEFORE_SEARCH else 0.0
@@ -160,11 +162,15 @@ class Attempts:
 
     def sampler(self, end: End) -> Sampler | None:
         """None without a prior."""
-        if not self._prior:
+        if end not in self._samplers:
+            self._samplers[end] = self.sampler_from(end, self.start, self.refiner(end).end_room)
+        return self._samplers[end]
+
+    def sampler_from(self, end: End, start: Floats, room: Floats | None = None) -> Sampler | None:
+        """For paths that begin elsewhere. `room` is the clearance at the two ends, if that is known."""
+        if not self.prior:
             return None
         self._clock.enter("sampling")
-        if end not in self._samplers:
-            space = self._cell.space._replace(attitudes=self._cell.space.attitudes[:0])
-            room = self.refiner(end).end_room
-            self._samplers[end] = Sampler(self._prior, space, self.start, end.q, room, self._frame_angle)
-        return self._samplers[end]
+        space = self._cell.space._replace(attitudes=self._cell.space.attitudes[:0])
+        room = clearances(space, np.array([start, end.q]), 0.1) if room is None else room
+        return Sampler(self.prior, space, start, end.q, room, self._frame_angle)

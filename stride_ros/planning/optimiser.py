@@ -112,7 +112,7 @@ def _turn(vectors: Floats, state: Any) -> None:
 
 @inner
 def advance(vectors: Floats, state: Any, metric: Floats, cost: float, gradient: Floats) -> bool:
-    """Take the cost and gradient of the trial path, lay the next one, and tell whether it was the best yet."""
+    """Take the trial path's cost and gradient, lay the next trial, and tell whether it was the best yet."""
     direction, scratch, gain = vectors[_DIRECTION + 1], vectors[_DIRECTION], state.step * state.slope
     better: bool = cost <= state.cost - 1e-4 * gain
     if better:

@@ -78,7 +78,7 @@ class PoseTarget:
         return place
 
     def slide(self, joints: Records, seeds: Floats, places: Floats) -> Floats:
-        """The solutions that (N, dof) seeds find at their own (N, 3) places, once those are within the region."""
+        """What (N, dof) seeds find at their own (N, 3) places, once those are brought into the region."""
         most = np.maximum(self.extent - _INSIDE, 0)
         if isinstance(self._goal.position_tolerance, float):
             places = places * np.minimum(1, most / (np.linalg.norm(places, axis=1, keepdims=True) + 1e-9))

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 from numba.core import event
 
-from stride_ros.collision.workcell import build_workcell
+from stride_ros.arrays import Floats
+from stride_ros.collision.workcell import Workcell, build_workcell
 from stride_ros.diffusion.prior import Prior
 from stride_ros.diffusion.sampler import Sampler, Sampling
 from stride_ros.planning.clock import Clock
@@ -16,9 +17,13 @@ from stride_ros.planning.constraints import Upright
 from stride_ros.planning.goals import PoseGoal
 from stride_ros.planning.ik import follow_track
 from stride_ros.planning.keeping import keeping, straighten
+from stride_ros.planning.objectives.keep_away import KeepAway
+from stride_ros.planning.objectives.points import PassThrough
 from stride_ros.planning.pose_goals import PoseTarget
 from stride_ros.planning.refining import CONTROL_POINTS, Refiner
 from stride_ros.planning.search import Margin, Search, respaced, shortened
+from stride_ros.planning.tree.guidance import Guidance
+from stride_ros.planning.tree.scoring import Scorer
 from stride_ros.robot.robot import Robot
 from stride_ros.scene.objects import HeldObject
 from stride_ros.scene.scene import Scene
@@ -81,3 +86,12 @@ def warm_up(robot: Robot, prior: Prior | None) -> None:
         )
         follow_track(space.arm.joints, 1, poses[0], poses, start)
         track_offset(space.arm.joints, curve, 1, poses[0], poses)
+        _objectives(cell, refiner, path, random)
+
+
+def _objectives(cell: Workcell, refiner: Refiner, path: Floats, random: np.random.Generator) -> None:
+    scorer = Scorer(PassThrough((0, 0, 0)) + KeepAway(Box((1, 1, 1))), cell, len(path), None, [], Clock())
+    tails = scorer.resting(path[-1:])
+    scorer.slopes(scorer.joints(path[None], tails))
+    Guidance(cell.space, scorer, 1.0, Clock(), random).descend(path[None], tails, refiner.weights(), 1)
+    PoseTarget(cell, PoseGoal((0, 0, 0))).slide(cell.space.arm.joints, path, np.zeros((len(path), 3)))

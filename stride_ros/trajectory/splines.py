@@ -115,7 +115,8 @@ def _fitter(count: int, waypoints: int) -> Floats:
 @cache
 def even_weights(count: int, samples: int) -> Floats:
     """(samples, count): the weights of a path's control points at even steps from its start to its end."""
-    return evaluate(path_knots(count), np.eye(count), np.linspace(0, 1, samples))[0]
+    weights: Floats = evaluate(path_knots(count), np.eye(count), np.linspace(0, 1, samples))[0]
+    return weights
 
 
 def refitted(paths: Floats, count: int) -> Floats:

@@ -33,6 +33,7 @@ _HOVER = 0.08  # m above the table
 _SITES, _SITE_WEIGHTS, _SITE_RADIUS = np.array([(0.5, -0.4), (0.5, 0.2), (0.5, 0.4)]), (1, -1.5, 2), 0.1
 _GOAL_RADIUS = 0.03
 _ALLOWANCE = 1.25
+_PANELS = 10
 
 
 @dataclass(frozen=True)
@@ -51,9 +52,12 @@ class Problem:
 
 
 class _Table:
-    """A table with eight posts and three hanging balls, and a supply of places for the arm among them."""
+    """A table with eight posts and three hanging balls, and a supply of places for the arm among them.
 
-    def __init__(self, planner: Planner, random: np.random.Generator) -> None:
+    A crowded one also has ten tilted panels, and only places that are close to something.
+    """
+
+    def __init__(self, planner: Planner, random: np.random.Generator, crowded: bool) -> None:
         self.planner, self.random = planner, random
         shapes: list[Shape] = [Box((2, 2, 0.04), Pose((0, 0, -0.03)))]
         for number in range(11):
@@ -61,18 +65,31 @@ class _Table:
             x, y, width = away * np.cos(heading), away * np.sin(heading), random.uniform(0.03, 0.08)
             post = Cylinder(width / 2, height, Pose((x, y, height / 2)))
             shapes.append(post if number < 8 else Sphere(1.5 * width, Pose((x, y, 0.35 + height))))
+        for _ in range(_PANELS * crowded):
+            heading, away, height = random.uniform((-2, 0.45, 0.15), (2, 0.75, 0.9))
+            place = Pose((away * np.cos(heading), away * np.sin(heading), height), random.normal(size=4))
+            shapes.append(Box((*random.uniform(0.2, 0.4, 2), 0.01), place))
         self.scene = scene_of(shapes)
         self.cell = start_cell(planner.robot, self.scene, "ready", ())
         limits = planner.robot.limits
-        drawn = np.array(self.cell.start.q) + random.normal(size=(400, 7)) * (1, 0.8, 0.5, 0.8, 0.7, 0.7, 0.7)
+        drawn = np.array(self.cell.start.q) + random.normal(size=(1000, 7)) * (
+            1,
+            0.8,
+            0.5,
+            0.8,
+            0.7,
+            0.7,
+            0.7,
+        )
         drawn = drawn[((drawn > limits.lower + 0.1) & (drawn < limits.upper - 0.1)).all(1)]
-        self.free = drawn[clearances(self.cell.space, drawn, 2 * _ROOM) > _ROOM]
+        rooms = clearances(self.cell.space, drawn, 3 * _ROOM)
+        self.free = drawn[(rooms > _ROOM) & (rooms < (2.5 * _ROOM if crowded else np.inf))]
 
     def plain(self, start: Floats, goal: Goal) -> Trajectory:
         return self.planner.plan(self.scene, Request(start.tolist(), goal, timeout=0.5)).trajectory
 
     def allowance(self, stops: Floats) -> float:
-        """A quarter more than it takes to plan to each in turn, which also proves that they can be reached."""
+        """A quarter more than going to each in turn takes. That also proves that they can be reached."""
         return _ALLOWANCE * sum(self.plain(a, JointGoal(b.tolist())).duration for a, b in pairwise(stops))
 
     def tools(self, configurations: Floats) -> Floats:
@@ -131,7 +148,7 @@ def _tour(table: _Table) -> Problem:
         near = np.linalg.norm(tool[:, None] - points, axis=2) <= _GOAL_RADIUS
         found, first = near.any(0), near.argmax(0)
         pairs = np.mean([found[a] and found[b] and first[a] < first[b] for a, b in combinations(range(4), 2)])
-        return {"success": pairs == 1, "all_reached": found.all(), "ordered_pairs": float(pairs)}
+        return {"success": float(pairs == 1), "all_reached": found.all(), "ordered_pairs": float(pairs)}
 
     request = Request(stops[0].tolist(), JointGoal(stops[-1].tolist()))
     return Problem(table.scene, request, VisitInOrder(points), marks, table.allowance(stops))
@@ -142,6 +159,8 @@ TASKS: dict[str, Callable[[_Table], Problem]] = {
     "gold": lambda table: _gold(table, black_box=False),
     "place": _place,
     "four_goals": _tour,
+    "gold_crowded": lambda table: _gold(table, black_box=False),
+    "four_goals_crowded": _tour,
 }
 
 
@@ -149,7 +168,7 @@ def problems(planner: Planner, task: str, seed: int) -> Iterator[Problem]:
     """Each in a scene of its own. A draw in which plain plans cannot reach every point is passed over."""
     random = np.random.default_rng(seed)
     while True:
-        table = _Table(planner, random)
+        table = _Table(planner, random, task.endswith("crowded"))
         if len(table.free) >= 20:
             try:
                 yield TASKS[task](table)

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
+from stride_ros.bench.intervals import written
 from stride_ros.bench.report import aligned
-from stride_ros.bench.spheres.intervals import Interval
 from stride_ros.bench.spheres.queries import SCENES
 from stride_ros.bench.spheres.trials import BUDGETS, REFINED, STEPS
 
@@ -29,13 +29,6 @@ _COLOURS = "#e69f00", "#d55e00", "#56b4e9", "#0072b2", "#cc79a7", "#000000", "#8
 _MARKERS = "vsxoD*^P"
 
 
-def _cell(interval: Interval, scale: float, form: str) -> str:
-    if interval is None:
-        return "-"
-    value, low, high = (scale * number for number in interval)
-    return form.format(value, low, high, (high - low) / 2)
-
-
 def table(report: dict[str, Any]) -> str:
     lines = []
     for budget in _TABULATED:
@@ -45,7 +38,7 @@ def table(report: dict[str, Any]) -> str:
                 [f"{scene}; guidance: {budget}", *(title for title, _, _ in _COLUMNS.values()), "Δ from"]
             ]
             for name, row in rows.items():
-                figures = (_cell(row[key], scale, form) for key, (_, scale, form) in _COLUMNS.items())
+                figures = (written(row[key], scale, form) for key, (_, scale, form) in _COLUMNS.items())
                 cells.append([f"{numbers[name]} {name}", *figures, numbers.get(row["against"], "-")])
             lines += [*aligned(cells), ""]
     whole = report["planner_from_cloud"]
@@ -53,7 +46,7 @@ def table(report: dict[str, Any]) -> str:
         "{queries} queries of {samples} samples, with 95% intervals".format(**report["settings"])
         + f"; {report['negative_queries']} need a negative branch when turned."
     )
-    solved = _cell(whole["success"], *_COLUMNS["success"][1:])
+    solved = written(whole["success"], *_COLUMNS["success"][1:])
     lines.append(
         f"The planner, search off, from a cloud of each turned scene: {solved} % solved,"
         f" {whole['unsafe']} unsafe, median {whole['median_ms']:.1f} ms."

@@ -20,7 +20,7 @@ except ImportError as error:
 
 
 class _Tensors(Motions):
-    """The same motions as tensors. The tool's positions are a leaf, whose gradient the kernels take further."""
+    """The same motions as tensors. The tool's positions are a leaf, whose gradient the kernels carry on."""
 
     def __init__(self, arrays: Motions) -> None:
         super().__init__(arrays.cell, torch.tensor(arrays.joints, requires_grad=torch.is_grad_enabled()))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -32,23 +32,19 @@ class Motions:
     @cached_property
     def tool_positions(self) -> Any:
         """(B, T, 3) positions of the tool's centre point in the base frame [m]."""
-        return self._unstacked(_link_frames(*self._mount(""), self._rows(), 3))
+        return self._unstacked(_link_frames(*_mount(self.cell, ""), self._rows(), 3))
 
     def link_poses(self, link: str = "") -> Any:
         """(B, T, 4, 4) poses of a link, by default the tool, in the base frame."""
         poses = np.zeros((*self.joints.shape[:2], 4, 4))
-        columns = self._unstacked(_link_frames(*self._mount(link), self._rows(), 0))
+        columns = self._unstacked(_link_frames(*_mount(self.cell, link), self._rows(), 0))
         poses[..., :3, :], poses[..., 3, 3] = columns.reshape(*poses.shape[:3], 3).swapaxes(-1, -2), 1
         return poses
 
     def by_joints(self, by_tool: Floats) -> Floats:
         """Turn a gradient by `tool_positions` into one by `joints`."""
         forces = np.ascontiguousarray(by_tool, float).reshape(-1, 3)
-        return self._unstacked(_joint_loads(*self._mount(""), self._rows(), forces))
-
-    def _mount(self, link: str) -> tuple[Records, int, Floats]:
-        carrier, placement = self.cell.mount(link)
-        return self.cell.space.arm.joints, carrier, frame_rows(placement)
+        return self._unstacked(_joint_loads(*_mount(self.cell, ""), self._rows(), forces))
 
     def _rows(self) -> Floats:
         return np.ascontiguousarray(self.joints, float).reshape(-1, len(self.joint_names))
@@ -56,6 +52,12 @@ class Motions:
     def _unstacked(self, columns: Floats) -> Floats:
         count, length = self.joints.shape[:2]
         return columns[:, : count * length].astype(float).reshape(-1, count, length).transpose(1, 2, 0)
+
+
+@lru_cache(maxsize=8)
+def _mount(cell: Workcell, link: str) -> tuple[Records, int, Floats]:
+    carrier, placement = cell.mount(link)
+    return cell.space.arm.joints, carrier, frame_rows(placement)
 
 
 @kernel

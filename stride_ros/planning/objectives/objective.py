@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -27,6 +27,7 @@ class Term:
 
     Attributes:
         stops: How many places it may send the tool to, for each of which a path needs more control points.
+            With none, it guides only the choice of an end.
         ceiling: What `smooth` is when the term is fully met, if that is known.
     """
 
@@ -65,18 +66,16 @@ class Objective:
             score, slope = through_torch(score)
         self.terms = (Term(score, score, slope, stops),)
         if surrogate is not None:
-            guides = as_objective(surrogate).terms
-            scored = replace(self.terms[0], smooth=nothing, slope=flat, ceiling=0.0)
-            self.terms = (scored, *(replace(term, score=nothing) for term in guides))
+            guide = surrogate if isinstance(surrogate, Objective) else Objective(surrogate, stops=stops)
+            self.terms = (Term(score, nothing, stops=0), *(replace(t, score=nothing) for t in guide.terms))
 
     def __call__(self, motions: Motions) -> Floats:
         """The (B,) scores. Raises `ObjectiveFailed`."""
         return sum((term.weight * rated(term.score, motions) for term in self.terms), nothing(motions))
 
-    def __add__(self, other: Score) -> Objective:
-        if other == 0:  # Where `sum` starts.
-            return self
-        return _of(self.terms + as_objective(other).terms)
+    def __add__(self, other: Score | Literal[0]) -> Objective:
+        """0 is where `sum` starts."""
+        return self if other == 0 else _of(self.terms + as_objective(other).terms)
 
     __radd__ = __add__
 
@@ -109,11 +108,7 @@ def nothing(motions: Motions) -> Floats:
     return np.zeros(len(motions))
 
 
-def flat(motions: Motions) -> tuple[Floats, Floats]:
-    return nothing(motions), np.zeros_like(motions.joints)
-
-
-INDIFFERENT = _of((Term(nothing, nothing, flat, stops=0),))
+INDIFFERENT = _of((Term(nothing, nothing, stops=0),))
 
 
 def called(function: Callable[[Motions], Any], motions: Motions) -> Any:
@@ -122,7 +117,7 @@ def called(function: Callable[[Motions], Any], motions: Motions) -> Any:
         return function(Motions(motions.cell, motions.joints.copy()))
     except PlanningError:
         raise
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise ObjectiveFailed(f"the objective raised {type(error).__name__}: {error}") from error
 
 

@@ -13,8 +13,10 @@ from stride_ros.errors import InvalidInput
 from stride_ros.files import values
 from stride_ros.planning.objectives.motions import Motions
 from stride_ros.planning.objectives.objective import MOST_STOPS, Objective, Term
+from stride_ros.simd.jit import kernel
 
 _ROUNDING = 0.003  # m: the guide's cone has a tip this wide
+_LAST_WEIGHT = 0.25
 _SHORTEST_LEG = 0.1  # m: slowing down for a point takes as long as going this far
 _LEEWAY = 0.3  # of a leg's time, by which a point may be met early or late
 
@@ -22,63 +24,31 @@ _LEEWAY = 0.3  # of a leg's time, by which a point may be met early or late
 class _Tour(Objective):
     """Guides the tool to each point within a span of the motion that is that point's alone."""
 
-    def __init__(self, points: ArrayLike) -> None:
-        self.points = np.atleast_2d(values.array(points, "points"))
-        if self.points.shape[1:] != (3,) or not 1 <= len(self.points) <= MOST_STOPS:
-            raise InvalidInput(
-                f"points must be 1 to {MOST_STOPS} rows of x, y, z, not shape {self.points.shape}"
-            )
-        if abs(self.points).max() > values.MAX_LENGTH:
-            raise InvalidInput(f"points must lie within {values.MAX_LENGTH:g} m")
-        self._weights = np.ones(len(self.points))
+    def __init__(self, points: ArrayLike, ordered: bool) -> None:
+        self.points, self._ordered = checked_points(points, MOST_STOPS), ordered
+        self._weights = np.geomspace(1, _LAST_WEIGHT if ordered else 1, len(self.points))
         self.terms = (Term(self._score, self._smooth, self._slope, len(self.points), ceiling=0.0),)
 
     def _score(self, motions: Motions) -> Floats:
-        raise NotImplementedError
+        distances = np.linalg.norm(motions.tool_positions - self.points[:, None, None], axis=3)
+        least = np.zeros_like(distances[0])
+        for weight, row in zip(self._weights, distances, strict=True):
+            so_far = least if self._ordered else least[:, -1:]
+            least = np.minimum.accumulate(so_far + weight * row, axis=1)
+        scores: Floats = -least[:, -1]
+        return scores
 
-    def _order(self, first: Floats, last: Floats) -> Ints:
-        return np.arange(len(self.points))
-
-    def _squares(self, tool: Floats) -> Floats:
-        """(B, points, T) squared distances."""
-        columns = tool.transpose(0, 2, 1)
-        squares: Floats = (
-            (columns**2).sum(1)[:, None] + (self.points**2).sum(1)[:, None] - 2 * self.points @ columns
-        )
-        return np.maximum(squares, 0)
-
-    def _misses(self, tool: Floats) -> tuple[Floats, Ints, Floats]:
-        """(B,) guiding values; and for each point, the sample that is nearest in its span, and its offset."""
-        ends = tool[0, [0, -1]]
-        order = self._order(*ends)
-        places = np.vstack([ends[0], self.points[order], ends[1]])
-        outside = _outside(places.round(2).tobytes(), tool.shape[1])[order.argsort()]
-        nearest = (self._squares(tool) + outside).argmin(2)
-        offsets = tool[np.arange(len(tool))[:, None], nearest] - self.points
-        return -np.sqrt((offsets**2).sum(2) @ self._weights + _ROUNDING**2), nearest, offsets
+    def _guide(self, tool: Floats) -> tuple[Floats, Floats]:
+        ends = tool[0, :: tool.shape[1] - 1].round(2)
+        spans = _spans(ends.tobytes(), self.points.tobytes(), self._ordered, tool.shape[1])
+        return _misses(np.ascontiguousarray(tool.transpose(2, 0, 1)), self.points, self._weights, spans)
 
     def _smooth(self, motions: Motions) -> Floats:
-        return self._misses(motions.tool_positions)[0]
+        return self._guide(motions.tool_positions)[0]
 
     def _slope(self, motions: Motions) -> tuple[Floats, Floats]:
-        found, nearest, offsets = self._misses(motions.tool_positions)
-        by_tool = np.zeros((*motions.joints.shape[:2], 3))
-        by_tool[np.arange(len(found))[:, None], nearest] = (
-            offsets * self._weights[:, None] / found[:, None, None]
-        )
+        found, by_tool = self._guide(motions.tool_positions)
         return found, motions.by_joints(by_tool)
-
-
-@lru_cache(maxsize=64)
-def _outside(places: bytes, samples: int) -> Floats:
-    """(points, samples): infinite outside each point's span. A leg takes about the root of its length."""
-    legs = np.sqrt(
-        np.linalg.norm(np.diff(np.frombuffer(places).reshape(-1, 3), axis=0), axis=1) + _SHORTEST_LEG
-    )
-    legs *= (samples - 1) / legs.sum()
-    due, steps = legs.cumsum()[:-1, None], np.arange(samples)
-    early, late = np.maximum(_LEEWAY * legs[:-1, None], 0.5), np.maximum(_LEEWAY * legs[1:, None], 0.5)
-    return np.where((steps >= due - early) & (steps <= due + late), 0, np.inf)
 
 
 class PassThrough(_Tour):
@@ -87,28 +57,8 @@ class PassThrough(_Tour):
     The score is minus the sum of their distances from the motion [m].
     """
 
-    def _score(self, motions: Motions) -> Floats:
-        scores: Floats = -np.sqrt(self._squares(motions.tool_positions).min(2)).sum(1)
-        return scores
-
-    def _order(self, first: Floats, last: Floats) -> Ints:
-        if len(self.points) == 1:
-            return super()._order(first, last)
-        return _short_order(np.vstack([first.round(2), self.points, last.round(2)]).tobytes())
-
-
-@lru_cache(maxsize=64)
-def _short_order(places: bytes) -> Ints:
-    """An order of all places but the two ends, which no reversal of a stretch shortens."""
-    rows = np.frombuffer(places).reshape(-1, 3)
-    apart, order, shorter = np.linalg.norm(rows[:, None] - rows, axis=2), np.arange(len(rows)), True
-    while shorter:
-        shorter = False
-        for i, j in combinations(range(1, len(rows) - 1), 2):
-            a, b, c, d = order[[i - 1, i, j, j + 1]]
-            if apart[a, c] + apart[b, d] < apart[a, b] + apart[c, d] - 1e-9:
-                order[i : j + 1], shorter = order[i : j + 1][::-1].copy(), True
-    return order[1:-1] - 1
+    def __init__(self, points: ArrayLike) -> None:
+        super().__init__(points, ordered=False)
 
 
 class VisitInOrder(_Tour):
@@ -119,13 +69,62 @@ class VisitInOrder(_Tour):
     """
 
     def __init__(self, points: ArrayLike) -> None:
-        super().__init__(points)
-        self._weights = np.geomspace(1, 0.25, len(self.points))
+        super().__init__(points, ordered=True)
 
-    def _score(self, motions: Motions) -> Floats:
-        distances = np.sqrt(self._squares(motions.tool_positions)) * self._weights[:, None]
-        least = np.zeros_like(distances[:, 0])
-        for number in range(len(self.points)):
-            least = np.minimum.accumulate(least + distances[:, number], axis=1)
-        scores: Floats = -least[:, -1]
-        return scores
+
+def checked_points(points: ArrayLike, most: int) -> Floats:
+    rows = np.atleast_2d(values.array(points, "points"))
+    if rows.shape[1:] != (3,) or not 1 <= len(rows) <= most:
+        raise InvalidInput(f"points must be 1 to {most} rows of x, y, z, not shape {rows.shape}")
+    if abs(rows).max() > values.MAX_LENGTH:
+        raise InvalidInput(f"points must lie within {values.MAX_LENGTH:g} m")
+    return rows
+
+
+@lru_cache(maxsize=64)
+def _spans(ends: bytes, points: bytes, ordered: bool, samples: int) -> Ints:
+    """(points, 2): the first and last sample for each. A leg takes about the root of its length."""
+    places = np.frombuffer(ends[:24] + points + ends[24:]).reshape(-1, 3)
+    apart = np.linalg.norm(places[:, None] - places, axis=2)
+    order = np.arange(len(places)) if ordered else _short_order(apart)
+    legs = np.sqrt(apart[order[:-1], order[1:]] + _SHORTEST_LEG)
+    legs *= (samples - 1) / legs.sum()
+    spans = legs.cumsum()[:-1, None] + _LEEWAY * np.column_stack([-legs[:-1], legs[1:]])
+    whole: Ints = np.rint(spans[order[1:-1].argsort()]).astype(np.int64)
+    return whole
+
+
+def _short_order(apart: Floats) -> Ints:
+    """An order of places, from the first to the last, that no reversal of a stretch shortens."""
+    order, shorter = np.arange(len(apart)), True
+    while shorter:
+        shorter = False
+        for i, j in combinations(range(1, len(apart) - 1), 2):
+            a, b, c, d = order[[i - 1, i, j, j + 1]]
+            if apart[a, c] + apart[b, d] < apart[a, b] + apart[c, d] - 1e-9:
+                order[i : j + 1], shorter = order[i : j + 1][::-1].copy(), True
+    return order
+
+
+@kernel
+def _misses(tool: Floats, points: Floats, weights: Floats, spans: Ints) -> tuple[Floats, Floats]:
+    """Minus the root of the weighted squared distances of (3, B, T) positions, and its (B, T, 3) gradient."""
+    found, gradient = np.empty(tool.shape[1]), np.zeros((tool.shape[1], tool.shape[2], 3))
+    for n in range(len(found)):
+        total = _ROUNDING**2
+        for k in range(len(points)):
+            least, nearest = np.inf, 0
+            for t in range(spans[k, 0], spans[k, 1] + 1):
+                square = 0.0
+                for i in range(3):
+                    square += (tool[i, n, t] - points[k, i]) ** 2
+                if square < least:
+                    least, nearest = square, t
+            total += weights[k] * least
+            for i in range(3):
+                gradient[n, nearest, i] += weights[k] * (tool[i, n, nearest] - points[k, i])
+        found[n] = -(total**0.5)
+        for t in range(tool.shape[2]):
+            for i in range(3):
+                gradient[n, t, i] /= found[n]
+    return found, gradient

@@ -2,23 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from stride_ros.arrays import Bools, Floats
+from stride_ros.arrays import Bools, Floats, Ints
 from stride_ros.diffusion.sampler import Sampler
 from stride_ros.planning.refining import CONTROL_POINTS
 from stride_ros.planning.tree.guidance import random_bends
-from stride_ros.trajectory.splines import PINNED, refitted
+from stride_ros.trajectory.splines import PINNED, evaluate, path_knots, progress, refitted
 
-PARENT_LEVELS, CHILD_LEVELS = (0.9, 0.55), (0.5, 0.25)
+_PARENT_LEVELS, _CHILD_LEVELS = (0.9, 0.55), (0.8, 0.45)
+_TIGHT, _END_SHARE = 0.035, 0.3  # m; and the share of a path that can count as one of its ends
 _RAMP = 3  # control points over which a child leaves its parent
 _UNLEARNED = 0.15  # rad: what stands in for the prior's noise where there is no prior
 
 
 def repulsion(paths: Floats) -> Floats:
-    """Minus the gradient of the paths' summed Gaussian kernel, each with a bandwidth of its own, in that unit."""
+    """Minus the gradient of the paths' summed Gaussian kernel, in units of each one's own bandwidth."""
     if len(paths) < 3:
         return np.zeros_like(paths)
     apart = paths[:, None] - paths
@@ -32,7 +33,7 @@ def repulsion(paths: Floats) -> Floats:
 def parents(
     samplers: Sequence[Sampler | None],
     lines: Floats,
-    push: float,
+    push: Floats,
     observed: Bools,
     random: np.random.Generator,
 ) -> Floats:
@@ -41,30 +42,52 @@ def parents(
     The push acts on the joints that the objective does not observe, or on all if those are the fewer.
     """
     joints = ~observed if 2 * observed.sum() <= len(observed) else True
-    paths, noise = refitted(lines, CONTROL_POINTS), None
+    paths, noise, push = refitted(lines, CONTROL_POINTS), None, refitted(push, CONTROL_POINTS)
     straight = paths.copy()
-    for level in PARENT_LEVELS:
+    for level in _PARENT_LEVELS:
         paths, noise = _denoised(samplers, paths, noise, level, random)
         paths += push * np.sqrt(CONTROL_POINTS) * level * joints * repulsion(paths - straight)
     return lines + refitted(paths - straight, lines.shape[1])
 
 
-def branch_sites(number: int, count: int, random: np.random.Generator) -> Floats:
-    """(number, count, 1): 0 on the control points that a child keeps from its parent, and rising to 1 after."""
-    sites = random.integers(PINNED - _RAMP, count - PINNED - _RAMP, (number, 1))
-    return np.clip((np.arange(count) - sites) / _RAMP, 0, 1)[..., None]
+def slack(rooms: Floats) -> Floats:
+    """(count, 1): 0 where a path with these clearances leaves or enters a tight place, and 1 in between."""
+    count, tight = len(rooms), np.flatnonzero(rooms < _TIGHT)
+    first = tight[tight < _END_SHARE * count].max(initial=-_RAMP)
+    last = tight[tight >= (1 - _END_SHARE) * count].min(initial=count + _RAMP)
+    inside: Floats = np.minimum(np.arange(count) - first, last - np.arange(count))[:, None] / _RAMP
+    return np.clip(inside, 0, 1)
 
 
-def children(
-    samplers: Sequence[Sampler | None], paths: Floats, freedom: Floats, random: np.random.Generator
+def branch_sites(number: int, count: int, random: np.random.Generator) -> Ints:
+    """The last control point that each child keeps from its parent."""
+    return random.integers(PINNED - 1, count - PINNED - _RAMP, number)
+
+
+def freedom(sites: Ints, count: int) -> Floats:
+    """(B, count, 1): 0 up to each branch site, and rising to 1 after it."""
+    return np.clip((np.arange(count) - sites[:, None]) / _RAMP, 0, 1)[..., None]
+
+
+def child(
+    sampler_from: Callable[[Floats], Sampler | None], path: Floats, site: int, random: np.random.Generator
 ) -> Floats:
-    """Noise each path part of the way and denoise it, holding all before its branch site."""
-    noise = None
-    for level in CHILD_LEVELS:
-        coarse = refitted(paths, CONTROL_POINTS)
-        clean, noise = _denoised(samplers, coarse, noise, level, random)
-        paths = paths + freedom * refitted(clean - coarse, paths.shape[1])
-    return paths
+    """Hold a path up to a branch site. Noise the rest in part, and denoise it as a path of its own."""
+    along = progress(len(path))[:, 0]
+    rest = at(path, along[site] + (1 - along[site]) * progress(CONTROL_POINTS)[:, 0])
+    samplers, clean, noise = [sampler_from(rest[0])], rest[None], None
+    for level in _CHILD_LEVELS:
+        clean, noise = _denoised(samplers, clean, noise, level, random)
+    grown = path.copy()
+    grown[site + 1 : -PINNED] += at(
+        clean[0] - rest, (along[site + 1 : -PINNED] - along[site]) / (1 - along[site])
+    )
+    return grown
+
+
+def at(path: Floats, shares: Floats) -> Floats:
+    points: Floats = evaluate(path_knots(len(path)), path, shares)[0]
+    return points
 
 
 def _denoised(

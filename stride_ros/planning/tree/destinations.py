@@ -2,25 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-
 import numpy as np
 
-from stride_ros.arrays import Floats
+from stride_ros.arrays import Floats, Ints
 from stride_ros.collision.space import Space
 from stride_ros.collision.spheres import clearances
 from stride_ros.planning.costs import BOUND_MARGIN
 from stride_ros.planning.ends import End, Ends
-from stride_ros.trajectory.splines import progress
+from stride_ros.planning.tree.scoring import Scorer
+from stride_ros.trajectory.splines import PINNED, progress
 
 _WIDE = 0.01  # m: a goal's tolerance is a region from here on
 _PLACES = 64
 _ROOM, _SLACK = 0.015, 0.004  # m
-_SAME = 0.002  # rad
-_TRIES = 4
+_SAME, _SHAKE = 0.002, 0.7  # rad
+_POSTURES, _TRIES = 3, 4
 
 
-def goal_of(end: End) -> Floats:
+def _goal_of(end: End) -> Floats:
     """Where the arm comes to rest: after the approach, if there is one."""
     goal: Floats = end.approach.positions[-1] if end.approach else end.q
     return goal
@@ -29,49 +28,65 @@ def goal_of(end: End) -> Floats:
 def led_to(path: Floats, ends: Floats) -> Floats:
     """A path, bent to finish at each of (..., dof) other ends."""
     bent: Floats = path + progress(len(path)) * (ends - path[-1])[..., None, :]
-    bent[..., -2:, :] = ends[..., None, :]
+    bent[..., -PINNED:, :] = ends[..., None, :]
     return bent
 
 
 class Destinations:
-    """`rate` maps a path and (N, dof) places to rest at to their values; without it, any place will do."""
+    """Unless it is `guided`, it takes any place that will do."""
 
     def __init__(
-        self,
-        space: Space,
-        ends: Ends,
-        rate: Callable[[Floats, Floats], Floats] | None,
-        random: np.random.Generator,
+        self, space: Space, ends: Ends, scorer: Scorer, guided: bool, random: np.random.Generator
     ) -> None:
-        self._space, self._ends, self._rate, self._random = space, ends, rate, random
+        self._space, self._ends, self._scorer, self._guided, self._random = (
+            space,
+            ends,
+            scorer,
+            guided,
+            random,
+        )
         self._regions = {index: pose for index, pose in ends.poses.items() if pose.extent.max() >= _WIDE}
         self._joints = space.arm.joints.copy()
         self._joints["lower"] += BOUND_MARGIN
         self._joints["upper"] -= BOUND_MARGIN
 
     def spread(self, line: Floats, number: int) -> list[End]:
-        """Ends for so many parents: the most valuable of those known in turn, each moved within its region."""
-        known = list(self._ends.found)
-        if self._rate and len(known) > 1:
-            values = self._rate(line, np.array([goal_of(end) for end in known]))
-            known = [known[n] for n in (-values).argsort(kind="stable")]
+        """Ends for so many parents: those known, the most valuable first, each moved within its region."""
+        if self._ends.has_poses:
+            self._ends.solve_poses(_POSTURES)
+        known = [end for end in self._ends.found if self._scorer.suits(end)]
+        if len(known) > 1:
+            known = [known[n] for n in self._ranking(line, np.array([_goal_of(end) for end in known]))]
         return [self.near(line, known[n % len(known)], 1.0) for n in range(number)]
 
     def near(self, path: Floats, end: End, reach: float) -> End:
         """The most valuable valid end among some in `end`'s region, within about `reach` of its size."""
         if not (region := self._regions.get(end.index)):
             return end
-        goal, draws = goal_of(end), self._random.uniform(-1, 1, (_PLACES, 3)) * region.extent
+        goal, draws = _goal_of(end), self._random.uniform(-1, 1, (_PLACES, 3)) * region.extent
         places = (
             draws if reach >= 1 else region.place(goal) + draws * reach * self._random.random((_PLACES, 1))
         )
-        found = np.vstack([goal, region.slide(self._joints, np.tile(goal, (_PLACES, 1)), places)])
+        # Far places may take another posture, so half of their seeds are shaken.
+        seeds = (
+            goal
+            + _SHAKE
+            * (reach >= 1)
+            * self._random.normal(size=(_PLACES, len(goal)))
+            * (np.arange(_PLACES) % 2)[:, None]
+        )
+        found = np.vstack([goal, region.slide(self._joints, seeds, places)])
         rooms = clearances(self._space, found, _ROOM)
         found = found[rooms >= min(rooms[0] - _SLACK, _ROOM)]
-        values = self._rate(path, found) if self._rate else self._random.random(len(found))
-        for q in found[(-values).argsort(kind="stable")[:_TRIES]]:
+        for q in found[self._ranking(path, found)[:_TRIES]]:
             if abs(q - goal).max() < _SAME:
                 break
-            if region.is_met(q) and (better := self._ends.admit(q, end.index)):
+            if region.is_met(q) and (better := self._ends.admit(q, end.index)) and self._scorer.suits(better):
                 return better
         return end
+
+    def _ranking(self, path: Floats, goals: Floats) -> Ints:
+        if not self._guided:
+            return self._random.permutation(len(goals))
+        joints = self._scorer.joints(led_to(path, goals), self._scorer.resting(goals))
+        return (-self._scorer.smooth(joints, with_ends=True)).argsort(kind="stable")

@@ -12,18 +12,20 @@ import numpy as np
 
 from stride_ros.arrays import Floats, Records
 from stride_ros.collision.space import Space
+from stride_ros.planning.clock import Clock
 from stride_ros.planning.costs import BOUND_MARGIN, Weights, path_cost
 from stride_ros.planning.optimiser import ROWS, STATE, TRIAL, advance, begin, end, smooth_metric
 from stride_ros.planning.tree.scoring import SAMPLES_PER_CONTROL_POINT, Scorer
 from stride_ros.simd.jit import kernel
 from stride_ros.trajectory.splines import PINNED, Basis, path_basis
 
-_RAY = np.geomspace(0.04, 1.3, 6)  # rad: the bends to try along the gradient
-_TRIALS, _WIDEST = 16, 0.8  # random bends to try besides, and their size [rad]
+_RAY = np.geomspace(0.04, 1.3, 8)  # rad: the bends to try along the gradient
+_FEW, _MANY, _WIDEST = 6, 120, 0.8  # random bends to try besides, and their size [rad]
 _THRIFT = 0.25  # of the best gain, which a bend must add for each radian
 _NEAR, _FAR = 0.02, 1.0  # rad: the spring takes its target to be between these distances
 _LEAST_SLOPE = 0.02  # of the score's span, a radian
-_HOPE = 1.0
+_FADING, _NEWS = 0.7, 0.02  # what is left of the span after a round; and the share of it that is news
+_PATIENCE = 0.001
 _DETOUR = 1.25  # a path's duration over its time at full speed
 
 
@@ -41,10 +43,13 @@ def random_bends(random: np.random.Generator, number: int, count: int, dof: int)
 
 
 class Guidance:
-    """`span` is how much better than a plain motion's the best value seen is, or failing that how much worse."""
+    """Remembers the best value seen, and the `span` by which that beats the common run."""
 
-    def __init__(self, space: Space, scorer: Scorer, strength: float, random: np.random.Generator) -> None:
-        self._space, self._scorer, self._strength, self._random = space, scorer, strength, random
+    def __init__(
+        self, space: Space, scorer: Scorer, strength: float, clock: Clock, random: np.random.Generator
+    ) -> None:
+        self._space, self._scorer, self._clock, self._random = space, scorer, clock, random
+        self._strength = strength * scorer.steers
         self._best, self._before, self._span = -np.inf, -np.inf, 0.0
 
     def bounded(self, paths: Floats) -> Floats:
@@ -52,28 +57,36 @@ class Guidance:
         np.clip(free, joints["lower"] + BOUND_MARGIN, joints["upper"] - BOUND_MARGIN, out=free)
         return paths
 
-    def leap(self, paths: Floats, tails: Floats, freedom: Floats, reach: float) -> Floats:
-        """The best of some long steps from each path: along its gradient, and at random in the observed joints.
+    def leap(self, paths: Floats, tails: Floats, freedom: Floats) -> Floats:
+        """The best of some long steps from each path, which `freedom` (B, count, 1) scales.
 
-        `freedom` (B, count, 1) scales them, and `reach` the random ones again.
+        A few go along its gradient, and the rest at random in the observed joints.
         """
         if not self._strength:
             return paths
         scorer, (number, count, dof) = self._scorer, paths.shape
-        found, gradients = scorer.slopes(scorer.joints(paths, tails))
+        joints = scorer.joints(paths, tails)
+        found, gradients = scorer.slopes(joints)
+        if (flat := ~gradients.any((1, 2))).any():
+            gradients[flat] = scorer.slopes(joints[flat], coarse=True)[1]
         rays = _RAY[:, None, None] * _steepest(gradients * freedom)[0][:, None]
-        sizes = reach * _WIDEST * self._random.random((number, _TRIALS, 1, 1)) * scorer.observed
-        trials = sizes * random_bends(self._random, number * _TRIALS, count, dof).reshape(
-            number, -1, count, dof
-        )
+        # A known ceiling comes with a single peak; any other score may have a higher one far away.
+        tries = _FEW if scorer.ceiling < np.inf else _MANY
+        trials = random_bends(self._random, number * tries, count, dof).reshape(number, -1, count, dof)
+        trials *= _WIDEST * self._random.random((number, tries, 1, 1)) * scorer.observed
         bends = np.concatenate([np.zeros_like(rays[:, :1]), rays, trials], 1) * freedom[:, None]
         bent = self.bounded(paths[:, None] + bends)
         values = scorer.smooth(scorer.joints(bent.reshape(-1, count, dof), tails.repeat(bends.shape[1], 0)))
-        self._before, self._best = max(self._before, np.median(found)), max(self._best, values.max())
-        self._span = self._best - np.quantile(values, 0.6) or self._best - values.min() or self._span
-        gains = values.reshape(number, -1) - found[:, None]
+        values = values.reshape(number, -1)
+        tame, known = 1 + len(_RAY), max(self._best, float(values[:, : 1 + len(_RAY)].max()))
+        self._before, self._best = max(self._before, float(np.median(found))), max(known, float(values.max()))
+        span = self._best - float(np.quantile(values, 0.6)) or self._best - float(values.min())
+        self._span, gains = max(span, _FADING * self._span), values - found[:, None]
         worth = gains - _THRIFT * gains.max(1, keepdims=True) * abs(bends).max((2, 3))
-        return bent[np.arange(number), worth.argmax(1)]
+        if scorer.ceiling == np.inf:  # A random bend takes a lot of undoing, so it has to find something new.
+            worth[:, tame:][(values[:, tame:] < known + _NEWS * self._span) & ~flat[:, None]] = -np.inf
+        leapt: Floats = bent[np.arange(number), worth.argmax(1)]
+        return leapt
 
     def descend(
         self,
@@ -82,34 +95,34 @@ class Guidance:
         weights: Weights,
         steps: int,
         samples: int = SAMPLES_PER_CONTROL_POINT,
+        pull: float = 1.0,
     ) -> tuple[Floats, Floats]:
         """Improve paths in place. Return about how long each takes, penalties included, and its clearance."""
         number, count, _ = paths.shape
         travel = (abs(np.diff(paths, axis=1)) / self._space.arm.joints["velocity"]).max(2).sum(1)
         weights = weights._replace(duration=max(weights.duration, _DETOUR * float(np.median(travel))))
         fixed = self._space, path_basis(count, samples * count), smooth_metric(count), weights
-        vectors, states, found = (
-            np.empty((number, ROWS, paths[0].size)),
-            np.zeros(number, STATE),
-            np.empty((2, number)),
-        )
-        trials, values, gradients, stiffness = paths, np.zeros(number), np.zeros_like(paths), np.zeros(number)
-        target = 0.0
+        vectors, states = np.empty((number, ROWS, paths[0].size)), np.zeros(number, STATE)
+        found, (values, stiffness) = np.empty((2, number)), np.zeros((2, number))
+        trials, gradients, target = paths, np.zeros_like(paths), 0.0
         for step in range(steps):
             if self._strength and self._span:
                 values, gradients = self._scorer.slopes(self._scorer.joints(trials, tails))
                 self._best = max(self._best, values.max())
                 if not step:
                     target = self._target()
-                    stiffness = self._stiffness(target - values, gradients)
+                    stiffness = pull * self._stiffness(target - values, gradients)
+            self._clock.enter("refining")
             gaps = np.maximum(target - values, 0)
             _step(*fixed, vectors, states, stiffness, gaps, gradients, paths, found)
+            if (states["gain"] < _PATIENCE * found[0]).all():
+                break
             trials = vectors[:, TRIAL].reshape(paths.shape)
         return np.sqrt(2 * weights.duration * found[0]), found[1]
 
     def _target(self) -> float:
         """Where no ceiling is known, hope to better the best by as much as it has lately risen."""
-        hope, self._before = self._best + _HOPE * (self._best - self._before), self._best
+        hope, self._before = self._best + (self._best - self._before), self._best
         return self._scorer.ceiling if self._scorer.ceiling < np.inf else hope
 
     def _stiffness(self, gaps: Floats, gradients: Floats) -> Floats:
@@ -140,7 +153,7 @@ def _step(
     paths: Floats,
     found: Floats,
 ) -> None:
-    """One evaluation of each descent. `paths` follow the best so far, and `found` their cost and clearance."""
+    """One evaluation of each descent. `paths` follow the best yet, and `found` their cost and clearance."""
     gradient = np.empty(paths.shape[1:])
     for n in range(len(paths)):
         if not states[n].taken:
@@ -148,7 +161,7 @@ def _step(
         cost, room = path_cost(space, basis, weights, vectors[n, TRIAL].reshape(gradient.shape), gradient)
         pull = stiffness[n] * gaps[n]
         for i in range(len(gradient)):
-            for j in range(gradient.shape[1]):
+            for j in range(paths.shape[2]):
                 gradient[i, j] -= pull * slopes[n, i, j]
         if advance(vectors[n], states[n], metric, cost + pull * gaps[n] / 2, gradient.reshape(-1)):
             found[0, n], found[1, n] = cost, room

@@ -25,7 +25,7 @@ class Leaf:
 
 
 def by_promise(leaves: Sequence[Leaf]) -> list[Leaf]:
-    """The best first. One that scores well and grazes an obstacle may yet be mended, or have a better child."""
+    """The best first. One that scores well but grazes an obstacle may be mended, or have a better child."""
     scores, seconds = np.array([(leaf.score, leaf.seconds) for leaf in leaves]).T
     below = scores.max() - scores
     # The first leaf is the plain motion, so the span does not shrink as the others close in on the best.

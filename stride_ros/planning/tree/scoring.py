@@ -9,28 +9,61 @@ import numpy as np
 from stride_ros.arrays import Floats
 from stride_ros.collision.workcell import Workcell
 from stride_ros.planning.clock import Clock
+from stride_ros.planning.ends import End
 from stride_ros.planning.objectives.motions import Motions
 from stride_ros.planning.objectives.objective import Objective, Score, called, rated
 from stride_ros.trajectory.splines import PINNED, even_weights
 from stride_ros.trajectory.trajectory import Trajectory
 
 SAMPLES_PER_CONTROL_POINT = 4
-LINE_SAMPLES = 8
+_LINE_SAMPLES = 8
 _BATCH = 256  # motions a call, so that a slow objective cannot run far past the deadline
-_NUDGE = 1e-3  # rad
+_NUDGE, _SHOVE = 1e-3, 0.2  # rad
 _UNSEEN = 1e-3  # of the effect of the joint that matters most
 
 
 class Scorer:
-    """Scores (B, count, dof) paths, after the `lead` (L, dof) of a retreat and before their (B, L, dof) `tails`."""
+    """Scores (B, count, dof) paths together with the retreat before them and their `tails` after them.
 
-    def __init__(self, objective: Objective, cell: Workcell, count: int, lead: Floats, clock: Clock) -> None:
+    Attributes:
+        steers: Whether any term has a say in the path, rather than only in its end.
+        ceiling: The highest that `smooth` can be, or infinity if that is not known.
+        observed: The joints that the objective depends on. The others are free to explore with.
+    """
+
+    def __init__(
+        self,
+        objective: Objective,
+        cell: Workcell,
+        count: int,
+        retreat: Trajectory | None,
+        ends: Sequence[End],
+        clock: Clock,
+    ) -> None:
+        lead = _line_samples(retreat)[:-1] if retreat else np.empty((0, len(cell.start.q)))
+        self._tail_length, self._tails = (
+            _LINE_SAMPLES * any(end.approach for end in ends),
+            dict[End, Floats](),
+        )
         self._terms, self._cell, self._lead, self._clock = objective.terms, cell, lead, clock
+        self._steering = [term for term in self._terms if term.stops and term.weight]
         self._weights = even_weights(count, SAMPLES_PER_CONTROL_POINT * count)
         self._free = slice(len(lead), len(lead) + len(self._weights))
-        self.ceiling = sum(t.weight * t.ceiling if t.weight > 0 else np.inf for t in self._terms if t.weight)
-        self.observed = np.ones(len(cell.start.q), bool)
-        """The joints that the objective depends on. The others are free to explore with."""
+        self.steers, self.observed = bool(self._steering), np.ones(len(cell.start.q), bool)
+        self.ceiling = sum(t.weight * t.ceiling if t.weight > 0 else np.inf for t in self._steering)
+
+    def suits(self, end: End) -> bool:
+        """Every motion has as many points, so an end with an approach needs room for it."""
+        return bool(self._tail_length or not end.approach)
+
+    def tails(self, ends: Sequence[End]) -> Floats:
+        """(B, L, dof) points of each end's approach. One without stands still instead."""
+        for end in set(ends) - self._tails.keys():
+            self._tails[end] = _line_samples(end.approach)[1:] if end.approach else self.resting(end.q)
+        return np.array([self._tails[end] for end in ends])
+
+    def resting(self, q: Floats) -> Floats:
+        return q[..., None, :].repeat(self._tail_length, -2)
 
     def joints(self, paths: Floats, tails: Floats) -> Floats:
         free: Floats = self._weights @ paths
@@ -41,14 +74,19 @@ class Scorer:
     def scores(self, joints: Floats) -> Floats:
         return self._total([(term.weight, term.score) for term in self._terms], joints)
 
-    def smooth(self, joints: Floats) -> Floats:
-        return self._total([(term.weight, term.smooth) for term in self._terms], joints)
+    def smooth(self, joints: Floats, with_ends: bool = False) -> Floats:
+        return self._total(
+            [(t.weight, t.smooth) for t in (self._terms if with_ends else self._steering)], joints
+        )
 
-    def slopes(self, joints: Floats) -> tuple[Floats, Floats]:
-        """`smooth`, and its (B, count, dof) gradient by the control points."""
-        blind = [(term.weight, term.smooth) for term in self._terms if not term.slope]
-        found, gradients = self._differences(blind, joints)
-        for term in self._terms:
+    def slopes(self, joints: Floats, coarse: bool = False) -> tuple[Floats, Floats]:
+        """`smooth`, and its (B, count, dof) gradient by the control points.
+
+        Finite differences that are `coarse` see across the steps of a score that jumps.
+        """
+        blind = [(term.weight, term.smooth) for term in self._steering if not term.slope]
+        found, gradients = self._differences(blind, joints, _SHOVE if coarse else _NUDGE)
+        for term in self._steering:
             if term.slope:
                 self._clock.enter("scoring")
                 value, by_joints = called(term.slope, Motions(self._cell, joints))
@@ -59,7 +97,7 @@ class Scorer:
         return found, gradients
 
     def decompose(self, paths: Floats, tails: Floats, bends: Floats) -> None:
-        """Find the observed joints by bending paths in one joint at a time. A flat score observes them all."""
+        """Find the observed joints by bending paths in one at a time. A flat score observes them all."""
         dof = paths.shape[2]
         bent = paths[:, None] + bends[:, None] * np.eye(dof + 1, dof)[:, None]
         found = self.smooth(self.joints(bent.reshape(-1, *paths.shape[1:]), tails.repeat(dof + 1, 0)))
@@ -67,23 +105,24 @@ class Scorer:
         self.observed = effects >= _UNSEEN * effects.max()
 
     def of_trajectory(self, trajectory: Trajectory, joints: Floats) -> tuple[float, Floats]:
-        """The score of a trajectory at the times when it is as far along as the (T, dof) points of its path."""
+        """Score a trajectory at the times when it is as far along as the (T, dof) points of its path."""
         clock = np.linspace(0, trajectory.duration, 4 * len(joints))
         times = np.interp(shares_along(joints), shares_along(trajectory.sample(clock)), clock)
         times[0] = 0
         return float(self.scores(trajectory.sample(times)[None])[0]), times
 
-    def _differences(self, terms: Sequence[tuple[float, Score]], joints: Floats) -> tuple[Floats, Floats]:
+    def _differences(
+        self, terms: Sequence[tuple[float, Score]], joints: Floats, step: float
+    ) -> tuple[Floats, Floats]:
         count, dof = self._weights.shape[1], joints.shape[2]
         gradients = np.zeros((len(joints), count, dof))
         if not terms:
             return np.zeros(len(joints)), gradients
         rows, columns = np.nonzero(np.ones((count - 2 * PINNED, 1), bool) & self.observed)
         nudges = np.zeros((len(rows) + 1, *joints.shape[1:]))
-        nudges[np.arange(len(rows)), self._free, columns] = _NUDGE * self._weights.T[rows + PINNED]
-        nudged = (joints[:, None] + nudges).reshape(-1, *joints.shape[1:])
-        found = self._total(terms, nudged).reshape(len(joints), -1)
-        gradients[:, rows + PINNED, columns] = (found[:, :-1] - found[:, -1:]) / _NUDGE
+        nudges[np.arange(len(rows)), self._free, columns] = step * self._weights.T[rows + PINNED]
+        found = np.array([self._total(terms, motion + nudges) for motion in joints])
+        gradients[:, rows + PINNED, columns] = (found[:, :-1] - found[:, -1:]) / step
         return found[:, -1].copy(), gradients
 
     def _total(self, terms: Sequence[tuple[float, Score]], joints: Floats) -> Floats:
@@ -95,6 +134,10 @@ class Scorer:
                     score, Motions(self._cell, joints[first : first + _BATCH])
                 )
         return found
+
+
+def _line_samples(move: Trajectory) -> Floats:
+    return move.sample(np.linspace(0, move.duration, _LINE_SAMPLES + 1))
 
 
 def shares_along(points: Floats) -> Floats:

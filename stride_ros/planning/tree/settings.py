@@ -28,7 +28,7 @@ class Tree:
     children: int = 6
     rounds: int = 3
     steps: int = 20
-    strength: float = 30.0
+    strength: float = 20.0
     repulsion: float = 0.5
 
     def __post_init__(self) -> None:

@@ -38,3 +38,11 @@ def mean(values: Floats) -> Interval:
         return None
     half = stats.t.ppf(0.975, len(known) - 1) * known.std(ddof=1) / np.sqrt(len(known))
     return [float(known.mean() + side * half) for side in (0, -1, 1)]
+
+
+def written(interval: Interval, scale: float, form: str) -> str:
+    """`form` is given the estimate, the low end, the high end and the half width, each times `scale`."""
+    if interval is None:
+        return "-"
+    value, low, high = (scale * number for number in interval)
+    return form.format(value, low, high, (high - low) / 2)
