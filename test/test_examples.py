@@ -21,3 +21,13 @@ def test_carry(tmp_path, monkeypatch):
     problem = oracle.Problem(oracle.panda(), names["scene"], names["request"])
     assert problem.faults(Trajectory.load("carry.json")) == []
     assert names["result"].source != "direct"
+
+
+@pytest.mark.parametrize(("name", "least"), [("gold", -0.01), ("tour", -0.02), ("place", 0.97)])
+def test_objectives(tmp_path, monkeypatch, name, least):
+    monkeypatch.chdir(tmp_path)
+    names = runpy.run_path(str(DATA / f"examples/objectives/{name}.py"))
+    problem = oracle.Problem(oracle.panda(), names["scene"], names["request"])
+    assert problem.faults(names["result"].trajectory) == []
+    assert names["result"].score > least
+    assert (tmp_path / f"{name}.png").exists()

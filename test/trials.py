@@ -27,10 +27,10 @@ def changed(q=READY, **joints):
     return tuple(joints.get(f"j{number}", value) for number, value in enumerate(q, 1))
 
 
-def plan(request, scene=None, *, using=None, arm=None, seed=0):
+def plan(request, scene=None, *, using=None, arm=None, seed=0, **options):
     """Plan, by default for the Panda in empty space, and fail unless the oracle passes the motion."""
     using, scene = using or planner(), scene or Scene()
-    result = using.plan(scene, request, seed)
+    result = using.plan(scene, request, seed, **options)
     problem = oracle.Problem(arm or getattr(oracle, using.robot.name)(), scene, request)
     assert problem.faults(result.trajectory, result.goal_index, using.clearance) == []
     return result

@@ -29,7 +29,7 @@ class Tree:
     rounds: int = 3
     steps: int = 20
     strength: float = 20.0
-    repulsion: float = 0.5
+    repulsion: float = 0.25
 
     def __post_init__(self) -> None:
         for name, (least, most) in _RANGES.items():
