@@ -133,7 +133,7 @@ def _place(table: _Table) -> Problem:
         table.scene,
         Request(start.tolist(), region),
         Place(lambda places: -abs(places[:, None, :2] - sites).mean(2) @ _SITE_WEIGHTS),
-        lambda tool: {"success": np.linalg.norm(tool[-1, :2] - sites[2]) <= _SITE_RADIUS},
+        lambda tool: {"success": float(np.linalg.norm(tool[-1, :2] - sites[2]) <= _SITE_RADIUS)},
         2 * _ALLOWANCE * max(table.plain(start, goal).duration for goal in (local, best)),
     )
 

@@ -67,7 +67,8 @@ class Guidance:
         scorer, (number, count, dof) = self._scorer, paths.shape
         joints = scorer.joints(paths, tails)
         found, gradients = scorer.slopes(joints)
-        if (flat := ~gradients.any((1, 2))).any():
+        flat = np.asarray(~gradients.any((1, 2)))
+        if flat.any():
             gradients[flat] = scorer.slopes(joints[flat], coarse=True)[1]
         rays = _RAY[:, None, None] * _steepest(gradients * freedom)[0][:, None]
         # A known ceiling comes with a single peak; any other score may have a higher one far away.
@@ -103,8 +104,9 @@ class Guidance:
         weights = weights._replace(duration=max(weights.duration, _DETOUR * float(np.median(travel))))
         fixed = self._space, path_basis(count, samples * count), smooth_metric(count), weights
         vectors, states = np.empty((number, ROWS, paths[0].size)), np.zeros(number, STATE)
-        found, (values, stiffness) = np.empty((2, number)), np.zeros((2, number))
-        trials, gradients, target = paths, np.zeros_like(paths), 0.0
+        found, trials, gradients, target = np.empty((2, number)), paths, np.zeros_like(paths), 0.0
+        values: Floats = np.zeros(number)
+        stiffness = values
         for step in range(steps):
             if self._strength and self._span:
                 values, gradients = self._scorer.slopes(self._scorer.joints(trials, tails))
