@@ -40,6 +40,10 @@ def distance(motions, point=GOLD):
     return np.linalg.norm(motions.tool_positions - point, axis=2).min(1)
 
 
+def tensor_distance(motions):
+    return (motions.tool_positions - torch.tensor(GOLD)).norm(dim=2).amin(1)
+
+
 def path_of(result):
     motion = result.trajectory
     return np.array([tool_pose(q).translation for q in motion.sample(np.linspace(0, motion.duration, 600))])
@@ -55,10 +59,12 @@ def miss(result, point=GOLD):
         lambda: PassThrough(GOLD),
         lambda: lambda m: -distance(m),
         lambda: lambda m: 7 - 1e6 * distance(m) ** 2,
-        lambda: Objective(lambda m: -(m.tool_positions - torch.tensor(GOLD)).norm(dim=2).amin(1), torch=True),
+        lambda: lambda m: -1e-200 * distance(m),
+        lambda: Objective(lambda m: -tensor_distance(m), torch=True),
         lambda: Objective(lambda m: distance(m) < 0.01, surrogate=PassThrough(GOLD)),
+        lambda: Objective(lambda m: tensor_distance(m) < 0.01, lambda m: -tensor_distance(m), torch=True),
     ],
-    ids=["built in", "black box", "in other units", "torch", "with a surrogate"],
+    ids=["built in", "black box", "in other units", "tiny", "torch", "with a surrogate", "both in torch"],
 )
 def test_a_far_point_is_passed(make):
     assert miss(plan(PATIENT, SCENE, objective=make())) < 0.01
@@ -81,6 +87,33 @@ def test_the_narrow_high_peak_beats_the_wide_one():
         return np.maximum(wide, np.exp(-(distance(motions) ** 2) / 0.015))
 
     assert miss(plan(PATIENT, SCENE, objective=score)) < 0.02
+
+
+@pytest.mark.parametrize("seed", [0, 1, 2])
+def test_timing_does_not_push_a_motion_off_the_edge_of_an_indicator(seed):
+    result = plan(PATIENT, SCENE, seed=seed, objective=lambda m: distance(m) < 0.1, tree=Tree(rounds=0))
+    assert result.score == 1
+    assert miss(result) < 0.1
+
+
+def test_a_large_penalty_is_escaped_and_the_fine_term_still_counts():
+    result = plan(PATIENT, SCENE, objective=lambda m: -1e3 * (distance(m, MIDWAY) < 0.25) - distance(m))
+    assert result.score > -0.2
+
+
+def test_a_slowed_arm_gets_the_same_samples_and_passes_its_point():
+    slow = replace(PATIENT, velocity_scale=0.001)
+    samples = [np.array(planner().plan(SCENE, request).candidates[:4]) for request in (PATIENT, slow)]
+    assert np.ptp(samples[1], axis=1).max() < np.ptp(samples[0], axis=1).max() + 0.5
+    result = planner().plan(SCENE, slow, objective=PassThrough(GOLD))
+    assert miss(result) < 0.02
+    assert result.trajectory.duration < 1.2 * 1.8 / (0.001 * 2.175)
+
+
+def test_the_objective_turns_a_tool_that_its_goal_leaves_free():
+    request = Request(READY, PoseGoal((0.5, 0.2, 0.4)), timeout=120)
+    result = plan(request, objective=lambda m: m.link_poses()[:, -1, 0, 2], tree=SMALL)
+    assert tool_pose(result.trajectory.positions[-1]).rotation[0, 2] > 0.95
 
 
 def test_points_are_visited_in_the_order_given_or_the_short_one():
@@ -165,6 +198,7 @@ def test_the_same_seed_gives_the_same_motion_whatever_the_score_does_to_its_arra
         (lambda m: np.where(distance(m) < 0.2, np.inf, -distance(m)), "infinity"),
         (lambda m: m.tool_positions[..., 2], r"shape \(1,\), not shape \(1, 64\)"),
         (lambda m: 0.5, r"not shape \(\)"),
+        (tensor_distance, "torch=True"),
         (lambda m: None, "not NoneType"),
         (Objective(lambda m: np.zeros(len(m)), torch=True), "must return a tensor"),
         (Place(lambda places: places), "the reward must return one number for each position"),
@@ -191,6 +225,22 @@ def test_the_deadline_ends_the_calls_and_gives_the_best_so_far(monkeypatch, call
     assert len(calls) == calls_in_time
     assert result.score == pytest.approx(-miss(result), abs=0.01)
     assert (miss(result) < 0.05) == (calls_in_time > 1)
+
+
+@pytest.mark.parametrize("seconds_a_motion", [0.001, 10])
+def test_a_slow_objective_gets_what_the_time_allows(monkeypatch, seconds_a_motion):
+    seen = []
+
+    def slow(motions):
+        seen.append(len(motions))
+        return -distance(motions)
+
+    monkeypatch.setattr("stride_ros.planning.clock.perf_counter", lambda: seconds_a_motion * sum(seen))
+    result = plan(SWING, SCENE, objective=Objective(slow) + KeepAway(Sphere(0.05, Pose((2, 0, 0)))))
+    if seconds_a_motion > SWING.timeout:
+        assert (seen, result.score) == ([1], None)
+    else:
+        assert miss(result) < 0.05
 
 
 def test_a_search_can_be_cancelled():

@@ -173,4 +173,7 @@ class Attempts:
         self._clock.enter("sampling")
         space = self._cell.space._replace(attitudes=self._cell.space.attitudes[:0])
         room = clearances(space, np.array([start, end.q]), 0.1) if room is None else room
+        joints = space.arm.joints.copy()  # The prior has only ever seen the arm at full speed.
+        joints["velocity"] = self._cell.start.robot.limits.velocity
+        space = space._replace(arm=space.arm._replace(joints=joints))
         return Sampler(self.prior, space, start, end.q, room, self._frame_angle)

@@ -8,6 +8,8 @@ from time import perf_counter
 from stride_ros.errors import Cancelled, DeadlineExceeded
 from stride_ros.planning.result import Stage
 
+_LATE = 0.75  # of the time allowed
+
 
 class Clock:
     """The planner enters a stage between any two kernels, so none runs long without a look at the time."""
@@ -33,6 +35,11 @@ class Clock:
             raise Cancelled("planning was cancelled")
         if self._entered - self._began > self._timeout:
             raise DeadlineExceeded(f"no motion was certified within the {self._timeout:g} s allowed")
+
+    @property
+    def is_late(self) -> bool:
+        """Whether to stop improving, so as to have time to certify."""
+        return self._entered - self._began > _LATE * self._timeout
 
     def timings(self) -> dict[Stage, float]:
         """Seconds in each stage until now."""

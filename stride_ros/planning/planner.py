@@ -142,7 +142,7 @@ class Planner:
         if not wish and best == 1:
             return result
         growth = Growth(cell, ends, attempts, wish or INDIFFERENT, tree or Tree.for_best(best), clock, random)
-        first, *others = (
+        ranked = [
             replace(
                 result,
                 trajectory=fruit.trajectory,
@@ -152,7 +152,8 @@ class Planner:
                 score_times=fruit.times if wish else None,
             )
             for fruit in growth.best(trajectory, source, end, best)
-        )
+        ]
+        first, *others = ranked or [result]
         return replace(first, timings=clock.timings(), alternatives=tuple(others))
 
     def follow(

@@ -69,6 +69,12 @@ class PoseTarget:
         """The half sides of the box about the places that will do; zero if the position is free."""
         return np.ones(3) * self._goal.position_tolerance * (self._goal.position is not None)
 
+    @property
+    def is_loose(self) -> bool:
+        """Whether the position is free, or the link may turn."""
+        goal = self._goal
+        return goal.position is None or goal.quat_xyzw is None or np.max(goal.orientation_tolerance) >= _LOOSE
+
     def place(self, q: Floats) -> Floats:
         """Where joint positions put the goal's point, along the axes of its region."""
         return self._within(self._cell.link_pose(self.link, q) @ self._point)

@@ -31,6 +31,7 @@ class Result:
         prior: The kind of prior that the plan had to draw on. A scene that is symmetric or unrecognised
             gets the general one.
         score: What the objective, if there was one, gives this trajectory's positions at `score_times`.
+            None also if the deadline came before even the plain motion was scored.
         alternatives: The next best distinct motions, when more than one was asked for. Each is certified.
     """
 

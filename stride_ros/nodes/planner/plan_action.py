@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from dataclasses import replace
 
@@ -135,7 +136,7 @@ def _success(job: Job, plan: Plan) -> PlanTrajectory.Result:
         planning_time=job.planning_time,
         stages=list(result.timings),
         stage_times=list(result.timings.values()),
-        score=result.score or 0.0,
+        score=result.score if result.score is not None else math.nan if plan.wish.objective else 0.0,
         alternatives=[from_dict(JointTrajectory, r.trajectory.to_message()) for r in result.alternatives],
         alternative_scores=[r.score for r in result.alternatives if r.score is not None],
     )

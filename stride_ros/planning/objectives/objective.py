@@ -45,7 +45,7 @@ class Objective:
     Args:
         score: Maps `Motions` to one finite number for each. Higher is better.
         surrogate: A smooth function or objective that guides motions in place of a score that jumps.
-        torch: Whether `score` takes and returns tensors, and so guides by its own gradient.
+        torch: Whether the functions given take and return tensors, and so guide by their own gradient.
         stops: How many places the score may send the tool to. More give the motion more freedom to bend.
     """
 
@@ -66,7 +66,11 @@ class Objective:
             score, slope = through_torch(score)
         self.terms = (Term(score, score, slope, stops),)
         if surrogate is not None:
-            guide = surrogate if isinstance(surrogate, Objective) else Objective(surrogate, stops=stops)
+            guide = (
+                surrogate
+                if isinstance(surrogate, Objective)
+                else Objective(surrogate, torch=torch, stops=stops)
+            )
             self.terms = (Term(score, nothing, stops=0), *(replace(t, score=nothing) for t in guide.terms))
 
     def __call__(self, motions: Motions) -> Floats:
@@ -118,7 +122,9 @@ def called(function: Callable[[Motions], Any], motions: Motions) -> Any:
     except PlanningError:
         raise
     except (Exception, SystemExit) as error:
-        raise ObjectiveFailed(f"the objective raised {type(error).__name__}: {error}") from error
+        mixed = "ndarray" in str(error) and "Tensor" in str(error)
+        hint = "; motions are tensors with Objective(score, torch=True), and arrays without" * mixed
+        raise ObjectiveFailed(f"the objective raised {type(error).__name__}: {error}{hint}") from error
 
 
 def rated(score: Score, motions: Motions) -> Floats:

@@ -45,7 +45,6 @@ class Destinations:
             guided,
             random,
         )
-        self._regions = {index: pose for index, pose in ends.poses.items() if pose.extent.max() >= _WIDE}
         self._joints = space.arm.joints.copy()
         self._joints["lower"] += BOUND_MARGIN
         self._joints["upper"] -= BOUND_MARGIN
@@ -61,20 +60,19 @@ class Destinations:
 
     def near(self, path: Floats, end: End, reach: float) -> End:
         """The most valuable valid end among some in `end`'s region, within about `reach` of its size."""
-        if not (region := self._regions.get(end.index)):
+        if not (region := self._ends.poses.get(end.index)):
+            return end
+        # Turning the tool takes time, and most scores gain little by it, so every other leaf does without.
+        wide = region.extent.max() >= _WIDE
+        if not (wide or (region.is_loose and self._random.random() < 0.5)):
             return end
         goal, draws = _goal_of(end), self._random.uniform(-1, 1, (_PLACES, 3)) * region.extent
         places = (
             draws if reach >= 1 else region.place(goal) + draws * reach * self._random.random((_PLACES, 1))
         )
         # Far places may take another posture, so half of their seeds are shaken.
-        seeds = (
-            goal
-            + _SHAKE
-            * (reach >= 1)
-            * self._random.normal(size=(_PLACES, len(goal)))
-            * (np.arange(_PLACES) % 2)[:, None]
-        )
+        shakes = (reach >= 1) * (np.arange(_PLACES) % 2) if wide else reach * self._random.random(_PLACES)
+        seeds = goal + _SHAKE * shakes[:, None] * self._random.normal(size=(_PLACES, len(goal)))
         found = np.vstack([goal, region.slide(self._joints, seeds, places)])
         rooms = clearances(self._space, found, _ROOM)
         found = found[rooms >= min(rooms[0] - _SLACK, _ROOM)]

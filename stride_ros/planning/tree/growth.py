@@ -31,6 +31,7 @@ from stride_ros.trajectory.trajectory import Trajectory
 
 _POINTS_A_STOP = 4
 _TANGLE = 100.0  # s for each metre by which a leaf sinks into an obstacle
+_BATCH = 32  # leaves to guide together, which bounds the memory
 
 
 class Growth:
@@ -52,26 +53,27 @@ class Growth:
         self._scorer = Scorer(objective, cell, self._count, attempts.retreat, ends.found, clock)
         self._guidance = Guidance(cell.space, self._scorer, tree.strength, clock, random)
         self._destinations = Destinations(cell.space, ends, self._scorer, bool(tree.strength), random)
-        self._harvest = Harvest(attempts, self._scorer, self._guidance)
-        self._leaves: list[Leaf] = []
+        self._harvest = Harvest(attempts, self._scorer, self._guidance, random)
+        self._clock, self._leaves = clock, list[Leaf]()
 
     def best(self, plain: Trajectory, source: Source, end: End, count: int) -> list[Fruit]:
-        """Up to `count` distinct motions, the best first. At the deadline, the best so far."""
+        """Up to `count` distinct motions, the best first. At the deadline, the best scored so far, if any."""
         found = self._attempts.refiner(end).path
         assert found is not None
         path = refitted(found, self._count)
-        self._leaves.append(
-            Leaf(path, end, self._harvest.keep(plain, source, end, path).score, plain.duration, True)
-        )
         slack = branching.slack(
             clearances(self._space, branching.at(path, progress(self._count)[:, 0]), 0.05)
         )
         with suppress(DeadlineExceeded):
+            score = self._harvest.keep(plain, source, end, path).score
+            self._leaves.append(Leaf(path, end, score, plain.duration / self._guidance.pace, True))
             self._sprout(path, slack)
             for number in range(self._tree.rounds):
                 self._harvest.pick_early(self._leaves)
+                if self._clock.is_late:
+                    break
                 self._branch(number, slack)
-            self._harvest.gather(self._leaves, count, self._random)
+            self._harvest.gather(self._leaves, count)
         return self._harvest.best(count)
 
     def _sprout(self, plain: Floats, slack: Floats) -> None:
@@ -100,9 +102,17 @@ class Growth:
         self._guide(np.array(paths), ends, branching.freedom(sites, self._count) * _mostly(slack, number))
 
     def _guide(self, paths: Floats, ends: Sequence[End], freedom: Floats) -> None:
+        for first in range(0, len(paths), _BATCH):
+            if not (first and self._clock.is_late):
+                batch = slice(first, first + _BATCH)
+                self._grow(paths[batch], ends[batch], freedom[batch])
+
+    def _grow(self, paths: Floats, ends: Sequence[End], freedom: Floats) -> None:
         tails, refiners = self._scorer.tails(ends), [self._attempts.refiner(end) for end in ends]
         paths = self._guidance.leap(self._guidance.bounded(paths), tails, freedom)
-        seconds, rooms = self._guidance.descend(paths, tails, refiners[0].weights(), self._tree.steps)
+        seconds, rooms = self._guidance.descend(
+            paths, tails, refiners[0].weights(), self._tree.steps, until_late=True
+        )
         scores = self._scorer.scores(self._scorer.joints(paths, tails))
         clear = [refiner.may_pass(room) for refiner, room in zip(refiners, rooms, strict=True)]
         self._leaves += map(Leaf, paths, ends, scores, seconds + _TANGLE * np.maximum(-rooms, 0), clear)

@@ -17,6 +17,7 @@ from stride_ros.planning.costs import BOUND_MARGIN, Weights, path_cost
 from stride_ros.planning.optimiser import ROWS, STATE, TRIAL, advance, begin, end, smooth_metric
 from stride_ros.planning.tree.scoring import SAMPLES_PER_CONTROL_POINT, Scorer
 from stride_ros.simd.jit import kernel
+from stride_ros.trajectory.limits import least_durations
 from stride_ros.trajectory.splines import PINNED, Basis, path_basis
 
 _RAY = np.geomspace(0.04, 1.3, 8)  # rad: the bends to try along the gradient
@@ -27,6 +28,7 @@ _LEAST_SLOPE = 0.02  # of the score's span, a radian
 _FADING, _NEWS = 0.7, 0.02  # what is left of the span after a round; and the share of it that is news
 _PATIENCE = 0.001
 _DETOUR = 1.25  # a path's duration over its time at full speed
+_SHARPEST = 0.1  # s: an arm that turns quicker than this would be given corners that timing cuts off
 
 
 @cache
@@ -43,12 +45,22 @@ def random_bends(random: np.random.Generator, number: int, count: int, dof: int)
 
 
 class Guidance:
-    """Remembers the best value seen, and the `span` by which that beats the common run."""
+    """Remembers the best value seen, and the `span` by which that beats the common run.
+
+    Attributes:
+        pace: The seconds that a slowed arm takes for a radian, or 1. The search counts time in this unit.
+    """
 
     def __init__(
         self, space: Space, scorer: Scorer, strength: float, clock: Clock, random: np.random.Generator
     ) -> None:
-        self._space, self._scorer, self._clock, self._random = space, scorer, clock, random
+        joints, radian = space.arm.joints.copy(), np.ones((1, len(space.arm.joints)))
+        self.pace = max(float(least_durations(joints, 0 * radian[0], radian)[0]), 1.0)
+        for limit, power in ("velocity", 1), ("flange_speed", 1), ("acceleration", 2):
+            joints[limit] *= self.pace**power
+        joints["acceleration"] = np.minimum(joints["acceleration"], joints["velocity"] / _SHARPEST)
+        self._space = space._replace(arm=space.arm._replace(joints=joints))
+        self._scorer, self._clock, self._random = scorer, clock, random
         self._strength = strength * scorer.steers
         self._best, self._before, self._span = -np.inf, -np.inf, 0.0
 
@@ -97,27 +109,29 @@ class Guidance:
         steps: int,
         samples: int = SAMPLES_PER_CONTROL_POINT,
         pull: float = 1.0,
+        until_late: bool = False,
     ) -> tuple[Floats, Floats]:
         """Improve paths in place. Return about how long each takes, penalties included, and its clearance."""
         number, count, _ = paths.shape
         travel = (abs(np.diff(paths, axis=1)) / self._space.arm.joints["velocity"]).max(2).sum(1)
-        weights = weights._replace(duration=max(weights.duration, _DETOUR * float(np.median(travel))))
+        duration = max(weights.duration / self.pace, _DETOUR * float(np.median(travel)))
+        weights = weights._replace(duration=duration)
         fixed = self._space, path_basis(count, samples * count), smooth_metric(count), weights
         vectors, states = np.empty((number, ROWS, paths[0].size)), np.zeros(number, STATE)
         found, trials, gradients, target = np.empty((2, number)), paths, np.zeros_like(paths), 0.0
-        values: Floats = np.zeros(number)
-        stiffness = values
+        gaps: Floats = np.zeros(number)
+        stiffness = gaps
         for step in range(steps):
             if self._strength and self._span:
                 values, gradients = self._scorer.slopes(self._scorer.joints(trials, tails))
                 self._best = max(self._best, values.max())
-                if not step:
-                    target = self._target()
-                    stiffness = pull * self._stiffness(target - values, gradients)
+                target = target if step else self._target()
+                # In spans, since the tail of a narrow peak is too small to square.
+                gaps, gradients = np.maximum(target - values, 0) / self._span, gradients / self._span
+                stiffness = stiffness if step else pull * self._stiffness(gaps, gradients)
             self._clock.enter("refining")
-            gaps = np.maximum(target - values, 0)
             _step(*fixed, vectors, states, stiffness, gaps, gradients, paths, found)
-            if (states["gain"] < _PATIENCE * found[0]).all():
+            if (states["gain"] < _PATIENCE * found[0]).all() or (until_late and self._clock.is_late):
                 break
             trials = vectors[:, TRIAL].reshape(paths.shape)
         return np.sqrt(2 * weights.duration * found[0]), found[1]
@@ -129,7 +143,7 @@ class Guidance:
 
     def _stiffness(self, gaps: Floats, gradients: Floats) -> Floats:
         """So that the spring pulls with `strength` where each path is now."""
-        slopes = np.maximum(np.maximum(_steepest(gradients)[1], gaps / _FAR), _LEAST_SLOPE * self._span)
+        slopes = np.maximum(np.maximum(_steepest(gradients)[1], gaps / _FAR), _LEAST_SLOPE)
         stiffness: Floats = self._strength / (slopes * np.maximum(gaps, _NEAR * slopes))
         return stiffness
 

@@ -11,7 +11,7 @@ from stride_ros.planning.attempts import Attempts
 from stride_ros.planning.costs import Weights
 from stride_ros.planning.ends import End
 from stride_ros.planning.result import Source
-from stride_ros.planning.tree.guidance import Guidance
+from stride_ros.planning.tree.guidance import Guidance, random_bends
 from stride_ros.planning.tree.leaves import Leaf, by_promise
 from stride_ros.planning.tree.scoring import Scorer
 from stride_ros.planning.tree.selection import Fruit, best_distinct, is_new, outline
@@ -21,15 +21,20 @@ _PASSES, _PULLS = 3, (1.0, 3.0)  # Each pass of refinement sets the spring twice
 _MOST_FAILURES = 4  # for each motion that is wanted
 _SPOILT = 0.02  # of what a leaf gained: if refinement loses more, another leaf may do better
 _TREMBLE = 0.003  # rad: what a shift this small does to the score is a tie
+_CLEAR_WIN = 20  # ties, by which a higher score outweighs any promise
+_FALLEN = 0.2  # of what a leaf gained: if timing loses more, the leaf lay on a cliff's edge
+_INLAND, _PROBES = 0.015, 64  # rad: the size of the bends that find the way back from that edge
 
 
 class Harvest:
     """Holds every motion that has been certified and scored."""
 
-    def __init__(self, attempts: Attempts, scorer: Scorer, guidance: Guidance) -> None:
-        self._attempts, self._scorer, self._guidance = attempts, scorer, guidance
+    def __init__(
+        self, attempts: Attempts, scorer: Scorer, guidance: Guidance, random: np.random.Generator
+    ) -> None:
+        self._attempts, self._scorer, self._guidance, self._random = attempts, scorer, guidance, random
         self._fruits: list[Fruit] = []
-        self._tried: set[Leaf] = set()
+        self._tried: dict[Leaf, Fruit | None] = {}
         self._tie = 0.0
 
     def keep(self, whole: Trajectory, source: Source, end: End, path: Floats) -> Fruit:
@@ -40,11 +45,10 @@ class Harvest:
     def pick_early(self, leaves: Sequence[Leaf]) -> None:
         """Certify the best clear leaf as it stands, in case the deadline comes before `gather`."""
         leaf = next(leaf for leaf in by_promise(leaves) if leaf.clear)
-        if leaf not in self._tried and leaf.score > max(fruit.score for fruit in self._fruits):
-            self._tried.add(leaf)
+        if leaf is not leaves[0] and leaf.score > max(fruit.score for fruit in self._fruits):
             self._as_it_stands(leaf)
 
-    def gather(self, leaves: Sequence[Leaf], count: int, random: np.random.Generator) -> None:
+    def gather(self, leaves: Sequence[Leaf], count: int) -> None:
         """Refine and certify leaves, the most promising first, until `count` distinct ones are through."""
         taken, patience = list[Fruit](), _MOST_FAILURES * count
         for leaf in by_promise(leaves):
@@ -55,20 +59,40 @@ class Harvest:
             ):
                 continue
             fruit = self._refined(leaf)
-            if fruit and leaf.clear and not is_new(fruit.outline, taken):
+            if (
+                fruit
+                and leaf.clear
+                and (self._loses(fruit, leaf, _FALLEN) or not is_new(fruit.outline, taken))
+            ):
                 fruit = self._as_it_stands(leaf)
-            least = leaf.score - _SPOILT * abs(leaf.score - leaves[0].score)
-            if fruit and is_new(fruit.outline, taken) and (fruit.score >= least or leaf.clear):
+            if (
+                fruit
+                and is_new(fruit.outline, taken)
+                and (leaf.clear or not self._loses(fruit, leaf, _SPOILT))
+            ):
                 taken.append(fruit)
             else:
                 patience -= 1
-        best = max(self._fruits, key=lambda fruit: fruit.score)
-        points = best.trajectory.sample(best.times)
-        shaken = self._scorer.scores(points + _TREMBLE * random.standard_normal((16, 1, points.shape[1])))
-        self._tie = float(np.median(abs(shaken - best.score)))
+        # Beside a large penalty, the fine part of a score hardly counts toward a leaf's promise.
+        top = max((leaf for leaf in leaves if leaf.clear), key=lambda leaf: leaf.score)
+        if top.score > self._measure_tie() + _CLEAR_WIN * self._tie:
+            self._as_it_stands(top)
+            self._measure_tie()
 
     def best(self, count: int) -> list[Fruit]:
         return best_distinct(self._fruits, self._tie, count)
+
+    def _measure_tie(self) -> float:
+        """At the highest score, which it returns. Of two opposite shifts, only one falls off a cliff."""
+        best = max(self._fruits, key=lambda fruit: fruit.score)
+        points = best.trajectory.sample(best.times)
+        shifts = _TREMBLE * self._random.standard_normal((8, 1, points.shape[1]))
+        changes = abs(self._scorer.scores(points + np.concatenate([shifts, -shifts])) - best.score)
+        self._tie = float(np.median(changes.reshape(2, -1).min(0)))
+        return best.score
+
+    def _loses(self, fruit: Fruit, leaf: Leaf, share: float) -> bool:
+        return fruit.score < leaf.score - share * abs(leaf.score - self._fruits[0].score)
 
     def _refined(self, leaf: Leaf) -> Fruit | None:
         path, tails = leaf.path.copy(), self._scorer.tails([leaf.end])
@@ -81,7 +105,21 @@ class Harvest:
         return self._joined(self._attempts.refiner(leaf.end).finish(path, _PASSES, improve), leaf.end, path)
 
     def _as_it_stands(self, leaf: Leaf) -> Fruit | None:
-        return self._joined(self._attempts.refiner(leaf.end).certified(leaf.path), leaf.end, leaf.path)
+        """Timing cuts corners by a millimetre or two, so a leaf that loses by that is moved inland."""
+        if leaf not in self._tried:
+            fruit = self._certified(leaf.path, leaf.end)
+            if fruit and self._loses(fruit, leaf, _FALLEN):
+                paths = leaf.path + _INLAND * random_bends(self._random, _PROBES, *leaf.path.shape)
+                scores = self._scorer.scores(
+                    self._scorer.joints(paths, self._scorer.tails([leaf.end] * _PROBES))
+                )
+                shift = (paths - leaf.path)[scores.argsort()[-_PROBES // 4 :]].mean(0)
+                fruit = self._certified(self._guidance.bounded(leaf.path + shift), leaf.end) or fruit
+            self._tried[leaf] = fruit
+        return self._tried[leaf]
+
+    def _certified(self, path: Floats, end: End) -> Fruit | None:
+        return self._joined(self._attempts.refiner(end).certified(path), end, path)
 
     def _joined(self, free: Trajectory | None, end: End, path: Floats) -> Fruit | None:
         whole = free and self._attempts.with_lines(free, end)

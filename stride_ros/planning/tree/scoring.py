@@ -105,10 +105,18 @@ class Scorer:
         self.observed = effects >= _UNSEEN * effects.max()
 
     def of_trajectory(self, trajectory: Trajectory, joints: Floats) -> tuple[float, Floats]:
-        """Score a trajectory at the times when it is as far along as the (T, dof) points of its path."""
+        """Score a trajectory at the times when it passes the (T, dof) points of its path."""
         clock = np.linspace(0, trajectory.duration, 4 * len(joints))
-        times = np.interp(shares_along(joints), shares_along(trajectory.sample(clock)), clock)
-        times[0] = 0
+        dense = trajectory.sample(clock)
+        along, shares, steps = shares_along(dense), shares_along(joints), np.diff(dense, axis=0)
+        # Each cuts corners in its own way, so equal shares of their lengths are only a first guess.
+        lengths = np.linalg.norm(steps, axis=1) + 1e-12
+        for _ in range(2):
+            inner, k = shares[1:-1], np.searchsorted(along[1:-1], shares[1:-1])
+            misses = joints[1:-1] - trajectory.sample(np.interp(inner, along, clock))
+            inner += (misses * steps[k]).sum(1) / (lengths[k] * lengths.sum())
+        times = np.maximum.accumulate(np.interp(shares, along, clock))
+        times[[0, -1]] = 0, trajectory.duration
         return float(self.scores(trajectory.sample(times)[None])[0]), times
 
     def _differences(
