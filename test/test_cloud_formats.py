@@ -134,6 +134,11 @@ def test_a_file_cut_anywhere_is_an_error(tmp_path, write, form):
             loaded(tmp_path / f"cell.{write.__name__}", bad)
 
 
+def test_a_field_with_billions_of_values_is_refused(tmp_path):
+    with pytest.raises(MalformedFile, match="COUNT"):
+        loaded(tmp_path / "cell.pcd", pcd("binary").replace(b"COUNT 1", b"COUNT 4000000000"))
+
+
 def test_a_mesh_is_not_taken_for_its_corners(tmp_path):
     faces = b"element face 1\nproperty list uchar int vertex_indices\nend_header"
     with pytest.raises(MalformedFile, match="is a mesh"):

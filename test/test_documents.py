@@ -1,6 +1,7 @@
 """Reading YAML within limits, and writing files."""
 
 import os
+import signal
 import subprocess
 import sys
 
@@ -31,6 +32,7 @@ def read(tmp_path):
     [
         ("a: 1\n---\n", {"a": 1}),
         (b"\xef\xbb\xbfa: [1,\r\n  2]\r\n", {"a": [1, 2]}),
+        ('{"id": "cup \\ud83c\\udf75"}', {"id": "cup 🍵"}),
         ("[010, 1:30, 2024-01-02, -7, 0]", ["010", "1:30", "2024-01-02", -7, 0]),
         ("- &a {x: 1}\n- &b {<<: *a, x: 2}\n- {<<: *b, y: 3}", [{"x": 1}, {"x": 2}, {"x": 2, "y": 3}]),
     ],
@@ -107,6 +109,16 @@ def test_a_failed_write_keeps_the_old_file(tmp_path, monkeypatch):
 def test_refuses_destinations(tmp_path, name, text):
     with pytest.raises(InvalidInput, match=text):
         write_atomically(tmp_path / name, b"")
+
+
+def test_a_kill_while_writing_keeps_the_old_file(tmp_path):
+    (tmp_path / "out").write_bytes(b"old")
+    code = (
+        "import os, sys; from stride_ros.files.atomic import write_atomically;"
+        "os.fsync = lambda _: os.kill(os.getpid(), 9); write_atomically(sys.argv[1], b'new')"
+    )
+    assert subprocess.run([sys.executable, "-c", code, tmp_path / "out"]).returncode == -signal.SIGKILL
+    assert (tmp_path / "out").read_bytes() == b"old"
 
 
 def test_standard_output_is_appended_to_in_order(tmp_path):

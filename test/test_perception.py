@@ -126,8 +126,6 @@ def test_the_history_refuses_times_that_it_does_not_cover():
         history.add(stamp, named([stamp - 10] * 7) | {"another robot's": np.nan})
     history.add(3.0, {"panda_finger_joint1": 0.01})
     assert history.at(10.025) == pytest.approx(named([0.025] * 7) | {"panda_finger_joint1": 0.01})
-    assert history.reaches(11.001)
-    assert not history.reaches(11.1)
     for stamp in 9.9, 10.5, 11.1:
         with pytest.raises(UnusableCloud, match="from the cloud's stamp"):
             history.at(stamp)

@@ -79,6 +79,11 @@ def test_groups_by_chain_joints_links_and_subgroups():
     assert toy(srdf=ARM_GROUP).tool_link == "l3"
 
 
+def test_groups_that_double_at_every_level_are_read_once_each():
+    groups = (f'<group name="g{n}">' + 2 * f'<group name="g{n + 1}"/>' + "</group>" for n in range(1100))
+    assert len(toy(srdf="".join(groups) + ARM_GROUP.replace("arm", "g1100")).groups) == 1101
+
+
 def test_collisions_disabled_by_default_can_be_enabled():
     robot = toy(srdf='<disable_default_collisions link="l0"/><enable_collisions link1="l3" link2="l0"/>')
     assert [pair for pair in robot.checked_pairs if "l0" in pair] == [("l0", "l3")]
@@ -92,6 +97,10 @@ def test_collisions_disabled_by_default_can_be_enabled():
         ('radius="0.05"', 'radius="${r}"', MalformedFile, "link l0.*xacro"),
         ('radius="0.05"', 'radius="nan"', MalformedFile, "finite"),
         ('radius="0.05"', 'radius="-1"', MalformedFile, "negative"),
+        ('radius="0.05"', 'radius="1e200"', MalformedFile, "radius of <sphere> is past the limit"),
+        ("<robot ", '<!DOCTYPE robot [<!ENTITY a "b">]><robot ', MalformedFile, "XML entities"),
+        pytest.param("</robot>", "<a/>" * 500_000, MalformedFile, "500,000 XML tags", id="tags"),
+        pytest.param("</robot>", "<link/>" * 1000 + "</robot>", MalformedFile, "1,000 links", id="links"),
         ('radius="0.05"', 'raduis="1"', MalformedFile, "lacks 'radius'"),
         ("0 0 0.2", "0, 0, 0.2", MalformedFile, "joint j1.*3 finite numbers"),
         (BALL, '<capsule radius="1" length="1"/>', Unsupported, "capsule"),
@@ -155,6 +164,7 @@ def test_limits_override_the_urdf_unless_switched_off():
         (with_j1(max_velocty=1), "j1: no key 'max_velocty'.*max_velocity"),
         (with_j1(max_velocity=0), "max_velocity must be positive"),
         (with_j1(max_velocity="1,5"), "must be a finite number"),
+        (with_j1(max_velocity=10**400), "must be a finite number"),
         (with_j1(has_jerk_limits=True), "max_jerk is missing"),
         (with_j1(has_jerk_limits="maybe"), "true or false"),
         (with_j1(min_position=3), "is empty"),

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import json
 import os
+import re
 from typing import Any
 
 import yaml
@@ -15,18 +17,20 @@ MAX_BYTES = 64 * 2**20
 MAX_DEPTH = 64
 MAX_VALUES = 3_000_000
 
+_SURROGATES = re.compile(r"\\u[dD][89abAB][\da-fA-F]{2}\\u[dD][c-fC-F][\da-fA-F]{2}")
+
 
 def read_bytes(path: FilePath, limit: int = MAX_BYTES) -> bytes:
     """The content of a file or pipe of at most `limit` bytes."""
     try:
         with open(os.fspath(path), "rb") as file:
             # Asking for the whole limit at once would allocate it for every small file.
-            data = file.read(2**16)
-            if len(data) == 2**16:
+            size, data = os.fstat(file.fileno()).st_size, file.read(2**16)
+            if len(data) == 2**16 and size <= limit:
                 data += file.read(limit)
     except (OSError, ValueError, TypeError) as error:
         raise MalformedFile(f"{path}: cannot be read: {getattr(error, 'strerror', None) or error}") from None
-    if len(data) > limit:
+    if max(size, len(data)) > limit:
         raise MalformedFile(f"{path}: is larger than the limit of {limit // 2**20} MiB")
     return data
 
@@ -49,6 +53,7 @@ def parse_yaml(text: str, path: FilePath) -> Any:
     """Like `read_yaml`, for text already read from `path`."""
     if len(text) > MAX_VALUES and text.count(",") + text.count("\n") > MAX_VALUES:
         raise MalformedFile(f"{path}: has more than the limit of {MAX_VALUES:,} lines and list items")
+    text = _SURROGATES.sub(lambda pair: json.loads(f'"{pair[0]}"'), text)  # How JSON escapes an emoji.
     loader = _Loader(text)
     try:
         root = loader.only_document()

@@ -36,5 +36,7 @@ def load_tensors(path: FilePath, kind: str, version: int) -> tuple[dict[str, Any
                     f" version {version}; upgrade Stride"
                 )
             return notes, {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
-    except (OSError, SafetensorError, json.JSONDecodeError, TypeError) as error:
+    except MalformedFile:
+        raise
+    except (OSError, SafetensorError, ValueError, TypeError, RecursionError) as error:
         raise MalformedFile(f"{path}: cannot be read as a {kind}: {error}") from None

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import reprlib
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence, Sized
 from math import hypot, isfinite
 from typing import Any
 
@@ -162,6 +162,11 @@ def names(value: Any, what: str) -> tuple[str, ...]:
 def distinct(items: Collection[str], what: str) -> None:
     if len(set(items)) < len(items):
         raise InvalidInput(f"{Counter(items).most_common(1)[0][0]!r} appears more than once in {what}")
+
+
+def at_most(items: Sized, most: int, what: str) -> None:
+    if len(items) > most:
+        raise InvalidInput(f"{len(items):,} {what} are more than the limit of {most:,}")
 
 
 def instances(value: Any, kinds: tuple[type, ...], what: str) -> tuple[Any, ...]:

@@ -82,12 +82,11 @@ class FailureFolder:
         with self._lock:
             folder = self._path / datetime.now(timezone.utc).strftime(_NAME)
             folder.mkdir(parents=True)
-            for old in sorted(
-                path for path in self._path.iterdir() if _OURS.fullmatch(path.name) and path != folder
-            )[: 1 - KEPT]:
-                shutil.rmtree(old)
             for name, data in (binaries | {name: text.encode() for name, text in files.items()}).items():
                 write_atomically(folder / name, data)
+            others = (path for path in self._path.iterdir() if _OURS.fullmatch(path.name) and path != folder)
+            for old in sorted(others)[: 1 - KEPT]:
+                shutil.rmtree(old)
         return folder / "replay.sh"
 
 

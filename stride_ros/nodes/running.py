@@ -56,7 +56,11 @@ class _Signals:
 def run(name: str, start: Callable[[Node], Service], dds_profile: str = "fastdds_services.xml") -> int:
     """Serve until a signal comes, and return the exit status: 1 if `start` refuses its parameters."""
     os.environ.setdefault("FASTRTPS_DEFAULT_PROFILES_FILE", str(DATA / "config" / dds_profile))
-    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    try:
+        rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    except RuntimeError as error:  # A parameter file or an argument that ROS cannot parse.
+        print(f"{name}: Cannot start: {error}", file=sys.stderr)
+        return 1
     node = Node(name)
     try:
         with suppress(KeyboardInterrupt):

@@ -45,12 +45,6 @@ class JointHistory:
                 if not track or stamp > track[-1][0]:
                     track.append((stamp, position))
 
-    def reaches(self, stamp: float) -> bool:
-        """Whether the planned joints have been heard up to this time. If not, waiting may help."""
-        with self._lock:
-            tracks = [self._tracks[name] for name in self._planned]
-            return all(track and stamp <= track[-1][0] + SLACK for track in tracks)
-
     def at(self, stamp: float) -> dict[str, float]:
         """The positions at a time, by linear interpolation. Fingers that were never heard are left out.
 

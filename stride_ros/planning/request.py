@@ -19,6 +19,7 @@ __all__ = ["Goal", "JointGoal", "Joints", "PoseGoal", "Request"]
 
 _GOALS = (JointGoal, PoseGoal)
 _LONGEST_TIMEOUT = 1e9
+_MOST_GOALS = 10_000
 _SLOWEST = 1e-4
 
 
@@ -57,6 +58,7 @@ class Request:
             fields["goal"] = values.instances(self.goal, _GOALS, "a goal")
             if not self.goal:
                 raise InvalidInput("a request needs at least one goal")
+            values.at_most(fields["goal"], _MOST_GOALS, "goals")
         for key in ("velocity_scale", "acceleration_scale"):
             fields[key] = scale = values.real(fields[key], key)
             if not 0 < scale <= 1:

@@ -15,6 +15,7 @@ import pinocchio as pin
 from stride_ros.arrays import Floats
 from stride_ros.errors import InvalidInput, MalformedFile, Unsupported
 from stride_ros.files.atomic import write_atomically
+from stride_ros.files.documents import read_bytes
 from stride_ros.locations import cache_folder
 from stride_ros.robot.geometry import (
     LinkGeometry,
@@ -24,7 +25,7 @@ from stride_ros.robot.geometry import (
     fit_spheres,
     sphere_hull,
 )
-from stride_ros.robot.meshes import find_mesh, read_mesh
+from stride_ros.robot.meshes import MAX_BYTES, find_mesh, read_mesh
 from stride_ros.robot.urdf import Urdf
 
 _FITTING_CODE = ("fitting.py", "meshes.py", "hulls.py", "decomposition.py", "spheres.py")
@@ -104,7 +105,7 @@ def _content_key(shapes: Mapping[str, list[_Shape]]) -> str:
     for index, parts in enumerate(shapes.values()):
         for shape in parts:
             digest.update(repr((index, shape.kind, shape.dimensions, shape.xyz, shape.rpy)).encode())
-            digest.update(shape.mesh.read_bytes() if shape.mesh else b"")
+            digest.update(read_bytes(shape.mesh, MAX_BYTES) if shape.mesh else b"")
     return digest.hexdigest()[:32]
 
 

@@ -153,7 +153,7 @@ def _number(entry: dict[str, Any], key: str, place: str) -> float:
         raise MalformedFile(f"{place}: {key} is missing")
     try:
         number = nan if isinstance(entry[key], bool) else float(entry[key])
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         number = nan
     if not isfinite(number):
         raise MalformedFile(f"{place}: {key} must be a finite number, not {entry[key]!r}")

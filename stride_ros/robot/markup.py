@@ -7,9 +7,15 @@ from xml.parsers.expat import ErrorString
 
 from stride_ros.errors import MalformedFile
 
+_MOST_TAGS = 500_000
+
 
 def parse_robot_xml(text: str, source: str) -> Element:
     """The <robot> element of a description. `source` names the text in errors."""
+    if text.count("<") > _MOST_TAGS:
+        raise MalformedFile(f"{source}: has more than the limit of {_MOST_TAGS:,} XML tags")
+    if "<!ENTITY" in text:
+        raise MalformedFile(f"{source}: declares XML entities, which ROS does not expand; write them out")
     body = text.lstrip()  # ROS accepts blank lines above the XML declaration.
     try:
         root = ElementTree.fromstring(body)

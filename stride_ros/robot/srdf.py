@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from graphlib import CycleError, TopologicalSorter
 from xml.etree.ElementTree import Element
 
 from stride_ros.errors import MalformedFile, UnknownName, Unsupported
@@ -45,10 +46,7 @@ def parse_srdf(text: str, source: str, urdf: Urdf) -> Srdf:
         raise MalformedFile(f"{source} is a URDF, where an SRDF is expected")
     try:
         return Srdf(
-            {
-                name: _group(name, xml, urdf, source)
-                for name in (attribute(group, "name", source) for group in xml.findall("group"))
-            },
+            _groups(xml, urdf, source),
             tuple(_state(state, urdf, source) for state in xml.findall("group_state")),
             tuple(_end_effector(effector, urdf, source) for effector in xml.findall("end_effector")),
             frozenset(attribute(joint, "parent_frame", source) for joint in xml.findall("virtual_joint")),
@@ -58,24 +56,36 @@ def parse_srdf(text: str, source: str, urdf: Urdf) -> Srdf:
         raise MalformedFile(f"{source}: {error}") from None
 
 
-def _group(name: str, xml: Element, urdf: Urdf, source: str, within: tuple[str, ...] = ()) -> Group:
-    place = f"{source}, group {name}"
-    elements = {group.get("name", ""): group for group in xml.findall("group")}
-    virtual = {joint.get("name") for joint in xml.findall("virtual_joint")}
-    if name not in elements:
-        raise UnknownName("group", name, elements)
-    if name in within:
-        raise MalformedFile(f"{place}: the group contains itself")
+def _groups(xml: Element, urdf: Urdf, source: str) -> dict[str, Group]:
+    """In the file's order. Each is read once, after those that it contains."""
+    elements = {attribute(group, "name", source): group for group in xml.findall("group")}
+    virtual = {joint.get("name", "") for joint in xml.findall("virtual_joint")}
+    contents = {
+        name: [attribute(inner, "name", f"{source}, group {name}") for inner in element.findall("group")]
+        for name, element in elements.items()
+    }
+    groups: dict[str, Group] = {}
+    try:
+        for name in TopologicalSorter(contents).static_order():
+            if name not in elements:
+                raise UnknownName("group", name, elements)
+            groups[name] = _group(elements[name], groups, virtual, urdf, f"{source}, group {name}")
+    except CycleError as error:
+        raise MalformedFile(f"{source}, group {error.args[1][0]}: the group contains itself") from None
+    return {name: groups[name] for name in elements}
+
+
+def _group(element: Element, groups: Mapping[str, Group], virtual: set[str], urdf: Urdf, place: str) -> Group:
     joints: set[str] = set()
     tip = None
-    for member in elements[name]:
+    for member in element:
         if member.tag == "chain":
             base, tip = (attribute(member, key, place) for key in ("base_link", "tip_link"))
             joints |= set(urdf.path_to(base)) ^ set(urdf.path_to(tip))
         elif member.tag == "link":
             joints.update(urdf.path_to(attribute(member, "name", place))[-1:])
         elif member.tag == "group":
-            joints.update(_group(attribute(member, "name", place), xml, urdf, source, (*within, name)).joints)
+            joints.update(groups[member.attrib["name"]].joints)
         elif member.tag not in ("joint", "passive_joint"):
             raise Unsupported(f"{place}: <{member.tag}> is not one of chain, link, joint, group")
         elif (joint := attribute(member, "name", place)) not in virtual:

@@ -2,14 +2,17 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 from xml.etree.ElementTree import Element, tostring
 
 import pinocchio as pin
 
 from stride_ros.errors import MalformedFile, UnknownName, Unsupported
+from stride_ros.files.values import MAX_LENGTH
 from stride_ros.robot.markup import attribute, numbers, parse_robot_xml
 
+_MOST_LINKS = 1000
 _JOINT_TYPES = ("fixed", "revolute", "continuous", "prismatic")
 _TENSOR = ("ixx", "ixy", "ixz", "iyy", "iyz", "izz")
 _SCALARS = ("radius", "length", "value", "lower", "upper", "effort", "velocity", "multiplier", "offset")
@@ -26,6 +29,7 @@ _REQUIRED = {
     "limit": ("effort", "velocity"),
 }
 _UNSIGNED = ("box", "sphere", "cylinder", "mass", "effort", "velocity")
+_LENGTHS = ("xyz", "size", "scale", "radius", "length")
 _USED = ("inertial", "collision", "origin", "parent", "child", "axis", "limit", "mimic")
 
 
@@ -71,8 +75,15 @@ class Urdf:
         """Every joint from the root to this link, fixed ones too."""
         if link not in self.links:
             raise UnknownName("link", link, self.links)
-        joint = next((joint for joint in self.joints.values() if joint.child == link), None)
-        return (*self.path_to(joint.parent), joint.name) if joint else ()
+        return self._paths[link]
+
+    @cached_property
+    def _paths(self) -> dict[str, tuple[str, ...]]:
+        above = {joint.child: joint for joint in self.joints.values()}
+        paths: dict[str, tuple[str, ...]] = {self.links[0]: ()}
+        for link in self.links[1:]:
+            paths[link] = *paths[above[link].parent], above[link].name
+        return paths
 
     def movable_path_to(self, link: str) -> tuple[str, ...]:
         return tuple(name for name in self.path_to(link) if self.joints[name].kind != "fixed")
@@ -81,6 +92,8 @@ class Urdf:
 def parse_urdf(text: str, source: str) -> Urdf:
     """Parse a URDF's text. `source` names it in errors."""
     whole = parse_robot_xml(text, source)
+    if max(len(whole.findall(tag)) for tag in ("link", "joint")) > _MOST_LINKS:
+        raise MalformedFile(f"{source}: has more than the limit of {_MOST_LINKS:,} links or joints")
     xml = Element("robot", name=attribute(whole, "name", source))
     xml.extend([_checked(element, source) for element in whole if element.tag in ("link", "joint")])
     links = _names(xml, "link", source)
@@ -111,6 +124,10 @@ def _checked(element: Element, source: str) -> Element:
             values = numbers(part, name, _NUMBER_COUNTS[name], place)
             if (part.tag in _UNSIGNED or name in _UNSIGNED) and min(values) < 0:
                 raise MalformedFile(f"{place}: the {name} of <{part.tag}> is negative")
+            if name in _LENGTHS and max(map(abs, values)) > MAX_LENGTH:
+                raise MalformedFile(
+                    f"{place}: the {name} of <{part.tag}> is past the limit of {MAX_LENGTH:g}"
+                )
             if part.tag == "axis" and element.get("type") != "fixed" and not any(values):
                 raise MalformedFile(f"{place}: the axis is zero")
             part.set(name, " ".join(map(repr, values)))

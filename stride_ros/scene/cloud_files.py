@@ -13,12 +13,12 @@ from stride_ros.arrays import Floats
 from stride_ros.errors import InvalidInput, MalformedFile
 from stride_ros.files.documents import FilePath, read_bytes
 from stride_ros.files.fields import convert
+from stride_ros.files.ply import CUT_SHORT, read_ply
 from stride_ros.scene.shapes import Cloud
 
 SUFFIXES = ".pcd", ".ply"
 
 _MAX_BYTES = 2**30
-_CUT_SHORT = "its last line has no end, so the file may be cut short; if it is whole, add a line break"
 
 
 def read_cloud(path: FilePath, radius: float | None = None) -> Cloud:
@@ -39,7 +39,7 @@ def read_cloud(path: FilePath, radius: float | None = None) -> Cloud:
         raise MalformedFile(f"{path}: {error}") from None
     except ImportError:
         raise
-    except Exception as error:  # The libraries raise whatever their parsing trips over.
+    except Exception as error:  # pypcd4 raises whatever its parsing trips over.
         reason = " ".join(str(error).split())[:200]
         raise MalformedFile(f"{path}: is damaged, cut short or not {suffix[1:].upper()}: {reason}") from None
     return convert(lambda rows: Cloud(rows, radius), points, path)
@@ -59,10 +59,10 @@ def _pcd_points(data: bytes) -> Floats:
 
     if not (form := re.search(rb"(?m)^DATA\s+(\w+)", data)):
         raise InvalidInput("has no PCD header, whose last line begins with DATA")
-    if is_text := form[1] == b"ascii":
-        data = re.sub(
-            rb"(?m)^ | (?=\r?$)", b"", re.sub(rb"[ \t]+", b" ", data)
-        )  # pypcd4 takes single spaces.
+    if re.search(rb"(?m)^\s*COUNT.*\d{5}", data[: form.start()]):
+        raise InvalidInput("has a field whose COUNT is past the limit of 9,999")
+    if is_text := form[1] == b"ascii":  # pypcd4 takes single spaces.
+        data = re.sub(rb"(?m)^ | (?=\r?$)", b"", re.sub(rb"[ \t]+", b" ", data))
     cloud = PointCloud.from_fileobj(io.BufferedReader(io.BytesIO(data)))
     header, rows = cloud.metadata, np.atleast_1d(cloud.pc_data)
     if not len(rows) == header.points == header.width * header.height:
@@ -71,28 +71,16 @@ def _pcd_points(data: bytes) -> Floats:
             f" as {header.width} by {header.height}"
         )
     if is_text and not data.endswith(b"\n"):
-        raise InvalidInput(_CUT_SHORT)
+        raise InvalidInput(CUT_SHORT)
     if not {"x", "y", "z"} <= set(header.fields):
         raise InvalidInput(f"needs the fields x, y and z; it has {', '.join(header.fields)}")
     return np.column_stack([rows[axis] for axis in "xyz"])
 
 
 def _ply_points(data: bytes) -> Floats:
-    from trimesh.exchange.ply import load_ply
-
-    elements = load_ply(io.BytesIO(data), skip_materials=True, fix_texture=False)
-    header, _, body = data.partition(b"end_header")
-    counts = {name: int(count) for name, count in re.findall(rb"(?m)^element\s+(\S+)\s+(\d+)", header)}
-    if counts.get(b"face"):
+    points, triangles = read_ply(data)
+    if len(triangles):
         raise InvalidInput(
             "is a mesh, whose corners would leave its faces open; give it as a scene's mesh resource"
         )
-    if re.search(rb"format\s+ascii", header):
-        if (lines := len(body.strip().splitlines())) != sum(counts.values()):
-            raise InvalidInput(f"has {lines} lines of data, but its header gives {sum(counts.values())}")
-        if not body.endswith(b"\n"):
-            raise InvalidInput(_CUT_SHORT)
-    points: Floats = np.asarray(elements.get("vertices", ()), float)
-    if len(points) != counts.get(b"vertex", 0):
-        raise InvalidInput(f"has {len(points)} points, but its header gives {counts.get(b'vertex', 0)}")
     return points

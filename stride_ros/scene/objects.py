@@ -10,6 +10,8 @@ from stride_ros.errors import InvalidInput, Unsupported
 from stride_ros.files import values
 from stride_ros.scene.shapes import Cloud, Mesh, Plane, Shape
 
+MOST_OBSTACLES, MOST_HELD = 100_000, 256
+
 _SHAPES = get_args(Shape)
 
 
@@ -83,5 +85,6 @@ def held_objects(value: object) -> tuple[HeldObject, ...]:
     """Check the `held` argument of a scene or a request."""
     held: tuple[HeldObject, ...] = values.instances(value, (HeldObject,), "held objects")
     if held:
+        values.at_most(held, MOST_HELD, "held objects")
         values.distinct([item.name for item in held], "the held objects")
     return held

@@ -15,7 +15,7 @@ from stride_ros.files.documents import FilePath, parse_yaml, read_text
 from stride_ros.files.fields import Message, convert
 from stride_ros.scene.cloud_files import SUFFIXES, read_cloud
 from stride_ros.scene.contacts import ContactRules, contact_rules
-from stride_ros.scene.objects import HeldObject, Obstacle, held_objects
+from stride_ros.scene.objects import MOST_OBSTACLES, HeldObject, Obstacle, held_objects
 from stride_ros.scene.pose import IDENTITY, Pose
 from stride_ros.scene.scene_message import read_scene
 from stride_ros.scene.scene_text import read_scene_text
@@ -70,6 +70,7 @@ class Scene:
             used_frames=values.names(self.used_frames, "used_frames"),
             contact_rules=rules,
         )
+        values.at_most(self.obstacles, MOST_OBSTACLES, "obstacles")
         values.distinct([obstacle.name for obstacle in self.obstacles], "the scene's obstacles")
 
     @classmethod
@@ -103,10 +104,6 @@ class Scene:
     def allows(self, first: str, second: str) -> bool:
         """Whether the scene lets these two links or objects touch."""
         return self.contact_rules.allows(first, second)
-
-    def has_rules_for(self, name: str) -> bool:
-        """Whether any rule names this body. `allows` treats all the bodies that none names alike."""
-        return name in self.contact_rules.names
 
     def locate(self, frame: str) -> tuple[str, Pose]:
         """A frame as a pose in one of the robot's frames, the empty one being its base.

@@ -9,8 +9,9 @@ from typing import Any
 
 from stride_ros.errors import InvalidInput, Unsupported
 from stride_ros.files import values
-from stride_ros.files.fields import Layout, each, field
+from stride_ros.files.fields import Layout, each, field, listed
 from stride_ros.scene.contacts import read_matrix
+from stride_ros.scene.objects import MOST_OBSTACLES
 from stride_ros.scene.state_message import read_state
 from stride_ros.scene.world import World
 
@@ -49,6 +50,7 @@ def read_scene(message: Any, folder: Path | None) -> dict[str, Any]:
 
 def _fill(world: World, message: Any) -> None:
     message = WORLD.check(message)
+    values.at_most(listed(message, "collision_objects"), MOST_OBSTACLES, "collision_objects")
     each(message, "collision_objects", world.apply)
     field(message, "octomap", check_placed_octomap, None)
 

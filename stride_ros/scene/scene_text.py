@@ -6,6 +6,7 @@ from typing import Any
 
 from stride_ros.errors import InvalidInput, PlanningError
 from stride_ros.files import values
+from stride_ros.files.documents import MAX_VALUES
 from stride_ros.files.fields import Fault
 from stride_ros.scene.pose import IDENTITY, Pose
 from stride_ros.scene.shape_messages import plane_from_equation
@@ -57,6 +58,8 @@ class _Words:
 
 def read_scene_text(text: str) -> dict[str, Any]:
     """The file as keyword arguments of `Scene`."""
+    if text.count("\n") > MAX_VALUES:
+        raise InvalidInput(f"has more than the limit of {MAX_VALUES:,} lines")
     words, world, seen, name = _Words(text), World(), set(), ""
     try:
         while (marker := words.word("the '.' that ends a scene")) != ".":

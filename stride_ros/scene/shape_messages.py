@@ -165,7 +165,7 @@ def _mesh_file(message: Message, pose: Pose, folder: Path) -> Mesh:
         raise values.wrong("a mesh's dimensions, which scale it,", "other than zero", scale)
     try:
         path = meshes.find_mesh(resource, folder.absolute(), (), "resource")
-    except (InvalidInput, OSError):
+    except InvalidInput:
         raise InvalidInput(
             f"cannot find the mesh {resource}; give a path from {folder.absolute()}, "
             "or source the workspace that has its package"

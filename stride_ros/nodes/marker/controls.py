@@ -54,8 +54,8 @@ class Controls:
             self._obey(self._menus.command(feedback.menu_entry_id), clicked)
         elif name == GOAL and event in (Feedback.POSE_UPDATE, Feedback.MOUSE_UP):
             self._session.drag(read_pose(feedback.pose))
-        elif event == Feedback.MOUSE_UP and (obstacle := name.removeprefix(OBSTACLE)) in self._shown:
-            self._link.move(obstacle, read_pose(feedback.pose))
+        elif event == Feedback.MOUSE_UP and name in [OBSTACLE + shown for shown in self._shown]:
+            self._link.move(name.removeprefix(OBSTACLE), read_pose(feedback.pose))
 
     def _obey(self, command: Command, clicked: float) -> None:
         session, (verb, subject) = self._session, command
