@@ -174,3 +174,18 @@ def test_the_candidates_join_the_same_ends():
     candidates = np.array(plan(SWING, Scene([WALL])).candidates)
     np.testing.assert_allclose(candidates[:, [0, -1]], [[RIGHT, LEFT]] * len(candidates), atol=1e-9)
     assert np.ptp(candidates[:, 16], axis=0).max() > 0.01
+
+
+def turning(quat_xyzw):
+    """The tool starts exactly half a turn from the attitudes below."""
+    home = np.pi / 4 * np.array([0, -1, 0, -3, 0, 2, 1])
+    return Request(home, JointGoal(changed(home, j1=0.5)), keep=Attitude(quat_xyzw, (0.1, 0.1, np.pi)))
+
+
+def test_half_a_turn_about_the_free_axis_is_planned():
+    plan(turning((0, 1, 0, 0)))
+
+
+def test_half_a_turn_about_another_is_refused():
+    with pytest.raises(errors.StartTilted):
+        planner().plan(Scene(), turning((0, 0, 0, 1)))

@@ -4,9 +4,10 @@ from dataclasses import replace
 from math import nan
 
 import pytest
-from trials import LEFT, MIDWAY, READY, RIGHT, SWING, WALL, changed, planner, tool_pose
+from trials import FINGERS, LEFT, MIDWAY, READY, RIGHT, SWING, WALL, changed, planner, tool_pose
 
 from stride_ros import (
+    Box,
     HeldObject,
     JointGoal,
     Obstacle,
@@ -154,3 +155,39 @@ def test_an_object_does_not_hide_the_link_whose_name_it_has():
     both = Scene.from_message({"world": {"collision_objects": [pedestal, ball("lamp", "base", [1, 0, 0])]}})
     with pytest.raises(errors.InvalidInput, match="'base', which names both a link and a part of the scene"):
         planner().plan(both, request)
+
+
+@pytest.mark.parametrize(("name", "value"), [("scene", "scene.yaml"), ("link", ["a"]), ("frame", ["a"])])
+def test_follow_names_an_argument_of_the_wrong_type(name, value):
+    with pytest.raises(errors.InvalidInput, match=name):
+        planner().follow(**{"scene": Scene(), "start": READY, "waypoints": [], name: value})
+
+
+@pytest.mark.parametrize(
+    ("side", "error"), [(1000, errors.StartInCollision), (900000.031, errors.Unsupported)]
+)
+def test_single_precision_never_moves_a_huge_wall_out_of_the_hand(side, error):
+    wall, q = Obstacle("wall", Box((side,) * 3, Pose((0.626 + side / 2, 0, 0)))), changed(LEFT, j1=0)
+    with pytest.raises(error, match="wall"):
+        planner().plan(Scene([wall]), Request(q, JointGoal(q)))
+
+
+@pytest.mark.filterwarnings("ignore:overflow")
+@pytest.mark.parametrize("weight", [1e38, 1e39, 1e300])
+def test_a_load_that_overflows_single_precision_is_refused(weight):
+    load = HeldObject("load", "panda_hand_tcp", Sphere(0.01), FINGERS, weight)
+    with pytest.raises(errors.StartOutOfBounds, match="N m"):
+        planner().plan(Scene(), replace(SWING, held=[load]))
+
+
+HOLDING = Scene(held=[HeldObject("ball", "panda_hand_tcp", Sphere(0.01), FINGERS)])
+
+
+def test_the_weight_counts_of_an_object_that_is_held_again():
+    with pytest.raises(errors.StartOutOfBounds, match="N m"):
+        planner().plan(HOLDING, replace(SWING, held=[HeldObject("ball", "panda_hand_tcp", weight=30)]))
+
+
+def test_an_object_cannot_be_held_again_by_another_link():
+    with pytest.raises(errors.InvalidInput, match="not on panda_link3"):
+        planner().plan(HOLDING, replace(SWING, held=[HeldObject("ball", "panda_link3")]))

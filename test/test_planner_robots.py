@@ -5,6 +5,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 import oracle
+import pinocchio as pin
 import pytest
 from random_problems import pose_goal, random_problem
 from trials import READY, SWING, WALL, changed, plan, planner
@@ -14,6 +15,7 @@ from stride_ros import (
     Box,
     HeldObject,
     JointGoal,
+    Line,
     Obstacle,
     Planner,
     Pose,
@@ -135,3 +137,19 @@ def test_a_shelf_that_is_a_link_of_the_urdf_is_avoided():
     assert oracle.Problem(oracle.panda(), Scene([WALL]), SWING).faults(result.trajectory) == []
     with pytest.raises(GoalInCollision, match="shelf"):
         using.plan(Scene(), replace(SWING, goal=JointGoal({"panda_joint1": 0})))
+
+
+def test_the_fr3_following_towards_a_bound_takes_seconds():
+    start, arm = (-0.16, -1.19, 0.33, -1.72, 2.76, 1.21, 0.81), oracle.fr3()
+    pose = pin.SE3ToXYZQUAT(arm.link_pose(arm.tool, start, (0.04, 0.04)))
+    waypoint = Pose((-0.12, 0.07, 0.29)) * Pose(pose[:3], pose[3:])
+    trajectory, share = planner("fr3").follow(Scene(), start, [waypoint])
+    assert share > 0
+    assert trajectory.duration < 10
+
+
+def test_the_fr3s_retreat_along_a_bound_takes_seconds():
+    start = 2.3, -1.34, -1.2, -1.32, 2.64, 3.12, -0.21
+    request = Request(start, JointGoal(READY), retreat=Line((-0.08, 0.01, 0.17)))
+    assert planner("fr3").plan(Scene(), request).trajectory.duration < 10
+    plan(request, using=planner("fr3"))

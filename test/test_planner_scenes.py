@@ -202,3 +202,16 @@ def test_furniture_is_steered_round_inside_the_mesh_of_a_whole_hall(side):
 def test_a_large_mesh_out_of_reach_is_no_obstacle():
     far = trimesh.creation.box((1, 9, 9)).apply_translation((5, 0, 0))
     assert plan(SWING, Scene([Obstacle("hall", Mesh(far.vertices, far.faces))])).source == "direct"
+
+
+@pytest.mark.parametrize("gap", [0.001, 0.002])
+def test_a_tight_grasp_is_entered_and_left_without_a_line(gap):
+    table = Obstacle("table", Box((2, 2, 0.1), Pose((0, 0, -0.052))))
+    scene = Scene([table, Obstacle("block", Box((0.05, 0.08 - 2 * gap, 0.1), Pose((0.41, 0.18, 0.048))))])
+    grasp = plan(Request(READY, PoseGoal((0.41, 0.18, 0.075), (1, 0, 0, 0))), scene).trajectory.positions[-1]
+    plan(Request(grasp.tolist(), JointGoal(READY)), scene)
+
+
+def test_an_obstacle_stands_in_the_scenes_own_world_frame():
+    wall = Obstacle("wall", Box((0.4, 0.02, 0.4), Pose((0.6, 0, 0.95))), "world")
+    assert plan(SWING, Scene([wall], frames={"world": Pose((0, 0, -0.8))})).source != "direct"

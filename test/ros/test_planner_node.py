@@ -6,15 +6,8 @@ from pathlib import Path
 
 import pytest
 from ros_harness import PATIENCE, START_UP, Code, Status, connected, started
+from ros_nodes import refusal
 from ros_problems import ACROSS, post_scene, wall_scene
-
-
-def refusal(parameters, **options):
-    with started(parameters, **options) as node:
-        node.await_log("Ready")
-        assert node.process.poll() == 1
-        assert "Traceback" not in node.log
-        return node.log.partition("Cannot start")[2]
 
 
 @pytest.mark.parametrize(
@@ -34,6 +27,11 @@ def refusal(parameters, **options):
 )
 def test_a_bad_parameter_stops_the_node(name, value, cause):
     assert cause in refusal({"robot": "panda", name: value})
+
+
+def test_a_parameter_file_that_ros_cannot_parse_stops_the_node(tmp_path):
+    (path := tmp_path / "tabs.yaml").write_text("/**:\n\tros__parameters: {}")
+    assert "tabs.yaml" in refusal({}, arguments=["--params-file", path])
 
 
 def test_colcons_copy_runs_and_has_its_data():
