@@ -52,9 +52,11 @@ class Rig:
         self._goals, self._due, self._heard, self._ticks = {}, [], -inf, 0
         self._measure()
 
-    def submit(self, points, version=0):
+    def submit(self, points, version=0, extras=""):
         points = points if isinstance(points, Waypoints) else as_waypoints(points)
-        self.supervisor.submit(Run(self, self.robot, self.rules, points, version), self.outcomes.append)
+        self.supervisor.submit(
+            Run(self, self.robot, self.rules, points, version, extras), self.outcomes.append
+        )
 
     def finish(self, patience=120.0):
         """The outcome of the open job."""

@@ -9,6 +9,7 @@ from stride_ros import HeldObject, JointGoal, Obstacle, Request, Scene, Sphere
 from stride_ros.execution import run
 from stride_ros.execution.gripping import Grip
 from stride_ros.execution.ports import Code, Command
+from stride_ros.live.extras import write_extras
 from stride_ros.sim import waypoints as controller
 from stride_ros.sim.faults import Faults
 from stride_ros.trajectory.retiming import Waypoints
@@ -281,6 +282,26 @@ def test_fingers_that_close_during_a_motion_are_checked_anew():
     ended(rig, Code.BLOCKED, "bead")
 
 
+def test_fingers_that_fall_silent_during_a_motion_brake():
+    rig = moving(0.5)
+    rig.others = lambda: "the fingers are stale"
+    ended(rig, Code.CONTROL_FAILED, "fingers are stale")
+
+
+def test_a_goals_own_obstacles_count_as_the_scenes_do():
+    wall = box((0.307, 0.151, 0.56), (0.2, 0.02, 0.2))  # Within the hand's overshoot.
+
+    def sent(shared, own):
+        rig = Rig(scene=shared, max_speed=1.0)
+        rig.submit(move(turned(0.1), 0.1), extras=write_extras(shared, own))
+        rig.wait(0.02)
+        return rig.sent[0].duration if rig.sent else rig.outcomes[0].message
+
+    free, near, touchable = Scene(), Scene([wall]), Scene([wall], contact_defaults={"box": True})
+    assert sent(free, near) == sent(near, near) > sent(free, free) == sent(free, touchable)
+    assert "the goal's box" in sent(Scene([box((2, 0, 0))]), Scene([box((0.307, 0.1, 0.56))]))
+
+
 def test_a_paused_simulation_ends_the_goal_and_brakes_when_it_goes_on():
     rig = moving()
     rig.paused = True
@@ -377,6 +398,15 @@ def test_a_grip_needs_to_know_which_way_the_fingers_would_go():
     rig.fingers = False
     rig.ask("open")
     assert rig.finish().code == Code.STATE_STALE and rig.sim.gripper.width == 0.02
+
+
+@pytest.mark.parametrize(("width", "code"), [(0.0, Code.INVALID_GOAL), (0.02, Code.SUCCESS)])
+def test_the_fingers_do_not_open_through_a_plate(width, code):
+    rig = Hand()
+    rig.sim.gripper.width = 0.005
+    rig.current = 1, Scene([box((0.307, 0.032, 0.48), (0.05, 0.001, 0.01), "plate")])
+    rig.ask("open", width=width)
+    assert (rig.finish().code, rig.sim.gripper.width) == (code, width or 0.005)
 
 
 def test_opening_leaves_a_wrist_camera_attached():

@@ -3,18 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
+from math import ceil
 
+import numpy as np
+
+from stride_ros.collision.workcell import build_workcell
 from stride_ros.errors import InvalidInput, UnknownName, Unsupported
 from stride_ros.execution.job import PATIENCE, Job, Steps
 from stride_ros.execution.ports import Code, Command, Outcome, Refusal, Rig
 from stride_ros.files import values
 from stride_ros.robot.robot import Robot
 from stride_ros.scene.objects import HeldObject
-from stride_ros.scene.scene import Scene
+from stride_ros.scene.scene import CLOUD_NAME, Scene
+from stride_ros.trajectory.certify import touching
 
 _MOVING = 10.0  # s for the fingers
 _ANSWERING = 3.0  # s for anything else
 _THINNEST = 0.001  # m
+_STEP = 0.01  # m of width between checks: no finger is thin enough to pass an obstacle in half of that
 _SPARE = 0.001  # m: a driver refuses a width past the one that it measured when homing
 
 
@@ -43,8 +50,8 @@ class Grip(Job):
         self._target = width if self._grasping else min(width or widest, widest - _SPARE)
         mounts = robot.posture(resting).mounts
         hand = [link for link in mounts if mounts[link][0] == mounts[robot.tool_link][0]]
-        touching = [link for link in hand if link in robot.geometry]
-        self._item = HeldObject(object_id, robot.tool_link, (), touching, mass) if object_id else None
+        links = [link for link in hand if link in robot.geometry]
+        self._item = HeldObject(object_id, robot.tool_link, (), links, mass) if object_id else None
         self._robot, self._force, self.width = robot, force, 0.0
 
     def steps(self) -> Steps[Outcome]:
@@ -55,7 +62,10 @@ class Grip(Job):
         # The driver tells a grasp from an opening only by which way the fingers have to go.
         if self._grasping and self._target >= self.width:
             raise InvalidInput(f"the fingers are only {self.width:.4f} m apart; open them first")
-        if self._grasping or self._target > self.width + _SPARE / 2:
+        opening = self._target > self.width + _SPARE / 2
+        if opening:
+            self._require_room(scene)
+        if self._grasping or opening:
             yield from self._move()
         # The fingers have moved, so the scene has to follow even if a stop comes now.
         if item:
@@ -78,6 +88,23 @@ class Grip(Job):
             raise Refusal(Code.STATE_STALE, "the fingers have no fresh state; check joint_state_topics")
         self.width = gap
         return current[1]
+
+    def _require_room(self, scene: Scene) -> None:
+        """Refuse to open into an obstacle. A cloud does not count: it has the unseen space about a grasp."""
+        if isinstance(state := self.rig.arm(), str):
+            raise Refusal(Code.STATE_STALE, state)
+        robot, arm = self._robot, dict(zip(self._robot.joint_names, state.q.tolist(), strict=True))
+        declared = replace(scene, obstacles=[item for item in scene.obstacles if item.name != CLOUD_NAME])
+        widest = np.array(robot.other_positions({}))
+        for width in np.linspace(self.width, self._target, ceil((self._target - self.width) / _STEP) + 1):
+            fingers = dict(zip(robot.other_joints, (widest * width / widest.sum()).tolist(), strict=True))
+            if pair := touching(build_workcell(robot, declared, arm | fingers), state.q):
+                if width == self.width:  # It must always be possible to let go.
+                    return
+                text = (
+                    f"{pair[0]} would touch {pair[1]} at a width of {width:.3f} m; open less, or allow that"
+                )
+                raise Refusal(Code.INVALID_GOAL, text)
 
     def _gap(self) -> float | None:
         others = self.rig.others()

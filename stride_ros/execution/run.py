@@ -16,6 +16,7 @@ from stride_ros.execution.motion import prepare
 from stride_ros.execution.ports import Code, Outcome, Refusal, Rig
 from stride_ros.execution.rules import Rules
 from stride_ros.execution.watch import Leg, Watch
+from stride_ros.live.extras import read_extras, with_extras
 from stride_ros.live.fingers import at_any_opening, steadied
 from stride_ros.robot.robot import Robot
 from stride_ros.scene.scene import CLOUD_NAME, Scene
@@ -36,12 +37,14 @@ def present_cell(robot: Robot, scene: Scene, joints: Mapping[str, float]) -> Wor
 
 
 class Run(Job):
-    """`version` is the least version of the scene to check against."""
+    """`version` is the least version of the scene to check against, and `extras` is for `read_extras`."""
 
-    def __init__(self, rig: Rig, robot: Robot, rules: Rules, waypoints: Waypoints, version: int = 0) -> None:
+    def __init__(
+        self, rig: Rig, robot: Robot, rules: Rules, waypoints: Waypoints, version: int = 0, extras: str = ""
+    ) -> None:
         super().__init__(rig)
         self._robot, self._rules, self._waypoints, self._wanted = robot, rules, waypoints, version
-        self._watch, self._note = Watch(rig), ""
+        self._watch, self._note, self._extras_text = Watch(rig), "", extras
         self._silent_since = self._ended = inf
 
     def steps(self) -> Steps[Outcome]:
@@ -64,13 +67,14 @@ class Run(Job):
             raise
 
     def _check(self) -> Steps[None]:
+        self._extras = read_extras(self._extras_text)  # Not sooner: that could hold up another goal's brake.
         self._joints, self._version, scene = yield from self.ready(self._situation)
         if (others := self._robot.other_joints) and not self._joints.keys() & others:
             text = f"{', '.join(others)} have not been heard, so any opening is allowed for"
             self.rig.warn(f"{text}. Check joint_state_topics.")
             self._note = f"; {text}"
         self._scene = scene
-        self._cell = self._certified = present_cell(self._robot, scene, self._joints)
+        self._cell = self._certified = self._present_cell()
         if isinstance(motion := prepare(self._cell, self._rules, self._waypoints), Fault):
             # A cloud changes with no new version.
             newer = self._wanted < self._version or CLOUD_NAME in self._cell.shape_names
@@ -109,6 +113,9 @@ class Run(Job):
             raise Refusal(Code.CONTROL_FAILED, absence)
         return {**others, **dict(zip(names, state.q.tolist(), strict=True))}, *scene
 
+    def _present_cell(self) -> Workcell:
+        return present_cell(self._robot, with_extras(self._robot, self._scene, self._extras), self._joints)
+
     def _drifted(self, joints: Mapping[str, float]) -> str:
         """Name a joint that is no longer where it was for the checks."""
         return next((name for name, q in joints.items() if abs(q - self._joints.get(name, q)) > _DRIFT), "")
@@ -123,7 +130,7 @@ class Run(Job):
             self._joints = {**self._joints, **others}
         self._version, self._scene = current
         try:
-            self._cell = present_cell(self._robot, current[1], self._joints)
+            self._cell = self._present_cell()
         except PlanningError as error:
             self.stop(Code.SCENE_STALE, f"the new scene cannot be used: {error}")
             return
@@ -170,6 +177,8 @@ class Run(Job):
         scene, timeout, now = self.rig.scene(), self._rules.controller_timeout, self.rig.steady()
         if self._watch.problem:
             silence = Outcome(Code.CONTROL_FAILED, self._watch.problem)
+        elif isinstance(others := self.rig.others(), str):
+            silence = Outcome(Code.CONTROL_FAILED, others)
         elif leg.silence > timeout and self._ended == inf:
             silence = Outcome(Code.CONTROL_FAILED, f"the controller has been silent for over {timeout:g} s")
         elif isinstance(scene, str):

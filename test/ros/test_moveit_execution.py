@@ -12,6 +12,7 @@ from ros_nodes import needs
 needs("control_msgs", "pymoveit2")
 
 import rclpy
+from control_msgs.action import GripperCommand
 from moveit_msgs.action import ExecuteTrajectory, MoveGroup
 from moveit_msgs.msg import PlanningOptions, PlanningScene
 from pymoveit2 import MoveIt2
@@ -21,7 +22,7 @@ from ros_problems import JOINTS, LEFT, READY, RIGHT, wall_scene
 from sensor_msgs.msg import JointState
 from std_msgs.msg import String
 from std_srvs.srv import Trigger
-from stride_interfaces.action import PlanTrajectory
+from stride_interfaces.action import Grip, PlanTrajectory
 
 from stride_ros.nodes.robot_source import LATCHED
 
@@ -167,6 +168,17 @@ def test_move_group_starts_where_the_arm_is_and_replans(client):
     error = client.finish(handle).result.error_code
     assert error.val == Code.SUCCESS, error.message
     np.testing.assert_allclose(resting_at(client), RIGHT, atol=0.01)
+
+
+def test_the_executor_minds_a_goals_own_obstacles(client):
+    bead = mm.box("bead", (0.004,) * 3, (0.307 * np.cos(LEFT[0]), 0.307 * np.sin(LEFT[0]), 0.487))
+    options, states = PlanningOptions(planning_scene_diff=mm.scene_of(bead)), []
+    twist = mm.request(goal=[*LEFT[:6], 0.0], max_velocity_scaling_factor=0.02)
+    handle = client.begin(MoveGroup, "move_action", states, request=twist, planning_options=options)
+    client.until(lambda: any(item.state == "MONITOR" for item in states))
+    client.finish(client.begin(GripperCommand, "franka_gripper/gripper_action"))
+    assert "the goal's bead" in client.finish(handle).result.error_code.message
+    assert client.finish(client.begin(Grip, "grip", command="open")).result.code == Code.SUCCESS
 
 
 def test_a_stop_ends_a_goal_that_is_still_planning(client, tmp_path):

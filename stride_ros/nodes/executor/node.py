@@ -85,7 +85,8 @@ class ExecutorService:
             keys = "positions", "velocities", "accelerations"
             columns = ([getattr(point, key) for point in message.points] for key in keys)
             waypoints = Waypoints.ordered(self._robot.joint_names, message.joint_names, times, *columns)
-            return Run(self._rig, self._robot, self._rules, waypoints, handle.request.scene_version)
+            version, extras = handle.request.scene_version, handle.request.extra_obstacles
+            return Run(self._rig, self._robot, self._rules, waypoints, version, extras)
 
         fields, _ = await self._serve(handle, job, Code.INVALID_PLAN)
         return RunTrajectory.Result(**fields)

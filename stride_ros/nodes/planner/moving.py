@@ -53,7 +53,7 @@ class Moving:
         first = plan = await jobs.on_thread(planning.plan_from, job, start, request, seed)
         while True:
             try:
-                await self.run(job, plan.trajectory, plan.situation.version)
+                await self.run(job, plan.trajectory, plan.situation.version, plan.situation.extras)
                 return plan
             except Failed as error:
                 if error.code != Code.MOTION_PLAN_INVALIDATED_BY_ENVIRONMENT_CHANGE or replans <= 0:
@@ -65,7 +65,7 @@ class Moving:
             job.check()
             plan = await jobs.on_thread(self._replan, job, replace(start, joints={}), first, seed)
 
-    async def run(self, job: Job, trajectory: JointTrajectory, scene_version: int) -> None:
+    async def run(self, job: Job, trajectory: JointTrajectory, scene_version: int, extras: str = "") -> None:
         """Return once the arm has arrived, or raise `Failed` once it is at rest elsewhere."""
         jobs = self._jobs
         if not await jobs.until(lambda: job.ending or self.available, _DISCOVERY):
@@ -91,7 +91,8 @@ class Moving:
                 )
 
         sent = self._client.send_goal_async(
-            RunTrajectory.Goal(trajectory=trajectory, scene_version=scene_version), hear
+            RunTrajectory.Goal(trajectory=trajectory, scene_version=scene_version, extra_obstacles=extras),
+            hear,
         )
         await wait(sent)
         if not sent.result().accepted:

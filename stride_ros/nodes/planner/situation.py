@@ -15,6 +15,7 @@ from stride_ros.collision.workcell import build_workcell
 from stride_ros.errors import InvalidInput
 from stride_ros.files import values
 from stride_ros.files.fields import Message
+from stride_ros.live.extras import write_extras
 from stride_ros.live.fingers import at_any_opening, steadied
 from stride_ros.live.scene import LiveScene
 from stride_ros.live.updates import updated
@@ -51,13 +52,17 @@ class Start:
 
 @dataclass(frozen=True)
 class Situation:
-    """A version of the scene with the request's own diffs, and every joint's position."""
+    """A version of the scene with the request's own diffs, and every joint's position.
+
+    `extras` tells the executor of the obstacles in those diffs, if the request is to move the arm.
+    """
 
     version: int
     live: LiveScene
     joints: dict[str, float]
     fingers_unknown: bool
     seeing: Seeing | None
+    extras: str = ""
 
     @property
     def scene(self) -> Scene:
@@ -110,11 +115,13 @@ class Situations:
         # Naming every joint keeps the state in the scene's file from standing in for a measured one.
         known = joints if self._states.readings and not exact else {**live.joints, **joints}
         joints |= dict(zip(robot.other_joints, robot.other_positions(known), strict=True))
+        shared = live
         for diff in start.diffs:
             live, faults = updated(live, {**diff, "is_diff": True}, lambda: joints)
             if faults:
                 self._log.warning(f"In a request's own scene: {'; '.join(faults[:5])}")
-        return Situation(version, live, joints, unknown, self._seeing)
+        extras = write_extras(shared.scene, live.scene) if start.diffs and job.moves else ""
+        return Situation(version, live, joints, unknown, self._seeing, extras)
 
     def version(self, job: Job) -> int:
         """The scene's version, for a trajectory that was planned elsewhere. Raises `SceneIncomplete`."""
