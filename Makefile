@@ -10,8 +10,10 @@ COLCON_BUILD = . .venv/bin/activate && AMENT_PREFIX_PATH="$$VIRTUAL_ENV" CMAKE_P
 
 # What a sourced ROS installation leaves in these would mix with the ROS wheels.
 unexport PYTHONPATH AMENT_PREFIX_PATH CMAKE_PREFIX_PATH COLCON_PREFIX_PATH
+# The tests start about a hundred processes, which must not each compile what they import.
+unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint colcon clean
+.PHONY: demo test lint colcon kernels clean
 
 demo: .venv/planning.stamp
 	mkdir -p build/demo
@@ -19,11 +21,13 @@ demo: .venv/planning.stamp
 		--out build/demo/trajectory.json --plot build/demo/plan.png
 
 # The checkout goes ahead of colcon's copy of it, so that all processes share one set of compiled kernels.
-# The kernels are compiled once, before the workers each would. ROS tests mostly wait, so three suit two cores.
-test: colcon
-	.venv/bin/python -c "import stride_ros; stride_ros.Planner()"
-	. install/local_setup.sh && PYTHONPATH="$$PWD:$$PYTHONPATH" STRIDE_REQUIRE_ROS=1 \
-		.venv/bin/pytest --numprocesses 3 --dist loadfile $(ARGS)
+# ROS tests mostly wait, so three workers suit two cores, as long as PyTorch and BLAS start no threads of their own.
+test: colcon kernels
+	. install/local_setup.sh && PYTHONPATH="$$PWD:$$PYTHONPATH" STRIDE_REQUIRE_ROS=1 OMP_NUM_THREADS=1 \
+		.venv/bin/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder $(ARGS)
+
+kernels: .venv/test.stamp
+	.venv/bin/python test/compile_kernels.py
 
 lint: .venv/test.stamp
 	.venv/bin/ruff check .
@@ -52,7 +56,7 @@ clean:
 
 # The ROS wheels' CMake files name the include folders of the machine that built them.
 .venv/test.stamp: .venv/planning.stamp $(wildcard requirements/*.txt)
-	.venv/bin/python -m pip install --requirement requirements/test.txt
+	.venv/bin/python -m pip install --no-compile --requirement requirements/test.txt
 	python=$$(.venv/bin/python -c "import sysconfig; print(sysconfig.get_path('include'))") && \
 	numpy=$$(.venv/bin/python -c "import numpy; print(numpy.get_include())") && \
 	sed -i -E -e "s#/opt/python/[^;\"]*/include/python3\.[0-9]+#$$python#" \

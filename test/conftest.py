@@ -1,8 +1,15 @@
-"""`--may-skip`, with which CI proves that its tests ran."""
+"""The order of the tests, and `--may-skip`, with which CI proves that they ran."""
 
 import re
 
 import pytest
+
+LONG = {"test_bench_spheres", "test_workcell_training"}
+
+
+def pytest_collection_modifyitems(items):
+    """Long files go first, so that no worker is left to finish one alone."""
+    items.sort(key=lambda item: item.path.parent.name != "ros" and item.path.stem not in LONG)
 
 
 def pytest_addoption(parser):

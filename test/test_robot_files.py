@@ -37,8 +37,8 @@ URDF = "".join(
 
 
 @pytest.fixture(autouse=True)
-def private_cache(tmp_path, monkeypatch):
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+def private_cache(tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.getbasetemp() / "toy_cache"))
 
 
 def toy(urdf=URDF, srdf=None, limits=LIMITS, **options):
