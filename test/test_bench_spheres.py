@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 import torch
 
-from stride_ros.bench.spheres import display, intervals, models, suite, trials
+from stride_ros.bench.spheres import display, intervals, models
+from stride_ros.bench.spheres.trials import costs
 from stride_ros.cli.main import main
 from stride_ros.robot.robot import Robot
 from stride_ros.trajectory.splines import straight_path
@@ -53,7 +54,7 @@ def test_the_other_way_round_the_first_joint_is_discarded():
 
 def test_the_path_cost_of_a_line_is_its_length():
     path = line(-1, 1)
-    assert trials.costs(path)[1] == pytest.approx(np.linalg.norm(path[-1] - path[0]))
+    assert costs(path)[1] == pytest.approx(np.linalg.norm(path[-1] - path[0]))
 
 
 def test_intervals_cover_the_truth():
@@ -67,10 +68,10 @@ def test_intervals_cover_the_truth():
 
 
 def test_a_tiny_run_and_its_repeat(capsys, tmp_path, monkeypatch):
-    for module in trials, display:
-        monkeypatch.setattr(module, "STEPS", (10, 60))
-    for module in trials, display, suite:
-        monkeypatch.setattr(module, "BUDGETS", ("10", "60", trials.REFINED))
+    for module in "trials", "display":
+        monkeypatch.setattr(f"stride_ros.bench.spheres.{module}.STEPS", (10, 60))
+    for module in "trials", "display", "suite":
+        monkeypatch.setattr(f"stride_ros.bench.spheres.{module}.BUDGETS", ("10", "60", "60 + refinement"))
 
     def run():
         with pytest.raises(SystemExit, match="0"):
