@@ -68,7 +68,12 @@ def test_intervals_cover_the_truth():
     assert np.mean(covered, axis=0) == pytest.approx(0.95, abs=0.03)
 
 
-def test_a_tiny_run_and_its_repeat(capsys, tmp_path):
+def test_a_tiny_run_and_its_repeat(capsys, tmp_path, monkeypatch):
+    for module in "trials", "display":
+        monkeypatch.setattr(f"stride_ros.bench.spheres.{module}.STEPS", (10, 60))
+    for module in "trials", "display", "suite":
+        monkeypatch.setattr(f"stride_ros.bench.spheres.{module}.BUDGETS", ("10", "60", "60 + refinement"))
+
     def run():
         with pytest.raises(SystemExit, match="0"):
             main(
