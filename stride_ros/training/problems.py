@@ -19,8 +19,9 @@ from stride_ros.robot.robot import Robot
 from stride_ros.scene.objects import HeldObject
 from stride_ros.scene.pose import Pose
 from stride_ros.scene.scene import Scene
-from stride_ros.scene.shapes import Box
-from stride_ros.training.scenes import Spot, random_scene
+from stride_ros.scene.shapes import Box, Shape
+from stride_ros.training.builder import Spot
+from stride_ros.training.scenes import random_scene
 
 ROOM = 0.003
 """The clearance that an end's spheres must have [m]."""
@@ -97,6 +98,11 @@ def at_spot(cell: Workcell, spot: Spot, random: np.random.Generator) -> list[Flo
 @cache
 def _parcel(robot: Robot, number: int) -> HeldObject:
     sides = np.random.default_rng(number).uniform((0.03, 0.03, 0.04), (0.25, 0.08, 0.2))
+    return in_hand(robot, Box(sides, Pose((0, 0, sides[2] / 2 - 0.02))))
+
+
+def in_hand(robot: Robot, shape: Shape) -> HeldObject:
+    """A shape in the tool's frame, which may touch the links that move with the tool."""
     mounts = robot.posture(robot.other_positions({})).mounts
     hand = [link for link, (frame, _) in mounts.items() if frame == mounts[robot.tool_link][0]]
-    return HeldObject("parcel", robot.tool_link, Box(sides, Pose((0, 0, sides[2] / 2 - 0.02))), hand)
+    return HeldObject("parcel", robot.tool_link, shape, hand)

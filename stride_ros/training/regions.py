@@ -13,7 +13,7 @@ from stride_ros.files.documents import FilePath, read_yaml
 from stride_ros.files.fields import Layout, convert, each, field
 from stride_ros.scene.shape_messages import read_pose, xyz
 from stride_ros.scene.shapes import Box
-from stride_ros.training.scenes import Spot
+from stride_ros.training.builder import Spot
 
 _FILE = Layout("file of regions", "regions")
 _REGION = Layout("region", "id position orientation size approach")

@@ -6,90 +6,18 @@ in it that a hand might go to, with the direction from which it would come.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable
 
 import numpy as np
-import pinocchio as pin
 
-from stride_ros.arrays import Floats
 from stride_ros.scene.objects import Obstacle
 from stride_ros.scene.pose import Pose
 from stride_ros.scene.scene import Scene
 from stride_ros.scene.shapes import Box, Cylinder, Shape, Sphere
-
-_AHEAD, _DOWN = (1.0, 0.0, 0.0), (0.0, 0.0, -1.0)
-_BASE_ROOM = 0.17  # m
-
-Spot = tuple[Floats, Floats]
-Point = Sequence[float]
+from stride_ros.training.builder import AHEAD, DOWN, Builder, Spot
 
 
-@dataclass
-class _Builder:
-    random: np.random.Generator
-    scale: float
-    frame: Pose = field(default_factory=Pose)
-    shapes: list[Shape] = field(default_factory=list)
-    spots: list[Spot] = field(default_factory=list)
-
-    def between(self, low: float, high: float) -> float:
-        return low + (high - low) * self.random.random()
-
-    def chance(self, share: float) -> bool:
-        return self.random.random() < share
-
-    def move(self, position: Point, rpy: Point = (0, 0, 0)) -> None:
-        turn = pin.Quaternion(pin.rpy.rpyToMatrix(*map(float, rpy))).coeffs()
-        self.frame *= Pose([self.scale * value for value in position], turn)
-
-    def solid(self, centre: Point, sides: Point, kind: type = Box) -> None:
-        """Add a shape that fills these sides, unless it would stand where the arm's base does."""
-        pose, (x, y, z) = self.frame * Pose([self.scale * c for c in centre]), (self.scale * s for s in sides)
-        back = pose.inverse()
-        for height in 0.16, 0.35:
-            local = back.apply((0, 0, self.scale * height))
-            if (
-                sum(max(abs(p) - s / 2, 0) ** 2 for p, s in zip(local, (x, y, z), strict=True))
-                < (_BASE_ROOM * self.scale) ** 2
-            ):
-                return
-        self.shapes.append(
-            Box((x, y, z), pose)
-            if kind is Box
-            else Cylinder(x / 2, z, pose)
-            if kind is Cylinder
-            else Sphere(x / 2, pose)
-        )
-
-    def spot(self, position: Point, approach: Point) -> None:
-        place = np.array(self.frame.apply([self.scale * value for value in position]))
-        self.spots.append((place, np.subtract(self.frame.apply(approach), self.frame.position)))
-
-    def clutter(self, x: Point, y: Point, z: float, headroom: float, count: int, from_above: float) -> None:
-        """Things that stand on a surface, with a spot at or beside each, and one more anywhere over it."""
-        for _ in range(count):
-            width = self.between(0.03, 0.08) if self.chance(0.7) else self.between(0.02, 0.25)
-            height = min(self.between(0.05, 0.4 if self.chance(0.4) else 0.18), headroom)
-            at, kind = (
-                (self.between(*x), self.between(*y)),
-                Cylinder if self.chance(0.4) and width < 0.12 else Box,
-            )
-            self.solid(
-                (*at, z + height / 2),
-                (width, width if kind is Cylinder else self.between(0.02, 0.25), height),
-                kind,
-            )
-            gap = self.between(-0.04, 0.08)
-            if self.chance(from_above):
-                self.spot((*at, z + height + gap), _DOWN)
-            else:
-                self.spot((at[0] - width / 2 - gap, at[1], z + self.between(0.05, max(height, 0.06))), _AHEAD)
-        above = z + self.between(0.04, min(max(headroom - 0.05, 0.05), 0.3))
-        self.spot((self.between(*x), self.between(*y), above), _DOWN if self.chance(from_above) else _AHEAD)
-
-
-def _shelf(b: _Builder) -> None:
+def _shelf(b: Builder) -> None:
     depth, width, board = b.between(0.2, 0.8), b.between(0.35, 1.3), b.between(0.01, 0.05)
     b.move((b.between(0.3, 0.8), b.between(-0.2, 0.2), 0), (0, 0, b.between(-0.5, 0.5)))
     levels = [b.between(-0.3, 0.45)]
@@ -116,7 +44,7 @@ def _shelf(b: _Builder) -> None:
             )
 
 
-def _table(b: _Builder) -> None:
+def _table(b: Builder) -> None:
     depth, width, z, board = (
         b.between(0.4, 1.2),
         b.between(0.6, 2),
@@ -130,10 +58,10 @@ def _table(b: _Builder) -> None:
     across = (max(-width / 2, -0.6), min(width / 2, 0.6))
     b.clutter((0.03, min(depth, 0.5)), across, 0, 1, int(b.random.integers(2, 9)), 0.5)
     for _ in range(3 * (z > 0.05)):
-        b.spot((b.between(-0.05, 0.35), b.between(*across), -b.between(0.1, 0.4)), _AHEAD)
+        b.spot((b.between(-0.05, 0.35), b.between(*across), -b.between(0.1, 0.4)), AHEAD)
 
 
-def _bin(b: _Builder) -> None:
+def _bin(b: Builder) -> None:
     depth, width, height, wall = (
         b.between(0.25, 0.8),
         b.between(0.25, 0.8),
@@ -160,7 +88,7 @@ def _bin(b: _Builder) -> None:
         b.solid((0, 0, depth / 2), (wall, width, depth))  # An open lid.
 
 
-def _window(b: _Builder) -> None:
+def _window(b: Builder) -> None:
     width, height, frame, wall = (
         b.between(0.25, 0.7),
         b.between(0.22, 0.6),
@@ -173,10 +101,10 @@ def _window(b: _Builder) -> None:
         b.solid((0, 0, side * (height + frame)), (wall, width, frame))
     for _ in range(5):
         place = b.between(0.05, 0.4), b.between(-0.5, 0.5) * width, b.between(-0.8, 0.4) * height
-        b.spot(place, _DOWN if b.chance(0.4) else _AHEAD)
+        b.spot(place, DOWN if b.chance(0.4) else AHEAD)
 
 
-def _scatter(b: _Builder) -> None:
+def _scatter(b: Builder) -> None:
     """Posts, plates, blocks and balls, anywhere and at any angle."""
     for _ in range(b.random.integers(2, 12)):
         b.frame, upright = Pose(), b.chance(0.5)
@@ -193,10 +121,10 @@ def _scatter(b: _Builder) -> None:
             (Sphere, (wide, wide, wide)),
         ][b.random.integers(4)]
         b.solid((0, 0, 0), sides, kind)
-        b.spot((-sides[0] / 2 - b.between(0.02, 0.1), 0, 0), _AHEAD)
+        b.spot((-sides[0] / 2 - b.between(0.02, 0.1), 0, 0), AHEAD)
 
 
-_FURNITURE: tuple[Callable[[_Builder], None], ...] = (
+_FURNITURE: tuple[Callable[[Builder], None], ...] = (
     _shelf,
     _shelf,
     _shelf,
@@ -210,14 +138,14 @@ _FURNITURE: tuple[Callable[[_Builder], None], ...] = (
 
 def random_clutter(random: np.random.Generator, reach: float) -> list[Shape]:
     """Up to five things that might be left in a workcell."""
-    b = _Builder(random, reach / 0.9)
+    b = Builder(random, reach / 0.9)
     _scatter(b)
     return b.shapes[: random.integers(1, 6)]
 
 
 def random_scene(random: np.random.Generator, reach: float) -> tuple[Scene, list[Spot], float]:
     """A scene, its spots, and the heading [rad] of its first piece of furniture."""
-    b = _Builder(random, reach / 0.9)
+    b = Builder(random, reach / 0.9)
     first = heading = b.between(-2.2, 2.2)
     for _ in range(random.choice([1, 1, 1, 2, 2, 3])):
         b.frame = Pose()

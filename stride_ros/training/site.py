@@ -23,9 +23,10 @@ from stride_ros.scene.pose import Pose
 from stride_ros.scene.scene import Scene
 from stride_ros.scene.shapes import moved
 from stride_ros.scene.surfaces import surface_points
+from stride_ros.training.builder import Spot
 from stride_ros.training.problems import Problem, at_spot, free, random_cell, reach, resting
 from stride_ros.training.regions import Region
-from stride_ros.training.scenes import Spot, random_clutter
+from stride_ros.training.scenes import random_clutter
 
 _CLUTTERED = 0.6  # of the scenes have things added
 _ENDS, _PAIRS = 10, 12

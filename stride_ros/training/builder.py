@@ -1,0 +1,85 @@
+"""Put furniture together from simple shapes, and note the places in it that a hand might go to."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import pinocchio as pin
+
+from stride_ros.arrays import Floats
+from stride_ros.scene.pose import Pose
+from stride_ros.scene.shapes import Box, Cylinder, Shape, Sphere
+
+AHEAD, DOWN = (1.0, 0.0, 0.0), (0.0, 0.0, -1.0)
+_BASE_ROOM = 0.17  # m
+
+Spot = tuple[Floats, Floats]
+Point = Sequence[float]
+
+
+@dataclass
+class Builder:
+    """Lengths are in `frame`, for an arm of 0.9 m reach; `scale` fits them to another."""
+
+    random: np.random.Generator
+    scale: float
+    frame: Pose = field(default_factory=Pose)
+    shapes: list[Shape] = field(default_factory=list)
+    spots: list[Spot] = field(default_factory=list)
+
+    def between(self, low: float, high: float) -> float:
+        return low + (high - low) * self.random.random()
+
+    def chance(self, share: float) -> bool:
+        return self.random.random() < share
+
+    def move(self, position: Point, rpy: Point = (0, 0, 0)) -> None:
+        turn = pin.Quaternion(pin.rpy.rpyToMatrix(*map(float, rpy))).coeffs()
+        self.frame *= Pose([self.scale * value for value in position], turn)
+
+    def solid(self, centre: Point, sides: Point, kind: type = Box) -> None:
+        """Add a shape that fills these sides, unless it would stand where the arm's base does."""
+        pose, (x, y, z) = self.frame * Pose([self.scale * c for c in centre]), (self.scale * s for s in sides)
+        back = pose.inverse()
+        for height in 0.16, 0.35:
+            local = back.apply((0, 0, self.scale * height))
+            if (
+                sum(max(abs(p) - s / 2, 0) ** 2 for p, s in zip(local, (x, y, z), strict=True))
+                < (_BASE_ROOM * self.scale) ** 2
+            ):
+                return
+        self.shapes.append(
+            Box((x, y, z), pose)
+            if kind is Box
+            else Cylinder(x / 2, z, pose)
+            if kind is Cylinder
+            else Sphere(x / 2, pose)
+        )
+
+    def spot(self, position: Point, approach: Point) -> None:
+        place = np.array(self.frame.apply([self.scale * value for value in position]))
+        self.spots.append((place, np.subtract(self.frame.apply(approach), self.frame.position)))
+
+    def clutter(self, x: Point, y: Point, z: float, headroom: float, count: int, from_above: float) -> None:
+        """Things that stand on a surface, with a spot at or beside each, and one more anywhere over it."""
+        for _ in range(count):
+            width = self.between(0.03, 0.08) if self.chance(0.7) else self.between(0.02, 0.25)
+            height = min(self.between(0.05, 0.4 if self.chance(0.4) else 0.18), headroom)
+            at, kind = (
+                (self.between(*x), self.between(*y)),
+                Cylinder if self.chance(0.4) and width < 0.12 else Box,
+            )
+            self.solid(
+                (*at, z + height / 2),
+                (width, width if kind is Cylinder else self.between(0.02, 0.25), height),
+                kind,
+            )
+            gap = self.between(-0.04, 0.08)
+            if self.chance(from_above):
+                self.spot((*at, z + height + gap), DOWN)
+            else:
+                self.spot((at[0] - width / 2 - gap, at[1], z + self.between(0.05, max(height, 0.06))), AHEAD)
+        above = z + self.between(0.04, min(max(headroom - 0.05, 0.05), 0.3))
+        self.spot((self.between(*x), self.between(*y), above), DOWN if self.chance(from_above) else AHEAD)
