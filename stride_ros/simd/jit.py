@@ -2,21 +2,16 @@
 
 from __future__ import annotations
 
-import hashlib
-import re
 from collections.abc import Callable
-from functools import cache
-from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.extending import register_jitable
 
-from stride_ros.locations import cache_folder
+from stride_ros.simd.cache import KernelCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_ROOT = Path(__file__).parents[2]
-_IMPORT = re.compile(rb"^from (stride_ros\.[\w.]+) import", re.MULTILINE)
 _OPTIONS = {
     "error_model": "numpy",
     # Not "nnan" or "ninf": absent limits are infinite, and a NaN must fail every test that it meets.
@@ -25,34 +20,30 @@ _OPTIONS = {
 }
 
 
-@cache
-def _digest(module: str) -> str:
-    """Hash a module of kernels together with those that it imports names from.
-
-    Numba only notices a change to a kernel's own file, and would go on running an old copy of
-    every function that the kernel calls.
-    """
-    path = _ROOT.joinpath(*module.split(".")).with_suffix(".py")
-    source = path.read_bytes() if path.exists() else b""
-    if b"stride_ros.simd" not in source and path.parent.name != "simd":
-        return ""
-    imported = "".join(_digest(name.decode()) for name in _IMPORT.findall(source))
-    return hashlib.sha256(source + imported.encode()).hexdigest()[:16]
-
-
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It may allocate, and it releases the GIL."""
-    users_folder = numba.config.CACHE_DIR
-    numba.config.CACHE_DIR = str(cache_folder() / "kernels" / _digest(function.__module__))
-    try:
-        return cast(Function, numba.njit(cache=True, nogil=True, **_OPTIONS)(function))
-    finally:
-        numba.config.CACHE_DIR = users_folder
+    KernelCache(dispatcher := numba.njit(nogil=True, **_OPTIONS)(function))
+    return cast(Function, dispatcher)
+
+
+def shared(function: Function) -> Function:
+    """Leave a function as it is for Python, and let kernels call it too."""
+    return cast(Function, register_jitable(function))
 
 
 def inner(function: Function) -> Function:
     """Compile a function that only kernels call. It cannot allocate, and so counts no references."""
-    return cast(Function, numba.njit(_nrt=False, no_cpython_wrapper=True, **_OPTIONS)(function))
+    dispatcher = numba.njit(_nrt=False, no_cpython_wrapper=True, **_OPTIONS)(function)
+    template = dispatcher.get_call_template
+    dispatcher.get_call_template = lambda kinds, named: template(tuple(map(_widest, kinds)), named)
+    return cast(Function, dispatcher)
+
+
+def _widest(kind: Any) -> Any:
+    """Numba would compile a function anew for each constant, and each size of number, that it is given."""
+    if isinstance(kind, numba.types.Float):
+        return numba.float64
+    return numba.int64 if isinstance(kind, numba.types.Integer) else numba.types.unliteral(kind)
 
 
 def inline(function: Function) -> Function:
