@@ -1,7 +1,6 @@
 """The prior: its geometry, its two back ends, its file and its training."""
 
 import dataclasses
-
 import numpy as np
 import pytest
 import torch
@@ -11,10 +10,11 @@ from safetensors.numpy import save_file
 from stride_ros import Box, JointGoal, Obstacle, Planner, Pose, Request, Robot, Scene
 from stride_ros.collision.workcell import build_workcell
 from stride_ros.diffusion import schedule
-from stride_ros.diffusion.dense import DenseLayers
+from stride_ros.diffusion.dense import denoise, encode
+from stride_ros.diffusion.network import Network
 from stride_ros.diffusion.prior import Prior, find_prior
 from stride_ros.diffusion.sampler import Sampler, Sampling
-from stride_ros.diffusion.torus import exponential, logarithm
+from stride_ros.diffusion.torus import about_midpoint, exponential, logarithm
 from stride_ros.errors import InvalidInput, MalformedFile, UnknownName
 from stride_ros.files.tensors import save_tensors
 from stride_ros.planning.clock import Clock
@@ -101,15 +101,28 @@ def test_unguided_samples_beat_the_straight_line_in_new_scenes():
     assert np.mean(wins) > 0.85
 
 
-@pytest.mark.parametrize("rows", [1, 4, 7])
-def test_dense_layers_match_numpy(rows):
-    random = np.random.default_rng(2)
-    weight, bias, inputs, added = (random.normal(size=s) for s in ((19, 45), 45, (rows, 19), (1, 45)))
-    layers = DenseLayers(
-        {f"{n}.{k}": v for n in ("a.up", "b") for k, v in (("weight", weight), ("bias", bias))}
+@pytest.mark.parametrize(("rows", "width", "blocks"), [(1, 320, 2), (4, 45, 1), (7, 100, 0)])
+def test_the_kernels_match_the_network_that_is_trained(rows, width, blocks):
+    random, network = np.random.default_rng(2), Network(19, 7, 12, width, blocks, blocks)
+    weights = {}
+    for name, shape in network.layer_sizes().items():
+        weights[f"{name}.weight"] = random.normal(size=shape) / shape[0] ** 0.5
+        weights[f"{name}.bias"] = random.normal(size=shape[1])
+
+    def layer(name, inputs, added):
+        outputs = inputs @ weights[f"{name}.weight"] + weights[f"{name}.bias"]
+        return outputs.clip(0) if name.endswith("up") else outputs + (0 if added is None else added)
+
+    conditions, parts = random.normal(size=(1, 19)).astype("f4"), random.normal(size=(2, rows, 12, 7))
+    line, shares = straight_path(START, GOAL, 16), (0.6, 0.8)
+    noisy = schedule.noised(*parts, *shares)
+    angles = exponential(about_midpoint(line), noisy, PRIOR.modes)[:, 2:-2]
+    predicted = network.predict(
+        np, layer, network.encode(layer, conditions), noisy, angles, np.array([shares] * rows)
     )
-    np.testing.assert_allclose(layers("a.up", inputs, None), (inputs @ weight + bias).clip(0), atol=1e-4)
-    np.testing.assert_allclose(layers("b", inputs, added), inputs @ weight + bias + added, atol=1e-4)
+    for_scene, for_paths = dataclasses.replace(PRIOR, network=network, weights=weights).layers
+    denoise(for_paths, encode(for_scene, conditions), line, PRIOR.modes, parts, shares)
+    np.testing.assert_allclose(parts, schedule.separated(noisy, predicted, *shares), atol=2e-3)
 
 
 def test_the_general_prior_suits_both_frankas_and_no_other_arm(tmp_path):

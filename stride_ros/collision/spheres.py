@@ -66,10 +66,12 @@ def _add_wrench(wrenches: Stack, index: int, frame: Frame, force: Vector, moment
 
 
 @inline
-def _body_cost(space: Space, number: int, frame: Frame, hinge: Hinge, wrenches: Stack) -> tuple[Lanes, Lanes]:
+def _body_cost(
+    space: Space, number: int, frame: Frame, centre: Vector, hinge: Hinge, wrenches: Stack
+) -> tuple[Lanes, Lanes]:
     body, spheres, world = space.arm.bodies[number], space.arm.spheres, space.world
     cost, clearance = spread(0.0), spread(hinge.soft)
-    centre, reach = place(frame, read(body.centre, 0)), body.radius + hinge.soft
+    reach = body.radius + hinge.soft
     low, high = enclosing_box(centre, spread(reach))
     for block in range(len(world.bounds)):
         near = overlapping(world, block, low, high) & space.watched[number, block]
@@ -98,9 +100,6 @@ def _pair_cost(
 ) -> tuple[Lanes, Lanes]:
     spheres, cost, clearance = arm.spheres, spread(0.0), spread(hinge.soft)
     centre = read(near.centre, 0)
-    apart = place(frames[far.frame], read(far.centre, 0)) - place(frames[near.frame], centre)
-    if near.frame == far.frame or not bits(dot(apart, apart) < (near.radius + far.radius + hinge.soft) ** 2):
-        return cost, clearance
     local = relative(frames[near.frame], frames[far.frame])
     force, moment = zero_vector(), zero_vector()
     for s in range(far.first, far.last):
@@ -135,16 +134,20 @@ def collision_cost(
     wrenches = stack((zero_vector(), zero_vector()), dof + 1)
     for i in range(dof + 1):
         wrenches[i], clearances[i] = (zero_vector(), zero_vector()), spread(hinge.soft)
-    cost = spread(0.0)
+    cost, centres = spread(0.0), stack(zero_vector(), len(arm.bodies))
     for number in range(len(arm.bodies)):
         frame = arm.bodies[number].frame
+        centres[number] = place(frames[frame], read(arm.bodies[number].centre, 0))
         if frame > 0:
-            value, clearance = _body_cost(space, number, frames[frame], hinge, wrenches)
+            value, clearance = _body_cost(space, number, frames[frame], centres[number], hinge, wrenches)
             cost, clearances[frame] = cost + value, smaller(clearance, clearances[frame])
     for pair in range(len(arm.pairs)):
         near, far = arm.bodies[arm.pairs[pair, 0]], arm.bodies[arm.pairs[pair, 1]]
         # Links that are only two joints apart are close by design.
         margin = min(hinge.hard, _NEIGHBOURS) if far.frame - near.frame <= 2 else hinge.hard
+        apart, reach = centres[arm.pairs[pair, 1]] - centres[arm.pairs[pair, 0]], near.radius + far.radius
+        if near.frame == far.frame or not bits(dot(apart, apart) < (reach + margin) ** 2):
+            continue
         own = Hinge(margin, 0.0, margin, hinge.hard_weight)
         value, clearance = _pair_cost(arm, near, far, frames, own, wrenches)
         cost += value

@@ -177,13 +177,15 @@ def _surroundings(
             shapes += item.shapes
         names += [item.name] * len(item.shapes)
     world, rules = pack(shapes), scene.contact_rules
-    # A cloud's far points take no precision from its near ones.
-    if (halves := world.shapes["half"] * (world.shapes["kind"] != CLOUD)[:, None]).max(
-        initial=0
-    ) > _LARGEST / 2:
-        name = names[int(halves.max(axis=1).argmax())]
-        raise Unsupported(f"the obstacle {name!r} is over {_LARGEST:g} m across; shrink it, or use a plane")
-    watched = np.full((len(body_names), len(world.bounds)), (1 << WIDTH) - 1)
+    if world.shapes["half"].max(initial=0) > _LARGEST / 2:
+        for name, shape in zip(names, world.shapes, strict=True):
+            # A cloud's far points take no precision from its near ones.
+            if shape["kind"] != CLOUD and shape["half"].max() > _LARGEST / 2:
+                raise Unsupported(
+                    f"the obstacle {name!r} is over {_LARGEST:g} m across; shrink it, or use a plane"
+                )
+    watched = np.empty((len(body_names), len(world.bounds)), int)
+    watched.fill((1 << WIDTH) - 1)
     for number, name in enumerate(names):
         if rules.defaults or name in rules.names:
             watched[[rules.allows(body, name) for body in body_names], number // WIDTH] -= 1 << number % WIDTH

@@ -1,33 +1,52 @@
-"""The network's layers for planning. At a batch of a few samples, BLAS and torch spend longer setting up."""
+"""The network as planning runs it. At a batch of a few samples, BLAS and torch spend longer setting up.
+
+A plan finds the weights out of the processor's cache, so they are held as 16-bit integers.
+"""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
 import numpy as np
 
-from stride_ros.arrays import Floats
+from stride_ros.arrays import Floats, Ints
+from stride_ros.diffusion.schedule import noised, separated
 from stride_ros.files.tensors import Tensors
-from stride_ros.simd.jit import inline, kernel
-from stride_ros.simd.lanes import WIDTH, Lanes, larger, load, spread, store
+from stride_ros.simd.frames import sin_cos
+from stride_ros.simd.jit import inline, inner, kernel
+from stride_ros.simd.lanes import WIDTH, Lanes, lane, larger, load, spread, store
+from stride_ros.trajectory.splines import PINNED
 
 _PANEL = 2 * WIDTH
 _ROWS = 4
 
 
-class DenseLayers:
-    """A `network.Layer` over stored weights."""
+class Layers(NamedTuple):
+    """One layer, then pairs that each add to its output, and perhaps a last one. Columns come in panels.
 
-    def __init__(self, weights: Tensors) -> None:
-        self._layers = {}
-        for name in (key.removesuffix(".bias") for key in weights if key.endswith(".bias")):
-            table = np.vstack([weights[f"{name}.weight"], weights[f"{name}.bias"]])
-            padded = np.pad(table, ((0, 0), (0, -table.shape[1] % _PANEL))).reshape(len(table), -1, _PANEL)
-            panels = np.ascontiguousarray(padded.swapaxes(0, 1), np.float32)
-            self._layers[name] = panels, table.shape[1], 0.0 if name.endswith("up") else -np.inf
+    Attributes:
+        weights: (inputs of every panel, 32), in units of their column's scale.
+        columns: (panels, 2, 32) scales and biases.
+        spans: (layers, 4): the first row of weights, the inputs, the first panel and the panels.
+    """
 
-    def __call__(self, name: str, inputs: Floats, added: Floats | None) -> Floats:
-        panels, width, floor = self._layers[name]
-        outputs = _multiply(np.ascontiguousarray(inputs, np.float32), panels, floor)[:, :width]
-        return outputs if added is None else outputs + added
+    weights: Ints
+    columns: Floats
+    spans: Ints
+
+
+def pack_layers(weights: Tensors, names: Sequence[str]) -> Layers:
+    tables, columns, spans, row, panel = [], [], [], 0, 0
+    for name in names:
+        table = np.vstack([weights[f"{name}.weight"], weights[f"{name}.bias"]], dtype=np.float32)
+        padded = np.pad(table, ((0, 0), (0, -table.shape[1] % _PANEL))).reshape(len(table), -1, _PANEL)
+        scales, (depth, count, _) = abs(padded[:-1]).max(axis=0) / 32767 + 1e-30, padded[:-1].shape
+        tables.append(np.rint(padded[:-1] / scales).astype(np.int16).swapaxes(0, 1).reshape(-1, _PANEL))
+        columns.append(np.stack([scales, padded[-1]], axis=1))
+        spans.append((row, depth, panel, count))
+        row, panel = row + depth * count, panel + count
+    return Layers(np.concatenate(tables), np.concatenate(columns), np.array(spans))
 
 
 @inline
@@ -35,26 +54,82 @@ def _add_product(sums: tuple[Lanes, Lanes], value: float, left: Lanes, right: La
     return sums[0] + left * value, sums[1] + right * value
 
 
-@kernel
-def _multiply(inputs: Floats, panels: Floats, floor: float) -> Floats:
-    """Four rows by one panel of columns at a time, so that the sums stay in registers."""
-    rows, depth = inputs.shape
-    outputs = np.empty((rows + _ROWS, len(panels) * _PANEL), np.float32)
-    for panel in range(len(panels)):
-        for row in range(0, rows, _ROWS):
-            a = b = c = d = load(panels, panel, depth, 0), load(panels, panel, depth, WIDTH)
-            second, third, fourth = min(row + 1, rows - 1), min(row + 2, rows - 1), min(row + 3, rows - 1)
+@inner
+def _add_layer(layers: Layers, number: int, inputs: Floats, outputs: Floats, floor: float) -> None:
+    """Four rows by one panel at a time, so that the sums stay in registers."""
+    weights, columns, spans = layers
+    depth, last = spans[number, 1], len(inputs) - 1
+    for panel in range(spans[number, 3]):
+        table, own = weights[spans[number, 0] + panel * depth :], columns[spans[number, 2] + panel]
+        for row in range(0, len(inputs), _ROWS):
+            a = b = c = d = spread(0.0), spread(0.0)
+            first, second = inputs[row], inputs[min(row + 1, last)]
+            third, fourth = inputs[min(row + 2, last)], inputs[min(row + 3, last)]
             for k in range(depth):
-                left, right = load(panels, panel, k, 0), load(panels, panel, k, WIDTH)
-                a, b = (
-                    _add_product(a, inputs[row, k], left, right),
-                    _add_product(b, inputs[second, k], left, right),
-                )
-                c, d = (
-                    _add_product(c, inputs[third, k], left, right),
-                    _add_product(d, inputs[fourth, k], left, right),
-                )
-            for n, sums in enumerate((a, b, c, d)):
-                store(larger(sums[0], spread(floor)), outputs, row + n, panel * _PANEL)
-                store(larger(sums[1], spread(floor)), outputs, row + n, panel * _PANEL + WIDTH)
-    return outputs[:rows]
+                left, right = load(table, k, 0), load(table, k, WIDTH)
+                a, b = _add_product(a, first[k], left, right), _add_product(b, second[k], left, right)
+                c, d = _add_product(c, third[k], left, right), _add_product(d, fourth[k], left, right)
+            for n in range(min(_ROWS, len(inputs) - row)):
+                for half in range(2):
+                    at, to = half * WIDTH, panel * _PANEL + half * WIDTH
+                    value = (a, b, c, d)[n][half] * load(own, 0, at) + load(own, 1, at)
+                    store(larger(value + load(outputs, row + n, to), floor), outputs, row + n, to)
+
+
+@inner
+def _fill(rows: Floats, values: Floats) -> None:
+    for row in range(len(rows)):
+        for i in range(rows.shape[1]):
+            rows[row, i] = values[i] if i < len(values) else 0.0
+
+
+@inner
+def _run(layers: Layers, inputs: Floats, hidden: Floats, spare: Floats) -> None:
+    """Add the blocks' output to `hidden`. That of a last layer goes into `spare`."""
+    _add_layer(layers, 0, inputs, hidden, -np.inf)
+    for number in range(1, len(layers.spans), 2):
+        is_last = number + 1 == len(layers.spans)
+        _fill(spare, hidden[0, :0])
+        _add_layer(layers, number, hidden, spare, -np.inf if is_last else 0.0)
+        if not is_last:
+            _add_layer(layers, number + 1, spare, hidden, -np.inf)
+
+
+@kernel
+def encode(layers: Layers, conditions: Floats) -> Floats:
+    """`Network.encode` of (1, conditions)."""
+    work = np.empty((2, 1, layers.spans[0, 3] * _PANEL), np.float32)
+    _fill(work[0], conditions[0, :0])
+    _run(layers, conditions, work[0], work[1])
+    return work[0, 0]
+
+
+@kernel
+def denoise(
+    layers: Layers, scene: Floats, line: Floats, modes: Floats, parts: Floats, shares: tuple[float, float]
+) -> None:
+    """Mix (2, B, modes, dof) clean tangents and noise, and part them again in place by `Network.predict`."""
+    (_, count, free, dof), (signal, noise) = parts.shape, shares
+    size, middle = free * dof, (line[0, 0] + line[-1, 0]) / 2
+    features = np.empty((count, 3 * size + 2), np.float32)
+    work = np.empty((2, count, max(len(scene), layers.spans[-1, 3] * _PANEL)), np.float32)
+    for n in range(count):
+        for i in range(free):
+            for j in range(dof):
+                parts[0, n, i, j] = noised(parts[0, n, i, j], parts[1, n, i, j], signal, noise)
+        for i in range(free):
+            for j in range(dof):
+                angle = line[PINNED + i, j] - (0.0 if j else middle)
+                for k in range(free):
+                    angle += modes[PINNED + i, k] * parts[0, n, k, j]
+                (sin, cos), at = sin_cos(spread(angle)), i * dof + j
+                features[n, at] = parts[0, n, i, j] * signal
+                features[n, size + at], features[n, 2 * size + at] = lane(cos, 0), lane(sin, 0)
+        features[n, -2], features[n, -1] = shares
+    _fill(work[0], scene)
+    _run(layers, features, work[0], work[1])
+    for n in range(count):
+        for i in range(free):
+            for j in range(dof):
+                clean, random = separated(parts[0, n, i, j], work[1, n, i * dof + j], signal, noise)
+                parts[0, n, i, j], parts[1, n, i, j] = clean, random

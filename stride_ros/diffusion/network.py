@@ -1,4 +1,4 @@
-"""The denoiser: a residual perceptron, written once for training in torch and for planning without it."""
+"""The denoiser: a residual perceptron, as training runs it. Planning runs `dense`, which must agree."""
 
 from __future__ import annotations
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from stride_ros.arrays import Floats
 from stride_ros.diffusion.conditions import condition_count, probe_points
-from stride_ros.diffusion.dense import DenseLayers
+from stride_ros.diffusion.dense import Layers, pack_layers
 from stride_ros.diffusion.headings import HEADINGS
 from stride_ros.diffusion.network import Network
 from stride_ros.diffusion.torus import sine_modes
@@ -48,8 +48,13 @@ class Prior:
     frame: Tensors = field(default_factory=dict)
 
     @cached_property
-    def layers(self) -> DenseLayers:
-        return DenseLayers(self.weights)
+    def layers(self) -> tuple[Layers, Layers]:
+        """Those that encode the scene, and those that denoise a path."""
+        names = list(self.network.layer_sizes())
+        scene = [name for name in names if name.startswith("scene")]
+        return pack_layers(self.weights, scene), pack_layers(
+            self.weights, [n for n in names if n not in scene]
+        )
 
     @cached_property
     def probes(self) -> Floats:

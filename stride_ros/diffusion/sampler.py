@@ -12,12 +12,12 @@ import numpy as np
 from stride_ros.arrays import Floats
 from stride_ros.collision.space import Space
 from stride_ros.diffusion.conditions import describe
+from stride_ros.diffusion.dense import denoise, encode
 from stride_ros.diffusion.headings import headings
 from stride_ros.diffusion.prior import Prior
-from stride_ros.diffusion.schedule import noised, separated
-from stride_ros.diffusion.torus import about_midpoint, exponential, is_reversed, logarithm
+from stride_ros.diffusion.torus import exponential, is_reversed, logarithm
 from stride_ros.files import values
-from stride_ros.trajectory.splines import PINNED, straight_path
+from stride_ros.trajectory.splines import straight_path
 
 _MOST = 64
 _BROAD = 3
@@ -69,11 +69,11 @@ class Sampler:
         self._prior, self._order = prior, -1 if is_reversed(end_room) else 1
         start, goal = (start, goal)[:: self._order]
         self._line = straight_path(start, goal, len(prior.modes))
-        self._own_line = about_midpoint(self._line)[PINNED:-PINNED]
         conditions = describe(space, prior.probes, start, goal)
         if prior.frame:
-            conditions = np.append(conditions, headings(start[0] - frame_angle, goal[0] - frame_angle))
-        self._scene = prior.network.encode(prior.layers, conditions[None])
+            waves = headings(start[0] - frame_angle, goal[0] - frame_angle)
+            conditions = np.concatenate([conditions, waves], dtype=np.float32)
+        self._scene = encode(prior.layers[0], conditions[None])
 
     def sample(
         self, sampling: Sampling, guide: Guide, random: np.random.Generator, scatter: float = 0.0
@@ -83,7 +83,7 @@ class Sampler:
         `scatter` is the noise left on their broadest modes, to find routes that the prior thinks unlikely.
         """
         noise = self.noise(sampling.samples, random)
-        clean: Floats = np.zeros_like(noise)
+        clean: Floats = np.zeros(noise.shape)
         for step, level in enumerate(sampling.levels):
             if step and sampling.between:
                 clean = self.tangents(self._guided(clean, guide, sampling.between)[0])
@@ -99,12 +99,9 @@ class Sampler:
     def denoised(self, clean: Floats, noise: Floats, level: float) -> tuple[Floats, Floats]:
         """One step: mix clean tangents with noise at a level, and have the network part them again."""
         prior, shares = self._prior, (math.cos(level * math.pi / 2), math.sin(level * math.pi / 2))
-        noisy = noised(clean, noise, *shares)
-        angles = exponential(self._own_line, noisy, prior.modes[PINNED:-PINNED])
-        predicted = prior.network.predict(
-            np, prior.layers, self._scene, noisy, angles, np.array([shares] * len(noisy))
-        )
-        return separated(noisy, predicted, *shares)
+        parts = np.array((clean, noise), float)
+        denoise(prior.layers[1], self._scene, self._line, prior.modes, parts, shares)
+        return parts[0], parts[1]
 
     def paths(self, tangents: Floats) -> Floats:
         return np.ascontiguousarray(exponential(self._line, tangents, self._prior.modes)[:, :: self._order])

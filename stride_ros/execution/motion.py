@@ -19,7 +19,6 @@ from stride_ros.trajectory.retiming import (
     eased,
     from_zero,
     portion,
-    quintics,
     within_limits,
 )
 from stride_ros.trajectory.sweep import TOUCHING, first_contact
@@ -141,7 +140,7 @@ def _fitted(cell: Workcell, rules: Rules, whole: Trajectory) -> Motion | Fault:
 
 def _contact(cell: Workcell, trajectory: Trajectory, clearance: float) -> Fault | None:
     """As `find_fault` checks the clearance, for a trajectory that may begin at any time and speed."""
-    time, part, other = first_contact(cell.space, quintics(trajectory), clearance)
+    time, part, other = first_contact(cell.space, trajectory.curve, clearance)
     if time < 0:
         return None
     time += trajectory.times[0]

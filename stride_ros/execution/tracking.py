@@ -21,7 +21,7 @@ from stride_ros.simd.lanes import WIDTH, lane, spread, stack
 from stride_ros.trajectory import limits
 from stride_ros.trajectory.certify import ROUNDING, Fault
 from stride_ros.trajectory.quintics import Quintics
-from stride_ros.trajectory.retiming import quintics, uniform_spline
+from stride_ros.trajectory.retiming import uniform_spline
 from stride_ros.trajectory.sweep import TOUCHING, first_contact
 from stride_ros.trajectory.trajectory import Trajectory
 
@@ -113,7 +113,7 @@ class Forecast:
     def _curve(self, share: float, first: int = 0) -> Quintics:
         """The arm's motion from a sample on. Two segments that would leap up from rest are left out."""
         times, *rows = uniform_spline(self.desired[first:] - share * self.errors[0, first:], STEP)
-        return quintics(Trajectory(self.names, times[2:], *(row[2:] for row in rows)))
+        return Trajectory(self.names, times[2:], *(row[2:] for row in rows)).curve
 
 
 @inner

@@ -11,7 +11,7 @@ from stride_ros.arrays import Floats, Records
 from stride_ros.collision.space import Space
 from stride_ros.planning.costs import BOUND_MARGIN, Weights, path_cost
 from stride_ros.simd.jit import inner, kernel
-from stride_ros.simd.lanes import stack
+from stride_ros.simd.lanes import WIDTH, lane, load, spread, stack
 from stride_ros.trajectory.splines import PINNED, Basis, path_basis
 
 _MEMORY = 8
@@ -39,7 +39,7 @@ def smooth_metric(count: int, stiffness: float = 0.003, anchoring: float = 30.0)
     """The inverse of the Sobolev metric on the free control points, padded with zeros for the pinned ones."""
     weights = path_basis(count, 16 * count).weights[PINNED:-PINNED].astype(float)
     metric = np.einsum("ios,o,jos->ij", weights, [anchoring, 1.0, stiffness], weights)
-    return np.pad(np.linalg.inv(metric), PINNED)
+    return np.pad(np.linalg.inv(metric), PINNED).astype(np.float32)
 
 
 @inner
@@ -57,15 +57,24 @@ def _add(target: Floats, base: Floats, scale: float, change: Floats) -> None:
 
 
 @inner
+def _nudge(target: Floats, scale: float, change: Floats) -> None:
+    """`_add` in place. That one is only vectorised where its arrays do not overlap."""
+    for i in range(len(target)):
+        target[i] += scale * change[i]
+
+
+@inner
 def _precondition(metric: Floats, values: Floats, result: Floats) -> None:
+    """The metric is symmetric. Lanes past the end of one of its rows read the next ones, and go unused."""
     count = len(metric)
     dof = len(values) // count
-    for i in range(count):
+    for first in range(0, count, WIDTH):
         for j in range(dof):
-            value = 0.0
+            column = spread(0.0)
             for k in range(PINNED, count - PINNED):
-                value += metric[i, k] * values[k * dof + j]
-            result[i * dof + j] = value
+                column += load(metric, k, first) * values[k * dof + j]
+            for i in range(min(WIDTH, count - first)):
+                result[(first + i) * dof + j] = lane(column, i)
 
 
 @inner
@@ -89,21 +98,18 @@ def _turn(vectors: Floats, state: Any) -> None:
         slot = (stored - 1 - age) % _MEMORY
         row = _PAST + 3 * slot
         shares[slot] = _dot(vectors[row], plain) / curvatures[slot]
-        _add(plain, plain, -shares[slot], vectors[row + 1])
-        _add(direction, direction, -shares[slot], vectors[row + 2])
+        _nudge(plain, -shares[slot], vectors[row + 1])
+        _nudge(direction, -shares[slot], vectors[row + 2])
     for age in range(min(stored, _MEMORY) - 1, -1, -1):
         slot = (stored - 1 - age) % _MEMORY
         row = _PAST + 3 * slot
         if age == min(stored, _MEMORY) - 1:
             newest = (stored - 1) % _MEMORY
             size = _dot(vectors[_PAST + 3 * newest + 1], vectors[_PAST + 3 * newest + 2])
-            _add(direction, direction, curvatures[newest] / size - 1, direction)
-        _add(
-            direction,
-            direction,
-            shares[slot] - _dot(vectors[row + 1], direction) / curvatures[slot],
-            vectors[row],
-        )
+            scale = curvatures[newest] / size
+            for i in range(len(direction)):
+                direction[i] *= scale
+        _nudge(direction, shares[slot] - _dot(vectors[row + 1], direction) / curvatures[slot], vectors[row])
     longest, state.slope = 1e-30, _dot(vectors[_GRADIENT], direction)
     for value in direction:
         longest = max(longest, abs(value))
@@ -112,7 +118,7 @@ def _turn(vectors: Floats, state: Any) -> None:
 
 @inner
 def advance(vectors: Floats, state: Any, metric: Floats, cost: float, gradient: Floats) -> bool:
-    """Take the cost and gradient of the trial path, lay the next one, and tell whether it was the best yet."""
+    """Take the cost and gradient of the trial path, lay the next one, and tell if it was the best yet."""
     direction, scratch, gain = vectors[_DIRECTION + 1], vectors[_DIRECTION], state.step * state.slope
     better: bool = cost <= state.cost - 1e-4 * gain
     if better:

@@ -24,6 +24,7 @@ from stride_ros.planning.keeping import keeping
 from stride_ros.planning.locating import locate, workcell_shapes
 from stride_ros.planning.request import Request
 from stride_ros.planning.result import PriorKind, Result, Stage
+from stride_ros.planning.seeding import generator
 from stride_ros.planning.states import check_start, start_cell
 from stride_ros.planning.tracks import Track, straight_move
 from stride_ros.planning.warm_up import warm_up
@@ -110,7 +111,7 @@ class Planner:
             raise values.wrong("seed", "a whole number, 0 or more", seed)
         if not (frame is None or (isinstance(frame, FrameEstimate) and np.isfinite(frame.angle))):
             raise values.wrong("frame", "a FrameEstimate with a finite angle", frame)
-        clock, random = Clock(request.timeout, should_stop, on_stage), np.random.default_rng(seed)
+        clock, random = Clock(request.timeout, should_stop, on_stage), generator(seed)
         cell = self._checked_cell(scene, request, clock)
         move = partial(straight_move, cell, clearance=self.clearance, clock=clock)
         retreat = move(np.array(cell.start.q), request.retreat, into=False) if request.retreat else None

@@ -66,7 +66,8 @@ class Refiner:
         self._extra = max(clearance - CLEARANCE, 0.0)
         self.end_room = clearances(cell.space, np.array([start, goal]), 0.1)
         """The spheres' clearance at the start and at the goal."""
-        self._tightest = min(float(self.end_room.min()), clearance)
+        self._least_room: float = min(self.end_room.tolist())
+        self._tightest = min(self._least_room, clearance)
         self.fault: Fault | None = None
         """Why the last trajectory was not certified."""
         self.path: Floats | None = None
@@ -79,7 +80,7 @@ class Refiner:
     def direct(self, line: Floats) -> Trajectory | None:
         """The straight path, if it passes nothing more closely than it has to."""
         if self._descend(line.copy(), _PASSES[0], 4, 1)[1] < min(
-            _DIRECT_ROOM + self._extra, self.end_room.min() - 0.001
+            _DIRECT_ROOM + self._extra, self._least_room - 0.001
         ):
             return None
         return self.certified(line)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 
 import numpy as np
 
@@ -21,11 +22,12 @@ from stride_ros.errors import (
     Unsupported,
 )
 from stride_ros.planning.goals import EXACT, JointGoal, Joints
+from stride_ros.robot.kinematics import joint_table
 from stride_ros.robot.robot import Robot
 from stride_ros.scene.objects import HeldObject
 from stride_ros.scene.scene import Scene
 from stride_ros.trajectory.certify import ROUNDING, tilted, touching
-from stride_ros.trajectory.limits import holding_torques
+from stride_ros.trajectory.limits import overloaded_joint
 
 _SLOWEST_ARRIVAL = 0.005  # rad/s: where a speed envelope allows less, the joint cannot get there
 
@@ -50,9 +52,7 @@ def start_joints(robot: Robot, scene: Scene, start: Joints | None) -> dict[str, 
     """The request's start, filled in from the scene, and within the joint bounds."""
     given = {} if start is None else named_joints(robot, start, "the start")
     joints = {**scene.joints, **given}
-    for name, lower, upper in zip(
-        robot.joint_names, robot.limits.lower.tolist(), robot.limits.upper.tolist(), strict=True
-    ):
+    for name, lower, upper, _, _ in _bounds(robot):
         if name not in joints:
             raise InvalidInput(f"neither the start nor the scene gives a position for {name}")
         if name in scene.moving_joints and name not in given:
@@ -88,11 +88,10 @@ def flaw(cell: Workcell, q: Floats, end: str) -> PlanningError | None:
         text = f"at the {end}, the orientation is already outside the tolerance that the motion has to keep"
         return StartTilted(text) if end == "start" else GoalTilted(text)
     joints = cell.space.arm.joints
-    torques = holding_torques(joints, q)
-    if not (spare := joints["torque"] - torques).min() >= 0:  # NaN, from an overflow, must fail too.
-        j = int(spare.argmin())
+    j, torque = overloaded_joint(joints, q)
+    if j >= 0:
         text = (
-            f"at the {end}, {cell.start.robot.joint_names[j]} needs {torques[j]:.1f} N m"
+            f"at the {end}, {cell.start.robot.joint_names[j]} needs {torque:.1f} N m"
             f" to hold the arm and its load, past its limit of {joints['torque'][j]:g}"
         )
         return StartOutOfBounds(text) if end == "start" else GoalOutOfBounds(text)
@@ -105,9 +104,17 @@ def reachable(joints: Records) -> tuple[Floats, Floats]:
     return joints["envelope_lower"] + strip, joints["envelope_upper"] - strip
 
 
+@lru_cache(maxsize=8)
+def _bounds(robot: Robot) -> list[tuple[str, float, float, float, float]]:
+    """Each joint's name, its bounds, and those that are `reachable`."""
+    joints = joint_table(robot, robot.posture(robot.other_positions({})))
+    limits = np.array([joints["lower"], joints["upper"], *reachable(joints)]).tolist()
+    return list(zip(robot.joint_names, *limits, strict=True))
+
+
 def joint_goal_positions(cell: Workcell, goal: JointGoal) -> Floats:
     """Where a joint goal puts the planned joints. Raises if that is past a bound."""
-    state, joints = cell.start, cell.space.arm.joints
+    state = cell.start
     robot, wanted = state.robot, named_joints(state.robot, goal.positions, "the goal")
 
     def tolerance(name: str) -> tuple[float, float]:
@@ -119,8 +126,7 @@ def joint_goal_positions(cell: Workcell, goal: JointGoal) -> Floats:
         if abs(wanted.get(name, now) - now) > max(ROUNDING, *tolerance(name)):
             raise Unsupported(f"the goal moves {name}, but only {', '.join(robot.joint_names)} are planned")
     q = []
-    limits = np.array([joints["lower"], joints["upper"], *reachable(joints)]).T.tolist()
-    for name, now, (lower, upper, least, most) in zip(robot.joint_names, state.q, limits, strict=True):
+    for (name, lower, upper, least, most), now in zip(_bounds(robot), state.q, strict=True):
         value, least, most = wanted.get(name, now), min(least, now), max(most, now)
         if value != now and not max(lower, least) <= value <= min(upper, most):
             # Come back inside as far as the tolerance lets us.

@@ -19,7 +19,6 @@ from stride_ros.planning.states import reachable
 from stride_ros.simd.frames import frame_rows
 from stride_ros.trajectory.certify import Fault, find_fault
 from stride_ros.trajectory.conformance import TRACK_AXIS, track_offset
-from stride_ros.trajectory.quintics import interpolate
 from stride_ros.trajectory.splines import fit_path
 from stride_ros.trajectory.sweep import first_contact
 from stride_ros.trajectory.timing import STRIDE, time_path
@@ -98,8 +97,8 @@ class Track:
     def _free_part(self, route: Floats) -> tuple[Floats, str]:
         reason = ""
         while len(route) > 1:
-            still = np.zeros_like(route)
-            curve = interpolate(np.arange(len(route), dtype=float), route, still, still)
+            names, still = self._cell.start.robot.joint_names, np.zeros_like(route)
+            curve = Trajectory(names, np.arange(len(route), dtype=float), route, still, still).curve
             time, part, other = first_contact(self._cell.space, curve, self._clearance)
             if time < 0:
                 break
@@ -125,8 +124,8 @@ class Track:
             if not (motion := time_path(cell.start.robot.joint_names, joints, path, stride)):
                 break
             self._clock.enter("certifying")
-            curve = interpolate(motion.times, motion.positions, motion.velocities, motion.accelerations)
-            if track_offset(joints, curve, self._frame, self._link, np.ascontiguousarray(poses)) > TOLERANCE:
+            offset = track_offset(joints, motion.curve, self._frame, self._link, np.ascontiguousarray(poses))
+            if offset > TOLERANCE:
                 fault = Fault("the joints cannot keep to the line, so near a singularity")
             elif found := find_fault(cell, motion, self._clearance):
                 fault = found

@@ -2,11 +2,7 @@
 
 from __future__ import annotations
 
-import logging
-from typing import Any
-
 import numpy as np
-from numba.core import event
 
 from stride_ros.collision.workcell import build_workcell
 from stride_ros.diffusion.prior import Prior
@@ -25,59 +21,40 @@ from stride_ros.scene.scene import Scene
 from stride_ros.scene.shapes import Box
 from stride_ros.trajectory.certify import find_fault, tilted, touching
 from stride_ros.trajectory.conformance import track_offset
-from stride_ros.trajectory.limits import holding_torques
-from stride_ros.trajectory.quintics import interpolate
+from stride_ros.trajectory.limits import overloaded_joint
 from stride_ros.trajectory.splines import fit_path
 from stride_ros.trajectory.timing import time_path
 from stride_ros.trajectory.trajectory import standing
 
 
-class _Announcer(event.Listener):
-    said = False
-
-    def on_start(self, event: Any) -> None:
-        if not self.said:
-            logging.getLogger("stride_ros").warning(
-                "Compiling Stride's kernels. This takes up to a minute, once."
-            )
-        self.said = True
-
-    def on_end(self, event: Any) -> None:
-        pass
-
-
 def warm_up(robot: Robot, prior: Prior | None) -> None:
     """Run every stage once on a small motion. Whether the arm can really make it does not matter."""
-    with event.install_listener("numba:compile", _Announcer()):
-        start, random = np.clip(0, robot.limits.lower, robot.limits.upper), np.random.default_rng(0)
-        held = HeldObject("warm-up parcel", robot.tool_link, Box((0.01, 0.01, 0.01)))
-        cell = build_workcell(robot, Scene(), dict(zip(robot.joint_names, start, strict=True)), [held])
-        space, goal = cell.space, start + 0.1
-        touching(cell, start)
-        holding_torques(space.arm.joints, start)
-        PoseTarget(cell, PoseGoal((0, 0, 0))).solve(space.arm.joints, random, relaxed=False)
-        Search(space, start, [goal], random).grow(1)
-        ends = np.array([start, goal])
-        waypoints = shortened(
-            space, Margin(0.0, ends, np.zeros(2, np.float32)), respaced(ends), random.random((1, 3))
+    start, random = np.clip(0, robot.limits.lower, robot.limits.upper), np.random.default_rng(0)
+    held = HeldObject("warm-up parcel", robot.tool_link, Box((0.01, 0.01, 0.01)))
+    cell = build_workcell(robot, Scene(), dict(zip(robot.joint_names, start, strict=True)), [held])
+    space, goal = cell.space, start + 0.1
+    touching(cell, start)
+    overloaded_joint(space.arm.joints, start)
+    PoseTarget(cell, PoseGoal((0, 0, 0))).solve(space.arm.joints, random, relaxed=False)
+    Search(space, start, [goal], random).grow(1)
+    ends = np.array([start, goal])
+    waypoints = shortened(
+        space, Margin(0.0, ends, np.zeros(2, np.float32)), respaced(ends), random.random((1, 3))
+    )
+    refiner, path = Refiner(cell, start, goal, Clock()), fit_path(waypoints, CONTROL_POINTS)
+    if prior:
+        Sampler(prior, space, start, goal, refiner.end_room).sample(
+            Sampling(1, (1.0,), 0, 1), refiner.guide, random
         )
-        refiner, path = Refiner(cell, start, goal, Clock()), fit_path(waypoints, CONTROL_POINTS)
-        if prior:
-            Sampler(prior, space, start, goal, refiner.end_room).sample(
-                Sampling(1, (1.0,), 0, 1), refiner.guide, random
-            )
-        refiner.direct(path)
-        refiner.finish(path)
-        time_path(robot.joint_names, space.arm.joints, path)
-        still = standing(robot.joint_names, start)
-        find_fault(cell, still)
-        upright = keeping(cell, Upright(0.1))
-        tilted(upright, start)
-        find_fault(upright, still)
-        straighten(space.arm.joints, upright.space.attitudes, ends)
-        curve, poses = (
-            interpolate(still.times, still.positions, still.velocities, still.accelerations),
-            np.ones((2, 4, 3)),
-        )
-        follow_track(space.arm.joints, 1, poses[0], poses, start)
-        track_offset(space.arm.joints, curve, 1, poses[0], poses)
+    refiner.direct(path)
+    refiner.finish(path)
+    time_path(robot.joint_names, space.arm.joints, path)
+    still = standing(robot.joint_names, start)
+    find_fault(cell, still)
+    upright = keeping(cell, Upright(0.1))
+    tilted(upright, start)
+    find_fault(upright, still)
+    straighten(space.arm.joints, upright.space.attitudes, ends)
+    poses = np.ones((2, 4, 3))
+    follow_track(space.arm.joints, 1, poses[0], poses, start)
+    track_offset(space.arm.joints, still.curve, 1, poses[0], poses)

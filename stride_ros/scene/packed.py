@@ -76,7 +76,7 @@ def pack(shapes: Sequence[Shape]) -> World:
         values += position
         values += shape.pose.quat_xyzw
     table = np.zeros(len(shapes), SHAPE)
-    bounds = np.full((-(-len(shapes) // WIDTH), 6, WIDTH), np.inf, np.float32)
+    bounds = np.empty((-(-len(shapes) // WIDTH), 6, WIDTH), np.float32)
     _fill(np.array(values, float).reshape(-1, 11), table, bounds)
     return World(table, bounds, *(_pack_meshes(meshes, table) if meshes else _NO_MESHES))
 
@@ -108,6 +108,9 @@ def _pack_meshes(meshes: Sequence[tuple[int, Mesh | Cloud]], table: Records) -> 
 @kernel
 def _fill(rows: Floats, shapes: Records, bounds: Floats) -> None:
     """Each row is a kind, three full sides, a position and a unit quaternion."""
+    for n in range(len(rows), len(bounds) * WIDTH):
+        for i in range(6):
+            bounds[n // WIDTH, i, n % WIDTH] = np.inf
     for n in range(len(rows)):
         shape, x, y, z, w = shapes[n], rows[n, 7], rows[n, 8], rows[n, 9], rows[n, 10]
         rotation = (

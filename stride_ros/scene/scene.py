@@ -104,10 +104,6 @@ class Scene:
         """Whether the scene lets these two links or objects touch."""
         return self.contact_rules.allows(first, second)
 
-    def has_rules_for(self, name: str) -> bool:
-        """Whether any rule names this body. `allows` treats all the bodies that none names alike."""
-        return name in self.contact_rules.names
-
     def locate(self, frame: str) -> tuple[str, Pose]:
         """A frame as a pose in one of the robot's frames, the empty one being its base.
 

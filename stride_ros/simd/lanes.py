@@ -211,13 +211,15 @@ def highest(typing: Any, value: Any) -> Any:
 
 @intrinsic
 def load(typing: Any, array: Any, *index: Any) -> Any:
-    """The sixteen numbers of a contiguous float32 array that begin at `index`."""
-    if array.dtype != types.float32 or array.layout != "C":
+    """The sixteen numbers of a contiguous float32 or int16 array that begin at `index`."""
+    if array.dtype not in (types.float32, types.int16) or array.layout != "C":
         return None
 
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
         start = address(context, builder, array, args[0], index, args[1])
-        return builder.load(builder.bitcast(start, _FLOATS.as_pointer()), align=4)
+        stored = ir.VectorType(context.get_data_type(array.dtype), WIDTH)
+        values = builder.load(builder.bitcast(start, stored.as_pointer()), align=array.dtype.bitwidth // 8)
+        return values if array.dtype == types.float32 else builder.sitofp(values, _FLOATS)
 
     return LANES(array, types.StarArgTuple.from_types(index)), emit
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from stride_ros.arrays import Records
 from stride_ros.trajectory.limits import limit_shares
-from stride_ros.trajectory.retiming import from_zero, portion, quintics, resampled
+from stride_ros.trajectory.retiming import from_zero, portion, resampled
 from stride_ros.trajectory.trajectory import Trajectory, joined
 
 _SHORTEST = 0.06  # s
@@ -33,7 +33,7 @@ def brakes(joints: Records, trajectory: Trajectory, begin: float) -> Iterator[Tr
     duration = max(float((abs(trajectory.sample(begin, 1)) / joints["acceleration"]).max()), _SHORTEST)
     while begin + duration / 2 < trajectory.duration:
         brake = _run_down(trajectory, begin, duration)
-        if limit_shares(joints, quintics(brake)).max() <= 1:
+        if limit_shares(joints, brake.curve).max() <= 1:
             yield brake
         duration *= _GROWTH
 

@@ -11,7 +11,7 @@ from stride_ros.collision.workcell import Workcell
 from stride_ros.simd.jit import kernel
 from stride_ros.trajectory.conformance import first_tilt
 from stride_ros.trajectory.limits import FLANGE_SPEED, KINDS, limit_shares
-from stride_ros.trajectory.quintics import Quintics, interpolate
+from stride_ros.trajectory.quintics import Quintics, at_rest
 from stride_ros.trajectory.sweep import TOUCHING, first_contact
 from stride_ros.trajectory.trajectory import Trajectory
 
@@ -31,19 +31,14 @@ class Fault:
 
 def touching(cell: Workcell, q: Floats) -> tuple[str, str] | None:
     """Name a pair that is in contact at these joint positions."""
-    time, part, other = first_contact(cell.space, _at_rest(q), TOUCHING)
+    time, part, other = first_contact(cell.space, at_rest(np.array(q, float)), TOUCHING)
     return cell.pair_names(part, other) if time >= 0 else None
 
 
 def tilted(cell: Workcell, q: Floats) -> bool:
     """Whether these joint positions lack an attitude that the cell's motions have to keep."""
-    space = cell.space
-    return bool(len(space.attitudes)) and first_tilt(space.arm.joints, space.attitudes, _at_rest(q)) >= 0
-
-
-def _at_rest(q: Floats) -> Quintics:
-    rest = np.zeros((1, len(q)))
-    return interpolate(np.zeros(1), rest + q, rest, rest)
+    joints, attitudes = cell.space.arm.joints, cell.space.attitudes
+    return bool(len(attitudes)) and first_tilt(joints, attitudes, at_rest(np.array(q, float))) >= 0
 
 
 def find_fault(cell: Workcell, trajectory: Trajectory, clearance: float = CLEARANCE) -> Fault | None:
@@ -52,7 +47,7 @@ def find_fault(cell: Workcell, trajectory: Trajectory, clearance: float = CLEARA
     points = trajectory.times, trajectory.positions, trajectory.velocities, trajectory.accelerations
     if not _well_formed(*points):
         return Fault("points must be finite and 1 ms apart or more, from time 0, with both ends at rest")
-    curve = interpolate(*points)
+    curve = trajectory.curve
     if (joint := _joint_past_bounds(joints, curve, trajectory.positions)) >= 0:
         return Fault(f"{names[joint]} may leave [{joints[joint]['lower']:g}, {joints[joint]['upper']:g}]")
     shares = limit_shares(joints, curve)

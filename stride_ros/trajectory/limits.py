@@ -8,7 +8,7 @@ from stride_ros.arrays import Floats, Records
 from stride_ros.robot.dynamics import GRAVITY, flange_share, inverse_dynamics, speed_limit
 from stride_ros.robot.kinematics import base_frame, forward
 from stride_ros.simd.jit import inline, kernel
-from stride_ros.simd.lanes import WIDTH, Lanes, following, highest, lane_numbers, spread, stack, where
+from stride_ros.simd.lanes import WIDTH, Lanes, following, highest, lane, lane_numbers, spread, stack, where
 from stride_ros.trajectory.quintics import Quintics, quintic, travel
 
 KINDS = "velocity", "acceleration", "jerk", "torque", "torque rate", "flange speed"
@@ -65,8 +65,8 @@ def limit_shares(joints: Records, curve: Quintics) -> Floats:
 
 
 @kernel
-def holding_torques(joints: Records, q: Floats) -> Floats:
-    """The size of the torque that each joint needs to keep the arm still."""
+def overloaded_joint(joints: Records, q: Floats) -> tuple[int, float]:
+    """The first joint that cannot keep the arm still, or -1; and the size of the torque that it needs."""
     dof, zero = len(joints), spread(0.0)
     lanes, rest, torque, frames = (
         stack(zero, dof),
@@ -78,10 +78,10 @@ def holding_torques(joints: Records, q: Floats) -> Floats:
         lanes[j], rest[j] = spread(q[j]), zero
     forward(joints, lanes, frames)
     inverse_dynamics(joints, frames, rest, rest, GRAVITY, torque)
-    found = np.empty(dof)
     for j in range(dof):
-        found[j] = highest(abs(torque[j]))
-    return found
+        if not abs(lane(torque[j], 0)) <= joints[j].torque:  # NaN, from an overflow, must fail too.
+            return j, abs(float(lane(torque[j], 0)))
+    return -1, 0.0
 
 
 @kernel

@@ -58,7 +58,7 @@ def _bound(c: Floats, duration: float, bounds: Floats) -> None:
         for order in range(4):
             for i in range(6 - order):
                 value = 0.0
-                for k in range(6):
+                for k in range(order, order + i + 1):
                     value += _BERNSTEIN[order, i, k] * local[k]
                 if order == 0:
                     bounds[0], bounds[1] = min(bounds[0], value), max(bounds[1], value)
@@ -69,13 +69,15 @@ def _bound(c: Floats, duration: float, bounds: Floats) -> None:
 
 @kernel
 def interpolate(times: Floats, q: Floats, v: Floats, a: Floats) -> Quintics:
-    """Join (N, dof) points. A lone point stands still for a second."""
-    if len(times) == 1:
-        times = np.array([0.0, 1.0])
-    shape = len(times) - 1, q.shape[1]
+    """Join (N, dof) points, on a clock that starts at the first. A lone point stands still for a second."""
+    clock = np.empty(max(len(times), 2))
+    clock[1] = 1.0
+    for n in range(len(times)):
+        clock[n] = times[n] - times[0]
+    shape = len(clock) - 1, q.shape[1]
     coefficients, bounds = np.empty((*shape, 6)), np.empty((*shape, 5))
     for n in range(shape[0]):
-        h, m = times[n + 1] - times[n], min(n + 1, len(q) - 1)
+        h, m = clock[n + 1] - clock[n], min(n + 1, len(q) - 1)
         for j in range(shape[1]):
             c = coefficients[n, j]
             c[0], c[1], c[2] = q[n, j], v[n, j] * h, a[n, j] * h * h / 2
@@ -86,7 +88,17 @@ def interpolate(times: Floats, q: Floats, v: Floats, a: Floats) -> Quintics:
             )
             c[3], c[4], c[5] = 10 * dq - 4 * dv + da / 2, -15 * dq + 7 * dv - da, 6 * dq - 3 * dv + da / 2
             _bound(c, h, bounds[n, j])
-    return Quintics(times, coefficients, bounds)
+    return Quintics(clock, coefficients, bounds)
+
+
+@kernel
+def at_rest(q: Floats) -> Quintics:
+    """Stand still at (dof,) joint positions for a second."""
+    clock, coefficients, bounds = np.zeros(2), np.zeros((1, len(q), 6)), np.zeros((1, len(q), 5))
+    clock[1] = 1.0
+    for j in range(len(q)):
+        coefficients[0, j, 0] = bounds[0, j, 0] = bounds[0, j, 1] = q[j]
+    return Quintics(clock, coefficients, bounds)
 
 
 @inline

@@ -13,7 +13,6 @@ from stride_ros.arrays import Floats, Records
 from stride_ros.errors import InvalidInput
 from stride_ros.files import values
 from stride_ros.trajectory.limits import limit_shares
-from stride_ros.trajectory.quintics import Quintics, interpolate
 from stride_ros.trajectory.trajectory import Trajectory
 
 LONGEST = 600.0
@@ -97,14 +96,6 @@ def uniform_spline(control: Floats, gap: float) -> tuple[Floats, Floats, Floats,
     return times, padded[1:-1] + bend / 6, (padded[2:] - padded[:-2]) / (2 * gap), bend / gap**2
 
 
-def quintics(trajectory: Trajectory) -> Quintics:
-    """The curve, on a clock that starts at its first point."""
-    times = trajectory.times - trajectory.times[0]
-    rows = trajectory.positions, trajectory.velocities, trajectory.accelerations
-    times.flags.writeable = False  # As the rows are; another mix of array types would be compiled anew.
-    return interpolate(times, *rows)
-
-
 def resampled(
     trajectory: Trajectory, times: Floats, at: Floats, rate: Floats | float = 1.0, gain: Floats | float = 0.0
 ) -> Trajectory:
@@ -134,7 +125,7 @@ def stretched(trajectory: Trajectory, factor: float) -> Trajectory:
 def within_limits(joints: Records, trajectory: Trajectory) -> Trajectory | None:
     """The trajectory, slowed evenly if it must be; None if no slowing will do."""
     for _ in range(24):
-        shares = limit_shares(joints, quintics(trajectory)).max(axis=1)
+        shares = limit_shares(joints, trajectory.curve).max(axis=1)
         if shares.max() <= 1:
             return trajectory
         velocity, acceleration, jerk, torque, torque_rate, flange = shares.tolist()

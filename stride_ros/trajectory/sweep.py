@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from stride_ros.collision.exact import carrier, distance, rough_distance, seen_from
 from stride_ros.collision.space import Space
-from stride_ros.robot.kinematics import base_frame, forward
+from stride_ros.robot.kinematics import base_frame, forward, zero_vector
 from stride_ros.scene.sdf import enclosing_box, overlapping
 from stride_ros.simd.frames import frame_lane, place
 from stride_ros.simd.jit import inline, inner, kernel
@@ -194,13 +194,16 @@ def first_contact(space: Space, curve: Quintics, clearance: float) -> tuple[floa
         length += travel(curve, segment)
     count = int(length / _FIRST_STEP) + 1
     step, window = duration / count, windows[1]
+    # For each part, a ball in the base frame that holds it throughout each interval.
+    centres, radii = stack(zero_vector(), len(arm.parts)), stack(spread(0.0), len(arm.parts))
     for first in range(0, count, _INTERVALS):
         span = first * step, step, min(_INTERVALS, count - first)
         _look(space, curve, first * step, step, window)
         for p in range(len(arm.parts)):
             part = arm.parts[p]
             centre, radius = _swept_ball(place(window.frames[part.frame], read(part.centre, 0)), part.radius)
-            low, high = enclosing_box(centre, radius + _stray(space, window, part, 0) + clearance)
+            centres[p], radii[p] = centre, radius + _stray(space, window, part, 0)
+            low, high = enclosing_box(centre, radii[p] + clearance)
             for block in range(len(world.bounds)):
                 near = overlapping(world, block, low, high) & space.watched[part.body, block]
                 while near:
@@ -212,7 +215,11 @@ def first_contact(space: Space, curve: Quintics, clearance: float) -> tuple[floa
         for pair in range(len(arm.pairs)):
             still, moving = arm.bodies[arm.pairs[pair, 0]], arm.bodies[arm.pairs[pair, 1]]
             for p in range(moving.first_part, moving.last_part):
-                for other in range(len(world.shapes) + still.first_part, len(world.shapes) + still.last_part):
+                for s in range(still.first_part, still.last_part):
+                    apart, reach = centres[p] - centres[s], radii[p] + radii[s] + clearance
+                    if bits(dot(apart, apart) > reach * reach) == (1 << WIDTH) - 1:
+                        continue
+                    other = len(world.shapes) + s
                     time = _pair_contact(space, curve, windows, span, (p, other), clearance)
                     if time >= 0:
                         return time, p, other

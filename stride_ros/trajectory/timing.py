@@ -13,7 +13,6 @@ import numpy as np
 from stride_ros.arrays import Floats, Records
 from stride_ros.simd.jit import inner, kernel
 from stride_ros.trajectory import limits
-from stride_ros.trajectory.quintics import interpolate
 from stride_ros.trajectory.splines import evaluate, path_basis, spline_point
 from stride_ros.trajectory.topp import fastest_rates
 from stride_ros.trajectory.trajectory import Trajectory
@@ -36,20 +35,22 @@ def time_path(
     smoothing, best, shortest = 1.0, None, _LONGEST_MOTION
     for _ in range(3):
         knots, control = _round_off(basis.knots, path, rates, ramps, smoothing, stride)
-        stretch, roughness = _stretch(joints, knots, control)
-        if stretch * knots[-1] < shortest:
-            best, shortest = (knots * stretch, control), stretch * knots[-1]
-        if (roughness - 1) * knots[-1] < 0.003:
+        duration, (stretch, roughness) = knots.item(-1), _stretch(joints, knots, control)
+        if stretch * duration < shortest:
+            best, shortest = (knots, control, stretch), stretch * duration
+        if (roughness - 1) * duration < 0.003:
             break
         smoothing *= 1.03 * roughness
-    return best and Trajectory(names, *_points(*best))
+    return best and Trajectory.unchecked(names, *_points(*best))
 
 
 def _stretch(joints: Records, knots: Floats, control: Floats) -> tuple[float, float]:
     """By how much to slow the spline to hold every limit, and its share of jerk or torque rate."""
     stretch = 1.0
     for _ in range(16):
-        shares = limits.limit_shares(joints, interpolate(*_points(knots * stretch, control)))
+        shares = limits.limit_shares(
+            joints, Trajectory.unchecked((), *_points(knots, control, stretch)).curve
+        )
         velocity, acceleration, jerk, torque, torque_rate, flange = shares.max(axis=1).tolist()
         if torque <= 0.999:
             needed = max(velocity, acceleration**0.5, jerk ** (1 / 3), torque_rate, flange)
@@ -61,11 +62,11 @@ def _stretch(joints: Records, knots: Floats, control: Floats) -> tuple[float, fl
 
 
 @kernel
-def _points(knots: Floats, control: Floats) -> tuple[Floats, Floats, Floats, Floats]:
-    """The spline at its knots, which are first rounded to the nanoseconds that a message can hold."""
+def _points(knots: Floats, control: Floats, stretch: float) -> tuple[Floats, Floats, Floats, Floats]:
+    """The spline at its knots, stretched and then rounded to the nanoseconds that a message can hold."""
     whole = np.empty(len(knots))
     for i in range(len(knots)):
-        whole[i] = np.rint(knots[i] * 1e9) / 1e9
+        whole[i] = np.rint(knots[i] * stretch * 1e9) / 1e9
     values = evaluate(whole, control, whole[3:-3])
     for j in range(control.shape[1]):  # Exactly, not just to rounding.
         values[0, 0, j], values[0, -1, j] = control[0, j], control[-1, j]

@@ -18,6 +18,7 @@ from stride_ros.files import values
 from stride_ros.files.atomic import write_atomically
 from stride_ros.files.documents import FilePath, read_yaml
 from stride_ros.files.fields import Message, convert
+from stride_ros.trajectory.quintics import Quintics, interpolate
 from stride_ros.trajectory.trajectory_message import NANOSECONDS, read_trajectory, write_trajectory
 
 _LONGEST = 1e6  # [s] Up to here a float holds every nanosecond.
@@ -57,6 +58,20 @@ class Trajectory:
             fields[key] = rows = values.array(fields[key], key)
             if rows.shape != shape:
                 raise InvalidInput(f"{key} must have shape {shape}, one row for each time, not {rows.shape}")
+
+    @classmethod
+    def unchecked(cls, joint_names: tuple[str, ...], *arrays: Floats) -> Trajectory:
+        """Take over four arrays that a kernel has just made, and that the certificate has yet to see."""
+        result = object.__new__(cls)
+        for array in arrays:
+            array.setflags(write=False)
+        result.__dict__.update(zip(cls.__match_args__, (joint_names, *arrays), strict=True))
+        return result
+
+    @property
+    def curve(self) -> Quintics:
+        """The controller's quintics as kernels read them, on a clock that starts at the first point."""
+        return interpolate(self.times, self.positions, self.velocities, self.accelerations)
 
     @property
     def duration(self) -> float:
