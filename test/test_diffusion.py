@@ -1,6 +1,7 @@
 """The prior: its geometry, its two back ends, its file and its training."""
 
 import dataclasses
+
 import numpy as np
 import pytest
 import torch
