@@ -2,21 +2,21 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
 
-from stride_ros.arrays import Bools, Floats, Ints
+from stride_ros.arrays import Floats, Ints
 from stride_ros.robot.decomposition import split_triangles
+from stride_ros.scene.grids import signed_distances
 from stride_ros.simd.jit import kernel
-from stride_ros.simd.vectors import cross, dot, read
 
 STEERED = 1.4
 """The grid of a cloud or a room ends this far from the base [m]. What lies beyond is only checked."""
 FINEST_CELL, COARSEST_CELL = 0.006, 0.03  # m
 MOST_CELLS = 200_000
 GRID_BORDER = 0.04  # m
+_NUMBER = 2**32 - 1
 
 
 @dataclass(frozen=True)
@@ -46,29 +46,45 @@ def steered_box(low: Floats, high: Floats, base: Floats) -> tuple[Floats, Floats
 
 def index_mesh(vertices: Floats, triangles: Ints, base: Floats) -> MeshIndex:
     """`base` is where the arm stands in the mesh's frame."""
-    used = vertices[np.flatnonzero(np.bincount(triangles.ravel()))]
-    low, high = used.min(axis=0), used.max(axis=0)
+    used = vertices.T.compress(np.bincount(triangles.ravel()) > 0, axis=1)
+    low, high = used.min(axis=1), used.max(axis=1)
     is_room = (high - low).max() > 2 * STEERED
     near_low, near_high = steered_box(low, high, base) if is_room else (low, high)
     centre, near_half = (near_low + near_high) / 2, (near_high - near_low) / 2
-    corners = near = (vertices - centre).astype(np.float32)[triangles]
+    corners = near = (vertices - centre).astype(np.float32).take(triangles, axis=0)
     for axis in range(3 * is_room):
         edge = near_half[axis] + GRID_BORDER / 2
         near = split_triangles(split_triangles(near, axis, edge)[0], axis, -edge)[1]
-    leaves, half = corners[_leaf_order(corners)], np.maximum(high - centre, centre - low)
+    leaves, half = corners.take(_leaf_order(corners), axis=0), np.maximum(high - centre, centre - low)
     return MeshIndex(centre, half, leaves, tree_boxes(leaves, 0.0), *_distance_grid(near, near_half))
 
 
 def _leaf_order(corners: Floats) -> Ints:
     """Halve the triangles again and again, each time across the direction in which they spread most."""
     order = np.resize(np.arange(len(corners)), 1 << max(1, (len(corners) - 1).bit_length()))
-    centres = np.ascontiguousarray((corners[:, 0] + corners[:, 1] + corners[:, 2]).T)
+    centres = corners[:, 0] + corners[:, 1] + corners[:, 2]
     for level in range(len(order).bit_length() - 4):
         groups = order.reshape(1 << level, -1)
-        some = centres[:, groups[:, :: max(1, groups.shape[1] // 32)]]
-        keys = centres[np.ptp(some, axis=2).argmax(axis=0)[:, None], groups]
-        order = np.take_along_axis(groups, keys.argpartition(groups.shape[1] // 2, axis=1), axis=1).ravel()
-    return order
+        _rank(centres, groups)
+        groups.partition(groups.shape[1] // 2)
+    return order & _NUMBER
+
+
+@kernel
+def _rank(centres: Floats, groups: Ints) -> None:
+    """Above each triangle's number, write its place along the axis on which its group spreads most."""
+    for group in groups:
+        axis, least, spread = 0, 0.0, 1e-30
+        for other in range(3):
+            low, high = np.inf, -np.inf
+            for n in range(0, len(group), max(1, len(group) // 32)):
+                value = centres[group[n] & _NUMBER, other]
+                low, high = min(low, value), max(high, value)
+            if high - low > spread:
+                axis, least, spread = other, low, high - low
+        for n in range(len(group)):
+            share = min(1.0, max(0.0, (centres[group[n] & _NUMBER, axis] - least) / spread))
+            group[n] = int(share * 2**30) << 32 | group[n] & _NUMBER
 
 
 @kernel
@@ -97,40 +113,10 @@ def tree_boxes(leaves: Floats, radius: float) -> Floats:
 
 
 def _distance_grid(corners: Floats, half: Floats) -> tuple[Floats, float]:
-    from scipy import ndimage
-
     sides = 2 * (half + GRID_BORDER)
     cell = FINEST_CELL
     while np.prod(counts := np.ceil(sides / cell).astype(int) + 3) > MOST_CELLS and cell < COARSEST_CELL:
         cell *= 1.1
     if not len(corners):
         return np.full(counts, STEERED, np.float32), cell
-    touched, surface = np.zeros(counts, bool), np.zeros((*counts, 3), np.float32)
-    _mark_surface((corners / cell + (counts - 1) / 2).astype(np.float32), touched, surface)
-    nearest = ndimage.distance_transform_edt(~touched, return_distances=False, return_indices=True)
-    distance = np.linalg.norm(surface[tuple(nearest)] - np.moveaxis(np.indices(counts), 0, -1), axis=-1)
-    spaces = ndimage.label(~touched)[0]
-    closed_off = ~touched & (spaces != spaces[0, 0, 0])
-    return (np.where(closed_off, -cell, cell) * distance).astype(np.float32), cell
-
-
-@kernel
-def _mark_surface(corners: Floats, touched: Bools, surface: Floats) -> None:
-    """Keep, for each cell that the surface crosses, a surface point near its centre. Lengths are in cells."""
-    for t in range(len(corners)):
-        a, b, c = read(corners, t, 0), read(corners, t, 1), read(corners, t, 2)
-        for _ in range(2):
-            if dot(b - a, b - a) < max(dot(c - b, c - b), dot(a - c, a - c)):
-                a, b, c = b, c, a
-        normal, base = cross(b - a, c - a), math.sqrt(dot(b - a, b - a)) + 1e-9
-        rows, columns = int(2 * math.sqrt(dot(normal, normal)) / base) + 1, int(2 * base) + 1
-        for row in range(rows + 1):
-            left, right = a + (c - a) * (row / rows), b + (c - b) * (row / rows)
-            for column in range(columns + 1):
-                point = left + (right - left) * (column / columns)
-                i, j, k = int(point.x + 0.5), int(point.y + 0.5), int(point.z + 0.5)
-                kept = read(surface, i, j, k)
-                new = (point.x - i) ** 2 + (point.y - j) ** 2 + (point.z - k) ** 2
-                if not touched[i, j, k] or new < (kept.x - i) ** 2 + (kept.y - j) ** 2 + (kept.z - k) ** 2:
-                    touched[i, j, k] = True
-                    surface[i, j, k, 0], surface[i, j, k, 1], surface[i, j, k, 2] = point.x, point.y, point.z
+    return signed_distances(corners, tuple(counts), cell), cell
