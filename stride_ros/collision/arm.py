@@ -137,8 +137,22 @@ def _held_geometry(shapes: tuple[Shape, ...]) -> tuple[LinkGeometry, Floats]:
         centres.append(
             [*_ball(np.concatenate(placed), np.zeros(1))[0], 1] if isinstance(shape, Mesh) else pose[:, 3]
         )
-    moments = np.array(centres).T @ np.array(centres) / len(shapes)
-    return LinkGeometry(tuple(hulls), geometry.fit_spheres(hulls)), moments
+    if len(shapes) == 1:
+        own = fitted(shape)
+        spheres = np.hstack([own[:, :3] @ pose[:3, :3].T + pose[:3, 3], own[:, 3:]])
+    else:
+        spheres = geometry.fit_spheres(hulls)
+    return LinkGeometry(tuple(hulls), spheres), np.array(centres).T @ np.array(centres) / len(shapes)
+
+
+def fitted(shape: Shape) -> Floats:
+    """A shape's spheres in its own frame. They are kept, as each grasp holds it a little differently."""
+    return _fitted(tuple(hull.tobytes() for hull in shape_hulls(shape)))
+
+
+@lru_cache(maxsize=64)
+def _fitted(hulls: tuple[bytes, ...]) -> Floats:
+    return geometry.fit_spheres([np.frombuffer(hull).reshape(-1, 3) for hull in hulls])
 
 
 def shape_hulls(shape: Shape) -> Sequence[Floats]:

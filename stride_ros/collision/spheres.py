@@ -11,6 +11,7 @@ from stride_ros.collision.arm import Arm
 from stride_ros.collision.attitude import attitude_distance
 from stride_ros.collision.space import Space
 from stride_ros.robot.kinematics import base_frame, forward, gather, joint_load, zero_vector
+from stride_ros.scene.packed import CYLINDER
 from stride_ros.scene.sdf import enclosing_box, into_shape, overlapping, signed_distance
 from stride_ros.simd.frames import Frame, place, read_frame, relative, rotate
 from stride_ros.simd.jit import inline, inner, kernel
@@ -66,6 +67,14 @@ def _add_wrench(wrenches: Stack, index: int, frame: Frame, force: Vector, moment
 
 
 @inline
+def _is_far(shape: Any, point: Vector, reach: float) -> bool:
+    """A quick test by the shape's box, for those whose signed distance is exact."""
+    half = read(shape.half, 0)
+    outside = larger(abs(point.x) - half.x, larger(abs(point.y) - half.y, abs(point.z) - half.z))
+    return bool(shape.kind <= CYLINDER and not bits(outside < reach))
+
+
+@inline
 def _body_cost(
     space: Space, number: int, frame: Frame, centre: Vector, hinge: Hinge, wrenches: Stack
 ) -> tuple[Lanes, Lanes]:
@@ -78,19 +87,26 @@ def _body_cost(
         while near:
             shape = world.shapes[block * WIDTH + first_bit(near)]
             near &= near - 1
-            if not bits(signed_distance(shape, world.cells, into_shape(shape, centre))[0] < reach):
+            point = into_shape(shape, centre)
+            if _is_far(shape, point, reach) or not bits(
+                signed_distance(shape, world.cells, point)[0] < reach
+            ):
                 continue
             local = relative(read_frame(shape.frame), frame)
-            force, moment = zero_vector(), zero_vector()
+            force, moment, pushed = zero_vector(), zero_vector(), False
             for s in range(body.first, body.last):
                 point = place(local, read(spheres, s))
+                if _is_far(shape, point, spheres[s, 3] + np.float32(hinge.soft)):
+                    continue
                 distance, normal = signed_distance(shape, world.cells, point)
                 distance -= spheres[s, 3]
                 if bits(distance < hinge.soft):
                     value, slope = _penalty(hinge, distance)
                     cost, clearance = cost + value, smaller(distance, clearance)
                     force, moment = force + normal * slope, moment + cross(point, normal * slope)
-            _add_wrench(wrenches, body.frame, read_frame(shape.frame), force, moment)
+                    pushed = True
+            if pushed:
+                _add_wrench(wrenches, body.frame, read_frame(shape.frame), force, moment)
     return cost, clearance
 
 

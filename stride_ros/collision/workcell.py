@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
 
 import numpy as np
 import pinocchio as pin
@@ -22,6 +21,7 @@ from stride_ros.scene.shapes import Shape, moved
 from stride_ros.simd.lanes import WIDTH
 
 _LARGEST = 1000.0  # m across: single precision misplaces the surface of a larger shape by 0.1 mm or more
+_MOST_PACKED = 4
 
 
 def _locate(robot: Robot, scene: Scene, name: str) -> tuple[str, Pose]:
@@ -125,7 +125,11 @@ def build_workcell(
             carried[item.name] = _held_again(carried[item.name], item)
     loads = tuple(carried.values())
     arm, body_names = build_arm(robot, state.others, loads, scene.contact_rules)
-    world, shape_names, shapes, watched = _surroundings(scene, scene_state, body_names, frozenset(carried))
+    if (packed := scene.packed.get(key := (scene_state, body_names, frozenset(carried)))) is None:
+        if len(scene.packed) >= _MOST_PACKED:
+            scene.packed.clear()
+        packed = scene.packed[key] = _surroundings(scene, *key)
+    world, shape_names, shapes, watched = packed
     return Workcell(Space(arm, world, watched), state, scene, body_names, shape_names, shapes, loads)
 
 
@@ -161,7 +165,6 @@ def _held_again(known: HeldObject, item: HeldObject) -> HeldObject:
     return HeldObject(known.name, known.link, known.shapes, known.touch_links, max(known.weight, item.weight))
 
 
-@lru_cache(maxsize=4)
 def _surroundings(
     scene: Scene, state: RobotState | None, body_names: tuple[str, ...], carried: frozenset[str]
 ) -> tuple[World, list[str], list[Shape], Ints]:

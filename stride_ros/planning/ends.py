@@ -56,7 +56,11 @@ class Ends:
         self._way_in: Callable[[Floats], Trajectory | None] | None = None
         self._errors: dict[int, PlanningError] = {}
         self._count = len(goals)
-        self.poses = {i: PoseTarget(cell, g) for i, g in enumerate(goals) if not isinstance(g, JointGoal)}
+        self.poses: dict[int, PoseTarget] = {}
+        for index, goal in enumerate(goals):
+            if not isinstance(goal, JointGoal):
+                clock.enter("checking")
+                self.poses[index] = PoseTarget(cell, goal)
         self._tried: dict[int, list[Floats]] = {index: [] for index in self.poses}
         self.found: list[End] = []
         for index, goal in enumerate(goals):

@@ -27,11 +27,11 @@ from stride_ros.trajectory.timing import time_path
 from stride_ros.trajectory.trajectory import standing
 
 
-def warm_up(robot: Robot, prior: Prior | None) -> None:
+def warm_up(robot: Robot, prior: Prior | None, holding: bool = True) -> None:
     """Run every stage once on a small motion. Whether the arm can really make it does not matter."""
     start, random = np.clip(0, robot.limits.lower, robot.limits.upper), np.random.default_rng(0)
-    held = HeldObject("warm-up parcel", robot.tool_link, Box((0.01, 0.01, 0.01)))
-    cell = build_workcell(robot, Scene(), dict(zip(robot.joint_names, start, strict=True)), [held])
+    held = [HeldObject("warm-up parcel", robot.tool_link, Box((0.01, 0.01, 0.01)))] * holding
+    cell = build_workcell(robot, Scene(), dict(zip(robot.joint_names, start, strict=True)), held)
     space, goal = cell.space, start + 0.1
     touching(cell, start)
     overloaded_joint(space.arm.joints, start)

@@ -41,6 +41,7 @@ class Scene:
         moving_joints: The joints that were not at rest when `joints` was measured.
         used_frames: The scene's own frames in which its file placed objects. No link may share their names.
         contact_rules: `allowed`, `contact_defaults` and `forbidden` as one hashable value.
+        packed: What planning has made of the obstacles so far, for the next plan.
     """
 
     obstacles: Sequence[Obstacle] = ()
@@ -54,6 +55,7 @@ class Scene:
     moving_joints: Sequence[str] = ()
     used_frames: Sequence[str] = ()
     contact_rules: ContactRules = field(init=False, repr=False)
+    packed: dict[Any, Any] = field(init=False, repr=False)
 
     def __post_init__(self) -> None:
         rules = contact_rules(self.allowed, self.forbidden, self.contact_defaults)
@@ -69,6 +71,7 @@ class Scene:
             moving_joints=values.names(self.moving_joints, "moving_joints"),
             used_frames=values.names(self.used_frames, "used_frames"),
             contact_rules=rules,
+            packed={},
         )
         values.distinct([obstacle.name for obstacle in self.obstacles], "the scene's obstacles")
 

@@ -119,7 +119,7 @@ class Mesh:
     def index(self) -> MeshIndex:
         return index_mesh(self.vertices, self.triangles, np.array(self.pose.inverse().position))
 
-    @property
+    @cached_property
     def convex_parts(self) -> Sequence[Floats]:
         """Hulls whose union encloses the mesh. They can take seconds, so equal meshes share them."""
         return _convex_parts(self.vertices.tobytes(), self.triangles.tobytes())

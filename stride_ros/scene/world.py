@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from stride_ros.errors import InvalidInput, UnknownName, Unsupported
+from stride_ros.errors import InvalidInput, PlanningError, UnknownName, Unsupported
 from stride_ros.files import values
 from stride_ros.files.fields import Constants, Layout, Message, each, field, frame_name, header_frame, paired
 from stride_ros.scene import shape_messages as geometry
@@ -119,6 +119,8 @@ class World:
 
     def apply(self, message: Any) -> None:
         """Carry out one CollisionObject message."""
+        if type(message) is dict and self._add_plain(message):
+            return
         message = OBJECT.check(message)
         operation = OPERATIONS.read(message["operation"]) if "operation" in message else None
         if operation == "remove" and not values.text(message.get("id", ""), "id"):
@@ -149,6 +151,21 @@ class World:
             self._append(name, frame, shapes, subframes)
         else:
             self.add(name, frame, pose, shapes, subframes)
+
+    def _add_plain(self, message: Message) -> bool:
+        """Take a new object of one primitive, the commonest kind, in half the time. Leave any other."""
+        try:
+            name, primitives, places = message["id"], message["primitives"], message["primitive_poses"]
+            if not (type(name) is str and type(primitives) is type(places) is list):
+                return False
+            (primitive,), (place,) = primitives, places
+            if len(message) - ("header" in message) > 3 or len(place) > 2 or name in self._poses:
+                return False
+            frame, pose = header_frame(message.get("header")), Pose(place["position"], place["orientation"])
+            self.add(name, frame, pose, [geometry.read_primitive(primitive, pose)], {})
+        except (LookupError, TypeError, ValueError, PlanningError):
+            return False
+        return True
 
     def _find(self, frame: str) -> Anchor | None:
         """Where a fixed frame, an object or an object's subframe is, if that is what `frame` names."""
