@@ -12,6 +12,7 @@ from stride_ros.arrays import Floats
 from stride_ros.bench.layouts import panda_spheres, scene_of, shapes_of, turned
 from stride_ros.bench.report import aligned
 from stride_ros.canonical.predictor import FramePredictor, Status
+from stride_ros.planning.states import resting
 from stride_ros.plotting.surfaces import placed
 from stride_ros.robot.robot import Robot
 from stride_ros.scene.pose import Pose
@@ -19,7 +20,7 @@ from stride_ros.scene.shapes import Box, Plane, Shape
 from stride_ros.scene.surfaces import surface_points
 from stride_ros.sim.camera import DepthCamera, looking_at
 from stride_ros.training.frame_fitting import SURFACE_POINTS, fit_frame_predictor
-from stride_ros.training.problems import reach, resting
+from stride_ros.training.problems import reach
 from stride_ros.training.scenes import random_clutter, random_scene
 
 _WHOLE, _VIEW, _OTHER = "whole surfaces", "one view", "another workcell"

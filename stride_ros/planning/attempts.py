@@ -2,41 +2,35 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
-from itertools import count
+from itertools import chain, count, cycle, islice
 
 import numpy as np
 
 from stride_ros.arrays import Floats
 from stride_ros.collision.workcell import Workcell
 from stride_ros.diffusion.prior import Prior
-from stride_ros.diffusion.sampler import Sampler, Sampling
+from stride_ros.diffusion.sampler import Sampler
 from stride_ros.errors import DeadlineExceeded, NoPathFound
 from stride_ros.planning.clock import Clock
+from stride_ros.planning.easing import easing_move, nudging_move
 from stride_ros.planning.ends import End, Ends
 from stride_ros.planning.refining import CONTROL_POINTS, Refiner
+from stride_ros.planning.relays import relay_pose, spliced
 from stride_ros.planning.result import Source
+from stride_ros.planning.rounds import BEFORE_SEARCH, Draw, Rounds
 from stride_ros.planning.search import Search
-from stride_ros.planning.tracks import easing_move
 from stride_ros.trajectory.certify import find_fault
 from stride_ros.trajectory.splines import fit_path, straight_path
 from stride_ros.trajectory.trajectory import Trajectory, joined
 
 Attempt = tuple[Trajectory | None, Source, End]
 
-_ROUNDS_BEFORE_EASING = 2
-_ROUNDS_BEFORE_SEARCH = 3
-_ROUNDS_WITHOUT_SEARCH = 100
+_ROUNDS_BEFORE_EASING, _ROUNDS_BEFORE_NUDGING, _ROUNDS_WITHOUT_SEARCH = 2, 5, 100
+_GROWTHS_BEFORE_NUDGING = 8
 _MOST_SHOWN = 16
-_SCATTERS = 1.0, 2.5, 0.0  # in turn, in the rounds that stand in for the search
-# Round by round: how to sample, how many of the samples to refine, and in how many passes at most.
-_ROUNDS = (
-    (Sampling(samples=4, levels=(0.9, 0.55), between=0, after=5), 1, 2),
-    (Sampling(samples=8, levels=(0.9, 0.65, 0.4), between=0, after=8), 2, 3),
-    (Sampling(samples=16, levels=(0.9, 0.55), between=0, after=8), 3, 4),
-)
-FIRST_BATCH = _ROUNDS[0][0].samples
+_LEG_EVALUATIONS = 15
 
 
 class Attempts:
@@ -49,19 +43,19 @@ class Attempts:
         ends: Ends,
         prior: Prior | None,
         frame_angle: float,
-        sampling: Sampling | None,
+        rounds: Rounds,
         clearance: float,
         clock: Clock,
         random: np.random.Generator,
     ) -> None:
         self._cell, self._ends, self._prior, self._clearance = cell, ends, prior, clearance
         self._clock, self._random, self.retreat = clock, random, retreat
-        self._sampling, self._frame_angle = sampling, frame_angle
+        self._rounds, self._frame_angle = rounds, frame_angle
         self.start = np.array(retreat.positions[-1] if retreat else cell.start.q)
         self.paths: list[Floats] = []
         """The control points of the first paths that were sampled."""
         self._refiners: dict[End, Refiner] = {}
-        self._samplers: dict[End, Sampler] = {}
+        self._samplers: dict[Refiner, Sampler] = {}
 
     def first_success(self, fallback: bool) -> tuple[Trajectory, Source, End]:
         try:
@@ -89,47 +83,61 @@ class Attempts:
         return f"; on the last try, {faults[-1].text}" if faults else ""
 
     def _in_order(self, fallback: bool) -> Iterator[Attempt]:
-        ends = self._ends
+        ends, rounds = self._ends, self._rounds
         ends.first()
-        rounds = _ROUNDS_BEFORE_SEARCH if fallback else _ROUNDS_WITHOUT_SEARCH
-        for number in range(rounds):
+        later = () if fallback else islice(cycle(rounds[BEFORE_SEARCH:] or [()]), _ROUNDS_WITHOUT_SEARCH)
+        for number, draws in enumerate(chain(rounds[:BEFORE_SEARCH], later)):
             if number:
                 self._more_ends(2)
             if number == _ROUNDS_BEFORE_EASING:
-                self._ease()
+                self._ease(easing_move)
+            if number == _ROUNDS_BEFORE_NUDGING:
+                self._ease(partial(nudging_move, random=self._random))
             # An end that has not been tried is likelier than another go at one that has failed.
-            fresh = [end for end in ends.found if end not in self._refiners]
-            for end in fresh[:2] or [ends.found[number % len(ends.found)]]:
-                if end not in self._refiners:
-                    yield (
-                        self.refiner(end).direct(straight_path(self.start, end.q, CONTROL_POINTS)),
-                        "direct",
-                        end,
-                    )
-                yield from self._sampled(end, number)
+            for end in [end for end in ends.found if end not in self._refiners][:2]:
+                yield (
+                    self.refiner(end).direct(straight_path(self.start, end.q, CONTROL_POINTS)),
+                    "direct",
+                    end,
+                )
+                yield from self._drawn(end, rounds[0], fallback)
+            if number:
+                yield from self._drawn(ends.found[(number - 1) % len(ends.found)], draws, fallback)
         if fallback:
             yield from self._searched()
 
-    def _sampled(self, end: End, number: int) -> Iterator[Attempt]:
-        if not (sampler := self.sampler(end)):
-            return
-        refiner = self.refiner(end)
-        sampling, kept, passes = _ROUNDS[min(number, len(_ROUNDS) - 1)]
-        scatter = _SCATTERS[number % len(_SCATTERS)] if number >= _ROUNDS_BEFORE_SEARCH else 0.0
-        paths = sampler.sample(self._sampling or sampling, refiner.guide, self._random, scatter)
-        self.paths += paths[: _MOST_SHOWN - len(self.paths)]
-        for path in paths[:kept]:
-            yield refiner.finish(path, passes), "diffusion", end
+    def _drawn(self, end: End, draws: tuple[Draw, ...], fallback: bool) -> Iterator[Attempt]:
+        for draw in draws:
+            if draw.sampling or fallback:
+                paths = self._paths(end, draw)
+                if draw.sampling:
+                    self.paths += paths[: _MOST_SHOWN - len(self.paths)]
+                for path in paths[: draw.kept]:
+                    trajectory = self.refiner(end).finish(path, draw.passes)
+                    yield trajectory, "diffusion" if draw.sampling else "search", end
+
+    def _paths(self, end: End, draw: Draw) -> list[Floats]:
+        if draw.relay is None:
+            return self._proposed(self.refiner(end), draw)
+        if (relay := relay_pose(self._cell, self.start, end.q, draw.relay, self._random)) is None:
+            return self._proposed(self.refiner(end), draw) if draw.sampling else []
+        legs = []
+        for start, goal in (self.start, relay), (relay, end.q):
+            refiner = Refiner(self._cell, start, goal, self._clock, self._clearance)
+            legs.append(self._proposed(refiner, draw)[0])
+            refiner.guide(legs[-1], _LEG_EVALUATIONS)
+        return [spliced(legs)]
+
+    def _proposed(self, refiner: Refiner, draw: Draw) -> list[Floats]:
+        if draw.sampling and (sampler := self._sampler(refiner)):
+            return sampler.sample(draw.sampling, refiner.guide, self._random, draw.scatter)
+        return [straight_path(refiner.start, refiner.goal, CONTROL_POINTS)]
 
     def _searched(self) -> Iterator[Attempt]:
-        first = self._ends.found[0]
-        yield (
-            self.refiner(first).finish(straight_path(self.start, first.q, CONTROL_POINTS)),
-            "search",
-            first,
-        )
         goals: list[End] = []
         for number in count(1):
+            if number == _GROWTHS_BEFORE_NUDGING and self._ease(partial(nudging_move, random=self._random)):
+                goals = []
             if not goals or (self._ends.has_poses and number.bit_count() == 1 and number >= 8):
                 self._more_ends(4)
                 if self._ends.found[:64] != goals:
@@ -141,13 +149,17 @@ class Attempts:
                 for size in CONTROL_POINTS, 2 * CONTROL_POINTS:
                     yield self.refiner(end).finish(fit_path(waypoints, size)), "search", end
 
-    def _ease(self) -> None:
-        """Spheres cannot steer through a gap of a millimetre or two, but a straight move can pass it."""
-        move = partial(easing_move, self._cell, clearance=self._clearance, clock=self._clock)
+    def _ease(self, way: Callable[..., Trajectory | None]) -> bool:
+        """Join each tight end to open space by a move of this kind. Return whether any end changed."""
+        move, before = (
+            partial(way, self._cell, clearance=self._clearance, clock=self._clock),
+            self._ends.found,
+        )
         self._ends.ease(partial(move, into=True))
         if not self.retreat and (retreat := move(self.start, into=False)):
-            self.retreat, self.start = retreat, np.array(retreat.positions[-1])
-            self._refiners, self._samplers = {}, {}
+            self.retreat, self.start, self._refiners = retreat, np.array(retreat.positions[-1]), {}
+            return True
+        return self._ends.found != before
 
     def _more_ends(self, keep: int) -> None:
         if self._ends.has_poses:
@@ -160,11 +172,15 @@ class Attempts:
 
     def sampler(self, end: End) -> Sampler | None:
         """None without a prior."""
+        return self._sampler(self.refiner(end))
+
+    def _sampler(self, refiner: Refiner) -> Sampler | None:
         if not self._prior:
             return None
         self._clock.enter("sampling")
-        if end not in self._samplers:
+        if refiner not in self._samplers:
             space = self._cell.space._replace(attitudes=self._cell.space.attitudes[:0])
-            room = self.refiner(end).end_room
-            self._samplers[end] = Sampler(self._prior, space, self.start, end.q, room, self._frame_angle)
-        return self._samplers[end]
+            self._samplers[refiner] = Sampler(
+                self._prior, space, refiner.start, refiner.goal, refiner.end_room, self._frame_angle
+            )
+        return self._samplers[refiner]

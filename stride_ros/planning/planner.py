@@ -26,6 +26,7 @@ from stride_ros.planning.locating import locate, workcell_shapes
 from stride_ros.planning.objectives.objective import INDIFFERENT, Score, as_objective
 from stride_ros.planning.request import Request
 from stride_ros.planning.result import PriorKind, Result, Stage
+from stride_ros.planning.rounds import choose_rounds
 from stride_ros.planning.seeding import generator
 from stride_ros.planning.states import check_start, start_cell
 from stride_ros.planning.tracks import Track, straight_move
@@ -63,13 +64,13 @@ class Planner:
     ) -> None:
         if not (sampling is None or isinstance(sampling, Sampling)):
             raise values.wrong("sampling", "a Sampling", sampling)
-        self.sampling = sampling
         self.fallback = values.flag(fallback, "fallback")
         self.clearance = values.number(clearance, "clearance")
         if not 0.001 <= self.clearance <= 0.1:
             raise values.wrong("clearance", "between 0.001 and 0.1 m", clearance)
         self.robot = robot if isinstance(robot, Robot) else Robot.load(robot)
         self.prior = None if prior is None else find_prior(prior, self.robot)
+        self.rounds = choose_rounds(bool(self.prior), sampling)
         warm_up(self.robot, self.prior)
         self.frames: FramePredictor | None = None
         """Finds the frame of a workcell's prior in any points."""
@@ -135,7 +136,7 @@ class Planner:
         ends = Ends(cell, request.goals, random, clock, approach)
         frame = frame if frame and self.frames else self.locate(scene)
         prior, kind, angle = self._choose_prior(frame)
-        attempts = Attempts(cell, retreat, ends, prior, angle, self.sampling, self.clearance, clock, random)
+        attempts = Attempts(cell, retreat, ends, prior, angle, self.rounds, self.clearance, clock, random)
         trajectory, source, end = attempts.first_success(self.fallback)
         result = Result(
             trajectory, source, end.index, clock.timings(), angle, frame, kind, _samples=attempts.paths

@@ -48,6 +48,11 @@ def named_joints(robot: Robot, joints: Joints, what: str) -> Mapping[str, float]
     return dict(zip(names, joints, strict=True))
 
 
+def resting(robot: Robot) -> Mapping[str, float]:
+    """The arm's first named state, or else zero."""
+    return {**dict.fromkeys(robot.joint_names, 0.0), **next(iter(robot.named_states.values()), {})}
+
+
 def start_joints(robot: Robot, scene: Scene, start: Joints | None) -> dict[str, float]:
     """The request's start, filled in from the scene, and within the joint bounds."""
     given = {} if start is None else named_joints(robot, start, "the start")

@@ -9,7 +9,6 @@ import numpy as np
 import pinocchio as pin
 
 from stride_ros.arrays import Floats
-from stride_ros.collision.spheres import clearances
 from stride_ros.collision.workcell import Workcell
 from stride_ros.errors import InvalidInput, LineBlocked
 from stride_ros.planning.clock import Clock
@@ -30,7 +29,6 @@ TOLERANCE = 0.001
 _SPACING = 0.003  # m
 _CORNER = np.cos(0.35)  # The arm stops where the track turns by more than this.
 _MOST_POSES = 10_000
-_EASING = 0.04, 0.08, 0.12  # m
 
 
 class Track:
@@ -151,21 +149,6 @@ def straight_move(
     gone, length = (1e3 * share * float(np.linalg.norm(line.shift)) for share in (track.share(count), 1))
     name, end = ("approach", "goal") if into else ("retreat", "start")
     raise LineBlocked(f"the {length:.0f} mm {name} is blocked {gone:.0f} mm from the {end}: {track.reason}")
-
-
-def easing_move(cell: Workcell, q: Floats, into: bool, clearance: float, clock: Clock) -> Trajectory | None:
-    """If `q` is tight, as a grasp is, a short move along the tool's axis that joins it to open space."""
-    if clearances(cell.space, q[None].copy(), 2 * clearance)[0] > clearance:
-        return None
-    for length in _EASING:
-        try:
-            line = Line((0, 0, length if into else -length), TOOL)
-            motion = straight_move(cell, q, line, into, clearance, clock)
-        except LineBlocked:
-            break
-        if clearances(cell.space, motion.positions[[0 if into else -1]], 2 * clearance)[0] > clearance:
-            return motion
-    return None
 
 
 def _spaced(poses: Sequence[Floats]) -> Floats:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import combinations
 
@@ -15,6 +15,7 @@ from stride_ros.collision.workcell import Workcell, build_workcell
 from stride_ros.planning.goals import PoseGoal
 from stride_ros.planning.pose_goals import PoseTarget
 from stride_ros.planning.search import sampling_box
+from stride_ros.planning.states import resting
 from stride_ros.robot.robot import Robot
 from stride_ros.scene.objects import HeldObject
 from stride_ros.scene.pose import Pose
@@ -57,10 +58,6 @@ def random_problems(robot: Robot, random: np.random.Generator) -> Iterator[Probl
 
 def general_problems(robots: Sequence[Robot], random: np.random.Generator) -> Iterator[Problem]:
     return random_problems(robots[int(random.integers(len(robots)))], random)
-
-
-def resting(robot: Robot) -> Mapping[str, float]:
-    return next(iter(robot.named_states.values()), None) or dict.fromkeys(robot.joint_names, 0.0)
 
 
 def random_cell(robot: Robot, scene: Scene, random: np.random.Generator) -> Workcell:

@@ -17,6 +17,7 @@ from stride_ros.arrays import Floats
 from stride_ros.collision.workcell import Workcell, build_workcell
 from stride_ros.planning.locating import fixed_shapes, workcell_shapes
 from stride_ros.planning.search import sampling_box
+from stride_ros.planning.states import resting
 from stride_ros.robot.robot import Robot
 from stride_ros.scene.objects import Obstacle
 from stride_ros.scene.pose import Pose
@@ -24,7 +25,7 @@ from stride_ros.scene.scene import Scene
 from stride_ros.scene.shapes import moved
 from stride_ros.scene.surfaces import surface_points
 from stride_ros.training.builder import Spot
-from stride_ros.training.problems import Problem, at_spot, free, random_cell, reach, resting
+from stride_ros.training.problems import Problem, at_spot, free, random_cell, reach
 from stride_ros.training.regions import Region
 from stride_ros.training.scenes import random_clutter
 

@@ -10,11 +10,11 @@ from itertools import islice
 import numpy as np
 
 from stride_ros.errors import PlanningError
-from stride_ros.planning.attempts import FIRST_BATCH
 from stride_ros.planning.goals import JointGoal
 from stride_ros.planning.planner import Planner
 from stride_ros.planning.request import Request
 from stride_ros.planning.result import Result
+from stride_ros.planning.rounds import FIRST_BATCH
 from stride_ros.scene.scene import Scene
 from stride_ros.training.site import Site
 

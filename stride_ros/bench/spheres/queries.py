@@ -10,9 +10,10 @@ import numpy as np
 from stride_ros.arrays import Floats
 from stride_ros.bench.layouts import scene_of, turned
 from stride_ros.collision.workcell import Workcell, build_workcell
+from stride_ros.planning.states import resting
 from stride_ros.robot.robot import Robot
 from stride_ros.scene.shapes import Shape, Sphere
-from stride_ros.training.problems import free, resting
+from stride_ros.training.problems import free
 
 SCENES = "canonical", "turned"
 _ROOM = 0.05  # m from each end to the spheres
