@@ -17,6 +17,7 @@ from stride_ros.cli.options import (
     RobotOption,
     SeedOption,
     make_planner,
+    picture,
 )
 from stride_ros.errors import Unsupported
 from stride_ros.files.atomic import made_folder, write_atomically
@@ -61,6 +62,27 @@ def mbm(
     planner = make_planner(robot, prior, fallback, clearance)
     report = summarise(suite.run(planner, problems, seed, pose_goals, save, clouds))
     print(json.dumps(report, indent=2) if as_json else table(report))
+
+
+@app.command()
+def hard(
+    per_family: Annotated[int, typer.Option(metavar="N", min=1, help="Problems of each family.")] = 100,
+    seed: Annotated[int, typer.Option(min=0, help="Chooses the problems and the samples.")] = 0,
+    plot: Annotated[
+        str | None,
+        typer.Option(metavar="FILE", callback=picture, help="Draw success and motion time by budget."),
+    ] = None,
+    prior: Annotated[str, typer.Option(metavar="NAME|PATH", help="A prior for the Panda.")] = "general",
+    as_json: JsonOption = False,
+) -> None:
+    """Set the prior against search, on problems that the optimiser fails from a straight line."""
+    from stride_ros.bench.hard import display, suite
+    from stride_ros.plotting.figure import write_figure
+
+    report = suite.run(Planner(prior=prior), per_family, seed)
+    print(json.dumps(report, indent=2) if as_json else display.table(report))
+    if plot:
+        write_figure(plot, display.budget_figure(report))
 
 
 @app.command(name="clouds")

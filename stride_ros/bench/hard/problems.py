@@ -1,0 +1,40 @@
+"""Seeded problems from one narrow place to another."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import islice
+
+import numpy as np
+
+from stride_ros.bench.hard.scenes import Family
+from stride_ros.collision.workcell import build_workcell
+from stride_ros.planning.clock import Clock
+from stride_ros.planning.goals import JointGoal
+from stride_ros.planning.refining import CONTROL_POINTS, Refiner
+from stride_ros.planning.request import Request
+from stride_ros.planning.states import resting
+from stride_ros.robot.robot import Robot
+from stride_ros.scene.objects import Obstacle
+from stride_ros.scene.scene import Scene
+from stride_ros.training.builder import Builder
+from stride_ros.training.problems import at_spot, in_hand, reach
+from stride_ros.trajectory.certify import touching
+from stride_ros.trajectory.splines import straight_path
+
+
+def hard_problems(robot: Robot, family: Family, seed: int) -> Iterator[tuple[Scene, Request]]:
+    """One problem from each new scene, if the optimiser fails it from the straight line."""
+    random = np.random.default_rng([seed, *family.__name__.encode()])
+    while True:
+        b = Builder(random, reach(robot) / 0.9)
+        b.move((0, 0, 0), (0, 0, b.between(-1.5, 1.5)))
+        load = family(b)
+        scene, held = Scene([Obstacle(family.__name__, b.shapes)]), [in_hand(robot, load)] if load else []
+        cell = build_workcell(robot, scene, resting(robot), held)
+        spots = (b.spots[n] for n in random.permutation(len(b.spots)))
+        ends = list(islice((q for spot in spots for q in at_spot(cell, spot, random)), 2))
+        if len(ends) == 2 and not any(touching(cell, q) for q in ends):
+            start, goal = ends
+            if not Refiner(cell, start, goal, Clock()).finish(straight_path(start, goal, CONTROL_POINTS)):
+                yield scene, Request(start.tolist(), JointGoal(goal.tolist()), held=held)
