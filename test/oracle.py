@@ -4,15 +4,16 @@ It reads Stride's plain input types and the returned points, and calls none of S
 dynamics or interpolation. Every millisecond of the controller's quintic is covered.
 """
 
+from functools import cached_property
 from itertools import combinations
 
 import coal
 import numpy as np
 import pinocchio as pin
 from oracle_arms import fr3, panda, read_arm, solid
-from scipy.interpolate import BPoly
+from oracle_motion import Mechanism, goes_straight, keeps, quintics
 
-from stride_ros import Box, Cone, Cylinder, JointGoal, Mesh, Plane, Sphere
+from stride_ros import Attitude, Box, Cone, Cylinder, JointGoal, Mesh, Plane, Sphere
 
 __all__ = ["Problem", "fr3", "panda", "read_arm"]
 
@@ -46,12 +47,17 @@ def _geometry(shape):
     return mesh
 
 
+def _transform(pose):
+    return coal.Transform3s(pose[:3, :3], pose[:3, 3])
+
+
+def _between(*shapes_and_transforms):
+    return coal.distance(*shapes_and_transforms, coal.DistanceRequest(), coal.DistanceResult())
+
+
 def _distance(first, second, pose):
     """With `second` at the (4, 4) `pose` in the frame of `first`."""
-    placed = coal.Transform3s(pose[:3, :3], pose[:3, 3])
-    return coal.distance(
-        first, coal.Transform3s(), second, placed, coal.DistanceRequest(), coal.DistanceResult()
-    )
+    return _between(first, coal.Transform3s(), second, _transform(pose))
 
 
 class Problem:
@@ -88,6 +94,10 @@ class Problem:
         allowed = set(map(frozenset, scene.allowed))
         self.pairs = [(a, b) for a, b in self.pairs if {a.name, b.name} not in allowed]
 
+    @cached_property
+    def mechanism(self):
+        return Mechanism(self.model)
+
     def _named(self, joints):
         return joints if isinstance(joints, dict) else dict(zip(self.arm.joint_names, joints, strict=True))
 
@@ -99,10 +109,20 @@ class Problem:
             pin.SE3.Identity() if name in ("", "world") else self.arm.link_pose(name, self.start, self.others)
         )
 
-    def gap(self, q):
-        """The least distance between any checked pair."""
-        frames = self._motion(np.array([q]), np.zeros((1, len(q))), np.zeros((1, len(q))))[0]
-        return min(_distance(a.shape, b.shape, _relative(frames, a, b)[0]) for a, b in self.pairs)
+    def gap(self, q, ceiling=np.inf):
+        """The least distance between any checked pair, or `ceiling` if that is less."""
+        model, data, solids = self.model, self.model.createData(), {id(s): s for p in self.pairs for s in p}
+        pin.forwardKinematics(
+            model, data, pin.integrate(model, pin.neutral(model), np.append(q, self.others))
+        )
+        placed = {key: _transform((data.oMi[s.joint] * s.pose).homogeneous) for key, s in solids.items()}
+        hulls = [_between(a.hull, placed[id(a)], b.hull, placed[id(b)]) for a, b in self.pairs]
+        for n in np.argsort(hulls):
+            if hulls[n] > max(ceiling, 0):
+                break
+            a, b = self.pairs[n]
+            ceiling = min(ceiling, _between(a.shape, placed[id(a)], b.shape, placed[id(b)]))
+        return ceiling
 
     def faults(self, trajectory, goal_index=0, clearance=0.005):
         """Every way in which the trajectory breaks the promise; empty if it keeps it."""
@@ -119,7 +139,7 @@ class Problem:
             found += [text] * (not good)
         if len(times) == 1:
             times, points = np.array([0, PERIOD]), points[[0, 0]]
-        curve = BPoly.from_derivatives(times, points)
+        curve = quintics(times, points)
         clock = np.minimum(np.arange(0, times[-1] + PERIOD, PERIOD), times[-1])
         q, v, a, jerk = (curve(clock, order) for order in range(4))
         lower = np.clip(ends.min(axis=0), arm.lower - ROUNDING, arm.lower)
@@ -143,49 +163,58 @@ class Problem:
         found += [
             f"{kind} at {peak:.2%} of its limit" for kind, peak in self.peaks.items() if peak > 1 + 1e-5
         ]
-        return found + [text for pair in self.pairs if (text := self._too_close(*pair, q, frames, clearance))]
+        for pair, bound in zip(self.pairs, _lower_bounds(frames, self.pairs), strict=True):
+            if len(near := np.flatnonzero(bound < clearance + 2 * ROUND_EXCESS)):
+                found += self._too_close(*pair, q, frames, near, clearance)
+        return found + self._broken_constraints(frames)
 
     def _motion(self, q, v, a):
         """Joint frames (N, joints, 4, 4), torques and the share of the flange's speed limit."""
-        model, data, dof, zero = self.model, self.model.createData(), self.arm.dof, pin.neutral(self.model)
         flange, speed = self.arm.flange or (self.arm.tool, np.inf)
-        flange = model.getFrameId(flange)
         q = np.c_[q, np.tile(self.others, (len(q), 1))]
         v, a = (np.pad(rate, ((0, 0), (0, len(self.others)))) for rate in (v, a))
-        frames, torques, speeds = [], [], []
-        for position, velocity, acceleration in zip(q, v, a, strict=True):
-            position = pin.integrate(model, zero, position)
-            torques.append(pin.rnea(model, data, position, velocity, acceleration)[:dof].copy())
-            pin.forwardKinematics(model, data, position, velocity)
-            speeds.append(pin.getFrameVelocity(model, data, flange).linear.copy())
-            frames.append([data.oMi[joint].homogeneous for joint in range(model.njoints)])
-        return np.array(frames), np.array(torques), np.linalg.norm(speeds, axis=1) / speed
+        frames, torque = self.mechanism.frames(q), self.mechanism.torques(q, v, a)[:, : self.arm.dof]
+        return frames, torque, self.mechanism.link_speeds(frames, v, flange) / speed
 
-    def _too_close(self, first, second, q, frames, clearance):
-        """Visit the samples in order, skipping only those that the last distance proves clear."""
-        poses = _relative(frames, first, second)
+    def _broken_constraints(self, frames):
+        request, found = self.request, []
+        for name, line, order in ("retreat", request.retreat, 1), ("approach", request.approach, -1):
+            if line:
+                poses = self.mechanism.link_poses(frames[::order], self.arm.tool)
+                axes = poses[0, :3, :3] if line.frame == "tool" else self.frame(line.frame).rotation
+                found += [f"crooked {name}"] * (not goes_straight(poses, order * axes @ line.shift))
+        if keep := request.keep:
+            link, frame = (keep.link, keep.frame) if isinstance(keep, Attitude) else ("", "")
+            poses = self.mechanism.link_poses(frames, link or self.arm.tool)
+            found += ["orientation not kept"] * (not keeps(keep, poses, self.frame(frame).rotation))
+        return found
+
+    def _too_close(self, first, second, q, frames, samples, clearance):
+        """Visit the `samples` in order, skipping only those that the last distance proves clear."""
+        poses = _relative(frames, first, second, samples)
         steps = np.diff(poses, axis=0)
         turns = np.linalg.norm(steps[:, :3, :3], axis=(1, 2)) / np.sqrt(2)
         travel = np.r_[0, np.cumsum(np.linalg.norm(steps[:, :3, 3], axis=1) + second.reach * turns)]
         between = q[:, slice(*sorted((first.joint, second.joint)))]
-        required = np.full(len(q), clearance)
-        for end in 0, -1:
+        required = np.full(len(samples), clearance)
+        for end in [0] * (int(samples[0]) == 0) + [-1] * (int(samples[-1]) == len(q) - 1):
             gap = _distance(first.hull, second.hull, poses[end])
             if isinstance(first.shape, coal.BVHModelBase) and not first.joint:
                 gap = _distance(first.shape, second.hull, poses[end])
             gap -= ROUND_EXCESS * isinstance(second.shape, coal.Sphere | coal.Cylinder | coal.Cone)
             if gap < clearance + 5e-5:
-                near = abs(between - between[end]).max(axis=1, initial=0) < NEAR_AN_END
+                near = abs(between[samples] - between[end]).max(axis=1, initial=0) < NEAR_AN_END
                 required[near] = np.minimum(required[near], max(END_SHARE * gap, 2e-5))
         i = 0
-        while i < len(q):
+        while i < len(samples):
             gap = _distance(first.hull, second.hull, poses[i])
-            if gap < 2 * clearance and (first.hull, second.hull) != (first.shape, second.shape):
+            if gap < required[i] and (first.hull, second.hull) != (first.shape, second.shape):
                 gap = max(gap, _distance(first.shape, second.shape, poses[i]))
             if gap < required[i] - 1e-5:
-                return f"{first.name} and {second.name} are {1e3 * gap:.2f} mm apart at {i * PERIOD:.3f} s"
+                time = samples[i] * PERIOD
+                return [f"{first.name} and {second.name} are {1e3 * gap:.2f} mm apart at {time:.3f} s"]
             i = max(i + 1, np.searchsorted(travel, travel[i] + gap - required[i:].max()))
-        return None
+        return []
 
     def _reaches(self, goal, q):
         if isinstance(goal, JointGoal):
@@ -217,10 +246,27 @@ class Problem:
         return bool((abs(pin.log3(wanted.T @ link.rotation)) <= goal.orientation_tolerance).all())
 
 
-def _relative(frames, first, second):
+def _lower_bounds(frames, pairs):
+    """For each pair, (N,) distances from a box about the first to a ball about the second."""
+    centres = {}
+    for first, second in pairs:
+        if id(second) not in centres:
+            centre = np.append(second.pose.act(second.hull.aabb_center), 1)
+            centres[id(second)] = (
+                (frames[:, second.joint].reshape(-1, 4) @ centre).reshape(-1, 4)[:, :3].copy()
+            )
+        local, outer, box = centres[id(second)], frames[:, first.joint, :3], first.hull.aabb_local
+        if first.joint:
+            local = np.einsum("nji,nj->ni", outer[..., :3], local - outer[..., 3])
+        local = first.pose.rotation.T @ local.T - (first.pose.translation @ first.pose.rotation)[:, None]
+        outside = np.maximum(abs(local - box.center()[:, None]) - (box.max_ - box.min_)[:, None] / 2, 0)
+        yield np.sqrt((outside * outside).sum(axis=0)) - second.hull.aabb_radius
+
+
+def _relative(frames, first, second, samples=slice(None)):
     """The (N, 4, 4) poses of `second` in the frame of `first`."""
-    outer = frames[:, first.joint] @ first.pose.homogeneous
-    poses = frames[:, second.joint] @ second.pose.homogeneous
+    outer = frames[samples, first.joint] @ first.pose.homogeneous
+    poses = frames[samples, second.joint] @ second.pose.homogeneous
     poses[:, :3, 3] -= outer[:, :3, 3]
     poses[:, :3] = outer[:, :3, :3].swapaxes(1, 2) @ poses[:, :3]
     return poses

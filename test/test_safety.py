@@ -1,24 +1,30 @@
 """The promise, under an independent oracle: a returned trajectory is one that the arm can run."""
 
+import json
 from dataclasses import replace
 
 import numpy as np
 import oracle
+import pinocchio as pin
 import pytest
-from random_problems import random_problem
+import safety_soak
+from random_problems import TWISTS, random_problem
 from trials import LEFT, MIDWAY, READY, RIGHT, SWING, WALL, changed, plan, planner, table_below
 
 from stride_ros import (
+    Attitude,
     Box,
     Cylinder,
     HeldObject,
     JointGoal,
+    Line,
     Obstacle,
     Pose,
     Request,
     Scene,
     Sphere,
     Trajectory,
+    Upright,
 )
 
 
@@ -58,6 +64,44 @@ def test_the_oracle_sees_wires_near_misses_and_the_arm_itself():
         assert ("table" in faults(quintic(RIGHT, LEFT, 3), scene=scene)) == expected
     folded = changed(j2=0.5, j4=-3.0, j6=0.5)
     assert "panda_link1 and" in faults(quintic(READY, folded, 3), Request(READY, JointGoal(folded)))
+
+
+def test_the_oracle_sees_crooked_lines_and_tilts():
+    gentle, nod = quintic(RIGHT, LEFT, 3), Request(RIGHT, JointGoal(changed(LEFT, j6=2.5)))
+    lines = replace(SWING, retreat=Line((0, 0, 0.05)), approach=Line((0, 0, 0.05), "tool"))
+    assert faults(gentle, lines) == "crooked retreat crooked approach"
+    assert faults(gentle, replace(SWING, keep=Upright(0.01))) == ""
+    assert faults(gentle, replace(SWING, keep=Attitude((1, 0, 0, 0), (0.01, 0.01, 0.91)))) == ""
+    assert "not kept" in faults(gentle, replace(SWING, keep=Attitude((1, 0, 0, 0), 0.89)))
+    assert "not kept" in faults(quintic(RIGHT, nod.goals[0].positions, 3), replace(nod, keep=Upright(0.29)))
+
+
+def test_the_oracle_moves_many_samples_as_pinocchio_moves_one():
+    model = oracle.panda().model
+    q, v = np.random.default_rng(0).normal(size=(2, 1, model.nv))
+    data, mechanism = model.createData(), oracle.Mechanism(model)
+    pin.forwardKinematics(model, data, q[0], v[0])
+    frames, speed = mechanism.frames(q), pin.getFrameVelocity(model, data, model.getFrameId("panda_link8"))
+    np.testing.assert_allclose(frames[0], [pose.homogeneous for pose in data.oMi], atol=1e-12)
+    assert mechanism.link_speeds(frames, v, "panda_link8") == pytest.approx(np.linalg.norm(speed.linear))
+
+
+@pytest.mark.parametrize("twist", TWISTS[1:])
+@pytest.mark.parametrize(("robot", "seed"), [("panda", 1), ("panda", 2), ("fr3", 3)])
+def test_random_clutter_with_a_twist(robot, seed, twist):
+    problem = random_problem(getattr(oracle, robot)(), seed, twist)
+    plan(problem.request, problem.scene, using=planner(robot))
+
+
+def test_the_soak_goes_on_after_a_kill_and_fails_on_a_fault(tmp_path, capsys):
+    record, unsafe = (
+        tmp_path / "record",
+        {"number": 0, "robot": "panda", "twist": "slow", "outcome": "UNSAFE"},
+    )
+    record.write_text(json.dumps(unsafe) + '\n{"number": 1, "rob')
+    assert safety_soak.main([str(record), "--problems", "2"]) == 1
+    assert [json.loads(line)["outcome"] for line in record.read_text().splitlines()] == ["UNSAFE", "safe"]
+    assert "all 1 1" in " ".join(capsys.readouterr().out.split())
 
 
 @pytest.mark.parametrize(
