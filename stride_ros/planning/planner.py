@@ -24,6 +24,7 @@ from stride_ros.planning.goals import JointGoal, Joints
 from stride_ros.planning.keeping import keeping
 from stride_ros.planning.locating import locate, workcell_shapes
 from stride_ros.planning.objectives.objective import INDIFFERENT, Score, as_objective
+from stride_ros.planning.picking import await_parts
 from stride_ros.planning.request import Request
 from stride_ros.planning.result import PriorKind, Result, Stage
 from stride_ros.planning.rounds import choose_rounds
@@ -51,6 +52,7 @@ class Planner:
         fallback: Whether to search when the prior's samples fail.
         clearance: The gap to keep from obstacles and from the arm itself [m].
         sampling: How to draw and guide samples, in place of the schedule that measures best.
+        holding: Whether to warm up for held objects too. That takes 0.2 s, or else the first such plan does.
     """
 
     def __init__(
@@ -61,6 +63,7 @@ class Planner:
         *,
         clearance: float = CLEARANCE,
         sampling: Sampling | None = None,
+        holding: bool = True,
     ) -> None:
         if not (sampling is None or isinstance(sampling, Sampling)):
             raise values.wrong("sampling", "a Sampling", sampling)
@@ -71,14 +74,14 @@ class Planner:
         self.robot = robot if isinstance(robot, Robot) else Robot.load(robot)
         self.prior = None if prior is None else find_prior(prior, self.robot)
         self.rounds = choose_rounds(bool(self.prior), sampling)
-        warm_up(self.robot, self.prior)
+        warm_up(self.robot, self.prior, values.flag(holding, "holding"))
         self.frames: FramePredictor | None = None
         """Finds the frame of a workcell's prior in any points."""
         self._general: Prior | None = None
         if self.prior and self.prior.frame:
             self.frames = convert(FramePredictor.from_tensors, self.prior.frame, prior)
             self._general = find_prior("general", self.robot)
-            warm_up(self.robot, self._general)
+            warm_up(self.robot, self._general, holding)
 
     def locate(self, scene: Scene) -> FrameEstimate | None:
         """How far the scene is turned from the prior's canonical one. None if the prior has none."""
@@ -212,6 +215,7 @@ class Planner:
         clock.enter("checking")
         if request.group and self.robot.groups and request.group not in self.robot.groups:
             raise UnknownName("planning group", request.group, sorted(self.robot.groups))
+        await_parts(scene, request.held, clock)
         cell = start_cell(self.robot, scene, request.start, request.held)
         cell = keeping(cell.slowed(request.velocity_scale, request.acceleration_scale), request.keep)
         check_start(cell)
