@@ -4,18 +4,23 @@ Axis-aligned cuts divide space into cells. Within a cell, the solid's extreme po
 clipped triangles or corners of the cell, so the hull of those encloses it, whatever cuts are chosen.
 """
 
+from collections.abc import Callable
+from functools import cache
 from itertools import product
 
 import numpy as np
 
 from stride_ros.arrays import Floats, Ints
 from stride_ros.errors import InvalidInput
-from stride_ros.robot.hulls import hull_vertices, solid_hull
+from stride_ros.robot.hulls import directions, hull_vertices
 
 _DEPTH = 4  # At most 2 ** _DEPTH parts.
 _WORTH_CUTTING = 0.88  # Parts must shrink to this share of the volume of the hull that they replace.
 _CUTS = (0.5, 0.3, 0.7, 0.12, 0.88)  # As shares of a piece's extent; ties go to the first.
-_SCORED_TRIANGLES = 1500
+_SCORED_TRIANGLES, _MEASURED_POINTS = 1500, 6000
+_DIRECTIONS = directions(64)
+
+Corner = tuple[float, ...]
 
 
 def convex_parts(vertices: Floats, triangles: Ints) -> tuple[Floats, ...]:
@@ -24,20 +29,27 @@ def convex_parts(vertices: Floats, triangles: Ints) -> tuple[Floats, ...]:
     if not surface.size or not np.isfinite(surface).all():
         raise InvalidInput("a mesh needs at least one triangle, and finite vertices")
     points = surface.reshape(-1, 3)
-    whole = solid_hull(points)
-    if abs(np.linalg.det(surface - points.mean(axis=0)).sum()) / 6 >= _WORTH_CUTTING * whole.volume:
-        return (whole.points[whole.vertices],)
-    cell = np.array([points.min(axis=0) - 1, points.max(axis=0) + 1])
-    return tuple(_parts(surface, cell, surface, _DEPTH)[0])
+    rays = np.ascontiguousarray(surface.transpose(1, 2, 0))
+    if abs(_spans(rays - rays.mean(axis=(0, 2))[:, None]).sum()) / 6 >= _WORTH_CUTTING * _volume(points):
+        return (hull_vertices(points),)
+    low, high = rays.min(axis=(0, 2)), rays.max(axis=(0, 2))
+
+    @cache
+    def is_inside(point: Corner) -> bool:
+        return bool((low <= point).all() and (point <= high).all() and _winds_round(rays, point))
+
+    return tuple(map(hull_vertices, _parts(surface, np.array([low - 1, high + 1]), is_inside, _DEPTH)[0]))
 
 
-def _parts(piece: Floats, cell: Floats, surface: Floats, depth: int) -> tuple[list[Floats], float]:
-    """The hulls of the (t, 3, 3) triangles within a (2, 3) cell, and their volume."""
-    corners = [corner for corner in product(*cell.T) if _is_inside(np.array(corner), surface)]
+def _parts(
+    piece: Floats, cell: Floats, is_inside: Callable[[Corner], bool], depth: int
+) -> tuple[list[Floats], float]:
+    """The points of each part of the (t, 3, 3) triangles within a (2, 3) cell, and the parts' volume."""
+    corners = [corner for corner in product(*cell.T) if is_inside(corner)]
     points = np.concatenate([piece.reshape(-1, 3), np.reshape(corners, (-1, 3))])
     if not len(points):
         return [], 0.0
-    whole = solid_hull(points)
+    whole = _volume(points)
     # One cut through a cup or a ring gains nothing, so cut to the full depth before judging.
     if depth and len(piece):
         axis, level = _best_cut(piece)
@@ -46,11 +58,22 @@ def _parts(piece: Floats, cell: Floats, surface: Floats, depth: int) -> tuple[li
         for side, half in enumerate(split_triangles(piece, axis, level)):
             half_cell = cell.copy()
             half_cell[1 - side, axis] = level
-            half_parts, half_volume = _parts(half, half_cell, surface, depth - 1)
+            half_parts, half_volume = _parts(half, half_cell, is_inside, depth - 1)
             parts, volume = parts + half_parts, volume + half_volume
-        if volume < _WORTH_CUTTING * whole.volume:
+        if volume < _WORTH_CUTTING * whole:
             return parts, volume
-    return [hull_vertices(points)], whole.volume
+    return [points], whole
+
+
+def _volume(points: Floats) -> float:
+    """Roughly that of the points' hull: of the outermost in a few directions. It only chooses the cuts."""
+    from scipy.spatial import ConvexHull
+
+    if len(points) < 4:
+        return 0.0
+    columns = np.ascontiguousarray(points[:: -(-len(points) // _MEASURED_POINTS)].T)
+    outermost = ((_DIRECTIONS / (np.ptp(columns, axis=1) + 1e-9)) @ columns).argmax(axis=1)
+    return float(ConvexHull(columns.T[outermost], qhull_options="QJ").volume)
 
 
 def _best_cut(piece: Floats) -> tuple[int, float]:
@@ -63,10 +86,7 @@ def _best_cut(piece: Floats) -> tuple[int, float]:
         for axis in np.argsort(-extent)
     ]
     volumes = np.array(
-        [
-            sum(solid_hull(half.reshape(-1, 3)).volume for half in split_triangles(sample, *cut) if len(half))
-            for cut in cuts
-        ]
+        [sum(_volume(half.reshape(-1, 3)) for half in split_triangles(sample, *cut)) for cut in cuts]
     )
     return cuts[int(np.argmax(volumes <= 1.03 * volumes.min()))]
 
@@ -88,11 +108,15 @@ def split_triangles(piece: Floats, axis: int, level: float) -> tuple[Floats, Flo
     )
 
 
-def _is_inside(point: Floats, surface: Floats) -> bool:
+def _spans(rays: Floats) -> Floats:
+    """The determinant of each triangle's corners, which are laid out as (corner, axis, triangle)."""
+    spans: Floats = (rays[0] * np.cross(rays[1], rays[2], axis=0)).sum(axis=0)
+    return spans
+
+
+def _winds_round(corners: Floats, point: Corner) -> bool:
     """By winding number, so that a mesh with small holes still has an inside."""
-    if (point < surface.min(axis=(0, 1))).any() or (point > surface.max(axis=(0, 1))).any():
-        return False
-    rays = surface - point
-    rays /= np.maximum(np.linalg.norm(rays, axis=2, keepdims=True), 1e-12)
-    cosines = (rays * np.roll(rays, 1, axis=1)).sum(axis=(1, 2))
-    return bool(abs(np.arctan2(np.linalg.det(rays), 1 + cosines).sum()) > 0.9 * 2 * np.pi)
+    rays = corners - np.array(point)[:, None]
+    rays /= np.maximum(np.sqrt(np.einsum("cat,cat->ct", rays, rays)), 1e-12)[:, None]
+    cosines = np.einsum("cat,cat->t", rays, np.roll(rays, 1, axis=0))
+    return bool(abs(np.arctan2(_spans(rays), 1 + cosines).sum()) > 0.9 * 2 * np.pi)

@@ -50,12 +50,16 @@ def cone_hull(radius: float, height: float) -> Floats:
     return np.concatenate([_ring(radius, -height / 2), [[0.0, 0.0, height / 2]]])
 
 
-def sphere_hull(radius: float) -> Floats:
-    """A polyhedron around a centred sphere."""
-    count = int(np.clip(3.9 * radius / EXCESS, 32, 1000))
+def directions(count: int) -> Floats:
+    """Unit vectors that are spread evenly, along Fibonacci's spiral."""
     z = 1 - (2 * np.arange(count) + 1) / count
     angle = np.pi * (3 - np.sqrt(5)) * np.arange(count)
-    unit = np.column_stack([np.sqrt(1 - z**2) * np.cos(angle), np.sqrt(1 - z**2) * np.sin(angle), z])
+    return np.column_stack([np.sqrt(1 - z**2) * np.cos(angle), np.sqrt(1 - z**2) * np.sin(angle), z])
+
+
+def sphere_hull(radius: float) -> Floats:
+    """A polyhedron around a centred sphere."""
+    unit = directions(int(np.clip(3.9 * radius / EXCESS, 32, 1000)))
     nearest_face = float(-solid_hull(unit).equations[:, 3].max())
     return unit * (radius / nearest_face)
 
