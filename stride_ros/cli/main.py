@@ -1,5 +1,7 @@
 """The entry point. Commands import their heavy libraries only when they run."""
 
+import atexit
+import gc
 import sys
 
 import typer
@@ -21,6 +23,9 @@ app.add_typer(bench.app, name="bench")
 
 def main(arguments: list[str] | None = None) -> None:
     """Exit with 0, with 1 after a `PlanningError`, or with 2 after a mistake in the arguments."""
+    if arguments is None:  # As a process: the collector would spend a quarter of a second on what is loaded.
+        gc.freeze()
+        atexit.register(gc.freeze)
     try:
         app(arguments, prog_name="stride")
     except PlanningError as error:

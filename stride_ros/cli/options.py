@@ -24,5 +24,5 @@ def picture(path: str | None) -> str | None:
     return path
 
 
-def make_planner(robot: str, prior: str, fallback: bool, clearance: float) -> Planner:
-    return Planner(robot, None if prior == "none" else prior, fallback, clearance=clearance)
+def make_planner(robot: str, prior: str, fallback: bool, clearance: float, holding: bool = True) -> Planner:
+    return Planner(robot, None if prior == "none" else prior, fallback, clearance=clearance, holding=holding)

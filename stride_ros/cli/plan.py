@@ -74,7 +74,7 @@ def plan(
         raise typer.BadParameter("--out and --plot name the same file")
     surroundings, wanted = _with_clouds(Scene.load(scene), cloud or [], cloud_radius), Request.load(request)
     wish = objectives.read_wish(via, visit, place, avoid, objective, parameter, best)
-    planner = make_planner(robot, prior, fallback, clearance)
+    planner = make_planner(robot, prior, fallback, clearance, bool(surroundings.held or wanted.held))
     frame = None if frame_angle is None else FrameEstimate(frame_angle, 1.0, "found", 0.0)
     result = planner.plan(surroundings, wanted, seed, objective=wish.objective, best=wish.best, frame=frame)
     files: dict[str, Result] = {}

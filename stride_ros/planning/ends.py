@@ -28,6 +28,7 @@ _IK_ROUNDS = 40
 _ROOMY = 0.015  # m of clearance, past which one IK solution is as good as another
 _SECONDS_PER_METRE = 30.0  # what a lack of that clearance is worth
 _SECONDS_PER_RADIAN = 0.1  # so that the elbow does not swing out to save a few milliseconds
+_BURIED = 0.03  # m: of the solutions whose spheres are this deep, only the best two are checked
 _DISTINCT = 0.3  # rad
 
 
@@ -108,7 +109,8 @@ class Ends:
             )
             scores += _SECONDS_PER_RADIAN * np.linalg.norm(solutions - self._start, axis=1)
             wanted, known = len(self.found) + keep, self._tried[index]
-            for q in solutions[scores.argsort()[:16]]:
+            best = scores.argsort()[:16]
+            for q in solutions[[*best[:2], *best[2:][clearances[best[2:]] > -_BURIED]]]:
                 if not any(abs(q - other).max() < _DISTINCT for other in known) and target.is_met(q):
                     if self.admit(q, index):
                         known.append(q)

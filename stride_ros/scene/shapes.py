@@ -161,7 +161,7 @@ class Cloud:
     def __init__(self, points: ArrayLike, radius: float | None = None, pose: Pose = IDENTITY) -> None:
         kept = point_rows(points).copy()
         if not (finite := np.isfinite(kept)).all():
-            kept = kept[finite[:, 0] & finite[:, 1] & finite[:, 2]]
+            kept = kept.compress(finite[:, 0] & finite[:, 1] & finite[:, 2], axis=0)
         if not kept.size:
             raise InvalidInput("the cloud has no finite point, which does not show that nothing is there")
         if max(kept.max(), -kept.min()) > MAX_LENGTH:
