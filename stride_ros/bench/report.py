@@ -59,19 +59,20 @@ def table(report: dict[str, Any]) -> str:
     """A summary as text, with a line for each unsolved problem."""
     rows = [["family", "solved", *_SOURCES, *(title for title, _ in _COLUMNS.values())]]
     for name, figures in *report["families"].items(), ("overall", report["overall"]):
-        cells = [
-            "-" if figures[key] is None else format(figures[key], form) for key, (_, form) in _COLUMNS.items()
-        ]
-        rows.append(
-            [name, "{solved}/{problems}".format(**figures), *map(str, figures["sources"].values()), *cells]
-        )
+        counts = "{solved}/{problems}".format(**figures), *map(str, figures["sources"].values())
+        rows.append([name, *counts, *cells(figures, _COLUMNS)])
     lines = aligned(rows)
     lines.append(f"peak memory: {report['peak_memory_mb']:.0f} MB")
     lines += ["unsolved: {family} {number}: {error}: {message}".format(**miss) for miss in report["unsolved"]]
     return "\n".join(lines)
 
 
+def cells(figures: dict[str, Any], columns: dict[str, tuple[str, str]]) -> list[str]:
+    """`columns` gives a title and a format for each key."""
+    return ["-" if figures[key] is None else format(figures[key], form) for key, (_, form) in columns.items()]
+
+
 def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
     """Lines of columns, the first to the left and the others to the right."""
     first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
-    return ["  ".join([name.ljust(first), *map(str.rjust, cells, widths)]) for name, *cells in rows]
+    return ["  ".join([name.ljust(first), *map(str.rjust, rest, widths)]) for name, *rest in rows]

@@ -51,6 +51,9 @@ def mbm(
     per_family: Annotated[
         int | None, typer.Option(metavar="N", min=1, help="Only the first N of each.")
     ] = None,
+    peer: Annotated[
+        bool, typer.Option("--peer", help="Give roboplan the same problems, and check both by one test.")
+    ] = False,
     robot: RobotOption = "panda",
     prior: PriorOption = "general",
     seed: SeedOption = 0,
@@ -58,10 +61,36 @@ def mbm(
     clearance: ClearanceOption = CLEARANCE,
 ) -> None:
     """Plan MotionBenchMaker's problems."""
+    if peer and (pose_goals or clouds):
+        raise typer.BadParameter("--peer takes neither --pose-goals nor --clouds")
+    if peer and not find_spec("roboplan"):
+        raise Unsupported("--peer needs roboplan: pip install roboplan")
     problems = suite.find_problems(path, per_family)
     planner = make_planner(robot, prior, fallback, clearance)
-    report = summarise(suite.run(planner, problems, seed, pose_goals, save, clouds))
-    print(json.dumps(report, indent=2) if as_json else table(report))
+    if not peer:
+        report = summarise(suite.run(planner, problems, seed, pose_goals, save, clouds))
+        print(json.dumps(report, indent=2) if as_json else table(report))
+        return
+    from stride_ros.bench import comparison
+
+    runs, both = comparison.run(planner, problems, seed, save)
+    report = summarise(runs) | {"side_by_side": both}
+    print(json.dumps(report, indent=2) if as_json else f"{table(report)}\n\n{comparison.table(both)}")
+
+
+@app.command()
+def breadth(
+    only: Annotated[str, typer.Option(metavar="TEXT", help="Only the features whose names hold this.")] = "",
+    command: Annotated[bool, typer.Option(help="Also time `stride plan`, as a process.")] = True,
+    seed: Annotated[int, typer.Option(min=0, help="Chooses the problems.")] = 0,
+    as_json: JsonOption = False,
+) -> None:
+    """Time each feature at its usual size, and at ten times that or more."""
+    from stride_ros.bench.breadth import cases, interfaces, suite
+
+    ways = [interfaces.library, interfaces.command] if command else [interfaces.library]
+    rows = list(suite.run(cases.chosen(only), suite.ARMS, ways, seed=seed))
+    print(json.dumps(rows, indent=2) if as_json else suite.table(rows))
 
 
 @app.command()

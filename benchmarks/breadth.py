@@ -1,0 +1,110 @@
+"""`stride bench breadth`, with ROS as a third interface and a UR5. docs/breadth.md says how to run it."""
+
+import argparse
+import shutil
+import sys
+import tempfile
+from contextlib import ExitStack
+from pathlib import Path
+
+sys.path += [str(Path(__file__).parents[1] / folder) for folder in ("test", "test/ros")]
+
+from ros_harness import Code, connected  # isort: skip
+import moveit_messages as mm
+import ur5
+from moveit_msgs.msg import MotionPlanRequest, PlanningScene
+from sensor_msgs.msg import PointCloud2
+from std_srvs.srv import Trigger
+from stride_interfaces.action import PlanTrajectory
+from stride_interfaces.msg import Objective
+
+from stride_ros import JointGoal
+from stride_ros.bench.breadth import suite
+from stride_ros.bench.breadth.cases import CAMERA, chosen
+from stride_ros.bench.breadth.interfaces import command, library, timed
+from stride_ros.nodes.clouds import write_points
+from stride_ros.nodes.messages import from_dict
+from stride_ros.planning.request_writer import write_request
+from stride_ros.plotting.figure import write_figure
+from stride_ros.scene.scene_writer import write_scene
+
+
+class Ros(ExitStack):
+    """A client's time from sending a whole new scene to the plan's result. Its messages are built before."""
+
+    kind = None
+
+    def __call__(self, arm, planner, trial):
+        if self.kind != (kind := (arm, trial.view is not None)):
+            self.close()
+            self.kind = kind
+            self.start(*kind, planner.robot)
+        client, robot, request = self.client, planner.robot, trial.request
+        scene, wanted = write_scene(trial.scene), write_request(request, robot)
+        scene = from_dict(PlanningScene, scene)
+        if request.held or len(request.goals) > 1:  # Only MoveIt's request can hold these.
+            plan = self.by_service(from_dict(MotionPlanRequest, wanted))
+        else:
+            plan = self.by_action(trial)
+        if trial.view is None:
+            return {"ROS": timed(lambda: mm.apply(client, scene) and plan())}
+        cloud = write_points(trial.view.reshape(-1, 3), "camera", 0)
+        with client.publishing(dict(zip(robot.joint_names, request.start, strict=True))):
+            mm.apply(client, scene)
+            client.call(Trigger, "clear_map")
+            client.pause(0.2)
+            cloud.header.stamp = client.node.get_clock().now().to_msg()
+            return {"ROS": timed(lambda: self.camera.publish(cloud) or plan())}
+
+    def start(self, arm, sees, robot):
+        self.client = client = self.enter_context(connected(robot=arm, use_cloud=sees, max_cloud_age=10.0))
+        client.plan(start_joint_positions=[0.0] * len(robot.joint_names))
+        mm.apply(client, PlanningScene())
+        mm.plan(client, MotionPlanRequest())
+        if sees:
+            mount = " ".join(map(str, (robot.base_frame, *CAMERA.position, *CAMERA.quat_xyzw)))
+            client.start("canonicalizer_node", robot=arm, mounts=[mount], unseen="free").await_log("Ready")
+            self.camera = client.node.create_publisher(PointCloud2, "camera/points", 1)
+            client.until(self.camera.get_subscription_count)
+
+    def by_service(self, message):
+        return lambda: mm.plan(self.client, message).error_code.val == Code.SUCCESS
+
+    def by_action(self, trial):
+        request, goal = trial.request, trial.request.goals[0]
+        fields = {key: getattr(request, key) for key in ("velocity_scale", "timeout")}
+        fields |= {key: line.shift for key in ("retreat", "approach") if (line := getattr(request, key))}
+        fields |= {"start_joint_positions": request.start, "best": trial.best}
+        fields |= {"objectives": [from_dict(Objective, entry) for entry in trial.objectives]}
+        if request.keep:
+            fields["max_tilt"] = request.keep.max_tilt
+        if isinstance(goal, JointGoal):
+            fields["joint_positions"] = goal.positions
+        else:
+            fields |= {"position": goal.position, "quat_xyzw": goal.quat_xyzw}
+        return lambda: self.client.plan(**fields).code == PlanTrajectory.Result.SUCCESS
+
+
+def ur5_files(folder):
+    """The URDF, with its SRDF and limits beside it."""
+    ur5.ur5_robot(folder)
+    shutil.copy(ur5.UR5_SRDF, folder / "ur5.srdf")
+    (folder / "ur5.urdf").write_text(ur5.UR5_URDF.read_text().replace("package://", f"{ur5.SHARE}/"))
+    return str(folder / "ur5.urdf")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", default="", help="only the features whose names hold this")
+    parser.add_argument("--plot", help="draw the figures in this file")
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder, Ros() as ros:
+        arms = suite.ARMS | {"ur5": ur5_files(Path(folder))}
+        rows = list(suite.run(chosen(arguments.only), arms, [library, ros, command]))
+    print(suite.table(rows))
+    if arguments.plot:
+        write_figure(arguments.plot, suite.figure(rows))
+
+
+if __name__ == "__main__":
+    main()

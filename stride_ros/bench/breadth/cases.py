@@ -1,0 +1,141 @@
+"""What is timed: each feature, at its sizes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from stride_ros.arrays import Floats
+from stride_ros.bench.breadth.station import DOWN, Station
+from stride_ros.errors import UnknownName
+from stride_ros.files.fields import Message
+from stride_ros.planning.constraints import Line, Upright
+from stride_ros.planning.goals import PoseGoal
+from stride_ros.planning.request import Request
+from stride_ros.scene.objects import HeldObject, Obstacle
+from stride_ros.scene.pose import Pose
+from stride_ros.scene.scene import CLOUD_NAME, Scene
+from stride_ros.scene.shapes import Box, Shape
+from stride_ros.sim.camera import DepthCamera, looking_at
+from stride_ros.training.problems import in_hand
+
+CAMERA = looking_at((1.2, 0.3, 1.2), (0.4, 0, 0.1))
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One request. `view` is what a camera at `CAMERA` sees, and `objectives` are Objective messages."""
+
+    scene: Scene
+    request: Request
+    view: Floats | None = None
+    objectives: Sequence[Message] = ()
+    best: int = 1
+
+
+@dataclass(frozen=True)
+class Feature:
+    """`name` has a place for each of `sizes`. Unless `solvable`, the answer that is timed is a refusal."""
+
+    name: str
+    sizes: Sequence[float]
+    make: Callable[[Station, Any], Trial]
+    robot: str = "panda"
+    solvable: bool = True
+
+
+def _asking(station: Station, **fields: Any) -> Trial:
+    return Trial(station.scene(), replace(station.request, **fields))
+
+
+def _objects(station: Station, count: int) -> Trial:
+    return Trial(station.scene(count), station.request)
+
+
+def _mesh(station: Station, triangles: int) -> Trial:
+    return Trial(Scene([Obstacle("scan", station.terrain(triangles))]), station.request)
+
+
+def _cloud(station: Station, points: int) -> Trial:
+    camera = DepthCamera(round((points * 4 / 3) ** 0.5), round((points * 3 / 4) ** 0.5), 1.2, speckle=0)
+    view = camera.render(station.scene(), CAMERA, station.random)
+    standing = [(station.robot.base_frame, CLOUD_NAME)]
+    return Trial(Scene(station.fixtures[:1], allowed=standing), station.request, view)
+
+
+def _holding(station: Station, shapes: Sequence[Shape]) -> Trial:
+    held = replace(in_hand(station.robot, shapes[0]), shapes=tuple(shapes), weight=0.5)
+    return Trial(replace(station.scene(), held=[held]), station.request)
+
+
+def _held_boxes(station: Station, count: int) -> Trial:
+    """A row across the hand."""
+    sizes = station.random.uniform(0.03, 0.05, (count, 3))
+    return _holding(station, [Box(s, Pose((0.02 * (n - count // 2), 0, 0.01))) for n, s in enumerate(sizes)])
+
+
+def _picked(station: Station, triangles: int) -> Trial:
+    cup, scene = Obstacle("parcel", station.cup(triangles, Pose(station.places[0], DOWN))), station.scene()
+    held = HeldObject(
+        cup.name, station.robot.tool_link, (), in_hand(station.robot, Box((1, 1, 1))).touch_links
+    )
+    return Trial(Scene([*scene.obstacles, cup]), replace(station.request, held=[held]))
+
+
+def _via(station: Station, count: int) -> Trial:
+    points = station.random.uniform((0.3, -0.3, 0.55), (0.5, 0.3, 0.7), (count, 3)).tolist()
+    return replace(_asking(station), objectives=[{"name": "pass_through", "points": points}])
+
+
+def _avoiding(station: Station, count: int) -> Trial:
+    places = station.random.uniform((0.5, -0.3, 0.5), (0.7, 0.3, 0.8), (count, 3)).tolist()
+    balls = {"primitives": [{"type": 2, "dimensions": [0.05]}] * count}
+    entry = {"name": "keep_away", **balls, "primitive_poses": [{"position": place} for place in places]}
+    return replace(_asking(station), objectives=[entry])
+
+
+def _poses(station: Station, count: int, height: float | None = None) -> Trial:
+    places = [station.place() for _ in range(count)]
+    return _asking(station, goal=[PoseGoal((x, y, height or z), DOWN) for x, y, z in places])
+
+
+def _walled_in(station: Station, timeout: float) -> Trial:
+    """An endless wall between the ends, which all but the hand may pass."""
+    wall = Obstacle("wall", Box((4, 0.01, 4)))
+    hand = in_hand(station.robot, wall.shapes[0]).touch_links
+    allowed = [(link, wall.name) for link in station.robot.geometry if link not in hand]
+    return Trial(Scene([wall], allowed=allowed), replace(station.request, timeout=timeout))
+
+
+FEATURES = (
+    Feature("{:,} objects", (10, 100, 1000), _objects),
+    Feature("FR3, {:,} objects", (10, 100), _objects, "fr3"),
+    Feature("UR5, {:,} objects", (10, 100), _objects, "ur5"),
+    Feature("mesh of {:,} triangles", (1000, 50_000, 500_000), _mesh),
+    Feature("cloud of {:,} points", (300_000, 3_000_000), _cloud),
+    Feature("held boxes: {}", (1, 10), _held_boxes),
+    Feature("held cup of {:,} triangles", (1000, 10_000), lambda s, n: _holding(s, [s.cup(n, Pose())])),
+    Feature("cup of {:,} triangles, picked up", (1000, 10_000), _picked),
+    Feature("pose goals: {}", (1, 10), _poses),
+    Feature("upright to {} rad", (0.1, 0.01), lambda s, tilt: _asking(s, keep=Upright(tilt))),
+    Feature(
+        "straight moves of {} m",
+        (0.02, 0.2),
+        lambda s, way: _asking(s, retreat=Line((0, 0, way)), approach=Line((0, 0, -way))),
+    ),
+    Feature("speed scaled by {}", (0.1, 0.01), lambda s, scale: _asking(s, velocity_scale=scale)),
+    Feature("points to pass: {}", (1, 10), _via),
+    Feature("regions to avoid: {}", (1, 10), _avoiding),
+    Feature("{} distinct motions", (3, 30), lambda s, best: replace(_asking(s), best=best)),
+    Feature("poses in the table: {}", (1, 10), lambda s, n: _poses(s, n, -0.03), solvable=False),
+    Feature("poses out of reach: {}", (1, 10), lambda s, n: _poses(s, n, 1.5), solvable=False),
+    Feature("no way through, {} s allowed", (0.05, 0.5), _walled_in, solvable=False),
+)
+
+
+def chosen(text: str) -> list[Feature]:
+    """The features whose names hold the text."""
+    if not (features := [feature for feature in FEATURES if text in feature.name]):
+        raise UnknownName("feature", text, [feature.name.format(feature.sizes[0]) for feature in FEATURES])
+    return features

@@ -1,0 +1,119 @@
+"""Put a trial to the library and to the command, as their users would."""
+
+from __future__ import annotations
+
+import subprocess
+import sys
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+import trimesh
+import yaml
+
+from stride_ros.arrays import Floats
+from stride_ros.bench.breadth.cases import CAMERA, Trial
+from stride_ros.errors import PlanningError
+from stride_ros.planning.objectives.message import Wish
+from stride_ros.planning.planner import Planner
+from stride_ros.planning.request import Request
+from stride_ros.planning.request_writer import write_request
+from stride_ros.scene.cloud_files import pcd_bytes
+from stride_ros.scene.scene import Scene
+from stride_ros.scene.scene_writer import write_scene
+from stride_ros.scene.shapes import Mesh
+
+Times = dict[str, tuple[float, bool]]
+"""By the column's name: seconds, and whether a motion came."""
+Interface = Callable[[str, Planner, Trial], Times]
+"""The first argument is the arm's name or URDF."""
+
+
+def timed(call: Callable[[], object]) -> tuple[float, bool]:
+    began = perf_counter()
+    try:
+        solved = bool(call())
+    except PlanningError:
+        solved = False
+    return perf_counter() - began, solved
+
+
+def spelt(message: Any, write_mesh: Callable[[Mesh], Any]) -> Any:
+    """The message with something else in place of each mesh."""
+    if isinstance(message, dict):
+        return {key: spelt(value, write_mesh) for key, value in message.items()}
+    if isinstance(message, list):
+        return [spelt(value, write_mesh) for value in message]
+    return write_mesh(message) if isinstance(message, Mesh) else message
+
+
+def library(arm: str, planner: Planner, trial: Trial) -> Times:
+    """From parsed messages and arrays that the process has never seen; then again in the scene so built."""
+    # Not the trial's own meshes, whose preparation has been paid for and remembered.
+    message = spelt(
+        write_scene(trial.scene), lambda m: {"vertices": 1.001 * m.vertices, "triangles": m.triangles}
+    )
+    request, points, scenes = write_request(trial.request, planner.robot), _points(trial), []
+
+    def plan() -> object:
+        wish = Wish.from_message(trial.objectives)
+        return planner.plan(
+            scenes[0], Request.from_message(request), objective=wish.objective, best=trial.best
+        )
+
+    def build_and_plan() -> object:
+        scene = Scene.from_message(message)
+        if points is not None:
+            scene = replace(scene, obstacles=[*scene.obstacles, *Scene.from_points(points).obstacles])
+        scenes.append(scene)
+        return plan()
+
+    return {"new scene": timed(build_and_plan), "same scene": timed(plan)}
+
+
+def command(arm: str, planner: Planner, trial: Trial) -> Times:
+    """The whole of `stride plan`, from YAML, STL and PCD files to a trajectory's file."""
+    with TemporaryDirectory() as name:
+        folder, options = Path(name), ["--robot", arm, "--best", str(trial.best)]
+
+        def write_mesh(mesh: Mesh) -> dict[str, str]:
+            trimesh.Trimesh(mesh.vertices, mesh.triangles, process=False).export(folder / "mesh.stl")
+            return {"resource": "mesh.stl"}
+
+        def written(file: str, content: Any) -> str:
+            text = (
+                content
+                if isinstance(content, bytes)
+                else yaml.dump(content, Dumper=yaml.CSafeDumper).encode()
+            )
+            (folder / file).write_bytes(text)
+            return str(folder / file)
+
+        options += [written("scene.yaml", spelt(write_scene(trial.scene), write_mesh))]
+        options += [written("request.yaml", write_request(trial.request, planner.robot))]
+        if trial.objectives:
+            options += ["--objective", written("objectives.yaml", list(trial.objectives))]
+        if (points := _points(trial)) is not None:
+            options += ["--cloud", written("cloud.pcd", pcd_bytes(points))]
+        line = [
+            sys.executable,
+            "-m",
+            "stride_ros.cli.main",
+            "plan",
+            *options,
+            "--out",
+            str(folder / "out.json"),
+        ]
+        return {"command": timed(lambda: not subprocess.run(line, capture_output=True).returncode)}
+
+
+def _points(trial: Trial) -> Floats | None:
+    if trial.view is None:
+        return None
+    pose = CAMERA.matrix().astype(np.float32)
+    points: Floats = trial.view.reshape(-1, 3) @ pose[:3, :3].T + pose[:3, 3]
+    return points

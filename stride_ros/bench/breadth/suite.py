@@ -1,0 +1,85 @@
+"""Run the features through the interfaces, and show the medians."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from stride_ros.bench.breadth.cases import Feature
+from stride_ros.bench.breadth.interfaces import Interface, library
+from stride_ros.bench.breadth.station import Station
+from stride_ros.bench.report import aligned
+from stride_ros.planning.planner import Planner
+
+ARMS = {"panda": "panda", "fr3": "fr3"}
+_MOST_TRIALS = 15
+
+Row = dict[str, Any]
+
+
+def run(
+    features: Sequence[Feature],
+    arms: Mapping[str, str],
+    interfaces: Sequence[Interface],
+    seconds: float = 0.3,
+    seed: int = 0,
+) -> Iterator[Row]:
+    """Each interface gets the same new trials of a row for about `seconds`, and at least one."""
+    planners = {arm: Planner(arms[arm]) for arm in {feature.robot for feature in features} & set(arms)}
+    for feature in features:
+        if not (planner := planners.get(feature.robot)):
+            continue
+        arm = arms[feature.robot]
+        # Imports and kernels are loaded once in a process's life.
+        library(arm, planner, feature.make(Station(planner, np.random.default_rng(seed)), feature.sizes[0]))
+        for place, size in enumerate(feature.sizes):
+            times, wrong, count = defaultdict(list), 0, 0
+            for interface in interfaces:
+                began = perf_counter()
+                for number in range(_MOST_TRIALS):
+                    random = np.random.default_rng([seed, number, place, *feature.name.encode()])
+                    trial = feature.make(Station(planner, random), size)
+                    for column, (taken, solved) in interface(arm, planner, trial).items():
+                        times[column].append(1e3 * taken)
+                        wrong, count = wrong + (solved != feature.solvable), count + 1
+                    if perf_counter() - began > seconds:
+                        break
+            medians = {column: float(np.median(values)) for column, values in times.items()}
+            yield {
+                "case": feature.name.format(size),
+                "median_ms": medians,
+                "as_expected": [count - wrong, count],
+            }
+
+
+def table(rows: Sequence[Row]) -> str:
+    columns = _columns(rows)
+    lines = [["median ms", *columns, "as expected"]]
+    for row in rows:
+        times = (row["median_ms"].get(column) for column in columns)
+        cells = ["-" if t is None else f"{t:,.{int(t < 20)}f}" for t in times]
+        lines.append([row["case"], *cells, "{}/{}".format(*row["as_expected"])])
+    return "\n".join(aligned(lines))
+
+
+def figure(rows: Sequence[Row]) -> Figure:
+    drawing = Figure(figsize=(8, 1 + 0.22 * len(rows)), layout="constrained")
+    axes = drawing.add_subplot(xscale="log", xlabel="median time to the answer [ms]", ylim=(len(rows), -1))
+    for column, marker in zip(_columns(rows), "o|sD", strict=False):
+        axes.plot(
+            [row["median_ms"].get(column) for row in rows], range(len(rows)), marker, label=column, mew=1.5
+        )
+    axes.set_yticks(range(len(rows)), [row["case"] for row in rows])
+    axes.xaxis.set_major_formatter("{x:,g}")
+    axes.grid(color="0.9")
+    drawing.legend(loc="outside upper right", ncols=4, frameon=False)
+    return drawing
+
+
+def _columns(rows: Sequence[Row]) -> list[str]:
+    return list(dict.fromkeys(column for row in rows for column in row["median_ms"]))

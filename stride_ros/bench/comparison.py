@@ -1,0 +1,116 @@
+"""Stride beside a peer: the same problems in turn, and one test for the trajectories of both."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from stride_ros.bench import mbm, peer
+from stride_ros.bench.measure import Run
+from stride_ros.bench.report import aligned, cells
+from stride_ros.collision.workcell import Workcell
+from stride_ros.errors import GoalOutOfBounds, InvalidInput, StartOutOfBounds, Unsupported
+from stride_ros.files.atomic import made_folder
+from stride_ros.planning.goals import JointGoal
+from stride_ros.planning.planner import Planner
+from stride_ros.planning.request import Request
+from stride_ros.planning.result import Result
+from stride_ros.planning.states import joint_goal_positions, start_cell
+from stride_ros.scene.scene import Scene
+from stride_ros.trajectory.limits import least_durations, limit_shares
+from stride_ros.trajectory.sweep import TOUCHING, first_contact
+from stride_ros.trajectory.trajectory import Trajectory
+
+_COLUMNS = {
+    "solved": ("solved", "d"),
+    "median_ms": ("median ms", ".2f"),
+    "p95_ms": ("p95 ms", ".2f"),
+    "motion_over_floor": ("motion/floor", ".3f"),
+    "touching": ("touch", "d"),
+    "over_a_limit": ("over a limit", "d"),
+}
+
+
+@dataclass(frozen=True)
+class _Verdict:
+    seconds: float
+    solved: bool = False
+    duration: float = 0.0
+    floor: float = 0.0
+    touches: bool = False
+    exceeds: bool = False
+
+
+def run(
+    planner: Planner, problems: Sequence[mbm.Problem], seed: int, save: Path | None
+) -> tuple[list[Run], dict[str, Any]]:
+    """Stride's runs, and the figures of each planner. The peer's trajectories go into `save` / "roboplan"."""
+    runs, ours, theirs = [], [], []
+    for problem, own in _by_family(planner, problems, seed, save):
+        runs.append(own)
+        scene, request, outcome = Scene.load(problem.scene), Request.load(problem.request), own.outcome
+        if not isinstance(request.goal, JointGoal) or request.keep or request.retreat or request.approach:
+            raise Unsupported(f"{problem.request}: the peer takes one joint goal, and no constraints")
+        try:
+            cell = start_cell(planner.robot, scene, request.start, request.held)
+            goal = joint_goal_positions(cell, request.goal)
+        except (StartOutOfBounds, GoalOutOfBounds):  # No planner can be given this one.
+            continue
+        cell = cell.slowed(request.velocity_scale, request.acceleration_scale)
+        seconds, motion = peer.plan(cell, goal, request.timeout, seed)
+        ours.append(_judge(cell, own.seconds, outcome.trajectory if isinstance(outcome, Result) else None))
+        theirs.append(_judge(cell, seconds, motion))
+        if save:
+            file = made_folder(save / "roboplan" / problem.family) / f"trajectory{problem.number}.json"
+            motion.save(file) if motion else file.unlink(missing_ok=True)
+    if not ours:
+        raise InvalidInput("every problem has an end past the arm's bounds")
+    return runs, {"stride": _figures(ours), "roboplan": _figures(theirs)}
+
+
+def _by_family(
+    planner: Planner, problems: Sequence[mbm.Problem], seed: int, save: Path | None
+) -> Iterator[tuple[mbm.Problem, Run]]:
+    """The planners take turns at whole families, so that a machine whose speed drifts slows both."""
+    for _, family in groupby(problems, lambda problem: problem.family):
+        members = list(family)
+        yield from zip(members, mbm.run(planner, members, seed, save=save), strict=True)
+
+
+def _judge(cell: Workcell, seconds: float, motion: Trajectory | None) -> _Verdict:
+    """The certificate's checks of the controller's curve, but asking for no clearance."""
+    if not motion:
+        return _Verdict(seconds)
+    joints, q, curve = cell.space.arm.joints, motion.positions, motion.curve
+    floor = float(least_durations(joints, q[0].copy(), q[-1:].copy())[0])
+    touches = first_contact(cell.space, curve, TOUCHING)[0] >= 0
+    return _Verdict(
+        seconds, True, motion.duration, floor, touches, not limit_shares(joints, curve).max() <= 1
+    )
+
+
+def _figures(verdicts: Sequence[_Verdict]) -> dict[str, Any]:
+    median, p95 = np.percentile([1e3 * verdict.seconds for verdict in verdicts], [50, 95]).tolist()
+    floor = sum(verdict.floor for verdict in verdicts)
+    return {
+        "solved": sum(verdict.solved for verdict in verdicts),
+        "median_ms": median,
+        "p95_ms": p95,
+        "motion_over_floor": sum(verdict.duration for verdict in verdicts) / floor if floor else None,
+        "touching": sum(verdict.touches for verdict in verdicts),
+        "over_a_limit": sum(verdict.exceeds for verdict in verdicts),
+    }
+
+
+def table(figures: dict[str, Any]) -> str:
+    rows = [["planner", *(title for title, _ in _COLUMNS.values())]]
+    rows += [[name, *cells(own, _COLUMNS)] for name, own in figures.items()]
+    median, p95 = (figures["roboplan"][key] / figures["stride"][key] for key in ("median_ms", "p95_ms"))
+    return "\n".join(
+        [*aligned(rows), f"Stride is {median:.0f} times faster at the median, and {p95:.0f} at p95."]
+    )
