@@ -28,7 +28,7 @@ from stride_ros.trajectory.trajectory import Trajectory, joined
 Attempt = tuple[Trajectory | None, Source, End]
 
 _ROUNDS_BEFORE_EASING, _ROUNDS_BEFORE_NUDGING, _ROUNDS_WITHOUT_SEARCH = 2, 5, 100
-_GROWTHS_BEFORE_NUDGING = 8
+_GROWTHS_BEFORE_NUDGING, _GROWTHS_PER_ROUTE = 96, 32  # A nudge adds a stop, so it comes late.
 _MOST_SHOWN = 16
 _LEG_EVALUATIONS = 15
 
@@ -135,9 +135,12 @@ class Attempts:
 
     def _searched(self) -> Iterator[Attempt]:
         goals: list[End] = []
+        patience: float = _GROWTHS_BEFORE_NUDGING
         for number in count(1):
-            if number == _GROWTHS_BEFORE_NUDGING and self._ease(partial(nudging_move, random=self._random)):
-                goals = []
+            if number > patience:
+                patience = np.inf
+                if self._ease(partial(nudging_move, random=self._random)):
+                    goals = []
             if not goals or (self._ends.has_poses and number.bit_count() == 1 and number >= 8):
                 self._more_ends(4)
                 if self._ends.found[:64] != goals:
@@ -146,6 +149,7 @@ class Attempts:
             self._clock.enter("searching")
             if found := search.grow():
                 waypoints, end = found[0], goals[found[1]]
+                patience -= _GROWTHS_PER_ROUTE
                 for size in CONTROL_POINTS, 2 * CONTROL_POINTS:
                     yield self.refiner(end).finish(fit_path(waypoints, size)), "search", end
 

@@ -42,7 +42,9 @@ def easing_move(cell: Workcell, q: Floats, into: bool, clearance: float, clock: 
 def nudging_move(
     cell: Workcell, q: Floats, into: bool, clearance: float, clock: Clock, random: np.random.Generator
 ) -> Trajectory | None:
-    """If `q` is tight, a short straight move of the joints, found at random, that joins it to open space."""
+    """As `easing_move`, or failing that a short straight move of the joints, found at random."""
+    if motion := easing_move(cell, q, into, clearance, clock):
+        return motion
     space, wanted = cell.space, clearance + _OPEN
     if clearances(space, q[None].copy(), 2 * wanted)[0] > wanted:
         return None
