@@ -40,7 +40,7 @@ def budget_figure(report: dict[str, Any]) -> Figure:
         axes.grid(alpha=0.3)
         axes.spines[["top", "right"]].set_visible(False)
     panels[0, 0].set_ylabel("solved [%]")
-    panels[1, 0].set_ylabel("motion time beside the baseline's\non the same problems [%]")
+    panels[1, 0].set_ylabel("motion time, from the baseline's [%]")
     figure.legend(
         *panels[0, 0].get_legend_handles_labels(), loc="outside lower center", ncols=4, frameon=False
     )
