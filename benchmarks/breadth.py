@@ -1,10 +1,11 @@
 """`stride bench breadth`, with ROS as a third interface and a UR5. docs/breadth.md says how to run it."""
 
 import argparse
+import io
 import shutil
 import sys
 import tempfile
-from contextlib import ExitStack
+from contextlib import ExitStack, redirect_stdout
 from pathlib import Path
 
 sys.path += [str(Path(__file__).parents[1] / folder) for folder in ("test", "test/ros")]
@@ -15,7 +16,6 @@ import ur5
 from moveit_msgs.msg import MotionPlanRequest, PlanningScene
 from sensor_msgs.msg import PointCloud2
 from std_srvs.srv import Trigger
-from stride_interfaces.action import PlanTrajectory
 from stride_interfaces.msg import Objective
 
 from stride_ros import JointGoal
@@ -30,7 +30,7 @@ from stride_ros.scene.scene_writer import write_scene
 
 
 class Ros(ExitStack):
-    """A client's time from sending a whole new scene to the plan's result. Its messages are built before."""
+    """A client's time from sending a whole new scene to the plan's result; then for the plan alone."""
 
     kind = None
 
@@ -47,18 +47,20 @@ class Ros(ExitStack):
         else:
             plan = self.by_action(trial)
         if trial.view is None:
-            return {"ROS": timed(lambda: mm.apply(client, scene) and plan())}
+            return {"ROS": timed(lambda: mm.apply(client, scene) and plan()), "ROS again": timed(plan)}
         cloud = write_points(trial.view.reshape(-1, 3), "camera", 0)
         with client.publishing(dict(zip(robot.joint_names, request.start, strict=True))):
             mm.apply(client, scene)
             client.call(Trigger, "clear_map")
             client.pause(0.2)
             cloud.header.stamp = client.node.get_clock().now().to_msg()
-            return {"ROS": timed(lambda: self.camera.publish(cloud) or plan())}
+            # A plan waits a second for its cloud, which a busy machine can take longer to map.
+            first = timed(lambda: self.camera.publish(cloud) or plan() or plan())
+            return {"ROS": first, "ROS again": timed(plan)}
 
     def start(self, arm, sees, robot):
         self.client = client = self.enter_context(connected(robot=arm, use_cloud=sees, max_cloud_age=10.0))
-        client.plan(start_joint_positions=[0.0] * len(robot.joint_names))
+        client.plan()  # The first call of each kind waits for discovery.
         mm.apply(client, PlanningScene())
         mm.plan(client, MotionPlanRequest())
         if sees:
@@ -82,7 +84,7 @@ class Ros(ExitStack):
             fields["joint_positions"] = goal.positions
         else:
             fields |= {"position": goal.position, "quat_xyzw": goal.quat_xyzw}
-        return lambda: self.client.plan(**fields).code == PlanTrajectory.Result.SUCCESS
+        return lambda: self.client.plan(**fields).code == Code.SUCCESS
 
 
 def ur5_files(folder):
@@ -98,7 +100,7 @@ def main():
     parser.add_argument("--only", default="", help="only the features whose names hold this")
     parser.add_argument("--plot", help="draw the figures in this file")
     arguments = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder, Ros() as ros:
+    with tempfile.TemporaryDirectory() as folder, redirect_stdout(io.StringIO()), Ros() as ros:  # Nodes' logs.
         arms = suite.ARMS | {"ur5": ur5_files(Path(folder))}
         rows = list(suite.run(chosen(arguments.only), arms, [library, ros, command]))
     print(suite.table(rows))

@@ -72,7 +72,7 @@ def library(arm: str, planner: Planner, trial: Trial) -> Times:
         scenes.append(scene)
         return plan()
 
-    return {"new scene": timed(build_and_plan), "same scene": timed(plan)}
+    return {"Python": timed(build_and_plan), "Python again": timed(plan)}
 
 
 def command(arm: str, planner: Planner, trial: Trial) -> Times:

@@ -70,14 +70,15 @@ def table(rows: Sequence[Row]) -> str:
 def figure(rows: Sequence[Row]) -> Figure:
     drawing = Figure(figsize=(8, 1 + 0.22 * len(rows)), layout="constrained")
     axes = drawing.add_subplot(xscale="log", xlabel="median time to the answer [ms]", ylim=(len(rows), -1))
-    for column, marker in zip(_columns(rows), "o|sD", strict=False):
-        axes.plot(
-            [row["median_ms"].get(column) for row in rows], range(len(rows)), marker, label=column, mew=1.5
-        )
+    columns = _columns(rows)
+    for column in columns:
+        interface, again, _ = column.partition(" again")
+        colour, times = f"C{columns.index(interface)}", [row["median_ms"].get(column) for row in rows]
+        axes.plot(times, range(len(rows)), "|" if again else "o", color=colour, label=column, mew=1.5)
     axes.set_yticks(range(len(rows)), [row["case"] for row in rows])
     axes.xaxis.set_major_formatter("{x:,g}")
     axes.grid(color="0.9")
-    drawing.legend(loc="outside upper right", ncols=4, frameon=False)
+    drawing.legend(loc="outside upper right", ncols=5, frameon=False)
     return drawing
 
 
