@@ -28,7 +28,7 @@ _IK_ROUNDS = 40
 _ROOMY = 0.015  # m of clearance, past which one IK solution is as good as another
 _SECONDS_PER_METRE = 30.0  # what a lack of that clearance is worth
 _SECONDS_PER_RADIAN = 0.1  # so that the elbow does not swing out to save a few milliseconds
-_BURIED = 0.03  # m: of the solutions whose spheres are this deep, only the best two are checked
+_BURIED = 0.01  # m: of the solutions whose spheres are this deep, only the best two are checked
 _DISTINCT = 0.3  # rad
 
 
