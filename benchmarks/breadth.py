@@ -100,7 +100,11 @@ def main():
     parser.add_argument("--only", default="", help="only the features whose names hold this")
     parser.add_argument("--plot", help="draw the figures in this file")
     arguments = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder, redirect_stdout(io.StringIO()), Ros() as ros:  # Nodes' logs.
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        redirect_stdout(io.StringIO()),
+        Ros() as ros,
+    ):  # Nodes' logs.
         arms = suite.ARMS | {"ur5": ur5_files(Path(folder))}
         rows = list(suite.run(chosen(arguments.only), arms, [library, ros, command]))
     print(suite.table(rows))

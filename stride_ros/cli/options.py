@@ -1,11 +1,13 @@
 """The options that several commands share."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from stride_ros.planning.planner import Planner
+from stride_ros.planning.warm_up import EXTRAS
 
 RobotOption = Annotated[str, typer.Option(metavar="NAME|URDF", help="A built-in arm, or the path of a URDF.")]
 PriorOption = Annotated[
@@ -24,5 +26,9 @@ def picture(path: str | None) -> str | None:
     return path
 
 
-def make_planner(robot: str, prior: str, fallback: bool, clearance: float, holding: bool = True) -> Planner:
-    return Planner(robot, None if prior == "none" else prior, fallback, clearance=clearance, holding=holding)
+def make_planner(
+    robot: str, prior: str, fallback: bool, clearance: float, warm_for: Sequence[str] = EXTRAS
+) -> Planner:
+    return Planner(
+        robot, None if prior == "none" else prior, fallback, clearance=clearance, warm_for=warm_for
+    )

@@ -48,7 +48,7 @@ class Attempts:
         clock: Clock,
         random: np.random.Generator,
     ) -> None:
-        self._cell, self._ends, self._prior, self._clearance = cell, ends, prior, clearance
+        self._cell, self._ends, self.prior, self._clearance = cell, ends, prior, clearance
         self._clock, self._random, self.retreat = clock, random, retreat
         self._rounds, self._frame_angle = rounds, frame_angle
         self.start = np.array(retreat.positions[-1] if retreat else cell.start.q)
@@ -66,7 +66,7 @@ class Attempts:
             raise DeadlineExceeded(f"{error}{self._nearest_miss()}") from None
         tried = (
             "the straight line and the prior's samples"
-            if self._prior
+            if self.prior
             else "the straight line, without a prior,"
         )
         raise NoPathFound(f"{tried} gave no motion, and the fallback search is off{self._nearest_miss()}")
@@ -178,13 +178,17 @@ class Attempts:
         """None without a prior."""
         return self._sampler(self.refiner(end))
 
+    def sampler_from(self, end: End, start: Floats) -> Sampler | None:
+        """For paths that begin elsewhere."""
+        return self._sampler(Refiner(self._cell, start, end.q, self._clock, self._clearance))
+
     def _sampler(self, refiner: Refiner) -> Sampler | None:
-        if not self._prior:
+        if not self.prior:
             return None
         self._clock.enter("sampling")
         if refiner not in self._samplers:
             space = self._cell.space._replace(attitudes=self._cell.space.attitudes[:0])
             self._samplers[refiner] = Sampler(
-                self._prior, space, refiner.start, refiner.goal, refiner.end_room, self._frame_angle
+                self.prior, space, refiner.start, refiner.goal, refiner.end_room, self._frame_angle
             )
         return self._samplers[refiner]

@@ -33,7 +33,7 @@ from stride_ros.planning.states import check_start, start_cell
 from stride_ros.planning.tracks import Track, straight_move
 from stride_ros.planning.tree.growth import Growth
 from stride_ros.planning.tree.settings import MOST_RESULTS, Tree
-from stride_ros.planning.warm_up import warm_up
+from stride_ros.planning.warm_up import EXTRAS, warm_up
 from stride_ros.robot.robot import Robot
 from stride_ros.scene.objects import HeldObject
 from stride_ros.scene.pose import Pose
@@ -52,7 +52,7 @@ class Planner:
         fallback: Whether to search when the prior's samples fail.
         clearance: The gap to keep from obstacles and from the arm itself [m].
         sampling: How to draw and guide samples, in place of the schedule that measures best.
-        holding: Whether to warm up for held objects too. That takes 0.2 s, or else the first such plan does.
+        warm_for: Leaving out "holding" or "objectives" starts sooner, but slows the first plan with those.
     """
 
     def __init__(
@@ -63,7 +63,7 @@ class Planner:
         *,
         clearance: float = CLEARANCE,
         sampling: Sampling | None = None,
-        holding: bool = True,
+        warm_for: Sequence[str] = EXTRAS,
     ) -> None:
         if not (sampling is None or isinstance(sampling, Sampling)):
             raise values.wrong("sampling", "a Sampling", sampling)
@@ -74,14 +74,16 @@ class Planner:
         self.robot = robot if isinstance(robot, Robot) else Robot.load(robot)
         self.prior = None if prior is None else find_prior(prior, self.robot)
         self.rounds = choose_rounds(bool(self.prior), sampling)
-        warm_up(self.robot, self.prior, values.flag(holding, "holding"))
+        if unknown := set(extras := values.names(warm_for, "warm_for")).difference(EXTRAS):
+            raise UnknownName("feature to warm up for", min(unknown), EXTRAS)
+        warm_up(self.robot, self.prior, extras)
         self.frames: FramePredictor | None = None
         """Finds the frame of a workcell's prior in any points."""
         self._general: Prior | None = None
         if self.prior and self.prior.frame:
             self.frames = convert(FramePredictor.from_tensors, self.prior.frame, prior)
             self._general = find_prior("general", self.robot)
-            warm_up(self.robot, self._general, holding)
+            warm_up(self.robot, self._general, extras)
 
     def locate(self, scene: Scene) -> FrameEstimate | None:
         """How far the scene is turned from the prior's canonical one. None if the prior has none."""

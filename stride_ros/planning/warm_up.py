@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
+
 import numpy as np
 
-from stride_ros.collision.workcell import build_workcell
+from stride_ros.arrays import Floats
+from stride_ros.collision.workcell import Workcell, build_workcell
 from stride_ros.diffusion.prior import Prior
 from stride_ros.diffusion.sampler import Sampler, Sampling
 from stride_ros.planning.clock import Clock
@@ -12,9 +15,13 @@ from stride_ros.planning.constraints import Upright
 from stride_ros.planning.goals import PoseGoal
 from stride_ros.planning.ik import follow_track
 from stride_ros.planning.keeping import keeping, straighten
+from stride_ros.planning.objectives.keep_away import KeepAway
+from stride_ros.planning.objectives.points import PassThrough
 from stride_ros.planning.pose_goals import PoseTarget
 from stride_ros.planning.refining import CONTROL_POINTS, Refiner
 from stride_ros.planning.search import Margin, Search, respaced, shortened
+from stride_ros.planning.tree.guidance import Guidance
+from stride_ros.planning.tree.scoring import Scorer
 from stride_ros.robot.robot import Robot
 from stride_ros.scene.objects import HeldObject
 from stride_ros.scene.scene import Scene
@@ -26,11 +33,13 @@ from stride_ros.trajectory.splines import fit_path
 from stride_ros.trajectory.timing import time_path
 from stride_ros.trajectory.trajectory import standing
 
+EXTRAS = "holding", "objectives"
 
-def warm_up(robot: Robot, prior: Prior | None, holding: bool = True) -> None:
+
+def warm_up(robot: Robot, prior: Prior | None, extras: Collection[str] = EXTRAS) -> None:
     """Run every stage once on a small motion. Whether the arm can really make it does not matter."""
     start, random = np.clip(0, robot.limits.lower, robot.limits.upper), np.random.default_rng(0)
-    held = [HeldObject("warm-up parcel", robot.tool_link, Box((0.01, 0.01, 0.01)))] * holding
+    held = [HeldObject("warm-up parcel", robot.tool_link, Box((0.01, 0.01, 0.01)))] * ("holding" in extras)
     cell = build_workcell(robot, Scene(), dict(zip(robot.joint_names, start, strict=True)), held)
     space, goal = cell.space, start + 0.1
     touching(cell, start)
@@ -58,3 +67,13 @@ def warm_up(robot: Robot, prior: Prior | None, holding: bool = True) -> None:
     poses = np.ones((2, 4, 3))
     follow_track(space.arm.joints, 1, poses[0], poses, start)
     track_offset(space.arm.joints, still.curve, 1, poses[0], poses)
+    if "objectives" in extras:
+        _objectives(cell, refiner, path, random)
+
+
+def _objectives(cell: Workcell, refiner: Refiner, path: Floats, random: np.random.Generator) -> None:
+    scorer = Scorer(PassThrough((0, 0, 0)) + KeepAway(Box((1, 1, 1))), cell, len(path), None, [], Clock())
+    tails = scorer.resting(path[-1:])
+    scorer.slopes(scorer.joints(path[None], tails))
+    Guidance(cell.space, scorer, 1.0, Clock(), random).descend(path[None], tails, refiner.weights(), 1)
+    PoseTarget(cell, PoseGoal((0, 0, 0))).slide(cell.space.arm.joints, path, np.zeros((len(path), 3)))

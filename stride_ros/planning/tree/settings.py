@@ -28,8 +28,8 @@ class Tree:
     children: int = 6
     rounds: int = 3
     steps: int = 20
-    strength: float = 30.0
-    repulsion: float = 0.5
+    strength: float = 20.0
+    repulsion: float = 0.25
 
     def __post_init__(self) -> None:
         for name, (least, most) in _RANGES.items():
