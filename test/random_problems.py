@@ -91,7 +91,8 @@ def random_problem(arm, seed, twist="clutter"):
         held = [HeldObject("load", arm.tool, load, weight=random.uniform(0, 2))]
     if twist == "long load":
         rod = Box((random.uniform(0.3, 0.8), 0.01, 0.01), Pose((0, 0, 0.05)))
-        held = [HeldObject("load", arm.tool, rod, weight=random.uniform(0, 3))]
+        hoop = ring(0.15, 0.01, Pose((0, 0, 0.18), (1, 0, 0, 1)))
+        held = [HeldObject("load", arm.tool, rod if seed % 4 else hoop, weight=random.uniform(0, 3))]
     lower, upper = np.maximum(arm.lower, -np.pi) + 0.01, np.minimum(arm.upper, np.pi) - 0.01
 
     def problem(obstacles, start, goal, **options):
