@@ -1,13 +1,19 @@
-"""`stride bench mbm`, on a small suite of its own."""
+"""`stride bench mbm`, on a small suite of its own, and `stride bench breadth`."""
 
 import json
+from dataclasses import replace
 
+import numpy as np
 import oracle
 import pytest
 import yaml
-from trials import LEFT, RIGHT, changed, stride, tool_pose
+from trials import LEFT, RIGHT, changed, planner, stride, tool_pose
 
 from stride_ros import Request, Scene, Trajectory
+from stride_ros.bench.breadth import suite as breadth
+from stride_ros.bench.breadth.cases import FEATURES, chosen
+from stride_ros.bench.breadth.interfaces import command, library
+from stride_ros.bench.breadth.station import Station
 
 NAMES = [f"panda_joint{number}" for number in range(1, 8)]
 WALL = {
@@ -98,3 +104,33 @@ def test_failures_are_timed_and_tabulated(capsys, suite):
 def test_a_folder_without_problems(capsys, tmp_path):
     code, _, error = stride(capsys, "bench", "mbm", tmp_path / "nothing")
     assert code == 1 and "found no sceneN.yaml" in error
+
+
+def test_the_peer_gets_the_same_problems_and_the_same_test(capsys, suite, tmp_path):
+    for file in suite.glob("walled/*0002.yaml"):
+        file.unlink()
+    found = report(capsys, suite, "--peer", "--save", tmp_path / "out")
+    ours, theirs = (found["side_by_side"][name] for name in ("stride", "roboplan"))
+    assert (ours["solved"], ours["touching"], ours["over_a_limit"]) == (2, 0, 0)
+    assert ours["motion_over_floor"] == pytest.approx(found["overall"]["motion_over_floor"])
+    # TOPP-RA's acceleration leaps, which breaks the limit on torque rate.
+    assert (theirs["solved"], theirs["touching"], theirs["over_a_limit"]) == (2, 0, 2)
+    motion = Trajectory.load(tmp_path / "out/roboplan/walled/trajectory0001.json")
+    assert motion.positions[[0, -1]] == pytest.approx(np.array([RIGHT, LEFT]), abs=1e-6)
+    assert motion.length > np.linalg.norm(np.subtract(LEFT, RIGHT)) + 0.01
+
+
+def test_breadth_gives_each_feature_the_outcome_that_it_expects():
+    small = [replace(feature, sizes=feature.sizes[:1]) for feature in FEATURES if "cup" not in feature.name]
+    rows = list(breadth.run(small, breadth.ARMS, [library], seconds=0))
+    assert len(rows) == len(small) - 1  # The UR5 is not built in.
+    assert [row["as_expected"] for row in rows] == [[2, 2]] * len(rows)
+    assert len(breadth.figure(rows).axes[0].get_yticklabels()) == len(rows)
+
+
+def test_breadth_puts_the_same_trial_to_the_command(capsys):
+    code, out, _ = stride(capsys, "bench", "breadth", "--only", "upright", "--no-command")
+    assert code == 0 and "upright to 0.01 rad" in out
+    (feature,) = chosen("mesh of")
+    trial = feature.make(Station(planner(), np.random.default_rng(0)), 1000)
+    assert command("panda", planner(), trial)["command"][1]
