@@ -38,7 +38,7 @@ class _Pass:
 
 
 _PASSES = (
-    _Pass(4, Hinge(0.04, 150.0, 0.02, 12_000.0), 50, 0.003, STRIDE, 0.025),
+    _Pass(4, Hinge(0.04, 150.0, 0.02, 12_000.0), 50, 0.001, STRIDE, 0.025),
     _Pass(8, Hinge(0.04, 150.0, 0.024, 60_000.0), 40, 0.001, 0.7 * STRIDE, 0.01),
     # For tight places: only the closest spheres count, so they are not sacrificed to the many.
     _Pass(12, Hinge(0.025, 300.0, 0.013, 600_000.0), 60, 0.0003, 0.45 * STRIDE, 0.005),
