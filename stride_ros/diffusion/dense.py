@@ -15,7 +15,7 @@ from stride_ros.diffusion.schedule import noised, separated
 from stride_ros.files.tensors import Tensors
 from stride_ros.simd.frames import sin_cos
 from stride_ros.simd.jit import inline, inner, kernel
-from stride_ros.simd.lanes import WIDTH, Lanes, lane, larger, load, spread, stack, store
+from stride_ros.simd.lanes import WIDTH, Lanes, lane, larger, load, spread, store
 from stride_ros.trajectory.splines import PINNED
 
 _PANEL = 2 * WIDTH
@@ -56,20 +56,16 @@ def _add_product(sums: tuple[Lanes, Lanes], value: float, left: Lanes, right: La
 
 @inner
 def _add_layer(layers: Layers, number: int, inputs: Floats, outputs: Floats, floor: float) -> None:
-    """Four rows by one panel at a time, so that the sums stay in registers. Most inputs are often zero."""
+    """Four rows by one panel at a time, so that the sums stay in registers."""
     weights, columns, spans = layers
-    depth, last, used = spans[number, 1], len(inputs) - 1, stack(np.uint32(0), spans[number, 1])
-    for row in range(0, len(inputs), _ROWS):
-        first, second = inputs[row], inputs[min(row + 1, last)]
-        third, fourth, count = inputs[min(row + 2, last)], inputs[min(row + 3, last)], 0
-        for k in range(depth):
-            used[count] = k
-            count += abs(first[k]) + abs(second[k]) + abs(third[k]) + abs(fourth[k]) != 0
-        for panel in range(spans[number, 3]):
-            table, own = weights[spans[number, 0] + panel * depth :], columns[spans[number, 2] + panel]
+    depth, last = spans[number, 1], len(inputs) - 1
+    for panel in range(spans[number, 3]):
+        table, own = weights[spans[number, 0] + panel * depth :], columns[spans[number, 2] + panel]
+        for row in range(0, len(inputs), _ROWS):
             a = b = c = d = spread(0.0), spread(0.0)
-            for i in range(count):
-                k = used[i]
+            first, second = inputs[row], inputs[min(row + 1, last)]
+            third, fourth = inputs[min(row + 2, last)], inputs[min(row + 3, last)]
+            for k in range(depth):
                 left, right = load(table, k, 0), load(table, k, WIDTH)
                 a, b = _add_product(a, first[k], left, right), _add_product(b, second[k], left, right)
                 c, d = _add_product(c, third[k], left, right), _add_product(d, fourth[k], left, right)
