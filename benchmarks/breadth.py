@@ -1,6 +1,7 @@
 """`stride bench breadth`, with ROS as a third interface and a UR5. docs/breadth.md says how to run it."""
 
 import argparse
+import gc
 import io
 import shutil
 import sys
@@ -100,6 +101,7 @@ def main():
     parser.add_argument("--only", default="", help="only the features whose names hold this")
     parser.add_argument("--plot", help="draw the figures in this file")
     arguments = parser.parse_args()
+    gc.freeze()  # As `stride` does.
     with (
         tempfile.TemporaryDirectory() as folder,
         redirect_stdout(io.StringIO()),
