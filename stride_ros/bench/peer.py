@@ -13,6 +13,7 @@ import pinocchio as pin
 import trimesh
 import yaml
 from roboplan import core, rrt, toppra
+from trimesh.exchange.stl import export_stl
 
 from stride_ros.arrays import Floats
 from stride_ros.collision.workcell import Workcell
@@ -102,7 +103,7 @@ def _urdf(cell: Workcell, folder: Path) -> str:
     for n, body in enumerate(arm.bodies):
         corners = (arm.vertices[part["first"] : part["last"]] for part in arm.parts[arm.parts["body"] == n])
         hulls = [trimesh.convex.convex_hull(blocks.swapaxes(1, 2).reshape(-1, 3)) for blocks in corners]
-        trimesh.util.concatenate(hulls).export(file := folder / f"body{n}.stl")
+        (file := folder / f"body{n}.stl").write_bytes(export_stl(sum(hulls[1:], hulls[0])))
         parts.append(
             f'<link name="body{n}"><collision><geometry><mesh filename="{file}"/></geometry></collision>'
             f'</link><joint name="mount{n}" type="fixed">'

@@ -101,7 +101,8 @@ def encode(layers: Layers, conditions: Floats) -> Floats:
     work = np.empty((2, 1, layers.spans[0, 3] * _PANEL), np.float32)
     _fill(work[0], conditions[0, :0])
     _run(layers, conditions, work[0], work[1])
-    return work[0, 0]
+    scene: Floats = work[0, 0]
+    return scene
 
 
 @kernel

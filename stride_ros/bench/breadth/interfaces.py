@@ -57,7 +57,7 @@ def library(arm: str, planner: Planner, trial: Trial) -> Times:
     message = spelt(
         write_scene(trial.scene), lambda m: {"vertices": 1.001 * m.vertices, "triangles": m.triangles}
     )
-    request, points, scenes = write_request(trial.request, planner.robot), _points(trial), []
+    request, points, scenes = write_request(trial.request, planner.robot), _points(trial), list[Scene]()
 
     def plan() -> object:
         wish = Wish.from_message(trial.objectives)

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
+from typing import Any
+
 import numpy as np
 
 from stride_ros.arrays import Floats
@@ -27,22 +30,17 @@ class Station:
             Obstacle("table", Box((2.2, 2.2, 0.04), Pose((0, 0, -0.03)))),
             Obstacle("divider", Box((0.5, 0.03, self.height), Pose((0.6, 0, self.height / 2 - 0.01)))),
         ]
-        ends: list[Floats] = []
+        ends: list[list[float]] = []
         self.places: list[list[float]] = []
-        home = (
-            self.robot.named_states.get("ready")
-            or (self.robot.limits.lower + self.robot.limits.upper) / 2 - 1
-        )
+        limits = self.robot.limits
+        near: Any = self.robot.named_states.get("ready") or (limits.lower + limits.upper) / 2 - 1
         while len(ends) < 2:
-            place = self.place(-1 if ends else 1)
-            try:
-                ends.append(
-                    solve_pose(planner, self.scene(2), ends[0] if ends else home, PoseGoal(place, DOWN))
-                )
+            with suppress(PlanningError):
+                place = self.place(-1 if ends else 1)
+                near = solve_pose(planner, self.scene(2), near, PoseGoal(place, DOWN), timeout=60).tolist()
+                ends.append(near)
                 self.places.append(place)
-            except PlanningError:
-                continue
-        self.request = Request(ends[0].tolist(), JointGoal(ends[1].tolist()))
+        self.request = Request(ends[0], JointGoal(ends[1]))
 
     def place(self, side: int = -1) -> list[float]:
         radius, angle, height = self.random.uniform((0.45, 0.6, 0.22), (0.6, 1.2, 0.3)).tolist()
