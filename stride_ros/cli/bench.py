@@ -17,6 +17,7 @@ from stride_ros.cli.options import (
     RobotOption,
     SeedOption,
     make_planner,
+    picture,
 )
 from stride_ros.errors import Unsupported
 from stride_ros.files.atomic import made_folder, write_atomically
@@ -50,6 +51,9 @@ def mbm(
     per_family: Annotated[
         int | None, typer.Option(metavar="N", min=1, help="Only the first N of each.")
     ] = None,
+    peer: Annotated[
+        bool, typer.Option("--peer", help="Give roboplan the same problems, and check both by one test.")
+    ] = False,
     robot: RobotOption = "panda",
     prior: PriorOption = "general",
     seed: SeedOption = 0,
@@ -57,10 +61,57 @@ def mbm(
     clearance: ClearanceOption = CLEARANCE,
 ) -> None:
     """Plan MotionBenchMaker's problems."""
+    if peer and (pose_goals or clouds):
+        raise typer.BadParameter("--peer takes neither --pose-goals nor --clouds")
+    if peer and not find_spec("roboplan"):
+        raise Unsupported("--peer needs roboplan: pip install roboplan")
     problems = suite.find_problems(path, per_family)
     planner = make_planner(robot, prior, fallback, clearance)
-    report = summarise(suite.run(planner, problems, seed, pose_goals, save, clouds))
-    print(json.dumps(report, indent=2) if as_json else table(report))
+    if not peer:
+        report = summarise(suite.run(planner, problems, seed, pose_goals, save, clouds))
+        print(json.dumps(report, indent=2) if as_json else table(report))
+        return
+    from stride_ros.bench import comparison
+
+    runs, both = comparison.run(planner, problems, seed, save)
+    report = summarise(runs) | {"side_by_side": both}
+    print(json.dumps(report, indent=2) if as_json else f"{table(report)}\n\n{comparison.table(both)}")
+
+
+@app.command()
+def breadth(
+    only: Annotated[str, typer.Option(metavar="TEXT", help="Only the features whose names hold this.")] = "",
+    command: Annotated[bool, typer.Option(help="Also time `stride plan`, as a process.")] = True,
+    seed: Annotated[int, typer.Option(min=0, help="Chooses the problems.")] = 0,
+    as_json: JsonOption = False,
+) -> None:
+    """Time each feature at its usual size, and at ten times that or more."""
+    from stride_ros.bench.breadth import cases, interfaces, suite
+
+    ways = [interfaces.library, interfaces.command] if command else [interfaces.library]
+    rows = list(suite.run(cases.chosen(only), suite.ARMS, ways, seed=seed))
+    print(json.dumps(rows, indent=2) if as_json else suite.table(rows))
+
+
+@app.command()
+def hard(
+    per_family: Annotated[int, typer.Option(metavar="N", min=1, help="Problems of each family.")] = 100,
+    seed: Annotated[int, typer.Option(min=0, help="Chooses the problems and the samples.")] = 0,
+    plot: Annotated[
+        str | None,
+        typer.Option(metavar="FILE", callback=picture, help="Draw success and motion time by budget."),
+    ] = None,
+    prior: Annotated[str, typer.Option(metavar="NAME|PATH", help="A prior for the Panda.")] = "general",
+    as_json: JsonOption = False,
+) -> None:
+    """Set the prior against search, on problems that the optimiser fails from a straight line."""
+    from stride_ros.bench.hard import display, suite
+    from stride_ros.plotting.figure import write_figure
+
+    report = suite.run(Planner(prior=prior), per_family, seed)
+    print(json.dumps(report, indent=2) if as_json else display.table(report))
+    if plot:
+        write_figure(plot, display.budget_figure(report))
 
 
 @app.command(name="clouds")

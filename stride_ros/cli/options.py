@@ -1,10 +1,13 @@
-"""The options that choose a planner, which several commands share."""
+"""The options that several commands share."""
 
+from collections.abc import Sequence
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from stride_ros.planning.planner import Planner
+from stride_ros.planning.warm_up import EXTRAS
 
 RobotOption = Annotated[str, typer.Option(metavar="NAME|URDF", help="A built-in arm, or the path of a URDF.")]
 PriorOption = Annotated[
@@ -14,6 +17,18 @@ SeedOption = Annotated[int, typer.Option(min=0, help="The same seed gives the sa
 FallbackOption = Annotated[bool, typer.Option(help="Search when the prior's samples fail.")]
 ClearanceOption = Annotated[float, typer.Option(metavar="METRES", help="The gap to keep.")]
 
+_PICTURES = ".png", ".jpg", ".jpeg", ".pdf", ".svg"
 
-def make_planner(robot: str, prior: str, fallback: bool, clearance: float) -> Planner:
-    return Planner(robot, None if prior == "none" else prior, fallback, clearance=clearance)
+
+def picture(path: str | None) -> str | None:
+    if path is not None and Path(path).suffix.lower() not in _PICTURES:
+        raise typer.BadParameter(f"{path!r} must end in one of {', '.join(_PICTURES)}")
+    return path
+
+
+def make_planner(
+    robot: str, prior: str, fallback: bool, clearance: float, warm_for: Sequence[str] = EXTRAS
+) -> Planner:
+    return Planner(
+        robot, None if prior == "none" else prior, fallback, clearance=clearance, warm_for=warm_for
+    )

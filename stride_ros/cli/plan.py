@@ -16,6 +16,7 @@ from stride_ros.cli.options import (
     RobotOption,
     SeedOption,
     make_planner,
+    picture,
 )
 from stride_ros.collision.workcell import RobotState
 from stride_ros.errors import InvalidInput
@@ -27,14 +28,6 @@ from stride_ros.scene.cloud_files import read_cloud
 from stride_ros.scene.scene import CLOUD_NAME, Obstacle, Scene
 from stride_ros.scene.shapes import Cloud
 from stride_ros.trajectory.certify import CLEARANCE
-
-_PICTURES = ".png", ".jpg", ".jpeg", ".pdf", ".svg"
-
-
-def _picture(path: str | None) -> str | None:
-    if path is not None and Path(path).suffix.lower() not in _PICTURES:
-        raise typer.BadParameter(f"{path!r} must end in one of {', '.join(_PICTURES)}")
-    return path
 
 
 def plan(
@@ -61,7 +54,7 @@ def plan(
     ] = None,
     plot: Annotated[
         str | None,
-        typer.Option(metavar="FILE", callback=_picture, help="Draw the motion: PNG, JPEG, PDF or SVG."),
+        typer.Option(metavar="FILE", callback=picture, help="Draw the motion: PNG, JPEG, PDF or SVG."),
     ] = None,
     via: objectives.ViaOption = None,
     visit: objectives.VisitOption = None,
@@ -81,7 +74,8 @@ def plan(
         raise typer.BadParameter("--out and --plot name the same file")
     surroundings, wanted = _with_clouds(Scene.load(scene), cloud or [], cloud_radius), Request.load(request)
     wish = objectives.read_wish(via, visit, place, avoid, objective, parameter, best)
-    planner = make_planner(robot, prior, fallback, clearance)
+    needs = {"holding": surroundings.held or wanted.held, "objectives": wish.objective or wish.best > 1}
+    planner = make_planner(robot, prior, fallback, clearance, [name for name in needs if needs[name]])
     frame = None if frame_angle is None else FrameEstimate(frame_angle, 1.0, "found", 0.0)
     result = planner.plan(surroundings, wanted, seed, objective=wish.objective, best=wish.best, frame=frame)
     files: dict[str, Result] = {}

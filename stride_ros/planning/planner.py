@@ -24,13 +24,16 @@ from stride_ros.planning.goals import JointGoal, Joints
 from stride_ros.planning.keeping import keeping
 from stride_ros.planning.locating import locate, workcell_shapes
 from stride_ros.planning.objectives.objective import INDIFFERENT, Score, as_objective
+from stride_ros.planning.picking import await_parts
 from stride_ros.planning.request import Request
 from stride_ros.planning.result import PriorKind, Result, Stage
+from stride_ros.planning.rounds import choose_rounds
+from stride_ros.planning.seeding import generator
 from stride_ros.planning.states import check_start, start_cell
 from stride_ros.planning.tracks import Track, straight_move
 from stride_ros.planning.tree.growth import Growth
 from stride_ros.planning.tree.settings import MOST_RESULTS, Tree
-from stride_ros.planning.warm_up import warm_up
+from stride_ros.planning.warm_up import EXTRAS, warm_up
 from stride_ros.robot.robot import Robot
 from stride_ros.scene.objects import HeldObject
 from stride_ros.scene.pose import Pose
@@ -49,6 +52,7 @@ class Planner:
         fallback: Whether to search when the prior's samples fail.
         clearance: The gap to keep from obstacles and from the arm itself [m].
         sampling: How to draw and guide samples, in place of the schedule that measures best.
+        warm_for: Leaving out "holding" or "objectives" starts sooner, but slows the first plan with those.
     """
 
     def __init__(
@@ -59,24 +63,27 @@ class Planner:
         *,
         clearance: float = CLEARANCE,
         sampling: Sampling | None = None,
+        warm_for: Sequence[str] = EXTRAS,
     ) -> None:
         if not (sampling is None or isinstance(sampling, Sampling)):
             raise values.wrong("sampling", "a Sampling", sampling)
-        self.sampling = sampling
         self.fallback = values.flag(fallback, "fallback")
         self.clearance = values.number(clearance, "clearance")
         if not 0.001 <= self.clearance <= 0.1:
             raise values.wrong("clearance", "between 0.001 and 0.1 m", clearance)
         self.robot = robot if isinstance(robot, Robot) else Robot.load(robot)
         self.prior = None if prior is None else find_prior(prior, self.robot)
-        warm_up(self.robot, self.prior)
+        self.rounds = choose_rounds(bool(self.prior), sampling)
+        if unknown := set(extras := values.names(warm_for, "warm_for")).difference(EXTRAS):
+            raise UnknownName("feature to warm up for", min(unknown), EXTRAS)
+        warm_up(self.robot, self.prior, extras)
         self.frames: FramePredictor | None = None
         """Finds the frame of a workcell's prior in any points."""
         self._general: Prior | None = None
         if self.prior and self.prior.frame:
             self.frames = convert(FramePredictor.from_tensors, self.prior.frame, prior)
             self._general = find_prior("general", self.robot)
-            warm_up(self.robot, self._general)
+            warm_up(self.robot, self._general, extras)
 
     def locate(self, scene: Scene) -> FrameEstimate | None:
         """How far the scene is turned from the prior's canonical one. None if the prior has none."""
@@ -126,7 +133,7 @@ class Planner:
         if not (tree is None or isinstance(tree, Tree)):
             raise values.wrong("tree", "a Tree", tree)
         wish = None if objective is None else as_objective(objective)
-        clock, random = Clock(request.timeout, should_stop, on_stage), np.random.default_rng(seed)
+        clock, random = Clock(request.timeout, should_stop, on_stage), generator(seed)
         cell = self._checked_cell(scene, request, clock)
         move = partial(straight_move, cell, clearance=self.clearance, clock=clock)
         retreat = move(np.array(cell.start.q), request.retreat, into=False) if request.retreat else None
@@ -134,7 +141,7 @@ class Planner:
         ends = Ends(cell, request.goals, random, clock, approach)
         frame = frame if frame and self.frames else self.locate(scene)
         prior, kind, angle = self._choose_prior(frame)
-        attempts = Attempts(cell, retreat, ends, prior, angle, self.sampling, self.clearance, clock, random)
+        attempts = Attempts(cell, retreat, ends, prior, angle, self.rounds, self.clearance, clock, random)
         trajectory, source, end = attempts.first_success(self.fallback)
         result = Result(
             trajectory, source, end.index, clock.timings(), angle, frame, kind, _samples=attempts.paths
@@ -211,6 +218,7 @@ class Planner:
         clock.enter("checking")
         if request.group and self.robot.groups and request.group not in self.robot.groups:
             raise UnknownName("planning group", request.group, sorted(self.robot.groups))
+        await_parts(scene, request.held, clock)
         cell = start_cell(self.robot, scene, request.start, request.held)
         cell = keeping(cell.slowed(request.velocity_scale, request.acceleration_scale), request.keep)
         check_start(cell)

@@ -38,7 +38,7 @@ class _Pass:
 
 
 _PASSES = (
-    _Pass(4, Hinge(0.04, 150.0, 0.02, 12_000.0), 50, 0.003, STRIDE, 0.025),
+    _Pass(4, Hinge(0.04, 150.0, 0.02, 12_000.0), 50, 0.001, STRIDE, 0.025),
     _Pass(8, Hinge(0.04, 150.0, 0.024, 60_000.0), 40, 0.001, 0.7 * STRIDE, 0.01),
     # For tight places: only the closest spheres count, so they are not sacrificed to the many.
     _Pass(12, Hinge(0.025, 300.0, 0.013, 600_000.0), 60, 0.0003, 0.45 * STRIDE, 0.005),
@@ -66,7 +66,8 @@ class Refiner:
         self._extra = max(clearance - CLEARANCE, 0.0)
         self.end_room = clearances(cell.space, np.array([start, goal]), 0.1)
         """The spheres' clearance at the start and at the goal."""
-        self._tightest = min(float(self.end_room.min()), clearance)
+        self._least_room: float = min(self.end_room.tolist())
+        self._tightest = min(self._least_room, clearance)
         self.fault: Fault | None = None
         """Why the last trajectory was not certified."""
         self.path: Floats | None = None
@@ -79,7 +80,7 @@ class Refiner:
     def direct(self, line: Floats) -> Trajectory | None:
         """The straight path, if it passes nothing more closely than it has to."""
         if self._descend(line.copy(), _PASSES[0], 4, 1)[1] < min(
-            _DIRECT_ROOM + self._extra, self.end_room.min() - 0.001
+            _DIRECT_ROOM + self._extra, self._least_room - 0.001
         ):
             return None
         return self.certified(line)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import combinations
 
@@ -15,12 +15,14 @@ from stride_ros.collision.workcell import Workcell, build_workcell
 from stride_ros.planning.goals import PoseGoal
 from stride_ros.planning.pose_goals import PoseTarget
 from stride_ros.planning.search import sampling_box
+from stride_ros.planning.states import resting
 from stride_ros.robot.robot import Robot
 from stride_ros.scene.objects import HeldObject
 from stride_ros.scene.pose import Pose
 from stride_ros.scene.scene import Scene
-from stride_ros.scene.shapes import Box
-from stride_ros.training.scenes import Spot, random_scene
+from stride_ros.scene.shapes import Box, Shape
+from stride_ros.training.builder import Spot
+from stride_ros.training.scenes import random_scene
 
 ROOM = 0.003
 """The clearance that an end's spheres must have [m]."""
@@ -58,10 +60,6 @@ def general_problems(robots: Sequence[Robot], random: np.random.Generator) -> It
     return random_problems(robots[int(random.integers(len(robots)))], random)
 
 
-def resting(robot: Robot) -> Mapping[str, float]:
-    return next(iter(robot.named_states.values()), None) or dict.fromkeys(robot.joint_names, 0.0)
-
-
 def random_cell(robot: Robot, scene: Scene, random: np.random.Generator) -> Workcell:
     """The arm at rest in the scene, with its fingers anywhere, and sometimes holding a box."""
     opening = random.choice([1.0, 1.0, 0.5, 0.0])
@@ -97,6 +95,11 @@ def at_spot(cell: Workcell, spot: Spot, random: np.random.Generator) -> list[Flo
 @cache
 def _parcel(robot: Robot, number: int) -> HeldObject:
     sides = np.random.default_rng(number).uniform((0.03, 0.03, 0.04), (0.25, 0.08, 0.2))
+    return in_hand(robot, Box(sides, Pose((0, 0, sides[2] / 2 - 0.02))))
+
+
+def in_hand(robot: Robot, shape: Shape) -> HeldObject:
+    """A shape in the tool's frame, which may touch the links that move with the tool."""
     mounts = robot.posture(robot.other_positions({})).mounts
     hand = [link for link, (frame, _) in mounts.items() if frame == mounts[robot.tool_link][0]]
-    return HeldObject("parcel", robot.tool_link, Box(sides, Pose((0, 0, sides[2] / 2 - 0.02))), hand)
+    return HeldObject("parcel", robot.tool_link, shape, hand)
