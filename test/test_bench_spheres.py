@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 import torch
 
-from stride_ros.bench.spheres import display, intervals, models
+from stride_ros.bench import intervals
+from stride_ros.bench.spheres import display, models
 from stride_ros.bench.spheres.trials import costs
 from stride_ros.cli.main import main
 from stride_ros.robot.robot import Robot

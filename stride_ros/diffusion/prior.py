@@ -16,7 +16,7 @@ from stride_ros.diffusion.network import Network
 from stride_ros.diffusion.torus import sine_modes
 from stride_ros.errors import InvalidInput, MalformedFile, UnknownName
 from stride_ros.files.documents import FilePath
-from stride_ros.files.tensors import Tensors, load_tensors, save_tensors
+from stride_ros.files.tensors import Tensors, check_layers, load_tensors, save_tensors
 from stride_ros.locations import DATA
 from stride_ros.robot.robot import Robot
 from stride_ros.trajectory.splines import PINNED
@@ -72,15 +72,10 @@ class Prior:
         frame = {name.removeprefix(_FRAME): arrays.pop(name) for name in [*arrays] if name.startswith(_FRAME)}
         try:
             network = Network(**notes["network"])
-            shapes: dict[str, tuple[int, ...]] = {"origins": (network.dof, 4, 4), "scales": (network.modes,)}
-            for name, (inputs, outputs) in network.layer_sizes().items():
-                shapes |= {f"{name}.weight": (inputs, outputs), f"{name}.bias": (outputs,)}
             # Kernels trust these sizes, so a damaged file has to stop here.
-            conditions = condition_count(network.dof) + HEADINGS * bool(frame)
-            if shapes != {name: a.shape for name, a in arrays.items()} or network.conditions != conditions:
+            if network.conditions != condition_count(network.dof) + HEADINGS * bool(frame):
                 raise ValueError("its arrays do not fit its network")
-            if not all(np.isfinite(array).all() for array in arrays.values()):
-                raise ValueError("it holds NaN")
+            check_layers(arrays, network.layer_sizes(), origins=(network.dof, 4, 4), scales=(network.modes,))
             origins, scales = arrays.pop("origins"), arrays.pop("scales")
             return cls(tuple(notes["robots"]), origins, float(notes["reach"]), network, scales, arrays, frame)
         except (KeyError, TypeError, ValueError) as error:

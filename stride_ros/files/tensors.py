@@ -38,3 +38,13 @@ def load_tensors(path: FilePath, kind: str, version: int) -> tuple[dict[str, Any
             return notes, {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
     except (OSError, SafetensorError, json.JSONDecodeError, TypeError) as error:
         raise MalformedFile(f"{path}: cannot be read as a {kind}: {error}") from None
+
+
+def check_layers(arrays: Tensors, layers: Mapping[str, tuple[int, int]], **shapes: tuple[int, ...]) -> None:
+    """Raise `ValueError` unless the arrays are finite, and are these layers' and those of `shapes`."""
+    for name, (inputs, outputs) in layers.items():
+        shapes |= {f"{name}.weight": (inputs, outputs), f"{name}.bias": (outputs,)}
+    if shapes != {name: array.shape for name, array in arrays.items()}:
+        raise ValueError("its arrays do not fit its network")
+    if not all(np.isfinite(array).all() for array in arrays.values()):
+        raise ValueError("it holds NaN")

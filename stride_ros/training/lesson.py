@@ -15,6 +15,18 @@ from stride_ros.diffusion.torus import about_midpoint, exponential, logarithm, s
 from stride_ros.files.tensors import Tensors
 from stride_ros.trajectory.splines import PINNED, progress
 
+Weights = dict[str, torch.Tensor]
+
+
+def random_weights(layers: dict[str, tuple[int, int]], device: torch.device, seed: int) -> Weights:
+    torch.manual_seed(seed)
+    weights = {}
+    for name, (inputs, outputs) in layers.items():
+        size = 0.1 if name.endswith(("down", "out")) else 1.0
+        weights[f"{name}.weight"] = torch.randn(inputs, outputs, device=device) * size / inputs**0.5
+        weights[f"{name}.bias"] = torch.zeros(outputs, device=device)
+    return weights
+
 
 class Lesson:
     """The dataset on the device, with the weights being trained on it.
@@ -39,12 +51,7 @@ class Lesson:
         )
         some = self.conditions[:50_000].float()
         self.mean, self.spread = some.mean(dim=0), some.std(dim=0, correction=0) + 0.2
-        torch.manual_seed(seed)
-        self.weights: dict[str, torch.Tensor] = {}
-        for name, (inputs, outputs) in self.network.layer_sizes().items():
-            size = 0.1 if name.endswith(("down", "out")) else 1.0
-            self.weights[f"{name}.weight"] = torch.randn(inputs, outputs, device=device) * size / inputs**0.5
-            self.weights[f"{name}.bias"] = torch.zeros(outputs, device=device)
+        self.weights = random_weights(self.network.layer_sizes(), device, seed)
         if start:
             self._adopt(start.weights)
         for weight in self.weights.values():

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
+from stride_ros.bench.intervals import Interval
 from stride_ros.bench.report import aligned
-from stride_ros.bench.spheres.intervals import Interval
 from stride_ros.bench.spheres.queries import SCENES
 from stride_ros.bench.spheres.trials import BUDGETS, REFINED, STEPS
 

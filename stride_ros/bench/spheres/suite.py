@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from stride_ros.arrays import Bools, Floats
+from stride_ros.bench.intervals import mean, share, share_gained
 from stride_ros.bench.layouts import panda_spheres, scene_of
-from stride_ros.bench.spheres.intervals import mean, share, share_gained
 from stride_ros.bench.spheres.lessons import Lessons
 from stride_ros.bench.spheres.queries import SCENES, query_pairs
 from stride_ros.bench.spheres.rows import SAMPLES, Row, table_rows
