@@ -1,0 +1,1 @@
+"""Long tasks, planned from demonstrations of short ones."""

@@ -1,0 +1,6 @@
+"""GenPlan: plans of tokens, denoised by discrete flow matching. It knows no domain, and needs no torch."""
+
+from stride_ros.tasks.flow.model import Model, Variant
+from stride_ros.tasks.flow.network import FREE, Network
+
+__all__ = ["FREE", "Model", "Network", "Variant"]

@@ -1,0 +1,161 @@
+"""A trained model: its samples, their energy, and its file."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
+from typing import Any, Literal, get_args
+
+import numpy as np
+from numpy.random import Generator
+
+from stride_ros.arrays import Bools, Floats, Ints
+from stride_ros.errors import InvalidInput, MalformedFile, UnknownName
+from stride_ros.files.documents import FilePath
+from stride_ros.files.tensors import Tensors, check_layers, load_tensors, save_tensors
+from stride_ros.tasks.flow.chain import Chain
+from stride_ros.tasks.flow.network import FREE, Backend, Memory, Network, checked
+
+Variant = Literal["mask", "uniform", "cloning"]
+"""GenPlan's two kinds of noise, and the baseline: the same network, writing actions from first to last."""
+
+EPSILON = 1e-5
+_KIND, _VERSION = "task model", 1
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """Contexts are (B, N, features): sets of tokens, in which one that is all FREE is padding.
+
+    Attributes:
+        weights: "<layer>.weight" as (inputs, outputs) and "<layer>.bias", for each layer of the network.
+        notes: Any JSON that the domain needs in order to read the tokens.
+    """
+
+    network: Network
+    variant: Variant
+    weights: Tensors
+    notes: Mapping[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if self.variant not in get_args(Variant):
+            raise UnknownName("variant", self.variant, get_args(Variant))
+
+    @cached_property
+    def ops(self) -> Backend:
+        weights = {name: array.astype(np.float32) for name, array in self.weights.items()}
+
+        def layer(name: str, inputs: Floats) -> Any:
+            outputs = inputs.reshape(-1, inputs.shape[-1]) @ weights[f"{name}.weight"]
+            outputs += weights[f"{name}.bias"]
+            return (np.maximum(outputs, 0) if name.endswith("up") else outputs).reshape(
+                *inputs.shape[:-1], -1
+            )
+
+        return Backend(np, np.asarray, layer, _softmax, _normalise)
+
+    def sample(
+        self,
+        contexts: Ints,
+        rng: Generator,
+        count: int = 16,
+        pinned: Ints | None = None,
+        banned: Mapping[int, Bools] | None = None,
+        steps: int | None = None,
+        revision: float = 0.0,
+        temperature: float = 1.0,
+        ranked: bool = True,
+    ) -> Ints:
+        """Return (B, count, horizon, streams) plans; if `ranked`, each context's in order of rising energy.
+
+        Args:
+            pinned: Tokens that every plan has, and FREE elsewhere. It broadcasts to (B, horizon, streams).
+            banned: For a stream's index, the values that are not drawn. They broadcast to (B, horizon, size).
+            steps: Passes of the network: one for each step of a plan by default, and always for cloning.
+            revision: The rate at which decided tokens return to noise.
+            temperature: 0 takes the likeliest value at each draw.
+        """
+        network, steps = self.network, self.network.horizon if steps is None else steps
+        if not (count > 0 and steps > 0 and 0 <= revision < np.inf and 0 <= temperature < np.inf):
+            raise InvalidInput("count and steps must be above 0, and revision and temperature 0 or more")
+        memory, pins = self._given(contexts, pinned)
+        barred = np.zeros((*pins.shape[:-1], sum(network.streams)), np.float32)
+        for stream, values in (banned or {}).items():
+            np.copyto(network.split(barred)[stream][:, 0], -np.inf, where=values)
+            if (np.all(values, axis=-1) & (pins[:, 0, :, stream] == FREE)).any():
+                raise InvalidInput(f"every value of stream {stream} is banned at some step")
+
+        def guess(tokens: Ints, trust: Floats) -> Ints:
+            scores = self._logits(memory, tokens, trust) + barred
+            # The largest of the logits plus Gumbel noise is a draw from their softmax.
+            scores -= temperature * np.log(rng.standard_exponential(scores.shape, np.float32) + 1e-30)
+            return np.stack([part.argmax(axis=-1) for part in network.split(scores)], axis=-1)
+
+        plans = pins.repeat(count, axis=1)
+        if self.variant == "cloning":
+            for step in range(network.horizon):
+                drawn = np.where(plans == FREE, guess(plans, np.ones(plans.shape)), plans)
+                plans[:, :, step, 0] = drawn[:, :, step, 0]
+            plans = drawn
+        else:
+            plans = Chain(network.streams, self.variant == "uniform").run(guess, plans, steps, revision, rng)
+        if ranked and count > 1:
+            order = self._energy(memory, plans, pins).argsort(axis=1, kind="stable")
+            plans = np.take_along_axis(plans, order[..., None, None], axis=1)
+        return plans
+
+    def energy(self, contexts: Ints, plans: Ints, pinned: Ints | None = None) -> Floats:
+        """The sum of -log p(action) for (B, count) plans, with each step but its pins hidden in turn.
+
+        For cloning, each action is given only those before it, which makes this the negative log-likelihood.
+        """
+        memory, pins = self._given(contexts, pinned)
+        return self._energy(memory, checked(plans, self.network.streams, 4, "plans"), pins)
+
+    def _given(self, contexts: Ints, pinned: Ints | None) -> tuple[Memory, Ints]:
+        network = self.network
+        memory = network.encode(self.ops, checked(contexts, network.features, 3, "contexts"))
+        shape = len(contexts), network.horizon, len(network.streams)
+        pins = np.broadcast_to(FREE if pinned is None else pinned, shape)
+        return memory, checked(pins, network.streams, 3, "pinned")[:, None].astype(np.int64)
+
+    def _logits(self, memory: Memory, plans: Ints, trust: Floats) -> Any:
+        return self.network.predict(self.ops, memory, plans, trust, self.variant == "cloning")
+
+    def _energy(self, memory: Memory, plans: Ints, pins: Ints) -> Floats:
+        steps, pinned = np.arange(self.network.horizon), np.broadcast_to(pins != FREE, plans.shape)
+        if self.variant == "cloning":
+            logits = self._logits(memory, plans, pinned | (np.arange(plans.shape[-1]) == 0))
+        else:
+            each = [self._logits(memory, plans, pinned | (steps != k)[:, None])[:, :, k] for k in steps]
+            logits = np.stack(each, axis=2)
+        chances = np.take_along_axis(_softmax(self.network.split(logits)[0]), plans[..., :1], axis=-1)[..., 0]
+        return np.asarray(
+            -np.log(chances + 1e-30).sum(axis=-1, where=~pinned[..., 0] & (plans[..., 0] != FREE))
+        )
+
+    def save(self, path: FilePath) -> None:
+        notes = {"network": asdict(self.network), "variant": self.variant, "notes": self.notes}
+        save_tensors(path, _KIND, _VERSION, notes, self.weights)
+
+    @classmethod
+    def load(cls, path: FilePath) -> Model:
+        notes, arrays = load_tensors(path, _KIND, _VERSION)
+        try:
+            sizes = dict(notes["network"])
+            network = Network(tuple(sizes.pop("features")), tuple(sizes.pop("streams")), **sizes)
+            check_layers(arrays, network.layer_sizes())
+            return cls(network, notes["variant"], arrays, dict(notes["notes"]))
+        except (KeyError, TypeError, ValueError) as error:
+            raise MalformedFile(f"{path}: is a damaged task model: {error}") from None
+
+
+def _softmax(scores: Floats) -> Any:
+    powers = np.exp(scores - scores.max(axis=-1, keepdims=True))
+    return powers / powers.sum(axis=-1, keepdims=True)
+
+
+def _normalise(values: Floats) -> Any:
+    centred = values - values.mean(axis=-1, keepdims=True)
+    return centred / np.sqrt(np.vecdot(centred, centred)[..., None] / values.shape[-1] + EPSILON)

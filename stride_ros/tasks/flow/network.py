@@ -1,0 +1,139 @@
+"""The transformer, written once for training in torch and for planning without it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import accumulate, pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from stride_ros.arrays import Floats, Ints
+from stride_ros.errors import InvalidInput
+
+FREE = -1
+"""In place of a token: not known, or not applicable."""
+
+_UNSEEN = np.float32(-1e9)
+
+
+class Backend(NamedTuple):
+    """What differs between NumPy and torch. `softmax` and `normalise` work along the last axis."""
+
+    xp: Any
+    array: Callable[[Floats], Any]
+    layer: Callable[[str, Any], Any]
+    softmax: Callable[[Any], Any]
+    normalise: Callable[[Any], Any]
+
+
+Memory = list[tuple[Any, Any, Any]]
+"""For each layer, a context's keys, its values, and the bias that hides its padding."""
+
+
+@dataclass(frozen=True)
+class Network:
+    """A context's tokens attend to each other, once. A plan's steps attend to them and to each other.
+
+    Attributes:
+        features: How many values each feature of a context's token can take.
+        streams: The same for each token of a plan's step. The first is the action.
+        horizon: The steps in a plan.
+    """
+
+    features: tuple[int, ...]
+    streams: tuple[int, ...]
+    horizon: int
+    width: int = 64
+    layers: int = 2
+    heads: int = 4
+
+    def __post_init__(self) -> None:
+        sizes = *self.features, *self.streams, self.horizon, self.width, self.layers, self.heads
+        if not (self.features and self.streams and all(type(n) is int and 0 < n <= 4096 for n in sizes)):
+            raise InvalidInput(f"{self} needs features, streams, and whole sizes from 1 to 4096")
+        if self.width % self.heads:
+            raise InvalidInput(f"a width of {self.width} cannot be shared by {self.heads} heads")
+
+    def layer_sizes(self) -> dict[str, tuple[int, int]]:
+        """The inputs and outputs of each layer."""
+        width, tokens = self.width, sum(self.streams)
+        block = {"ask": (1, 1), "offer": (1, 2), "mix": (1, 1), "up": (1, 2), "down": (2, 1)}
+        return {
+            "context": (sum(self.features), width),
+            "plan": (tokens + self.horizon, width),
+            **{f"{i}.{n}": (a * width, b * width) for i in range(self.layers) for n, (a, b) in block.items()},
+            "out": (width, tokens),
+        }
+
+    def split(self, logits: Any) -> list[Any]:
+        """Each stream's part of the last axis."""
+        return [logits[..., a:b] for a, b in pairwise(accumulate(self.streams, initial=0))]
+
+    def encode(self, ops: Backend, contexts: Ints) -> Memory:
+        """What all samples and passes share, from (B, N, features) tokens."""
+        padding = ops.array(_UNSEEN * (contexts == FREE).all(axis=-1)[:, None, None, None])
+        hidden = ops.layer("context", ops.array(_hot(contexts, self.features, 1.0)))[:, None]
+        memory: Memory = []
+        for i in range(self.layers):
+            normal = ops.normalise(hidden)
+            memory.append((*self._offer(ops, i, normal), padding))
+            if i < self.layers - 1:
+                hidden = self._block(ops, i, hidden, normal, memory[i:])
+        return memory
+
+    def predict(self, ops: Backend, memory: Memory, plans: Ints, trust: Floats, causal: bool) -> Any:
+        """The logits of the clean tokens, all streams side by side, for (B, count, horizon, streams) plans.
+
+        `trust` is each token's chance of not being noise: 0 masks it, and 1 pins it. It also tells the time.
+        If `causal`, a step sees neither its own action nor any later step.
+        """
+        steps = np.broadcast_to(np.arange(self.horizon)[:, None], (*plans.shape[:-1], 1))
+        tokens, weights = np.concatenate([plans, steps], -1), np.concatenate([trust, steps >= 0], -1)
+        if causal:
+            for array in tokens, weights:
+                array[..., 1:, 0] = array[..., :-1, 0]
+            weights[..., 0, 0] = 0
+        hidden = ops.layer("plan", ops.array(_hot(tokens, (*self.streams, self.horizon), weights)))
+        later = ops.array(np.triu(np.full((self.horizon, self.horizon), _UNSEEN * causal), 1))
+        for i in range(self.layers):
+            normal = ops.normalise(hidden)
+            hidden = self._block(ops, i, hidden, normal, [memory[i], (*self._offer(ops, i, normal), later)])
+        return ops.layer("out", ops.normalise(hidden))
+
+    def _heads(self, values: Any) -> Any:
+        return values.reshape(*values.shape[:-1], -1, self.width // self.heads).swapaxes(-2, -3)
+
+    def _offer(self, ops: Backend, i: int, normal: Any) -> tuple[Any, Any]:
+        both = self._heads(ops.layer(f"{i}.offer", normal))
+        return both[:, :, : self.heads].swapaxes(-1, -2), both[:, :, self.heads :]
+
+    def _block(self, ops: Backend, i: int, hidden: Any, normal: Any, sources: Memory) -> Any:
+        asked = self._heads(ops.layer(f"{i}.ask", normal) * (self.heads / self.width) ** 0.5)
+        shares = ops.softmax(ops.xp.concatenate([asked @ keys + bias for keys, _, bias in sources], axis=-1))
+        ends = pairwise(accumulate((values.shape[-2] for _, values, _ in sources), initial=0))
+        first, *rest = (shares[..., a:b] @ source[1] for (a, b), source in zip(ends, sources, strict=True))
+        hidden = hidden + ops.layer(f"{i}.mix", sum(rest, first).swapaxes(-2, -3).reshape(hidden.shape))
+        return hidden + ops.layer(f"{i}.down", ops.layer(f"{i}.up", ops.normalise(hidden)))
+
+
+def _hot(tokens: Ints, sizes: tuple[int, ...], weights: Floats | float) -> Floats:
+    """A vector for each row of tokens, with each token's weight in that token's own place."""
+    hot = np.zeros((*tokens.shape[:-1], sum(sizes)), np.float32)
+    places = np.maximum(tokens, 0) + np.cumsum((0, *sizes[:-1]))
+    np.put_along_axis(hot, places, weights * (tokens != FREE), axis=-1)
+    return hot
+
+
+def checked(tokens: Any, sizes: tuple[int, ...], axes: int, what: str) -> Ints:
+    """Tokens out of range would silently stand for others."""
+    array = np.asarray(tokens)
+    if array.dtype.kind != "i" or array.ndim != axes or array.shape[-1] != len(sizes) or not array.size:
+        raise InvalidInput(f"{what} must be integers on {axes} axes, {len(sizes)} on the last: {array.shape}")
+    if (wrong := (array < FREE) | (array >= sizes)).any():
+        place = np.argwhere(wrong)[0].tolist()
+        raise InvalidInput(
+            f"{what}{place} must be from {FREE} to {sizes[place[-1]] - 1}, not {array[wrong][0]}"
+        )
+    return array

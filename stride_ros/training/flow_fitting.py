@@ -1,0 +1,152 @@
+"""Teach a task model its demonstrations."""
+
+from __future__ import annotations
+
+import json
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.random import Generator
+from torch import Tensor
+from torch.nn import functional
+
+from stride_ros.arrays import Bools, Floats, Ints
+from stride_ros.tasks.flow.chain import Chain
+from stride_ros.tasks.flow.model import EPSILON, Model, Variant
+from stride_ros.tasks.flow.network import FREE, Backend, Network, checked
+from stride_ros.training.fitting import adamw, best_device, descend
+from stride_ros.training.lesson import random_weights
+
+Draw = Callable[[Generator, int], tuple[Ints, Ints]]
+"""Gives so many contexts and their plans, in which a FREE token is neither shown nor scored."""
+
+_RATE = 5e-3
+_FIRST_MULTIPLIER, _MULTIPLIER_RATE = 0.01, 0.01
+_USUAL_SHARE = 0.8
+
+
+class FlowLesson:
+    """The network in torch, and its loss."""
+
+    def __init__(self, network: Network, variant: Variant, bound: float, seed: int) -> None:
+        device = best_device()
+        self.network, self.causal, self.bound = network, variant == "cloning", bound
+        self.chain = Chain(network.streams, variant == "uniform")
+        self.weights = random_weights(network.layer_sizes(), device, seed)
+        for name, count in ("context", len(network.features)), ("plan", len(network.streams) + 1):
+            # Their inputs are zero but for so many.
+            self.weights[f"{name}.weight"].normal_(std=0.3 / count**0.5)
+        self.log_multiplier = torch.tensor([math.log(_FIRST_MULTIPLIER)], device=device, requires_grad=True)
+        for weight in self.weights.values():
+            weight.requires_grad_()
+        self.ops = Backend(
+            torch,
+            lambda array: torch.from_numpy(array).to(device),
+            self._layer,
+            lambda scores: scores.softmax(dim=-1),
+            lambda values: functional.layer_norm(values, values.shape[-1:], eps=EPSILON),
+        )
+
+    def _layer(self, name: str, inputs: Tensor) -> Tensor:
+        outputs = functional.linear(inputs, self.weights[f"{name}.weight"].T, self.weights[f"{name}.bias"])
+        return outputs.relu() if name.endswith("up") else outputs
+
+    def loss(self, contexts: Ints, clean: Ints, pinned: Bools, rng: Generator) -> Tensor:
+        """The actions' cross-entropy plus the mean of the other streams'.
+
+        The bound adds nothing to the value, and two terms to the gradient: the weights gain by the actions'
+        entropy times the multiplier, which rises while that entropy is under the bound and falls otherwise.
+        """
+        network, array = self.network, self.ops.array
+        if self.causal:
+            tokens, trust = clean, (pinned | (np.arange(len(network.streams)) == 0)).astype(np.float32)
+            scored = ~pinned
+        else:
+            # A plan is settled in the first passes, so early times get most of the lessons.
+            time = rng.random((len(clean), 1, 1)) ** 2
+            tokens = np.where(pinned, clean, self.chain.corrupted(clean, time, rng))
+            trust = self.chain.trust(tokens, pinned, time)
+            scored = trust < 1
+        scored &= clean != FREE
+        shares = array((scored / np.maximum(scored.sum(axis=(0, 1)), 1)).astype(np.float32))
+        memory = network.encode(self.ops, contexts)
+        logits = network.predict(self.ops, memory, tokens[:, None], trust[:, None], self.causal)[:, 0]
+        logs = [part.log_softmax(dim=-1) for part in logits.split(network.streams, dim=-1)]
+        places = torch.as_tensor(np.maximum(clean, 0) + np.cumsum((0, *network.streams[:-1])))
+        errors = -(torch.cat(logs, dim=-1).gather(-1, places.to(logits.device)) * shares).sum(dim=(0, 1))
+        entropy = -((logs[0].exp() * logs[0]).sum(dim=-1) * shares[..., 0]).sum()
+        multiplier = self.log_multiplier[0].exp() * (self.bound > 0)
+        bound = multiplier * (entropy.detach() - self.bound) - multiplier.detach() * entropy
+        loss: Tensor = errors[0] + errors[1:].sum() / max(len(errors) - 1, 1) + bound - bound.detach()
+        return loss
+
+
+def _pins(shape: tuple[int, ...], usual: Sequence[Bools], rng: Generator) -> Bools:
+    """Mostly the usual patterns; otherwise whole streams, whole steps and the first state, at random."""
+    count, horizon, streams = shape
+    first = (np.arange(horizon) == 0)[:, None] & (rng.random((count, 1, 1)) < 0.5)
+    pins = first | (rng.random((count, 1, streams)) < rng.uniform(-1, 1, (count, 1, 1)))
+    pins[..., 0] = False
+    pins |= rng.random((count, horizon, 1)) < rng.uniform(-1, 1, (count, 1, 1))
+    if usual:
+        chosen = np.array([np.broadcast_to(each, shape[1:]) for each in usual])[
+            rng.integers(len(usual), size=count)
+        ]
+        pins = np.where(rng.random((count, 1, 1)) < _USUAL_SHARE, chosen, pins)
+    return np.asarray(pins)
+
+
+def fit_flow(
+    network: Network,
+    draw: Draw,
+    steps: int,
+    variant: Variant = "mask",
+    entropy: float = 0.3,
+    batch: int = 64,
+    seed: int = 0,
+    seconds: float = math.inf,
+    checkpoint: Path | None = None,
+    report: Callable[[float, float], None] = lambda share, loss: None,
+    notes: Mapping[str, Any] | None = None,
+    pins: Sequence[Bools] = (),
+) -> tuple[Model, Floats]:
+    """Train, on CUDA if there is one. `descend` explains `seconds`, `checkpoint` and `report`.
+
+    Args:
+        entropy: The lower bound on an action's mean entropy [nats]. Cloning has none.
+        pins: The (horizon, streams) patterns that sampling will pin, which then get most of the lessons.
+
+    Returns:
+        The model, and rows of a step, the loss until then, and the bound's multiplier.
+    """
+    model = Model(network, variant, {}, notes or {})
+    lesson = FlowLesson(network, variant, 0.0 if variant == "cloning" else entropy, seed)
+    optimiser = adamw(lesson.weights.values())
+    optimiser.add_param_group({"params": [lesson.log_multiplier], "lr": _MULTIPLIER_RATE, "weight_decay": 0})
+
+    def loss(step: int) -> Tensor:
+        rng = np.random.default_rng([seed, step])
+        contexts, plans = draw(rng, batch)
+        checked(contexts, network.features, 3, "contexts")
+        checked(plans, network.streams, 3, "plans")
+        return lesson.loss(contexts, plans, _pins(plans.shape, pins, rng), rng)
+
+    settings = {"network": asdict(network), "variant": variant, "entropy": entropy, "batch": batch}
+    losses = descend(
+        lesson.weights | {"log_multiplier": lesson.log_multiplier},
+        optimiser,
+        _RATE,
+        loss,
+        lambda: lesson.log_multiplier.exp().item(),
+        json.loads(json.dumps({"steps": steps, "seed": seed, "notes": notes, **settings})),
+        checkpoint,
+        report,
+        seconds,
+    )
+    weights = {name: weight.detach().cpu().numpy() for name, weight in lesson.weights.items()}
+    return replace(model, weights=weights), losses
