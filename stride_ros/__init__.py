@@ -12,6 +12,9 @@ from stride_ros.scene.objects import HeldObject, Obstacle
 from stride_ros.scene.pose import Pose
 from stride_ros.scene.scene import Scene
 from stride_ros.scene.shapes import Box, Cloud, Cone, Cylinder, Mesh, Plane, Sphere
+from stride_ros.tasks.plan import TaskPlan
+from stride_ros.tasks.planner import TaskPlanner
+from stride_ros.tasks.task import Task
 from stride_ros.trajectory.trajectory import Trajectory
 
 __all__ = [
@@ -36,6 +39,9 @@ __all__ = [
     "Sampling",
     "Scene",
     "Sphere",
+    "Task",
+    "TaskPlan",
+    "TaskPlanner",
     "Trajectory",
     "Upright",
 ]

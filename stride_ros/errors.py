@@ -91,5 +91,9 @@ class LineBlocked(NoPathFound):
     """The tool cannot make a straight retreat or approach."""
 
 
+class ImpossibleGoal(PlanningError):
+    """No order of a task's skills reaches its goal. More time would not help."""
+
+
 class Cancelled(PlanningError):
     """The caller asked the planner to stop."""

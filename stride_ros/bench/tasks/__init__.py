@@ -1,0 +1,1 @@
+"""Long goals on the arm, from demonstrations of short ones."""

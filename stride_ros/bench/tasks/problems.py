@@ -1,0 +1,107 @@
+"""Demonstrations of one object at a time, and goals that none of them contains."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple, TypeVar
+
+from numpy.random import Generator
+
+from stride_ros.errors import ImpossibleGoal
+from stride_ros.tasks.checks import Checks
+from stride_ros.tasks.demonstrations import Demonstration
+from stride_ros.tasks.exhaustion import shortest_route
+from stride_ros.tasks.goals import TaskGoal
+from stride_ros.tasks.hand import Hand
+from stride_ros.tasks.obstruction import Obstruction
+from stride_ros.tasks.parts import OPEN, SHUT
+from stride_ros.tasks.skills import CLOSE, PICK, PLACE, State, Step
+from stride_ros.tasks.task import Task
+
+T = TypeVar("T")
+
+LONGEST_DEMONSTRATION = 6
+
+
+class Episode(NamedTuple):
+    """`shortest` counts the steps of breadth-first search."""
+
+    start: State
+    goal: dict[str, str]
+    shortest: int
+
+
+class Problems:
+    """For a task with one drawer."""
+
+    def __init__(self, task: Task, hand: Hand) -> None:
+        self._task, (self._drawer,) = task, task.drawers
+        self._checks = Checks(task, Obstruction(task, hand, task.scene, task.usual))
+        self._open, self._close = Step(OPEN, self._drawer), Step(CLOSE, self._drawer)
+
+    def demonstrations(self, count: int, rng: Generator) -> list[Demonstration]:
+        """Every fifth has two needless steps. None moves a second object, so none clears the way."""
+        found: list[Demonstration] = []
+        while len(found) < count:
+            start, steps = self._job(rng, needless=len(found) % 5 == 4)
+            if len(states := self._checks.walk(start, steps)) > len(steps):
+                found.append(Demonstration(states, steps))
+        return found
+
+    def episode(self, rng: Generator) -> Episode:
+        """Two to four objects to move, one into or out of the shut drawer, and one with another in its way."""
+        task = self._task
+        while True:
+            start, end = self._state(rng, SHUT), self._state(rng, SHUT)
+            named = rng.permutation(len(task.objects))[: rng.integers(2, 5)].tolist()
+            ends = [place for n in named for place in (start[n], end[n])]
+            if any(start[n] == end[n] for n in named) or all(
+                task.rules.in_reach(start, place) for place in ends
+            ):
+                continue
+            opened = task.rules.after(start, self._open)
+            if not any(self._checks.objection(opened, Step(PICK, task.rules.things[n])) for n in named):
+                continue
+            # Any place in the drawer will do.
+            goal = {task.rules.things[n]: task.stations[end[n]].drawer or end[n] for n in named} | {
+                self._drawer: SHUT
+            }
+            wanted = TaskGoal(task, goal)
+            if len(wanted.unmet(start)) < len(named):
+                continue
+            try:
+                shortest = len(shortest_route(self._checks, start, wanted, lambda: None))
+            except ImpossibleGoal:
+                continue
+            if shortest > LONGEST_DEMONSTRATION:
+                return Episode(start, goal, shortest)
+
+    def _state(self, rng: Generator, drawer: str) -> State:
+        """One in which the drawer could be shut."""
+        while True:
+            places = rng.permutation(list(self._task.stations))[: len(self._task.objects)].tolist()
+            if not self._checks.objection((*places, OPEN), self._close):
+                return (*places, drawer)
+
+    def _job(self, rng: Generator, needless: bool) -> tuple[State, list[Step]]:
+        """Move an object, opening the drawer if it takes that, and then perhaps closing it; or only that."""
+        task, start = self._task, self._state(rng, _one(rng, (OPEN, SHUT)))
+        there_and_back = [self._open, self._close][:: 1 if start[-1] == SHUT else -1]
+        if rng.random() < 0.1:
+            return start, there_and_back * needless + there_and_back[:1]
+        pick, free = (
+            Step(PICK, _one(rng, list(task.objects))),
+            [name for name in task.stations if name not in start],
+        )
+        stops = [_one(rng, free)]
+        detour = needless and rng.random() < 0.5
+        if detour:
+            stops.insert(0, _one(rng, [name for name in free if name != stops[0]]))
+        inside = any(task.stations[name].drawer for name in (task.rules.station(start, pick), *stops))
+        steps = there_and_back * (needless and not detour) + [self._open] * (inside and start[-1] == SHUT)
+        steps += [step for stop in stops for step in (pick, Step(PLACE, stop))]
+        return start, steps + [self._close] * (inside and rng.random() < 0.5)
+
+
+def _one(rng: Generator, choices: Sequence[T]) -> T:
+    return choices[rng.integers(len(choices))]

@@ -1,0 +1,56 @@
+"""Which steps are worth trying in a state, by all that one plan has found out so far."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from functools import cache
+
+from stride_ros.tasks.obstruction import Obstruction
+from stride_ros.tasks.skills import PICK, PLACE, State, Step
+from stride_ros.tasks.task import Task
+
+Route = tuple[Step, ...]
+
+
+class Checks:
+    """The skills' own sense, then the hand's room, then the steps that the arm has failed at."""
+
+    def __init__(self, task: Task, obstruction: Obstruction) -> None:
+        self.task, self._rules, self._obstruction = task, task.rules, cache(obstruction.find)
+        self._bans: dict[tuple[State, Step], str] = {}
+
+    def objection(self, state: State, step: Step) -> str:
+        """Why the step cannot be taken, or nothing."""
+        cause = self._rules.objection(state, step) or self._obstruction(state, step)
+        if cause or not self._bans:
+            return cause
+        return self._bans.get((state, step)) or self._bans.get((self.alone(state, step), step), "")
+
+    def allowed(self, state: State) -> list[Step]:
+        return [step for step in self._rules.sensible(state) if not self.objection(state, step)]
+
+    def ban(self, state: State, step: Step, cause: str) -> None:
+        """With a state from `alone`, the ban holds wherever the other objects are."""
+        self._bans[state, step] = cause
+
+    def alone(self, state: State, step: Step) -> State:
+        """The state with no place for the objects that the step does not move."""
+        task, rules = self.task, self._rules
+        own = (
+            [rules.things[rules.moved(state, step)]]
+            if step.skill in (PICK, PLACE)
+            else task.contents(state, step.target)
+        )
+        return tuple(
+            place * (name in own or name in task.drawers)
+            for name, place in zip(rules.things, state, strict=True)
+        )
+
+    def walk(self, state: State, steps: Iterable[Step]) -> list[State]:
+        """The states on the way, from the first, until a step cannot be taken."""
+        states = [state]
+        for step in steps:
+            if self.objection(states[-1], step):
+                break
+            states.append(self._rules.after(states[-1], step))
+        return states

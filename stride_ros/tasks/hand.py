@@ -1,0 +1,78 @@
+"""What the gripper does to a scene, as the executor does it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from stride_ros.collision.workcell import RobotState
+from stride_ros.errors import Unsupported
+from stride_ros.robot.robot import Robot
+from stride_ros.scene.objects import HeldObject
+from stride_ros.scene.pose import Pose
+from stride_ros.scene.scene import Scene
+from stride_ros.scene.shapes import moved
+from stride_ros.tasks.parts import Grasp, shapes_of
+from stride_ros.tasks.plan import GripperMove
+from stride_ros.tasks.task import with_shapes
+
+SPARE = 0.001
+"""The fingers open to this much less than they can [m]: a driver refuses a width past the one it measured."""
+
+
+class Hand:
+    """Two sliding fingers. Its methods take scenes that have every joint, and held shapes in their links.
+
+    Attributes:
+        links: Those with geometry that are fixed to the tool, fingers included.
+        widest: The gap between the fingers at their bounds [m]. They open to `opening`.
+    """
+
+    def __init__(self, robot: Robot) -> None:
+        self.robot, self._resting = robot, robot.other_positions({})
+        self.widest = sum(self._resting)
+        self.opening = self.widest - SPARE
+        if not self.widest:
+            raise Unsupported(f"{robot.name} has no fingers that slide")
+        mounts = robot.posture(self._resting).mounts
+        self.links = [
+            link
+            for link in mounts
+            if link in robot.geometry and mounts[link][0] == mounts[robot.tool_link][0]
+        ]
+
+    def fingers(self, gap: float) -> dict[str, float]:
+        """The fingers' joints at this opening."""
+        shares = zip(self.robot.other_joints, self._resting, strict=True)
+        return {name: resting * gap / self.widest for name, resting in shares}
+
+    def gap(self, scene: Scene) -> float:
+        return sum(self.robot.other_positions(scene.joints))
+
+    def pose(self, scene: Scene) -> Pose:
+        """The tool's."""
+        return RobotState.of(self.robot, scene.joints).frame(scene, self.robot.tool_link)
+
+    def load(self, scene: Scene) -> list[HeldObject]:
+        """What the fingers hold. A camera on another link is not among it."""
+        return [item for item in scene.held if item.link == self.robot.tool_link]
+
+    def grasp(
+        self, scene: Scene, name: str, grasp: Grasp, mass: float, riders: Sequence[str] = ()
+    ) -> GripperMove:
+        into_tool, held = self.pose(scene).inverse(), list(scene.held)
+        for each in name, *riders:
+            shapes = [moved(shape, into_tool) for shape in shapes_of(scene, each)]
+            held.append(HeldObject(each, self.robot.tool_link, shapes, self.links, mass * (each == name)))
+        after = with_shapes(scene, dict.fromkeys((name, *riders), ()))
+        after = replace(after, held=held, joints={**scene.joints, **self.fingers(grasp.width)})
+        return GripperMove("grasp", scene, after, grasp.width, name, grasp.force, mass, tuple(riders))
+
+    def open(self, scene: Scene) -> GripperMove:
+        pose, load, width = self.pose(scene), self.load(scene), self.opening
+        after = with_shapes(
+            scene, {item.name: [moved(shape, pose) for shape in item.shapes] for item in load}
+        )
+        joints = {**scene.joints, **self.fingers(max(width, self.gap(scene)))}
+        after = replace(after, held=[item for item in scene.held if item not in load], joints=joints)
+        return GripperMove("open", scene, after, width)

@@ -1,0 +1,151 @@
+"""The stations, objects and drawers of a task. Poses and displacements are in the base frame."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import atan2, cos, dist, pi, remainder, sin
+
+import numpy as np
+
+from stride_ros.arrays import Floats
+from stride_ros.errors import InvalidInput, UnknownName, Unsupported
+from stride_ros.files.values import Triple
+from stride_ros.scene.pose import Pose
+from stride_ros.scene.scene import Scene
+from stride_ros.scene.shapes import Shape, moved
+
+HAND, OPEN, SHUT, AJAR = "hand", "open", "shut", "ajar"
+NEAR = 0.025
+"""How far an object may stand from its station, and a drawer from its line [m]."""
+
+_AT_AN_END = 0.005  # m
+_UPRIGHT = cos(0.2)
+
+
+@dataclass(frozen=True)
+class Station:
+    """A place for one object. The hand faces along the x axis of `pose`, and comes in by `approach`.
+
+    Attributes:
+        area: A name for it and its neighbours together, or nothing.
+        pose: Of the middle of an object's underside. In a drawer, it holds while that is open.
+    """
+
+    name: str
+    area: str
+    drawer: str
+    pose: Pose
+    approach: Triple
+
+
+@dataclass(frozen=True)
+class Grasp:
+    """The tool's `pose`, the gap between the fingers [m], and their force [N]."""
+
+    pose: Pose
+    width: float
+    force: float
+
+
+@dataclass(frozen=True)
+class Item:
+    """An object that can be picked up.
+
+    Attributes:
+        rest: The pose of its first shape in the frame of a station that it stands on. `grasp` is there too.
+        round: Whether it is the same from every side.
+    """
+
+    name: str
+    kind: str
+    mass: float
+    rest: Pose
+    round: bool
+    grasp: Grasp
+
+    def stance(self, shapes: Sequence[Shape]) -> Pose:
+        """The frame of a station on which these shapes of it would stand exactly."""
+        return shapes[0].pose * self.rest.inverse()
+
+    def stands_at(self, shapes: Sequence[Shape], station: Pose) -> bool:
+        stance = self.stance(shapes)
+        return dist(stance.position, station.position) < NEAR and stance.matrix()[2, 2] > _UPRIGHT
+
+    def standing(self, shapes: Sequence[Shape], station: Pose) -> list[Shape]:
+        """Its shapes, moved to stand exactly on a station."""
+        by = station * self.stance(shapes).inverse()
+        return [moved(shape, by) for shape in shapes]
+
+    def picking(self, shapes: Sequence[Shape], station: Pose) -> Pose:
+        """The tool's pose for a grasp, where it really stands."""
+        stance = self.stance(shapes)
+        askew = 0.0 if self.round else remainder(heading(stance) - heading(station), pi)
+        return facing(stance.position, heading(station) + askew) * self.grasp.pose
+
+    def placing(self, held: Sequence[Shape], station: Pose) -> Pose:
+        """The tool's pose that stands it on a station, given its shapes in the tool's frame."""
+        tool = self.stance(held).inverse()
+        x, y, _ = tool.matrix()[:3, 1]
+        return station * facing((0, 0, 0), -atan2(x, -y)) * tool
+
+
+@dataclass(frozen=True)
+class Drawer:
+    """An obstacle that slides.
+
+    Attributes:
+        travel: From shut to open.
+        shut: The position of its first shape when it is shut. `handle` holds then too.
+        approach: The tool's straight move onto the handle.
+        speed: The share of the arm's limits at which it is moved.
+    """
+
+    name: str
+    travel: Triple
+    shut: Triple
+    handle: Grasp
+    approach: Triple
+    speed: float
+
+    def offset(self, shapes: Sequence[Shape]) -> Floats:
+        """How far these shapes of it are from where they are when it is shut."""
+        return np.array(shapes[0].pose.position) - self.shut
+
+    def way_to(self, shapes: Sequence[Shape], end: str) -> Floats:
+        """The displacement along its line that leaves it open or shut."""
+        travel = np.array(self.travel)
+        return travel * ((end == OPEN) - float(self.offset(shapes) @ travel / (travel @ travel)))
+
+    def state(self, shapes: Sequence[Shape]) -> str:
+        if (off := float(np.linalg.norm(self.offset(shapes) + self.way_to(shapes, SHUT)))) > NEAR:
+            raise InvalidInput(f"{self.name} is {1e3 * off:.0f} mm off the line that it slides along")
+        ends = [end for end in (OPEN, SHUT) if np.linalg.norm(self.way_to(shapes, end)) < _AT_AN_END]
+        return ends[0] if ends else AJAR
+
+
+def facing(position: Sequence[float], angle: float) -> Pose:
+    """An upright frame whose x axis is turned by `angle` about the vertical."""
+    return Pose(position, (0, 0, sin(angle / 2), cos(angle / 2)))
+
+
+def heading(pose: Pose) -> float:
+    x, y, _ = pose.matrix()[:3, 0]
+    return atan2(y, x)
+
+
+def pointing(position: Sequence[float], pitch: float) -> Pose:
+    """A tool that points along x, dipped by `pitch`, with its fingers to either side."""
+    half = (pitch - pi / 2) / 2
+    return Pose(position, (cos(half), 0, -sin(half), 0))
+
+
+def shapes_of(scene: Scene, name: str) -> list[Shape]:
+    """An obstacle's shapes in the base frame."""
+    for obstacle in scene.obstacles:
+        if obstacle.name == name:
+            if obstacle.frame in scene.anchored_frames:
+                raise Unsupported(f"{name} is placed by a link; give it in the base frame")
+            pose = scene.frames.get(obstacle.frame)
+            return [moved(shape, pose) for shape in obstacle.shapes] if pose else list(obstacle.shapes)
+    raise UnknownName("obstacle in the scene named", name, [item.name for item in scene.obstacles])
