@@ -95,5 +95,9 @@ class ImpossibleGoal(PlanningError):
     """No order of a task's skills reaches its goal. More time would not help."""
 
 
+class ObjectiveFailed(InvalidInput):
+    """A user's objective raised an error, or returned something other than one finite score a motion."""
+
+
 class Cancelled(PlanningError):
     """The caller asked the planner to stop."""
