@@ -16,6 +16,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from stride_ros.arrays import Bools, Floats, Ints
+from stride_ros.errors import InvalidInput
 from stride_ros.tasks.flow.chain import Chain
 from stride_ros.tasks.flow.model import EPSILON, Model, Variant
 from stride_ros.tasks.flow.network import FREE, Backend, Network, checked
@@ -125,7 +126,12 @@ def fit_flow(
         The model, and rows of a step, the loss until then, and the bound's multiplier.
     """
     model = Model(network, variant, {}, notes or {})
-    lesson = FlowLesson(network, variant, 0.0 if variant == "cloning" else entropy, seed)
+    bound, most = 0.0 if variant == "cloning" else entropy, math.log(network.streams[0])
+    if not (steps > 0 and batch > 0 and seconds > 0):
+        raise InvalidInput("steps, batch and seconds must be above 0")
+    if not 0 <= bound <= most:
+        raise InvalidInput(f"the entropy bound must be from 0 to {most:.3f} nats, not {bound}")
+    lesson = FlowLesson(network, variant, bound, seed)
     optimiser = adamw(lesson.weights.values())
     optimiser.add_param_group({"params": [lesson.log_multiplier], "lr": _MULTIPLIER_RATE, "weight_decay": 0})
 
@@ -133,7 +139,7 @@ def fit_flow(
         rng = np.random.default_rng([seed, step])
         contexts, plans = draw(rng, batch)
         checked(contexts, network.features, 3, "contexts")
-        checked(plans, network.streams, 3, "plans")
+        network.checked_plans(plans, 3)
         return lesson.loss(contexts, plans, _pins(plans.shape, pins, rng), rng)
 
     settings = {"network": asdict(network), "variant": variant, "entropy": entropy, "batch": batch}

@@ -31,7 +31,7 @@ class Chain:
 
     def trust(self, tokens: Ints, pinned: Bools, time: Floats | float) -> Floats:
         """The chance that each token is not noise, as far as can be told without reading it."""
-        return (np.where(pinned, 1, time if self.uniform else 1) * (tokens != FREE)).astype(np.float32)
+        return np.where(tokens == FREE, 0.0, np.where(pinned | (not self.uniform), 1.0, time))
 
     def rates(self, time: float, revision: float) -> tuple[Floats, float]:
         """The rate matrix's two entries: from any other value to the clean one, and from that to noise.

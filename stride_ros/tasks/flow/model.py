@@ -80,11 +80,7 @@ class Model:
         if not (count > 0 and steps > 0 and 0 <= revision < np.inf and 0 <= temperature < np.inf):
             raise InvalidInput("count and steps must be above 0, and revision and temperature 0 or more")
         memory, pins = self._given(contexts, pinned)
-        barred = np.zeros((*pins.shape[:-1], sum(network.streams)), np.float32)
-        for stream, values in (banned or {}).items():
-            np.copyto(network.split(barred)[stream][:, 0], -np.inf, where=values)
-            if (np.all(values, axis=-1) & (pins[:, 0, :, stream] == FREE)).any():
-                raise InvalidInput(f"every value of stream {stream} is banned at some step")
+        barred = self._barred(pins, banned or {})
 
         def guess(tokens: Ints, trust: Floats) -> Ints:
             scores = self._logits(memory, tokens, trust) + barred
@@ -111,14 +107,27 @@ class Model:
         For cloning, each action is given only those before it, which makes this the negative log-likelihood.
         """
         memory, pins = self._given(contexts, pinned)
-        return self._energy(memory, checked(plans, self.network.streams, 4, "plans"), pins)
+        return self._energy(memory, self.network.checked_plans(plans, 4), pins)
 
     def _given(self, contexts: Ints, pinned: Ints | None) -> tuple[Memory, Ints]:
         network = self.network
         memory = network.encode(self.ops, checked(contexts, network.features, 3, "contexts"))
         shape = len(contexts), network.horizon, len(network.streams)
-        pins = np.broadcast_to(FREE if pinned is None else pinned, shape)
+        pins = _spread(FREE if pinned is None else pinned, shape, "pinned")
         return memory, checked(pins, network.streams, 3, "pinned")[:, None].astype(np.int64)
+
+    def _barred(self, pins: Ints, banned: Mapping[int, Bools]) -> Floats:
+        """What the bans add to the logits."""
+        barred = np.zeros((*pins.shape[:-1], sum(self.network.streams)), np.float32)
+        parts = dict(enumerate(self.network.split(barred[:, 0])))
+        for stream, values in banned.items():
+            if stream not in parts:
+                raise InvalidInput(f"banned: there is no stream {stream!r}")
+            bans = _spread(values, parts[stream].shape, f"banned[{stream}]").astype(bool)
+            if (bans.all(axis=-1) & (pins[:, 0, :, stream] == FREE)).any():
+                raise InvalidInput(f"every value of stream {stream} is banned at some step")
+            parts[stream][bans] = -np.inf
+        return barred
 
     def _logits(self, memory: Memory, plans: Ints, trust: Floats) -> Any:
         return self.network.predict(self.ops, memory, plans, trust, self.variant == "cloning")
@@ -149,6 +158,13 @@ class Model:
             return cls(network, notes["variant"], arrays, dict(notes["notes"]))
         except (KeyError, TypeError, ValueError) as error:
             raise MalformedFile(f"{path}: is a damaged task model: {error}") from None
+
+
+def _spread(values: Any, shape: tuple[int, ...], what: str) -> Any:
+    try:
+        return np.broadcast_to(values, shape)
+    except ValueError:
+        raise InvalidInput(f"{what} does not broadcast to {shape}") from None
 
 
 def _softmax(scores: Floats) -> Any:

@@ -67,6 +67,12 @@ class Network:
             "out": (width, tokens),
         }
 
+    def checked_plans(self, plans: Ints, axes: int) -> Ints:
+        plans = checked(plans, self.streams, axes, "plans")
+        if plans.shape[-2] != self.horizon:
+            raise InvalidInput(f"plans must have the horizon's {self.horizon} steps, not {plans.shape[-2]}")
+        return plans
+
     def split(self, logits: Any) -> list[Any]:
         """Each stream's part of the last axis."""
         return [logits[..., a:b] for a, b in pairwise(accumulate(self.streams, initial=0))]
@@ -90,7 +96,10 @@ class Network:
         If `causal`, a step sees neither its own action nor any later step.
         """
         steps = np.broadcast_to(np.arange(self.horizon)[:, None], (*plans.shape[:-1], 1))
-        tokens, weights = np.concatenate([plans, steps], -1), np.concatenate([trust, steps >= 0], -1)
+        tokens, weights = (
+            np.concatenate([plans, steps], -1),
+            np.concatenate([trust, np.ones(steps.shape)], -1),
+        )
         if causal:
             for array in tokens, weights:
                 array[..., 1:, 0] = array[..., :-1, 0]
