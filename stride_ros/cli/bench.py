@@ -2,6 +2,7 @@
 
 import json
 import sys
+from contextlib import redirect_stdout
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
@@ -118,6 +119,31 @@ def spheres(
     print(text if as_json else display.table(report))
     write_atomically(work / "report.json", text.encode())
     write_figure(work / "success.png", display.success_figure(report))
+
+
+@app.command()
+def babyai(
+    task: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Only this task. May be repeated.")
+    ] = None,
+    work: Annotated[Path, typer.Option(metavar="DIR", help="Keeps the models.")] = Path("babyai.work"),
+    episodes: Annotated[int, typer.Option(min=1, max=10_000, help="Trials of each method.")] = 250,
+    demonstrations: Annotated[int, typer.Option(min=1, max=10_000, help="For each model.")] = 500,
+    steps: Annotated[int, typer.Option(min=1, help="Batches that each model is trained on.")] = 1500,
+    seed: Annotated[int, typer.Option(min=0, max=10**6, help="Chooses the weights and the samples.")] = 0,
+    as_json: JsonOption = False,
+) -> None:
+    """Check the task model against GenPlan's tables. Also writes DIR/report.json."""
+    _require_torch()
+    if not find_spec("minigrid"):
+        raise Unsupported("this suite needs the babyai extra: pip install minigrid")
+    from stride_ros.bench.babyai import suite
+
+    with redirect_stdout(sys.stderr):  # The progress, and whatever minigrid prints.
+        report = suite.run(task or (), made_folder(work), episodes, demonstrations, steps, seed)
+    text = json.dumps(report, indent=2)
+    print(text if as_json else suite.table(report))
+    write_atomically(work / "report.json", text.encode())
 
 
 def _require_torch() -> None:

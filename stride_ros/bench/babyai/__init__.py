@@ -1,0 +1,1 @@
+"""GenPlan on BabyAI, beside the figures of its authors."""

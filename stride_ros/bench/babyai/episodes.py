@@ -1,0 +1,78 @@
+"""Playing episodes: the bot's demonstrations, and the trials of a policy."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from minigrid.core.actions import Actions
+from minigrid.utils.baby_ai_bot import BabyAIBot
+from numpy.random import Generator
+
+from stride_ros.arrays import Floats, Ints
+from stride_ros.bench.babyai.levels import begun
+from stride_ros.bench.babyai.tokens import HORIZON, NETWORK, context, plan, trimmed
+from stride_ros.tasks.flow import Model
+
+Policy = Callable[[Sequence[Any]], Ints]
+"""Gives each episode its next few actions. A "done" ends them early."""
+
+_BOT_LIMIT = 500
+_PASSES = _TAKEN = HORIZON // 2
+
+
+def demonstration(level: str, seed: int) -> tuple[Ints, Ints]:
+    """The context and the plan from each of the bot's steps on, each followed by its mirror image."""
+    episode = begun(level, seed, _BOT_LIMIT)
+    bot = BabyAIBot(episode)
+    contexts, rows, reward, ended, late = [], [], 0.0, False, False
+    while not (ended or late):
+        action = bot.replan()
+        contexts += [context(episode), context(episode, mirrored=True)]
+        rows.append((action, *episode.agent_pos, episode.agent_dir, *episode.front_pos))
+        _, reward, ended, late, _ = episode.step(action)
+    steps = np.array(
+        rows + [(Actions.done, *episode.agent_pos, episode.agent_dir, *episode.front_pos)] * HORIZON
+    )
+    # A step's goal is the next cell that the agent acts on, or faces at the end.
+    acts = np.flatnonzero(steps[:, 0] > Actions.forward)
+    steps[:, 4:] = steps[acts[np.searchsorted(acts, range(len(steps)))], 4:]
+    plans = [plan(steps[k : k + HORIZON], mirrored) for k in range(len(rows)) for mirrored in (False, True)]
+    kept = len(plans) * (reward > 0)  # A failure teaches nothing.
+    return np.array(contexts, np.int8)[:kept], np.array(plans, np.int8)[:kept]
+
+
+def planning(model: Model, rng: Generator, count: int, temperature: float) -> Policy:
+    """Take the first actions of the best of `count` plans. Nothing is pinned: the model chooses its goals."""
+    early = (np.arange(HORIZON) == 0)[:, None] & (np.arange(NETWORK.streams[0]) == Actions.done)
+
+    def policy(episodes: Sequence[Any]) -> Ints:
+        contexts = trimmed(np.array([context(episode) for episode in episodes]))
+        plans = model.sample(contexts, rng, count, banned={0: early}, steps=_PASSES, temperature=temperature)
+        return plans[:, 0, :_TAKEN, 0]
+
+    return policy
+
+
+def wandering(actions: Ints, rng: Generator) -> Policy:
+    """Choose evenly, but not from actions that demonstrations hardly hold: those would waste steps."""
+    useful = np.flatnonzero(np.bincount(actions) > len(actions) / 100)
+    return lambda episodes: rng.choice(useful, (len(episodes), HORIZON))
+
+
+def play(level: str, seeds: Iterable[int], limit: int, policy: Policy) -> Floats:
+    """The steps that each episode took to succeed, or infinity. They run side by side, as one batch."""
+    running = {n: begun(level, seed, limit) for n, seed in enumerate(seeds)}
+    lengths = np.full(len(running), np.inf)
+    while running:
+        for (n, episode), actions in zip([*running.items()], policy([*running.values()]), strict=True):
+            for action in actions.tolist():
+                if action == Actions.done:
+                    break
+                _, reward, ended, late, _ = episode.step(action)
+                if ended or late:
+                    lengths[n] = episode.step_count if reward > 0 else np.inf
+                    del running[n]
+                    break
+    return lengths

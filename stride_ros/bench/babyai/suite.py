@@ -1,0 +1,113 @@
+"""Train every model on the same demonstrations, and try each on the same episodes."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator, default_rng
+
+from stride_ros.arrays import Floats, Ints
+from stride_ros.bench.babyai.episodes import demonstration, planning, play, wandering
+from stride_ros.bench.babyai.levels import TASKS
+from stride_ros.bench.babyai.tokens import NETWORK, trimmed
+from stride_ros.bench.intervals import share, share_gained
+from stride_ros.bench.report import aligned
+from stride_ros.errors import UnknownName
+from stride_ros.tasks.flow import Model, Variant
+from stride_ros.training.flow_fitting import fit_flow
+
+_FIRST_TRIAL, _FIRST_LESSON = 1234, 10**6  # Seeds of episodes.
+# Each row's variant, entropy bound, samples and temperature.
+_METHODS: dict[str, tuple[Variant, float, int, float]] = {
+    "mask": ("mask", 0.3, 4, 1),
+    "uniform": ("uniform", 0.3, 4, 1),
+    "no entropy bound": ("mask", 0, 4, 1),
+    "mask, one sample": ("mask", 0.3, 1, 1),
+    "cloning": ("cloning", 0, 4, 1),
+    "cloning, one sample": ("cloning", 0, 1, 1),
+    "cloning, greedy": ("cloning", 0, 1, 0),
+}
+
+
+def run(
+    names: Sequence[str], work: Path, episodes: int, demonstrations: int, steps: int, seed: int
+) -> dict[str, Any]:
+    """Measure the named tasks, or all, and print the progress. Training goes on from `work`'s checkpoints."""
+    for name in names:
+        if name not in TASKS:
+            raise UnknownName("task", name, TASKS)
+
+    @cache
+    def shown(level: str) -> tuple[Ints, Ints]:
+        print(f"{level}: recording the bot")
+        each = [demonstration(level, _FIRST_LESSON + n) for n in range(demonstrations)]
+        contexts, plans = map(np.concatenate, zip(*each, strict=True))
+        return trimmed(contexts), plans
+
+    @cache
+    def trained(level: str, variant: Variant, entropy: float) -> Model:
+        draw = partial(_draw, *shown(level))
+        print(f"{level}: training {variant}" + " with the entropy bound" * (entropy > 0))
+        stem = "-".join(map(str, (*level.split(), variant, entropy, demonstrations, steps, seed)))
+        options: dict[str, Any] = {"seed": seed, "checkpoint": work / f"{stem}.safetensors"}
+        return fit_flow(NETWORK, draw, steps, variant, entropy, pins=[np.array(False)], **options)[0]
+
+    tasks = {}
+    for name in dict.fromkeys(names or TASKS):
+        task, seeds = TASKS[name], range(_FIRST_TRIAL, _FIRST_TRIAL + episodes)
+        policies = {
+            method: planning(trained(task.taught, variant, entropy), default_rng(seed), count, temperature)
+            for method, (variant, entropy, count, temperature) in _METHODS.items()
+        } | {"random": wandering(shown(task.taught)[1][:, 0, 0], default_rng(seed))}
+        print(f"{name}: playing")
+        lengths = {method: play(task.tested, seeds, task.limit, each) for method, each in policies.items()}
+        tasks[name] = {
+            "table": task.table,
+            "paper": {m: p / 100 for m, p in zip(("mask", "uniform", "cloning"), task.paper, strict=True)},
+            "limits": {"paper": _figures(lengths, task.limit), "tight": _figures(lengths, task.tight)},
+        }
+    settings = {"episodes": episodes, "demonstrations": demonstrations, "steps": steps, "seed": seed}
+    return {"settings": settings, "tasks": tasks}
+
+
+def _draw(contexts: Ints, plans: Ints, rng: Generator, count: int) -> tuple[Ints, Ints]:
+    rows = rng.integers(len(plans), size=count)
+    return contexts[rows], plans[rows]
+
+
+def _figures(lengths: dict[str, Floats], limit: int) -> dict[str, Any]:
+    """Each method's success, and how far mask is above it on the same episodes."""
+    won = {method: steps <= limit for method, steps in lengths.items()}
+    return {
+        "steps": limit,
+        "success": {method: share(each) for method, each in won.items()},
+        "mask_gain": {method: share_gained(won["mask"], won[method]) for method in won if method != "mask"},
+    }
+
+
+def table(report: dict[str, Any]) -> str:
+    def cell(interval: list[float] | None, form: str) -> str:
+        return form.format(*(100 * number for number in interval)) if interval else "-"
+
+    lines = []
+    for name, task in report["tasks"].items():
+        limits = task["limits"].values()
+        rows = [[f"{name} ({task['table']})", "paper"]]
+        for limit in limits:
+            rows[0] += f"in {limit['steps']} steps", "mask's lead"
+        for method in (*_METHODS, "random"):
+            rows.append([method, f"{100 * task['paper'][method]:.1f}" if method in task["paper"] else "-"])
+            for limit in limits:
+                rows[-1].append(cell(limit["success"][method], "{:.1f} ({:.0f}-{:.0f})"))
+                rows[-1].append(cell(limit["mask_gain"].get(method), "{:+.1f} ({:+.0f}, {:+.0f})"))
+        lines += [*aligned(rows), ""]
+    summary = "Success [%] in {episodes} episodes, from {demonstrations} demonstrations, with 95% intervals."
+    lines += (
+        summary.format(**report["settings"]),
+        "The paper's figure for cloning is a Decision Transformer's.",
+    )
+    return "\n".join(lines)
