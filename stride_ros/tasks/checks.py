@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from functools import cache
 
 from stride_ros.tasks.obstruction import Obstruction
+from stride_ros.tasks.parts import HAND, OPEN
 from stride_ros.tasks.skills import PICK, PLACE, State, Step
 from stride_ros.tasks.task import Task
 
@@ -18,6 +19,7 @@ class Checks:
     def __init__(self, task: Task, obstruction: Obstruction) -> None:
         self.task, self._rules, self._obstruction = task, task.rules, cache(obstruction.find)
         self._bans: dict[tuple[State, Step], str] = {}
+        self._allowed: dict[State, list[Step]] = {}
 
     def objection(self, state: State, step: Step) -> str:
         """Why the step cannot be taken, or nothing."""
@@ -27,11 +29,25 @@ class Checks:
         return self._bans.get((state, step)) or self._bans.get((self.alone(state, step), step), "")
 
     def allowed(self, state: State) -> list[Step]:
-        return [step for step in self._rules.sensible(state) if not self.objection(state, step)]
+        if state not in self._allowed:
+            self._allowed[state] = [
+                step for step in self._rules.sensible(state) if not self.objection(state, step)
+            ]
+        return self._allowed[state]
+
+    def in_the_way(self, state: State, step: Step) -> list[int]:
+        """The things that a refusal hangs on: it changes with that object gone, or that drawer open."""
+        cause, objects = self.objection(state, step), len(self.task.objects)
+        others = [
+            n for n, place in enumerate(state) if place != HAND and self._rules.things[n] != step.target
+        ]
+        changed = {n: (*state[:n], "" if n < objects else OPEN, *state[n + 1 :]) for n in others}
+        return [n for n, other in changed.items() if self.objection(other, step) != cause]
 
     def ban(self, state: State, step: Step, cause: str) -> None:
         """With a state from `alone`, the ban holds wherever the other objects are."""
         self._bans[state, step] = cause
+        self._allowed.clear()
 
     def alone(self, state: State, step: Step) -> State:
         """The state with no place for the objects that the step does not move."""

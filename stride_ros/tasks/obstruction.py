@@ -48,7 +48,7 @@ class Obstruction:
         if step.skill in (PICK, PLACE):
             name, station = rules.things[rules.moved(state, step)], rules.station(state, step)
             for other, place in zip(task.objects, state, strict=False):
-                present = other != name and place != HAND and rules.in_reach(state, place)
+                present = other != name and place in task.stations and rules.in_reach(state, place)
                 if present and self._blocks(name, station, other, place):
                     return f"{other} is in the way"
         elif step.skill != OPEN:

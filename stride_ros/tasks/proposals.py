@@ -18,6 +18,22 @@ from stride_ros.tasks.skills import State, Step
 from stride_ros.tasks.task import Task
 from stride_ros.tasks.tokens import HORIZON, STEP, Aim, Tokens
 
+_TEMPERATURE = 1.0
+
+
+class Query(NamedTuple):
+    """Asks for a plan from `state`. With no aim, the plan makes up its own.
+
+    Attributes:
+        allowed: The first steps that would pass the checks.
+        probing: Whether another will do too, since its refusal shows what is in the aim's way.
+    """
+
+    state: State
+    aim: Aim | None
+    allowed: Sequence[Step]
+    probing: bool
+
 
 class Proposal(NamedTuple):
     """The lower the energy, the more the steps are like the demonstrations'."""
@@ -28,10 +44,8 @@ class Proposal(NamedTuple):
 
 @runtime_checkable
 class Proposer(Protocol):
-    def propose(
-        self, state: State, aims: Sequence[Aim | None], first: Sequence[Step], rng: Generator
-    ) -> list[Proposal]:
-        """A plan for each aim, which begins with one of `first`. With no aim, it makes up its own."""
+    def propose(self, queries: Sequence[Query], rng: Generator) -> list[Proposal]:
+        """One for each query."""
 
 
 class TaskModel:
@@ -63,14 +77,12 @@ class TaskModel:
             )
         return cls(task, Model.load(path), path)
 
-    def propose(
-        self, state: State, aims: Sequence[Aim | None], first: Sequence[Step], rng: Generator
-    ) -> list[Proposal]:
-        steps, contexts = self._tokens.steps, no_contexts(len(aims))
-        pinned = np.array([self._tokens.pins(state, aim) for aim in aims])
-        banned = np.zeros((HORIZON, len(steps) + 1), bool)
-        banned[0] = [step not in first for step in steps] + [True]
-        plans = self._model.sample(contexts, rng, 1, pinned, {STEP: banned})
+    def propose(self, queries: Sequence[Query], rng: Generator) -> list[Proposal]:
+        steps, contexts = self._tokens.steps, no_contexts(len(queries))
+        pinned = np.array([self._tokens.pins(query.state, query.aim) for query in queries])
+        banned = np.zeros((len(queries), HORIZON, len(steps) + 1), bool)
+        banned[:, 0] = [[*(not (q.probing or step in q.allowed) for step in steps), True] for q in queries]
+        plans = self._model.sample(contexts, rng, 1, pinned, {STEP: banned}, temperature=_TEMPERATURE)
         energies = self._model.energy(contexts, plans, pinned)[:, 0].tolist()
         return [
             Proposal(energy, spelt(steps, row))

@@ -18,8 +18,8 @@ HORIZON = 6
 STEP, THING, PLACE_WANTED, STATE = range(4)
 """The streams: a step, the thing and the place of its goal, and from there on the state before it."""
 
-Aim = tuple[int, str]
-"""One thing, by its number in the state, and where it should be."""
+Aim = tuple[int, str | None]
+"""One thing, by its number in the state, and where it should be; None leaves that to the model."""
 
 
 class Tokens:
@@ -48,13 +48,13 @@ class Tokens:
         plan = np.full((HORIZON, len(self.network.streams)), FREE)
         plan[0, STATE:] = [self._places[place] for place in state]
         if aim:
-            plan[0, THING:STATE] = aim[0], self._places[aim[1]]
+            plan[0, THING:STATE] = aim[0], self._places[aim[1]] if aim[1] else FREE
         return plan
 
     def patterns(self) -> list[Bools]:
-        """What `pins` pins."""
+        """What `pins` pins, about as often as it does."""
         state = (HAND,) * len(self._rules.things)
-        return [self.pins(state, aim) != FREE for aim in (None, (0, HAND))]
+        return [self.pins(state, aim) != FREE for aim in (None, (0, None), (0, HAND), (0, HAND))]
 
     def windows(self, shown: Demonstration) -> Ints:
         """The (steps, horizon, streams) plans that begin at each step."""
@@ -67,9 +67,9 @@ class Tokens:
         rows += [[*self._ends, *states[-1]]] * HORIZON
         return np.array([rows[first : first + HORIZON] for first in range(len(shown.steps))])
 
-    def _in_hindsight(self, shown: Demonstration) -> Sequence[Aim]:
+    def _in_hindsight(self, shown: Demonstration) -> Sequence[tuple[int, str]]:
         """Each step's goal: where the next object to be moved is left; after the last, the drawer's end."""
-        aims: list[Aim] = []
+        aims: list[tuple[int, str]] = []
         for step, before, after in reversed(
             [*zip(shown.steps, shown.states, shown.states[1:], strict=False)]
         ):

@@ -12,10 +12,14 @@ from numpy.random import Generator
 from stride_ros.arrays import Floats, Ints
 from stride_ros.tasks.demonstrations import Demonstration
 from stride_ros.tasks.flow import Model, Variant
+from stride_ros.tasks.parts import HAND
 from stride_ros.tasks.proposals import no_contexts
+from stride_ros.tasks.skills import Step
 from stride_ros.tasks.task import Task
 from stride_ros.tasks.tokens import Tokens
 from stride_ros.training.flow_fitting import fit_flow
+
+_VARIED = 20_000
 
 
 def fit_task(
@@ -30,7 +34,12 @@ def fit_task(
 ) -> tuple[Model, Floats]:
     """`fit_flow` explains the other arguments and the result."""
     tokens = Tokens(task)
-    windows = [tokens.windows(shown) for shown in demonstrations]
+    random, copies = np.random.default_rng(seed), min(_VARIED, 4 * steps) // len(demonstrations) + 1
+    windows = [
+        tokens.windows(_varied(task, shown, random) if copy % 4 else shown)
+        for shown in demonstrations
+        for copy in range(copies)
+    ]
     # A plan is mostly asked for from the beginning of a job, so those count twice.
     plans = np.concatenate([*windows, *(each[:1] for each in windows)])
 
@@ -50,3 +59,19 @@ def fit_task(
         notes=notes,
         pins=tokens.patterns(),
     )
+
+
+def _varied(task: Task, shown: Demonstration, rng: Generator) -> Demonstration:
+    """The same job with the bystanders elsewhere, and half the time done to another object.
+
+    Without this, the model tells its few demonstrations apart by the bystanders, and ignores the goal.
+    """
+    names, first = list(task.objects), shown.states[0]
+    still = [n for n in range(len(names)) if all(state[n] == first[n] != HAND for state in shown.states)]
+    taken = {place for state in shown.states for n, place in enumerate(state) if n not in still}
+    free = rng.permutation([name for name in task.stations if name not in taken]).tolist()
+    scattered = dict(zip(still, free, strict=False))
+    order = rng.permutation(len(names)).tolist() if rng.random() < 0.5 else range(len(names))
+    renamed = {names[old]: name for name, old in zip(names, order, strict=True)}
+    states = [(*(scattered.get(n, state[n]) for n in order), *state[len(names) :]) for state in shown.states]
+    return Demonstration(states, [Step(skill, renamed.get(target, target)) for skill, target in shown.steps])
