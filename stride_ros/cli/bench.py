@@ -23,6 +23,8 @@ from stride_ros.errors import Unsupported
 from stride_ros.files.atomic import made_folder, write_atomically
 from stride_ros.planning.planner import Planner
 from stride_ros.scene.shapes import MOST_POINTS
+from stride_ros.tasks.planner import SAMPLES
+from stride_ros.tasks.tokens import TRAINING_STEPS
 from stride_ros.trajectory.certify import CLEARANCE
 
 app = typer.Typer(help="Measure the planner on a suite of problems.", no_args_is_help=True)
@@ -119,6 +121,28 @@ def spheres(
     print(text if as_json else display.table(report))
     write_atomically(work / "report.json", text.encode())
     write_figure(work / "success.png", display.success_figure(report))
+
+
+@app.command()
+def tasks(
+    episodes: Annotated[int, typer.Option(min=1, max=10_000, help="Goals, for each method.")] = 100,
+    demonstrations: Annotated[int, typer.Option(min=1, max=10_000, help="For each model.")] = 500,
+    steps: Annotated[int, typer.Option(min=1, help="Batches that each is trained on.")] = TRAINING_STEPS,
+    samples: Annotated[
+        int, typer.Option(min=1, help="The most that a method may draw for a goal.")
+    ] = SAMPLES,
+    simulated: Annotated[int, typer.Option(min=0, help="GenPlan's plans to run on the simulated arm.")] = 4,
+    seed: Annotated[int, typer.Option(min=0, max=10**6, help="Chooses the demonstrations and goals.")] = 0,
+    as_json: JsonOption = False,
+) -> None:
+    """Train on short jobs in the drawer and shelf, and ask for long ones."""
+    _require_torch()
+    from stride_ros.bench.tasks import suite
+
+    report = suite.run(
+        episodes, demonstrations, steps, samples, simulated, seed, lambda text: print(text, file=sys.stderr)
+    )
+    print(json.dumps(report, indent=2) if as_json else suite.table(report))
 
 
 @app.command()

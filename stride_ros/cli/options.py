@@ -1,5 +1,6 @@
-"""The options that choose a planner, which several commands share."""
+"""The options that several commands share."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -13,6 +14,14 @@ PriorOption = Annotated[
 SeedOption = Annotated[int, typer.Option(min=0, help="The same seed gives the same motion.")]
 FallbackOption = Annotated[bool, typer.Option(help="Search when the prior's samples fail.")]
 ClearanceOption = Annotated[float, typer.Option(metavar="METRES", help="The gap to keep.")]
+
+_PICTURES = ".png", ".jpg", ".jpeg", ".pdf", ".svg"
+
+
+def picture(path: str | None) -> str | None:
+    if path is not None and Path(path).suffix.lower() not in _PICTURES:
+        raise typer.BadParameter(f"{path!r} must end in one of {', '.join(_PICTURES)}")
+    return path
 
 
 def make_planner(robot: str, prior: str, fallback: bool, clearance: float) -> Planner:

@@ -16,6 +16,7 @@ from stride_ros.cli.options import (
     RobotOption,
     SeedOption,
     make_planner,
+    picture,
 )
 from stride_ros.collision.workcell import RobotState
 from stride_ros.errors import InvalidInput
@@ -27,14 +28,6 @@ from stride_ros.scene.cloud_files import read_cloud
 from stride_ros.scene.scene import CLOUD_NAME, Obstacle, Scene
 from stride_ros.scene.shapes import Cloud
 from stride_ros.trajectory.certify import CLEARANCE
-
-_PICTURES = ".png", ".jpg", ".jpeg", ".pdf", ".svg"
-
-
-def _picture(path: str | None) -> str | None:
-    if path is not None and Path(path).suffix.lower() not in _PICTURES:
-        raise typer.BadParameter(f"{path!r} must end in one of {', '.join(_PICTURES)}")
-    return path
 
 
 def plan(
@@ -61,7 +54,7 @@ def plan(
     ] = None,
     plot: Annotated[
         str | None,
-        typer.Option(metavar="FILE", callback=_picture, help="Draw the motion: PNG, JPEG, PDF or SVG."),
+        typer.Option(metavar="FILE", callback=picture, help="Draw the motion: PNG, JPEG, PDF or SVG."),
     ] = None,
     via: objectives.ViaOption = None,
     visit: objectives.VisitOption = None,

@@ -1,4 +1,4 @@
-"""`stride train`: make expert paths, and train a prior on them."""
+"""`stride train`: a prior on expert paths that it makes, or a task's model on demonstrations."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -10,20 +10,36 @@ from typing import Annotated
 import typer
 
 from stride_ros.errors import InvalidInput, Unsupported
+from stride_ros.files.atomic import made_folder
 from stride_ros.robot.robot import Robot
 from stride_ros.scene.scene import Scene
+from stride_ros.tasks.demonstrations import load_demonstrations
+from stride_ros.tasks.proposals import own_model
+from stride_ros.tasks.task import Task
+from stride_ros.tasks.tokens import TRAINING_STEPS
 
-_MINUTES = 5.0
+_MINUTES, _STEPS = 5.0, 40_000
 
 
 def train(
     workcell: Annotated[
         Path | None,
-        typer.Argument(help="A scene file, or a PCD or PLY cloud. Without one, a general prior is trained."),
+        typer.Argument(
+            help="A scene, a PCD or PLY cloud, or a task file. Without one, a general prior is trained."
+        ),
     ] = None,
-    out: Annotated[Path, typer.Option(metavar="FILE", help="Where to write the prior.")] = Path(
-        "prior.safetensors"
-    ),
+    demonstrations: Annotated[
+        list[Path] | None,
+        typer.Option(
+            metavar="FILE", help="Train the task file's model on these JSON Lines. May be repeated."
+        ),
+    ] = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="prior.safetensors by default; a task's model goes beside its file."
+        ),
+    ] = None,
     robot: Annotated[
         list[str] | None,
         typer.Option(
@@ -39,7 +55,9 @@ def train(
         float | None, typer.Option(help=f"The time to spend on a workcell; {_MINUTES:g} by default.")
     ] = None,
     examples: Annotated[int, typer.Option(min=100, help="The most expert paths to learn from.")] = 650_000,
-    steps: Annotated[int, typer.Option(min=10, help="The most batches to train on.")] = 40_000,
+    steps: Annotated[
+        int | None, typer.Option(min=10, help=f"The most batches: {_STEPS}, or {TRAINING_STEPS} for a task.")
+    ] = None,
     work: Annotated[
         Path | None,
         typer.Option(metavar="DIR", help="Keeps the paths and checkpoints; FILE.work by default."),
@@ -50,19 +68,26 @@ def train(
     ] = None,
     seed: Annotated[int, typer.Option(min=0)] = 0,
 ) -> None:
-    """Train a prior for a workcell, or a general one. After a kill, the same command goes on where it was."""
+    """Train a prior or a task's model. After a kill, the same command goes on where it was."""
     if not workcell and (regions or minutes is not None):
         raise typer.BadParameter("--regions and --minutes need a WORKCELL")
+    if demonstrations and (not workcell or regions or cluster):
+        raise typer.BadParameter("--demonstrations needs a task file, and no --regions or --cluster")
+    task = Task.load(workcell) if workcell and demonstrations else None
+    out = out or (own_model(task) if task else Path("prior.safetensors"))
     if workcell and len(robot or ()) > 1:
         raise typer.BadParameter("a workcell's prior is for one --robot")
     if not 0 < (seconds := 60 * (_MINUTES if minutes is None else minutes)) < math.inf:
         raise typer.BadParameter("--minutes must be a number above 0")
     if out.is_dir() or not out.parent.is_dir():
         raise InvalidInput(f"{out}: cannot be written: it must be a file in a folder that exists")
-    if out.resolve() in [path.resolve() for path in (workcell, regions) if path]:
+    if out.resolve() in [path.resolve() for path in (workcell, regions, *(demonstrations or ())) if path]:
         raise typer.BadParameter("--out names an input")
     if not find_spec("torch"):
         raise Unsupported("training needs torch: pip install torch")
+    if task and demonstrations:
+        _train_task(task, demonstrations, out, steps or TRAINING_STEPS, seconds, seed, work)
+        return
     from stride_ros.plotting.losses import save_losses
     from stride_ros.training.pools import cluster_pool, local_pool
     from stride_ros.training.regions import load_regions
@@ -76,7 +101,7 @@ def train(
     folder, plot = work or out.with_name(f"{out.name}.work"), out.with_name(f"{out.stem}.loss.png")
     workers = cluster_pool(cluster) if cluster else nullcontext(local_pool(jobs))
     with workers as pool, _progress_bars() as report:
-        run = Run(folder, examples, steps, seed, pool, report)
+        run = Run(folder, examples, steps or _STEPS, seed, pool, report)
         prior, losses = run.workcell(site, seconds) if site else run.general(robots)
         prior.save(out)
         save_losses(plot, losses)
@@ -84,6 +109,32 @@ def train(
     if trial:
         print(trial.text())
     print(f"prior     {out}\nlosses    {plot}\nwork      {folder} (can be deleted)")
+
+
+def _train_task(
+    task: Task, paths: list[Path], out: Path, steps: int, seconds: float, seed: int, work: Path | None
+) -> None:
+    shown = [each for path in paths for each in load_demonstrations(path, task)]
+    from stride_ros.training.task_fitting import fit_task
+
+    checkpoint = (made_folder(work) if work else out.parent) / f"{out.name}.checkpoint"
+    with _progress_bars() as report:
+        model, _ = fit_task(
+            task,
+            shown,
+            steps,
+            "mask",
+            seed,
+            seconds,
+            checkpoint,
+            lambda share, loss: report("training", share, f"loss {loss:.3f}"),
+        )
+    model.save(out)
+    checkpoint.unlink()
+    print(f"shown     {len(shown)} demonstrations, of up to {max(len(each.steps) for each in shown)} steps")
+    if unseen := [str(step) for step in task.rules.steps if not any(step in each.steps for each in shown)]:
+        print(f"not shown {', '.join(unseen)}")
+    print(f"model     {out}")
 
 
 @contextmanager

@@ -62,8 +62,8 @@ def draw_sweep(
             *(body.triangles.reshape(-1, 3).clip(*bounds) for body in obstacles),
         ]
     )
-    view = _view(_best_turn(arm, trace, obstacles, framed), framed, _PIXELS)
-    axes.imshow(render([*arm, _tube(trace), *obstacles], view, _PIXELS, _PIXELS).clip(0, 1))
+    view = framing(best_turn(arm, trace, obstacles, framed), framed, _PIXELS)
+    axes.imshow(render([*arm, tube(trace), *obstacles], view, _PIXELS, _PIXELS).clip(0, 1))
     # Dots show where the trace runs behind something.
     [line] = axes.plot(*placed(trace, view).T[:2], ":", color=_TRACE, linewidth=1.5, label="tool")
     keys = {"start": _START, "on the way": _GHOST, "goal": _GOAL} | ({"held": _HELD} if cell.held else {})
@@ -136,7 +136,7 @@ def _obstacle(shape: Shape, focus: Floats) -> list[Body]:
     return [Body(triangles, _SMALL, 0.85) if small else Body(triangles, _LARGE, 0.22, 0.45)]
 
 
-def _tube(trace: Floats) -> Body:
+def tube(trace: Floats) -> Body:
     bead = box_hull((0.005, 0.005, 0.005))
     pieces = (np.concatenate([early + bead, late + bead]) for early, late in pairwise(trace))
     return Body(hull_triangles(pieces), _TRACE, 1.0, 0.0)
@@ -151,7 +151,7 @@ def _turn(azimuth: float, elevation: float) -> Floats:
     return np.array([right, np.cross(ahead, right), ahead])
 
 
-def _view(turn: Floats, framed: Floats, pixels: int) -> Floats:
+def framing(turn: Floats, framed: Floats, pixels: int) -> Floats:
     seen = framed @ turn.T
     low, high = seen.min(axis=0), seen.max(axis=0)
     scale = 0.97 * pixels / (high - low)[:2].max()
@@ -160,13 +160,13 @@ def _view(turn: Floats, framed: Floats, pixels: int) -> Floats:
     return view
 
 
-def _best_turn(arm: Sequence[Body], trace: Floats, obstacles: Sequence[Body], framed: Floats) -> Floats:
+def best_turn(arm: Sequence[Body], trace: Floats, obstacles: Sequence[Body], framed: Floats) -> Floats:
     """The direction from which the most shows of the arm at its ends, and of the tool's trace."""
     bodies = [Body(body.triangles, (0, 0, 0), 1.0, 0.0) for body in arm if body.opacity == 1]
     bodies += [Body(body.triangles, (1, 1, 1), body.opacity, 0.0) for body in obstacles]
 
     def merit(turn: Floats) -> float:
-        picture = render(bodies, _view(turn, framed, 80), 80, 80)
+        picture = render(bodies, framing(turn, framed, 80), 80, 80)
         spread = np.ptp(trace @ turn[:2].T, axis=0).sum() + 0.3
         return float(np.maximum(0.6 - picture, 0).sum() * spread)
 

@@ -18,7 +18,7 @@ from stride_ros.tasks.task import Task
 from stride_ros.tasks.task_file import VERSION, check_version
 from stride_ros.tasks.words import Wishes
 
-MOST_LINES, MOST_STEPS, MOST_CHARACTERS = 100_000, 200, 20_000
+MOST_LINES, MOST_STEPS, MOST_CHARACTERS = 10_000, 100, 20_000
 
 _LINE = Layout("demonstration", "version start steps note")
 

@@ -5,17 +5,19 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from math import dist
 
 import numpy as np
 
 from stride_ros.errors import LineBlocked, NoPathFound, OutOfBounds
 from stride_ros.files.values import Vector
+from stride_ros.planning.clock import Clock
 from stride_ros.planning.constraints import Line
 from stride_ros.planning.goals import Goal, JointGoal, PoseGoal
 from stride_ros.planning.planner import Planner
 from stride_ros.planning.queries import solve_pose
 from stride_ros.planning.request import Request
+from stride_ros.planning.states import start_cell
+from stride_ros.planning.tracks import straight_move
 from stride_ros.scene.pose import Pose
 from stride_ros.scene.scene import Scene
 from stride_ros.tasks.hand import SPARE, Hand
@@ -86,7 +88,7 @@ class Mover:
         return [*moves, ArmMove("withdraw", back, scene, _arrived(scene, back))]
 
     def _reach(self, scene: Scene, pose: Pose, approach: Vector, relaxed: bool) -> ArmMove:
-        """A `relaxed` arm is near the middle of its ranges. The quickest postures wind it up, step by step."""
+        """A `relaxed` arm ends near the middle of its ranges; the quickest postures would wind it up."""
         wanted = PoseGoal(pose.position, pose.quat_xyzw)
         goal: Goal = wanted
         if relaxed:
@@ -110,8 +112,12 @@ class Mover:
             acceleration_scale=min(speed, self.pace.acceleration_scale),
         )
         if share < 1:
-            length = 1e3 * dist(shift, (0, 0, 0))
-            raise LineBlocked(f"the {length:.0f} mm {name} is blocked after {share * length:.0f} mm")
+            cell, line = start_cell(self.planner.robot, scene, None, ()), Line(tuple(shift))
+            try:  # Only for its account of the cause.
+                straight_move(cell, np.array(cell.start.q), line, False, self.planner.clearance, Clock())
+            except LineBlocked as error:
+                raise LineBlocked(str(error).replace("retreat", name, 1)) from None
+            raise LineBlocked(f"the {name} is blocked at this pace")
         return trajectory
 
 

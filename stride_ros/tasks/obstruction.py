@@ -7,7 +7,6 @@ from functools import cache, lru_cache
 from itertools import product
 from typing import Any, NamedTuple
 
-import coal
 import numpy as np
 
 from stride_ros.arrays import Floats
@@ -90,18 +89,16 @@ class Obstruction:
         return bool(self._first_hit(self._entering(name, station), out, self._standing(other, place)))
 
     def _jammed_by(self, name: str, station: str) -> str:
-        task = self._task
-        fixed = [item.name for item in task.scene.obstacles if item.name not in task.rules.index]
-        fixed = [
-            item.name
-            for item in self._scene.obstacles
-            if item.name in fixed and item.frame not in self._scene.anchored_frames
-        ]
-        solids = [solid for each in fixed for solid in _solids(each, shapes_of(self._scene, each))]
+        task, scene = self._task, self._scene
+        still = self._hand.robot.base_aliases.union(scene.frames)
+        fixed = [x.name for x in scene.obstacles if x.frame in still and x.name not in task.rules.index]
+        solids = [solid for each in fixed for solid in _solids(each, shapes_of(scene, each))]
         inwards = -np.array(task.drawers[task.stations[station].drawer].travel)
         return self._first_hit(self._standing(name, station), inwards, solids)
 
     def _first_hit(self, moving: Sequence[_Solid], shift: Floats, still: Sequence[_Solid]) -> str:
+        import coal
+
         shifts = np.linspace(0, 1, int(np.linalg.norm(shift) / _SPACING) + 2)[:, None] * shift
         request = coal.CollisionRequest()
         for one, other in product(moving, still):
@@ -130,6 +127,8 @@ def _solid(name: str, hull: Floats, pose: Floats) -> _Solid:
 
 @lru_cache(maxsize=256)
 def _convex(vertices: bytes) -> Any:
+    import coal
+
     hull = solid_hull(np.frombuffer(vertices).reshape(-1, 3))
     points, triangles = coal.StdVec_Vec3s(), coal.StdVec_Triangle()
     points.extend(hull.points[hull.vertices])

@@ -110,12 +110,12 @@ class Drawer:
 
     def offset(self, shapes: Sequence[Shape]) -> Floats:
         """How far these shapes of it are from where they are when it is shut."""
-        return np.array(shapes[0].pose.position) - self.shut
+        return np.asarray(np.subtract(shapes[0].pose.position, self.shut))
 
     def way_to(self, shapes: Sequence[Shape], end: str) -> Floats:
         """The displacement along its line that leaves it open or shut."""
         travel = np.array(self.travel)
-        return travel * ((end == OPEN) - float(self.offset(shapes) @ travel / (travel @ travel)))
+        return np.asarray(travel * ((end == OPEN) - self.offset(shapes) @ travel / (travel @ travel)))
 
     def state(self, shapes: Sequence[Shape]) -> str:
         if (off := float(np.linalg.norm(self.offset(shapes) + self.way_to(shapes, SHUT)))) > NEAR:

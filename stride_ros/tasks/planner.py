@@ -30,7 +30,7 @@ from stride_ros.tasks.search import Exploration
 from stride_ros.tasks.task import Task
 from stride_ros.tasks.words import Wishes
 
-SAMPLES = 1024
+SAMPLES, TIMEOUT = 512, 20.0
 
 
 class TaskPlanner:
@@ -74,7 +74,7 @@ class TaskPlanner:
         start: Joints | None = None,
         seed: int = 0,
         *,
-        timeout: float = 20.0,
+        timeout: float = TIMEOUT,
         velocity_scale: float = 1.0,
         acceleration_scale: float = 1.0,
         should_stop: Callable[[], bool] | None = None,
@@ -146,7 +146,8 @@ class TaskPlanner:
         for held in cell.held:
             if (held.link == robot.tool_link) != (held.name in self.task.rules.index):
                 raise InvalidInput(
-                    f"{held.name} is attached to {held.link}; the task's objects, and no others, go on {robot.tool_link}"
+                    f"{held.name} is attached to {held.link};"
+                    f" the task's objects, and no others, go on {robot.tool_link}"
                 )
         joints = zip(
             (*robot.joint_names, *robot.other_joints), (*cell.start.q, *cell.start.others), strict=True

@@ -18,7 +18,7 @@ from stride_ros.tasks.skills import State, Step
 from stride_ros.tasks.task import Task
 from stride_ros.tasks.tokens import HORIZON, STEP, Aim, Tokens
 
-_TEMPERATURE = 1.0
+_TEMPERATURE = 0.6  # Below 1, since a fifth of the demonstrations may have needless steps.
 
 
 class Query(NamedTuple):
@@ -58,7 +58,8 @@ class TaskModel:
                 theirs = ", ".join(map(str, known)) if isinstance(known, list) and known else "none"
                 raise InvalidInput(
                     f"{source}: was trained for another task: its {key} are {theirs}, and those of {task.path}"
-                    f" are {', '.join(names) or 'none'}; train one with `stride train`"
+                    f" are {', '.join(names) or 'none'}"
+                    "; train one with `stride train`"
                 )
         ours, network = self._tokens.network, model.network
         if (network.features, network.streams, network.horizon) != (
@@ -71,10 +72,12 @@ class TaskModel:
     @classmethod
     def load(cls, task: Task, path: FilePath | None = None) -> TaskModel:
         """By default, the task's own."""
-        if path is None and not (path := own_model(task)).exists():
+        if path is None and not own_model(task).exists():
             raise InvalidInput(
-                f"{path}: does not exist; make it with `stride train {task.path} --demonstrations FILE`"
+                f"{own_model(task)}: does not exist;"
+                f" make it with `stride train {task.path} --demonstrations FILE`"
             )
+        path = own_model(task) if path is None else path
         return cls(task, Model.load(path), path)
 
     def propose(self, queries: Sequence[Query], rng: Generator) -> list[Proposal]:

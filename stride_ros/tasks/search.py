@@ -83,9 +83,10 @@ class Exploration:
             if not costs or self.samples >= most_samples:
                 return None
             count = min(BATCH, most_samples - self.samples)
-            best = nsmallest(
-                count, costs, lambda q: (costs[q] + _BOREDOM * self._asked[q], self._energy[q.state])
-            )
+            ranks = {
+                q: (cost + _BOREDOM * self._asked[q], self._energy[q.state]) for q, cost in costs.items()
+            }
+            best = nsmallest(count, ranks, ranks.__getitem__)
             queries = [self._query(question) for question in best]
             for question, proposal in zip(best, self._proposer.propose(queries, self._rng), strict=True):
                 self._follow(question, costs[question], proposal)

@@ -10,7 +10,7 @@ from stride_ros.tasks.parts import HAND, OPEN, SHUT
 SKILLS = PICK, PLACE, _, CLOSE = "pick", "place", OPEN, "close"
 
 State = tuple[str, ...]
-"""Where each object is, at a station or in the hand, and then how each drawer is. `Skills.things` names them."""
+"""Where each object is, and then how each drawer is, in the order of `Skills.things`."""
 
 
 class Step(NamedTuple):

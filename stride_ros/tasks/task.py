@@ -67,18 +67,18 @@ class Task:
         ]
         return self._distinct((*places, *drawers))
 
-    def described(self, wishes: Wishes, otherwise: State | None = None) -> State:
-        """The state that words describe. What they leave out is as in `otherwise`, by default `usual`."""
-        state = self.named(otherwise or self.usual)
+    def described(self, wishes: Wishes) -> State:
+        """The state that words describe. What they leave out is as `usual`."""
+        state = self.named(self.usual)
         for name, places in self.words.wishes(wishes).items():
             if len(places) > 1:
                 raise InvalidInput(f"say where {name} is: at one of {', '.join(sorted(places))}")
             state[name] = min(places)
         return self._distinct(tuple(state.values()))
 
-    def arranged(self, wishes: Wishes | State) -> Scene:
-        """The task's scene with objects and drawers put where the words, or a whole state, say."""
-        state = self.named(wishes if isinstance(wishes, tuple) else self.described(wishes))
+    def arranged(self, wishes: Wishes) -> Scene:
+        """The task's scene with objects and drawers put where the words say."""
+        state = self.named(self.described(wishes))
         scene = self.scene
         for name, drawer in self.drawers.items():
             by = Pose(drawer.way_to(shapes := shapes_of(scene, name), state[name]))
@@ -127,6 +127,6 @@ def with_shapes(scene: Scene, changes: Mapping[str, Sequence[Shape]]) -> Scene:
     obstacles = [item for item in scene.obstacles if item.name not in changes]
     obstacles += [Obstacle(name, shapes) for name, shapes in changes.items() if shapes]
     # An object's frames would be left behind, unless something else is placed in them.
-    used = {item.frame for item in (*obstacles, *scene.held)}
+    used = {item.frame for item in obstacles} | {item.frame for item in scene.held}
     frames = {k: pose for k, pose in scene.frames.items() if k in used or k.partition("/")[0] not in changes}
     return replace(scene, obstacles=obstacles, frames=frames)

@@ -15,6 +15,7 @@ from stride_ros.tasks.skills import PICK, PLACE, State
 from stride_ros.tasks.task import Task
 
 HORIZON = 6
+TRAINING_STEPS = 3000
 STEP, THING, PLACE_WANTED, STATE = range(4)
 """The streams: a step, the thing and the place of its goal, and from there on the state before it."""
 

@@ -13,7 +13,7 @@ from stride_ros.tasks.parts import HAND, OPEN, SHUT, Item, Station
 from stride_ros.tasks.skills import CLOSE, PICK, PLACE, Step
 
 Wishes = str | Mapping[str, str] | Sequence[str]
-"""Text such as "box on table, drawer shut", a list of such clauses, or {"box": "table", "drawer": "shut"}."""
+"""As "box on table, drawer shut", a list of such clauses, or {"box": "table", "drawer": "shut"}."""
 
 MOST_CHARACTERS = 2000
 
@@ -43,7 +43,8 @@ class Words:
     """The names of one task. Case does not count, and a space or a hyphen may stand for an underscore."""
 
     def __init__(self, objects: Iterable[Item], stations: Iterable[Station], drawers: Iterable[str]) -> None:
-        self._phrases, self._inside = dict(_OWN), dict[str, tuple[str, ...]].fromkeys(drawers, ())
+        self._phrases = dict(_OWN)
+        self._inside: dict[str, tuple[str, ...]] = dict.fromkeys(drawers, ())
         kinds: dict[str, tuple[str, ...]] = {}
         areas: dict[str, tuple[str, ...]] = {}
         for name in self._inside:

@@ -36,7 +36,7 @@ def fit_task(
     tokens = Tokens(task)
     random, copies = np.random.default_rng(seed), min(_VARIED, 4 * steps) // len(demonstrations) + 1
     windows = [
-        tokens.windows(_varied(task, shown, random) if copy % 4 else shown)
+        tokens.windows(_varied(task, shown, random) if copy % 4 else shown).astype(np.int16)
         for shown in demonstrations
         for copy in range(copies)
     ]
@@ -44,7 +44,7 @@ def fit_task(
     plans = np.concatenate([*windows, *(each[:1] for each in windows)])
 
     def draw(rng: Generator, count: int) -> tuple[Ints, Ints]:
-        return no_contexts(count), plans[rng.integers(len(plans), size=count)]
+        return no_contexts(count), plans[rng.integers(len(plans), size=count)].astype(int)
 
     notes = tokens.names | {"demonstrations": hashlib.sha256(plans.tobytes()).hexdigest()[:16]}
     return fit_flow(

@@ -49,7 +49,7 @@ class Problems:
         return found
 
     def episode(self, rng: Generator) -> Episode:
-        """Two to four objects to move, one into or out of the shut drawer, and one with another in its way."""
+        """Two to four objects to move: one into or out of the shut drawer, and one that is blocked."""
         task = self._task
         while True:
             start, end = self._state(rng, SHUT), self._state(rng, SHUT)
@@ -85,23 +85,23 @@ class Problems:
 
     def _job(self, rng: Generator, needless: bool) -> tuple[State, list[Step]]:
         """Move an object, opening the drawer if it takes that, and then perhaps closing it; or only that."""
-        task, start = self._task, self._state(rng, _one(rng, (OPEN, SHUT)))
+        task, start = self._task, self._state(rng, any_of(rng, (OPEN, SHUT)))
         there_and_back = [self._open, self._close][:: 1 if start[-1] == SHUT else -1]
         if rng.random() < 0.1:
             return start, there_and_back * needless + there_and_back[:1]
         pick, free = (
-            Step(PICK, _one(rng, list(task.objects))),
+            Step(PICK, any_of(rng, list(task.objects))),
             [name for name in task.stations if name not in start],
         )
-        stops = [_one(rng, free)]
+        stops = [any_of(rng, free)]
         detour = needless and rng.random() < 0.5
         if detour:
-            stops.insert(0, _one(rng, [name for name in free if name != stops[0]]))
+            stops.insert(0, any_of(rng, [name for name in free if name != stops[0]]))
         inside = any(task.stations[name].drawer for name in (task.rules.station(start, pick), *stops))
         steps = there_and_back * (needless and not detour) + [self._open] * (inside and start[-1] == SHUT)
         steps += [step for stop in stops for step in (pick, Step(PLACE, stop))]
         return start, steps + [self._close] * (inside and rng.random() < 0.5)
 
 
-def _one(rng: Generator, choices: Sequence[T]) -> T:
-    return choices[rng.integers(len(choices))]
+def any_of(rng: Generator, choices: Sequence[T]) -> T:
+    return choices[int(rng.integers(len(choices)))]
