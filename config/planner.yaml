@@ -1,7 +1,7 @@
 # planner_node's parameters, at their defaults. docs/ros.md describes them.
 # Edit a copy, keep the key /**, and pass it to franka.launch.py as planner_params:=FILE.
 # The launch arguments set robot, scene_file, mounting_plane, follow_namespace, joint_state_topics and
-# use_cloud, and prior if it is given.
+# use_cloud, and prior and task_file if they are given.
 /**:
   ros__parameters:
     # general, none, or the path of a trained prior
@@ -20,3 +20,5 @@
     move_action: move_action
     # Where to save failed requests for `stride plan`; empty means nowhere
     failure_folder: ""
+    # With a task: own (the model beside its file), none (search alone), or the path of a trained model
+    task_model: own

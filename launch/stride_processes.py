@@ -26,6 +26,8 @@ _PLANNER, _EXECUTOR, _SIM_ARM = (str(CONFIG / f"{name}.yaml") for name in ("plan
 _CANONICALIZER, _SIM_CAMERA = str(CONFIG / "canonicalizer.yaml"), str(CONFIG / "sim_camera.yaml")
 _DEMO_MOUNT = "base 1.3 0 1.3 0.6533 0.6533 -0.2706 -0.2706"  # Facing the arm, and 45 degrees down.
 _PRIOR = ("", "general, none, a bundled prior or the path of a trained one; empty leaves the parameter", None)
+_TASK = ("", "A task file for plan_task, or the name of an example: drawer_shelf; empty means none", None)
+_DEMONSTRATIONS = ("", "The file that recorded demonstrations of the task are added to", None)
 _SWITCH = ["true", "false"]
 _ROBOTS = ["fr3", "panda"]
 _GRIPPERS = {"fr3": "franka_gripper", "panda": "panda_gripper"}
@@ -33,11 +35,17 @@ _GRIPPERS = {"fr3": "franka_gripper", "panda": "panda_gripper"}
 # Each argument's default, description and choices
 DEMO = {
     "robot": ("panda", "The simulated arm", _ROBOTS),
-    "scene": (str(SHARE / "examples/workcell/scene.yaml"), "A scene file", None),
-    "camera": ("true", "Whether a simulated depth camera feeds the planner", _SWITCH),
+    "task": _TASK,
+    "demonstrations": _DEMONSTRATIONS,
+    "scene": ("auto", "A scene file; auto is the task's, or else the example workcell", None),
+    "camera": (
+        "auto",
+        "Whether a simulated camera feeds the planner; auto is no with a task",
+        ["auto", *_SWITCH],
+    ),
     "undeclared": (
-        str(SHARE / "examples/workcell/undeclared.yaml"),
-        "A scene file that only the camera sees",
+        "auto",
+        "A scene file that only the camera sees; auto is a carton, or with a task nothing",
         None,
     ),
     "prior": _PRIOR,
@@ -55,7 +63,9 @@ FRANKA = {
     "arm_states": ("franka/joint_states", "The controller's own joint states, not the merged ones", None),
     "gripper": ("auto", "The gripper's node, or none; auto is franka_gripper or panda_gripper", None),
     "max_speed": ("0.25", "The share of the arm's speed to allow, from 0.01 to 1", None),
-    "scene": ("", "A scene file", None),
+    "scene": ("", "A scene file; empty means the task's, if there is one", None),
+    "task": _TASK,
+    "demonstrations": _DEMONSTRATIONS,
     "mounting_plane": ("true", "Whether to keep out of the plane that the arm stands on", _SWITCH),
     "move_group": (
         "false",
@@ -97,13 +107,18 @@ class Group:
 
 def demo(given: Mapping[str, str]) -> Group:
     """No argument names a namespace, a controller or a parameter file, so none can reach a real arm."""
-    robot = given["robot"]
+    robot, task = given["robot"], _task(given)
+    usual = {
+        name: "" if task else str(SHARE / f"examples/workcell/{name}.yaml")
+        for name in ("scene", "undeclared")
+    }
+    given = {**given, **{name: path for name, path in usual.items() if given[name] == "auto"}}
     states = {"robot": robot, "joint_state_topics": ["franka/joint_states", "franka_gripper/joint_states"]}
     driver = {
         "controller": f"{robot}_arm_controller/follow_joint_trajectory",
         "gripper_action": "franka_gripper/gripper_action",
     }
-    seeing, prior = given["camera"] == "true", _prior(given)
+    seeing, prior = given["camera"] == "true" or (given["camera"] == "auto" and not task), _prior(given)
     planner = {"scene_file": _file(given, "scene"), "use_cloud": seeing, "max_cloud_age": 2.0}
     camera = {"mount": _DEMO_MOUNT, "undeclared": _file(given, "undeclared")}
     # With shadows, one camera would close most of the rack, although all of it is declared.
@@ -113,9 +128,11 @@ def demo(given: Mapping[str, str]) -> Group:
         Process("canonicalizer_node", states | sensing | prior, _CANONICALIZER),
     ]
     processes = [
-        Process("sim_arm_node", {"robot": robot}, _SIM_ARM),
-        Process("planner_node", states | planner | prior, _PLANNER),
-        Process("executor_node", {**states, **driver, "simulated": True}, _EXECUTOR),
+        Process("sim_arm_node", {"robot": robot} | task, _SIM_ARM),
+        Process("planner_node", states | planner | prior | task, _PLANNER),
+        Process(
+            "executor_node", {**states, **driver, **task, **_recording(given), "simulated": True}, _EXECUTOR
+        ),
         *(cameras if seeing else []),
         Process("marker_node", {"robot": robot}, essential=False),
         *_rviz(given, f"{robot}_link0", {}),
@@ -148,6 +165,7 @@ def franka(given: Mapping[str, str]) -> Group:
     canonicalizer = Process("canonicalizer_node", sensing, _file(given, "camera_params"))
     planner = {
         **_prior(given),
+        **_task(given),
         **({"use_cloud": True} if cameras else {}),
         "scene_file": _file(given, "scene"),
         "mounting_plane": given["mounting_plane"] == "true",
@@ -156,6 +174,8 @@ def franka(given: Mapping[str, str]) -> Group:
     executor = {
         "controller": of_driver(f"{chosen('controller', f'{robot}_arm_controller')}/follow_joint_trajectory"),
         "gripper_action": of_driver(f"{gripper}/gripper_action") if fingers else "",
+        **_task(given),
+        **_recording(given),
         "simulated": False,
         "max_speed": _speed(given["max_speed"]),
     }
@@ -193,6 +213,20 @@ def _prior(given: Mapping[str, str]) -> dict[str, str]:
     name = given["prior"]
     is_path = "/" in name or Path(name).suffix
     return {"prior": _file(given, "prior") if is_path else name} if name else {}
+
+
+def _task(given: Mapping[str, str]) -> dict[str, str]:
+    examples = {path.parent.name: str(path) for path in SHARE.glob("examples/*/task.yaml")}
+    path = examples.get(given["task"]) or _file(given, "task")
+    return {"task_file": path} if path else {}
+
+
+def _recording(given: Mapping[str, str]) -> dict[str, str]:
+    if not (path := given["demonstrations"]):
+        return {}
+    if not given["task"]:
+        raise ValueError(f"demonstrations: {path} can only be recorded with a task")
+    return {"demonstration_file": str(Path(path).expanduser().absolute())}
 
 
 def _speed(text: str) -> float:

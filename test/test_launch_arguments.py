@@ -26,7 +26,16 @@ def test_the_demo_names_nothing_outside_its_namespace_or_host(robot):
     executor = parameters(group, "executor_node")
     names = executor["controller"], executor["gripper_action"], *executor["joint_state_topics"]
     assert not any(name.startswith("/") for name in names)
-    assert processes.DEMO.keys() == {"robot", "scene", "camera", "undeclared", "prior", "rviz"}
+    assert processes.DEMO.keys() == {
+        "robot",
+        "scene",
+        "camera",
+        "undeclared",
+        "prior",
+        "rviz",
+        "task",
+        "demonstrations",
+    }
 
 
 @pytest.mark.parametrize(("robot", "gripper"), [("fr3", "franka_gripper"), ("panda", "panda_gripper")])
@@ -59,6 +68,17 @@ def test_arguments_reach_the_nodes(tmp_path, monkeypatch):
     assert planner["scene_file"] == str(tmp_path / "cell.yaml") and planner["mounting_plane"]
 
 
+def test_a_task_reaches_the_nodes_and_brings_its_own_scene():
+    group, path = demo(task="drawer_shelf"), str(LAUNCH.parent / "examples/drawer_shelf/task.yaml")
+    for node in "planner_node", "executor_node", "sim_arm_node":
+        assert parameters(group, node)["task_file"] == path
+    assert parameters(group, "planner_node")["scene_file"] == ""
+    assert not parameters(group, "planner_node")["use_cloud"]
+    assert parameters(demo(task=path, camera="true"), "sim_camera_node")["undeclared"] == ""
+    executor = parameters(franka(task=path, demonstrations="/shown.jsonl"), "executor_node")
+    assert (executor["task_file"], executor["demonstration_file"]) == (path, "/shown.jsonl")
+
+
 def test_cameras_and_a_prior_reach_both_nodes():
     group = franka(namespace="left", move_group="true", cameras="wrist/points, /top", prior="panda_spheres")
     sensing, planner = parameters(group, "canonicalizer_node"), parameters(group, "planner_node")
@@ -83,7 +103,15 @@ def test_beside_move_group_only_strides_names_move(namespace, own):
     [("max_speed", text) for text in ("0", "25", "-1", "nan", "fast")]
     + [
         (name, "missing.yaml")
-        for name in ("scene", "planner_params", "executor_params", "camera_params", "prior")
+        for name in (
+            "scene",
+            "task",
+            "demonstrations",
+            "planner_params",
+            "executor_params",
+            "camera_params",
+            "prior",
+        )
     ],
 )
 def test_a_bad_argument_is_named(name, value):

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from stride_ros.errors import InvalidInput, UnknownName, Unsupported
 from stride_ros.execution.job import PATIENCE, Job, Steps
@@ -21,12 +22,22 @@ _SPARE = 0.001  # m: a driver refuses a width past the one that it measured when
 class Grip(Job):
     """Grasp `object_id`, of this `width` [m] and `mass` [kg], with `force` [N]; or open to `width`.
 
+    `riders` are obstacles that move with the object, as what stands in a drawer does.
+
     Attributes:
         width: The opening that was measured at the end.
     """
 
     def __init__(
-        self, rig: Rig, robot: Robot, command: str, object_id: str, width: float, force: float, mass: float
+        self,
+        rig: Rig,
+        robot: Robot,
+        command: str,
+        object_id: str,
+        width: float,
+        force: float,
+        mass: float,
+        riders: Sequence[str] = (),
     ) -> None:
         super().__init__(rig)
         if command not in ("open", "grasp"):
@@ -40,6 +51,10 @@ class Grip(Job):
             raise values.wrong("force", "above 0 N", force)
         if object_id and not self._grasping:
             raise InvalidInput("open takes no object_id; it releases whatever is attached to the tool")
+        if riders and not object_id:
+            raise InvalidInput("riders need an object_id")
+        self._names = values.names([object_id, *riders] if object_id else [], "riders")
+        values.distinct(self._names, "object_id and riders")
         self._target = width if self._grasping else min(width or widest, widest - _SPARE)
         mounts = robot.posture(resting).mounts
         hand = [link for link in mounts if mounts[link][0] == mounts[robot.tool_link][0]]
@@ -50,8 +65,8 @@ class Grip(Job):
     def steps(self) -> Steps[Outcome]:
         scene, item = (yield from self.ready(self._situation)), self._item
         names = [thing.name for thing in scene.obstacles]
-        if item and item.name not in names:
-            raise UnknownName("obstacle to grasp", item.name, names)
+        if unknown := [name for name in self._names if name not in names]:
+            raise UnknownName("obstacle to grasp", unknown[0], names)
         # The driver tells a grasp from an opening only by which way the fingers have to go.
         if self._grasping and self._target >= self.width:
             raise InvalidInput(f"the fingers are only {self.width:.4f} m apart; open them first")
@@ -59,13 +74,16 @@ class Grip(Job):
             yield from self._move()
         # The fingers have moved, so the scene has to follow even if a stop comes now.
         if item:
-            yield from self._record(self.rig.attach(item), item.name, held=True)
+            for part in item, *(replace(item, name=name, weight=0.0) for name in self._names[1:]):
+                yield from self._record(self.rig.attach(part), part.name, held=True)
         # Not all that is on the hand: a wrist camera is attached too, and does not fall off.
         carried = () if self._grasping else scene.held
         released = [held.name for held in carried if held.link == self._robot.tool_link]
         for name in released:
             yield from self._record(self.rig.detach(name), name, held=False)
-        text = f"; {item.name} is attached" if item else "".join(f"; {name} is released" for name in released)
+        text = "".join(
+            f"; {name} is {'attached' if item else 'released'}" for name in self._names or released
+        )
         text += "".join(f"; {held.name} stays attached" for held in carried if held.name not in released)
         return Outcome(Code.SUCCESS, f"the fingers are {self.width:.4f} m apart{text}")
 

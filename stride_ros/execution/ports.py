@@ -14,7 +14,7 @@ from stride_ros.trajectory.trajectory import Trajectory
 
 
 class Code(IntEnum):
-    """MoveIt's numbers."""
+    """MoveIt's numbers, and two of a task's own."""
 
     SUCCESS = 1
     FAILURE = 99999
@@ -26,6 +26,8 @@ class Code(IntEnum):
     STATE_STALE = -23
     SCENE_STALE = -24
     START_INVALID = -26
+    MISSED = -101
+    LOST = -102
 
 
 class Outcome(NamedTuple):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import traceback
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from math import inf
 
 import numpy as np
@@ -22,6 +22,7 @@ from stride_ros.scene.scene import CLOUD_NAME, Scene
 from stride_ros.scene.state_message import RESTING_SPEED
 from stride_ros.trajectory.certify import Fault
 from stride_ros.trajectory.retiming import Waypoints
+from stride_ros.trajectory.trajectory import Trajectory
 
 _CATCH_UP = 0.004  # s for whatever came during the checks to be read
 _CONFIRMING = 0.03  # s that a silence must outlast its discovery, in case it was this process that stalled
@@ -43,6 +44,8 @@ class Run(Job):
         self._robot, self._rules, self._waypoints, self._wanted = robot, rules, waypoints, version
         self._watch, self._note = Watch(rig), ""
         self._silent_since = self._ended = inf
+        self.objection: Callable[[Workcell, Trajectory], str] = lambda cell, trajectory: ""
+        """A further reason to refuse the motion, which may be set before the job begins."""
 
     def steps(self) -> Steps[Outcome]:
         yield from self._check()
@@ -76,6 +79,8 @@ class Run(Job):
             newer = self._wanted < self._version or CLOUD_NAME in self._cell.shape_names
             changed = motion.time is not None and self._wanted > 0 and newer
             raise Refusal(Code.BLOCKED if changed else Code.INVALID_PLAN, motion.text)
+        if cause := self.objection(self._cell, motion.trajectory):
+            raise Refusal(Code.INVALID_PLAN, cause)
         self._motion = motion
         resume = self.rig.steady() + _CATCH_UP
         while self.rig.steady() < resume:

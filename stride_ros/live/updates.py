@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any, Literal
 
@@ -35,6 +35,16 @@ def updated(
     update = _Update(live, current, sender)
     update.apply(SCENE.check(message))
     return update.live, update.faults
+
+
+def mislaid(live: LiveScene, names: Sequence[str], joints: Mapping[str, float], reason: str) -> LiveScene:
+    """The scene with held objects put down as of these joints, and a gap for each until it is added again."""
+    objects = Objects(live, lambda: joints)
+    for name in names:
+        if name in live.held:
+            objects.detach(name, "")
+            objects.live.gaps["object", name] = reason
+    return objects.live
 
 
 class _Update(Objects):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from stride_interfaces.action import PlanTrajectory
+from stride_interfaces.action import PlanTask, PlanTrajectory
 
 from stride_ros import errors
 from stride_ros.live.scene import SceneIncomplete
@@ -36,6 +36,7 @@ _BY_TYPE: dict[type, int] = {
     errors.GoalInCollision: Code.GOAL_IN_COLLISION,
     errors.GoalOutOfBounds: Code.GOAL_STATE_INVALID,
     errors.GoalTilted: Code.GOAL_VIOLATES_PATH_CONSTRAINTS,
+    errors.ImpossibleGoal: PlanTask.Result.IMPOSSIBLE_GOAL,
     errors.InvalidInput: Code.INVALID_GOAL_CONSTRAINTS,
     errors.NoPathFound: Code.PLANNING_FAILED,
     errors.StaleCloud: Code.SENSOR_INFO_STALE,

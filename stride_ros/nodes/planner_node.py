@@ -1,4 +1,4 @@
-"""`planner_node`: owns the planner and the scene, and serves `plan_trajectory` and MoveIt's interfaces."""
+"""`planner_node`: owns the planner and the scene, and serves Stride's actions and MoveIt's interfaces."""
 
 from __future__ import annotations
 
@@ -14,6 +14,7 @@ from stride_ros.live.failures import FailureFolder
 from stride_ros.nodes.diagnostics import ERROR, OK, WARN, Health, publish_diagnostics
 from stride_ros.nodes.joint_states import JointStates
 from stride_ros.nodes.parameters import check_ages, check_names, declare, parameter
+from stride_ros.nodes.planner.crew import Means
 from stride_ros.nodes.planner.displays import Displays
 from stride_ros.nodes.planner.jobs import Jobs
 from stride_ros.nodes.planner.moving import Moving
@@ -22,11 +23,14 @@ from stride_ros.nodes.planner.planning import Planning
 from stride_ros.nodes.planner.scene_owner import SceneOwner
 from stride_ros.nodes.planner.seeing import Seeing
 from stride_ros.nodes.planner.situation import UNHEARD_FINGERS, Situations
+from stride_ros.nodes.planner.task_action import TaskAction
 from stride_ros.nodes.robot_source import find_robot, robot_parameter
 from stride_ros.nodes.running import run
 from stride_ros.planning.objectives import installed
 from stride_ros.planning.objectives.message import BUILT_IN
 from stride_ros.planning.planner import Planner
+from stride_ros.tasks.planner import TaskPlanner
+from stride_ros.tasks.task import Task
 from stride_ros.trajectory.certify import CLEARANCE
 
 
@@ -39,7 +43,9 @@ class Settings:
     fallback: bool = parameter(True, "Whether to search when the prior's samples fail")
     clearance: float = parameter(CLEARANCE, "The gap to keep from obstacles and the arm itself [m]")
     scene_file: str = parameter(
-        "", "A PlanningScene as YAML, or a .scene file; empty means no obstacles", read_only=False
+        "",
+        "A PlanningScene as YAML, or a .scene file; empty means the task's, or no obstacles",
+        read_only=False,
     )
     mounting_plane: bool = parameter(False, "Whether the arm stands on an endless plane, beside any scene")
     follow_namespace: str = parameter(
@@ -54,6 +60,10 @@ class Settings:
     max_cloud_age: float = parameter(1.0, "How old each camera's last usable cloud may be [s]")
     result_lifetime: int = parameter(2, "How long a result is kept for its client to ask for it [s]")
     failure_folder: str = parameter("", "Where to save failed requests for stride plan; empty means nowhere")
+    task_file: str = parameter("", "The task file that plan_task's goals are about; empty means none")
+    task_model: str = parameter(
+        "own", "own (beside the task file), none, or the path of a trained task model"
+    )
 
     def __post_init__(self) -> None:
         check_ages(self, "max_state_age", "max_cloud_age")
@@ -83,12 +93,21 @@ class PlannerService:
         robot = self._robot
         self._states = states = JointStates(node, robot, settings.joint_state_topics, settings.max_state_age)
         age = settings.max_cloud_age if settings.use_cloud else 0.0
+        task = Task.load(settings.task_file) if settings.task_file else None
         self._owner = owner = SceneOwner(
-            node, robot, states, settings.scene_file, settings.mounting_plane, age
+            node,
+            robot,
+            states,
+            settings.scene_file,
+            settings.mounting_plane,
+            age,
+            task.scene if task else None,
         )
         log.info("Warming up. The first start on a machine compiles the kernels.")
         prior = None if settings.prior == "none" else settings.prior
         planner = Planner(robot, prior, settings.fallback, clearance=settings.clearance)
+        model = None if settings.task_model == "none" else settings.task_model
+        tasks = TaskPlanner(task, model, planner) if task else None
         _import_objectives(node)
         folder = settings.failure_folder
         failures = FailureFolder(folder, planner, source, settings.prior) if folder else None
@@ -110,6 +129,7 @@ class PlannerService:
             Motions(node, jobs, planning, moving, settings.move_action)
         else:
             log.info("moveit_msgs is not installed, so MoveIt's interfaces are not served.")
+        TaskAction(Means(jobs, planning, moving, owner, states), tasks)
         serve_plan_trajectory(jobs, planning, moving)
         publish_diagnostics(node, robot.name, self._health)
         owner.start()

@@ -30,6 +30,10 @@ class Faults:
     malformed_states: bool = _fault(False, "Publish joint states with more names than positions")
     silent_fingers: bool = _fault(False, "Publish no finger states")
     missed_grasp: bool = _fault(False, "Close the fingers as if no object were between them")
+    lost_grasp: bool = _fault(False, "Let a task's object or handle slip out of the fingers")
+    stuck_drawer: bool = _fault(
+        False, "Hold a task's drawers still, so that a handle is pulled from the fingers"
+    )
 
     def check(self, joints: Sequence[str]) -> None:
         """Refuse a name that is not known."""

@@ -13,6 +13,7 @@ class Gripper:
     Attributes:
         object_width: Of what lies between the open fingers; 0 for nothing.
         misses: Whether the fingers pass that object by.
+        closing: Whether the last command was a grasp.
     """
 
     def __init__(self, max_width: float, speed: float, epsilon: float) -> None:
@@ -20,7 +21,7 @@ class Gripper:
         self.width = self._wanted = max_width
         self.object_width, self.misses = 0.0, False
         self.goal: Goal | None = None
-        self._closing = False
+        self.closing = False
 
     def command(self, half_width: float) -> Goal:
         """Open to twice `half_width`, or else grasp.
@@ -35,8 +36,12 @@ class Gripper:
         self._end(Outcome("aborted", message="a new goal came"))
         if abs(wanted - self.width) < _SAME:
             return Goal(Outcome("succeeded"))
-        self.goal, self._wanted, self._closing = Goal(), wanted, wanted < self.width
+        self.goal, self._wanted, self.closing = Goal(), wanted, wanted < self.width
         return self.goal
+
+    def snap_shut(self) -> None:
+        """A grasp keeps squeezing, so the fingers shut when the object leaves them."""
+        self.object_width, self.goal = 0.0, self.goal or Goal()
 
     def cancel(self, goal: Goal) -> None:
         if goal is self.goal:
@@ -46,10 +51,10 @@ class Gripper:
         if not self.goal:
             return
         stop, travel = self._wanted, self._speed * seconds
-        if self._closing:
+        if self.closing:
             stop = 0.0 if self.misses or self.object_width > self.width else self.object_width
         if abs(stop - self.width) > travel:
-            self.width += -travel if self._closing else travel
+            self.width += -travel if self.closing else travel
             return
         self.width = stop
         if abs(stop - self._wanted) < self._epsilon:

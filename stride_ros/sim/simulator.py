@@ -15,6 +15,7 @@ from stride_ros.sim.description import Description
 from stride_ros.sim.faults import Faults
 from stride_ros.sim.goals import Goal
 from stride_ros.sim.gripper import Gripper
+from stride_ros.sim.props import Props
 from stride_ros.sim.reflexes import NOT_FINITE, Reflex, Reflexes
 from stride_ros.sim.tolerances import Overrides
 from stride_ros.sim.waypoints import Waypoints
@@ -35,6 +36,7 @@ class Simulator:
     Attributes:
         time: That of the latest control period, which the arm's state and the reference belong to.
         reflex: Why the robot has stopped itself, until `recover`.
+        props: If set, these decide what the fingers meet.
     """
 
     def __init__(
@@ -54,6 +56,7 @@ class Simulator:
         self.controller = Controller(joints, self.arm, gains, self._humble)
         self.gripper = Gripper(**control["gripper"])
         self.reflex: Reflex | None = None
+        self.props: Props | None = None
         self._reflexes = Reflexes(robot)
         self._origin, self._steps, self._asleep = now, 0, True
 
@@ -118,6 +121,8 @@ class Simulator:
             self._origin, self._steps = now, 0
             return
         self._steps += due
+        if self.props and not self.resting:
+            self.props.update(self.arm.position, self.gripper, self.faults)
         self.gripper.advance(due * STEP)
         with np.errstate(invalid="ignore", over="ignore"):
             for _ in range(due):

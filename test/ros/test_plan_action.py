@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from ros_harness import Code, as_trajectory, connected
 from ros_problems import ACROSS, JOINTS, LEFT, READY, RIGHT, post_scene
+from stride_interfaces.action import PlanTask
 
 from stride_ros import JointGoal, Planner, Request, Robot, Scene
 
@@ -123,6 +124,11 @@ def test_a_refusal_names_its_cause(client, goal, code, cause):
     result = client.plan(**{"start_joint_positions": LEFT, **goal})
     assert result.code == getattr(Code, code), result.message
     assert cause in result.message
+
+
+def test_plan_task_says_when_there_is_no_task(client):
+    result = client.finish(client.begin(PlanTask, "plan_task", goal="drawer open")).result
+    assert result.code == Code.INVALID_GOAL_CONSTRAINTS and "task_file" in result.message
 
 
 def test_a_result_that_nobody_filled_in_is_a_failure():

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from rclpy.action import ActionServer, CancelResponse
@@ -19,14 +20,17 @@ from stride_ros.errors import PlanningError
 from stride_ros.execution import gripping
 from stride_ros.execution.job import Job
 from stride_ros.execution.ports import Code, Outcome
+from stride_ros.execution.rails import derailment, riders_of
 from stride_ros.execution.run import Run
 from stride_ros.execution.supervisor import Supervisor, warm_up
 from stride_ros.nodes.diagnostics import ERROR, OK, WARN, Health, publish_diagnostics, steady_timer
+from stride_ros.nodes.executor.recorder import Recorder
 from stride_ros.nodes.executor.rig import RosRig
 from stride_ros.nodes.executor.settings import Settings
 from stride_ros.nodes.parameters import declare
 from stride_ros.nodes.robot_source import load_robot
 from stride_ros.nodes.running import run
+from stride_ros.tasks.task import Task
 from stride_ros.trajectory.retiming import Waypoints
 from stride_ros.trajectory.trajectory_message import NANOSECONDS
 
@@ -48,6 +52,8 @@ class ExecutorService:
         warm_up(robot, rules)
         self._supervisor = Supervisor()
         self._rig = RosRig(node, robot, settings, self._supervisor.step)
+        self._task = task = Task.load(settings.task_file) if settings.task_file else None
+        self._recorder = Recorder(node, self._rig, self._supervisor, task, settings.demonstration_file)
         self._active: tuple[ServerGoalHandle, Future] | None = None
         self._unstarted: dict[int, str] = {}  # For each accepted goal, why it is not to begin.
         self._open, self._reported = 0, (0.0, "")
@@ -92,12 +98,22 @@ class ExecutorService:
 
     async def _grip(self, handle: ServerGoalHandle) -> Grip.Result:
         def job() -> gripping.Grip:
-            goal = handle.request
+            goal, current = handle.request, self._rig.scene()
+            if self._task and not goal.riders and not isinstance(current, str):
+                goal.riders = riders_of(self._task, current[1], goal.object_id)
             return gripping.Grip(
-                self._rig, self._robot, goal.command, goal.object_id, goal.width, goal.force, goal.mass
+                self._rig,
+                self._robot,
+                goal.command,
+                goal.object_id,
+                goal.width,
+                goal.force,
+                goal.mass,
+                goal.riders,
             )
 
         fields, done = await self._serve(handle, job, Code.INVALID_GOAL)
+        self._recorder.note()
         return Grip.Result(**fields, width=done.width if isinstance(done, gripping.Grip) else 0.0)
 
     async def _serve(
@@ -115,6 +131,8 @@ class ExecutorService:
         except PlanningError as error:
             on_outcome(Outcome(malformed, str(error)))
         else:
+            if self._task and isinstance(job, Run):
+                job.objection = partial(derailment, self._task)
             if stop or handle.is_cancel_requested:
                 job.stop(Code.PREEMPTED, stop or "the goal was cancelled")
             self._supervisor.submit(job, on_outcome)

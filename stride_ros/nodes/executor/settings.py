@@ -57,6 +57,12 @@ class Settings:
     )
     max_state_age: float = parameter(0.25, "How old a joint's position may be and count as current [s]")
     max_scene_age: float = parameter(1.0, "How long planner_node may leave the scene unconfirmed [s]")
+    task_file: str = parameter(
+        "", "A task file, whose drawers are then kept on their lines; empty means none"
+    )
+    demonstration_file: str = parameter(
+        "", "The JSON Lines file that demonstrations of the task are added to"
+    )
 
     def __post_init__(self) -> None:
         check_ages(self, "max_state_age", "max_scene_age")

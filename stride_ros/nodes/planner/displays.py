@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from rclpy.node import Node
 from trajectory_msgs.msg import JointTrajectory
@@ -18,6 +18,7 @@ from stride_ros.planning.result import Result
 from stride_ros.plotting.traces import goal_regions, tool_places, tool_trace
 from stride_ros.scene.pose import Pose
 from stride_ros.scene.shapes import Sphere
+from stride_ros.tasks.plan import TaskPlan
 
 _SAMPLE, _BEST, _NEXT = (0.3, 0.6, 1.0, 0.6), (0.2, 1.0, 0.4, 1.0), (1.0, 0.6, 0.15, 1.0)
 _POINT, _PEAK = (1.0, 0.3, 0.9, 1.0), (1.0, 0.85, 0.1, 1.0)
@@ -40,9 +41,15 @@ class Displays:
             self._trajectories.publish(trajectory)
         for watcher in self.watchers:
             watcher(situation, trajectory)
+        self._draw(situation, _markers(situation, *planned) if planned else ())
+
+    def show_task(self, situation: Situation, plan: TaskPlan) -> None:
+        self._draw(situation, _task_markers(situation, plan))
+
+    def _draw(self, situation: Situation, groups: Iterable[tuple[str, Marker]]) -> None:
         if self._candidates.get_subscription_count():
             markers = [Marker(action=Marker.DELETEALL)]
-            for number, (group, shown) in enumerate(_markers(situation, *planned) if planned else ()):
+            for number, (group, shown) in enumerate(groups):
                 shown.ns, shown.id = group, number
                 markers.append(shown)
             for shown in markers:
@@ -71,6 +78,15 @@ def _markers(
     yield from (("keep_away", shape_marker(shape, _AVOIDED)) for shape in wish.marks.avoided)
     for region in goal_regions(start, situation.scene, request.goals):
         yield "goal_region", shape_marker(region, _REGION)
+
+
+def _task_markers(situation: Situation, plan: TaskPlan) -> Iterator[tuple[str, Marker]]:
+    """Each step is named where it ends."""
+    start = RobotState.of(situation.live.robot, situation.joints)
+    for number, step in enumerate(plan.steps, 1):
+        traces = [tool_trace(start, trajectory, 40) for trajectory in step.trajectories]
+        yield from ((f"step {number}", _line(trace, 0.003, _BEST)) for trace in traces)
+        yield f"step {number}", text_marker(f"{number} {step.text}", _BEST, Pose(traces[-1][-1]))
 
 
 def _line(places: Floats, width: float, colour: Colour) -> Marker:

@@ -44,12 +44,14 @@ class Job:
         moves: Whether it is to move the arm. A stop then ends it, even while it is only planning.
         ending: Why it has to end as soon as it can; empty until then.
         report: Tells the client of a stage, and of the share of the motion that is done.
+        halt: Whether the present motion has to be braked, although the job goes on.
     """
 
     moves: bool = False
     ending: str = ""
     planning_time: float = 0.0
-    report: Callable[[str, float], None] = lambda stage, progress: None
+    report: Callable[..., None] = lambda stage, progress: None
+    halt: Callable[[], bool] = bool
 
     def should_stop(self) -> bool:
         return bool(self.ending)

@@ -8,7 +8,7 @@ from typing import Any
 
 from rclpy.action import ActionClient
 from rclpy.node import Node
-from stride_interfaces.action import RunTrajectory
+from stride_interfaces.action import Grip, RunTrajectory
 from trajectory_msgs.msg import JointTrajectory
 
 from stride_ros.errors import Cancelled, PlanningError
@@ -33,7 +33,11 @@ class Moving:
     def __init__(self, node: Node, jobs: Jobs, planning: Planning) -> None:
         self._jobs, self._planning, self._log = jobs, planning, node.get_logger()
         self._client = ActionClient(node, RunTrajectory, "run_trajectory")
-        self._name = node.resolve_topic_name("run_trajectory")
+        self._gripper = ActionClient(node, Grip, "grip")
+        self._names = {
+            self._client: node.resolve_topic_name("run_trajectory"),
+            self._gripper: node.resolve_topic_name("grip"),
+        }
 
     @property
     def available(self) -> bool:
@@ -75,9 +79,21 @@ class Moving:
 
     async def run(self, job: Job, trajectory: JointTrajectory, scene_version: int) -> None:
         """Return once the arm has arrived, or raise `Failed` once it is at rest elsewhere."""
+        await self._send(
+            job,
+            self._client,
+            RunTrajectory.Goal(trajectory=trajectory, scene_version=scene_version),
+            _SILENCE,
+        )
+
+    async def grip(self, job: Job, goal: Grip.Goal) -> None:
+        """Return once the fingers have moved and the scene shows it, or raise `Failed`."""
+        await self._send(job, self._gripper, goal, 2 * _SILENCE)  # It sends no feedback.
+
+    async def _send(self, job: Job, client: ActionClient, goal: Any, silence: float) -> None:
         jobs = self._jobs
-        if not await jobs.until(lambda: job.ending or self.available, _DISCOVERY):
-            raise Failed(Code.CONTROL_FAILED, f"nothing serves {self._name}; start executor_node")
+        if not await jobs.until(lambda: job.ending or client.server_is_ready(), _DISCOVERY):
+            raise Failed(Code.CONTROL_FAILED, f"nothing serves {self._names[client]}; start executor_node")
         job.check()
         heard = time.monotonic()
 
@@ -90,20 +106,22 @@ class Moving:
         async def wait(future: Any, or_stop: bool = False) -> None:
             future.add_done_callback(jobs.wake)
             await jobs.until(
-                lambda: future.done() or (or_stop and job.ending) or time.monotonic() - heard > _SILENCE
+                lambda: (
+                    future.done()
+                    or (or_stop and (job.ending or job.halt()))
+                    or time.monotonic() - heard > silence
+                )
             )
-            if not future.done() and time.monotonic() - heard > _SILENCE:
+            if not future.done() and time.monotonic() - heard > silence:
                 sent.add_done_callback(lambda answered: answered.result().cancel_goal_async())
                 raise Failed(
                     Code.CONTROL_FAILED, "executor_node has fallen silent, and the arm may still be moving"
                 )
 
-        sent = self._client.send_goal_async(
-            RunTrajectory.Goal(trajectory=trajectory, scene_version=scene_version), hear
-        )
+        sent = client.send_goal_async(goal, hear)
         await wait(sent)
         if not sent.result().accepted:
-            raise Failed(Code.CONTROL_FAILED, "executor_node rejected the trajectory")
+            raise Failed(Code.CONTROL_FAILED, "executor_node rejected the goal")
         reply = sent.result().get_result_async()
         await wait(reply, or_stop=True)
         if not reply.done():

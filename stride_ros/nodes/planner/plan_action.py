@@ -29,7 +29,7 @@ from stride_ros.robot.robot import Robot
 
 def serve_plan_trajectory(jobs: Jobs, planning: Planning, moving: Moving) -> None:
     async def serve(job: Job, goal: PlanTrajectory.Goal) -> PlanTrajectory.Result:
-        start, request = Start(_start(goal, planning.planner.robot), use="exact"), _request(goal)
+        start, request = Start(read_start(goal, planning.planner.robot), use="exact"), _request(goal)
         if goal.execute:
             moving.claim(job)
         # Users' code may take its time, so it runs on a thread, and before the deadline begins.
@@ -76,7 +76,8 @@ def _line(message: PlanTrajectory.Goal, key: str) -> Line | None:
     return Line(values.triple(shift, key), frame) if shift or frame else None
 
 
-def _start(message: PlanTrajectory.Goal, robot: Robot) -> Mapping[str, float]:
+def read_start(message: PlanTrajectory.Goal, robot: Robot) -> Mapping[str, float]:
+    """The joints that a goal gives for its start. PlanTask has the same fields."""
     try:
         joints = _joints(message, "start_")
         return named_joints(robot, checked_joints(joints, "the start"), "the start") if joints else {}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 
 from rcl_interfaces.msg import SetParametersResult
 from rclpy.node import Node
@@ -15,7 +15,7 @@ from stride_ros.errors import PlanningError
 from stride_ros.files import values
 from stride_ros.files.fields import Message
 from stride_ros.live.scene import Key, LiveScene
-from stride_ros.live.updates import Sender, updated
+from stride_ros.live.updates import Sender, mislaid, updated
 from stride_ros.nodes.joint_states import JointStates
 from stride_ros.nodes.planner.side_thread import SideThread
 from stride_ros.nodes.scene_link import ScenePublisher
@@ -31,15 +31,26 @@ class SceneOwner:
 
     Whatever changes it must run in the callback group `side`, which `start` starts.
 
+    Args:
+        default: The scene for an empty `path`.
+
     Attributes:
         latest: The version and the scene.
         on_reload: Given the scene of a new `scene_file`, to amend before it takes effect.
     """
 
     def __init__(
-        self, node: Node, robot: Robot, states: JointStates, path: str, mounted: bool, max_cloud_age: float
+        self,
+        node: Node,
+        robot: Robot,
+        states: JointStates,
+        path: str,
+        mounted: bool,
+        max_cloud_age: float,
+        default: Scene | None = None,
     ) -> None:
         self._robot, self._states, self._mounted, self._log = robot, states, mounted, node.get_logger()
+        self._default = default or Scene()
         self._link = ScenePublisher(node, max_cloud_age)
         self.side = SideThread(node, self._lose_track)
         self.on_reload: Callable[[LiveScene], object] = lambda live: None
@@ -78,6 +89,9 @@ class SceneOwner:
             live.gaps = {other: text for other, text in (live.gaps | {key: reason}).items() if text}
             self._replace(live)
 
+    def lose(self, names: Sequence[str], joints: Mapping[str, float], reason: str) -> None:
+        self._replace(mislaid(self.latest[1], names, joints, reason))
+
     def _lose_track(self, error: Exception) -> None:
         self._log.error(traceback.format_exc())
         self.set_gap(("fault", ""), f"internal error: {error!r}; send the whole scene again")
@@ -93,11 +107,11 @@ class SceneOwner:
             build_workcell(self._robot, live.scene, dict.fromkeys(self._robot.joint_names, 0.0))
 
     def _load(self, path: str) -> LiveScene:
-        scene = Scene.load(path) if path else Scene()
+        scene = Scene.load(path) if path else self._default
         live = LiveScene.of(self._robot, scene, self._mounted)
         if path:
             self._log.info(f"Scene {path}: {len(scene.obstacles)} obstacles, {len(scene.held)} held objects.")
-        elif not self._mounted:
+        elif not (self._mounted or scene.obstacles):
             self._log.warning("No scene_file: starting with no obstacles, not even a table.")
         return live
 

@@ -10,6 +10,7 @@ from rclpy.action import ActionClient, ActionServer
 from rclpy.callback_groups import CallbackGroup
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
+from rclpy.task import Future
 
 _TICK = 0.1  # [s]
 
@@ -46,6 +47,10 @@ class SideThread(CallbackGroup):  # type: ignore[misc]
             if entity.callback_group is node.default_callback_group and not is_action:
                 entity.callback_group = self
         self.thread.start()
+
+    def submit(self, work: Callable[..., object], *arguments: object) -> Future:
+        """Have the thread call `work`, between two messages."""
+        return self._executor.create_task(work, *arguments)
 
     def stop(self) -> None:
         self._stopping = True

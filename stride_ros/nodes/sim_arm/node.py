@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
+from functools import partial
 from math import pi
 from typing import Any
 
@@ -23,7 +25,9 @@ from stride_ros.nodes.sim_arm.goal_server import GoalServer
 from stride_ros.nodes.sim_arm.states import States
 from stride_ros.robot.robot import Robot
 from stride_ros.sim.faults import Faults
+from stride_ros.sim.props import Props
 from stride_ros.sim.simulator import Simulator
+from stride_ros.tasks.task import Task
 from stride_ros.trajectory.trajectory_message import NANOSECONDS
 
 _TICK = NANOSECONDS // 120  # Raw states go out on every tick, unless the arm is at rest.
@@ -45,6 +49,9 @@ class Settings(Faults):
     object_width: float = parameter(
         0.0, "The width of an object between the open fingers, or 0 for none [m]", read_only=False
     )
+    task_file: str = parameter(
+        "", "A task file, whose objects and drawers the fingers then meet; empty means none"
+    )
 
 
 class SimArmService:
@@ -56,6 +63,9 @@ class SimArmService:
         if (robot := Robot.load(settings.robot)).name != settings.robot:
             raise values.wrong("robot", "panda or fr3", settings.robot)
         self._sim = sim = Simulator(robot, settings.start_positions, settings.distro, self._now())
+        if settings.task_file:
+            sim.props = Props(Task.load(settings.task_file), robot)
+            node.create_service(Trigger, "franka/objects", partial(_tell_places, sim.props))
         self._apply(settings)
         on_changes(node, self._change)
 
@@ -123,7 +133,9 @@ class SimArmService:
                 "object_width", f"between 0 and {gripper.max_width:g} m", settings.object_width
             )
         self._sim.faults = settings
-        self._settings, gripper.object_width = settings, settings.object_width
+        self._settings = settings
+        if not self._sim.props:
+            gripper.object_width = settings.object_width
 
     def _change(self, changes: dict[str, Any]) -> None:
         self._catch_up()
@@ -145,6 +157,10 @@ class SimArmService:
         if faults:
             return Health(WARN, "Faults are switched on", faults)
         return Health(OK, "At rest" if self._sim.resting else "Moving", {})
+
+
+def _tell_places(props: Props, *_: object) -> Trigger.Response:
+    return Trigger.Response(success=True, message=json.dumps(props.places()))
 
 
 def main() -> int:
