@@ -57,9 +57,8 @@ class TaskModel:
             if (known := model.notes.get(key)) != names:
                 theirs = ", ".join(map(str, known)) if isinstance(known, list) and known else "none"
                 raise InvalidInput(
-                    f"{source}: was trained for another task: its {key} are {theirs}, and those of {task.path}"
-                    f" are {', '.join(names) or 'none'}"
-                    "; train one with `stride train`"
+                    f"{source}: was trained for another task: its {key} are {theirs}, and those of"
+                    f" {task.path} are {', '.join(names) or 'none'}; train one with `stride train`"
                 )
         ours, network = self._tokens.network, model.network
         if (network.features, network.streams, network.horizon) != (

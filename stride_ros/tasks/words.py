@@ -19,7 +19,7 @@ MOST_CHARACTERS = 2000
 
 
 class _Phrase(NamedTuple):
-    """`role` is a letter of the grammar: Objects, Drawer, Place, In, State, Take, From, Move, & or nothing."""
+    """`role` is a grammar's letter: Objects, Drawer, Place, In, State, Take, From, Move, & or nothing."""
 
     role: str
     names: tuple[str, ...] = ()
