@@ -91,6 +91,10 @@ class LineBlocked(NoPathFound):
     """The tool cannot make a straight retreat or approach."""
 
 
+class ImpossibleGoal(PlanningError):
+    """No order of a task's skills reaches its goal. More time would not help."""
+
+
 class ObjectiveFailed(InvalidInput):
     """A user's objective raised an error, or returned something other than one finite score a motion."""
 

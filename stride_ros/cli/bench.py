@@ -2,6 +2,7 @@
 
 import json
 import sys
+from contextlib import redirect_stdout
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
@@ -23,6 +24,8 @@ from stride_ros.errors import Unsupported
 from stride_ros.files.atomic import made_folder, write_atomically
 from stride_ros.planning.planner import Planner
 from stride_ros.scene.shapes import MOST_POINTS
+from stride_ros.tasks.planner import SAMPLES
+from stride_ros.tasks.tokens import TRAINING_STEPS
 from stride_ros.trajectory.certify import CLEARANCE
 
 app = typer.Typer(help="Measure the planner on a suite of problems.", no_args_is_help=True)
@@ -188,6 +191,53 @@ def objectives(
     print(json.dumps(report, indent=2) if as_json else display.table(report))
     if plot:
         write_figure(plot, display.sweep_figure(report))
+
+
+@app.command()
+def tasks(
+    episodes: Annotated[int, typer.Option(min=1, max=10_000, help="Goals, for each method.")] = 100,
+    demonstrations: Annotated[int, typer.Option(min=1, max=10_000, help="For each model.")] = 500,
+    steps: Annotated[int, typer.Option(min=1, help="Batches that each is trained on.")] = TRAINING_STEPS,
+    samples: Annotated[
+        int, typer.Option(min=1, help="The most that a method may draw for a goal.")
+    ] = SAMPLES,
+    simulated: Annotated[int, typer.Option(min=0, help="GenPlan's plans to run on the simulated arm.")] = 4,
+    seed: Annotated[int, typer.Option(min=0, max=10**6, help="Chooses the demonstrations and goals.")] = 0,
+    as_json: JsonOption = False,
+) -> None:
+    """Train on short jobs in the drawer and shelf, and ask for long ones."""
+    _require_torch()
+    from stride_ros.bench.tasks import suite
+
+    report = suite.run(
+        episodes, demonstrations, steps, samples, simulated, seed, lambda text: print(text, file=sys.stderr)
+    )
+    print(json.dumps(report, indent=2) if as_json else suite.table(report))
+
+
+@app.command()
+def babyai(
+    task: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Only this task. May be repeated.")
+    ] = None,
+    work: Annotated[Path, typer.Option(metavar="DIR", help="Keeps the models.")] = Path("babyai.work"),
+    episodes: Annotated[int, typer.Option(min=1, max=10_000, help="Trials of each method.")] = 250,
+    demonstrations: Annotated[int, typer.Option(min=1, max=10_000, help="For each model.")] = 500,
+    steps: Annotated[int, typer.Option(min=1, help="Batches that each model is trained on.")] = 1500,
+    seed: Annotated[int, typer.Option(min=0, max=10**6, help="Chooses the weights and the samples.")] = 0,
+    as_json: JsonOption = False,
+) -> None:
+    """Check the task model against GenPlan's tables. Also writes DIR/report.json."""
+    _require_torch()
+    if not find_spec("minigrid"):
+        raise Unsupported("this suite needs the babyai extra: pip install minigrid")
+    from stride_ros.bench.babyai import suite
+
+    with redirect_stdout(sys.stderr):  # The progress, and whatever minigrid prints.
+        report = suite.run(task or (), made_folder(work), episodes, demonstrations, steps, seed)
+    text = json.dumps(report, indent=2)
+    print(text if as_json else suite.table(report))
+    write_atomically(work / "report.json", text.encode())
 
 
 def _require_torch() -> None:
