@@ -6,7 +6,7 @@ INTERFACES ?= ../shared/ros/interfaces
 
 DEFINITIONS := $(wildcard $(INTERFACES)/*/*/*)
 COLCON_BUILD = . .venv/bin/activate && AMENT_PREFIX_PATH="$$VIRTUAL_ENV" CMAKE_PREFIX_PATH="$$VIRTUAL_ENV" \
-	colcon build --merge-install --cmake-args -GNinja -DBUILD_TESTING=OFF
+	MAKEFLAGS= colcon build --merge-install --cmake-args -GNinja -DBUILD_TESTING=OFF
 
 # What a sourced ROS installation leaves in these would mix with the ROS wheels.
 unexport PYTHONPATH AMENT_PREFIX_PATH CMAKE_PREFIX_PATH COLCON_PREFIX_PATH
