@@ -4,9 +4,9 @@ import runpy
 
 import oracle
 import pytest
-from trials import SHELF, plan
+from trials import READY, SHELF, plan
 
-from stride_ros import Request, Scene, Trajectory
+from stride_ros import JointGoal, Request, Scene, Trajectory
 from stride_ros.locations import DATA
 
 
@@ -27,7 +27,7 @@ def test_carry(tmp_path, monkeypatch):
 def test_objectives(tmp_path, monkeypatch, name, least):
     monkeypatch.chdir(tmp_path)
     names = runpy.run_path(str(DATA / f"examples/objectives/{name}.py"))
-    problem = oracle.Problem(oracle.panda(), names["scene"], names["request"])
-    assert problem.faults(names["result"].trajectory) == []
+    request = Request(READY, JointGoal(READY)) if name == "tour" else names["request"]
+    assert oracle.Problem(oracle.panda(), names["scene"], request).faults(names["result"].trajectory) == []
     assert names["result"].score > least
     assert (tmp_path / f"{name}.png").exists()
