@@ -4,7 +4,7 @@ import runpy
 
 import oracle
 import pytest
-from trials import READY, SHELF, plan
+from trials import SHELF, plan
 
 from stride_ros import JointGoal, Request, Scene, Trajectory
 from stride_ros.locations import DATA
@@ -27,7 +27,8 @@ def test_carry(tmp_path, monkeypatch):
 def test_objectives(tmp_path, monkeypatch, name, least):
     monkeypatch.chdir(tmp_path)
     names = runpy.run_path(str(DATA / f"examples/objectives/{name}.py"))
-    request = Request(READY, JointGoal(READY)) if name == "tour" else names["request"]
+    ready = dict(names["planner"].robot.named_states["ready"])
+    request = Request(ready, JointGoal(ready)) if name == "tour" else names["request"]
     assert oracle.Problem(oracle.panda(), names["scene"], request).faults(names["result"].trajectory) == []
     assert names["result"].score > least
     assert (tmp_path / f"{name}.png").exists()
