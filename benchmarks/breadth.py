@@ -17,11 +17,12 @@ import ur5
 from moveit_msgs.msg import MotionPlanRequest, PlanningScene
 from sensor_msgs.msg import PointCloud2
 from std_srvs.srv import Trigger
+from stride_interfaces.action import PlanTask
 from stride_interfaces.msg import Objective
 
 from stride_ros import JointGoal
 from stride_ros.bench.breadth import suite
-from stride_ros.bench.breadth.cases import CAMERA, chosen
+from stride_ros.bench.breadth.cases import CAMERA, TASK_FILE, chosen
 from stride_ros.bench.breadth.interfaces import command, library, timed
 from stride_ros.nodes.clouds import write_points
 from stride_ros.nodes.messages import from_dict
@@ -36,14 +37,16 @@ class Ros(ExitStack):
     kind = None
 
     def __call__(self, arm, planner, trial):
-        if self.kind != (kind := (arm, trial.view is not None)):
+        if self.kind != (kind := (arm, trial.view is not None, bool(trial.task_goal))):
             self.close()
             self.kind = kind
             self.start(*kind, planner.robot)
         client, robot, request = self.client, planner.robot, trial.request
         scene, wanted = write_scene(trial.scene), write_request(request, robot)
         scene = from_dict(PlanningScene, scene)
-        if request.held or len(request.goals) > 1:  # Only MoveIt's request can hold these.
+        if trial.task_goal:
+            plan = self.by_task(trial.task_goal)
+        elif request.held or len(request.goals) > 1:  # Only MoveIt's request can hold these.
             plan = self.by_service(from_dict(MotionPlanRequest, wanted))
         else:
             plan = self.by_action(trial)
@@ -59,8 +62,11 @@ class Ros(ExitStack):
             first = timed(lambda: self.camera.publish(cloud) or plan() or plan())
             return {"ROS": first, "ROS again": timed(plan)}
 
-    def start(self, arm, sees, robot):
-        self.client = client = self.enter_context(connected(robot=arm, use_cloud=sees, max_cloud_age=10.0))
+    def start(self, arm, sees, has_task, robot):
+        task = {"task_file": TASK_FILE} if has_task else {}
+        node = connected(robot=arm, use_cloud=sees, max_cloud_age=10.0, **task)
+        self.client = client = self.enter_context(node)
+        client.action_client(PlanTask, "plan_task")
         client.plan()  # The first call of each kind waits for discovery.
         mm.apply(client, PlanningScene())
         mm.plan(client, MotionPlanRequest())
@@ -72,6 +78,12 @@ class Ros(ExitStack):
 
     def by_service(self, message):
         return lambda: mm.plan(self.client, message).error_code.val == Code.SUCCESS
+
+    def by_task(self, goal):
+        client, fields = self.client, {"goal": goal, "start_named_state": "ready"}
+        return lambda: (
+            client.finish(client.begin(PlanTask, "plan_task", **fields)).result.code == Code.SUCCESS
+        )
 
     def by_action(self, trial):
         request, goal = trial.request, trial.request.goals[0]

@@ -84,7 +84,7 @@ def mbm(
 @app.command()
 def breadth(
     only: Annotated[str, typer.Option(metavar="TEXT", help="Only the features whose names hold this.")] = "",
-    command: Annotated[bool, typer.Option(help="Also time `stride plan`, as a process.")] = True,
+    command: Annotated[bool, typer.Option(help="Also time the command, as a process.")] = True,
     seed: Annotated[int, typer.Option(min=0, help="Chooses the problems.")] = 0,
     as_json: JsonOption = False,
 ) -> None:
@@ -178,7 +178,10 @@ def spheres(
 def objectives(
     problems: Annotated[int, typer.Option(min=2, help="For each task.")] = 100,
     plot: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Also sweep the guidance strength, and draw that.")
+        str | None,
+        typer.Option(
+            metavar="FILE", callback=picture, help="Also sweep the guidance strength, and draw that."
+        ),
     ] = None,
     seed: Annotated[int, typer.Option(min=0, help="Chooses the problems.")] = 0,
     as_json: JsonOption = False,

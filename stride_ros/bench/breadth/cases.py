@@ -8,8 +8,10 @@ from typing import Any
 
 from stride_ros.arrays import Floats
 from stride_ros.bench.breadth.station import DOWN, Station
+from stride_ros.bench.tasks.problems import Problems
 from stride_ros.errors import UnknownName
 from stride_ros.files.fields import Message
+from stride_ros.locations import DATA
 from stride_ros.planning.constraints import Line, Upright
 from stride_ros.planning.goals import PoseGoal
 from stride_ros.planning.request import Request
@@ -18,20 +20,27 @@ from stride_ros.scene.pose import Pose
 from stride_ros.scene.scene import CLOUD_NAME, Scene
 from stride_ros.scene.shapes import Box, Shape
 from stride_ros.sim.camera import DepthCamera, looking_at
+from stride_ros.tasks.hand import Hand
+from stride_ros.tasks.task import Task
 from stride_ros.training.problems import in_hand
 
 CAMERA = looking_at((1.2, 0.3, 1.2), (0.4, 0, 0.1))
+TASK_FILE = DATA / "examples/drawer_shelf/task.yaml"
 
 
 @dataclass(frozen=True)
 class Trial:
-    """One request. `view` is what a camera at `CAMERA` sees, and `objectives` are Objective messages."""
+    """One request. `view` is what a camera at `CAMERA` sees, and `objectives` are Objective messages.
+
+    A `task_goal`, for `TASK_FILE`, takes the place of the request.
+    """
 
     scene: Scene
     request: Request
     view: Floats | None = None
     objectives: Sequence[Message] = ()
     best: int = 1
+    task_goal: str = ""
 
 
 @dataclass(frozen=True)
@@ -39,7 +48,7 @@ class Feature:
     """`name` has a place for each of `sizes`. Unless `solvable`, the answer that is timed is a refusal."""
 
     name: str
-    sizes: Sequence[float]
+    sizes: Sequence[float | str]
     make: Callable[[Station, Any], Trial]
     robot: str = "panda"
     solvable: bool = True
@@ -108,6 +117,19 @@ def _walled_in(station: Station, timeout: float) -> Trial:
     return Trial(Scene([wall], allowed=allowed), replace(station.request, timeout=timeout))
 
 
+def _task(station: Station, objects: str) -> Trial:
+    task = Task.load(TASK_FILE)
+    problems = Problems(task, Hand(station.robot))
+    if objects == "1":
+        jobs = (problems.demonstrations(1, station.random)[0].states for _ in range(100))
+        start, *_, end = next(states for states in jobs if len(states) > 2)
+        goal = task.named(end)
+    else:
+        start, goal, _ = problems.episode(station.random)
+    text = ", ".join(f"{name}: {place}" for name, place in goal.items())
+    return Trial(task.arranged(task.named(start)), station.request, task_goal=text)
+
+
 FEATURES = (
     Feature("{:,} objects", (10, 100, 1000), _objects),
     Feature("FR3, {:,} objects", (10, 100), _objects, "fr3"),
@@ -128,6 +150,7 @@ FEATURES = (
     Feature("points to pass: {}", (1, 10), _via),
     Feature("regions to avoid: {}", (1, 10), _avoiding),
     Feature("{} distinct motions", (3, 30), lambda s, best: replace(_asking(s), best=best)),
+    Feature("objects that a task moves: {}", ("1", "2 to 4"), _task),
     Feature("poses in the table: {}", (1, 10), lambda s, n: _poses(s, n, -0.03), solvable=False),
     Feature("poses out of reach: {}", (1, 10), lambda s, n: _poses(s, n, 1.5), solvable=False),
     Feature("no way through, {} s allowed", (0.05, 0.5), _walled_in, solvable=False),

@@ -16,7 +16,7 @@ import trimesh
 import yaml
 
 from stride_ros.arrays import Floats
-from stride_ros.bench.breadth.cases import CAMERA, Trial
+from stride_ros.bench.breadth.cases import CAMERA, TASK_FILE, Trial
 from stride_ros.errors import PlanningError
 from stride_ros.planning.objectives.message import Wish
 from stride_ros.planning.planner import Planner
@@ -26,6 +26,7 @@ from stride_ros.scene.cloud_files import pcd_bytes
 from stride_ros.scene.scene import Scene
 from stride_ros.scene.scene_writer import write_scene
 from stride_ros.scene.shapes import Mesh
+from stride_ros.tasks.planner import TaskPlanner
 
 Times = dict[str, tuple[float, bool]]
 """By the column's name: seconds, and whether a motion came."""
@@ -58,8 +59,11 @@ def library(arm: str, planner: Planner, trial: Trial) -> Times:
         write_scene(trial.scene), lambda m: {"vertices": 1.001 * m.vertices, "triangles": m.triangles}
     )
     request, points, scenes = write_request(trial.request, planner.robot), _points(trial), list[Scene]()
+    tasks = TaskPlanner(TASK_FILE, planner=planner) if trial.task_goal else None
 
     def plan() -> object:
+        if tasks:
+            return tasks.plan(trial.task_goal, scenes[0])
         wish = Wish.from_message(trial.objectives)
         return planner.plan(
             scenes[0], Request.from_message(request), objective=wish.objective, best=trial.best
@@ -76,9 +80,9 @@ def library(arm: str, planner: Planner, trial: Trial) -> Times:
 
 
 def command(arm: str, planner: Planner, trial: Trial) -> Times:
-    """The whole of `stride plan`, from YAML, STL and PCD files to a trajectory's file."""
+    """The whole of `stride plan` or `stride task`, from YAML, STL and PCD files to the result's file."""
     with TemporaryDirectory() as name:
-        folder, options = Path(name), ["--robot", arm, "--best", str(trial.best)]
+        folder = Path(name)
 
         def write_mesh(mesh: Mesh) -> dict[str, str]:
             trimesh.Trimesh(mesh.vertices, mesh.triangles, process=False).export(folder / "mesh.stl")
@@ -93,21 +97,18 @@ def command(arm: str, planner: Planner, trial: Trial) -> Times:
             (folder / file).write_bytes(text)
             return str(folder / file)
 
-        options += [written("scene.yaml", spelt(write_scene(trial.scene), write_mesh))]
-        options += [written("request.yaml", write_request(trial.request, planner.robot))]
+        scene = written("scene.yaml", spelt(write_scene(trial.scene), write_mesh))
+        if trial.task_goal:
+            options = ["task", str(TASK_FILE), trial.task_goal, "--scene", scene]
+        else:
+            request = written("request.yaml", write_request(trial.request, planner.robot))
+            options = ["plan", scene, request, "--best", str(trial.best)]
         if trial.objectives:
             options += ["--objective", written("objectives.yaml", list(trial.objectives))]
         if (points := _points(trial)) is not None:
             options += ["--cloud", written("cloud.pcd", pcd_bytes(points))]
-        line = [
-            sys.executable,
-            "-m",
-            "stride_ros.cli.main",
-            "plan",
-            *options,
-            "--out",
-            str(folder / "out.json"),
-        ]
+        options += ["--robot", arm, "--out", str(folder / "out.json")]
+        line = [sys.executable, "-m", "stride_ros.cli.main", *options]
         return {"command": timed(lambda: not subprocess.run(line, capture_output=True).returncode)}
 
 
