@@ -1,10 +1,10 @@
 # planner_node's parameters, at their defaults. docs/ros.md describes them.
 # Edit a copy, keep the key /**, and pass it to franka.launch.py as planner_params:=FILE.
-# The launch arguments set robot, scene_file, mounting_plane, follow_namespace, joint_state_topics and
-# use_cloud, and prior and task_file if they are given.
+# The launch arguments set robot, mounting_plane, follow_namespace and joint_state_topics,
+# and scene_file, prior, task_file and use_cloud if they are given a scene, a prior, a task or cameras.
 /**:
   ros__parameters:
-    # general, none, or the path of a trained prior
+    # general, panda_spheres, none, or the path of a trained prior
     prior: general
     # Whether to search when the prior's samples fail
     fallback: true

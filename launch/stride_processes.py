@@ -62,8 +62,8 @@ FRANKA = {
     "controller": ("auto", "The joint_trajectory_controller; auto is <robot>_arm_controller", None),
     "arm_states": ("franka/joint_states", "The controller's own joint states, not the merged ones", None),
     "gripper": ("auto", "The gripper's node, or none; auto is franka_gripper or panda_gripper", None),
-    "max_speed": ("0.25", "The share of the arm's speed to allow, from 0.01 to 1", None),
-    "scene": ("", "A scene file; empty means the task's, if there is one", None),
+    "max_speed": ("", "The share of full speed, from 0.01 to 1; empty is executor_params' or 0.25", None),
+    "scene": ("", "A scene file; empty is planner_params', or the task's if there is one", None),
     "task": _TASK,
     "demonstrations": _DEMONSTRATIONS,
     "mounting_plane": ("true", "Whether to keep out of the plane that the arm stands on", _SWITCH),
@@ -167,7 +167,7 @@ def franka(given: Mapping[str, str]) -> Group:
         **_prior(given),
         **_task(given),
         **({"use_cloud": True} if cameras else {}),
-        "scene_file": _file(given, "scene"),
+        **({"scene_file": _file(given, "scene")} if given["scene"] else {}),
         "mounting_plane": given["mounting_plane"] == "true",
         "follow_namespace": root if beside else "",
     }
@@ -177,7 +177,7 @@ def franka(given: Mapping[str, str]) -> Group:
         **_task(given),
         **_recording(given),
         "simulated": False,
-        "max_speed": _speed(given["max_speed"]),
+        **({"max_speed": _speed(given["max_speed"])} if given["max_speed"] else {}),
     }
     processes = [
         Process("planner_node", common | planner, _file(given, "planner_params")),

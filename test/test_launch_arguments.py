@@ -44,7 +44,9 @@ def test_a_real_arm_gets_its_drivers_names_and_safe_defaults(robot, gripper):
     executor = parameters(group, "executor_node")
     assert executor["controller"] == f"/{robot}_arm_controller/follow_joint_trajectory"
     assert executor["joint_state_topics"] == ["/franka/joint_states", f"/{gripper}/joint_states"]
-    assert (executor["max_speed"], executor["simulated"]) == (0.25, False)
+    assert executor["simulated"] is False
+    # These would override a lower cap, and a scene, in the user's parameter files.
+    assert "max_speed" not in executor and "scene_file" not in parameters(group, "planner_node")
     assert parameters(group, "planner_node")["mounting_plane"]
     assert "sim_arm_node" not in [process.executable for process in group.processes]
 
