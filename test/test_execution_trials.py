@@ -5,11 +5,11 @@ import oracle
 import pytest
 from sim_rig import READY, ROBOTS, Rig, box, turned
 
-from stride_ros import HeldObject, JointGoal, Obstacle, Request, Scene, Sphere
+from stride_ros import HeldObject, JointGoal, Obstacle, Pose, Request, Scene, Sphere
 from stride_ros.execution import run
 from stride_ros.execution.gripping import Grip
 from stride_ros.execution.ports import Code, Command
-from stride_ros.live.extras import write_extras
+from stride_ros.live.extras import read_extras, with_extras, write_extras
 from stride_ros.sim import waypoints as controller
 from stride_ros.sim.faults import Faults
 from stride_ros.trajectory.retiming import Waypoints
@@ -300,6 +300,19 @@ def test_a_goals_own_obstacles_count_as_the_scenes_do():
     free, near, touchable = Scene(), Scene([wall]), Scene([wall], contact_defaults={"box": True})
     assert sent(free, near) == sent(near, near) > sent(free, free) == sent(free, touchable)
     assert "the goal's box" in sent(Scene([box((2, 0, 0))]), Scene([box((0.307, 0.1, 0.56))]))
+
+
+def test_a_goals_own_load_is_added_once_and_takes_nothing_away():
+    def cup(z, weight):
+        return HeldObject("cup", "panda_hand_tcp", Sphere(0.02, Pose((0, 0, z))), weight=weight)
+
+    shared = Scene([box((1, 0, 0))], [cup(0.05, 1.0)])
+    assert write_extras(shared, shared) == ""
+    own = Scene(held=[cup(0.06, 1.5)], allowed=[("cup", "panda_link5"), ("box", "panda_link4")])
+    both = with_extras(ROBOTS["panda"], shared, read_extras(write_extras(shared, own)))
+    assert both.obstacles == shared.obstacles
+    assert {item.name: item.weight for item in both.held} == {"cup": 1.0, "the goal's cup": 0.5}
+    assert both.allowed == {("cup", "the goal's cup"), ("panda_link5", "the goal's cup")}
 
 
 def test_a_paused_simulation_ends_the_goal_and_brakes_when_it_goes_on():

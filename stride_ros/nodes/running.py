@@ -1,4 +1,4 @@
-"""The life of a node's process: start, spin, and stop on a signal."""
+"""The life of a node's process: start, spin, and stop on a signal or a crash."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ import os
 import signal
 import sys
 import time
+import traceback
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Protocol
@@ -54,7 +55,7 @@ class _Signals:
 
 
 def run(name: str, start: Callable[[Node], Service], dds_profile: str = "fastdds_services.xml") -> int:
-    """Serve until a signal comes, and return the exit status: 1 if `start` refuses its parameters."""
+    """Serve until a signal comes, and return the exit status: 1 for bad parameters, or after a crash."""
     os.environ.setdefault("FASTRTPS_DEFAULT_PROFILES_FILE", str(DATA / "config" / dds_profile))
     try:
         rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
@@ -67,7 +68,7 @@ def run(name: str, start: Callable[[Node], Service], dds_profile: str = "fastdds
             signals = _Signals()
             service = start(node)
             signals.interrupting = False
-            _serve(node, service, signals)
+            return _serve(node, service, signals)
     except PlanningError as error:
         node.get_logger().fatal(f"Cannot start: {error}")
         return 1
@@ -77,19 +78,28 @@ def run(name: str, start: Callable[[Node], Service], dds_profile: str = "fastdds
     return 0
 
 
-def _serve(node: Node, service: Service, signals: _Signals) -> None:
+def _serve(node: Node, service: Service, signals: _Signals) -> int:
     # A cancel must not wait for a sweep of all that was imported, nor long for a thread that reads a mesh.
     gc.freeze()
     sys.setswitchinterval(_THREAD_TURN)
     executor = SingleThreadedExecutor()
     executor.add_node(node)
-    try:
-        while not signals.received:
+    crashed = False
+
+    def spin() -> None:
+        nonlocal crashed
+        try:
             executor.spin_once(_TICK)
-    finally:
-        service.close()
+        except Exception:  # It ends the node as a signal does, since a moving arm has to be braked first.
+            node.get_logger().fatal(traceback.format_exc(), throttle_duration_sec=1.0)
+            crashed = True
+
+    while not (signals.received or crashed):
+        spin()
+    service.close()
     closed = last_busy = time.monotonic()
     while (now := time.monotonic()) < min(last_busy + _LINGER, closed + _GRACE):
         if service.busy:
             last_busy = now
-        executor.spin_once(_TICK)
+        spin()
+    return int(crashed)

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from ros_nodes import Graph, needs, refusal
+from ros_nodes import PATIENCE, Graph, needs, refusal
 
 needs("control_msgs", "moveit_msgs")
 
@@ -10,8 +10,11 @@ from action_msgs.msg import GoalStatus
 from executor_client import PATIENT, Code, await_readiness, line, result_of, under_way
 from mock_controller import MockController
 from ros_problems import JOINTS
+from std_msgs.msg import String
 
 from stride_ros import Box, Obstacle, Pose, Scene
+from stride_ros.nodes.cloud_link import CloudPublisher
+from stride_ros.nodes.robot_source import LATCHED
 from stride_ros.nodes.scene_link import ScenePublisher
 
 
@@ -110,6 +113,22 @@ def test_nothing_moves_while_a_restarted_planner_lacks_an_obstacle(rig):
     for scene in furnished, Scene():
         restarted.publish(scene)
         assert stand_still().code == Code.SUCCESS
+
+
+def test_last_a_crash_in_mid_motion_brakes_and_answers_before_the_node_exits(rig):
+    graph, mock = rig
+    ScenePublisher(graph.node, max_cloud_age=60.0).publish(Scene())
+    stamps = {"camera": graph.node.get_clock().now().nanoseconds / 1e9}
+    CloudPublisher(graph.node, "panda_link0", 0.02).publish(np.array([[0, 0, 2.0]]), stamps, {}, None)
+    states = graph.node.create_publisher(String, "cloud_link/state", LATCHED)
+    graph.until(states.get_subscription_count)
+    await_readiness(graph, lambda: mock.position)
+    reply = under_way(graph, line(mock.position, -1.0, 10), 0.05)[0].get_result_async()
+    executor = graph.processes.pop("executor_node")
+    states.publish(String(data="not JSON"))
+    result = graph.wait(reply).result
+    assert result.code == Code.PREEMPTED and "braked along the path" in result.message
+    assert executor.process.wait(PATIENCE) == 1 and "JSONDecodeError" in executor.log
 
 
 @pytest.mark.parametrize("bad", [{"max_speed": 1.5}, {"stiffness": [600.0]}])

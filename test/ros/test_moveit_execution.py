@@ -15,7 +15,7 @@ import rclpy
 from control_msgs.action import GripperCommand
 from geometry_msgs.msg import Point
 from moveit_msgs.action import ExecuteTrajectory, MoveGroup
-from moveit_msgs.msg import PlanningOptions, PlanningScene
+from moveit_msgs.msg import AttachedCollisionObject, CollisionObject, PlanningOptions, PlanningScene
 from pymoveit2 import MoveIt2
 from pymoveit2.robots import panda
 from rclpy.executors import SingleThreadedExecutor
@@ -163,15 +163,40 @@ def test_a_blocked_motion_goes_on_only_if_the_goal_asked(client, replan):
         assert resting_at(client)[0] > -0.6
 
 
-def test_move_group_starts_where_the_arm_is_and_replans(client):
-    wanted, states = mm.request(start=READY, max_velocity_scaling_factor=0.25), []
+def blocked_on_the_way(client, obstacle, wanted, options):
+    """The result of a MoveGroup goal from LEFT, for which the obstacle appears once the arm has left."""
+    reply = client.begin(
+        MoveGroup, "move_action", request=wanted, planning_options=options
+    ).get_result_async()
+    with client.listening(JointState, "franka/joint_states") as states:
+        client.until(lambda: reply.done() or (states and states[-1].position[0] < LEFT[0] - 0.1))
+    mm.apply(client, mm.scene_of(obstacle))
+    return client.wait(reply).result
+
+
+def test_move_group_starts_where_the_arm_is_and_replans_with_the_load_that_it_left_with(client):
+    mm.apply(client, mm.scene_of(mm.box("cup", (0.02,) * 3, (0.111, 0.286, 0.387))))  # 0.1 m below the tool.
+    wanted = mm.request(start=READY, max_velocity_scaling_factor=0.25)
+    wanted.start_state.attached_collision_objects = [
+        AttachedCollisionObject(link_name="panda_hand_tcp", object=CollisionObject(id="cup"))
+    ]
     options = PlanningOptions(replan=True, replan_attempts=1, replan_delay=0.1)
-    handle = client.begin(MoveGroup, "move_action", states, request=wanted, planning_options=options)
-    client.until(lambda: any(item.state == "MONITOR" for item in states))
-    mm.apply(client, mm.scene_of(FAR_POST))
-    error = client.finish(handle).result.error_code
-    assert error.val == Code.SUCCESS, error.message
+    result = blocked_on_the_way(client, FAR_POST, wanted, options)
+    assert result.error_code.val == Code.SUCCESS, result.error_code.message
     np.testing.assert_allclose(resting_at(client), RIGHT, atol=0.01)
+    assert result.trajectory_start.joint_state.position[0] < LEFT[0] - 0.1
+    place = result.trajectory_start.attached_collision_objects[0].object.pose.position
+    assert (place.x, place.y, place.z) == pytest.approx((0, 0, 0.1), abs=0.01)
+
+
+def test_the_executor_minds_a_goals_own_load(client):
+    stick = mm.box("stick", (0.02, 0.02, 0.3), (0, 0, 0.17), "panda_hand_tcp")
+    diff = mm.scene_of(attached=[AttachedCollisionObject(link_name="panda_hand_tcp", object=stick)])
+    stump = mm.box("stump", (0.06, 0.06, 0.3), (0.235, -0.197, 0.15))  # The hand would pass over it.
+    wanted = mm.request(max_velocity_scaling_factor=0.25)
+    error = blocked_on_the_way(client, stump, wanted, PlanningOptions(planning_scene_diff=diff)).error_code
+    assert error.val == Code.MOTION_PLAN_INVALIDATED_BY_ENVIRONMENT_CHANGE
+    assert "the goal's stick" in error.message and resting_at(client)[0] > -0.6
 
 
 def test_the_executor_minds_a_goals_own_obstacles(client):

@@ -14,7 +14,7 @@ from moveit_msgs import msg, srv
 from moveit_msgs.action import ExecuteTrajectory, MoveGroup
 from moveit_msgs.msg import MoveItErrorCodes as Code
 from ros_harness import Status, as_trajectory, connected
-from ros_problems import ACROSS, JOINTS, LEFT, READY, RIGHT
+from ros_problems import ACROSS, JOINTS, LEFT, READY, RIGHT, wall_scene
 from std_msgs.msg import Header
 from std_srvs.srv import Empty
 from trajectory_msgs.msg import JointTrajectory
@@ -24,6 +24,7 @@ from stride_ros import Box, JointGoal, Obstacle, Planner, Pose, Request, Scene
 from stride_ros.nodes.messages import from_dict, to_dict
 from stride_ros.nodes.planner.jobs import BURST
 from stride_ros.nodes.scene_link import SceneCopy
+from stride_ros.scene.objects import MOST_HELD
 
 ACTION = "cumotion/move_group"
 AT_LEFT = dict(zip(JOINTS, LEFT, strict=True)) | {"panda_finger_joint1": 0.04}
@@ -155,6 +156,21 @@ def test_an_object_is_attached_and_detached_at_the_current_state(client):
     assert (place.x, place.y, place.z) == pytest.approx((-0.11, -0.29, 0.45))
 
 
+def test_a_change_that_makes_the_scene_unusable_is_still_answered(client):
+    def held(name):
+        return msg.AttachedCollisionObject(
+            link_name="panda_hand", object=mm.box(name, (0.02,) * 3, (0, 0, 0.2), "panda_hand")
+        )
+
+    assert mm.apply(
+        client, mm.scene_of(mm.box("ground", (2000, 2000, 1), (0, 0, -1)), attached=[held("cup")])
+    )
+    assert "over 1000 m across" in client.plan(**ACROSS).message
+    assert not mm.apply(client, mm.scene_of(attached=[held(f"bead {n}") for n in range(MOST_HELD)]))
+    result = client.plan(**ACROSS)
+    assert result.code == Code.COLLISION_CHECKING_UNAVAILABLE and "held objects" in result.message
+
+
 def test_an_octomap_stops_every_plan_and_copy_until_it_is_cleared(client):
     copy = SceneCopy(client.node, lambda: None)
     client.until(lambda: copy.current)
@@ -218,6 +234,17 @@ def test_a_burst_of_calls_is_answered_in_full(client):
     call = srv.GetPositionFK.Request(robot_state=mm.state(READY), fk_link_names=["panda_hand"])
     replies = [service.call_async(call) for _ in range(100)]
     assert {client.wait(reply).error_code.val for reply in replies} == {Code.SUCCESS}
+
+
+def test_goals_that_search_for_long_hold_up_no_query(client, tmp_path):
+    client.set_parameter("scene_file", str(wall_scene(tmp_path)))
+    handles = [client.wait(client.send(**ACROSS, timeout=600.0)) for _ in range(20)]
+    try:
+        assert client.call(srv.GetStateValidity, "check_state_validity", robot_state=mm.state(LEFT)).valid
+    finally:
+        for handle in handles:
+            handle.cancel_goal_async()
+        assert {client.finish(handle).result.code for handle in handles} == {Code.PREEMPTED}
 
 
 def test_state_validity_names_the_pair_and_judges_constraints(client):

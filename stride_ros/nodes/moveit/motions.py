@@ -32,6 +32,7 @@ _CARTESIAN_KEYS = (
 )
 _EXECUTING = "moving", "braking", "settling"
 _NO_CHANGE = to_dict(PlanningScene())
+_NO_STATE = _NO_CHANGE["robot_state"]
 
 
 class Motions:
@@ -50,9 +51,8 @@ class Motions:
             jobs.action(kind, name, serve, failure(kind.Result), partial(_feedback, kind))
 
     def _read(self, message: Message) -> tuple[Start, Request]:
-        return read_start(self._robot, message["start_state"]), Request.from_message(
-            {**message, "start_state": {}}
-        )
+        start = read_start(self._robot, message["start_state"])
+        return start, Request.from_message({**message, "start_state": {}})
 
     def _plan(self, job: Job, call: GetMotionPlan.Request) -> GetMotionPlan.Response:
         plan = self._planning.plan_from(job, *self._read(to_dict(call.motion_plan_request)))
@@ -79,7 +79,8 @@ class Motions:
         diff, diffs = to_dict(goal.planning_options.planning_scene_diff), list(start.diffs)
         if not goal.planning_options.plan_only:
             # As in MoveIt, a motion that is to run starts where the arm is, whatever the goal says.
-            diff["robot_state"] = _NO_CHANGE["robot_state"]
+            attached = diff["robot_state"]["attached_collision_objects"]
+            diff["robot_state"] = _NO_STATE | {"is_diff": True, "attached_collision_objects": attached}
             start = Start({})
         elif diff["robot_state"]["joint_state"]["name"]:
             start = replace(

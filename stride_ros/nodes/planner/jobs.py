@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from math import inf
 from typing import Any, TypeVar
 
@@ -31,7 +32,8 @@ MOST_GOALS = 64
 BURST = QoSProfile(depth=4 * MOST_GOALS)
 """The default depth of 10 would drop part of a burst unanswered."""
 
-_MOST_CALLS = 16  # Further service calls wait their turn, and leave room for goals.
+_MOST_SERVED = 16  # Further service calls wait their turn, and leave room for goals.
+_MOST_CALLS = 4 * MOST_GOALS  # With those that wait.
 _TICK = 0.1  # [s]
 _CANCELLED = "the goal was cancelled"
 
@@ -82,6 +84,7 @@ class Jobs:
         self._threads = ThreadPoolExecutor(MOST_GOALS, thread_name_prefix="plan")
         self._group = ReentrantCallbackGroup()
         self._ending, self._waiting = "", list[Future]()
+        self._calls = self._served = 0
         self._by_goal: dict[bytes, Job] = {}
         self.open: set[Job] = set()
         self.counts = Counter[str]()
@@ -125,9 +128,14 @@ class Jobs:
         """Answer each request with `work`, on a thread."""
 
         async def respond(request: Any, _: Any) -> Any:
-            await self.until(lambda: len(self.open) < _MOST_CALLS)
             job = Job()
-            answer, error = await self._attempt(name, job, lambda *a: self.on_thread(work, *a), request)
+            if self._calls >= _MOST_CALLS:
+                return fail(job, PlanningError(f"{_MOST_CALLS} calls are open already; try again"))
+            self._calls += 1
+            await self.until(lambda: self._served < _MOST_SERVED)
+            self._served += 1
+            answer, error = await self._attempt(name, job, partial(self.on_thread, work), request)
+            self._calls, self._served = self._calls - 1, self._served - 1
             return fail(job, error) if error else answer
 
         self._node.create_service(kind, name, respond, qos_profile=BURST, callback_group=self._group)

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
 from rclpy.action import ActionClient
 from rclpy.node import Node
+from rclpy.task import Future
 from stride_interfaces.action import Grip, RunTrajectory
 from trajectory_msgs.msg import JointTrajectory
 
@@ -32,16 +34,15 @@ class Moving:
 
     def __init__(self, node: Node, jobs: Jobs, planning: Planning) -> None:
         self._jobs, self._planning, self._log = jobs, planning, node.get_logger()
-        self._client = ActionClient(node, RunTrajectory, "run_trajectory")
-        self._gripper = ActionClient(node, Grip, "grip")
-        self._names = {
-            self._client: node.resolve_topic_name("run_trajectory"),
-            self._gripper: node.resolve_topic_name("grip"),
+        self._clients = {
+            name: ActionClient(node, kind, name)
+            for name, kind in (("run_trajectory", RunTrajectory), ("grip", Grip))
         }
+        self._resolved = node.resolve_topic_name
 
     @property
     def available(self) -> bool:
-        return bool(self._client.server_is_ready())
+        return bool(self._clients["run_trajectory"].server_is_ready())
 
     def claim(self, job: Job) -> None:
         if any(other.moves for other in self._jobs.open):
@@ -63,6 +64,7 @@ class Moving:
         """Plan and run, and return the plan that arrived. Each replan waits `delay` [s] after the stop."""
         jobs, planning = self._jobs, self._planning
         first = plan = await jobs.on_thread(planning.plan_from, job, start, request, seed, wish)
+        again = replace(start, joints={}, placed_at=first.situation.joints)
         while True:
             try:
                 await self.run(job, plan.trajectory, plan.situation.version, plan.situation.extras)
@@ -75,21 +77,21 @@ class Moving:
             if delay > 0:
                 await jobs.until(job.should_stop, delay)
             job.check()
-            plan = await jobs.on_thread(self._replan, job, replace(start, joints={}), first, seed)
+            plan = await jobs.on_thread(self._replan, job, again, first, seed)
 
     async def run(self, job: Job, trajectory: JointTrajectory, scene_version: int, extras: str = "") -> None:
         """Return once the arm has arrived, or raise `Failed` once it is at rest elsewhere."""
         goal = RunTrajectory.Goal(trajectory=trajectory, scene_version=scene_version, extra_obstacles=extras)
-        await self._send(job, self._client, goal, _SILENCE)
+        await self._send(job, "run_trajectory", goal, _SILENCE)
 
     async def grip(self, job: Job, goal: Grip.Goal) -> None:
         """Return once the fingers have moved and the scene shows it, or raise `Failed`."""
-        await self._send(job, self._gripper, goal, 2 * _SILENCE)  # It sends no feedback.
+        await self._send(job, "grip", goal, 2 * _SILENCE)  # It sends no feedback.
 
-    async def _send(self, job: Job, client: ActionClient, goal: Any, silence: float) -> None:
-        jobs = self._jobs
+    async def _send(self, job: Job, action: str, goal: Any, silence: float) -> None:
+        jobs, client = self._jobs, self._clients[action]
         if not await jobs.until(lambda: job.ending or client.server_is_ready(), _DISCOVERY):
-            raise Failed(Code.CONTROL_FAILED, f"nothing serves {self._names[client]}; start executor_node")
+            raise Failed(Code.CONTROL_FAILED, f"nothing serves {self._resolved(action)}; start executor_node")
         job.check()
         heard = time.monotonic()
 
@@ -99,30 +101,26 @@ class Moving:
             if job in jobs.open:
                 job.report(message.feedback.stage, message.feedback.progress)
 
-        async def wait(future: Any, or_stop: bool = False) -> None:
+        async def wait(future: Future, give_up: Callable[[], bool] = lambda: False) -> None:
             future.add_done_callback(jobs.wake)
-            await jobs.until(
-                lambda: (
-                    future.done()
-                    or (or_stop and (job.ending or job.halt()))
-                    or time.monotonic() - heard > silence
-                )
-            )
+            await jobs.until(lambda: future.done() or give_up() or time.monotonic() - heard > silence)
             if not future.done() and time.monotonic() - heard > silence:
-                sent.add_done_callback(lambda answered: answered.result().cancel_goal_async())
-                raise Failed(
-                    Code.CONTROL_FAILED, "executor_node has fallen silent, and the arm may still be moving"
-                )
+                text = "executor_node has fallen silent, and the arm may still be moving"
+                raise Failed(Code.CONTROL_FAILED, text)
 
         sent = client.send_goal_async(goal, hear)
-        await wait(sent)
-        if not sent.result().accepted:
-            raise Failed(Code.CONTROL_FAILED, "executor_node rejected the goal")
-        reply = sent.result().get_result_async()
-        await wait(reply, or_stop=True)
-        if not reply.done():
-            sent.result().cancel_goal_async()
-            await wait(reply)
+        try:
+            await wait(sent)
+            if not sent.result().accepted:
+                raise Failed(Code.CONTROL_FAILED, "executor_node rejected the goal")
+            reply = sent.result().get_result_async()
+            await wait(reply, lambda: job.should_stop() or job.halt())
+            if not reply.done():
+                sent.result().cancel_goal_async()
+                await wait(reply)
+        except Exception:  # Whatever ends the job, its motion must not go on.
+            sent.add_done_callback(lambda _: sent.result().cancel_goal_async())
+            raise
         self._planning.situations.last_motion = time.monotonic()
         result = reply.result().result
         if result.code != Code.SUCCESS:

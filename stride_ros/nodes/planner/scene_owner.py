@@ -5,18 +5,17 @@ from __future__ import annotations
 import time
 import traceback
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 
-from rcl_interfaces.msg import SetParametersResult
 from rclpy.node import Node
-from rclpy.parameter import Parameter
 
 from stride_ros.collision.workcell import build_workcell
 from stride_ros.errors import PlanningError
-from stride_ros.files import values
 from stride_ros.files.fields import Message
 from stride_ros.live.scene import Key, LiveScene
 from stride_ros.live.updates import Sender, mislaid, updated
 from stride_ros.nodes.joint_states import JointStates
+from stride_ros.nodes.parameters import on_changes
 from stride_ros.nodes.planner.side_thread import SideThread
 from stride_ros.nodes.scene_link import ScenePublisher
 from stride_ros.robot.robot import Robot
@@ -56,7 +55,7 @@ class SceneOwner:
         self.on_reload: Callable[[LiveScene], object] = lambda live: None
         live = self._load(path)
         self.latest = self._link.publish(live.scene, "planner_node is still starting"), live
-        node.add_on_set_parameters_callback(self._set_parameters)
+        on_changes(node, self._reload)
 
     def start(self) -> None:
         """Let other nodes rely on the scene. Until now it may have lacked a gap, such as a move_group's."""
@@ -74,12 +73,16 @@ class SceneOwner:
     def update(self, sender: Sender, *messages: Message) -> bool:
         """Apply moveit_msgs/PlanningScene messages as one version, and return whether all was taken."""
         live, faults = self.latest[1], []
-        for message in messages:
-            live, more = updated(live, message, self._states.fresh, sender)
-            faults += more
+        try:
+            for message in messages:
+                live, more = updated(live, message, self._states.fresh, sender)
+                faults += more
+            self._replace(live)
+        except Exception as error:  # A caller would otherwise wait for ever.
+            self._lose_track(error)
+            return False
         if faults:
             self._log.warning(f"Scene update: {'; '.join(faults[:5])}", throttle_duration_sec=1.0)
-        self._replace(live)
         return not faults
 
     def set_gap(self, key: Key, reason: str) -> None:
@@ -94,7 +97,8 @@ class SceneOwner:
 
     def _lose_track(self, error: Exception) -> None:
         self._log.error(traceback.format_exc())
-        self.set_gap(("fault", ""), f"internal error: {error!r}; send the whole scene again")
+        cause = str(error) if isinstance(error, PlanningError) else f"internal error: {error!r}"
+        self.set_gap(("fault", ""), f"{cause}; send the whole scene again")
 
     def _replace(self, live: LiveScene) -> None:
         version, old = self.latest
@@ -104,7 +108,8 @@ class SceneOwner:
                 self._log.error(f"Refusing to plan: {live.refusal}")
         self.latest = version, live
         if live.scene.held != old.scene.held:  # Fit its spheres now, outside any request's deadline.
-            build_workcell(self._robot, live.scene, dict.fromkeys(self._robot.joint_names, 0.0))
+            with suppress(PlanningError):  # Each request is told of that.
+                build_workcell(self._robot, live.scene, dict.fromkeys(self._robot.joint_names, 0.0))
 
     def _load(self, path: str) -> LiveScene:
         scene = Scene.load(path) if path else self._default
@@ -115,13 +120,8 @@ class SceneOwner:
             self._log.warning("No scene_file: starting with no obstacles, not even a table.")
         return live
 
-    def _set_parameters(self, parameters: list[Parameter]) -> SetParametersResult:
-        try:
-            for item in parameters:
-                if item.name == "scene_file":
-                    live = self._load(values.text(item.value, "scene_file"))
-                    self.on_reload(live)
-                    self._replace(live)
-        except PlanningError as error:
-            return SetParametersResult(successful=False, reason=str(error))
-        return SetParametersResult(successful=True)
+    def _reload(self, changes: Mapping[str, str]) -> None:
+        if "scene_file" in changes:
+            live = self._load(changes["scene_file"])
+            self.on_reload(live)
+            self._replace(live)

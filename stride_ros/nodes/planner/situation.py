@@ -43,18 +43,20 @@ class Start:
         use: What joints that cover the whole arm are: all there is to know ("exact"), the arm without its
             fingers ("plan"), or a copy of a state that was not yet at rest ("settling"). A "query" is like
             a plan, and needs no rest.
+        placed_at: The joints at which the diffs pick objects up and place them by links, if not the start's.
     """
 
     joints: Mapping[str, float]
     diffs: Sequence[Message] = ()
     use: Literal["exact", "plan", "settling", "query"] = "plan"
+    placed_at: Mapping[str, float] | None = None
 
 
 @dataclass(frozen=True)
 class Situation:
     """A version of the scene with the request's own diffs, and every joint's position.
 
-    `extras` tells the executor of the obstacles in those diffs, if the request is to move the arm.
+    `extras` tells the executor of the objects in those diffs, if the request is to move the arm.
     """
 
     version: int
@@ -104,9 +106,8 @@ class Situations:
                 )
             except InvalidInput as error:
                 raise InvalidState(f"the current state is unusable: {error}") from None
-            unknown = bool(self._states.readings and robot.other_joints) and joints.keys().isdisjoint(
-                robot.other_joints
-            )
+            fingers = robot.other_joints
+            unknown = bool(self._states.readings and fingers) and joints.keys().isdisjoint(fingers)
         if unknown:
             self._log.warning(f"Check joint_state_topics: {UNHEARD_FINGERS}.", throttle_duration_sec=30.0)
             # Fit its spheres before the request's deadline begins to run.
@@ -117,7 +118,7 @@ class Situations:
         joints |= dict(zip(robot.other_joints, robot.other_positions(known), strict=True))
         shared = live
         for diff in start.diffs:
-            live, faults = updated(live, {**diff, "is_diff": True}, lambda: joints)
+            live, faults = updated(live, {**diff, "is_diff": True}, lambda: start.placed_at or joints)
             if faults:
                 self._log.warning(f"In a request's own scene: {'; '.join(faults[:5])}")
         extras = write_extras(shared.scene, live.scene) if start.diffs and job.moves else ""
