@@ -139,6 +139,13 @@ def test_a_field_with_billions_of_values_is_refused(tmp_path):
         loaded(tmp_path / "cell.pcd", pcd("binary").replace(b"COUNT 1", b"COUNT 4000000000"))
 
 
+@pytest.mark.parametrize(("write", "count"), [(pcd, b"POINTS "), (ply, b"element vertex ")])
+def test_too_many_points_are_refused_from_the_header(tmp_path, write, count):
+    content = write("ascii").replace(count, count + b"20000000")
+    with pytest.raises(MalformedFile, match="limit of 20,000,000 points"):
+        loaded(tmp_path / f"cell.{write.__name__}", content)
+
+
 def test_a_mesh_is_not_taken_for_its_corners(tmp_path):
     faces = b"element face 1\nproperty list uchar int vertex_indices\nend_header"
     with pytest.raises(MalformedFile, match="is a mesh"):

@@ -1,5 +1,6 @@
 """Reading YAML within limits, and writing files."""
 
+import gc
 import os
 import signal
 import subprocess
@@ -52,6 +53,7 @@ def test_reads(read, content, expected):
         ("a: 1\nb: \0", "line 2"),
         ("é:\n\tb: 1", "line 2.*not tabs"),
         ("a:\xa01\nb: 2", "no-break spaces"),
+        ('{\n  // metres\n  "a": 1\n}', "line 3.*a comment begins with #"),
         ("```yaml\na: 1\n```", "line 1.*```yaml"),
         (b"a: 1\nb: caf\xe9", "line 2: is not UTF-8"),
         ("a: !!python/object/apply:os.getcwd []", "line 1.*constructor"),
@@ -65,11 +67,13 @@ def test_reads(read, content, expected):
         pytest.param(MERGE_BOMB, "expands", id="merge-bomb"),
         pytest.param(ALIAS_CHAIN, "aliases nest", id="alias-chain"),
         pytest.param("[" + "1," * 3_000_001 + "]", "3,000,000", id="long"),
+        pytest.param(("- " * 50 + "1\n") * 60_001, "3,000,000", id="long-and-deep"),
     ],
 )
 def test_refuses(read, content, text):
     with pytest.raises(MalformedFile, match=f"file.yaml: .*{text}"):
         read(content)
+    assert gc.isenabled()
 
 
 def test_refuses_missing_and_oversized_files(tmp_path):
@@ -81,6 +85,13 @@ def test_refuses_missing_and_oversized_files(tmp_path):
         file.truncate(documents.MAX_BYTES + 1)
     with pytest.raises(MalformedFile, match="64 MiB"):
         read_yaml(tmp_path / "big")
+
+
+def test_reads_a_pipe_up_to_the_limit():
+    with subprocess.Popen(["head", "-c", str(2**20), "/dev/zero"], stdout=subprocess.PIPE) as source:
+        assert len(documents.read_bytes(f"/dev/fd/{source.stdout.fileno()}", 2**20)) == 2**20
+    with pytest.raises(MalformedFile, match="limit of 1 MiB"):
+        documents.read_bytes("/dev/zero", 2**20)
 
 
 def test_writes_through_a_link_and_keeps_permissions(tmp_path):

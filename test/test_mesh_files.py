@@ -1,5 +1,6 @@
 """Mesh files, whole and damaged."""
 
+import json
 import struct
 
 import numpy as np
@@ -20,9 +21,9 @@ FORMS = {
 }
 
 
-def read(path, content):
+def read(path, content, scale=(1, 1, 1)):
     path.write_bytes(content)
-    return trimesh.Trimesh(*read_mesh(path))
+    return trimesh.Trimesh(*read_mesh(path, scale))
 
 
 @pytest.mark.parametrize("name", FORMS)
@@ -56,11 +57,40 @@ def test_a_ply_may_mix_triangles_and_quads_among_other_properties(tmp_path):
         ("text.ply", b"\n3 1 3 0", b"\n3 1 3 0\n3 1 3 0", "more data"),
         ("text.ply", b"face 12", b"face 4000000000", "cut short"),
         ("box.dae", b"<p>", b"<p>0.5 ", "whole numbers"),
+        ("text.ply", b"-0.25000000", b"nan", "not finite"),
+        ("box.glb", b'"mode":4', b'"mode":6', "uncompressed triangles"),
     ],
 )
 def test_damage_is_named(tmp_path, name, old, new, text):
     with pytest.raises(MalformedFile, match=text):
         read(tmp_path / name, FORMS[name].replace(old, new))
+
+
+def test_a_cut_is_found_behind_a_long_name(tmp_path):
+    content = FORMS["text.stl"].replace(b"solid ", b"solid " + b"C:/parts" * 40, 1)
+    with pytest.raises(MalformedFile, match="cut short"):
+        read(tmp_path / "text.stl", content[:1200])
+
+
+def test_a_collada_file_in_other_units_needs_a_scale(tmp_path):
+    content = FORMS["box.dae"].replace(b"<up_axis>", b'<unit name="inch" meter="0.0254"/><up_axis>')
+    with pytest.raises(MalformedFile, match=r"give the mesh the scale 0\.0254"):
+        read(tmp_path / "box.dae", content)
+    mirrored = read(tmp_path / "box.dae", content, (0.0254, -0.0254, 0.0254))
+    assert mirrored.volume == pytest.approx(BOX.volume * 0.0254**3)
+
+
+def test_a_gltf_root_places_and_scales_its_children(tmp_path):
+    model = json.loads(BOX.scene().export(file_type="gltf", embed_buffers=True)["model.gltf"])
+    model["nodes"] = [{"children": [1], "translation": [1, 0, 0], "scale": [2, 2, 2]}, {"mesh": 0}]
+    model["scenes"] = [{"nodes": [0]}]
+    bounds = read(tmp_path / "box.gltf", json.dumps(model).encode()).bounds
+    assert bounds.tolist() == [[0.5, -0.25, -1.5], [1.5, 0.25, 1.5]]
+
+
+def test_other_formats_are_refused(tmp_path):
+    with pytest.raises(MalformedFile, match=r"must end in \.stl"):
+        read(tmp_path / "box.off", BOX.export(file_type="off").encode())
 
 
 def test_a_file_past_the_limit_is_refused(tmp_path):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import json
 import os
 import re
@@ -17,6 +18,7 @@ MAX_BYTES = 64 * 2**20
 MAX_DEPTH = 64
 MAX_VALUES = 3_000_000
 
+_ITEM_MARKS = (",", "\n"), ("- ", "? ", "[", "{")  # What ends an item, and what opens one.
 _SURROGATES = re.compile(r"\\u[dD][89abAB][\da-fA-F]{2}\\u[dD][c-fC-F][\da-fA-F]{2}")
 
 
@@ -24,14 +26,12 @@ def read_bytes(path: FilePath, limit: int = MAX_BYTES) -> bytes:
     """The content of a file or pipe of at most `limit` bytes."""
     try:
         with open(os.fspath(path), "rb") as file:
-            # Asking for the whole limit at once would allocate it for every small file.
-            size, data = os.fstat(file.fileno()).st_size, file.read(2**16)
-            if len(data) == 2**16 and size <= limit:
-                data += file.read(limit)
+            size = os.fstat(file.fileno()).st_size  # A pipe or a device has none.
+            data = b"" if size > limit else file.read(-1 if size else limit + 1)
     except (OSError, ValueError, TypeError) as error:
         raise MalformedFile(f"{path}: cannot be read: {getattr(error, 'strerror', None) or error}") from None
     if max(size, len(data)) > limit:
-        raise MalformedFile(f"{path}: is larger than the limit of {limit // 2**20} MiB")
+        raise MalformedFile(f"{path}: is larger than the limit of {limit // 2**20:,} MiB")
     return data
 
 
@@ -51,10 +51,11 @@ def read_yaml(path: FilePath) -> Any:
 
 def parse_yaml(text: str, path: FilePath) -> Any:
     """Like `read_yaml`, for text already read from `path`."""
-    if len(text) > MAX_VALUES and text.count(",") + text.count("\n") > MAX_VALUES:
+    if len(text) > MAX_VALUES and max(sum(map(text.count, marks)) for marks in _ITEM_MARKS) > MAX_VALUES:
         raise MalformedFile(f"{path}: has more than the limit of {MAX_VALUES:,} lines and list items")
     text = _SURROGATES.sub(lambda pair: json.loads(f'"{pair[0]}"'), text)  # How JSON escapes an emoji.
-    loader = _Loader(text)
+    loader, collecting = _Loader(text), gc.isenabled()
+    gc.disable()  # Searching the growing tree for garbage would take longer than parsing it.
     try:
         root = loader.only_document()
         if root is not None:
@@ -68,6 +69,9 @@ def parse_yaml(text: str, path: FilePath) -> Any:
         raise MalformedFile(f"{path}: line {line}: {error.reason}") from None
     except (ValueError, LookupError) as error:  # PyYAML's own, for a scalar that does not fit its tag.
         raise MalformedFile(f"{path}: a value does not fit its YAML type: {error}") from None
+    finally:
+        if collecting:
+            gc.enable()
     raise MalformedFile(f"{path}: is empty")
 
 
@@ -82,6 +86,8 @@ def _describe(error: yaml.MarkedYAMLError, text: str) -> str:
         excerpt += "; indent with spaces, not tabs"
     elif "\xa0" in text:
         excerpt += "; replace the file's no-break spaces with plain ones"
+    elif re.search(r"(?m)(^|[ \t])/[/*]", text):
+        excerpt += "; a comment begins with #, not // or /*"
     return f"line {mark.line + 1}, column {mark.column + 1}: {error.problem}{context}{excerpt}"
 
 

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import re
 import struct
+from math import inf
 
 import numpy as np
 
@@ -25,7 +26,7 @@ _LONGEST_HEADER = 2**16
 _Properties = dict[str, list[str]]
 
 
-def read_ply(data: bytes) -> tuple[Floats, Ints]:
+def read_ply(data: bytes, most_vertices: float = inf) -> tuple[Floats, Ints]:
     """(V, 3) vertices, and (T, 3) triangles that cover the faces. Raises `InvalidInput`."""
     data = data.removeprefix(b"\xef\xbb\xbf")
     if not (header := _HEADER.match(data[:_LONGEST_HEADER])):
@@ -33,12 +34,14 @@ def read_ply(data: bytes) -> tuple[Floats, Ints]:
     form, body, at = header[1].decode(), data[header.end() :], 0
     vertices, triangles = np.zeros((0, 3)), list[tuple[float, ...]]()
     try:
-        order = _ORDERS[form]
+        order, elements = _ORDERS[form], _elements(header[2].decode(errors="replace"), form == "ascii")
+        if any(name == "vertex" and count > most_vertices for name, count, _ in elements):
+            raise InvalidInput(f"its header gives more than the limit of {most_vertices:,} points")
         if form == "ascii":
             if not body.endswith(b"\n"):
                 raise InvalidInput(CUT_SHORT)
             body = np.fromstring(body, sep=" ").tobytes()
-        for name, count, properties in _elements(header[2].decode(errors="replace"), form == "ascii"):
+        for name, count, properties in elements:
             if name == "vertex":
                 row = np.dtype([(key, order + code) for key, (code,) in properties.items()])
                 rows, at = np.frombuffer(body, row, count, at), at + count * row.itemsize

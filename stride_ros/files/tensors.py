@@ -26,7 +26,7 @@ def save_tensors(path: FilePath, kind: str, version: int, notes: Mapping[str, An
 def load_tensors(path: FilePath, kind: str, version: int) -> tuple[dict[str, Any], Tensors]:
     """Return the notes and the arrays. Raises `MalformedFile` for anything but a whole file of this kind."""
     try:
-        with safe_open(path, "numpy") as file:
+        with open(path, "rb"), safe_open(path, "numpy") as file:  # `open` gives the clearer errors.
             notes = json.loads((file.metadata() or {}).get("stride", "{}"))
             if not isinstance(notes, dict) or notes.get("kind") != kind:
                 raise MalformedFile(f"{path}: is not a Stride {kind}")
@@ -38,8 +38,12 @@ def load_tensors(path: FilePath, kind: str, version: int) -> tuple[dict[str, Any
             return notes, {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
     except MalformedFile:
         raise
-    except (OSError, SafetensorError, ValueError, TypeError, RecursionError) as error:
-        raise MalformedFile(f"{path}: cannot be read as a {kind}: {error}") from None
+    except SafetensorError as error:
+        reason = f"it is cut short, or of another format ({error})"
+        raise MalformedFile(f"{path}: cannot be read as a {kind}: {reason}") from None
+    except (OSError, ValueError, TypeError, RecursionError, MemoryError) as error:
+        reason = str(getattr(error, "strerror", None) or error)
+        raise MalformedFile(f"{path}: cannot be read as a {kind}: {reason}") from None
 
 
 def check_layers(arrays: Tensors, layers: Mapping[str, tuple[int, int]], **shapes: tuple[int, ...]) -> None:

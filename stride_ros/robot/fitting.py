@@ -14,18 +14,14 @@ import pinocchio as pin
 
 from stride_ros.arrays import Floats
 from stride_ros.errors import InvalidInput, MalformedFile, Unsupported
-from stride_ros.files.atomic import write_atomically
+from stride_ros.files.atomic import made_folder, write_atomically
 from stride_ros.files.documents import read_bytes
 from stride_ros.locations import cache_folder
-from stride_ros.robot.geometry import (
-    LinkGeometry,
-    box_hull,
-    convex_parts,
-    cylinder_hull,
-    fit_spheres,
-    sphere_hull,
-)
+from stride_ros.robot.decomposition import convex_parts
+from stride_ros.robot.geometry import LinkGeometry
+from stride_ros.robot.hulls import box_hull, cylinder_hull, sphere_hull
 from stride_ros.robot.meshes import MAX_BYTES, find_mesh, read_mesh
+from stride_ros.robot.spheres import fit_spheres
 from stride_ros.robot.urdf import Urdf
 
 _FITTING_CODE = ("fitting.py", "meshes.py", "hulls.py", "decomposition.py", "spheres.py")
@@ -57,8 +53,8 @@ def link_geometry(urdf: Urdf, folder: Path, packages: Sequence[Path]) -> dict[st
     with suppress(OSError, ValueError, KeyError, EOFError, BadZipFile, NotImplementedError):
         return dict(zip(shapes, _unpack(path.read_bytes()), strict=True))
     models = [_fit(parts) for parts in shapes.values()]
-    with suppress(OSError, InvalidInput):  # A read-only home only costs the time to fit again.
-        path.parent.mkdir(parents=True, exist_ok=True)
+    with suppress(InvalidInput):  # A read-only home only costs the time to fit again.
+        made_folder(path.parent)
         write_atomically(path, _pack(models))
     return dict(zip(shapes, models, strict=True))
 
@@ -90,8 +86,7 @@ def _fit(shapes: list[_Shape]) -> LinkGeometry:
 
 def _hulls(shape: _Shape) -> tuple[Floats, ...]:
     if shape.mesh:
-        vertices, triangles = read_mesh(shape.mesh)
-        return convex_parts(vertices * shape.dimensions, triangles)
+        return convex_parts(*read_mesh(shape.mesh, shape.dimensions))
     if shape.kind == "box":
         return (box_hull(shape.dimensions),)
     return (sphere_hull(*shape.dimensions) if shape.kind == "sphere" else cylinder_hull(*shape.dimensions),)

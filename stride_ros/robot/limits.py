@@ -2,13 +2,15 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from math import inf, isfinite, nan
+from math import inf, isfinite
 from typing import Any
 
 import numpy as np
 
 from stride_ros.arrays import Floats
 from stride_ros.errors import InvalidInput, MalformedFile, UnknownName
+from stride_ros.files import values
+from stride_ros.files.fields import convert
 from stride_ros.robot.urdf import Urdf
 
 # For each key of a joint: the flag that can switch it off, and the limit that it sets.
@@ -151,13 +153,7 @@ def _mapping(value: Any, kind: str, valid: Collection[str], place: str) -> dict[
 def _number(entry: dict[str, Any], key: str, place: str) -> float:
     if key not in entry:
         raise MalformedFile(f"{place}: {key} is missing")
-    try:
-        number = nan if isinstance(entry[key], bool) else float(entry[key])
-    except (TypeError, ValueError, OverflowError):
-        number = nan
-    if not isfinite(number):
-        raise MalformedFile(f"{place}: {key} must be a finite number, not {entry[key]!r}")
-    return number
+    return convert(lambda value: values.number(value, key), entry[key], place)
 
 
 def _positive(entry: dict[str, Any], key: str, place: str) -> float:

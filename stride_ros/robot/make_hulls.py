@@ -5,7 +5,7 @@ from pathlib import Path
 import trimesh
 import typer
 
-from stride_ros.files.atomic import write_atomically
+from stride_ros.files.atomic import made_folder, write_atomically
 from stride_ros.robot.decomposition import convex_parts
 from stride_ros.robot.meshes import read_mesh
 
@@ -14,7 +14,7 @@ def make_hulls(source: Path, destination: Path, pattern: str = "*.stl") -> None:
     """Write each mesh in SOURCE to DESTINATION as convex STLs: NAME.stl, then NAME_2.stl and so on."""
     if not (paths := sorted(source.glob(pattern))):
         raise typer.BadParameter(f"{source} has no file that matches {pattern}")
-    destination.mkdir(parents=True, exist_ok=True)
+    made_folder(destination)
     for path in paths:
         for number, part in enumerate(convex_parts(*read_mesh(path)), 1):
             name = f"{path.stem}_{number}.stl" if number > 1 else f"{path.stem}.stl"

@@ -1,4 +1,4 @@
-"""Finding and reading the mesh files that a URDF names."""
+"""Finding and reading the mesh files that a URDF or a scene names."""
 
 import os
 import re
@@ -9,15 +9,19 @@ import coal
 import numpy as np
 
 from stride_ros.arrays import Floats, Ints
-from stride_ros.errors import MalformedFile
+from stride_ros.errors import InvalidInput, MalformedFile
 from stride_ros.files.documents import read_bytes
 from stride_ros.files.fields import convert
 from stride_ros.files.ply import read_ply
+from stride_ros.files.values import array, number
 
 MAX_BYTES = 256 * 2**20
 
-_TEXT_STL = re.compile(rb"\W*solid[^\0]{0,200}?facet\s+normal")
+_TEXT_STL = re.compile(rb"\W*solid[^\0]*?facet\s+normal")
 _BAD_INDICES = re.compile(rb"<(p|vcount)>[\s\d-]*[^\s\d<-]")
+_UNIT = re.compile(rb"""<unit\s[^<>]*?\bmeter\s*=\s*["']([^"'<>]*)""")
+_PACKING = re.compile(rb'"(\w+_(mesh(opt)?_compression|quantization)"|sparse"\s*:|mode"\s*:\s*6)')
+_UNREADABLE = "not a mesh that can be read: it is damaged, cut short or of another format"
 
 
 def find_mesh(name: str, folder: Path, packages: Sequence[Path], place: str) -> Path:
@@ -42,25 +46,68 @@ def find_mesh(name: str, folder: Path, packages: Sequence[Path], place: str) -> 
     raise MalformedFile(f"{place}: cannot find the mesh {name}{remedy}")
 
 
-def read_mesh(path: Path) -> tuple[Floats, Ints]:
-    """(V, 3) vertices and (T, 3) triangles. All but PLY is read with Assimp, as in MoveIt and RViz."""
+def read_mesh(path: Path, scale: Sequence[float] = (1.0, 1.0, 1.0)) -> tuple[Floats, Ints]:
+    """(V, 3) vertices, scaled, and (T, 3) triangles. Raises `MalformedFile`."""
     data, suffix = read_bytes(path, MAX_BYTES), path.suffix.lower()
-    if suffix == ".ply":
-        vertices, faces = convert(read_ply, data, path)
-        if not len(faces):
-            raise MalformedFile(f"{path}: has no faces, so it is not a mesh")
-        return vertices, faces
-    # Assimp would return the first part of the one, and never return from the other.
+
+    def read(data: bytes) -> tuple[Floats, Ints]:
+        if suffix == ".ply":
+            vertices, triangles = read_ply(data)
+        elif suffix in (".glb", ".gltf"):
+            vertices, triangles = _gltf(path, data)
+        elif suffix in (".stl", ".obj", ".dae"):
+            _require_whole(data, suffix)
+            if suffix == ".dae" and all(abs(factor) == 1 for factor in scale):
+                _require_metres(data)
+            vertices, triangles = _assimp(path)
+        else:
+            raise InvalidInput("a mesh's name must end in .stl, .obj, .dae, .ply, .glb or .gltf")
+        if not len(triangles):
+            raise InvalidInput("has no faces, so it is not a mesh")
+        return array(vertices * scale, "vertices"), triangles[:, ::-1] if np.prod(scale) < 0 else triangles
+
+    return convert(read, data, path)
+
+
+def _require_whole(data: bytes, suffix: str) -> None:
+    """Assimp would return the first part of the one, and never return from the other."""
     if suffix == ".stl" and _TEXT_STL.match(data) and b"endsolid" not in data[data.rfind(b"endfacet") :]:
-        raise MalformedFile(f"{path}: is cut short: it does not end with endsolid")
+        raise InvalidInput("is cut short: it does not end with endsolid")
     if suffix == ".dae" and (fault := _BAD_INDICES.search(data)):
-        raise MalformedFile(f"{path}: a <{fault[1].decode()}> holds something other than whole numbers")
+        raise InvalidInput(f"a <{fault[1].decode()}> holds something other than whole numbers")
+
+
+def _require_metres(collada: bytes) -> None:
+    """MoveIt ignores a COLLADA file's unit and the standard does not, so the scale has to settle it."""
+    for found in _UNIT.findall(collada):
+        if abs((unit := number(found.decode(errors="replace").replace(",", "."), "its unit")) - 1) > 1e-6:
+            raise InvalidInput(
+                f"its unit is {unit:g} m, which MoveIt would take for 1 m; give the mesh the scale {unit:g},"
+                " or export it in metres"
+            )
+
+
+def _assimp(path: Path) -> tuple[Floats, Ints]:
+    """The reader of MoveIt and RViz."""
     try:
         mesh = coal.MeshLoader().load(str(path))
     except (ValueError, RuntimeError):
-        raise MalformedFile(f"{path}: not a mesh that can be read (STL, OBJ, COLLADA, PLY, glTF)") from None
+        raise InvalidInput(_UNREADABLE) from None
     triangles = (mesh.tri_indices(index) for index in range(mesh.num_tris))
     return np.array(mesh.vertices()), np.array([(t[0], t[1], t[2]) for t in triangles])
+
+
+def _gltf(path: Path, data: bytes) -> tuple[Floats, Ints]:
+    """Through coal, Assimp would drop the placement and scale of a node that holds all the others."""
+    import trimesh
+
+    if packing := _PACKING.search(data):  # trimesh would give zeros for these, or leave them out.
+        raise InvalidInput(f"uses {packing[0].decode()}; export plain, uncompressed triangles")
+    try:
+        mesh = trimesh.load_scene(path, process=False, skip_materials=True).to_mesh()
+    except Exception:  # trimesh raises whatever its parsing trips over.
+        raise InvalidInput(_UNREADABLE) from None
+    return mesh.vertices, mesh.faces
 
 
 def _search_path(variable: str) -> list[Path]:

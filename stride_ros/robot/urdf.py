@@ -12,7 +12,7 @@ from stride_ros.errors import MalformedFile, UnknownName, Unsupported
 from stride_ros.files.values import MAX_LENGTH
 from stride_ros.robot.markup import attribute, numbers, parse_robot_xml
 
-_MOST_LINKS = 1000
+_MOST_LINKS, _MOST_SHAPES = 1000, 1000
 _JOINT_TYPES = ("fixed", "revolute", "continuous", "prismatic")
 _TENSOR = ("ixx", "ixy", "ixz", "iyy", "iyz", "izz")
 _SCALARS = ("radius", "length", "value", "lower", "upper", "effort", "velocity", "multiplier", "offset")
@@ -94,6 +94,8 @@ def parse_urdf(text: str, source: str) -> Urdf:
     whole = parse_robot_xml(text, source)
     if max(len(whole.findall(tag)) for tag in ("link", "joint")) > _MOST_LINKS:
         raise MalformedFile(f"{source}: has more than the limit of {_MOST_LINKS:,} links or joints")
+    if whole.get("version", "1.0") != "1.0" or whole.find(".//origin[@quat_xyzw]") is not None:
+        raise Unsupported(f"{source}: only URDF 1.0 is read; give rotations as rpy, and leave out version")
     xml = Element("robot", name=attribute(whole, "name", source))
     xml.extend([_checked(element, source) for element in whole if element.tag in ("link", "joint")])
     links = _names(xml, "link", source)
@@ -116,6 +118,8 @@ def _checked(element: Element, source: str) -> Element:
     place = f"{source}, {element.tag} {attribute(element, 'name', source)}"
     kept = Element(element.tag, element.attrib)
     kept.extend(child for child in element if child.tag in _USED)
+    if len(kept.findall("collision")) > _MOST_SHAPES:
+        raise MalformedFile(f"{place}: has more than the limit of {_MOST_SHAPES:,} <collision> elements")
     for part in kept.iter():
         for name in _REQUIRED.get(part.tag, ()):
             if name not in part.attrib and part.find(name) is None:

@@ -14,7 +14,7 @@ from stride_ros.errors import InvalidInput, MalformedFile
 from stride_ros.files.documents import FilePath, read_bytes
 from stride_ros.files.fields import convert
 from stride_ros.files.ply import CUT_SHORT, read_ply
-from stride_ros.scene.shapes import Cloud
+from stride_ros.scene.shapes import MOST_POINTS, Cloud
 
 SUFFIXES = ".pcd", ".ply"
 
@@ -61,6 +61,8 @@ def _pcd_points(data: bytes) -> Floats:
         raise InvalidInput("has no PCD header, whose last line begins with DATA")
     if re.search(rb"(?m)^\s*COUNT.*\d{5}", data[: form.start()]):
         raise InvalidInput("has a field whose COUNT is past the limit of 9,999")
+    if any(float(count) > MOST_POINTS for count in re.findall(rb"POINTS\s+(\d+)", data[: form.start()])):
+        raise InvalidInput(f"its header gives more than the limit of {MOST_POINTS:,} points")
     if is_text := form[1] == b"ascii":  # pypcd4 takes single spaces.
         data = re.sub(rb"(?m)^ | (?=\r?$)", b"", re.sub(rb"[ \t]+", b" ", data))
     cloud = PointCloud.from_fileobj(io.BufferedReader(io.BytesIO(data)))
@@ -78,7 +80,7 @@ def _pcd_points(data: bytes) -> Floats:
 
 
 def _ply_points(data: bytes) -> Floats:
-    points, triangles = read_ply(data)
+    points, triangles = read_ply(data, MOST_POINTS)
     if len(triangles):
         raise InvalidInput(
             "is a mesh, whose corners would leave its faces open; give it as a scene's mesh resource"

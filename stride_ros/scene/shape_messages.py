@@ -13,6 +13,7 @@ import numpy as np
 from stride_ros.errors import InvalidInput, PlanningError, Unsupported
 from stride_ros.files import values
 from stride_ros.files.fields import Constants, Fault, Layout, Message, each, field, listed
+from stride_ros.robot import meshes
 from stride_ros.scene.pose import IDENTITY, Pose
 from stride_ros.scene.shapes import Box, Cone, Cylinder, Mesh, Plane, Shape, Sphere, moved
 
@@ -157,10 +158,8 @@ def _placed(mesh: Mesh, pose: Pose) -> Mesh:
 
 
 def _mesh_file(message: Message, pose: Pose, folder: Path) -> Mesh:
-    from stride_ros.robot import meshes
-
     resource = values.name(message["resource"], "resource")
-    x, y, z = scale = values.triple(xyz(message.get("dimensions", (1, 1, 1))), "dimensions")
+    scale = values.triple(xyz(message.get("dimensions", (1, 1, 1))), "dimensions")
     if 0 in scale:
         raise values.wrong("a mesh's dimensions, which scale it,", "other than zero", scale)
     try:
@@ -170,8 +169,7 @@ def _mesh_file(message: Message, pose: Pose, folder: Path) -> Mesh:
             f"cannot find the mesh {resource}; give a path from {folder.absolute()}, "
             "or source the workspace that has its package"
         ) from None
-    vertices, triangles = meshes.read_mesh(path)
-    return Mesh(vertices * scale, triangles[:, ::-1] if x * y * z < 0 else triangles, pose)
+    return Mesh(*meshes.read_mesh(path, scale), pose)
 
 
 def _vertex(vertex: Any) -> values.Triple:
