@@ -99,6 +99,11 @@ def test_a_goal_can_be_said_in_many_ways(goal):
     assert example().words.wishes(goal) == {"can_a": INSIDE, "can_b": INSIDE, "drawer": {"shut"}}
 
 
+def test_an_accent_may_be_typed_either_way(tmp_path):
+    words = Task.load(edited(tmp_path, "id: table", "id: etabli\u0301")).words
+    assert [*words.wishes("everything on ETABL\u00cd").values()] == [{"etabli\u0301"}] * 4
+
+
 @pytest.mark.parametrize(
     ("goal", "text"),
     [
@@ -126,7 +131,7 @@ def test_typed_demonstrations_are_read_and_added_to(tmp_path):
         b'\xef\xbb\xbf# by hand\r\n{"steps": ["Open the drawer", "put can a in drawer left"]},\r\n\r\n'
         b"{start: 'box in hand, drawer open', steps: [place table, shut drawer], note: \"\\ud83e\\udd6b\"}"
     )
-    append_demonstration(path, task, "jar on table", ["pick jar from table", "place jar on top_right"])
+    append_demonstration(path, task, "jar on front_left", ["pick jar from shelf", "place jar on top_right"])
     before = path.read_bytes()
     with pytest.raises(MalformedFile, match="the hand is empty"):
         append_demonstration(path, task, {}, ["place table"])
@@ -150,6 +155,8 @@ def test_typed_demonstrations_are_read_and_added_to(tmp_path):
         ('{"steps": ["put box on back_left"]}', "jar is there"),
         ('{"steps": ["pick box", "open drawer"]}', "the hand holds box"),
         ('{"steps": ["pick box from table"]}', "box is at front_right, not at table"),
+        ('{"steps": ["pick box from the drawer"]}', "not at drawer_left or drawer_right"),
+        ('{"steps": ["put box in drawer"]}', "has to name one station of drawer_left, drawer_right"),
         ('{"steps": ["pick cans"]}', "a step must be"),
         ('{"start": "box on back_left", "steps": ["pick box"]}', "start: box and jar are both at back_left"),
         ('{"start": "box on shelf", "steps": ["pick box"]}', "say where box is"),

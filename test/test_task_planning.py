@@ -23,8 +23,12 @@ from stride_ros.locations import DATA
 from stride_ros.robot.hulls import box_hull
 from stride_ros.scene.shapes import moved
 from stride_ros.tasks import moves
+from stride_ros.tasks.checks import Checks
+from stride_ros.tasks.goals import TaskGoal
+from stride_ros.tasks.obstruction import Obstruction
 from stride_ros.tasks.parts import shapes_of
 from stride_ros.tasks.plan import ArmMove
+from stride_ros.tasks.search import breadth_first
 from stride_ros.tasks.task import with_shapes
 
 ARM = oracle.panda()
@@ -171,6 +175,41 @@ def test_an_impossible_goal_is_reported_with_its_cause(tmp_path, old, new, goal,
         TaskPlanner(edited(tmp_path, old, new), None, planner()).plan(goal)
 
 
+def test_search_copes_with_twelve_objects_on_thirty_two_stations(tmp_path):
+    """Some 10^17 states: neither answer could come from trying them all."""
+    arcs = [(radius, angle) for radius in (0.45, 0.6, 0.75) for angle in np.linspace(-2, 2, 12).tolist()]
+    stations = [
+        {
+            "id": f"s{n}",
+            "area": f"arc{n // 12}",
+            "position": [r * np.cos(a).item(), r * np.sin(a).item(), 0.1],
+        }
+        for n, (r, a) in enumerate([*arcs[:31], (1.6, 0)])
+    ]
+    cups = [
+        {"id": f"cup{n}", "primitives": [{"type": "sphere", "dimensions": [0.02]}]}
+        | {"primitive_poses": [{"position": [*station["position"][:2], 0.12]}]}
+        for n, station in enumerate(stations[:12])
+    ]
+    objects = [{"id": cup["id"], "width": 0.04} for cup in cups]
+    (tmp_path / "scene.json").write_text(json.dumps({"world": {"collision_objects": cups}}))
+    path = tmp_path / "task.json"
+    path.write_text(json.dumps({"scene": "scene.json", "stations": stations, "objects": objects}))
+    search = TaskPlanner(path, None, planner())
+    assert len(search.plan("everything on arc1").steps) == 24
+    with pytest.raises(ImpossibleGoal, match="cannot place cup3 on s31: no joint positions"):
+        search.plan("cup1 on arc1, cup3 on s31")
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_search_finds_as_short_a_route_as_breadth_first(seed):
+    task = example()
+    episode = Problems(task, tasks().hand).episode(np.random.default_rng(seed))
+    checks = Checks(task, Obstruction(task, tasks().hand, task.scene, task.usual))
+    routes, goal = breadth_first(checks, episode.start, task.rules.sensible), TaskGoal(task, episode.goal)
+    assert episode.shortest == next(len(route) for state, route in routes if not goal.distance(state))
+
+
 def test_running_out_is_not_called_impossible(monkeypatch):
     with pytest.raises(DeadlineExceeded, match="no plan was certified within"):
         tasks().plan(TIDY, timeout=1e-4)
@@ -239,6 +278,25 @@ def test_a_trained_model_proposes_what_it_was_shown(tmp_path, capsys):
     assert code == 2 and "names an input" in error
 
 
+@pytest.mark.parametrize("name", ["task.yaml", "task_scene.yaml", "task.safetensors", "shown.jsonl"])
+def test_no_command_writes_over_a_task_s_files(tmp_path, capsys, name):
+    path, out = edited(tmp_path), tmp_path / name
+    (tmp_path / "task.safetensors").write_bytes(MODEL.read_bytes())
+    (tmp_path / "shown.jsonl").write_text('{"steps": ["open drawer"]}')
+    commands, before = (
+        [("task", path, "jar on table"), ("train", path, "--demonstrations", SHOWN)],
+        out.read_bytes(),
+    )
+    for command in commands[: 1 if name == "task.safetensors" else 2]:
+        code, _, error = stride(capsys, *command, "--out", out)
+        assert code == 2 and "names an input" in error and out.read_bytes() == before
+
+
+def test_training_a_task_asks_for_its_demonstrations(capsys):
+    code, _, error = stride(capsys, "train", TASK)
+    assert code == 2 and "needs --demonstrations" in error
+
+
 def test_the_benchmark_asks_for_more_than_it_shows(capsys):
     problems, random = Problems(example(), tasks().hand), np.random.default_rng(0)
     shown = problems.demonstrations(50, random)
@@ -246,5 +304,11 @@ def test_the_benchmark_asks_for_more_than_it_shows(capsys):
     options = "--episodes", 1, "--steps", 10, "--demonstrations", 10, "--simulated", 0, "--samples", 4
     code, out, _ = stride(capsys, "bench", "tasks", "--json", *options)
     report = json.loads(out)
-    assert code == 0 and report["success"] == {"genplan": 0, "cloning": 0, "random": 0, "breadth_first": 1}
+    assert code == 0 and report["success"] == {
+        "genplan": 0,
+        "cloning": 0,
+        "random": 0,
+        "breadth_first": 1,
+        "a_star": 1,
+    }
     assert report["trajectories"]["certified"] >= 18 and report["trajectories"]["uncertified"] == 0

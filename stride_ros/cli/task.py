@@ -1,6 +1,7 @@
 """`stride task`: the steps to a goal, with their trajectories."""
 
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
@@ -14,11 +15,16 @@ from stride_ros.cli.options import (
     make_planner,
     picture,
 )
+from stride_ros.files.documents import FilePath
 from stride_ros.scene.scene import Scene
+from stride_ros.tasks.goals import TaskGoal
 from stride_ros.tasks.plan import TaskPlan
 from stride_ros.tasks.planner import TIMEOUT, TaskPlanner
+from stride_ros.tasks.proposals import TaskModel
 from stride_ros.tasks.task import Task
 from stride_ros.trajectory.certify import CLEARANCE
+
+DEMONSTRATIONS = ".jsonl"
 
 
 def task(
@@ -51,14 +57,16 @@ def task(
     """Plan the steps to a goal and print them."""
     if start and scene:
         raise typer.BadParameter("give --start or --scene, not both")
-    files = [Path(path).resolve() for path in (task_file, scene, out, plot) if path]
-    if len(set(files)) < len(files):
+    if out and plot and Path(out).resolve() == Path(plot).resolve():
         raise typer.BadParameter("--out and --plot each need a file of their own")
     job, text = Task.load(task_file), " ".join(goal)
-    job.words.wishes(text)  # A slip of the keys is reported before the planner has loaded.
+    for path in filter(None, (out, plot)):
+        protect_inputs(Path(path), job, [scene, model, robot, prior], (DEMONSTRATIONS, ".safetensors"))
+    TaskGoal(job, text)  # A slip of the keys is reported before the planner has loaded.
     now = job.arranged(start) if start else Scene.load(scene) if scene else None
-    motions = make_planner(robot, prior, True, clearance)
-    planner = TaskPlanner(job, None if model == "none" else model, motions, fallback)
+    proposer = None if model == "none" else TaskModel.load(job, None if model == "own" else model)
+    motions = make_planner(robot, prior, True, clearance, ["holding"])
+    planner = TaskPlanner(job, proposer, motions, fallback)
     plan = planner.plan(text, now, seed=seed, timeout=timeout)
     if out is not None:
         plan.save(out)
@@ -72,6 +80,13 @@ def task(
 
         write_figure(plot, task_figure(motions.robot, job, plan))
         print(f"picture     {plot}", file=log)
+
+
+def protect_inputs(out: Path, job: Task, inputs: Sequence[FilePath | None], suffixes: Sequence[str]) -> None:
+    """Refuse to write over what this command reads, or over any file with one of the suffixes."""
+    read = [Path(path).resolve() for path in (job.path, job.scene_path, *inputs) if path]
+    if out.is_file() and (out.resolve() in read or out.resolve().suffix.lower() in suffixes):
+        raise typer.BadParameter(f"{out} names an input, which would be lost; write to another file")
 
 
 def _summary(plan: TaskPlan, clearance: float) -> str:

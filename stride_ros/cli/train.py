@@ -2,14 +2,15 @@
 
 import math
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from stride_ros.errors import InvalidInput, Unsupported
+from stride_ros.cli.task import DEMONSTRATIONS, protect_inputs
+from stride_ros.errors import InvalidInput, MalformedFile, PlanningError, Unsupported
 from stride_ros.files.atomic import made_folder
 from stride_ros.robot.robot import Robot
 from stride_ros.scene.scene import Scene
@@ -83,6 +84,9 @@ def train(
         raise InvalidInput(f"{out}: cannot be written: it must be a file in a folder that exists")
     if out.resolve() in [path.resolve() for path in (workcell, regions, *(demonstrations or ())) if path]:
         raise typer.BadParameter("--out names an input")
+    if task:
+        protect_inputs(out, task, (), [DEMONSTRATIONS])
+    scene = _workcell(workcell) if workcell and not task else None
     if not find_spec("torch"):
         raise Unsupported("training needs torch: pip install torch")
     if task and demonstrations:
@@ -95,9 +99,7 @@ def train(
     from stride_ros.training.site import Site
 
     robots = [Robot.load(name) for name in robot or ["panda"]]
-    site = (
-        Site(robots[0], Scene.load(workcell), load_regions(regions) if regions else ()) if workcell else None
-    )
+    site = None if scene is None else Site(robots[0], scene, load_regions(regions) if regions else ())
     folder, plot = work or out.with_name(f"{out.name}.work"), out.with_name(f"{out.stem}.loss.png")
     workers = cluster_pool(cluster) if cluster else nullcontext(local_pool(jobs))
     with workers as pool, _progress_bars() as report:
@@ -109,6 +111,16 @@ def train(
     if trial:
         print(trial.text())
     print(f"prior     {out}\nlosses    {plot}\nwork      {folder} (can be deleted)")
+
+
+def _workcell(path: Path) -> Scene:
+    try:
+        return Scene.load(path)
+    except MalformedFile:
+        with suppress(PlanningError):
+            Task.load(path)
+            raise typer.BadParameter(f"{path} is a task file, which needs --demonstrations") from None
+        raise
 
 
 def _train_task(

@@ -9,20 +9,20 @@ from math import ceil
 import numpy as np
 
 from stride_ros.collision.workcell import build_workcell
-from stride_ros.errors import InvalidInput, UnknownName, Unsupported
+from stride_ros.errors import InvalidInput, UnknownName
 from stride_ros.execution.job import PATIENCE, Job, Steps
 from stride_ros.execution.ports import Code, Command, Outcome, Refusal, Rig
 from stride_ros.files import values
 from stride_ros.robot.robot import Robot
 from stride_ros.scene.objects import HeldObject
 from stride_ros.scene.scene import CLOUD_NAME, Scene
+from stride_ros.tasks.hand import SPARE, Hand
 from stride_ros.trajectory.certify import touching
 
 _MOVING = 10.0  # s for the fingers
 _ANSWERING = 3.0  # s for anything else
 _THINNEST = 0.001  # m
 _STEP = 0.01  # m of width between checks: no finger is thin enough to pass an obstacle in half of that
-_SPARE = 0.001  # m: a driver refuses a width past the one that it measured when homing
 
 
 class Grip(Job):
@@ -48,10 +48,9 @@ class Grip(Job):
         super().__init__(rig)
         if command not in ("open", "grasp"):
             raise UnknownName("command", command, ("open", "grasp"))
-        if not (widest := sum(resting := robot.other_positions({}))):
-            raise Unsupported(f"{robot.name} has no fingers that slide")
-        if not 0 <= width <= widest:
-            raise values.wrong("width", f"between 0 and {widest:g} m", width)
+        self._hand = hand = Hand(robot)
+        if not 0 <= width <= hand.widest:
+            raise values.wrong("width", f"between 0 and {hand.widest:g} m", width)
         self._grasping = command == "grasp"
         if self._grasping and not values.number(force, "force") > 0:
             raise values.wrong("force", "above 0 N", force)
@@ -61,11 +60,8 @@ class Grip(Job):
             raise InvalidInput("riders need an object_id")
         self._names = values.names([object_id, *riders] if object_id else [], "riders")
         values.distinct(self._names, "object_id and riders")
-        self._target = width if self._grasping else min(width or widest, widest - _SPARE)
-        mounts = robot.posture(resting).mounts
-        hand = [link for link in mounts if mounts[link][0] == mounts[robot.tool_link][0]]
-        links = [link for link in hand if link in robot.geometry]
-        self._item = HeldObject(object_id, robot.tool_link, (), links, mass) if object_id else None
+        self._target = width if self._grasping else min(width or hand.opening, hand.opening)
+        self._item = HeldObject(object_id, robot.tool_link, (), hand.links, mass) if object_id else None
         self._robot, self._force, self.width = robot, force, 0.0
 
     def steps(self) -> Steps[Outcome]:
@@ -76,7 +72,7 @@ class Grip(Job):
         # The driver tells a grasp from an opening only by which way the fingers have to go.
         if self._grasping and self._target >= self.width:
             raise InvalidInput(f"the fingers are only {self.width:.4f} m apart; open them first")
-        opening = self._target > self.width + _SPARE / 2
+        opening = self._target > self.width + SPARE / 2
         if opening:
             self._require_room(scene)
         if self._grasping or opening:
@@ -112,9 +108,8 @@ class Grip(Job):
             raise Refusal(Code.STATE_STALE, state)
         robot, arm = self._robot, dict(zip(self._robot.joint_names, state.q.tolist(), strict=True))
         declared = replace(scene, obstacles=[item for item in scene.obstacles if item.name != CLOUD_NAME])
-        widest = np.array(robot.other_positions({}))
         for width in np.linspace(self.width, self._target, ceil((self._target - self.width) / _STEP) + 1):
-            fingers = dict(zip(robot.other_joints, (widest * width / widest.sum()).tolist(), strict=True))
+            fingers = self._hand.fingers(float(width))
             if pair := touching(build_workcell(robot, declared, arm | fingers), state.q):
                 if width == self.width:  # It must always be possible to let go.
                     return
@@ -136,7 +131,7 @@ class Grip(Job):
             yield from self._wait(lambda: _over(command), _ANSWERING)
         before, self.width = self.width, command.width
         if command.succeeded is not None:  # The next goal must not begin from an older state.
-            yield from self._wait(lambda: abs((self._gap() or 0) - self.width) < _SPARE / 2, PATIENCE)
+            yield from self._wait(lambda: abs((self._gap() or 0) - self.width) < SPARE / 2, PATIENCE)
         # Some drivers report half the opening, and none reports any after a cancel.
         self.width = self.width if (gap := self._gap()) is None else gap
         # Franka's driver calls it a failure if the fingers meet an object on their way to a width of 0.

@@ -14,7 +14,7 @@ from stride_ros.files import values
 from stride_ros.files.documents import FilePath, parse_yaml, read_text
 from stride_ros.files.fields import Layout, convert, each, field
 from stride_ros.tasks.parts import HAND
-from stride_ros.tasks.skills import PICK, State, Step
+from stride_ros.tasks.skills import PICK, PLACE, State, Step
 from stride_ros.tasks.task import Task
 from stride_ros.tasks.task_file import VERSION, check_version
 from stride_ros.tasks.words import Wishes
@@ -90,11 +90,11 @@ def _read(task: Task, message: Any) -> Demonstration:
     steps: list[Step] = []
 
     def take(text: Any) -> None:
-        step, name = task.words.step(values.text(text, "a step"))
-        if step.skill == PICK and name not in ("", there := task.rules.station(states[-1], step)):
-            raise InvalidInput(f"{step.target} is at {there}, not at {name}")
-        fetch = name in task.objects and states[-1][task.rules.index[name]] != HAND
-        for part in [Step(PICK, name), step] if fetch else [step]:
+        step, names = task.words.step(values.text(text, "a step"))
+        if step.skill == PICK and names and (there := task.rules.station(states[-1], step)) not in names:
+            raise InvalidInput(f"{step.target} is at {there}, not at {' or '.join(names)}")
+        fetch = step.skill == PLACE and names and states[-1][task.rules.index[names[0]]] != HAND
+        for part in [Step(PICK, names[0]), step] if fetch else [step]:
             if part.skill not in task.skills:
                 raise InvalidInput(f"the task has no skill {part.skill!r}")
             if cause := task.rules.objection(states[-1], part):

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
+from copy import copy
+
 from stride_ros.errors import ImpossibleGoal
 from stride_ros.tasks.parts import HAND
 from stride_ros.tasks.skills import State
@@ -23,6 +26,11 @@ class TaskGoal:
             crowd = [name for name in task.objects if name in named and named[name] <= places]
             if len(crowd) > len(places):
                 raise ImpossibleGoal(f"{', '.join(crowd)} cannot all be at {' or '.join(sorted(places))}")
+
+    def without(self, things: Collection[int]) -> TaskGoal:
+        rest = copy(self)
+        rest.places = {number: places for number, places in self.places.items() if number not in things}
+        return rest
 
     def unmet(self, state: State) -> list[int]:
         return [number for number, places in self.places.items() if state[number] not in places]

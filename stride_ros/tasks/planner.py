@@ -18,7 +18,7 @@ from stride_ros.planning.request import Request
 from stride_ros.planning.states import check_start, start_cell
 from stride_ros.scene.scene import Scene
 from stride_ros.tasks.checks import Checks
-from stride_ros.tasks.exhaustion import shortest_route
+from stride_ros.tasks.exhaustion import require_hope, shortest_route
 from stride_ros.tasks.goals import TaskGoal
 from stride_ros.tasks.hand import Hand
 from stride_ros.tasks.moves import Mover
@@ -27,6 +27,7 @@ from stride_ros.tasks.plan import TaskPlan
 from stride_ros.tasks.proposals import Proposer, TaskModel
 from stride_ros.tasks.rehearsal import Rehearsal
 from stride_ros.tasks.search import Exploration
+from stride_ros.tasks.skills import State
 from stride_ros.tasks.task import Task
 from stride_ros.tasks.words import Wishes
 
@@ -113,22 +114,33 @@ class TaskPlanner:
             checks, state, wanted, self.model, np.random.default_rng(seed)
         )
         source: Literal["model", "search"] = "model"
-        while True:
-            route = exploration.route(self.samples, look_up) if exploration and source == "model" else None
-            if route is None:
-                if not self.fallback:
-                    raise NoPathFound(f"{self.samples} samples gave no plan, and the fallback search is off")
-                try:
-                    route, source = shortest_route(checks, state, wanted, look_up), "search"
-                except ImpossibleGoal as error:
-                    if rehearsal.in_doubt:
-                        raise NoPathFound(f"no plan was found, but a step ran out of time: {error}") from None
-                    raise
-            if (steps := rehearsal.certified(route)) is not None:
-                samples = exploration.samples if exploration else 0
-                return TaskPlan(
-                    steps, task.named(state), source, samples, rehearsal.banned, perf_counter() - began
+        steps = None
+        try:
+            while steps is None:
+                require_hope(checks, state, wanted, look_up)
+                route = (
+                    exploration.route(self.samples, look_up) if exploration and source == "model" else None
                 )
+                if route is None:
+                    if not self.fallback:
+                        raise NoPathFound(
+                            f"{self.samples} samples gave no plan, and the fallback search is off"
+                        )
+                    route, source = shortest_route(checks, state, wanted, look_up, self._estimate), "search"
+                steps = rehearsal.certified(route)
+        except ImpossibleGoal as error:
+            if rehearsal.in_doubt:
+                raise NoPathFound(f"no plan was found, but a step ran out of time: {error}") from None
+            raise
+        except (DeadlineExceeded, NoPathFound) as error:
+            last = "".join(f"; the last step to be banned was {cause}" for cause in rehearsal.banned[-1:])
+            raise type(error)(f"{error}{last}") from None
+        samples = exploration.samples if exploration else 0
+        return TaskPlan(steps, task.named(state), source, samples, rehearsal.banned, perf_counter() - began)
+
+    def _estimate(self, goal: TaskGoal, state: State) -> int:
+        """What guides the fallback search."""
+        return goal.distance(state)
 
     def _settled(self, scene: Scene, start: Joints | None) -> Scene:
         """The scene with every joint at the start, and held shapes in the frames of their links."""

@@ -29,6 +29,7 @@ class Task:
     """
 
     path: Path
+    scene_path: Path
     scene: Scene
     skills: Sequence[str]
     stations: Mapping[str, Station]

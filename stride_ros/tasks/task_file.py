@@ -44,7 +44,8 @@ def read_task(message: Any, folder: Path) -> dict[str, Any]:
             raise InvalidInput("this is a scene, not a task file")
     message = _given(_FILE, message, "scene")
     skills = field(message, "skills", _skills, SKILLS)
-    scene = field(message, "scene", lambda path: Scene.load(folder / values.name(path, "a path")), Scene())
+    scene_path = folder / values.name(message["scene"], "scene")
+    scene = field(message, "scene", lambda _: Scene.load(scene_path), Scene())
     starts: dict[str, str] = {}
     drawers = _named(message, "drawers", partial(_drawer, scene, starts))
     as_drawn = _named(message, "stations", partial(_station, scene, drawers))
@@ -58,7 +59,8 @@ def read_task(message: Any, folder: Path) -> dict[str, Any]:
     objects = _named(message, "objects", partial(_object, scene, as_drawn))
     if not (objects or drawers):
         raise InvalidInput("names no objects and no drawers")
-    return {"scene": scene, "skills": skills, "stations": stations, "objects": objects, "drawers": drawers}
+    named = {"stations": stations, "objects": objects, "drawers": drawers}
+    return {"scene_path": scene_path, "scene": scene, "skills": skills, **named}
 
 
 def check_version(message: Message) -> None:

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from difflib import get_close_matches
 from typing import NamedTuple
+from unicodedata import normalize
 
 from stride_ros.errors import InvalidInput
 from stride_ros.files import values
@@ -73,6 +74,8 @@ class Words:
             texts = [f"{count} {plural}" for count in counts for plural in plurals]
             for text in *texts, f"every {kind}", f"each {kind}", *[kind] * (len(names) == 1):
                 self._phrases.setdefault(" ".join(_split(text)), _Phrase("O", names))
+        if "object" in kinds:
+            self._phrases.setdefault("everything", _Phrase("O", kinds["object"]))
         self._longest = max(text.count(" ") for text in self._phrases) + 1
 
     def wishes(self, wishes: Wishes) -> dict[str, frozenset[str]]:
@@ -91,27 +94,35 @@ class Words:
                 raise values.wrong("each clause", 'like "OBJECT on PLACE" or "DRAWER shut"', text)
             subjects, place = (n for n in (1, 2, 3, 4, 6, 5) if clause[n])
             where, done = phrases[clause.start(place)], clause.end()
-            places = frozenset(self._inside[where.names[0]] if where.role == "D" else where.names)
-            if not places:
-                raise InvalidInput(f"{where.names[0]} has no stations")
+            places = frozenset(self._places(where))
             for name in (name for phrase in phrases[slice(*clause.span(subjects))] for name in phrase.names):
                 found[name] = found.get(name, places) & places
                 if not found[name]:
-                    raise InvalidInput(f"{text!r} contradicts itself about {name}")
+                    raise InvalidInput(
+                        f"{text!r} contradicts itself about {name}; name each thing's place once"
+                    )
         return found
 
-    def step(self, text: str) -> tuple[Step, str]:
-        """The step, and the object of a place or the station of a pick, if that is named."""
+    def step(self, text: str) -> tuple[Step, tuple[str, ...]]:
+        """The step, and the object of a place or the possible stations of a pick, if those are named."""
         phrases, roles = self._scan(text)
-        names = [name for phrase in phrases for name in phrase.names]
-        if re.fullmatch("TO(FP)?&?", roles) and len(names) == 1 + ("P" in roles):
-            return Step(PICK, names[0]), "".join(names[1:])
+        things = tuple(name for phrase in phrases if phrase.role == "O" for name in phrase.names)
         if re.fullmatch("SD&?", roles):
-            return Step(OPEN if names[0] == OPEN else CLOSE, names[1]), ""
-        if re.fullmatch("MO?I?P&?", roles) and len(names) == 1 + ("O" in roles) and names[-1] != HAND:
-            return Step(PLACE, names[-1]), names[0] if "O" in roles else ""
+            return Step(OPEN if phrases[0].names == (OPEN,) else CLOSE, phrases[1].names[0]), ()
+        places = [name for phrase in phrases if phrase.role in "PD" for name in self._places(phrase)]
+        if re.fullmatch("TO(F[PD])?&?", roles) and len(things) == 1:
+            return Step(PICK, things[0]), tuple(places)
+        if re.fullmatch("MO?I?[PD]&?", roles) and len(things) == ("O" in roles) and places != [HAND]:
+            if len(places) > 1:
+                raise InvalidInput(f"{text!r} has to name one station of {', '.join(places)}")
+            return Step(PLACE, places[0]), things
         forms = '"pick OBJECT", "place STATION", "put OBJECT on STATION", "open DRAWER" or "close DRAWER"'
         raise values.wrong("a step", forms, text)
+
+    def _places(self, where: _Phrase) -> tuple[str, ...]:
+        if not (places := self._inside[where.names[0]] if where.role == "D" else where.names):
+            raise InvalidInput(f"{where.names[0]} has no stations")
+        return places
 
     def _add(self, name: str, phrase: _Phrase) -> None:
         text = " ".join(_split(name))
@@ -151,4 +162,4 @@ class Words:
 
 
 def _split(text: str) -> list[str]:
-    return re.findall(r"[^\W_]+|[^\w\s\"'“”‘’-]", text.casefold().replace("\n", ","))
+    return re.findall(r"[^\W_]+|[^\w\s\"'“”‘’-]", normalize("NFKC", text).casefold().replace("\n", ","))

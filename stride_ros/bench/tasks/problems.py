@@ -24,7 +24,7 @@ LONGEST_DEMONSTRATION = 6
 
 
 class Episode(NamedTuple):
-    """`shortest` counts the steps of breadth-first search."""
+    """`shortest` counts the steps of a shortest route."""
 
     start: State
     goal: dict[str, str]

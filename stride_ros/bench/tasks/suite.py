@@ -17,14 +17,17 @@ from stride_ros.errors import PlanningError
 from stride_ros.locations import DATA
 from stride_ros.planning.planner import Planner
 from stride_ros.tasks.flow import Variant
+from stride_ros.tasks.goals import TaskGoal
 from stride_ros.tasks.hand import Hand
 from stride_ros.tasks.planner import TaskPlanner
 from stride_ros.tasks.proposals import Proposal, Proposer, Query, TaskModel
+from stride_ros.tasks.skills import State
 from stride_ros.tasks.task import Task
 from stride_ros.tasks.tokens import HORIZON
 
 _VARIANTS: dict[str, Variant] = {"genplan": "mask", "cloning": "cloning"}
 _CEILING = "breadth_first"
+_SEARCHES = _CEILING, "a_star"
 _BUDGETS = 16, 32, 64, 128
 
 
@@ -34,6 +37,11 @@ class _Outcome(NamedTuple):
     seconds: float
     steps: float = np.nan
     samples: float = np.nan
+
+
+class BreadthFirst(TaskPlanner):
+    def _estimate(self, goal: TaskGoal, state: State) -> int:
+        return 0
 
 
 class RandomSteps(NamedTuple):
@@ -67,7 +75,7 @@ def run(
         began = time.perf_counter()
         proposers[name] = TaskModel(task, fit_task(task, shown, steps, variant, seed)[0])
         training[name] = time.perf_counter() - began
-    proposers |= {"random": RandomSteps(task), _CEILING: None}
+    proposers |= {"random": RandomSteps(task), **dict.fromkeys(_SEARCHES)}
     outcomes: dict[str, list[_Outcome]] = {name: [] for name in proposers}
     for number in range(episodes):
         if number % 20 == 0:
@@ -75,10 +83,8 @@ def run(
         episode = problems.episode(np.random.default_rng([seed, number, 1]))
         scene = task.arranged(task.named(episode.start))
         for name, proposer in proposers.items():
-            method, began = (
-                TaskPlanner(task, proposer, planner, name == _CEILING, samples),
-                time.perf_counter(),
-            )
+            kind = BreadthFirst if name == _CEILING else TaskPlanner
+            method, began = kind(task, proposer, planner, name in _SEARCHES, samples), time.perf_counter()
             try:
                 plan = method.plan(episode.goal, scene, seed=seed + number, timeout=600)
             except PlanningError:
@@ -104,7 +110,9 @@ def _figures(columns: dict[str, Any], samples: int) -> dict[str, Any]:
         "genplan_less_cloning": share_gained(solved["genplan"], solved["cloning"]),
         "success_within": {
             budget: {
-                name: float((c.samples <= budget).mean()) for name, c in columns.items() if name != _CEILING
+                name: float((c.samples <= budget).mean())
+                for name, c in columns.items()
+                if name not in _SEARCHES
             }
             for budget in _BUDGETS
             if budget < samples
