@@ -152,7 +152,9 @@ def test_a_ban_that_hangs_on_another_object_holds_only_while_that_is_there():
     hull = ConvexHull(box_hull(box.size))
     scene = with_shapes(example().scene, {"box": [Mesh(hull.points, hull.simplices, box.pose)]})
     plan = tasks().plan("can_b on table", scene)
-    assert plan.banned[0].startswith("pick can_b from back_right: ") and "box" in plan.banned[0]
+    [cause] = plan.banned
+    assert cause.startswith("pick can_b from back_right: ") and "box" in cause
+    assert len(tasks(model=None).plan(TIDY, scene).banned) == 1  # Wherever can_a has got to.
     assert texts(plan).index("pick box from front_right") < texts(plan).index("pick can_b from back_right")
 
 
@@ -173,6 +175,12 @@ def test_a_ban_that_hangs_on_another_object_holds_only_while_that_is_there():
 def test_an_impossible_goal_is_reported_with_its_cause(tmp_path, old, new, goal, text):
     with pytest.raises(ImpossibleGoal, match=text):
         TaskPlanner(edited(tmp_path, old, new), None, planner()).plan(goal)
+
+
+def test_an_object_that_touches_its_shelf_is_told_to_stand_clear(tmp_path):
+    path = edited(tmp_path, scene=("[0.6, 0.13, 0.549]", "[0.6, 0.13, 0.544]"))
+    with pytest.raises(ImpossibleGoal, match="can_a collides with shelf; leave a few millimetres"):
+        TaskPlanner(path, None, planner()).plan("can_a on table")
 
 
 def test_search_copes_with_twelve_objects_on_thirty_two_stations(tmp_path):

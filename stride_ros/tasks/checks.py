@@ -18,15 +18,17 @@ class Checks:
 
     def __init__(self, task: Task, obstruction: Obstruction) -> None:
         self.task, self._rules, self._obstruction = task, task.rules, cache(obstruction.find)
-        self._bans: dict[tuple[State, Step], str] = {}
+        self._bans: dict[Step, dict[State, str]] = {}
         self._allowed: dict[State, list[Step]] = {}
 
     def objection(self, state: State, step: Step) -> str:
         """Why the step cannot be taken, or nothing."""
-        cause = self._rules.objection(state, step) or self._obstruction(state, step)
-        if cause or not self._bans:
+        if cause := self._rules.objection(state, step) or self._obstruction(state, step):
             return cause
-        return self._bans.get((state, step)) or self._bans.get((self.alone(state, step), step), "")
+        for pattern, cause in self._bans.get(step, {}).items():
+            if all(wanted in ("", place) for wanted, place in zip(pattern, state, strict=True)):
+                return cause
+        return ""
 
     def allowed(self, state: State) -> list[Step]:
         if state not in self._allowed:
@@ -45,8 +47,8 @@ class Checks:
         return [n for n, other in changed.items() if self.objection(other, step) != cause]
 
     def ban(self, state: State, step: Step, cause: str) -> None:
-        """With a state from `alone`, the ban holds wherever the other objects are."""
-        self._bans[state, step] = cause
+        """It holds wherever the objects are that have no place in this state."""
+        self._bans.setdefault(step, {})[state] = cause
         self._allowed.clear()
 
     def alone(self, state: State, step: Step) -> State:

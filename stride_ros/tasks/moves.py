@@ -8,7 +8,7 @@ from functools import partial
 
 import numpy as np
 
-from stride_ros.errors import LineBlocked, NoPathFound, OutOfBounds
+from stride_ros.errors import LineBlocked, NoPathFound, OutOfBounds, StartInCollision
 from stride_ros.files.values import Vector
 from stride_ros.planning.clock import Clock
 from stride_ros.planning.constraints import Line
@@ -84,7 +84,12 @@ class Mover:
             slide = self._line(scene, drawer.way_to(shapes, outcome(step)), "slide", drawer.speed)
             scene = then(ArmMove("slide", slide, scene, _arrived(scene, slide)))
             scene = then(hand.open(scene))
-        back = self._line(scene, -np.array(approach), "withdrawal")
+        try:
+            back = self._line(scene, -np.array(approach), "withdrawal")
+        except StartInCollision as error:
+            # The planner's own advice is to allow the pair, which would let a load pass through its table.
+            cause = str(error).partition(";")[0].replace("at the start", "before the hand withdraws")
+            raise StartInCollision(f"{cause}; leave a few millimetres between them") from None
         return [*moves, ArmMove("withdraw", back, scene, _arrived(scene, back))]
 
     def _reach(self, scene: Scene, pose: Pose, approach: Vector, relaxed: bool) -> ArmMove:

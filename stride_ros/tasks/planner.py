@@ -123,9 +123,8 @@ class TaskPlanner:
                 )
                 if route is None:
                     if not self.fallback:
-                        raise NoPathFound(
-                            f"{self.samples} samples gave no plan, and the fallback search is off"
-                        )
+                        drawn = exploration.samples if exploration else 0
+                        raise NoPathFound(f"{drawn} samples gave no plan, and the fallback search is off")
                     route, source = shortest_route(checks, state, wanted, look_up, self._estimate), "search"
                 steps = rehearsal.certified(route)
         except ImpossibleGoal as error:

@@ -51,12 +51,18 @@ class Rehearsal:
             return error
 
     def _ban(self, scene: Scene, state: State, step: Step, error: PlanningError) -> None:
-        """One more try, without the other objects, can spare thousands in states that differ only by them."""
+        """Two more tries can spare thousands: with no other object, and with those that the error names."""
         rules, alone = self._checks.task.rules, self._checks.alone(state, step)
-        others = [name for name, place in zip(rules.things, alone, strict=True) if not place]
-        bare = self._tried(with_shapes(scene, dict.fromkeys(others, ())), alone, step) if others else error
         self.banned.append(f"{rules.spelt(state, step)}: {error}")
-        if isinstance(bare, PlanningError):
-            state, error = alone, bare
+        named = tuple(
+            own or place * (name in str(error))
+            for name, own, place in zip(rules.things, alone, state, strict=True)
+        )
+        for fewer in dict.fromkeys(each for each in (alone, named) if each != state):
+            gone = [name for name, place in zip(rules.things, fewer, strict=True) if not place]
+            bare = self._tried(with_shapes(scene, dict.fromkeys(gone, ())), fewer, step)
+            if isinstance(bare, PlanningError):
+                state, error = fewer, bare
+                break
         self._checks.ban(state, step, str(error))
         self.in_doubt |= isinstance(error, DeadlineExceeded)
