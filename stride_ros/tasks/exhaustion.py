@@ -43,8 +43,8 @@ def require_hope(checks: Checks, start: State, goal: TaskGoal, look_up: Callable
     That takes a few states, where the whole task may have billions.
     """
     objects = range(len(checks.task.objects))
-    for own in [n for n in objects if n in goal.places] or [None]:
-        gone = [n for n in objects if n != own]
+    for kept in [{n} for n in objects if n in goal.places] or [set()]:
+        gone = set(objects) - kept
         alone = tuple("" if n in gone else place for n, place in enumerate(start))
         shortest_route(checks, alone, goal.without(gone), look_up)
 
