@@ -15,6 +15,11 @@ def test_the_shelf_needs_a_detour(seed):
     assert plan(Request.load(SHELF[1]), Scene.load(SHELF[0]), seed=seed).source != "direct"
 
 
+def test_the_carton_goes_from_the_drawer_to_the_shelf():
+    scene, request = (DATA / f"examples/drawer_shelf/{name}.yaml" for name in ("scene", "request"))
+    assert plan(Request.load(request), Scene.load(scene)).source != "direct"
+
+
 def test_carry(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = runpy.run_path(str(DATA / "examples/carry.py"))

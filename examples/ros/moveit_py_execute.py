@@ -25,7 +25,7 @@ def stride_goal(scene, group, target):
     return goal
 
 
-def plan(node, goal):
+def plan(node, goal, action="/stride/move_action"):
     """Stride's answer, as a moveit_msgs/RobotTrajectory."""
 
     def wait(future):
@@ -34,9 +34,9 @@ def plan(node, goal):
             raise SystemExit("planner_node did not answer")
         return future.result()
 
-    client = ActionClient(node, MoveGroup, "/stride/move_action")
+    client = ActionClient(node, MoveGroup, action)
     if not client.wait_for_server(PATIENCE):
-        raise SystemExit("planner_node is not running in /stride")
+        raise SystemExit(f"nothing serves {action}; start planner_node")
     result = wait(wait(client.send_goal_async(goal)).get_result_async()).result
     if result.error_code.val != MoveItErrorCodes.SUCCESS:
         raise SystemExit(f"Stride found no motion: {result.error_code}")

@@ -8,11 +8,13 @@ from pathlib import Path
 import moveit_messages as mm
 import numpy as np
 import pytest
+import rclpy
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from geometry_msgs.msg import PoseStamped, Quaternion
 from moveit_msgs import msg, srv
 from moveit_msgs.action import ExecuteTrajectory, MoveGroup
 from moveit_msgs.msg import MoveItErrorCodes as Code
+from rclpy.signals import SignalHandlerOptions
 from ros_harness import Status, as_trajectory, connected
 from ros_problems import ACROSS, JOINTS, LEFT, READY, RIGHT, wall_scene
 from std_msgs.msg import Header
@@ -101,10 +103,12 @@ def test_the_moveit_py_example_plans_from_its_own_scene(client):
     scene = mm.scene_of(mm.box(), is_diff=False)
     scene.robot_state = mm.state(LEFT)
     goal = example["stride_goal"](scene, example["GROUP"], {"panda_joint1": -1.2})
-    result = move(client, goal.request, goal.planning_options.planning_scene_diff).result
-    np.testing.assert_allclose(
-        as_trajectory(result.planned_trajectory.joint_trajectory).positions[[0, -1]], [LEFT, RIGHT]
-    )
+    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)  # The example spins on the default context.
+    try:
+        planned = example["plan"](rclpy.create_node("example"), goal, f"{client.namespace}/{ACTION}")
+    finally:
+        rclpy.shutdown()
+    np.testing.assert_allclose(as_trajectory(planned.joint_trajectory).positions[[0, -1]], [LEFT, RIGHT])
 
 
 @pytest.mark.parametrize(
