@@ -35,13 +35,8 @@ class FailureFolder:
     """`robot` and `prior` are what the planner was made from."""
 
     def __init__(self, path: str, planner: Planner, robot: str | Description, prior: str) -> None:
-        self._path, self._planner, self._robot, self._prior = (
-            Path(path).expanduser().resolve(),
-            planner,
-            robot,
-            prior,
-        )
-        self._lock = Lock()
+        self._planner, self._robot, self._prior = planner, robot, prior
+        self._path, self._lock = Path(path).expanduser().resolve(), Lock()
         try:
             self._path.mkdir(parents=True, exist_ok=True)
         except OSError as error:

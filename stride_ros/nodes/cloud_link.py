@@ -21,8 +21,9 @@ from stride_ros.arrays import Floats
 from stride_ros.canonical.predictor import FrameEstimate
 from stride_ros.errors import StaleCloud
 from stride_ros.live.fingers import steadied
-from stride_ros.nodes.clouds import nanoseconds_of, read_points, write_points
-from stride_ros.nodes.robot_source import LATCHED
+from stride_ros.nodes.clocks import nanoseconds_of, now_on
+from stride_ros.nodes.clouds import read_points, write_points
+from stride_ros.nodes.qos import LATCHED
 from stride_ros.perception.known import with_cloud
 from stride_ros.perception.obstacle_map import require_fresh
 from stride_ros.robot.robot import Robot
@@ -96,7 +97,7 @@ class CloudCopy:
         """That sight, unless it is missing, withdrawn or old. Raises `StaleCloud`."""
         try:
             stamps = sight.stamps if sight and self.sight else {}
-            require_fresh(stamps, self._clock.now().nanoseconds / NANOSECONDS, max_age)
+            require_fresh(stamps, now_on(self._clock), max_age)
         except StaleCloud as error:
             raise StaleCloud(f"{error}; see canonicalizer_node's diagnostics") from None
         assert sight
@@ -115,16 +116,12 @@ class CloudCopy:
         old, cloud, state = self.sight, self._cloud, self._state
         if not state:
             self.sight = None
-        elif stamp := nanoseconds_of(cloud):
+        elif stamp := nanoseconds_of(cloud.header.stamp):
             frame = state["frame"] and FrameEstimate(**state["frame"])
             if not old or old.cloud is not cloud:
                 stamps = {_CLOUD: stamp / NANOSECONDS}
                 self.sight = Sight(cloud, stamps, state["joints"], state["padding"], frame)
-            if self.sight and stamp == state["cloud"]:
-                self.sight.stamps, self.sight.joints, self.sight.frame = (
-                    state["stamps"],
-                    state["joints"],
-                    frame,
-                )
+            if (sight := self.sight) and stamp == state["cloud"]:
+                sight.stamps, sight.joints, sight.frame = state["stamps"], state["joints"], frame
         if self.sight is not old:
             self._on_change()

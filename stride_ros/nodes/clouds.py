@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from array import array
 
-from rclpy.time import Time
 from sensor_msgs.msg import PointCloud2, PointField
 from std_msgs.msg import Header
 
 from stride_ros.arrays import Floats
+from stride_ros.nodes.clocks import stamp_at
 from stride_ros.perception.cloud_message import decode_cloud, encode_cloud
-from stride_ros.trajectory.trajectory_message import NANOSECONDS
 
 _FIELD = "name", "offset", "datatype", "count"
 _LAYOUT = "data", "width", "height", "point_step", "row_step", "is_bigendian"
@@ -26,12 +25,4 @@ def write_points(points: Floats, frame: str, nanoseconds: int) -> PointCloud2:
     content = encode_cloud(points)
     content["fields"] = [PointField(**dict(zip(_FIELD, row, strict=True))) for row in content["fields"]]
     content["data"] = array("B", content["data"])
-    return PointCloud2(header=header_at(frame, nanoseconds), **content)
-
-
-def header_at(frame: str, nanoseconds: int) -> Header:
-    return Header(frame_id=frame, stamp=Time(nanoseconds=nanoseconds).to_msg())
-
-
-def nanoseconds_of(message: PointCloud2) -> int:
-    return int(message.header.stamp.sec * NANOSECONDS + message.header.stamp.nanosec)
+    return PointCloud2(header=Header(frame_id=frame, stamp=stamp_at(nanoseconds)), **content)

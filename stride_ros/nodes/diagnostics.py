@@ -6,10 +6,9 @@ from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
-from rclpy.callback_groups import CallbackGroup
-from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
-from rclpy.timer import Timer
+
+from stride_ros.nodes.clocks import steady_timer
 
 OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
 
@@ -22,13 +21,6 @@ class Health(NamedTuple):
     level: bytes
     message: str
     values: Mapping[str, object]
-
-
-def steady_timer(
-    node: Node, period: float, callback: Callable[[], object], group: CallbackGroup | None = None
-) -> Timer:
-    """A timer that also runs under `use_sim_time` while `/clock` is paused or silent."""
-    return node.create_timer(period, callback, group, clock=Clock(clock_type=ClockType.STEADY_TIME))
 
 
 def publish_diagnostics(node: Node, hardware: str, health: Callable[[], Health]) -> None:

@@ -13,6 +13,7 @@ from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import JointState
 
 from stride_ros.errors import Cancelled, PlanningError
+from stride_ros.nodes.clocks import nanoseconds_of
 from stride_ros.nodes.codes import MovingStart, StaleState
 from stride_ros.robot.robot import Robot
 from stride_ros.scene.state_message import RESTING_SPEED
@@ -54,12 +55,8 @@ class JointStates:
         max_age: float,
         record: Callable[[float, JointState], object] | None = None,
     ) -> None:
-        self._robot, self._max_age, self._clock, self._log = (
-            robot,
-            max_age,
-            node.get_clock(),
-            node.get_logger(),
-        )
+        self._robot, self._max_age = robot, max_age
+        self._clock, self._log = node.get_clock(), node.get_logger()
         self._known = frozenset((*robot.joint_names, *robot.other_joints))
         self.readings: dict[str, Reading] = {}
         self.dropped, self._record = 0, record
@@ -99,7 +96,7 @@ class JointStates:
         if missing := [name for name in self._robot.joint_names if name not in readings]:
             return (
                 f"no position of {', '.join(missing)} has been heard on {', '.join(self._topics)};"
-                " start the driver, or give the goal a start"
+                " start the driver, or correct joint_state_topics; only a plan from a given start needs none"
             )
         oldest = min(readings, key=lambda name: readings[name].measured)
         if (age := time.monotonic() - readings[oldest].measured) > self._max_age:
@@ -134,7 +131,7 @@ class JointStates:
             )
             return
         now = self._clock.now().nanoseconds
-        stamp = message.header.stamp.sec * NANOSECONDS + message.header.stamp.nanosec or now
+        stamp = nanoseconds_of(message.header.stamp) or now
         if self._record:
             self._record(stamp / NANOSECONDS, message)
         measured = time.monotonic() - max(now - stamp, 0) / NANOSECONDS

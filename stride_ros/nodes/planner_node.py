@@ -39,7 +39,7 @@ class Settings:
     """The node's parameters. `Planner` checks those that are its own."""
 
     robot: str = robot_parameter()
-    prior: str = parameter("general", "general, none, or the path of a trained prior")
+    prior: str = parameter("general", "general, none, a bundled prior or the path of a trained one")
     fallback: bool = parameter(True, "Whether to search when the prior's samples fail")
     clearance: float = parameter(CLEARANCE, "The gap to keep from obstacles and the arm itself [m]")
     scene_file: str = parameter(
@@ -83,14 +83,13 @@ class PlannerService:
     def __init__(self, node: Node) -> None:
         settings, log = declare(node, Settings), node.get_logger()
         has_moveit = find_spec("moveit_msgs") is not None
-        if settings.follow_namespace and not has_moveit:
+        leader = settings.follow_namespace
+        if leader and not has_moveit:
             raise InvalidInput("follow_namespace needs the package moveit_msgs")
-        if settings.follow_namespace and settings.follow_namespace.rstrip("/") == node.get_namespace().rstrip(
-            "/"
-        ):
+        if leader and leader.rstrip("/") == node.get_namespace().rstrip("/"):
             raise InvalidInput("follow_namespace is this node's own namespace; start Stride in another one")
-        self._node, (self._robot, source) = node, find_robot(node, settings.robot)
-        robot = self._robot
+        robot, source = find_robot(node, settings.robot)
+        self._node, self._robot = node, robot
         self._states = states = JointStates(node, robot, settings.joint_state_topics, settings.max_state_age)
         age = settings.max_cloud_age if settings.use_cloud else 0.0
         task = Task.load(settings.task_file) if settings.task_file else None
@@ -122,8 +121,8 @@ class PlannerService:
             from stride_ros.nodes.moveit.queries import Queries
             from stride_ros.nodes.moveit.scenes import Scenes
 
-            if settings.follow_namespace:
-                Follower(node, owner, settings.follow_namespace)
+            if leader:
+                Follower(node, owner, leader)
             Scenes(node, owner, states)
             Queries(node, jobs, planning)
             Motions(node, jobs, planning, moving, settings.move_action)
@@ -157,10 +156,8 @@ class PlannerService:
         }
         if refusal := live.refusal or (self._seeing.staleness if self._seeing else ""):
             return Health(ERROR, refusal, figures)
-        rivals = (
-            self._node.count_publishers(self._node.resolve_topic_name("execute_trajectory/_action/status"))
-            > 1
-        )
+        statuses = self._node.resolve_topic_name("execute_trajectory/_action/status")
+        rivals = self._node.count_publishers(statuses) > 1
         others = self._robot.other_joints
         warning = (
             ("a move_group serves this namespace too; give Stride its own" if rivals else "")

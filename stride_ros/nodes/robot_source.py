@@ -9,15 +9,13 @@ from typing import Any
 
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
-from rclpy.qos import DurabilityPolicy, QoSProfile
 from std_msgs.msg import String
 
 from stride_ros.errors import InvalidInput, PlanningError
 from stride_ros.nodes.parameters import parameter
+from stride_ros.nodes.qos import LATCHED
 from stride_ros.robot.described import Description
 from stride_ros.robot.robot import Robot
-
-LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 _URDF, _SRDF = _TOPICS = "robot_description", "robot_description_semantic"
 _DISCOVERY = 1.0  # [s] For a publisher to show itself.

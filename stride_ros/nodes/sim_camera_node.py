@@ -16,12 +16,14 @@ from stride_ros.collision.workcell import build_workcell
 from stride_ros.errors import PlanningError
 from stride_ros.files import values
 from stride_ros.live.fingers import steadied
+from stride_ros.nodes.clocks import steady_timer
 from stride_ros.nodes.clouds import write_points
-from stride_ros.nodes.diagnostics import OK, WARN, Health, publish_diagnostics, steady_timer
+from stride_ros.nodes.diagnostics import OK, WARN, Health, publish_diagnostics
 from stride_ros.nodes.joint_states import JointStates
 from stride_ros.nodes.messages import from_dict
 from stride_ros.nodes.parameters import check_names, declare, on_changes, parameter
-from stride_ros.nodes.robot_source import LATCHED, load_robot, robot_parameter
+from stride_ros.nodes.qos import LATCHED
+from stride_ros.nodes.robot_source import load_robot, robot_parameter
 from stride_ros.nodes.running import run
 from stride_ros.nodes.scene_link import SceneCopy
 from stride_ros.perception.mounts import Mount

@@ -27,10 +27,8 @@ def motion_figure(
     cell, trajectory = cell.slowed(request.velocity_scale, request.acceleration_scale), result.trajectory
     figure = Figure(figsize=(15, 8), dpi=110)
     left, right = figure.subfigures(1, 2, squeeze=False)[0]
-    others, regions = (
-        [r.trajectory for r in result.alternatives],
-        goal_regions(cell.start, scene, request.goals),
-    )
+    others = [other.trajectory for other in result.alternatives]
+    regions = goal_regions(cell.start, scene, request.goals)
     draw_sweep(left.add_axes((0.02, 0.07, 0.96, 0.88)), cell, trajectory, others, marks, regions)
     title = f"{robot.name}: {trajectory.duration:.2f} s, source: {result.source}"
     left.suptitle(title if result.score is None else f"{title}, score: {result.score:.3g}", parse_math=False)

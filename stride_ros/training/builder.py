@@ -45,18 +45,11 @@ class Builder:
         back = pose.inverse()
         for height in 0.16, 0.35:
             local = back.apply((0, 0, self.scale * height))
-            if (
-                sum(max(abs(p) - s / 2, 0) ** 2 for p, s in zip(local, (x, y, z), strict=True))
-                < (_BASE_ROOM * self.scale) ** 2
-            ):
+            square = sum(max(abs(p) - s / 2, 0) ** 2 for p, s in zip(local, (x, y, z), strict=True))
+            if square < (_BASE_ROOM * self.scale) ** 2:
                 return
-        self.shapes.append(
-            Box((x, y, z), pose)
-            if kind is Box
-            else Cylinder(x / 2, z, pose)
-            if kind is Cylinder
-            else Sphere(x / 2, pose)
-        )
+        sizes: dict[type, list[object]] = {Box: [(x, y, z)], Cylinder: [x / 2, z], Sphere: [x / 2]}
+        self.shapes.append(kind(*sizes[kind], pose))
 
     def spot(self, position: Point, approach: Point) -> None:
         place = np.array(self.frame.apply([self.scale * value for value in position]))
@@ -67,15 +60,10 @@ class Builder:
         for _ in range(count):
             width = self.between(0.03, 0.08) if self.chance(0.7) else self.between(0.02, 0.25)
             height = min(self.between(0.05, 0.4 if self.chance(0.4) else 0.18), headroom)
-            at, kind = (
-                (self.between(*x), self.between(*y)),
-                Cylinder if self.chance(0.4) and width < 0.12 else Box,
-            )
-            self.solid(
-                (*at, z + height / 2),
-                (width, width if kind is Cylinder else self.between(0.02, 0.25), height),
-                kind,
-            )
+            at = self.between(*x), self.between(*y)
+            kind = Cylinder if self.chance(0.4) and width < 0.12 else Box
+            breadth = width if kind is Cylinder else self.between(0.02, 0.25)
+            self.solid((*at, z + height / 2), (width, breadth, height), kind)
             gap = self.between(-0.04, 0.08)
             if self.chance(from_above):
                 self.spot((*at, z + height + gap), DOWN)

@@ -6,8 +6,6 @@ in it that a hand might go to, with the direction from which it would come.
 
 from __future__ import annotations
 
-from collections.abc import Callable
-
 import numpy as np
 
 from stride_ros.scene.objects import Obstacle
@@ -34,9 +32,8 @@ def _shelf(b: Builder) -> None:
     for z, top in zip(levels, [*levels[1:], levels[-1] + 0.3], strict=True):
         b.solid((depth / 2, 0, z), (depth, width, board))
         for _ in range(b.random.integers(1, 3) * (top - z > 0.38 and b.chance(0.6))):
-            b.solid(
-                (0, 0, b.between(z, top)), (board, width, b.between(0.02, 0.08))
-            )  # A rail across the front.
+            # A rail across the front.
+            b.solid((0, 0, b.between(z, top)), (board, width, b.between(0.02, 0.08)))
         for _ in range(1 + 2 * (top - z > 0.38)):
             room = (0.05, min(depth, 0.5)), (0.07 - width / 2, width / 2 - 0.07)
             b.clutter(
@@ -45,12 +42,8 @@ def _shelf(b: Builder) -> None:
 
 
 def _table(b: Builder) -> None:
-    depth, width, z, board = (
-        b.between(0.4, 1.2),
-        b.between(0.6, 2),
-        b.between(-0.15, 0.55),
-        b.between(0.02, 0.06),
-    )
+    depth, width = b.between(0.4, 1.2), b.between(0.6, 2)
+    z, board = b.between(-0.15, 0.55), b.between(0.02, 0.06)
     b.move((b.between(0.22, 0.7), b.between(-0.3, 0.3), z), (0, 0, b.between(-0.6, 0.6)))
     b.solid((depth / 2, 0, -board / 2), (depth, width, board))
     for x, y in [(0.04, 1), (0.04, -1), (depth - 0.04, 1), (depth - 0.04, -1)] * b.chance(0.6):
@@ -62,39 +55,25 @@ def _table(b: Builder) -> None:
 
 
 def _bin(b: Builder) -> None:
-    depth, width, height, wall = (
-        b.between(0.25, 0.8),
-        b.between(0.25, 0.8),
-        b.between(0.1, 0.6),
-        b.between(0.005, 0.04),
-    )
+    depth, width = b.between(0.25, 0.8), b.between(0.25, 0.8)
+    height, wall = b.between(0.1, 0.6), b.between(0.005, 0.04)
     tilt = b.between(-0.7, 0) * b.chance(0.2)
     b.move((b.between(0.2, 0.45) + depth / 2, 0, b.between(-0.45, 0.3)), (0, tilt, b.between(-0.7, 0.7)))
     b.solid((0, 0, 0), (depth, width, wall))
     for side in -0.5, 0.5:
         b.solid((side * depth, 0, height / 2), (wall, width, height))
         b.solid((0, side * width, height / 2), (depth, wall, height))
+    room = (0.07 - depth / 2, depth / 2 - 0.07), (0.07 - width / 2, width / 2 - 0.07)
     for _ in range(4):
-        b.clutter(
-            (0.07 - depth / 2, depth / 2 - 0.07),
-            (0.07 - width / 2, width / 2 - 0.07),
-            0,
-            0.3,
-            b.chance(0.4),
-            0.9,
-        )
+        b.clutter(*room, 0, 0.3, b.chance(0.4), 0.9)
     if b.chance(0.4):
         b.move((depth / 2, 0, height), (0, b.between(-1.1, 0.3), 0))
         b.solid((0, 0, depth / 2), (wall, width, depth))  # An open lid.
 
 
 def _window(b: Builder) -> None:
-    width, height, frame, wall = (
-        b.between(0.25, 0.7),
-        b.between(0.22, 0.6),
-        b.between(0.03, 0.5),
-        b.between(0.01, 0.1),
-    )
+    width, height = b.between(0.25, 0.7), b.between(0.22, 0.6)
+    frame, wall = b.between(0.03, 0.5), b.between(0.01, 0.1)
     b.move((b.between(0.3, 0.6), 0, b.between(0.2, 0.8)), (0, b.between(-0.3, 0.3), b.between(-0.4, 0.4)))
     for side in -0.5, 0.5:
         b.solid((0, side * (width + frame), 0), (wall, frame, height + 2 * frame))
@@ -124,16 +103,7 @@ def _scatter(b: Builder) -> None:
         b.spot((-sides[0] / 2 - b.between(0.02, 0.1), 0, 0), AHEAD)
 
 
-_FURNITURE: tuple[Callable[[Builder], None], ...] = (
-    _shelf,
-    _shelf,
-    _shelf,
-    _table,
-    _table,
-    _bin,
-    _window,
-    _scatter,
-)
+_FURNITURE = _shelf, _shelf, _shelf, _table, _table, _bin, _window, _scatter
 
 
 def random_clutter(random: np.random.Generator, reach: float) -> list[Shape]:

@@ -115,9 +115,8 @@ class Site:
             return self.regions[int(random.integers(len(self.regions)))].spot(random)
         approach = random.normal(size=3)
         approach /= np.linalg.norm(approach)
-        return self.points[random.integers(len(self.points))] - random.uniform(
-            0.02, 0.15
-        ) * approach, approach
+        surface = self.points[random.integers(len(self.points))]
+        return surface - random.uniform(0.02, 0.15) * approach, approach
 
 
 def _turns(angles: Floats) -> Floats:

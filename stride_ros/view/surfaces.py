@@ -16,6 +16,7 @@ MAX_TRIANGLES = 4000
 
 _DIRECTIONS = sphere_hull(0.008)  # 78 of them
 _FINEST_GRID = 128
+_STRIDES = (_FINEST_GRID + 1) ** np.arange(3)
 
 
 def coarse_surface(hulls: Iterable[Floats]) -> Floats:
@@ -37,9 +38,7 @@ def shape_surface(shape: Cone | Mesh) -> Floats:
     vertices, triangles, cells = shape.vertices, shape.triangles, float(_FINEST_GRID)
     size = np.ptp(vertices, axis=0).max() or 1.0
     while len(triangles) > MAX_TRIANGLES:
-        grid = np.floor((vertices - vertices.min(axis=0)) * (cells / size)) @ (_FINEST_GRID + 1) ** np.arange(
-            3
-        )
+        grid = np.floor((vertices - vertices.min(axis=0)) * (cells / size)) @ _STRIDES
         _, first, cell = np.unique(grid, return_index=True, return_inverse=True)
         merged = first[cell][triangles]
         merged = merged[(merged != np.roll(merged, 1, axis=1)).all(axis=1)]

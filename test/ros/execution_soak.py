@@ -25,7 +25,7 @@ from std_srvs.srv import Trigger
 from stride_interfaces.action import PlanTrajectory
 
 from stride_ros import JointGoal, Request, Scene
-from stride_ros.nodes.robot_source import LATCHED
+from stride_ros.nodes.qos import LATCHED
 
 BLOCKED, FAILED = Code.MOTION_PLAN_INVALIDATED_BY_ENVIRONMENT_CHANGE, Code.CONTROL_FAILED
 INJECTED = "cartesian_reflex"

@@ -12,7 +12,7 @@ from visualization_msgs.msg import InteractiveMarkerFeedback as Feedback
 from visualization_msgs.msg import Marker, MarkerArray
 from visualization_msgs.srv import GetInteractiveMarkers
 
-from stride_ros.nodes.marker.shapes import write_pose
+from stride_ros.nodes.drawing import write_pose
 
 ROOT = Path(__file__).parents[2]
 MANAGER = yaml.safe_load((ROOT / "config/stride.rviz").read_text())["Visualization Manager"]

@@ -27,7 +27,7 @@ from tf2_msgs.msg import TFMessage
 
 from stride_ros import Box, Cylinder, JointGoal, Obstacle, Pose, Request, Scene
 from stride_ros.locations import DATA
-from stride_ros.nodes.robot_source import LATCHED
+from stride_ros.nodes.qos import LATCHED
 from stride_ros.scene.cloud_files import pcd_bytes
 from stride_ros.scene.scene_writer import to_json, write_scene
 from stride_ros.scene.shapes import moved

@@ -21,7 +21,7 @@ from tf2_msgs.msg import TFMessage
 from stride_ros import Box, Obstacle, Pose, Robot, Scene
 from stride_ros.collision.workcell import RobotState
 from stride_ros.nodes.messages import from_dict
-from stride_ros.nodes.robot_source import LATCHED
+from stride_ros.nodes.qos import LATCHED
 from stride_ros.scene.scene_writer import write_frame
 from stride_ros.sim.camera import DepthCamera, looking_at
 

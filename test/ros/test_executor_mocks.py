@@ -14,7 +14,7 @@ from std_msgs.msg import String
 
 from stride_ros import Box, Obstacle, Pose, Scene
 from stride_ros.nodes.cloud_link import CloudPublisher
-from stride_ros.nodes.robot_source import LATCHED
+from stride_ros.nodes.qos import LATCHED
 from stride_ros.nodes.scene_link import ScenePublisher
 
 

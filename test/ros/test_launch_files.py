@@ -27,7 +27,7 @@ from stride_ros import Pose
 from stride_ros.nodes import planner_node, sim_camera_node
 from stride_ros.nodes.canonicalizer import settings as canonicalizer_settings
 from stride_ros.nodes.executor import settings as executor_settings
-from stride_ros.nodes.robot_source import LATCHED
+from stride_ros.nodes.qos import LATCHED
 from stride_ros.nodes.sim_arm import node as sim_arm_node
 
 LAUNCH_ONE = """

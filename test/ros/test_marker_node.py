@@ -9,10 +9,11 @@ from ros_nodes import START_UP, Graph, needs
 needs("control_msgs", "moveit_msgs")
 
 from rviz_user import ROOT, Feedback, User, stand_in
+from sensor_msgs.msg import JointState
 from std_msgs.msg import String
 
 from stride_ros import Pose, Robot
-from stride_ros.nodes.marker.shapes import read_pose, write_pose
+from stride_ros.nodes.drawing import read_pose, write_pose
 
 DOWN = (1, 0, 0, 0)
 OVER_BIN, BEHIND = Pose((0.45, -0.4, 0.3), DOWN), Pose((-0.3, -0.4, 0.5), DOWN)
@@ -111,6 +112,19 @@ def test_senseless_feedback_is_survived(user):
     user.told("Ignored")
     user.choose("Execute", expect="no preview")
     assert [marker.pose.position.z for marker in user.pictures["Scene"] if marker.ns == "table"] == [-0.03]
+
+
+def test_a_joint_state_that_is_not_finite_is_survived(user):
+    graph, start = user.graph, await_rest(user)
+    states = graph.node.create_publisher(JointState, "joint_states", 10)
+    broken = JointState(name=["panda_joint1"], position=[float("nan")])
+    user.drag("goal", BEHIND)
+    timer = graph.node.create_timer(0.002, lambda: states.publish(broken))
+    graph.pause(0.5)
+    user.choose("Put goal at the arm")
+    graph.until(lambda: np.allclose(read_pose(user.handles()["goal"].pose).position, start, atol=1e-3))
+    graph.node.destroy_timer(timer)
+    graph.until(lambda: np.isfinite(user.joints["panda_joint1"]))
 
 
 @pytest.mark.parametrize("kind", ["box", "sphere", "cylinder"])

@@ -26,7 +26,7 @@ from std_srvs.srv import Trigger
 from stride_interfaces.action import Grip, PlanTrajectory
 from stride_interfaces.msg import Objective
 
-from stride_ros.nodes.robot_source import LATCHED
+from stride_ros.nodes.qos import LATCHED
 
 FAR_POST = mm.box(size=(0.06, 0.06, 0.5), at=(0.235, -0.197, 0.25))  # Under the hand at joint 1 = -0.7.
 

@@ -13,7 +13,7 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import String
 from stride_interfaces.action import PlanTrajectory
 
-from stride_ros.nodes.robot_source import LATCHED
+from stride_ros.nodes.qos import LATCHED
 
 sys.path.append(str(Path(__file__).parents[1]))
 from described_arms import published_urdf

@@ -25,7 +25,7 @@ from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
 from stride_ros.files.documents import read_yaml
 from stride_ros.locations import DATA
-from stride_ros.nodes.robot_source import LATCHED
+from stride_ros.nodes.qos import LATCHED
 from stride_ros.robot.robot import Robot
 
 SUCCEEDED, CANCELED, ABORTED = (

@@ -18,7 +18,7 @@ from visualization_msgs.msg import MarkerArray
 
 from stride_ros import TaskPlanner
 from stride_ros.locations import DATA
-from stride_ros.nodes.robot_source import LATCHED
+from stride_ros.nodes.qos import LATCHED
 
 Code, Common = PlanTask.Result, PlanTrajectory.Result
 LONG = "both cans in the drawer, and the drawer shut"

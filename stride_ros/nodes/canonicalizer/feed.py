@@ -14,7 +14,7 @@ from sensor_msgs.msg import PointCloud2
 
 from stride_ros.errors import InvalidInput
 from stride_ros.nodes.canonicalizer.placing import Placing, View
-from stride_ros.nodes.diagnostics import steady_timer
+from stride_ros.nodes.clocks import steady_timer
 
 _WAITING = 16  # Clouds: half a second of a usual camera's.
 _PATIENCE = 1.0  # [s] For the joints and tf to catch up with a cloud.

@@ -12,11 +12,10 @@ from tf2_msgs.msg import TFMessage
 
 from stride_ros.arrays import Floats
 from stride_ros.canonical.predictor import FrameEstimate, FramePredictor
-from stride_ros.nodes.clouds import header_at
+from stride_ros.nodes.clocks import header_at
 from stride_ros.nodes.diagnostics import OK, WARN
 from stride_ros.nodes.messages import from_dict
-from stride_ros.nodes.robot_source import LATCHED
-from stride_ros.trajectory.trajectory_message import NANOSECONDS
+from stride_ros.nodes.qos import LATCHED
 
 
 class Frames:
@@ -39,7 +38,7 @@ class Frames:
             DiagnosticStatus(level=level, name=self._name, message=estimate.status, values=figures)
         )
         if level == OK:
-            header = header_at(self._base_frame, round(stamp * NANOSECONDS))
+            header = header_at(stamp, self._base_frame)
             turn = [0, 0, sin(estimate.angle / 2), cos(estimate.angle / 2)]
             self._poses.publish(from_dict(PoseStamped, {"header": header, "pose": {"orientation": turn}}))
             transform = {"header": header, "child_frame_id": self._name, "transform": {"rotation": turn}}

@@ -19,6 +19,7 @@ from stride_ros.nodes.canonicalizer.feed import Feed
 from stride_ros.nodes.canonicalizer.frames import Frames
 from stride_ros.nodes.canonicalizer.placing import Placing, View
 from stride_ros.nodes.canonicalizer.settings import Settings
+from stride_ros.nodes.clocks import now_on
 from stride_ros.nodes.cloud_link import CloudPublisher
 from stride_ros.nodes.clouds import read_points
 from stride_ros.nodes.diagnostics import ERROR, OK, WARN, Health, publish_diagnostics
@@ -28,7 +29,6 @@ from stride_ros.nodes.running import run
 from stride_ros.nodes.scene_link import SceneCopy
 from stride_ros.perception.obstacle_map import ObstacleMap
 from stride_ros.scene.scene import Scene
-from stride_ros.trajectory.trajectory_message import NANOSECONDS
 
 _POLL = 0.01  # [s] While a cloud waits for its joints or its transform.
 _USUAL_AGE = 1.0  # [s] Without planner_node's own limit.
@@ -130,7 +130,7 @@ class CanonicalizerService:
         return response
 
     def _health(self) -> Health:
-        now, stamps, estimate = self._clock.now().nanoseconds / NANOSECONDS, self._map.stamps, self._estimate
+        now, stamps, estimate = now_on(self._clock), self._map.stamps, self._estimate
         figures: dict[str, object] = {"points": len(self._map.points), "map version": self._map.version}
         if estimate:
             figures |= {"frame": estimate.status, "angle": estimate.angle, "confidence": estimate.confidence}

@@ -12,13 +12,12 @@ from sensor_msgs.msg import JointState, PointCloud2
 from stride_ros.errors import InvalidInput, UnusableCloud
 from stride_ros.live.fingers import steadied
 from stride_ros.nodes.canonicalizer.settings import TF, Settings
-from stride_ros.nodes.clouds import nanoseconds_of
+from stride_ros.nodes.clocks import seconds_of
 from stride_ros.nodes.joint_states import JointStates
 from stride_ros.perception.history import JointHistory
 from stride_ros.perception.mounts import Mount
 from stride_ros.robot.robot import Robot
 from stride_ros.scene.pose import Pose
-from stride_ros.trajectory.trajectory_message import NANOSECONDS
 
 
 class View(NamedTuple):
@@ -52,7 +51,7 @@ class Placing:
 
     def place(self, camera: str, cloud: PointCloud2) -> View:
         """Raises `UnusableCloud` until the joints and tf have been heard up to the cloud's stamp."""
-        stamp = nanoseconds_of(cloud) / NANOSECONDS
+        stamp = seconds_of(cloud.header.stamp)
         joints = steadied(self._robot, self._history.at(stamp))
         mount = self._mounts.get(camera)
         pose = mount.at(self._robot, joints) if mount else self._look_up(cloud)

@@ -15,7 +15,7 @@ from rclpy.node import Node
 from rclpy.task import Future
 
 from stride_ros.execution.ports import Command
-from stride_ros.trajectory.trajectory_message import NANOSECONDS
+from stride_ros.nodes.clocks import now_on
 
 _REMEMBERED = 16  # goals; rclpy would keep one that is never answered for ever
 _ENDINGS = {
@@ -82,7 +82,7 @@ class Goals:
         if future.cancelled():
             return
         goal.handle, goal.heard = future.result(), time.monotonic()
-        goal.accepted, goal.accepted_at = goal.handle.accepted, self._clock.now().nanoseconds / NANOSECONDS
+        goal.accepted, goal.accepted_at = goal.handle.accepted, now_on(self._clock)
         if not goal.accepted:
             goal.report = "rejected the goal; is it active?"
             return

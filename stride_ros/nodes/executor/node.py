@@ -23,7 +23,8 @@ from stride_ros.execution.ports import Code, Outcome
 from stride_ros.execution.rails import derailment, riders_of
 from stride_ros.execution.run import Run
 from stride_ros.execution.supervisor import Supervisor, warm_up
-from stride_ros.nodes.diagnostics import ERROR, OK, WARN, Health, publish_diagnostics, steady_timer
+from stride_ros.nodes.clocks import seconds_of, steady_timer
+from stride_ros.nodes.diagnostics import ERROR, OK, WARN, Health, publish_diagnostics
 from stride_ros.nodes.executor.recorder import Recorder
 from stride_ros.nodes.executor.rig import RosRig
 from stride_ros.nodes.executor.settings import Settings
@@ -32,7 +33,6 @@ from stride_ros.nodes.robot_source import load_robot
 from stride_ros.nodes.running import run
 from stride_ros.tasks.task import Task
 from stride_ros.trajectory.retiming import Waypoints
-from stride_ros.trajectory.trajectory_message import NANOSECONDS
 
 _TICK = 0.01  # [s]
 _FEEDBACK = 0.05  # [s]
@@ -87,7 +87,7 @@ class ExecutorService:
     async def _run(self, handle: ServerGoalHandle) -> RunTrajectory.Result:
         def job() -> Run:
             message = handle.request.trajectory
-            times = [p.time_from_start.sec + p.time_from_start.nanosec / NANOSECONDS for p in message.points]
+            times = [seconds_of(point.time_from_start) for point in message.points]
             keys = "positions", "velocities", "accelerations"
             columns = ([getattr(point, key) for point in message.points] for key in keys)
             waypoints = Waypoints.ordered(self._robot.joint_names, message.joint_names, times, *columns)
@@ -192,13 +192,9 @@ class ExecutorService:
     def _health(self) -> Health:
         rig, job = self._rig, self._supervisor.job
         figures = {"max_speed": self._rules.max_speed, **self._codes}
-        lacks = (
-            x
-            for x in (rig.arm(), rig.others(), rig.scene(), rig.absence(gripper=False))
-            if isinstance(x, str)
-        )
-        if lack := next(filter(None, lacks), ""):
-            return Health(WARN, lack, figures)
+        for answer in rig.arm(), rig.others(), rig.scene(), rig.absence(gripper=False):
+            if isinstance(answer, str) and answer:
+                return Health(WARN, answer, figures)
         if not job and self._last.code in _FAULTS:
             return Health(ERROR, self._last.message, figures)
         return Health(OK, job.progress.stage if job else "ready", figures)

@@ -12,11 +12,11 @@ from moveit_msgs.msg import AttachedCollisionObject, CollisionObject
 from moveit_msgs.srv import ApplyPlanningScene
 from rclpy.node import Node
 from rclpy.task import Future
-from rclpy.time import Time
 from trajectory_msgs.msg import JointTrajectory
 
 from stride_ros.execution.ports import ArmState, Command
 from stride_ros.execution.run import present_cell
+from stride_ros.nodes.clocks import now_on, seconds_of, stamp_at
 from stride_ros.nodes.executor.goals import Goal, Goals
 from stride_ros.nodes.executor.settings import Settings
 from stride_ros.nodes.joint_states import JointStates
@@ -44,7 +44,7 @@ class RosRig:
         self._owner = node.create_client(ApplyPlanningScene, "apply_planning_scene")
 
     def now(self) -> float:
-        return float(self._node.get_clock().now().nanoseconds / NANOSECONDS)
+        return now_on(self._node.get_clock())
 
     def steady(self) -> float:
         return time.monotonic()
@@ -81,7 +81,7 @@ class RosRig:
         message = from_dict(JointTrajectory, trajectory.to_message())
         if stamp is not None:
             # A stamp of zero would mean "on receipt".
-            message.header.stamp = Time(nanoseconds=max(round(stamp * NANOSECONDS), 1)).to_msg()
+            message.header.stamp = stamp_at(max(round(stamp * NANOSECONDS), 1))
         return self._controller.send(FollowJointTrajectory.Goal(trajectory=message))
 
     def grip(self, width: float, force: float) -> Command:
@@ -112,10 +112,8 @@ class RosRig:
     def _pack(self, scene: Scene) -> None:
         """Pack a new scene on the thread that reads it, so that the one which brakes finds it cached."""
         others = self.others()
-        joints = dict.fromkeys(self._robot.joint_names, 0.0) | (
-            {} if isinstance(others, str) else dict(others)
-        )
-        present_cell(self._robot, scene, joints)
+        fingers = {} if isinstance(others, str) else others
+        present_cell(self._robot, scene, {**dict.fromkeys(self._robot.joint_names, 0.0), **fingers})
 
     def _apply(self, change: AttachedCollisionObject) -> Command:
         command, request = Command(time.monotonic()), ApplyPlanningScene.Request()
@@ -131,7 +129,7 @@ class RosRig:
 
     def _arm_feedback(self, command: Command, feedback: Any) -> None:
         desired = dict(zip(feedback.joint_names, feedback.desired.positions, strict=False))
-        stamp = Time.from_msg(feedback.header.stamp).nanoseconds / NANOSECONDS
+        stamp = seconds_of(feedback.header.stamp)
         if stamp and desired.keys() >= set(names := self._robot.joint_names):
             command.setpoint = stamp, np.array([desired[name] for name in names])
 

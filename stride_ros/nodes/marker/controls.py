@@ -7,11 +7,11 @@ from collections.abc import Callable, Mapping
 from visualization_msgs.msg import InteractiveMarkerFeedback as Feedback
 
 from stride_ros.collision.workcell import Workcell
+from stride_ros.nodes.drawing import read_pose
 from stride_ros.nodes.marker import handles
 from stride_ros.nodes.marker.board import Board
 from stride_ros.nodes.marker.handles import GOAL, OBSTACLE
 from stride_ros.nodes.marker.planner_link import PlannerLink
-from stride_ros.nodes.marker.shapes import read_pose
 from stride_ros.view.menus import Command, Entry, Menus
 from stride_ros.view.obstacles import KINDS, Movable, beside, movables, new_name
 from stride_ros.view.session import Session

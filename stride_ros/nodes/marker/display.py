@@ -5,17 +5,18 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 import numpy as np
-import pinocchio as pin
 from rclpy.node import Node
 from visualization_msgs.msg import Marker, MarkerArray
 
 from stride_ros.arrays import Floats
-from stride_ros.collision.workcell import Workcell
-from stride_ros.nodes.marker import shapes
-from stride_ros.nodes.marker.shapes import RED, WHITE, Colour
-from stride_ros.nodes.robot_source import LATCHED
+from stride_ros.collision.workcell import RobotState, Workcell
+from stride_ros.nodes import drawing
+from stride_ros.nodes.drawing import RED, WHITE, Colour
+from stride_ros.nodes.qos import LATCHED
+from stride_ros.plotting.traces import tool_trace
 from stride_ros.robot.robot import Robot
 from stride_ros.scene.pose import IDENTITY, Pose
+from stride_ros.scene.scene import Scene
 from stride_ros.view.ghost import Ghost
 from stride_ros.view.session import Preview, Status
 from stride_ros.view.surfaces import coarse_surface
@@ -24,6 +25,7 @@ _VALID, _INVALID, _PREVIEW = (0.2, 0.85, 0.35, 0.5), (*RED[:3], 0.6), (0.35, 0.6
 _OBSTACLE, _HELD, _TRACE = (0.8, 0.72, 0.58, 0.9), (0.85, 0.5, 0.95, 1.0), (1.0, 0.85, 0.1, 1.0)
 _STATUS_PLACE, _FLAW_PLACE = Pose((0.2, 0, 1.5)), Pose((0.2, 0, 1.34))
 _TRACE_POINTS = 60
+_NOTHING = Scene()
 
 
 class Layer:
@@ -52,7 +54,7 @@ class Display:
         mounts = robot.posture(robot.other_positions({})).mounts
         # Making points is slow, so each part keeps one marker, which is posed and coloured for each message.
         self._links = [
-            (link, IDENTITY, shapes.surface_marker(coarse_surface(geometry.hulls), WHITE))
+            (link, IDENTITY, drawing.surface_marker(coarse_surface(geometry.hulls), WHITE))
             for link, geometry in robot.geometry.items()
             if mounts[link][0]  # A fixed link would only flicker in the real one.
         ]
@@ -60,20 +62,20 @@ class Display:
         self._traced: tuple[Preview, Marker] | None = None
 
     def scene(self, cell: Workcell) -> None:
-        markers = [shapes.shape_marker(shape, _OBSTACLE) for shape in cell.shapes]
+        markers = [drawing.shape_marker(shape, _OBSTACLE) for shape in cell.shapes]
         for marker, name in zip(markers, cell.shape_names, strict=True):
             marker.ns = name
         self._held = []
         for item in cell.held:
             for shape in item.shapes:
-                self._held.append((item.link, shape.pose, shapes.shape_marker(shape, _HELD)))
-                markers.append(marker := shapes.shape_marker(shape, _HELD))
+                self._held.append((item.link, shape.pose, drawing.shape_marker(shape, _HELD)))
+                markers.append(marker := drawing.shape_marker(shape, _HELD))
                 marker.ns, marker.header.frame_id, marker.frame_locked = item.name, item.link, True
         self._scene.show(markers)
 
     def ghost(self, ghost: Ghost, others: tuple[float, ...]) -> None:
         q = np.array([ghost.joints[name] for name in self._robot.joint_names])
-        flaw = [shapes.text_marker(f"Goal: {ghost.flaw}", RED, _FLAW_PLACE)] if ghost.flaw else []
+        flaw = [drawing.text_marker(f"Goal: {ghost.flaw}", RED, _FLAW_PLACE)] if ghost.flaw else []
         self._goal.show([*self._arm(q, others, _INVALID if ghost.flaw else _VALID), *flaw])
 
     def preview(self, preview: Preview | None, others: tuple[float, ...], now: float) -> None:
@@ -88,19 +90,16 @@ class Display:
             self._preview.show([*self._arm(preview.positions(now), others, _PREVIEW), self._traced[1]])
 
     def status(self, status: Status) -> None:
-        self._status.show([shapes.text_marker(status.text, RED if status.failed else WHITE, _STATUS_PLACE)])
+        self._status.show([drawing.text_marker(status.text, RED if status.failed else WHITE, _STATUS_PLACE)])
 
     def _arm(self, q: Floats, others: tuple[float, ...], colour: Colour) -> list[Marker]:
-        markers = []
+        state, markers = RobotState(self._robot, tuple(q), others), []
         for link, within, marker in (*self._links, *self._held):
-            place = pin.SE3ToXYZQUAT(pin.SE3(self._robot.link_pose(link, q, others)))
-            marker.pose = shapes.write_pose(Pose(place[:3], place[3:]) * within)
-            marker.color = shapes.write_colour(colour)
+            marker.pose = drawing.write_pose(state.frame(_NOTHING, link) * within)
+            marker.color = drawing.write_colour(colour)
             markers.append(marker)
         return markers
 
     def _trace(self, preview: Preview, others: tuple[float, ...]) -> Marker:
-        robot, trajectory = self._robot, preview.trajectory
-        path = trajectory.sample(np.linspace(0, trajectory.duration, _TRACE_POINTS))
-        trace = np.array([robot.link_pose(robot.tool_link, q, others)[:3, 3] for q in path])
-        return shapes.marker(Marker.LINE_STRIP, (0.006, 0.0, 0.0), _TRACE, points=shapes.points(trace))
+        start = RobotState(self._robot, tuple(preview.trajectory.positions[0]), others)
+        return drawing.line_marker(tool_trace(start, preview.trajectory, _TRACE_POINTS), 0.006, _TRACE)

@@ -9,7 +9,7 @@ from visualization_msgs.msg import InteractiveMarker, Marker, MenuEntry
 from visualization_msgs.msg import InteractiveMarkerControl as Control
 from visualization_msgs.msg import InteractiveMarkerFeedback as Feedback
 
-from stride_ros.nodes.marker.shapes import RED, WHITE, marker, shape_marker, text_marker, write_pose
+from stride_ros.nodes.drawing import RED, WHITE, marker, shape_marker, text_marker, write_pose
 from stride_ros.scene.pose import Pose
 from stride_ros.view.menus import STOP_ID, Entry
 from stride_ros.view.obstacles import Movable

@@ -13,7 +13,8 @@ from visualization_msgs.msg import InteractiveMarkerFeedback as Feedback
 
 from stride_ros.collision.workcell import build_workcell
 from stride_ros.errors import PlanningError
-from stride_ros.nodes.diagnostics import OK, WARN, Health, publish_diagnostics, steady_timer
+from stride_ros.nodes.clocks import steady_timer
+from stride_ros.nodes.diagnostics import OK, WARN, Health, publish_diagnostics
 from stride_ros.nodes.joint_states import JointStates
 from stride_ros.nodes.marker import handles
 from stride_ros.nodes.marker.board import Board
@@ -57,6 +58,7 @@ class MarkerService:
         frame = self._robot.base_frame
         self._planner, self._display = Planner(self._robot, prior=None), Display(node, self._robot)
         self._states = JointStates(node, self._robot, settings.joint_state_topics, max_age=1.0)
+        self._joints: dict[str, float] = {}
         self._seen_scene = SeenScene(node, self._robot, self._arm, self._scene_changed)
         self._scenes = self._seen_scene.declared
         self._link = PlannerLink(node, frame, self._refused)
@@ -92,7 +94,9 @@ class MarkerService:
             self._display.preview(session.preview, self._others, time.monotonic())
 
     def _arm(self) -> dict[str, float]:
-        return {name: value for name, value in self._states.latest().items() if isfinite(value)}
+        """Each joint's last finite position."""
+        self._joints = self._joints | {name: q for name, q in self._states.latest().items() if isfinite(q)}
+        return self._joints
 
     def _scene_changed(self) -> None:
         if self._scenes.current is None:

@@ -12,7 +12,7 @@ from rclpy.task import Future
 from shape_msgs.msg import SolidPrimitive
 from stride_interfaces.action import PlanTrajectory
 
-from stride_ros.nodes.marker.shapes import write_pose
+from stride_ros.nodes.drawing import write_pose
 from stride_ros.nodes.messages import to_dict
 from stride_ros.scene.pose import IDENTITY, Pose
 from stride_ros.trajectory.trajectory import Trajectory

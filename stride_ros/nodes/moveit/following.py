@@ -14,10 +14,10 @@ from stride_ros.files.fields import Message
 from stride_ros.live.report import Part
 from stride_ros.live.scene import LiveScene
 from stride_ros.live.updates import LEADER
-from stride_ros.nodes.diagnostics import steady_timer
+from stride_ros.nodes.clocks import steady_timer
 from stride_ros.nodes.messages import from_dict, to_dict
-from stride_ros.nodes.moveit.scenes import DEPTH
 from stride_ros.nodes.planner.scene_owner import SceneOwner
+from stride_ros.nodes.qos import SCENE_UPDATES
 
 _PERIOD = 0.25  # [s]
 _SECOND_LOOK = 2.0  # [s] Until a new publisher has found this node, its diffs are lost without a trace.
@@ -41,7 +41,9 @@ class Follower:
         self._next_look, self._looks_left = inf, 0
         owner.set_gap(LEADER, self._unknown)
         owner.on_reload = self._reloaded
-        node.create_subscription(PlanningScene, self._topic, self._hear, DEPTH, callback_group=owner.side)
+        node.create_subscription(
+            PlanningScene, self._topic, self._hear, SCENE_UPDATES, callback_group=owner.side
+        )
         steady_timer(node, _PERIOD, self._watch, owner.side)
 
     def _reloaded(self, live: LiveScene) -> None:

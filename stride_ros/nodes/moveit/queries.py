@@ -27,6 +27,7 @@ from stride_ros.errors import (
 from stride_ros.files.fields import convert, header_frame
 from stride_ros.live.report import robot_state
 from stride_ros.live.verdicts import verdicts
+from stride_ros.nodes.clocks import seconds_of
 from stride_ros.nodes.messages import from_dict, to_dict
 from stride_ros.nodes.moveit.conversion import SOURCE, failure, group_tip, read_start, write_code
 from stride_ros.nodes.planner.jobs import Job, Jobs
@@ -38,7 +39,6 @@ from stride_ros.robot.robot import Robot
 from stride_ros.scene.scene import Scene
 from stride_ros.scene.scene_writer import write_pose
 from stride_ros.scene.shape_messages import read_pose
-from stride_ros.trajectory.trajectory_message import NANOSECONDS
 
 _USUAL_IK, _LONGEST_IK = 0.1, 5.0  # [s]
 
@@ -65,11 +65,8 @@ class Queries:
         situation, robot = self._at(job, call.robot_state), self._robot
         state, scene = RobotState.of(robot, situation.joints), situation.live.scene
         frame = header_frame(to_dict(call.header)) or robot.base_frame
-        header, into = (
-            {"frame_id": frame, "stamp": self._clock.now().to_msg()},
-            state.frame(scene, frame).inverse(),
-        )
-        poses = []
+        header = {"frame_id": frame, "stamp": self._clock.now().to_msg()}
+        into, poses = state.frame(scene, frame).inverse(), []
         for link in call.fk_link_names:
             if scene.locate(link)[0] not in robot.link_names:
                 raise UnknownName("link", link, robot.link_names)
@@ -83,10 +80,8 @@ class Queries:
             raise Unsupported("give one pose: the arm has one tip")
         tip = group_tip(robot, wanted.group_name)
         place = to_dict([*wanted.pose_stamped_vector, wanted.pose_stamped][0])
-        pose, link = (
-            convert(read_pose, place["pose"], "the pose"),
-            [*wanted.ik_link_names, wanted.ik_link_name][0],
-        )
+        pose = convert(read_pose, place["pose"], "the pose")
+        link = [*wanted.ik_link_names, wanted.ik_link_name][0]
         goal = PoseGoal(pose.position, pose.quat_xyzw, link or tip, header_frame(place["header"]))
         situation, constraints = self._at(job, wanted.robot_state), to_dict(wanted.constraints)
         scene = situation.scene if wanted.avoid_collisions else situation.live.scene
@@ -94,7 +89,7 @@ class Queries:
         seed = situation.joints | {
             item.joint_name: item.position for item in wanted.constraints.joint_constraints
         }
-        asked = wanted.timeout.sec + wanted.timeout.nanosec / NANOSECONDS
+        asked = seconds_of(wanted.timeout)
         timeout = min(asked, _LONGEST_IK) if asked > 0 else _USUAL_IK
         with planning.turn(job, _LONGEST_IK):
             try:

@@ -14,14 +14,12 @@ from std_srvs.srv import Empty
 from stride_ros.files.fields import Message
 from stride_ros.live.report import Part, report, report_change
 from stride_ros.live.updates import OCTOMAP
-from stride_ros.nodes.diagnostics import steady_timer
+from stride_ros.nodes.clocks import steady_timer
 from stride_ros.nodes.joint_states import JointStates
 from stride_ros.nodes.messages import from_dict, to_dict
 from stride_ros.nodes.planner.jobs import BURST
 from stride_ros.nodes.planner.scene_owner import SceneOwner
-
-DEPTH = 1024
-"""Of a scene topic's queue. An update that is dropped is an obstacle that is not known."""
+from stride_ros.nodes.qos import SCENE_UPDATES
 
 _MONITOR_PERIOD = 0.1  # [s]
 
@@ -53,14 +51,16 @@ class Scenes:
     def __init__(self, node: Node, owner: SceneOwner, states: JointStates) -> None:
         self._owner, self._states, side = owner, states, owner.side
         for topic, (kind, as_scene) in _TOPICS.items():
-            node.create_subscription(kind, topic, partial(self._hear, as_scene), DEPTH, callback_group=side)
+            node.create_subscription(
+                kind, topic, partial(self._hear, as_scene), SCENE_UPDATES, callback_group=side
+            )
         for kind, name, respond in (
             (GetPlanningScene, "get_planning_scene", self._get),
             (ApplyPlanningScene, "apply_planning_scene", self._apply),
             (Empty, "clear_octomap", self._clear_octomap),
         ):
             node.create_service(kind, name, respond, qos_profile=BURST, callback_group=side)
-        self._monitor = node.create_publisher(PlanningScene, "monitored_planning_scene", DEPTH)
+        self._monitor = node.create_publisher(PlanningScene, "monitored_planning_scene", SCENE_UPDATES)
         self._shown, self._watchers = (owner.latest[1], dict[str, float]()), 0
         steady_timer(node, _MONITOR_PERIOD, self._show, side)
 

@@ -8,9 +8,8 @@ from rclpy.node import Node
 from trajectory_msgs.msg import JointTrajectory
 from visualization_msgs.msg import Marker, MarkerArray
 
-from stride_ros.arrays import Floats
 from stride_ros.collision.workcell import RobotState
-from stride_ros.nodes.marker.shapes import Colour, marker, points, shape_marker, text_marker
+from stride_ros.nodes.drawing import line_marker, shape_marker, text_marker
 from stride_ros.nodes.planner.situation import Situation
 from stride_ros.planning.objectives.message import Wish
 from stride_ros.planning.request import Request
@@ -63,13 +62,15 @@ def _markers(
     """Each with its namespace, which RViz can hide."""
     start = RobotState.of(situation.live.robot, situation.joints)
     if not wish.objective and wish.best == 1:
-        yield from (("candidates", _line(tool_places(start, p), 0.002, _SAMPLE)) for p in result.candidates)
+        yield from (
+            ("candidates", line_marker(tool_places(start, p), 0.002, _SAMPLE)) for p in result.candidates
+        )
     else:
         for rank, motion in enumerate((result, *result.alternatives), 1):
             trace = tool_trace(start, motion.trajectory, 100)
             width, colour = (0.006, _BEST) if rank == 1 else (0.003, _NEXT)
             label = f"#{rank}" if motion.score is None else f"#{rank}: {motion.score:.3g}"
-            yield "best", _line(trace, width, colour)
+            yield "best", line_marker(trace, width, colour)
             yield "scores", text_marker(label, colour, Pose(trace[len(trace) // 2] + (0, 0, 0.03)))
     for number, (x, y, z) in enumerate(wish.marks.points, 1):
         yield "points", shape_marker(Sphere(_BEAD, Pose((x, y, z))), _POINT)
@@ -85,9 +86,5 @@ def _task_markers(situation: Situation, plan: TaskPlan) -> Iterator[tuple[str, M
     start = RobotState.of(situation.live.robot, situation.joints)
     for number, step in enumerate(plan.steps, 1):
         traces = [tool_trace(start, trajectory, 40) for trajectory in step.trajectories]
-        yield from ((f"step {number}", _line(trace, 0.003, _BEST)) for trace in traces)
+        yield from ((f"step {number}", line_marker(trace, 0.003, _BEST)) for trace in traces)
         yield f"step {number}", text_marker(f"{number} {step.text}", _BEST, Pose(traces[-1][-1]))
-
-
-def _line(places: Floats, width: float, colour: Colour) -> Marker:
-    return marker(Marker.LINE_STRIP, (width, 0.0, 0.0), colour, points=points(places))

@@ -21,8 +21,8 @@ from rclpy.task import Future
 from std_msgs.msg import String
 
 from stride_ros.errors import Cancelled, PlanningError
+from stride_ros.nodes.clocks import steady_timer
 from stride_ros.nodes.codes import error_code
-from stride_ros.nodes.diagnostics import steady_timer
 
 T = TypeVar("T")
 

@@ -2,23 +2,17 @@
 
 from __future__ import annotations
 
-from builtin_interfaces.msg import Duration, Time
 from control_msgs.action import FollowJointTrajectory, GripperCommand
 from control_msgs.msg import JointTrajectoryControllerState
 from trajectory_msgs.msg import JointTrajectoryPoint
 
 from stride_ros.arrays import Floats
-from stride_ros.nodes.sim_arm.states import header
+from stride_ros.nodes.clocks import header_at, seconds_of
 from stride_ros.sim.goals import Goal, Outcome
 from stride_ros.sim.gripper import Gripper
 from stride_ros.sim.simulator import Simulator
 from stride_ros.sim.tolerances import JointTolerance, Overrides
 from stride_ros.sim.waypoints import Point, Waypoints
-from stride_ros.trajectory.trajectory_message import NANOSECONDS
-
-
-def _seconds(time: Time | Duration) -> float:
-    return float(time.sec + time.nanosec / NANOSECONDS)
 
 
 def _point(positions: Floats, velocities: Floats, **more: list[float]) -> JointTrajectoryPoint:
@@ -34,15 +28,15 @@ class FollowAction:
     def begin(self, request: FollowJointTrajectory.Goal) -> Goal:
         trajectory = request.trajectory
         points = [
-            Point(_seconds(p.time_from_start), p.positions, p.velocities, p.accelerations, p.effort)
+            Point(seconds_of(p.time_from_start), p.positions, p.velocities, p.accelerations, p.effort)
             for p in trajectory.points
         ]
         path, goal = (
             [JointTolerance(entry.name, entry.position, entry.velocity) for entry in entries]
             for entries in (request.path_tolerance, request.goal_tolerance)
         )
-        overrides = Overrides(path, goal, _seconds(request.goal_time_tolerance))
-        stamp = _seconds(trajectory.header.stamp)
+        overrides = Overrides(path, goal, seconds_of(request.goal_time_tolerance))
+        stamp = seconds_of(trajectory.header.stamp)
         return self._sim.follow(Waypoints(trajectory.joint_names, points), stamp, overrides)
 
     def feedback(self, goal: Goal) -> FollowJointTrajectory.Feedback | None:
@@ -64,7 +58,7 @@ class FollowAction:
     def state(self) -> JointTrajectoryControllerState:
         sim, arm, wanted = self._sim, self._sim.arm, self._sim.controller.reference
         return JointTrajectoryControllerState(
-            header=header(sim.time),
+            header=header_at(sim.time),
             joint_names=sim.robot.joint_names,
             reference=_point(wanted.position, wanted.velocity, accelerations=wanted.acceleration.tolist()),
             feedback=_point(arm.position, arm.velocity),

@@ -8,8 +8,8 @@ from rclpy.node import Node
 from std_msgs.msg import String
 from tf2_msgs.msg import TFMessage
 
-from stride_ros.nodes.robot_source import LATCHED
-from stride_ros.nodes.sim_arm.states import header
+from stride_ros.nodes.clocks import header_at
+from stride_ros.nodes.qos import LATCHED
 from stride_ros.sim.description import Description
 
 
@@ -35,18 +35,15 @@ class Frames:
         transforms = []
         for joint, pose in self._description.placements(np.array(positions), fixed):
             item = TransformStamped(child_frame_id=joint.child)
-            item.header.frame_id, shift, turn = (
-                joint.parent,
-                item.transform.translation,
-                item.transform.rotation,
-            )
+            item.header.frame_id = joint.parent
+            shift, turn = item.transform.translation, item.transform.rotation
             shift.x, shift.y, shift.z, turn.x, turn.y, turn.z, turn.w = pose
             transforms.append(item)
         return TFMessage(transforms=transforms)
 
 
 def _stamped(message: TFMessage, time: float) -> TFMessage:
-    stamp = header(time).stamp
+    stamp = header_at(time).stamp
     for item in message.transforms:
         item.header.stamp = stamp
     return message

@@ -15,9 +15,10 @@ from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
 from stride_ros.files import values
-from stride_ros.nodes.diagnostics import ERROR, OK, WARN, Health, publish_diagnostics, steady_timer
+from stride_ros.nodes.clocks import now_on, steady_timer
+from stride_ros.nodes.diagnostics import ERROR, OK, WARN, Health, publish_diagnostics
 from stride_ros.nodes.parameters import declare, on_changes, parameter
-from stride_ros.nodes.robot_source import LATCHED
+from stride_ros.nodes.qos import LATCHED
 from stride_ros.nodes.running import run
 from stride_ros.nodes.sim_arm.actions import FollowAction, GripAction
 from stride_ros.nodes.sim_arm.frames import Frames
@@ -62,7 +63,7 @@ class SimArmService:
         self._log, self._clock = node.get_logger(), node.get_clock()
         if (robot := Robot.load(settings.robot)).name != settings.robot:
             raise values.wrong("robot", "panda or fr3", settings.robot)
-        self._sim = sim = Simulator(robot, settings.start_positions, settings.distro, self._now())
+        self._sim = sim = Simulator(robot, settings.start_positions, settings.distro, now_on(self._clock))
         if settings.task_file:
             sim.props = Props(Task.load(settings.task_file), robot)
             node.create_service(Trigger, "franka/objects", partial(_tell_places, sim.props))
@@ -94,13 +95,10 @@ class SimArmService:
     def busy(self) -> bool:
         return not self._sim.resting
 
-    def _now(self) -> float:
-        return float(self._clock.now().nanoseconds / NANOSECONDS)
-
     def _catch_up(self) -> None:
         """Bring the simulator to the present, tell what came of that, and tick slowly if it rests."""
         sim = self._sim
-        sim.advance(self._now())
+        sim.advance(now_on(self._clock))
         if (name := sim.reflex.name if sim.reflex else "") != self._told:
             self._told = name
             self._reflexes.publish(String(data=name))

@@ -2,20 +2,13 @@
 
 from __future__ import annotations
 
-from builtin_interfaces.msg import Time
 from rclpy.node import Node
 from sensor_msgs.msg import JointState
-from std_msgs.msg import Header
 
+from stride_ros.nodes.clocks import header_at
 from stride_ros.sim.simulator import Simulator
-from stride_ros.trajectory.trajectory_message import NANOSECONDS
 
 _DEPTH = 10
-
-
-def header(seconds: float) -> Header:
-    sec, nanosec = divmod(round(seconds * NANOSECONDS), NANOSECONDS)
-    return Header(stamp=Time(sec=sec, nanosec=nanosec))
 
 
 class States:
@@ -50,5 +43,5 @@ class States:
         position, velocity, effort = (row[part] for row in self._rows)
         names = self._names if malformed else self._names[part]
         return JointState(
-            header=header(self._sim.time), name=names, position=position, velocity=velocity, effort=effort
+            header=header_at(self._sim.time), name=names, position=position, velocity=velocity, effort=effort
         )

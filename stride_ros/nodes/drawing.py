@@ -48,12 +48,16 @@ def marker(
     )
 
 
-def points(array: Floats) -> list[Point]:
+def _points(array: Floats) -> list[Point]:
     return [Point(x=x, y=y, z=z) for x, y, z in array.reshape(-1, 3).tolist()]
 
 
 def surface_marker(triangles: Floats, colour: Colour, pose: Pose = IDENTITY) -> Marker:
-    return marker(Marker.TRIANGLE_LIST, (1.0, 1.0, 1.0), colour, pose, points=points(triangles))
+    return marker(Marker.TRIANGLE_LIST, (1.0, 1.0, 1.0), colour, pose, points=_points(triangles))
+
+
+def line_marker(places: Floats, width: float, colour: Colour) -> Marker:
+    return marker(Marker.LINE_STRIP, (width, 0.0, 0.0), colour, points=_points(places))
 
 
 def shape_marker(shape: Shape, colour: Colour) -> Marker:
