@@ -121,7 +121,9 @@ def test_a_joint_state_that_is_not_finite_is_survived(user):
     user.drag("goal", BEHIND)
     timer = graph.node.create_timer(0.002, lambda: states.publish(broken))
     graph.pause(0.5)
-    user.choose("Put goal at the arm")
+    for _ in range(3):  # The simulator's sound states come in between.
+        user.choose("Put goal at the arm")
+        user.choose("Execute", expect="no preview")
     graph.until(lambda: np.allclose(read_pose(user.handles()["goal"].pose).position, start, atol=1e-3))
     graph.node.destroy_timer(timer)
     graph.until(lambda: np.isfinite(user.joints["panda_joint1"]))
