@@ -57,6 +57,7 @@ def test_a_ply_may_mix_triangles_and_quads_among_other_properties(tmp_path):
         ("text.ply", b"\n3 1 3 0", b"\n3 1 3 0\n3 1 3 0", "more data"),
         ("text.ply", b"face 12", b"face 4000000000", "cut short"),
         ("box.dae", b"<p>", b"<p>0.5 ", "whole numbers"),
+        pytest.param("box.dae", b"</node>", b"<node>" * 256 + b"</node>" * 257, "256 levels", id="deep"),
         ("text.ply", b"-0.25000000", b"nan", "not finite"),
         ("box.glb", b'"mode":4', b'"mode":6', "uncompressed triangles"),
     ],

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Sequence
+from itertools import accumulate
 from pathlib import Path
 
 import coal
@@ -19,6 +20,8 @@ MAX_BYTES = 256 * 2**20
 
 _TEXT_STL = re.compile(rb"\W*solid[^\0]*?facet\s+normal")
 _BAD_INDICES = re.compile(rb"<(p|vcount)>[\s\d-]*[^\s\d<-]")
+_NODE = re.compile(rb"<(/?)node\b[^<>]*(?<!/)>")
+_DEEPEST_NODE = 256
 _UNIT = re.compile(rb"""<unit\s[^<>]*?\bmeter\s*=\s*["']([^"'<>]*)""")
 _PACKING = re.compile(rb'"(\w+_(mesh(opt)?_compression|quantization)"|sparse"\s*:|mode"\s*:\s*6)')
 _UNREADABLE = "not a mesh that can be read: it is damaged, cut short or of another format"
@@ -56,9 +59,12 @@ def read_mesh(path: Path, scale: Sequence[float] = (1.0, 1.0, 1.0)) -> tuple[Flo
         elif suffix in (".glb", ".gltf"):
             vertices, triangles = _gltf(path, data)
         elif suffix in (".stl", ".obj", ".dae"):
-            _require_whole(data, suffix)
-            if suffix == ".dae" and all(abs(factor) == 1 for factor in scale):
-                _require_metres(data)
+            if suffix == ".stl":
+                _check_stl(data)
+            elif suffix == ".dae":
+                _check_collada(data)
+                if all(abs(factor) == 1 for factor in scale):
+                    _require_metres(data)
             vertices, triangles = _assimp(path)
         else:
             raise InvalidInput("a mesh's name must end in .stl, .obj, .dae, .ply, .glb or .gltf")
@@ -69,12 +75,18 @@ def read_mesh(path: Path, scale: Sequence[float] = (1.0, 1.0, 1.0)) -> tuple[Flo
     return convert(read, data, path)
 
 
-def _require_whole(data: bytes, suffix: str) -> None:
-    """Assimp would return the first part of the one, and never return from the other."""
-    if suffix == ".stl" and _TEXT_STL.match(data) and b"endsolid" not in data[data.rfind(b"endfacet") :]:
+def _check_stl(data: bytes) -> None:
+    """Assimp would return the first part of a text file."""
+    if _TEXT_STL.match(data) and b"endsolid" not in data[data.rfind(b"endfacet") :]:
         raise InvalidInput("is cut short: it does not end with endsolid")
-    if suffix == ".dae" and (fault := _BAD_INDICES.search(data)):
+
+
+def _check_collada(data: bytes) -> None:
+    """Assimp would never return from the one fault, and crash on the other."""
+    if fault := _BAD_INDICES.search(data):
         raise InvalidInput(f"a <{fault[1].decode()}> holds something other than whole numbers")
+    if max(accumulate(-1 if closes else 1 for closes in _NODE.findall(data)), default=0) > _DEEPEST_NODE:
+        raise InvalidInput(f"its nodes nest deeper than the limit of {_DEEPEST_NODE} levels")
 
 
 def _require_metres(collada: bytes) -> None:
