@@ -148,6 +148,13 @@ def test_placing_takes_the_best_free_spot_and_keeps_its_lines():
     assert np.ptp(tool[-30:, :2], axis=0).max() < 0.002
 
 
+def test_the_best_place_may_fit_only_one_turn_of_the_hand():
+    slot = Scene([Obstacle("slot", [Box((0.3, 0.02, 0.2), Pose((0.5, y, 0.1))) for y in (0.235, 0.365)])])
+    region = PoseGoal((0.5, 0, 0.08), (1, 0, 0, 0), "", "", (0.15, 0.4, 0), (0, 0, np.pi))
+    reward = Peaks([(0.5, -0.2, 0.08), (0.5, 0.3, 0.08)], (0.7, 1), (0.2, 0.06))
+    assert plan(Request(READY, region, timeout=120), slot, objective=Place(reward)).score > 0.95
+
+
 def test_the_objective_chooses_among_goals():
     request = Request(RIGHT, [JointGoal(READY), JointGoal(LEFT)], timeout=120)
     assert plan(request).goal_index == 0

@@ -9,6 +9,7 @@ from stride_ros.collision.space import Space
 from stride_ros.collision.spheres import clearances
 from stride_ros.planning.costs import BOUND_MARGIN
 from stride_ros.planning.ends import End, Ends
+from stride_ros.planning.pose_goals import PoseTarget
 from stride_ros.planning.tree.scoring import Scorer
 from stride_ros.trajectory.splines import PINNED, progress
 
@@ -74,14 +75,25 @@ class Destinations:
         shakes = (reach >= 1) * (np.arange(_PLACES) % 2) if wide else reach * self._random.random(_PLACES)
         seeds = goal + _SHAKE * shakes[:, None] * self._random.normal(size=(_PLACES, len(goal)))
         found = np.vstack([goal, region.slide(self._joints, seeds, places)])
-        rooms = clearances(self._space, found, _ROOM)
-        found = found[rooms >= min(rooms[0] - _SLACK, _ROOM)]
-        for q in found[self._ranking(path, found)[:_TRIES]]:
+        rooms, order = clearances(self._space, found, _ROOM), self._ranking(path, found)
+        least = min(rooms[0] - _SLACK, _ROOM)
+        ranked = found[order][rooms[order] >= least]
+        if wide and reach >= 1 and rooms[order[0]] < least:
+            ranked = np.vstack([self._roomiest(region, found[order[0]]), ranked])
+        for q in ranked[:_TRIES]:
             if abs(q - goal).max() < _SAME:
                 break
             if region.is_met(q) and (better := self._ends.admit(q, end.index)) and self._scorer.suits(better):
                 return better
         return end
+
+    def _roomiest(self, region: PoseTarget, cramped: Floats) -> Floats:
+        """The best place may be beside an obstacle, where few postures fit. One of them, or none."""
+        seeds = cramped + _SHAKE * self._random.normal(size=(_PLACES // 2, len(cramped)))
+        found = region.slide(self._joints, seeds, np.tile(region.place(cramped), (len(seeds), 1)))
+        rooms = clearances(self._space, found, _ROOM)
+        roomiest: Floats = found[rooms >= rooms.max(initial=_SLACK)][:1]
+        return roomiest
 
     def _ranking(self, path: Floats, goals: Floats) -> Ints:
         if not self._guided:
