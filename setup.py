@@ -41,10 +41,10 @@ setup(
     entry_points={
         "console_scripts": [
             "stride = stride_ros.cli.main:main",
-            "planner_node = stride_ros.nodes.planner_node:main",
+            "planner_node = stride_ros.nodes.planner.node:main",
             "executor_node = stride_ros.nodes.executor.node:main",
             "canonicalizer_node = stride_ros.nodes.canonicalizer.node:main",
-            "sim_camera_node = stride_ros.nodes.sim_camera_node:main",
+            "sim_camera_node = stride_ros.nodes.sim_camera:main",
             "marker_node = stride_ros.nodes.marker.node:main",
             "sim_arm_node = stride_ros.nodes.sim_arm.node:main",
         ]

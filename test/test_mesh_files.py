@@ -99,3 +99,11 @@ def test_a_file_past_the_limit_is_refused(tmp_path):
         file.truncate(MAX_BYTES + 1)
     with pytest.raises(MalformedFile, match="256 MiB"):
         read_mesh(tmp_path / "big.stl")
+
+
+def test_a_binary_stl_keeps_each_triangle_and_shares_their_corners(tmp_path):
+    ball = trimesh.creation.icosphere(3)
+    ball.export(tmp_path / "ball.stl")
+    vertices, triangles = read_mesh(tmp_path / "ball.stl")
+    assert np.array_equal(vertices[triangles], ball.triangles.astype(np.float32))
+    assert len(vertices) == len(ball.vertices)

@@ -12,7 +12,7 @@ import yaml
 
 from stride_ros.bench.measure import Run, measure
 from stride_ros.errors import InvalidInput, PlanningError
-from stride_ros.files.atomic import write_atomically
+from stride_ros.files.atomic import made_folder, write_atomically
 from stride_ros.files.documents import read_bytes, read_yaml
 from stride_ros.files.fields import Message
 from stride_ros.planning.planner import Planner
@@ -93,10 +93,7 @@ def _as_cloud(robot: Robot, problem: Problem, count: int, seed: int) -> Callable
 
 def _make_folders(save: Path, problems: Sequence[Problem], pose_goals: bool) -> None:
     for family, source in {problem.family: problem.scene.parent for problem in problems}.items():
-        try:
-            (save / family).mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise InvalidInput(f"{save / family}: cannot be made: {error.strerror}") from None
+        made_folder(save / family)
         if pose_goals and source.samefile(save / family):
             raise InvalidInput(f"{save}: saving pose goals there would replace the suite's own requests")
 

@@ -11,10 +11,11 @@ from typing import NamedTuple
 import numpy as np
 
 from stride_ros.arrays import Floats, Records
-from stride_ros.robot import geometry
 from stride_ros.robot.geometry import LinkGeometry
+from stride_ros.robot.hulls import box_hull, cone_hull, cylinder_hull, sphere_hull
 from stride_ros.robot.kinematics import joint_table
 from stride_ros.robot.robot import Robot
+from stride_ros.robot.spheres import fit_spheres
 from stride_ros.scene.contacts import ContactRules
 from stride_ros.scene.objects import HeldObject
 from stride_ros.scene.shapes import Box, Cone, Cylinder, Mesh, Shape, Sphere
@@ -141,7 +142,7 @@ def _held_geometry(shapes: tuple[Shape, ...]) -> tuple[LinkGeometry, Floats]:
         own = fitted(shape)
         spheres = np.hstack([own[:, :3] @ pose[:3, :3].T + pose[:3, 3], own[:, 3:]])
     else:
-        spheres = geometry.fit_spheres(hulls)
+        spheres = fit_spheres(hulls)
     return LinkGeometry(tuple(hulls), spheres), np.array(centres).T @ np.array(centres) / len(shapes)
 
 
@@ -152,20 +153,20 @@ def fitted(shape: Shape) -> Floats:
 
 @lru_cache(maxsize=64)
 def _fitted(hulls: tuple[bytes, ...]) -> Floats:
-    return geometry.fit_spheres([np.frombuffer(hull).reshape(-1, 3) for hull in hulls])
+    return fit_spheres([np.frombuffer(hull).reshape(-1, 3) for hull in hulls])
 
 
 def shape_hulls(shape: Shape) -> Sequence[Floats]:
     """Convex parts that enclose any shape but a plane, in its own frame."""
     match shape:
         case Box():
-            return [geometry.box_hull(shape.size)]
+            return [box_hull(shape.size)]
         case Sphere():
-            return [geometry.sphere_hull(shape.radius)]
+            return [sphere_hull(shape.radius)]
         case Cylinder():
-            return [geometry.cylinder_hull(shape.radius, shape.height)]
+            return [cylinder_hull(shape.radius, shape.height)]
         case Cone():
-            return [geometry.cone_hull(shape.radius, shape.height)]
+            return [cone_hull(shape.radius, shape.height)]
     assert isinstance(shape, Mesh)
     return shape.convex_parts
 

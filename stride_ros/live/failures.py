@@ -12,8 +12,7 @@ from pathlib import Path
 from threading import Lock
 
 from stride_ros.canonical.predictor import FrameEstimate
-from stride_ros.errors import InvalidInput
-from stride_ros.files.atomic import write_atomically
+from stride_ros.files.atomic import made_folder, write_atomically
 from stride_ros.planning.objectives.message import PLAIN, Wish
 from stride_ros.planning.planner import Planner
 from stride_ros.planning.request import Request
@@ -36,11 +35,7 @@ class FailureFolder:
 
     def __init__(self, path: str, planner: Planner, robot: str | Description, prior: str) -> None:
         self._planner, self._robot, self._prior = planner, robot, prior
-        self._path, self._lock = Path(path).expanduser().resolve(), Lock()
-        try:
-            self._path.mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise InvalidInput(f"the folder {path} cannot be made: {error.strerror}") from None
+        self._path, self._lock = made_folder(Path(path).expanduser().resolve()), Lock()
 
     def save(
         self,

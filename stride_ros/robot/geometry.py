@@ -1,21 +1,8 @@
-"""A link's collision model, and the functions that make one from any shape."""
+"""A link's collision model."""
 
 from dataclasses import dataclass
 
 from stride_ros.arrays import Floats
-from stride_ros.robot.decomposition import convex_parts
-from stride_ros.robot.hulls import box_hull, cone_hull, cylinder_hull, sphere_hull
-from stride_ros.robot.spheres import fit_spheres
-
-__all__ = [
-    "LinkGeometry",
-    "box_hull",
-    "cone_hull",
-    "convex_parts",
-    "cylinder_hull",
-    "fit_spheres",
-    "sphere_hull",
-]
 
 
 @dataclass(frozen=True, eq=False)

@@ -18,6 +18,8 @@ from stride_ros.files.values import array, number
 
 MAX_BYTES = 256 * 2**20
 
+_FACET = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("colour", "<u2")])
+_SCATTER = np.array([0x9E3779B97F4A7C15, 0xC2B2AE3D27D4EB4F, 0x165667B19E3779F9], np.uint64)
 _TEXT_STL = re.compile(rb"\W*solid[^\0]*?facet\s+normal")
 _BAD_INDICES = re.compile(rb"<(p|vcount)>[\s\d-]*[^\s\d<-]")
 _NODE = re.compile(rb"<(/?)node\b[^<>]*(?<!/)>")
@@ -58,6 +60,8 @@ def read_mesh(path: Path, scale: Sequence[float] = (1.0, 1.0, 1.0)) -> tuple[Flo
             vertices, triangles = read_ply(data)
         elif suffix in (".glb", ".gltf"):
             vertices, triangles = _gltf(path, data)
+        elif suffix == ".stl" and len(data) == 84 + _FACET.itemsize * int.from_bytes(data[80:84], "little"):
+            vertices, triangles = _binary_stl(data)
         elif suffix in (".stl", ".obj", ".dae"):
             if suffix == ".stl":
                 _check_stl(data)
@@ -73,6 +77,17 @@ def read_mesh(path: Path, scale: Sequence[float] = (1.0, 1.0, 1.0)) -> tuple[Flo
         return array(vertices * scale, "vertices"), triangles[:, ::-1] if np.prod(scale) < 0 else triangles
 
     return convert(read, data, path)
+
+
+def _binary_stl(data: bytes) -> tuple[Floats, Ints]:
+    """Scans come in this form, and coal spends seconds on a tree that is not needed."""
+    corners = np.frombuffer(data, _FACET, offset=84)["corners"].reshape(-1, 3)
+    order = (corners.view(np.uint32) @ _SCATTER).argsort()  # Equal corners come together.
+    corners, new = corners.take(order, axis=0), np.ones(len(order), bool)
+    new[1:] = (corners[1:] != corners[:-1]).any(axis=1)
+    numbers = np.empty_like(order)
+    numbers[order] = new.cumsum() - 1
+    return corners[new], numbers.reshape(-1, 3)
 
 
 def _check_stl(data: bytes) -> None:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import os
-import re
 from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
@@ -22,9 +21,6 @@ from stride_ros.tasks.words import Wishes
 MOST_LINES, MOST_STEPS, MOST_CHARACTERS = 10_000, 100, 20_000
 
 _LINE = Layout("demonstration", "version start steps note")
-_SURROGATES = re.compile(
-    r"\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}", re.IGNORECASE
-)  # JSON's, but not YAML's
 
 
 class Demonstration(NamedTuple):
@@ -72,7 +68,7 @@ def _parsed(line: str, place: str) -> Any:
     """By the YAML reader, which takes JSON, refuses repeated keys, and forgives missing quotes."""
     if len(line) > MOST_CHARACTERS:
         raise MalformedFile(f"{place}: is longer than the limit of {MOST_CHARACTERS:,} characters")
-    text = _SURROGATES.sub(lambda pair: json.loads(f'"{pair[0]}"'), line.strip().removesuffix(","))
+    text = line.strip().removesuffix(",")
     if not (text.startswith("{") and "}" in text):
         raise MalformedFile(f'{place}: must be one whole {{"start": ..., "steps": [...]}}, on one line')
     try:

@@ -24,9 +24,10 @@ from stride_interfaces.action import PlanTrajectory
 from tf2_msgs.msg import TFMessage
 
 from stride_ros import Pose
-from stride_ros.nodes import planner_node, sim_camera_node
+from stride_ros.nodes import sim_camera as sim_camera_node
 from stride_ros.nodes.canonicalizer import settings as canonicalizer_settings
 from stride_ros.nodes.executor import settings as executor_settings
+from stride_ros.nodes.planner import node as planner_node
 from stride_ros.nodes.qos import LATCHED
 from stride_ros.nodes.sim_arm import node as sim_arm_node
 

@@ -1,1 +1,1 @@
-"""The parts of `planner_node` that need no moveit_msgs."""
+"""`planner_node`. What needs moveit_msgs is in `nodes.moveit`."""
