@@ -44,13 +44,20 @@ def demonstration(level: str, seed: int) -> tuple[Ints, Ints]:
 
 
 def planning(model: Model, rng: Generator, count: int, temperature: float) -> Policy:
-    """Take the first actions of the best of `count` plans. Nothing is pinned: the model chooses its goals."""
+    """Take the first actions of the best of `count` plans. Nothing is pinned: the model chooses its goals.
+
+    Where an episode has been before, the best plan has led in a circle, so the least likely is taken.
+    """
     early = (np.arange(HORIZON) == 0)[:, None] & (np.arange(NETWORK.streams[0]) == Actions.done)
+    visited: set[tuple[Any, bytes]] = set()
 
     def policy(episodes: Sequence[Any]) -> Ints:
-        contexts = trimmed(np.array([context(episode) for episode in episodes]))
-        plans = model.sample(contexts, rng, count, banned={0: early}, steps=_PASSES, temperature=temperature)
-        return plans[:, 0, :_TAKEN, 0]
+        seen = np.array([context(episode) for episode in episodes])
+        places = [(episode, row.tobytes()) for episode, row in zip(episodes, seen, strict=True)]
+        ranks = [-1 if place in visited else 0 for place in places]
+        visited.update(places)
+        plans = model.sample(trimmed(seen), rng, count, None, {0: early}, _PASSES, temperature=temperature)
+        return plans[range(len(plans)), ranks, :_TAKEN, 0]
 
     return policy
 
