@@ -81,6 +81,14 @@ def test_a_wrong_picture_name_is_refused_before_planning(capsys, out, plot):
     assert not list(Path().iterdir())
 
 
+@pytest.mark.parametrize("out", ["scene2.yaml", "./scene{rank}.yaml"])
+def test_an_input_is_never_written_over(capsys, out):
+    Path("scene2.yaml").write_bytes(before := Path(SHELF[0]).read_bytes())
+    code, _, error = stride(capsys, "plan", "scene2.yaml", SHELF[1], "--best=2", "--out", out)
+    assert code == 2 and "names an input" in error
+    assert [path.read_bytes() for path in Path().iterdir()] == [before]
+
+
 def test_a_picture_that_cannot_be_written_keeps_the_trajectory(capsys):
     code, _, error = stride(capsys, "plan", *SHELF, "--out=t.json", "--plot=nowhere/t.svg")
     assert code == 1 and "nowhere/t.svg: cannot be written" in error

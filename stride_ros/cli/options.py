@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from stride_ros.files.documents import FilePath
 from stride_ros.planning.planner import Planner
 from stride_ros.planning.warm_up import EXTRAS
 
@@ -17,6 +18,8 @@ SeedOption = Annotated[int, typer.Option(min=0, help="The same seed gives the sa
 FallbackOption = Annotated[bool, typer.Option(help="Search when the prior's samples fail.")]
 ClearanceOption = Annotated[float, typer.Option(metavar="METRES", help="The gap to keep.")]
 
+DEMONSTRATIONS, MODELS = ".jsonl", ".safetensors"
+
 _PICTURES = ".png", ".jpg", ".jpeg", ".pdf", ".svg"
 
 
@@ -24,6 +27,20 @@ def picture(path: str | None) -> str | None:
     if path is not None and Path(path).suffix.lower() not in _PICTURES:
         raise typer.BadParameter(f"{path!r} must end in one of {', '.join(_PICTURES)}")
     return path
+
+
+def protect_inputs(
+    outputs: Sequence[FilePath | None],
+    inputs: Sequence[FilePath | None],
+    suffixes: Sequence[str] = (DEMONSTRATIONS, MODELS),
+) -> None:
+    """Refuse to write a file twice, over what the command reads, or over any with one of the suffixes."""
+    written, read = ([Path(path).resolve() for path in paths if path] for paths in (outputs, inputs))
+    if len(set(written)) < len(written):
+        raise typer.BadParameter("--out and --plot name the same file")
+    for path in written:
+        if path.is_file() and (path in read or path.suffix.lower() in suffixes):
+            raise typer.BadParameter(f"{path.name} names an input, which would be lost; write elsewhere")
 
 
 def make_planner(

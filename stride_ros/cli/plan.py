@@ -2,7 +2,6 @@
 
 import sys
 from dataclasses import replace
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -17,6 +16,7 @@ from stride_ros.cli.options import (
     SeedOption,
     make_planner,
     picture,
+    protect_inputs,
 )
 from stride_ros.collision.workcell import RobotState
 from stride_ros.errors import InvalidInput
@@ -70,18 +70,19 @@ def plan(
     clearance: ClearanceOption = CLEARANCE,
 ) -> None:
     """Plan one motion and print a summary."""
-    if out and plot and Path(out).resolve() == Path(plot).resolve():
-        raise typer.BadParameter("--out and --plot name the same file")
     surroundings, wanted = _with_clouds(Scene.load(scene), cloud or [], cloud_radius), Request.load(request)
     wish = objectives.read_wish(via, visit, place, avoid, objective, parameter, best)
+    outs = (
+        [*dict.fromkeys(out.replace("{rank}", str(n + 1)) for n in range(wish.best))]
+        if out is not None
+        else []
+    )
+    protect_inputs([*outs, plot], [scene, request, robot, prior, *(cloud or ()), *(objective or ())])
     needs = {"holding": surroundings.held or wanted.held, "objectives": wish.objective or wish.best > 1}
     planner = make_planner(robot, prior, fallback, clearance, [name for name in needs if needs[name]])
     frame = None if frame_angle is None else FrameEstimate(frame_angle, 1.0, "found", 0.0)
     result = planner.plan(surroundings, wanted, seed, objective=wish.objective, best=wish.best, frame=frame)
-    files: dict[str, Result] = {}
-    if out is not None:
-        for rank, motion in enumerate((result, *result.alternatives), 1):
-            files.setdefault(out.replace("{rank}", str(rank)), motion)
+    files = dict(zip(outs, (result, *result.alternatives), strict=False))
     for path, motion in files.items():
         motion.trajectory.save(path)
     log = sys.stderr if out == "/dev/stdout" else sys.stdout

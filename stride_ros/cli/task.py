@@ -1,8 +1,6 @@
 """`stride task`: the steps to a goal, with their trajectories."""
 
 import sys
-from collections.abc import Sequence
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -14,8 +12,8 @@ from stride_ros.cli.options import (
     SeedOption,
     make_planner,
     picture,
+    protect_inputs,
 )
-from stride_ros.files.documents import FilePath
 from stride_ros.scene.scene import Scene
 from stride_ros.tasks.goals import TaskGoal
 from stride_ros.tasks.plan import TaskPlan
@@ -23,8 +21,6 @@ from stride_ros.tasks.planner import TIMEOUT, TaskPlanner
 from stride_ros.tasks.proposals import TaskModel
 from stride_ros.tasks.task import Task
 from stride_ros.trajectory.certify import CLEARANCE
-
-DEMONSTRATIONS = ".jsonl"
 
 
 def task(
@@ -57,11 +53,8 @@ def task(
     """Plan the steps to a goal and print them."""
     if start and scene:
         raise typer.BadParameter("give --start or --scene, not both")
-    if out and plot and Path(out).resolve() == Path(plot).resolve():
-        raise typer.BadParameter("--out and --plot each need a file of their own")
     job, text = Task.load(task_file), " ".join(goal)
-    for path in filter(None, (out, plot)):
-        protect_inputs(Path(path), job, [scene, model, robot, prior], (DEMONSTRATIONS, ".safetensors"))
+    protect_inputs([out, plot], [job.path, job.scene_path, scene, model, robot, prior])
     TaskGoal(job, text)  # A slip of the keys is reported before the planner has loaded.
     now = job.arranged(start) if start else Scene.load(scene) if scene else None
     proposer = None if model == "none" else TaskModel.load(job, None if model == "own" else model)
@@ -80,13 +73,6 @@ def task(
 
         write_figure(plot, task_figure(motions.robot, job, plan))
         print(f"picture     {plot}", file=log)
-
-
-def protect_inputs(out: Path, job: Task, inputs: Sequence[FilePath | None], suffixes: Sequence[str]) -> None:
-    """Refuse to write over what this command reads, or over any file with one of the suffixes."""
-    read = [Path(path).resolve() for path in (job.path, job.scene_path, *inputs) if path]
-    if out.is_file() and (out.resolve() in read or out.resolve().suffix.lower() in suffixes):
-        raise typer.BadParameter(f"{out} names an input, which would be lost; write to another file")
 
 
 def _summary(plan: TaskPlan, clearance: float) -> str:

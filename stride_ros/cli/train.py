@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from stride_ros.cli.task import DEMONSTRATIONS, protect_inputs
+from stride_ros.cli.options import DEMONSTRATIONS, protect_inputs
 from stride_ros.errors import InvalidInput, MalformedFile, PlanningError, Unsupported
 from stride_ros.files.atomic import made_folder
 from stride_ros.robot.robot import Robot
@@ -82,10 +82,8 @@ def train(
         raise typer.BadParameter("--minutes must be a number above 0")
     if out.is_dir() or not out.parent.is_dir():
         raise InvalidInput(f"{out}: cannot be written: it must be a file in a folder that exists")
-    if out.resolve() in [path.resolve() for path in (workcell, regions, *(demonstrations or ())) if path]:
-        raise typer.BadParameter("--out names an input")
-    if task:
-        protect_inputs(out, task, (), [DEMONSTRATIONS])
+    inputs = [workcell, regions, task.scene_path if task else None, *(demonstrations or ()), *(robot or ())]
+    protect_inputs([out], inputs, [DEMONSTRATIONS])
     scene = _workcell(workcell) if workcell and not task else None
     if not find_spec("torch"):
         raise Unsupported("training needs torch: pip install torch")
