@@ -70,6 +70,7 @@ def evaluate(knots: Floats, control: Floats, times: Floats) -> Floats:
     return values
 
 
+@cache
 def path_knots(count: int) -> Floats:
     return np.pad(np.linspace(0, 1, count - 2), 3, mode="edge")
 

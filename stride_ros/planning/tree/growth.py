@@ -69,7 +69,8 @@ class Growth:
             self._leaves.append(Leaf(path, end, score, plain.duration / self._guidance.pace, True))
             self._sprout(path, slack)
             for number in range(self._tree.rounds):
-                self._harvest.pick_early(self._leaves)
+                if not number or self._clock.is_late:
+                    self._harvest.pick_early(self._leaves)
                 if self._clock.is_late:
                     break
                 self._branch(number, slack)
