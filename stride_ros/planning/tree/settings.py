@@ -27,8 +27,8 @@ class Tree:
     parents: int = 8
     children: int = 6
     rounds: int = 3
-    steps: int = 20
-    strength: float = 20.0
+    steps: int = 15
+    strength: float = 35.0
     repulsion: float = 0.25
 
     def __post_init__(self) -> None:
