@@ -81,6 +81,11 @@ def test_the_score_is_that_of_the_returned_trajectory():
     assert list(result.score_times[[0, -1]]) == [0, result.trajectory.duration]
 
 
+def test_an_unrefined_detour_does_not_win_by_a_hair():
+    results = [planner().plan(SCENE, PATIENT, seed, objective=lambda m: -distance(m)) for seed in range(7)]
+    assert np.median([result.trajectory.duration for result in results]) < 1.35
+
+
 def test_the_narrow_high_peak_beats_the_wide_one():
     def score(motions):
         wide = 0.5 * np.exp(-(distance(motions, (0.6, 0, 0.5)) ** 2) / 0.2)

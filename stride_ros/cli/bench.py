@@ -1,5 +1,7 @@
 """`stride bench`: run a suite and print its figures."""
 
+import atexit
+import gc
 import json
 import sys
 from contextlib import redirect_stdout
@@ -76,6 +78,7 @@ def mbm(
         return
     from stride_ros.bench import comparison
 
+    atexit.unregister(gc.freeze)  # roboplan would report its frozen objects as leaks.
     runs, both = comparison.run(planner, problems, seed, save)
     report = summarise(runs) | {"side_by_side": both}
     print(json.dumps(report, indent=2) if as_json else f"{table(report)}\n\n{comparison.table(both)}")

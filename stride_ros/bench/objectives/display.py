@@ -48,7 +48,7 @@ def sweep_figure(report: dict[str, Any]) -> Figure:
                 axes.errorbar(strengths, value, bars, color=colour, marker="o", elinewidth=0.7, label=name)
                 axes.grid(alpha=0.3)
         column[0].set(title=task.replace("_", " "), ylim=(0, 102), xscale="log")
-        column[1].set(xlabel="guidance strength [s/rad]")
+        column[1].set(xlabel="strength [s/rad]")
     panels[0, 0].set_ylabel("success [%]")
     panels[1, 0].set_ylabel("mean motion [s]")
     panels[0, 0].legend(frameon=False, loc="lower right")

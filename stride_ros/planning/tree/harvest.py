@@ -22,6 +22,7 @@ _MOST_FAILURES = 4  # for each motion that is wanted
 _SPOILT = 0.02  # of what a leaf gained: if refinement loses more, another leaf may do better
 _TREMBLE = 0.003  # rad: what a shift this small does to the score is a tie
 _CLEAR_WIN = 20  # ties, by which a higher score outweighs any promise
+_HAIR = 5  # ties
 _FALLEN = 0.2  # of what a leaf gained: if timing loses more, the leaf lay on a cliff's edge
 _INLAND, _PROBES = 0.015, 64  # rad: the size of the bends that find the way back from that edge
 
@@ -51,6 +52,7 @@ class Harvest:
     def gather(self, leaves: Sequence[Leaf], count: int) -> None:
         """Refine and certify leaves, the most promising first, until `count` distinct ones are through."""
         taken, patience = list[Fruit](), _MOST_FAILURES * count
+        early = self._fruits[1:]
         for leaf in by_promise(leaves):
             if len(taken) == count or patience <= -_MOST_FAILURES * count:
                 break
@@ -78,6 +80,11 @@ class Harvest:
         if top.score > self._measure_tie() + _CLEAR_WIN * self._tie:
             self._as_it_stands(top)
             self._measure_tie()
+        if taken:  # An early pick is unrefined, and may take half as long again to win by a hair.
+            score, seconds = max((fruit.score, fruit.trajectory.duration) for fruit in taken)
+            for fruit in set(early).difference(taken):
+                if 0 < fruit.score - score < _HAIR * self._tie and fruit.trajectory.duration > seconds:
+                    self._fruits.remove(fruit)
 
     def best(self, count: int) -> list[Fruit]:
         return best_distinct(self._fruits, self._tie, count)
