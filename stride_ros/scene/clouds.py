@@ -116,9 +116,9 @@ def _splash(points: Floats, cell: float, squares: Floats) -> None:
         upward = (lane_numbers() + (k - z)) * (lane_numbers() + (k - z))
         for i in range(max(0, int(x) - _SPLASH + 1), min(rows, int(x) + _SPLASH + 1)):
             for j in range(max(0, int(y) - _SPLASH + 1), min(columns, int(y) + _SPLASH + 1)):
-                store(
-                    smaller(upward + ((i - x) ** 2 + (j - y) ** 2), load(squares, i, j, k)), squares, i, j, k
-                )
+                # A plain minimum compiles to a masked store, which is slow on AMD's AVX2 processors.
+                old = load(squares, i, j, k)
+                store(old + smaller(upward + ((i - x) ** 2 + (j - y) ** 2) - old, 0.0), squares, i, j, k)
 
 
 @kernel
