@@ -60,9 +60,14 @@ def interrupt_a_motion(graph, prefix, interrupt):
     assert graph.latest(PointCloud2, f"{prefix}obstacle_cloud", LATCHED).width
     with graph.listening(JointState, f"{prefix}franka/joint_states") as states:
         goal = {"joint_names": ["panda_joint1"], "joint_positions": [-2.7], "velocity_scale": 0.3}
-        handle = graph.begin(PlanTrajectory, f"{prefix}plan_trajectory", execute=True, **goal)
-        result = handle.get_result_async()
-        graph.until(lambda: result.done() or (states and states[-1].velocity[0] < -0.4))
+        for _ in range(10):  # Until the nodes have all found each other, a goal is refused.
+            handle = graph.begin(PlanTrajectory, f"{prefix}plan_trajectory", execute=True, **goal)
+            result = handle.get_result_async()
+            graph.until(lambda result=result: result.done() or (states and states[-1].velocity[0] < -0.4))
+            if not result.done():
+                break
+            graph.pause(0.5)
+        assert not result.done(), result.result().result.message
         interrupt()
         outcome = graph.wait(result).result
         assert outcome.code == outcome.PREEMPTED, outcome.message
