@@ -170,3 +170,8 @@ class Rig:
                 self._answer(command, (fields | {"width": self.sim.gripper.width}).copy)
             elif self._ticks % 50 == 0 and self.feedback and arm.active and arm.run and arm.run.goal is goal:
                 self._answer(command, {"setpoint": (self.sim.time, arm.reference.position)}.copy)
+
+
+def move(goal=None, duration=5.0, start=READY):
+    ends, rest = np.array([start, turned(1.5) if goal is None else goal]), np.zeros((2, 7))
+    return Waypoints(ROBOTS["panda"].joint_names, np.array([0, duration]), ends, rest, rest)
