@@ -179,10 +179,10 @@ class Attempts:
         return self._sampler(self.refiner(end))
 
     def sampler_from(self, end: End, start: Floats) -> Sampler | None:
-        """For paths that begin elsewhere."""
-        return self._sampler(Refiner(self._cell, start, end.q, self._clock, self._clearance))
+        """For paths that begin elsewhere. It is used once, so it is not kept."""
+        return self._sampler(Refiner(self._cell, start, end.q, self._clock, self._clearance), keep=False)
 
-    def _sampler(self, refiner: Refiner) -> Sampler | None:
+    def _sampler(self, refiner: Refiner, keep: bool = True) -> Sampler | None:
         if not self.prior:
             return None
         self._clock.enter("sampling")
@@ -194,4 +194,4 @@ class Attempts:
             self._samplers[refiner] = Sampler(
                 self.prior, space, refiner.start, refiner.goal, refiner.end_room, self._frame_angle
             )
-        return self._samplers[refiner]
+        return self._samplers[refiner] if keep else self._samplers.pop(refiner)
