@@ -30,9 +30,9 @@ def derailment(task: Task, cell: Workcell, trajectory: Trajectory) -> str:
         if drawer := task.drawers.get(item.name):
             path = trajectory.sample(np.linspace(0, trajectory.duration, _SAMPLES))
             poses = np.array([cell.link_pose(item.link, q) for q in path]) @ item.shapes[0].pose.matrix()
-            offsets, travel = poses[:, :3, 3] - drawer.shut, np.array(drawer.travel)
-            shares = (offsets @ travel / (travel @ travel)).clip(0, 1)
-            strays = np.linalg.norm(offsets - shares[:, None] * travel, axis=1)
+            offsets = poses[:, :3, 3] - drawer.shut
+            shares = drawer.share(offsets).clip(0, 1)
+            strays = np.linalg.norm(offsets - shares[:, None] * drawer.travel, axis=1)
             if strays.max() > strays[0] + _PLAY or abs(poses - poses[0])[:, :3, :3].max() > _TWIST:
                 return f"this would force {item.name} off its line; open the gripper first"
     return ""

@@ -62,13 +62,15 @@ def read_mesh(path: Path, scale: Sequence[float] = (1.0, 1.0, 1.0)) -> tuple[Flo
             vertices, triangles = _gltf(path, data)
         elif suffix == ".stl" and len(data) == 84 + _FACET.itemsize * int.from_bytes(data[80:84], "little"):
             vertices, triangles = _binary_stl(data)
-        elif suffix in (".stl", ".obj", ".dae"):
-            if suffix == ".stl":
-                _check_stl(data)
-            elif suffix == ".dae":
-                _check_collada(data)
-                if all(abs(factor) == 1 for factor in scale):
-                    _require_metres(data)
+        elif suffix == ".stl":
+            _check_stl(data)
+            vertices, triangles = _assimp(path)
+        elif suffix == ".dae":
+            _check_collada(data)
+            if all(abs(factor) == 1 for factor in scale):
+                _require_metres(data)
+            vertices, triangles = _assimp(path)
+        elif suffix == ".obj":
             vertices, triangles = _assimp(path)
         else:
             raise InvalidInput("a mesh's name must end in .stl, .obj, .dae, .ply, .glb or .gltf")

@@ -182,6 +182,11 @@ class Robot:
         """Where every link and its mass ride on the chain, with `other_joints` at these positions."""
         return _cached_posture(self._chain, others)
 
+    def hand_links(self) -> list[str]:
+        """The links that move with the tool, fingers included."""
+        mounts = self.posture(self.other_positions({})).mounts
+        return [link for link, (frame, _) in mounts.items() if frame == mounts[self.tool_link][0]]
+
     def link_pose(self, link: str, q: Floats, others: tuple[float, ...]) -> Floats:
         """The link's (4, 4) pose in the base frame, with the planned joints at `q` (dof,)."""
         return self._chain.link_pose(link, q, self.posture(others))

@@ -74,8 +74,8 @@ class Props:
         """Take the drawer along, as far as its line and its ends allow. Return whether it is still held."""
         drawer = self._task.drawers[self._held]
         travel, pull = np.array(drawer.travel), np.subtract(self._pose(q).position, self._tool.position)
-        share = drawer.offset(self._shapes[drawer.name]) @ travel / (travel @ travel)
-        shift = travel * (0.0 if stuck else np.clip(share + pull @ travel / (travel @ travel), 0, 1) - share)
+        share = drawer.share(drawer.offset(self._shapes[drawer.name]))
+        shift = travel * (0.0 if stuck else np.clip(share + drawer.share(pull), 0, 1) - share)
         if abs(shift).max() > _NUDGE:
             self._move([drawer.name, *self._riders], Pose(shift))
             self._tool, pull = Pose(shift) * self._tool, pull - shift

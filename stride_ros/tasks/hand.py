@@ -34,12 +34,7 @@ class Hand:
         self.opening = self.widest - SPARE
         if not self.widest:
             raise Unsupported(f"{robot.name} has no fingers that slide")
-        mounts = robot.posture(self._resting).mounts
-        self.links = [
-            link
-            for link in mounts
-            if link in robot.geometry and mounts[link][0] == mounts[robot.tool_link][0]
-        ]
+        self.links = [link for link in robot.hand_links() if link in robot.geometry]
 
     def fingers(self, gap: float) -> dict[str, float]:
         """The fingers' joints at this opening."""

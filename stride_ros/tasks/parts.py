@@ -112,10 +112,14 @@ class Drawer:
         """How far these shapes of it are from where they are when it is shut."""
         return np.asarray(np.subtract(shapes[0].pose.position, self.shut))
 
+    def share(self, shifts: Floats) -> Floats:
+        """How much of its travel each of (..., 3) displacements covers."""
+        travel = np.array(self.travel)
+        return np.asarray(shifts @ travel / (travel @ travel))
+
     def way_to(self, shapes: Sequence[Shape], end: str) -> Floats:
         """The displacement along its line that leaves it open or shut."""
-        travel = np.array(self.travel)
-        return np.asarray(travel * ((end == OPEN) - self.offset(shapes) @ travel / (travel @ travel)))
+        return np.asarray(np.array(self.travel) * ((end == OPEN) - self.share(self.offset(shapes))))
 
     def state(self, shapes: Sequence[Shape]) -> str:
         if (off := float(np.linalg.norm(self.offset(shapes) + self.way_to(shapes, SHUT)))) > NEAR:

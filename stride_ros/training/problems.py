@@ -100,6 +100,4 @@ def _parcel(robot: Robot, number: int) -> HeldObject:
 
 def in_hand(robot: Robot, shape: Shape) -> HeldObject:
     """A shape in the tool's frame, which may touch the links that move with the tool."""
-    mounts = robot.posture(robot.other_positions({})).mounts
-    hand = [link for link, (frame, _) in mounts.items() if frame == mounts[robot.tool_link][0]]
-    return HeldObject("parcel", robot.tool_link, shape, hand)
+    return HeldObject("parcel", robot.tool_link, shape, robot.hand_links())

@@ -14,7 +14,7 @@ from stride_ros.arrays import Floats, Ints
 from stride_ros.bench.babyai.episodes import demonstration, planning, play, wandering
 from stride_ros.bench.babyai.levels import TASKS
 from stride_ros.bench.babyai.tokens import NETWORK, trimmed
-from stride_ros.bench.intervals import share, share_gained
+from stride_ros.bench.intervals import share, share_gained, written
 from stride_ros.bench.report import aligned
 from stride_ros.errors import UnknownName
 from stride_ros.tasks.flow import Model, Variant
@@ -90,9 +90,6 @@ def _figures(lengths: dict[str, Floats], limit: int) -> dict[str, Any]:
 
 
 def table(report: dict[str, Any]) -> str:
-    def cell(interval: list[float] | None, form: str) -> str:
-        return form.format(*(100 * number for number in interval)) if interval else "-"
-
     lines = []
     for name, task in report["tasks"].items():
         limits = task["limits"].values()
@@ -102,8 +99,8 @@ def table(report: dict[str, Any]) -> str:
         for method in (*_METHODS, "random"):
             rows.append([method, f"{100 * task['paper'][method]:.1f}" if method in task["paper"] else "-"])
             for limit in limits:
-                rows[-1].append(cell(limit["success"][method], "{:.1f} ({:.0f}-{:.0f})"))
-                rows[-1].append(cell(limit["mask_gain"].get(method), "{:+.1f} ({:+.0f}, {:+.0f})"))
+                rows[-1].append(written(limit["success"][method], 100, "{:.1f} ({:.0f}-{:.0f})"))
+                rows[-1].append(written(limit["mask_gain"].get(method), 100, "{:+.1f} ({:+.0f}, {:+.0f})"))
         lines += [*aligned(rows), ""]
     summary = "Success [%] in {episodes} episodes, from {demonstrations} demonstrations, with 95% intervals."
     lines += (
