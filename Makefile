@@ -27,7 +27,7 @@ test: colcon kernels
 		.venv/bin/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 kernels: .venv/test.stamp
-	.venv/bin/python test/compile_kernels.py
+	.venv/bin/python test/scripts/compile_kernels.py
 
 lint: .venv/test.stamp
 	.venv/bin/ruff check .

@@ -9,7 +9,7 @@ import tempfile
 from contextlib import ExitStack, redirect_stdout
 from pathlib import Path
 
-sys.path += [str(Path(__file__).parents[1] / folder) for folder in ("test", "test/ros")]
+sys.path += [str(Path(__file__).parents[1] / folder) for folder in ("test/helpers",)]
 
 from ros_harness import Code, connected  # isort: skip
 import moveit_messages as mm
@@ -24,11 +24,11 @@ from stride_ros import JointGoal
 from stride_ros.bench.breadth import suite
 from stride_ros.bench.breadth.cases import CAMERA, TASK_FILE, chosen
 from stride_ros.bench.breadth.interfaces import command, library, timed
+from stride_ros.formats.request.request_writer import write_request
+from stride_ros.formats.scene.scene_writer import write_scene
 from stride_ros.nodes.clouds import write_points
 from stride_ros.nodes.messages import from_dict
-from stride_ros.planning.request_writer import write_request
 from stride_ros.plotting.figure import write_figure
-from stride_ros.scene.scene_writer import write_scene
 
 
 class Ros(ExitStack):

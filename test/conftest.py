@@ -9,7 +9,7 @@ LONG = {"test_bench_spheres", "test_workcell_training"}
 
 def pytest_collection_modifyitems(items):
     """Long files go first, so that no worker is left to finish one alone."""
-    items.sort(key=lambda item: item.path.parent.name != "ros" and item.path.stem not in LONG)
+    items.sort(key=lambda item: item.path.parent.name != "nodes" and item.path.stem not in LONG)
 
 
 def pytest_addoption(parser):

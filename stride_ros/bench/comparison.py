@@ -15,7 +15,7 @@ from stride_ros.bench.measure import Run
 from stride_ros.bench.report import aligned, cells
 from stride_ros.collision.workcell import Workcell
 from stride_ros.errors import GoalOutOfBounds, InvalidInput, StartOutOfBounds, Unsupported
-from stride_ros.files.atomic import made_folder
+from stride_ros.formats.files.atomic import made_folder
 from stride_ros.planning.goals import JointGoal
 from stride_ros.planning.planner import Planner
 from stride_ros.planning.request import Request

@@ -12,9 +12,9 @@ import yaml
 
 from stride_ros.bench.measure import Run, measure
 from stride_ros.errors import InvalidInput, PlanningError
-from stride_ros.files.atomic import made_folder, write_atomically
-from stride_ros.files.documents import read_bytes, read_yaml
-from stride_ros.files.fields import Message
+from stride_ros.formats.files.atomic import made_folder, write_atomically
+from stride_ros.formats.files.documents import read_bytes, read_yaml
+from stride_ros.formats.files.fields import Message
 from stride_ros.planning.planner import Planner
 from stride_ros.planning.request import JointGoal, Request
 from stride_ros.planning.states import named_joints, start_cell

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from time import perf_counter
 
 from stride_ros.errors import PlanningError
-from stride_ros.files.fields import Message
+from stride_ros.formats.files.fields import Message
 from stride_ros.planning.planner import Planner
 from stride_ros.planning.request import Request
 from stride_ros.planning.result import Result

@@ -14,7 +14,7 @@ from stride_ros.canonical.harmonics import SHAPE, Complexes, best_angles
 from stride_ros.canonical.registration import MOST_SURFELS, build_model, distances, register
 from stride_ros.canonical.thinning import LAYER, thinned
 from stride_ros.errors import MalformedFile
-from stride_ros.files.tensors import Tensors
+from stride_ros.formats.files.tensors import Tensors
 from stride_ros.scene.surfaces import REACH
 
 Status = Literal["found", "symmetric", "unrecognised"]

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from stride_ros.arrays import Floats
 from stride_ros.errors import InvalidInput
-from stride_ros.files.values import wrong
+from stride_ros.formats.files.values import wrong
 from stride_ros.scene.surfaces import REACH
 from stride_ros.simd.jit import kernel
 

@@ -23,7 +23,7 @@ from stride_ros.cli.options import (
     picture,
 )
 from stride_ros.errors import Unsupported
-from stride_ros.files.atomic import made_folder, write_atomically
+from stride_ros.formats.files.atomic import made_folder, write_atomically
 from stride_ros.planning.planner import Planner
 from stride_ros.scene.shapes import MOST_POINTS
 from stride_ros.tasks.planner import SAMPLES

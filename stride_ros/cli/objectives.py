@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from stride_ros.files.documents import parse_yaml
+from stride_ros.formats.files.documents import parse_yaml
 from stride_ros.planning.objectives import installed
 from stride_ros.planning.objectives.message import Wish
 from stride_ros.planning.tree.settings import MOST_RESULTS

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from stride_ros.files.documents import FilePath
+from stride_ros.formats.files.documents import FilePath
 from stride_ros.planning.planner import Planner
 from stride_ros.planning.warm_up import EXTRAS
 

@@ -20,11 +20,11 @@ from stride_ros.cli.options import (
 )
 from stride_ros.collision.workcell import RobotState
 from stride_ros.errors import InvalidInput
+from stride_ros.formats.scene.cloud_files import read_cloud
 from stride_ros.planning.request import Request
 from stride_ros.planning.result import Result
 from stride_ros.planning.states import start_joints
 from stride_ros.plotting.traces import describe_misses
-from stride_ros.scene.cloud_files import read_cloud
 from stride_ros.scene.scene import CLOUD_NAME, Obstacle, Scene
 from stride_ros.scene.shapes import Cloud
 from stride_ros.trajectory.certify import CLEARANCE

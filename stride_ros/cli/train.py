@@ -11,7 +11,7 @@ import typer
 
 from stride_ros.cli.options import DEMONSTRATIONS, protect_inputs
 from stride_ros.errors import InvalidInput, MalformedFile, PlanningError, Unsupported
-from stride_ros.files.atomic import made_folder
+from stride_ros.formats.files.atomic import made_folder
 from stride_ros.robot.robot import Robot
 from stride_ros.scene.scene import Scene
 from stride_ros.tasks.demonstrations import load_demonstrations

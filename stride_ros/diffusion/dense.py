@@ -12,7 +12,7 @@ import numpy as np
 
 from stride_ros.arrays import Floats, Ints
 from stride_ros.diffusion.schedule import noised, separated
-from stride_ros.files.tensors import Tensors
+from stride_ros.formats.files.tensors import Tensors
 from stride_ros.simd.frames import sin_cos
 from stride_ros.simd.jit import inline, inner, kernel
 from stride_ros.simd.lanes import WIDTH, Lanes, lane, larger, load, spread, store

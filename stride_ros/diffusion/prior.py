@@ -15,8 +15,8 @@ from stride_ros.diffusion.headings import HEADINGS
 from stride_ros.diffusion.network import Network
 from stride_ros.diffusion.torus import sine_modes
 from stride_ros.errors import InvalidInput, MalformedFile, UnknownName
-from stride_ros.files.documents import FilePath
-from stride_ros.files.tensors import Tensors, check_layers, load_tensors, save_tensors
+from stride_ros.formats.files.documents import FilePath
+from stride_ros.formats.files.tensors import Tensors, check_layers, load_tensors, save_tensors
 from stride_ros.locations import DATA
 from stride_ros.robot.robot import Robot
 from stride_ros.trajectory.splines import PINNED

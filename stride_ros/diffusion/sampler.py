@@ -16,7 +16,7 @@ from stride_ros.diffusion.dense import denoise, encode
 from stride_ros.diffusion.headings import headings
 from stride_ros.diffusion.prior import Prior
 from stride_ros.diffusion.torus import exponential, is_reversed, logarithm
-from stride_ros.files import values
+from stride_ros.formats.files import values
 from stride_ros.trajectory.splines import straight_path
 
 _MOST = 64

@@ -12,7 +12,7 @@ from stride_ros.collision.workcell import build_workcell
 from stride_ros.errors import InvalidInput, UnknownName
 from stride_ros.execution.job import PATIENCE, Job, Steps
 from stride_ros.execution.ports import Code, Command, Outcome, Refusal, Rig
-from stride_ros.files import values
+from stride_ros.formats.files import values
 from stride_ros.robot.robot import Robot
 from stride_ros.scene.objects import HeldObject
 from stride_ros.scene.scene import CLOUD_NAME, Scene

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from stride_ros.arrays import Records
 from stride_ros.errors import InvalidInput
-from stride_ros.files import values
+from stride_ros.formats.files import values
 from stride_ros.trajectory.certify import CLEARANCE
 
 CAUTIOUS = 0.25

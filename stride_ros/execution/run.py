@@ -16,11 +16,11 @@ from stride_ros.execution.motion import prepare
 from stride_ros.execution.ports import Code, Outcome, Refusal, Rig
 from stride_ros.execution.rules import Rules
 from stride_ros.execution.watch import Leg, Watch
-from stride_ros.live.extras import read_extras, with_extras
-from stride_ros.live.fingers import at_any_opening, steadied
+from stride_ros.formats.live.extras import read_extras, with_extras
+from stride_ros.formats.scene.state_message import RESTING_SPEED
 from stride_ros.robot.robot import Robot
+from stride_ros.scene.live.fingers import at_any_opening, steadied
 from stride_ros.scene.scene import CLOUD_NAME, Scene
-from stride_ros.scene.state_message import RESTING_SPEED
 from stride_ros.trajectory.certify import Fault
 from stride_ros.trajectory.retiming import Waypoints
 from stride_ros.trajectory.trajectory import Trajectory

@@ -10,7 +10,7 @@ from stride_ros.arrays import Floats
 from stride_ros.execution.ports import ArmState, Rig
 from stride_ros.execution.rules import Rules
 from stride_ros.execution.tracking import DOUBT, Forecast
-from stride_ros.scene.state_message import RESTING_SPEED
+from stride_ros.formats.scene.state_message import RESTING_SPEED
 from stride_ros.trajectory.retiming import from_zero
 from stride_ros.trajectory.trajectory import Trajectory
 

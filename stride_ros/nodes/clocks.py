@@ -11,7 +11,7 @@ from rclpy.node import Node
 from rclpy.timer import Timer
 from std_msgs.msg import Header
 
-from stride_ros.trajectory.trajectory_message import NANOSECONDS
+from stride_ros.formats.trajectory_message import NANOSECONDS
 
 
 def now_on(clock: Clock) -> float:

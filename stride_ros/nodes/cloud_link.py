@@ -20,15 +20,15 @@ from std_msgs.msg import String
 from stride_ros.arrays import Floats
 from stride_ros.canonical.predictor import FrameEstimate
 from stride_ros.errors import StaleCloud
-from stride_ros.live.fingers import steadied
+from stride_ros.formats.trajectory_message import NANOSECONDS
 from stride_ros.nodes.clocks import nanoseconds_of, now_on
 from stride_ros.nodes.clouds import read_points, write_points
 from stride_ros.nodes.qos import LATCHED
 from stride_ros.perception.known import with_cloud
 from stride_ros.perception.obstacle_map import require_fresh
 from stride_ros.robot.robot import Robot
+from stride_ros.scene.live.fingers import steadied
 from stride_ros.scene.scene import Scene
-from stride_ros.trajectory.trajectory_message import NANOSECONDS
 
 _CLOUD, _STATE = "obstacle_cloud", "cloud_link/state"
 

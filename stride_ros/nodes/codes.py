@@ -5,7 +5,7 @@ from __future__ import annotations
 from stride_interfaces.action import PlanTask, PlanTrajectory
 
 from stride_ros import errors
-from stride_ros.live.scene import SceneIncomplete
+from stride_ros.scene.live.scene import SceneIncomplete
 
 Code = PlanTrajectory.Result
 

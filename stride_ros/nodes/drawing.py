@@ -12,9 +12,9 @@ from visualization_msgs.msg import Marker
 
 from stride_ros.arrays import Floats
 from stride_ros.nodes.messages import from_dict
+from stride_ros.plotting.interactive.surfaces import shape_surface
 from stride_ros.scene.pose import IDENTITY, Pose
 from stride_ros.scene.shapes import Box, Cloud, Cylinder, Plane, Shape, Sphere
-from stride_ros.view.surfaces import shape_surface
 
 Colour = tuple[float, float, float, float]
 

@@ -13,11 +13,11 @@ from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import JointState
 
 from stride_ros.errors import Cancelled, PlanningError
+from stride_ros.formats.scene.state_message import RESTING_SPEED
+from stride_ros.formats.trajectory_message import NANOSECONDS
 from stride_ros.nodes.clocks import nanoseconds_of
 from stride_ros.nodes.codes import MovingStart, StaleState
 from stride_ros.robot.robot import Robot
-from stride_ros.scene.state_message import RESTING_SPEED
-from stride_ros.trajectory.trajectory_message import NANOSECONDS
 
 _PATIENCE = 1.0  # [s] A client may discover this node before the node discovers the driver.
 _POLL = 0.005  # [s]

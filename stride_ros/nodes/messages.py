@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from stride_ros.scene.scene_writer import spell_mesh
+from stride_ros.formats.scene.scene_writer import spell_mesh
 from stride_ros.scene.shapes import Mesh
 
 _TYPE = re.compile(r"(?P<list>sequence<)?(?:(?P<package>\w+)/)?(?P<name>\w+)(?P<array>.*\])?")

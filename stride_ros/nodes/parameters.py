@@ -13,7 +13,7 @@ from rclpy.parameter import Parameter
 from rclpy.validate_topic_name import validate_topic_name
 
 from stride_ros.errors import InvalidInput, PlanningError, UnknownName
-from stride_ros.files import values
+from stride_ros.formats.files import values
 
 if TYPE_CHECKING:
     from _typeshed import DataclassInstance

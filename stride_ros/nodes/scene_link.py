@@ -20,11 +20,11 @@ from rclpy.node import Node
 from safetensors.numpy import load, save
 from std_msgs.msg import String, UInt8MultiArray, UInt64
 
+from stride_ros.formats.scene.scene_writer import to_json, write_scene
+from stride_ros.formats.scene.shape_messages import shared_mesh
 from stride_ros.nodes.clocks import steady_timer
 from stride_ros.nodes.qos import LATCHED
 from stride_ros.scene.scene import Scene
-from stride_ros.scene.scene_writer import to_json, write_scene
-from stride_ros.scene.shape_messages import shared_mesh
 from stride_ros.scene.shapes import Mesh
 
 HEARTBEAT = 0.1  # [s]

@@ -14,8 +14,9 @@ from tf2_msgs.msg import TFMessage
 
 from stride_ros.collision.workcell import build_workcell
 from stride_ros.errors import PlanningError
-from stride_ros.files import values
-from stride_ros.live.fingers import steadied
+from stride_ros.formats.files import values
+from stride_ros.formats.scene.scene_writer import write_frame
+from stride_ros.formats.trajectory_message import NANOSECONDS
 from stride_ros.nodes.clocks import steady_timer
 from stride_ros.nodes.clouds import write_points
 from stride_ros.nodes.diagnostics import OK, WARN, Health, publish_diagnostics
@@ -27,10 +28,9 @@ from stride_ros.nodes.robot_source import load_robot, robot_parameter
 from stride_ros.nodes.running import run
 from stride_ros.nodes.scene_link import SceneCopy
 from stride_ros.perception.mounts import Mount
+from stride_ros.scene.live.fingers import steadied
 from stride_ros.scene.scene import Obstacle, Scene
-from stride_ros.scene.scene_writer import write_frame
 from stride_ros.sim.camera import DepthCamera
-from stride_ros.trajectory.trajectory_message import NANOSECONDS
 
 _NOTHING = Scene()
 

@@ -9,7 +9,7 @@ from operator import itemgetter
 from threading import Lock
 
 from stride_ros.errors import UnusableCloud
-from stride_ros.files import values
+from stride_ros.formats.files import values
 from stride_ros.robot.robot import Robot
 
 SLACK = 0.005

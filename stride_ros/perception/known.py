@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from stride_ros.arrays import Bools, Floats, Ints
 from stride_ros.collision.workcell import Workcell, build_workcell
 from stride_ros.errors import InvalidInput, UnusableCloud
-from stride_ros.files import values
+from stride_ros.formats.files import values
 from stride_ros.perception.settings import PADDING
 from stride_ros.perception.views import sixteen
 from stride_ros.perception.voxels import RADIUS, chosen

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from stride_ros.arrays import Floats
 from stride_ros.errors import InvalidInput, StaleCloud, UnusableCloud
-from stride_ros.files import values
+from stride_ros.formats.files import values
 from stride_ros.perception.known import Known, on_shapes, with_cloud
 from stride_ros.perception.settings import Sensing
 from stride_ros.perception.shadows import Shadows

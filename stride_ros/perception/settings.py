@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal, get_args
 
 from stride_ros.errors import UnknownName
-from stride_ros.files import values
+from stride_ros.formats.files import values
 
 Unseen = Literal["free", "shadows", "occupied"]
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from math import dist, pi
 
-from stride_ros.files import values
+from stride_ros.formats.files import values
 
 TOOL = "tool"
 """As the frame of a `Line`: the tool's own axes at that end of the motion."""

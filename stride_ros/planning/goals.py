@@ -8,7 +8,7 @@ from math import pi
 from typing import Any
 
 from stride_ros.errors import InvalidInput, UnknownName
-from stride_ros.files import values
+from stride_ros.formats.files import values
 
 Joints = Mapping[str, float] | Sequence[float] | str
 """Joint positions by name, in the order of the arm's joints, or as the name of an SRDF state."""

@@ -13,9 +13,9 @@ from stride_ros.collision.workcell import Workcell
 from stride_ros.diffusion.prior import Prior, find_prior
 from stride_ros.diffusion.sampler import Sampling
 from stride_ros.errors import InvalidInput, LineBlocked, UnknownName
-from stride_ros.files import values
-from stride_ros.files.documents import FilePath
-from stride_ros.files.fields import convert
+from stride_ros.formats.files import values
+from stride_ros.formats.files.documents import FilePath
+from stride_ros.formats.files.fields import convert
 from stride_ros.planning.attempts import Attempts
 from stride_ros.planning.clock import Clock
 from stride_ros.planning.constraints import Keep

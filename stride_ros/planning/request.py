@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from stride_ros.errors import InvalidInput
-from stride_ros.files import values
-from stride_ros.files.documents import FilePath, read_yaml
-from stride_ros.files.fields import Message, convert
+from stride_ros.formats.files import values
+from stride_ros.formats.files.documents import FilePath, read_yaml
+from stride_ros.formats.files.fields import Message, convert
+from stride_ros.formats.request.request_message import read_request
 from stride_ros.planning.constraints import Attitude, Keep, Line, Upright
 from stride_ros.planning.goals import Goal, JointGoal, Joints, PoseGoal, checked_joints
-from stride_ros.planning.request_message import read_request
 from stride_ros.scene.objects import HeldObject, held_objects
 
 __all__ = ["Goal", "JointGoal", "Joints", "PoseGoal", "Request"]

@@ -6,8 +6,8 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 from stride_ros.collision.workcell import build_workcell
-from stride_ros.files.atomic import write_atomically
-from stride_ros.files.documents import FilePath
+from stride_ros.formats.files.atomic import write_atomically
+from stride_ros.formats.files.documents import FilePath
 from stride_ros.planning.objectives.message import NO_MARKS, Marks
 from stride_ros.planning.request import Request
 from stride_ros.planning.result import Result

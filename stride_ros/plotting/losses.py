@@ -3,7 +3,7 @@
 from matplotlib.figure import Figure
 
 from stride_ros.arrays import Floats
-from stride_ros.files.documents import FilePath
+from stride_ros.formats.files.documents import FilePath
 from stride_ros.plotting.figure import write_figure
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from stride_ros.arrays import Floats
 from stride_ros.collision.workcell import RobotState
-from stride_ros.files.values import Triple
+from stride_ros.formats.files.values import Triple
 from stride_ros.planning.goals import Goal, PoseGoal
 from stride_ros.scene.pose import Pose
 from stride_ros.scene.scene import Scene

@@ -13,11 +13,11 @@ from xml.etree.ElementTree import Element, tostring
 
 import numpy as np
 
-from stride_ros.files.documents import read_text, read_yaml
+from stride_ros.formats.files.documents import read_text, read_yaml
+from stride_ros.formats.files.markup import parse_robot_xml
 from stride_ros.locations import DATA
 from stride_ros.robot import selection
 from stride_ros.robot.limits import urdf_bounds
-from stride_ros.robot.markup import parse_robot_xml
 from stride_ros.robot.robot import Robot
 from stride_ros.robot.srdf import parse_srdf
 from stride_ros.robot.urdf import Urdf, parse_urdf

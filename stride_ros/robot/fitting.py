@@ -14,13 +14,13 @@ import pinocchio as pin
 
 from stride_ros.arrays import Floats
 from stride_ros.errors import InvalidInput, MalformedFile, Unsupported
-from stride_ros.files.atomic import made_folder, write_atomically
-from stride_ros.files.documents import read_bytes
+from stride_ros.formats.files.atomic import made_folder, write_atomically
+from stride_ros.formats.files.documents import read_bytes
+from stride_ros.formats.files.meshes import MAX_BYTES, find_mesh, read_mesh
 from stride_ros.locations import cache_folder
 from stride_ros.robot.decomposition import convex_parts
 from stride_ros.robot.geometry import LinkGeometry
 from stride_ros.robot.hulls import box_hull, cylinder_hull, sphere_hull
-from stride_ros.robot.meshes import MAX_BYTES, find_mesh, read_mesh
 from stride_ros.robot.spheres import fit_spheres
 from stride_ros.robot.urdf import Urdf
 

@@ -9,8 +9,8 @@ import numpy as np
 
 from stride_ros.arrays import Floats
 from stride_ros.errors import InvalidInput, MalformedFile, UnknownName
-from stride_ros.files import values
-from stride_ros.files.fields import convert
+from stride_ros.formats.files import values
+from stride_ros.formats.files.fields import convert
 from stride_ros.robot.urdf import Urdf
 
 # For each key of a joint: the flag that can switch it off, and the limit that it sets.

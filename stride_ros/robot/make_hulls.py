@@ -5,9 +5,9 @@ from pathlib import Path
 import trimesh
 import typer
 
-from stride_ros.files.atomic import made_folder, write_atomically
+from stride_ros.formats.files.atomic import made_folder, write_atomically
+from stride_ros.formats.files.meshes import read_mesh
 from stride_ros.robot.decomposition import convex_parts
-from stride_ros.robot.meshes import read_mesh
 
 
 def make_hulls(source: Path, destination: Path, pattern: str = "*.stl") -> None:

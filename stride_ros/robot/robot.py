@@ -12,7 +12,7 @@ import numpy as np
 
 from stride_ros.arrays import Bools, Floats
 from stride_ros.errors import UnknownName
-from stride_ros.files.documents import FilePath, read_text, read_yaml
+from stride_ros.formats.files.documents import FilePath, read_text, read_yaml
 from stride_ros.locations import DATA
 from stride_ros.robot import selection
 from stride_ros.robot.chain import Chain, Posture

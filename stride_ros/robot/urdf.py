@@ -9,8 +9,8 @@ from xml.etree.ElementTree import Element, tostring
 import pinocchio as pin
 
 from stride_ros.errors import MalformedFile, UnknownName, Unsupported
-from stride_ros.files.values import MAX_LENGTH
-from stride_ros.robot.markup import attribute, numbers, parse_robot_xml
+from stride_ros.formats.files.markup import attribute, numbers, parse_robot_xml
+from stride_ros.formats.files.values import MAX_LENGTH
 
 _MOST_LINKS, _MOST_SHAPES = 1000, 1000
 _JOINT_TYPES = ("fixed", "revolute", "continuous", "prismatic")

@@ -9,8 +9,8 @@ from itertools import combinations
 from typing import Any
 
 from stride_ros.errors import InvalidInput
-from stride_ros.files import values
-from stride_ros.files.fields import Layout, each, listed, paired
+from stride_ros.formats.files import values
+from stride_ros.formats.files.fields import Layout, each, listed, paired
 
 Pairs = frozenset[tuple[str, str]]
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import get_args
 
 from stride_ros.errors import InvalidInput, Unsupported
-from stride_ros.files import values
+from stride_ros.formats.files import values
 from stride_ros.scene.shapes import Cloud, Mesh, Plane, Shape
 
 MOST_OBSTACLES, MOST_HELD = 100_000, 256

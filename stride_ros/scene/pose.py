@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from stride_ros.arrays import Floats
-from stride_ros.files.values import Quaternion, Triple, Vector, quaternion, triple
+from stride_ros.formats.files.values import Quaternion, Triple, Vector, quaternion, triple
 
 
 @dataclass(frozen=True, init=False)

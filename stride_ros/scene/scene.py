@@ -10,15 +10,15 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from stride_ros.errors import InvalidInput
-from stride_ros.files import values
-from stride_ros.files.documents import FilePath, parse_yaml, read_text
-from stride_ros.files.fields import Message, convert
-from stride_ros.scene.cloud_files import SUFFIXES, read_cloud
+from stride_ros.formats.files import values
+from stride_ros.formats.files.documents import FilePath, parse_yaml, read_text
+from stride_ros.formats.files.fields import Message, convert
+from stride_ros.formats.scene.cloud_files import SUFFIXES, read_cloud
+from stride_ros.formats.scene.scene_message import read_scene
+from stride_ros.formats.scene.scene_text import read_scene_text
 from stride_ros.scene.contacts import ContactRules, contact_rules
 from stride_ros.scene.objects import MOST_OBSTACLES, HeldObject, Obstacle, held_objects
 from stride_ros.scene.pose import IDENTITY, Pose
-from stride_ros.scene.scene_message import read_scene
-from stride_ros.scene.scene_text import read_scene_text
 from stride_ros.scene.shapes import Cloud
 
 __all__ = ["HeldObject", "Obstacle", "Scene"]

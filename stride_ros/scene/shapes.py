@@ -16,7 +16,7 @@ from numpy.typing import ArrayLike
 
 from stride_ros.arrays import Floats, Ints
 from stride_ros.errors import InvalidInput
-from stride_ros.files.values import MAX_LENGTH, Triple, Vector, array, length, triple, wrong
+from stride_ros.formats.files.values import MAX_LENGTH, Triple, Vector, array, length, triple, wrong
 from stride_ros.robot.decomposition import convex_parts
 from stride_ros.scene.clouds import index_cloud
 from stride_ros.scene.meshes import MeshIndex, index_mesh

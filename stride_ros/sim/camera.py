@@ -12,7 +12,7 @@ import pinocchio as pin
 
 from stride_ros.arrays import Floats
 from stride_ros.errors import InvalidInput
-from stride_ros.files import values
+from stride_ros.formats.files import values
 from stride_ros.perception.known import Known, joined
 from stride_ros.plotting.surfaces import hull_triangles, placed, shape_triangles
 from stride_ros.robot.robot import Robot

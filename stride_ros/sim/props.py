@@ -9,7 +9,6 @@ import numpy as np
 from stride_ros.arrays import Floats
 from stride_ros.collision.arm import shape_hulls
 from stride_ros.collision.workcell import RobotState
-from stride_ros.execution.rails import riders_of
 from stride_ros.robot.hulls import solid_hull
 from stride_ros.robot.robot import Robot
 from stride_ros.scene.pose import Pose
@@ -17,6 +16,7 @@ from stride_ros.scene.shapes import Shape, moved
 from stride_ros.sim.faults import Faults
 from stride_ros.sim.goals import Goal
 from stride_ros.sim.gripper import Gripper
+from stride_ros.tasks.execution.rails import riders_of
 from stride_ros.tasks.parts import HAND, shapes_of
 from stride_ros.tasks.task import Task, with_shapes
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from stride_ros.errors import InvalidInput, UnknownName
-from stride_ros.files import values
-from stride_ros.files.documents import read_yaml
+from stride_ros.formats.files import values
+from stride_ros.formats.files.documents import read_yaml
 from stride_ros.locations import DATA
 from stride_ros.robot.robot import Robot
 from stride_ros.sim.arm import STEP, Arm

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stride_ros.arrays import Floats
-from stride_ros.files.values import Vector
+from stride_ros.formats.files.values import Vector
 from stride_ros.sim.goals import Rejected
 from stride_ros.trajectory.trajectory import Trajectory
 

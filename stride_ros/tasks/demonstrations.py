@@ -9,9 +9,9 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from stride_ros.errors import InvalidInput, MalformedFile
-from stride_ros.files import values
-from stride_ros.files.documents import FilePath, parse_yaml, read_text
-from stride_ros.files.fields import Layout, convert, each, field
+from stride_ros.formats.files import values
+from stride_ros.formats.files.documents import FilePath, parse_yaml, read_text
+from stride_ros.formats.files.fields import Layout, convert, each, field
 from stride_ros.tasks.parts import HAND
 from stride_ros.tasks.skills import PICK, PLACE, State, Step
 from stride_ros.tasks.task import Task

@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 
 from stride_ros.errors import LineBlocked, NoPathFound, OutOfBounds, StartInCollision
-from stride_ros.files.values import Vector
+from stride_ros.formats.files.values import Vector
 from stride_ros.planning.clock import Clock
 from stride_ros.planning.constraints import Line
 from stride_ros.planning.goals import Goal, JointGoal, PoseGoal

@@ -10,7 +10,7 @@ import numpy as np
 
 from stride_ros.arrays import Floats
 from stride_ros.errors import InvalidInput, UnknownName, Unsupported
-from stride_ros.files.values import Triple
+from stride_ros.formats.files.values import Triple
 from stride_ros.scene.pose import Pose
 from stride_ros.scene.scene import Scene
 from stride_ros.scene.shapes import Shape, moved

@@ -7,8 +7,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from stride_ros.files.atomic import write_atomically
-from stride_ros.files.documents import FilePath
+from stride_ros.formats.files.atomic import write_atomically
+from stride_ros.formats.files.documents import FilePath
 from stride_ros.scene.scene import Scene
 from stride_ros.tasks.skills import Step
 from stride_ros.trajectory.trajectory import Trajectory

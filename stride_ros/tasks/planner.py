@@ -10,8 +10,8 @@ from typing import Literal
 import numpy as np
 
 from stride_ros.errors import Cancelled, DeadlineExceeded, ImpossibleGoal, InvalidInput, NoPathFound
-from stride_ros.files import values
-from stride_ros.files.documents import FilePath
+from stride_ros.formats.files import values
+from stride_ros.formats.files.documents import FilePath
 from stride_ros.planning.goals import JointGoal, Joints
 from stride_ros.planning.planner import Planner
 from stride_ros.planning.request import Request

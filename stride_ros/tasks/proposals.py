@@ -12,7 +12,7 @@ from numpy.random import Generator
 
 from stride_ros.arrays import Ints
 from stride_ros.errors import InvalidInput
-from stride_ros.files.documents import FilePath
+from stride_ros.formats.files.documents import FilePath
 from stride_ros.tasks.flow import Model
 from stride_ros.tasks.skills import State, Step
 from stride_ros.tasks.task import Task

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from stride_ros.errors import InvalidInput
-from stride_ros.files.documents import FilePath, read_yaml
-from stride_ros.files.fields import convert
+from stride_ros.formats.files.documents import FilePath, read_yaml
+from stride_ros.formats.files.fields import convert
 from stride_ros.scene.objects import Obstacle
 from stride_ros.scene.pose import Pose
 from stride_ros.scene.scene import Scene

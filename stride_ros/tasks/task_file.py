@@ -13,11 +13,11 @@ import numpy as np
 
 from stride_ros.collision.arm import shape_hulls
 from stride_ros.errors import InvalidInput, UnknownName, Unsupported
-from stride_ros.files import values
-from stride_ros.files.fields import Layout, Message, each, field, frame_name, listed
+from stride_ros.formats.files import values
+from stride_ros.formats.files.fields import Layout, Message, each, field, frame_name, listed
+from stride_ros.formats.scene.shape_messages import xyz
 from stride_ros.scene.pose import IDENTITY, Pose
 from stride_ros.scene.scene import Scene
-from stride_ros.scene.shape_messages import xyz
 from stride_ros.scene.shapes import Box, Cloud, Mesh, Plane
 from stride_ros.tasks import parts
 from stride_ros.tasks.parts import NEAR, OPEN, SHUT, Drawer, Grasp, Item, Station, shapes_of

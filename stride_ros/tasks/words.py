@@ -9,7 +9,7 @@ from typing import NamedTuple
 from unicodedata import normalize
 
 from stride_ros.errors import InvalidInput
-from stride_ros.files import values
+from stride_ros.formats.files import values
 from stride_ros.tasks.parts import HAND, OPEN, SHUT, Item, Station
 from stride_ros.tasks.skills import CLOSE, PICK, PLACE, Step
 

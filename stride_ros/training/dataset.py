@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from stride_ros.errors import InvalidInput
-from stride_ros.files.tensors import Tensors, load_tensors, save_tensors
+from stride_ros.formats.files.tensors import Tensors, load_tensors, save_tensors
 from stride_ros.robot.robot import Robot
 from stride_ros.training.expert import Problems, expert_examples
 from stride_ros.training.pools import Pool

@@ -15,7 +15,7 @@ import torch
 from stride_ros.arrays import Floats
 from stride_ros.diffusion.prior import Prior
 from stride_ros.errors import InvalidInput
-from stride_ros.files.tensors import Tensors, load_tensors, save_tensors
+from stride_ros.formats.files.tensors import Tensors, load_tensors, save_tensors
 from stride_ros.robot.robot import Robot
 from stride_ros.training.lesson import Lesson, Weights
 from stride_ros.training.problems import reach

@@ -12,7 +12,7 @@ from stride_ros.diffusion.network import Network
 from stride_ros.diffusion.prior import Prior
 from stride_ros.diffusion.schedule import noised, velocity
 from stride_ros.diffusion.torus import about_midpoint, exponential, logarithm, sine_modes
-from stride_ros.files.tensors import Tensors
+from stride_ros.formats.files.tensors import Tensors
 from stride_ros.trajectory.splines import PINNED, progress
 
 Weights = dict[str, torch.Tensor]

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from stride_ros.errors import InvalidInput
-from stride_ros.files import values
-from stride_ros.files.documents import FilePath, read_yaml
-from stride_ros.files.fields import Layout, convert, each, field
-from stride_ros.scene.shape_messages import read_pose, xyz
+from stride_ros.formats.files import values
+from stride_ros.formats.files.documents import FilePath, read_yaml
+from stride_ros.formats.files.fields import Layout, convert, each, field
+from stride_ros.formats.scene.shape_messages import read_pose, xyz
 from stride_ros.scene.shapes import Box
 from stride_ros.training.builder import Spot
 

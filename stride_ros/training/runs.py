@@ -13,8 +13,8 @@ from stride_ros.arrays import Floats
 from stride_ros.diffusion.headings import headings
 from stride_ros.diffusion.prior import Prior, find_prior, same_chain
 from stride_ros.errors import InvalidInput
-from stride_ros.files.atomic import made_folder
-from stride_ros.files.tensors import Tensors, load_tensors, save_tensors
+from stride_ros.formats.files.atomic import made_folder
+from stride_ros.formats.files.tensors import Tensors, load_tensors, save_tensors
 from stride_ros.planning.locating import workcell_shapes
 from stride_ros.planning.planner import Planner
 from stride_ros.planning.warm_up import warm_up

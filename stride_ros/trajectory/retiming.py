@@ -11,7 +11,7 @@ from scipy.interpolate import CubicHermiteSpline, make_interp_spline
 
 from stride_ros.arrays import Floats, Records
 from stride_ros.errors import InvalidInput
-from stride_ros.files import values
+from stride_ros.formats.files import values
 from stride_ros.trajectory.limits import limit_shares
 from stride_ros.trajectory.trajectory import Trajectory
 

@@ -14,12 +14,12 @@ from numpy.typing import ArrayLike
 
 from stride_ros.arrays import Floats
 from stride_ros.errors import InvalidInput
-from stride_ros.files import values
-from stride_ros.files.atomic import write_atomically
-from stride_ros.files.documents import FilePath, read_yaml
-from stride_ros.files.fields import Message, convert
+from stride_ros.formats.files import values
+from stride_ros.formats.files.atomic import write_atomically
+from stride_ros.formats.files.documents import FilePath, read_yaml
+from stride_ros.formats.files.fields import Message, convert
+from stride_ros.formats.trajectory_message import NANOSECONDS, read_trajectory, write_trajectory
 from stride_ros.trajectory.quintics import Quintics, interpolate
-from stride_ros.trajectory.trajectory_message import NANOSECONDS, read_trajectory, write_trajectory
 
 _LONGEST = 1e6  # [s] Up to here a float holds every nanosecond.
 

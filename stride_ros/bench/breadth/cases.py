@@ -10,7 +10,7 @@ from stride_ros.arrays import Floats
 from stride_ros.bench.breadth.station import DOWN, Station
 from stride_ros.bench.tasks.problems import Problems
 from stride_ros.errors import UnknownName
-from stride_ros.files.fields import Message
+from stride_ros.formats.files.fields import Message
 from stride_ros.locations import DATA
 from stride_ros.planning.constraints import Line, Upright
 from stride_ros.planning.goals import PoseGoal

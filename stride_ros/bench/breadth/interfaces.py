@@ -18,13 +18,13 @@ import yaml
 from stride_ros.arrays import Floats
 from stride_ros.bench.breadth.cases import CAMERA, TASK_FILE, Trial
 from stride_ros.errors import PlanningError
+from stride_ros.formats.request.request_writer import write_request
+from stride_ros.formats.scene.cloud_files import pcd_bytes
+from stride_ros.formats.scene.scene_writer import write_scene
 from stride_ros.planning.objectives.message import Wish
 from stride_ros.planning.planner import Planner
 from stride_ros.planning.request import Request
-from stride_ros.planning.request_writer import write_request
-from stride_ros.scene.cloud_files import pcd_bytes
 from stride_ros.scene.scene import Scene
-from stride_ros.scene.scene_writer import write_scene
 from stride_ros.scene.shapes import Mesh
 from stride_ros.tasks.planner import TaskPlanner
 

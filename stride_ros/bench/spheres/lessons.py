@@ -13,7 +13,7 @@ import torch
 from stride_ros.arrays import Floats
 from stride_ros.bench.spheres.models import Euclidean
 from stride_ros.errors import MalformedFile
-from stride_ros.files.tensors import Tensors, load_tensors, save_tensors
+from stride_ros.formats.files.tensors import Tensors, load_tensors, save_tensors
 from stride_ros.robot.robot import Robot
 from stride_ros.scene.scene import Scene
 from stride_ros.training.expert import expert_examples

@@ -7,7 +7,7 @@ from collections import Counter
 from stride_ros.collision.workcell import build_workcell
 from stride_ros.execution.motion import prepare
 from stride_ros.execution.rules import Rules
-from stride_ros.files.documents import read_yaml
+from stride_ros.formats.files.documents import read_yaml
 from stride_ros.locations import DATA
 from stride_ros.robot.robot import Robot
 from stride_ros.sim import waypoints as controller

@@ -12,9 +12,8 @@ from std_srvs.srv import Trigger
 from stride_ros.canonical.predictor import FrameEstimate, FramePredictor
 from stride_ros.diffusion.prior import find_prior
 from stride_ros.errors import PlanningError
-from stride_ros.files import values
-from stride_ros.files.fields import convert
-from stride_ros.live.fingers import at_any_opening
+from stride_ros.formats.files import values
+from stride_ros.formats.files.fields import convert
 from stride_ros.nodes.canonicalizer.feed import Feed
 from stride_ros.nodes.canonicalizer.frames import Frames
 from stride_ros.nodes.canonicalizer.placing import Placing, View
@@ -28,6 +27,7 @@ from stride_ros.nodes.robot_source import load_robot
 from stride_ros.nodes.running import run
 from stride_ros.nodes.scene_link import SceneCopy
 from stride_ros.perception.obstacle_map import ObstacleMap
+from stride_ros.scene.live.fingers import at_any_opening
 from stride_ros.scene.scene import Scene
 
 _POLL = 0.01  # [s] While a cloud waits for its joints or its transform.

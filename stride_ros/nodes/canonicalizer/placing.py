@@ -10,13 +10,13 @@ from rclpy.time import Time
 from sensor_msgs.msg import JointState, PointCloud2
 
 from stride_ros.errors import InvalidInput, UnusableCloud
-from stride_ros.live.fingers import steadied
 from stride_ros.nodes.canonicalizer.settings import TF, Settings
 from stride_ros.nodes.clocks import seconds_of
 from stride_ros.nodes.joint_states import JointStates
 from stride_ros.perception.history import JointHistory
 from stride_ros.perception.mounts import Mount
 from stride_ros.robot.robot import Robot
+from stride_ros.scene.live.fingers import steadied
 from stride_ros.scene.pose import Pose
 
 

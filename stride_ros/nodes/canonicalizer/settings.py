@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, fields
 
 from stride_ros.errors import InvalidInput
-from stride_ros.files import values
+from stride_ros.formats.files import values
 from stride_ros.nodes.parameters import check_names, parameter
 from stride_ros.nodes.robot_source import robot_parameter
 from stride_ros.perception.settings import Sensing

@@ -20,7 +20,6 @@ from stride_ros.errors import PlanningError
 from stride_ros.execution import gripping
 from stride_ros.execution.job import Job
 from stride_ros.execution.ports import Code, Outcome
-from stride_ros.execution.rails import derailment, riders_of
 from stride_ros.execution.run import Run
 from stride_ros.execution.supervisor import Supervisor, warm_up
 from stride_ros.nodes.clocks import seconds_of, steady_timer
@@ -31,6 +30,7 @@ from stride_ros.nodes.executor.settings import Settings
 from stride_ros.nodes.parameters import declare
 from stride_ros.nodes.robot_source import load_robot
 from stride_ros.nodes.running import run
+from stride_ros.tasks.execution.rails import derailment, riders_of
 from stride_ros.tasks.task import Task
 from stride_ros.trajectory.retiming import Waypoints
 

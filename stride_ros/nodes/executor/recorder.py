@@ -11,9 +11,9 @@ from std_srvs.srv import Trigger
 
 from stride_ros.errors import InvalidInput, PlanningError
 from stride_ros.execution.ports import Rig
-from stride_ros.execution.recording import Recording
 from stride_ros.execution.supervisor import Supervisor
 from stride_ros.scene.scene import Scene
+from stride_ros.tasks.execution.recording import Recording
 from stride_ros.tasks.task import Task
 
 

@@ -16,6 +16,7 @@ from trajectory_msgs.msg import JointTrajectory
 
 from stride_ros.execution.ports import ArmState, Command
 from stride_ros.execution.run import present_cell
+from stride_ros.formats.trajectory_message import NANOSECONDS
 from stride_ros.nodes.clocks import now_on, seconds_of, stamp_at
 from stride_ros.nodes.executor.goals import Goal, Goals
 from stride_ros.nodes.executor.settings import Settings
@@ -26,7 +27,6 @@ from stride_ros.robot.robot import Robot
 from stride_ros.scene.objects import HeldObject
 from stride_ros.scene.scene import Scene
 from stride_ros.trajectory.trajectory import Trajectory
-from stride_ros.trajectory.trajectory_message import NANOSECONDS
 
 
 class RosRig:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, fields
 
 from stride_ros.execution.rules import CAUTIOUS, Rules
-from stride_ros.files.documents import read_yaml
+from stride_ros.formats.files.documents import read_yaml
 from stride_ros.locations import DATA
 from stride_ros.nodes.parameters import check_ages, check_names, parameter
 from stride_ros.nodes.robot_source import robot_parameter

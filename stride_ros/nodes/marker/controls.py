@@ -12,9 +12,9 @@ from stride_ros.nodes.marker import handles
 from stride_ros.nodes.marker.board import Board
 from stride_ros.nodes.marker.handles import GOAL, OBSTACLE
 from stride_ros.nodes.marker.planner_link import PlannerLink
-from stride_ros.view.menus import Command, Entry, Menus
-from stride_ros.view.obstacles import KINDS, Movable, beside, movables, new_name
-from stride_ros.view.session import Session
+from stride_ros.plotting.interactive.menus import Command, Entry, Menus
+from stride_ros.plotting.interactive.obstacles import KINDS, Movable, beside, movables, new_name
+from stride_ros.plotting.interactive.session import Session
 
 
 class Controls:

@@ -13,13 +13,13 @@ from stride_ros.collision.workcell import RobotState, Workcell
 from stride_ros.nodes import drawing
 from stride_ros.nodes.drawing import RED, WHITE, Colour
 from stride_ros.nodes.qos import LATCHED
+from stride_ros.plotting.interactive.ghost import Ghost
+from stride_ros.plotting.interactive.session import Preview, Status
+from stride_ros.plotting.interactive.surfaces import coarse_surface
 from stride_ros.plotting.traces import tool_trace
 from stride_ros.robot.robot import Robot
 from stride_ros.scene.pose import IDENTITY, Pose
 from stride_ros.scene.scene import Scene
-from stride_ros.view.ghost import Ghost
-from stride_ros.view.session import Preview, Status
-from stride_ros.view.surfaces import coarse_surface
 
 _VALID, _INVALID, _PREVIEW = (0.2, 0.85, 0.35, 0.5), (*RED[:3], 0.6), (0.35, 0.6, 1.0, 0.6)
 _OBSTACLE, _HELD, _TRACE = (0.8, 0.72, 0.58, 0.9), (0.85, 0.5, 0.95, 1.0), (1.0, 0.85, 0.1, 1.0)

@@ -10,9 +10,9 @@ from visualization_msgs.msg import InteractiveMarkerControl as Control
 from visualization_msgs.msg import InteractiveMarkerFeedback as Feedback
 
 from stride_ros.nodes.drawing import RED, WHITE, marker, shape_marker, text_marker, write_pose
+from stride_ros.plotting.interactive.menus import STOP_ID, Entry
+from stride_ros.plotting.interactive.obstacles import Movable
 from stride_ros.scene.pose import Pose
-from stride_ros.view.menus import STOP_ID, Entry
-from stride_ros.view.obstacles import Movable
 
 NAMESPACE = "stride_handles"
 GOAL, STOP, OBSTACLE = "goal", "stop", "obstacle/"

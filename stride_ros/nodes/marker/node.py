@@ -28,9 +28,9 @@ from stride_ros.nodes.robot_source import load_robot, robot_parameter
 from stride_ros.nodes.running import run
 from stride_ros.nodes.seen_scene import SeenScene
 from stride_ros.planning.planner import Planner
+from stride_ros.plotting.interactive.ghost import Poser
+from stride_ros.plotting.interactive.session import Session, Status
 from stride_ros.trajectory.trajectory import Trajectory
-from stride_ros.view.ghost import Poser
-from stride_ros.view.session import Session, Status
 
 _FRAME_TIME = 0.05  # [s]
 _FINGER_STEP = 1e-3  # [m or rad] A smaller change is noise, and not worth a new picture.

@@ -14,10 +14,10 @@ from stride_interfaces.action import PlanTrajectory
 
 from stride_ros.nodes.drawing import write_pose
 from stride_ros.nodes.messages import to_dict
+from stride_ros.plotting.interactive.obstacles import KINDS
+from stride_ros.plotting.interactive.session import Planned
 from stride_ros.scene.pose import IDENTITY, Pose
 from stride_ros.trajectory.trajectory import Trajectory
-from stride_ros.view.obstacles import KINDS
-from stride_ros.view.session import Planned
 
 _ABSENT = "planner_node is not running"
 

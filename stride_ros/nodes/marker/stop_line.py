@@ -25,7 +25,7 @@ from stride_interfaces.action import RunTrajectory
 from visualization_msgs.msg import InteractiveMarkerFeedback as Feedback
 
 from stride_ros.nodes.marker.handles import NAMESPACE, is_stop
-from stride_ros.view.session import Status
+from stride_ros.plotting.interactive.session import Status
 
 _REPEAT = 0.5  # [s] Between calls of a stop that has not been answered.
 _BRAKING = 2.0  # [s] The executor answers once the arm is at rest.

@@ -10,14 +10,14 @@ from moveit_msgs.msg import PlanningScene
 from moveit_msgs.srv import GetPlanningScene
 from rclpy.node import Node
 
-from stride_ros.files.fields import Message
-from stride_ros.live.report import Part
-from stride_ros.live.scene import LiveScene
-from stride_ros.live.updates import LEADER
+from stride_ros.formats.files.fields import Message
+from stride_ros.formats.live.report import Part
+from stride_ros.formats.live.updates import LEADER
 from stride_ros.nodes.clocks import steady_timer
 from stride_ros.nodes.messages import from_dict, to_dict
 from stride_ros.nodes.planner.scene_owner import SceneOwner
 from stride_ros.nodes.qos import SCENE_UPDATES
+from stride_ros.scene.live.scene import LiveScene
 
 _PERIOD = 0.25  # [s]
 _SECOND_LOOK = 2.0  # [s] Until a new publisher has found this node, its diffs are lost without a trace.

@@ -15,7 +15,8 @@ from rclpy.node import Node
 from trajectory_msgs.msg import JointTrajectory
 
 from stride_ros.errors import PlanningError
-from stride_ros.files.fields import Message, convert, each, header_frame
+from stride_ros.formats.files.fields import Message, convert, each, header_frame
+from stride_ros.formats.scene.shape_messages import read_pose
 from stride_ros.nodes.codes import Code, Failed
 from stride_ros.nodes.messages import from_dict, to_dict
 from stride_ros.nodes.moveit.conversion import failure, group_tip, read_start, write_code, write_start
@@ -24,7 +25,6 @@ from stride_ros.nodes.planner.moving import REPLANS, Moving
 from stride_ros.nodes.planner.planning import Plan, Planning
 from stride_ros.nodes.planner.situation import Situation, Start
 from stride_ros.planning.request import Request
-from stride_ros.scene.shape_messages import read_pose
 
 _CARTESIAN_KEYS = (
     *("group_name", "path_constraints", "max_cartesian_speed"),

@@ -24,9 +24,11 @@ from stride_ros.errors import (
     Unreachable,
     Unsupported,
 )
-from stride_ros.files.fields import convert, header_frame
-from stride_ros.live.report import robot_state
-from stride_ros.live.verdicts import verdicts
+from stride_ros.formats.files.fields import convert, header_frame
+from stride_ros.formats.live.report import robot_state
+from stride_ros.formats.request.verdicts import verdicts
+from stride_ros.formats.scene.scene_writer import write_pose
+from stride_ros.formats.scene.shape_messages import read_pose
 from stride_ros.nodes.clocks import seconds_of
 from stride_ros.nodes.messages import from_dict, to_dict
 from stride_ros.nodes.moveit.conversion import SOURCE, failure, group_tip, read_start, write_code
@@ -37,8 +39,6 @@ from stride_ros.planning.goals import PoseGoal
 from stride_ros.planning.queries import check_state, solve_pose
 from stride_ros.robot.robot import Robot
 from stride_ros.scene.scene import Scene
-from stride_ros.scene.scene_writer import write_pose
-from stride_ros.scene.shape_messages import read_pose
 
 _USUAL_IK, _LONGEST_IK = 0.1, 5.0  # [s]
 

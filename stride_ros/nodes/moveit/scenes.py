@@ -11,9 +11,9 @@ from moveit_msgs.srv import ApplyPlanningScene, GetPlanningScene
 from rclpy.node import Node
 from std_srvs.srv import Empty
 
-from stride_ros.files.fields import Message
-from stride_ros.live.report import Part, report, report_change
-from stride_ros.live.updates import OCTOMAP
+from stride_ros.formats.files.fields import Message
+from stride_ros.formats.live.report import Part, report, report_change
+from stride_ros.formats.live.updates import OCTOMAP
 from stride_ros.nodes.clocks import steady_timer
 from stride_ros.nodes.joint_states import JointStates
 from stride_ros.nodes.messages import from_dict, to_dict

@@ -14,7 +14,7 @@ from stride_interfaces.action import Grip, RunTrajectory
 from trajectory_msgs.msg import JointTrajectory
 
 from stride_ros.errors import Cancelled, PlanningError
-from stride_ros.live.replanning import resumed
+from stride_ros.execution.replanning import resumed
 from stride_ros.nodes.codes import Code, Failed, error_code
 from stride_ros.nodes.planner.jobs import Job, Jobs
 from stride_ros.nodes.planner.planning import Plan, Planning

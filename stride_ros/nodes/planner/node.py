@@ -9,8 +9,8 @@ from importlib.util import find_spec
 from rclpy.node import Node
 
 from stride_ros.errors import InvalidInput, ObjectiveFailed
-from stride_ros.files import values
-from stride_ros.live.failures import FailureFolder
+from stride_ros.formats.files import values
+from stride_ros.formats.request.failures import FailureFolder
 from stride_ros.nodes.diagnostics import ERROR, OK, WARN, Health, publish_diagnostics
 from stride_ros.nodes.joint_states import JointStates
 from stride_ros.nodes.parameters import check_ages, check_names, declare, parameter

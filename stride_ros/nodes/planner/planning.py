@@ -11,7 +11,7 @@ from threading import Semaphore
 from trajectory_msgs.msg import JointTrajectory
 
 from stride_ros.errors import Cancelled, PlanningError
-from stride_ros.live.failures import FailureFolder
+from stride_ros.formats.request.failures import FailureFolder
 from stride_ros.nodes.codes import Failed, error_code
 from stride_ros.nodes.messages import from_dict
 from stride_ros.nodes.planner.displays import Displays

@@ -11,14 +11,14 @@ from rclpy.node import Node
 
 from stride_ros.collision.workcell import build_workcell
 from stride_ros.errors import PlanningError
-from stride_ros.files.fields import Message
-from stride_ros.live.scene import Key, LiveScene
-from stride_ros.live.updates import Sender, mislaid, updated
+from stride_ros.formats.files.fields import Message
+from stride_ros.formats.live.updates import Sender, mislaid, updated
 from stride_ros.nodes.joint_states import JointStates
 from stride_ros.nodes.parameters import on_changes
 from stride_ros.nodes.planner.side_thread import SideThread
 from stride_ros.nodes.scene_link import ScenePublisher
 from stride_ros.robot.robot import Robot
+from stride_ros.scene.live.scene import Key, LiveScene
 from stride_ros.scene.scene import Scene
 
 _PATIENCE = 5.0  # [s] An endless stream of updates must not hold planning up for good.

@@ -13,18 +13,18 @@ from rclpy.node import Node
 from stride_ros.canonical.predictor import FrameEstimate
 from stride_ros.collision.workcell import build_workcell
 from stride_ros.errors import InvalidInput
-from stride_ros.files import values
-from stride_ros.files.fields import Message
-from stride_ros.live.extras import write_extras
-from stride_ros.live.fingers import at_any_opening, steadied
-from stride_ros.live.scene import LiveScene
-from stride_ros.live.updates import updated
+from stride_ros.formats.files import values
+from stride_ros.formats.files.fields import Message
+from stride_ros.formats.live.extras import write_extras
+from stride_ros.formats.live.updates import updated
 from stride_ros.nodes.codes import InvalidState, MovingStart
 from stride_ros.nodes.joint_states import JointStates
 from stride_ros.nodes.planner.jobs import Job
 from stride_ros.nodes.planner.scene_owner import SceneOwner
 from stride_ros.nodes.planner.seeing import Seeing
 from stride_ros.robot.robot import Robot
+from stride_ros.scene.live.fingers import at_any_opening, steadied
+from stride_ros.scene.live.scene import LiveScene
 from stride_ros.scene.scene import Scene
 
 UNHEARD_FINGERS = "the fingers have never been heard, so room is kept for every opening"

@@ -10,13 +10,13 @@ from stride_interfaces.action import PlanTask
 from stride_interfaces.msg import TaskStep
 
 from stride_ros.errors import InvalidInput, PlanningError, Unsupported
-from stride_ros.execution.errand import Errand
 from stride_ros.execution.ports import Refusal
 from stride_ros.nodes.codes import Code, Failed, error_code
 from stride_ros.nodes.messages import from_dict
 from stride_ros.nodes.planner.crew import Means, RosCrew
 from stride_ros.nodes.planner.jobs import Job
 from stride_ros.nodes.planner.moving import REPLANS
+from stride_ros.tasks.execution.errand import Errand
 from stride_ros.tasks.plan import PlannedStep, TaskPlan
 from stride_ros.tasks.planner import TaskPlanner
 

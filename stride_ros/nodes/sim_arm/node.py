@@ -14,7 +14,8 @@ from rclpy.node import Node
 from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
-from stride_ros.files import values
+from stride_ros.formats.files import values
+from stride_ros.formats.trajectory_message import NANOSECONDS
 from stride_ros.nodes.clocks import now_on, steady_timer
 from stride_ros.nodes.diagnostics import ERROR, OK, WARN, Health, publish_diagnostics
 from stride_ros.nodes.parameters import declare, on_changes, parameter
@@ -29,7 +30,6 @@ from stride_ros.sim.faults import Faults
 from stride_ros.sim.props import Props
 from stride_ros.sim.simulator import Simulator
 from stride_ros.tasks.task import Task
-from stride_ros.trajectory.trajectory_message import NANOSECONDS
 
 _TICK = NANOSECONDS // 120  # Raw states go out on every tick, unless the arm is at rest.
 _MERGED, _FEEDBACK = 4, 6  # Ticks, for 30 and 20 Hz

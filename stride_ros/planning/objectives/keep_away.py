@@ -9,7 +9,7 @@ import numpy as np
 from stride_ros.arrays import Floats
 from stride_ros.collision.space import Space
 from stride_ros.collision.spheres import Hinge, collision_cost
-from stride_ros.files import values
+from stride_ros.formats.files import values
 from stride_ros.planning.objectives.motions import Motions
 from stride_ros.planning.objectives.objective import Objective, Term
 from stride_ros.robot.kinematics import base_frame, forward, gather

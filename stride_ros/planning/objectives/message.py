@@ -9,15 +9,15 @@ from operator import add
 from typing import Any
 
 from stride_ros.errors import InvalidInput, UnknownName
-from stride_ros.files import values
-from stride_ros.files.documents import FilePath, parse_yaml, read_yaml
-from stride_ros.files.fields import Layout, Message, convert, each, listed
+from stride_ros.formats.files import values
+from stride_ros.formats.files.documents import FilePath, parse_yaml, read_yaml
+from stride_ros.formats.files.fields import Layout, Message, convert, each, listed
+from stride_ros.formats.scene.shape_messages import read_placed, read_primitive, xyz
 from stride_ros.planning.objectives import installed
 from stride_ros.planning.objectives.keep_away import KeepAway
 from stride_ros.planning.objectives.objective import MOST_TERMS, Objective
 from stride_ros.planning.objectives.placing import Peaks, Place
 from stride_ros.planning.objectives.points import PassThrough, VisitInOrder
-from stride_ros.scene.shape_messages import read_placed, read_primitive, xyz
 from stride_ros.scene.shapes import Shape
 
 _FILE = Layout("list of objectives", "objectives")

@@ -10,7 +10,7 @@ import numpy as np
 
 from stride_ros.arrays import Floats
 from stride_ros.errors import InvalidInput, ObjectiveFailed, PlanningError
-from stride_ros.files import values
+from stride_ros.formats.files import values
 from stride_ros.planning.objectives.motions import Motions
 
 Score = Callable[[Motions], Any]

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from stride_ros.arrays import Floats
-from stride_ros.files import values
+from stride_ros.formats.files import values
 from stride_ros.planning.objectives.motions import Motions
 from stride_ros.planning.objectives.objective import Objective, Term, checked
 from stride_ros.planning.objectives.points import checked_points

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from stride_ros.arrays import Floats, Ints
 from stride_ros.errors import InvalidInput
-from stride_ros.files import values
+from stride_ros.formats.files import values
 from stride_ros.planning.objectives.motions import Motions
 from stride_ros.planning.objectives.objective import MOST_STOPS, Objective, Term
 from stride_ros.simd.jit import kernel

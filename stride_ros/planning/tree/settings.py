@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from stride_ros.files import values
+from stride_ros.formats.files import values
 
 MOST_RESULTS = 32
 _RANGES = {"parents": (1, 256), "children": (1, 256), "rounds": (0, 1000), "steps": (1, 1000)}

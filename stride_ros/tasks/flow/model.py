@@ -12,8 +12,8 @@ from numpy.random import Generator
 
 from stride_ros.arrays import Bools, Floats, Ints
 from stride_ros.errors import InvalidInput, MalformedFile, UnknownName
-from stride_ros.files.documents import FilePath
-from stride_ros.files.tensors import Tensors, check_layers, load_tensors, save_tensors
+from stride_ros.formats.files.documents import FilePath
+from stride_ros.formats.files.tensors import Tensors, check_layers, load_tensors, save_tensors
 from stride_ros.tasks.flow.chain import Chain
 from stride_ros.tasks.flow.network import FREE, Backend, Memory, Network, checked
 

@@ -1,1 +1,0 @@
-"""Reading and writing files, and the fields of messages held as dicts."""

@@ -1,0 +1,1 @@
+"""MoveIt's messages as dicts, and every file reader and writer."""

@@ -1,0 +1,1 @@
+"""MoveIt's messages that change or report a live scene."""

@@ -1,0 +1,93 @@
+"""A live scene as the moveit_msgs/PlanningScene that MoveIt's clients ask for."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+from enum import IntFlag
+from itertools import combinations
+
+from stride_ros.formats.scene import scene_writer as writer
+from stride_ros.formats.scene.scene_writer import Fields
+from stride_ros.scene.live.scene import LiveScene
+
+
+class Part(IntFlag):
+    """The bits of moveit_msgs/PlanningSceneComponents."""
+
+    SETTINGS = 1
+    STATE = 2
+    ATTACHED = 4
+    NAMES = 8
+    GEOMETRY = 16
+    TRANSFORMS = 64
+    MATRIX = 128
+    COLORS = 512
+    ALL = 1023
+
+
+def report(live: LiveScene, joints: Mapping[str, float], parts: int = Part.ALL) -> Fields:
+    """The chosen parts of the scene, with the arm at `joints`."""
+    robot, message = live.robot, Fields()
+    if parts & Part.SETTINGS:
+        message.update(name=live.name, robot_model_name=robot.name)
+    if parts & (Part.STATE | Part.ATTACHED):
+        message["robot_state"] = robot_state(live, joints, attached=bool(parts & Part.ATTACHED))
+    if parts & Part.GEOMETRY:
+        message["world"] = {"collision_objects": [_object(live, name) for name in live.world.names]}
+    elif parts & Part.NAMES:
+        # With those that are missing, so that a client which removes all by name clears them too.
+        names = dict.fromkeys([*live.world.names, *(name for kind, name in live.gaps if kind == "object")])
+        message["world"] = {"collision_objects": [{"id": name} for name in names]}
+    if parts & Part.TRANSFORMS:
+        message["fixed_frame_transforms"] = [
+            writer.write_frame(name, parent or robot.base_frame, pose)
+            for name, (parent, pose) in live.world.fixed.items()
+        ]
+    if parts & Part.MATRIX:
+        unchecked = {
+            tuple(sorted(pair)) for pair in combinations(robot.geometry, 2) if pair not in robot.checked_pairs
+        }
+        rules = replace(live.rules, allowed=live.rules.allowed | unchecked)  # type: ignore[arg-type]
+        message["allowed_collision_matrix"] = writer.write_matrix(rules, robot.geometry)
+    if parts & Part.COLORS:
+        message["object_colors"] = _colors(live)
+    return message
+
+
+def report_change(old: LiveScene, new: LiveScene, joints: Mapping[str, float]) -> Fields:
+    """A diff if only the joints and the world's objects have changed, and otherwise the whole scene."""
+    if (old.held, old.rules, old.world.fixed) != (new.held, new.rules, new.world.fixed):
+        return report(new, joints)
+    before, after = old.world, new.world
+    objects: list[Fields] = [
+        {"id": name, "operation": b"\1"} for name in before.names if name not in after.names
+    ]
+    objects += [
+        _object(new, name)
+        for name in after.names
+        if name not in before.names or before.parts(name) != after.parts(name)
+    ]
+    return report(new, joints, Part.SETTINGS | Part.COLORS) | {
+        "is_diff": True,
+        "robot_state": robot_state(new, joints, attached=False) | {"is_diff": True},
+        "world": {"collision_objects": objects},
+    }
+
+
+def robot_state(live: LiveScene, joints: Mapping[str, float], attached: bool = True) -> Fields:
+    """A RobotState. With the arm's joints it also has all the others, since MoveIt expects every one."""
+    robot = live.robot
+    if joints:
+        joints = {**joints, **dict(zip(robot.other_joints, robot.other_positions(joints), strict=True))}
+    return writer.write_state(joints, [writer.write_held(*entry) for entry in live.held.values() if attached])
+
+
+def _object(live: LiveScene, name: str) -> Fields:
+    frame, pose, shapes, subframes = live.world.parts(name)
+    frame = live.robot.base_frame if frame in live.robot.base_aliases else frame
+    return writer.write_object(name, frame, shapes, pose, subframes)
+
+
+def _colors(live: LiveScene) -> list[Fields]:
+    return [{"id": name, "color": color} for name, color in live.colors.items()]

@@ -1,0 +1,1 @@
+"""Requests, goals and constraints, in messages and files."""

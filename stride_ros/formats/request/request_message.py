@@ -1,0 +1,98 @@
+"""moveit_msgs/MotionPlanRequest."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from functools import partial
+from math import isnan
+from pathlib import Path
+from typing import Any
+
+from stride_ros.errors import InvalidInput, Unsupported
+from stride_ros.formats.files import values
+from stride_ros.formats.files.fields import Fault, Layout, Message, each, field, refuse
+from stride_ros.formats.request.goal_message import CONSTRAINTS, read_goals, read_keep
+from stride_ros.formats.scene.shape_messages import xyz
+from stride_ros.formats.scene.state_message import RESTING_SPEED, read_state
+from stride_ros.planning.constraints import Keep, Line, Upright
+
+_REQUEST = Layout(
+    "MotionPlanRequest",
+    "workspace_parameters start_state goal_constraints path_constraints trajectory_constraints "
+    "reference_trajectories pipeline_id planner_id group_name num_planning_attempts allowed_planning_time "
+    "max_velocity_scaling_factor max_acceleration_scaling_factor cartesian_speed_limited_link "
+    "cartesian_speed_end_effector_link max_cartesian_speed "
+    "retreat approach max_tilt",  # These three are Stride's own, for files.
+)
+_LINE = Layout("line", "shift frame")
+_TRAJECTORY_CONSTRAINTS = Layout("TrajectoryConstraints", "constraints")
+
+
+def read_request(message: Any, folder: Path | None) -> dict[str, Any]:
+    """The message as keyword arguments of `Request`. Mesh files are found relative to `folder`."""
+    if isinstance(message, Mapping) and "world" in message:
+        raise InvalidInput("this is a scene, not a request")
+    message = _REQUEST.check(message)
+    keep: Keep | None = field(message, "path_constraints", read_keep, None)
+    if max_tilt := _setting(message, "max_tilt"):
+        if keep:
+            raise Unsupported("give max_tilt or path_constraints, not both")
+        keep = Upright(max_tilt)
+    field(message, "trajectory_constraints", _check_trajectory_unconstrained, None)
+    if _setting(message, "max_cartesian_speed") > 0:
+        reason = "Cartesian speed limits are not supported; use max_velocity_scaling_factor"
+        raise Fault("max_cartesian_speed", Unsupported(reason))
+    goals = [goal for alternatives in each(message, "goal_constraints", read_goals) for goal in alternatives]
+    if not goals:
+        raise InvalidInput("goal_constraints is missing or empty")
+    group = message.get("group_name")
+    parts = {
+        "start": None,
+        "keep": keep,
+        "retreat": field(message, "retreat", _line, None),
+        "approach": field(message, "approach", _line, None),
+        "goal": goals[0] if len(goals) == 1 else goals,
+        "velocity_scale": _scale(message, "max_velocity_scaling_factor"),
+        "acceleration_scale": _scale(message, "max_acceleration_scaling_factor"),
+        "group": "" if group is None else values.text(group, "group_name"),
+    }
+    if (timeout := _setting(message, "allowed_planning_time")) > 0:
+        parts["timeout"] = timeout
+    parts.update(field(message, "start_state", partial(_start, folder=folder), ()))
+    return parts
+
+
+def _start(message: Any, folder: Path | None) -> dict[str, Any]:
+    state = read_state(message, folder)
+    for joint, speed in state.moving.items():
+        raise Unsupported(
+            f"the start must be at rest (within {RESTING_SPEED}), but {joint!r} moves at {speed:g}"
+        )
+    return {"start": state.joints or None, "held": state.held}
+
+
+def _line(message: Any) -> Line:
+    message = _LINE.check(message)
+    return Line(xyz(message.get("shift")), message.get("frame", ""))
+
+
+def _setting(message: Message, key: str) -> float:
+    value = values.real(message.get(key, 0.0), key)
+    if isnan(value):
+        raise values.wrong(key, "a number", value)
+    return value
+
+
+def _scale(message: Message, key: str) -> float:
+    scale = _setting(message, key)
+    return scale if 0 < scale <= 1 else 1.0
+
+
+def _check_unconstrained(message: Any) -> None:
+    message = CONSTRAINTS.check(message)
+    for key in sorted(message.keys() - {"name"}):
+        refuse(message, key, "constraints on single points of the path are not supported")
+
+
+def _check_trajectory_unconstrained(message: Any) -> None:
+    each(_TRAJECTORY_CONSTRAINTS.check(message), "constraints", _check_unconstrained)

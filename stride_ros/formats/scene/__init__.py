@@ -1,0 +1,1 @@
+"""Scenes and point clouds, in messages and files."""

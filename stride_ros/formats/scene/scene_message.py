@@ -1,0 +1,77 @@
+"""moveit_msgs/PlanningScene."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sized
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from stride_ros.errors import InvalidInput, Unsupported
+from stride_ros.formats.files import values
+from stride_ros.formats.files.fields import Layout, each, field, listed
+from stride_ros.formats.scene.state_message import read_state
+from stride_ros.formats.scene.world import World
+from stride_ros.scene.contacts import read_matrix
+from stride_ros.scene.objects import MOST_OBSTACLES
+
+SCENE = Layout(
+    "PlanningScene",
+    "name robot_state robot_model_name fixed_frame_transforms allowed_collision_matrix "
+    "link_padding link_scale object_colors world is_diff",
+)
+WORLD = Layout("PlanningSceneWorld", "collision_objects octomap")
+_PLACED_OCTOMAP = Layout("OctomapWithPose", "header origin octomap")
+_OCTOMAP = Layout("Octomap", "header binary id resolution data")
+_PADDING = Layout("LinkPadding", "link_name padding")
+_SCALE = Layout("LinkScale", "link_name scale")
+
+
+def read_scene(message: Any, folder: Path | None) -> dict[str, Any]:
+    """The message as keyword arguments of `Scene`. Mesh files are found relative to `folder`."""
+    if message is None or (isinstance(message, Mapping) and "goal_constraints" in message):
+        raise InvalidInput(f"this is {'a request' if message else 'empty'}, not a scene")
+    message = SCENE.check(message)
+    each(message, "link_padding", check_padding)
+    each(message, "link_scale", check_scale)
+    world = World(folder)
+    each(message, "fixed_frame_transforms", world.fix_frame)
+    field(message, "world", partial(_fill, world), None)
+    parts = world.contents()
+    parts.update(field(message, "allowed_collision_matrix", read_matrix, ()))
+    if state := field(message, "robot_state", partial(read_state, folder=folder), None):
+        parts.update(joints=state.joints, moving_joints=tuple(state.moving), held=state.held)
+    if values.flag(message.get("is_diff", False), "is_diff") and not parts["obstacles"]:
+        raise Unsupported(
+            "this is a diff without obstacles, not a whole scene; ask the get_planning_scene service for one"
+        )
+    return parts
+
+
+def _fill(world: World, message: Any) -> None:
+    message = WORLD.check(message)
+    values.at_most(listed(message, "collision_objects"), MOST_OBSTACLES, "collision_objects")
+    each(message, "collision_objects", world.apply)
+    field(message, "octomap", check_placed_octomap, None)
+
+
+def check_placed_octomap(message: Any) -> None:
+    field(_PLACED_OCTOMAP.check(message), "octomap", _check_octomap, None)
+
+
+def _check_octomap(message: Any) -> None:
+    data = _OCTOMAP.check(message).get("data")
+    if data is not None and (not isinstance(data, Sized) or len(data)):
+        raise Unsupported("octomaps are not supported; give their cells as boxes, or clear the octomap")
+
+
+def check_padding(message: Any) -> None:
+    if padding := values.number(_PADDING.check(message).get("padding", 0.0), "padding"):
+        raise Unsupported(
+            f"link padding is not supported, and {message.get('link_name')!r} has {padding:g} m"
+        )
+
+
+def check_scale(message: Any) -> None:
+    if (scale := values.number(_SCALE.check(message).get("scale", 1.0), "scale")) != 1:
+        raise Unsupported(f"link scaling is not supported, and {message.get('link_name')!r} has {scale:g}")

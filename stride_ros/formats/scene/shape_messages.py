@@ -1,0 +1,183 @@
+"""Poses and shapes from geometry_msgs and shape_msgs, with vectors as lists or as x, y, z maps."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from functools import lru_cache
+from math import hypot
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from stride_ros.errors import InvalidInput, PlanningError, Unsupported
+from stride_ros.formats.files import meshes, values
+from stride_ros.formats.files.fields import Constants, Fault, Layout, Message, each, field, listed
+from stride_ros.scene.pose import IDENTITY, Pose
+from stride_ros.scene.shapes import Box, Cone, Cylinder, Mesh, Plane, Shape, Sphere, moved
+
+_VECTOR = Layout("Vector3", "x y z")
+_QUATERNION = Layout("Quaternion", "x y z w")
+_POSE = Layout("Pose", "position orientation")
+_TRANSFORM = Layout("Transform", "translation rotation")
+_PRIMITIVE = Layout("SolidPrimitive", "type dimensions polygon")
+_PLANE = Layout("Plane", "coef")
+_MESH = Layout("Mesh", "triangles vertices resource dimensions")
+_TRIANGLE = Layout("MeshTriangle", "vertex_indices")
+_KINDS = Constants("type", box=1, sphere=2, cylinder=3, cone=4, prism=5)
+_ORIGIN, _UNTURNED = IDENTITY.position, IDENTITY.quat_xyzw
+
+
+def xyz(value: Any) -> Any:
+    """A vector's components, not yet checked."""
+    if type(value) is list or not isinstance(value, (dict, Mapping)):
+        return value
+    get = _VECTOR.check(value).get
+    return get("x", 0.0), get("y", 0.0), get("z", 0.0)
+
+
+def xyzw(value: Any) -> Any:
+    """A quaternion's components, not yet checked."""
+    if type(value) is list or not isinstance(value, (dict, Mapping)):
+        return value
+    get = _QUATERNION.check(value).get
+    x, y, z = get("x", 0.0), get("y", 0.0), get("z", 0.0)
+    if "w" not in value and any(values.numbers((x, y, z), "a quaternion")):
+        raise InvalidInput("the quaternion needs its w: ROS 1 would assume 0, and ROS 2 would assume 1")
+    return x, y, z, get("w", 0.0)
+
+
+def _placement(message: Message, where: str, turn: str) -> Pose:
+    position, quat = message.get(where, _ORIGIN), message.get(turn, _UNTURNED)
+    if type(position) is not list or type(quat) is not list:
+        position, quat = field(message, where, xyz, _ORIGIN), field(message, turn, xyzw, _UNTURNED)
+    try:
+        return Pose(position, quat)
+    except InvalidInput:
+        if any(values.numbers(quat, "orientation", 4)):
+            raise
+    return Pose(position)  # As in MoveIt, a quaternion of zeros is one that was never set.
+
+
+def read_pose(message: Any) -> Pose:
+    if message is None:
+        raise values.wrong("a pose", "a position and an orientation", message)
+    return _placement(_POSE.check(message), "position", "orientation")
+
+
+def read_transform(message: Any) -> Pose:
+    return _placement(_TRANSFORM.check(message), "translation", "rotation")
+
+
+def is_identity(pose: Pose) -> bool:
+    return hypot(*pose.position, *pose.quat_xyzw[:3]) < 1e-9
+
+
+def read_placed(message: Message, key: str, poses_key: str, read: Callable[[Any, Pose], Any]) -> list[Any]:
+    """A list of shapes with the parallel list of their poses. A pose that is left out is the identity."""
+    poses = each(message, poses_key, read_pose)
+    results: list[Any] = []
+    for index, item in enumerate(listed(message, key)):
+        try:
+            results.append(read(item, poses[index] if index < len(poses) else IDENTITY))
+        except PlanningError as error:
+            raise Fault(f"{key}[{index}]", error) from None
+    if len(poses) > len(results):
+        raise InvalidInput(f"{poses_key} has {len(poses)} entries but {key} has {len(results)}")
+    return results
+
+
+def primitive_parts(message: Any) -> tuple[str, Any]:
+    """A SolidPrimitive's kind, and its dimensions, not yet checked."""
+    message = _PRIMITIVE.check(message)
+    return _KINDS.read(message.get("type")), message.get("dimensions")
+
+
+def read_primitive(message: Any, pose: Pose) -> Shape:
+    kind, size = primitive_parts(message)
+    if kind == "prism":
+        raise Unsupported("prisms are not supported; give the shape as a mesh")
+    try:
+        if kind == "box":
+            return Box(size, pose)
+        if kind == "sphere":
+            return Sphere(values.numbers(size, "a sphere's [radius]", 1)[0], pose)
+        if type(size) is not list or len(size) != 2:
+            size = values.numbers(size, f"a {kind}'s [height, radius]", 2)
+        return (Cylinder if kind == "cylinder" else Cone)(size[1], size[0], pose)
+    except InvalidInput as error:
+        raise Fault("dimensions", error) from None
+
+
+def plane_from_equation(coefficients: Any, pose: Pose) -> Plane:
+    """The plane ax + by + cz + d = 0 of the frame `pose`."""
+    a, b, c, d = values.numbers(coefficients, "a plane's [a, b, c, d]", 4)
+    norm = hypot(a, b, c)
+    if norm == 0:
+        raise values.wrong("a plane's normal [a, b, c]", "other than zero", [a, b, c])
+    a, b, c, d = a / norm, b / norm, c / norm, d / norm
+    # The shortest turn from z to the normal is ill-conditioned near -z; there, turn z over first.
+    turn = (-b, a, 0.0, 1 + c) if c >= 0 else (1 - c, 0.0, a, -b)
+    return Plane(pose * Pose((-a * d, -b * d, -c * d), turn))
+
+
+def read_plane(message: Any, pose: Pose) -> Plane:
+    return plane_from_equation(_PLANE.check(message).get("coef"), pose)
+
+
+def read_mesh(message: Any, pose: Pose, folder: Path | None) -> Mesh:
+    """A mesh message, Robowflex's `resource` file scaled by `dimensions`, or a `Mesh` in place of either."""
+    if type(message) is Mesh:
+        return _placed(message, pose)
+    message = _MESH.check(message)
+    if type(message.get("vertices")) is type(message.get("triangles")) is np.ndarray:
+        whole = Mesh(message["vertices"], message["triangles"])
+        return _placed(shared_mesh(whole.vertices.tobytes(), whole.triangles.tobytes()), pose)
+    if "resource" in message:
+        if listed(message, "vertices") or listed(message, "triangles"):
+            raise InvalidInput("give either a resource or vertices and triangles, not both")
+        return _mesh_file(message, pose, folder or Path())
+    if "dimensions" in message:
+        raise InvalidInput("dimensions scale a resource only; scale the vertices themselves")
+    return Mesh(each(message, "vertices", _vertex), each(message, "triangles", _triangle), pose)
+
+
+@lru_cache(maxsize=16)
+def shared_mesh(vertices: bytes, triangles: bytes) -> Mesh:
+    """One indexed mesh for the bytes of its two arrays: clients send a mesh again each time that it moves."""
+    mesh = Mesh(np.frombuffer(vertices).reshape(-1, 3), np.frombuffer(triangles, np.int64).reshape(-1, 3))
+    _ = mesh.index
+    return mesh
+
+
+@lru_cache(maxsize=32)
+def _placed(mesh: Mesh, pose: Pose) -> Mesh:
+    """Meshes compare by identity, so what is cached for a held one needs the same object each time."""
+    return moved(mesh, pose * mesh.pose.inverse())
+
+
+def _mesh_file(message: Message, pose: Pose, folder: Path) -> Mesh:
+    resource = values.name(message["resource"], "resource")
+    scale = values.triple(xyz(message.get("dimensions", (1, 1, 1))), "dimensions")
+    if 0 in scale:
+        raise values.wrong("a mesh's dimensions, which scale it,", "other than zero", scale)
+    try:
+        path = meshes.find_mesh(resource, folder.absolute(), (), "resource")
+    except InvalidInput:
+        raise InvalidInput(
+            f"cannot find the mesh {resource}; give a path from {folder.absolute()}, "
+            "or source the workspace that has its package"
+        ) from None
+    return Mesh(*meshes.read_mesh(path, scale), pose)
+
+
+def _vertex(vertex: Any) -> values.Triple:
+    return values.triple(xyz(vertex), "a vertex")
+
+
+def _triangle(triangle: Any) -> Any:
+    if not values.is_list(triangle):
+        triangle = _TRIANGLE.check(triangle).get("vertex_indices")
+    if type(triangle) is list and [*map(type, triangle)] == [int, int, int]:
+        return triangle
+    return values.numbers(triangle, "vertex_indices", 3)

@@ -1,0 +1,1 @@
+"""What an interactive viewer shows and lets its user do, without ROS."""

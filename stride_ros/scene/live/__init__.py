@@ -1,0 +1,1 @@
+"""The scene as it changes while the nodes run."""

@@ -1,0 +1,130 @@
+"""MoveIt's operations on one object of a live scene: in the world, or attached to the arm."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import cached_property, partial
+
+from stride_ros.collision.workcell import RobotState
+from stride_ros.errors import InvalidInput, UnknownName, Unsupported
+from stride_ros.formats.files.fields import Message, listed
+from stride_ros.scene.contacts import ContactRules
+from stride_ros.scene.live.scene import Attached, LiveScene
+from stride_ros.scene.live.world import LiveWorld
+from stride_ros.scene.objects import HeldObject
+from stride_ros.scene.pose import IDENTITY, Pose
+from stride_ros.scene.scene import Scene
+from stride_ros.scene.shapes import moved
+
+Current = Callable[[], Mapping[str, float]]
+"""Gives the arm's present joint positions, or raises a `PlanningError`."""
+
+_NOTHING = Scene()
+
+
+class Absent(InvalidInput):
+    """A message names an object that is not there. Unlike other faults, this one loses no geometry."""
+
+
+class Objects:
+    """Changes `live`, a copy of the scene that it is given.
+
+    Attributes:
+        given: Joint positions that came with the message. `current` is only asked where they do not suffice.
+    """
+
+    def __init__(self, live: LiveScene, current: Current) -> None:
+        self.live, self._current = live.copy(self.locate), current
+        self.given: Mapping[str, float] = {}
+
+    def locate(self, frame: str, within: str = "") -> Pose:
+        """A frame of the scene or the robot as it stands now, in the link `within`, by default the base."""
+        live, robot = self.live, self.live.robot
+        link, pose = dict(live.held_frames()).get(frame) or live.world.anchor(frame) or (frame, IDENTITY)
+        names = (*robot.joint_names, *robot.other_joints)
+        here, there = (
+            RobotState.of(robot, dict.fromkeys(names, q)).frame(_NOTHING, link, within) for q in (0, 0.01)
+        )
+        if abs(here.matrix() - there.matrix()).max() < 1e-9:  # No joint lies between the two.
+            return here * pose
+        return self._state.frame(_NOTHING, link, within) * pose
+
+    @cached_property
+    def _state(self) -> RobotState:
+        robot = self.live.robot
+        enough = self.given.keys() >= set(robot.joint_names)
+        return RobotState.of(robot, self.given if enough else {**self._current(), **self.given})
+
+    def change(self, name: str, operation: str, message: Message) -> None:
+        """Add, append to or move an object of the world."""
+        if name == "<octomap>":
+            raise Absent("the id <octomap> is reserved")
+        if operation == "move":
+            self._require(name, "move")
+        self.live.world.apply({**message, "operation": operation})
+
+    def remove(self, name: str) -> None:
+        """Take an object out of the world, and with it what it was allowed to touch."""
+        self._require(name, "remove")
+        live, rules = self.live, self.live.rules
+        live.world.remove(name)
+        live.colors.pop(name, None)
+        if name in rules.names and name not in live.robot.link_names and name not in live.held:
+            tables = rules.allowed, rules.forbidden, rules.defaults
+            kept = [frozenset(row for row in table if name not in row) for table in tables]
+            live.rules = ContactRules(*kept)  # type: ignore[arg-type]
+
+    def attach(self, name: str, operation: str, message: Message) -> None:
+        """Attach the message's shapes, or if it has none, the world's object of that name."""
+        live, links = self.live, self.live.robot.link_names
+        link, body, old = message.get("link_name", ""), message["object"], live.held.get(name)
+        if link not in links:
+            raise UnknownName("link", link, links)
+        if name in links:
+            raise InvalidInput("the object has the name of a link; rename it")
+        if operation == "move":
+            raise Unsupported("an attached object cannot be moved; attach it again with its shapes")
+        touching, weight = [*listed(message, "touch_links")], message.get("weight", 0.0)
+        hand = LiveWorld(("", link), partial(self.locate, within=link))
+        if old and operation == "append":
+            hand.add(name, old.item.link, old.pose, list(old.item.shapes), old.subframes)
+            touching += old.item.touch_links
+        if operation == "add" and not any(listed(body, key) for key in ("primitives", "meshes", "planes")):
+            self._require(name, "attach")
+            frame, *rest = live.world.parts(name)
+            hand.add(name, frame or live.robot.base_frame, *rest)  # type: ignore[arg-type]
+        else:
+            hand.apply({**body, "operation": operation})
+        _, pose, shapes, subframes = hand.parts(name)
+        touching = [other for other in dict.fromkeys(touching) if other in links]
+        # MoveIt does not keep weights, so its clients send 0 when they repeat an object.
+        item = HeldObject(name, link, shapes, touching, weight or (old.item.weight if old else 0.0))
+        live.held[name] = Attached(item, pose, subframes)
+        live.world.remove(name)
+
+    def detach(self, name: str, link: str) -> None:
+        """Leave a held object in the world, where it is now."""
+        live = self.live
+        if name not in live.held:
+            raise Absent(str(UnknownName("attached object", name, live.held)))
+        item, pose, subframes = live.held[name]
+        if link not in ("", item.link):
+            raise Absent(f"{name!r} is attached to {item.link}, not to {link}")
+        if name not in live.world.names:
+            by = self.locate(item.frame or item.link)
+            live.world.add(name, "", by * pose, [moved(shape, by) for shape in item.shapes], subframes)
+        del live.held[name]
+
+    def keep_rules(self, rules: ContactRules, names: set[str]) -> None:
+        """Take new rules, but keep what the old ones allow the bodies in `names`."""
+        old = self.live.rules
+        allowed = rules.allowed | {pair for pair in old.allowed if not names.isdisjoint(pair)}
+        defaults = {name: value for name, value in old.defaults if name in names} | dict(rules.defaults)
+        self.live.rules = replace(
+            rules, allowed=allowed, forbidden=rules.forbidden - allowed, defaults=frozenset(defaults.items())
+        )
+
+    def _require(self, name: str, verb: str) -> None:
+        if name not in self.live.world.names:
+            raise Absent(str(UnknownName(f"object to {verb} named", name, self.live.world.names)))

@@ -1,0 +1,149 @@
+"""One version of a scene that messages keep changing."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from stride_ros.collision.workcell import RobotState, build_workcell
+from stride_ros.errors import PlanningError
+from stride_ros.formats.scene.world import Anchor
+from stride_ros.robot.robot import Robot
+from stride_ros.scene.contacts import ContactRules
+from stride_ros.scene.live.world import LiveWorld
+from stride_ros.scene.objects import HeldObject, Obstacle
+from stride_ros.scene.pose import IDENTITY, Pose
+from stride_ros.scene.scene import Scene
+from stride_ros.scene.shapes import Plane
+
+MOUNTING_PLANE = "mounting_plane"
+
+Key = tuple[str, str]
+"""A part of a scene: its kind, such as "object", "held" or "padding", and its name."""
+
+
+class SceneIncomplete(PlanningError):
+    """The scene lacks something that it was told of, so no plan through it can be trusted."""
+
+
+class Attached(NamedTuple):
+    """A held object with its pose in its link, and its subframes in that pose."""
+
+    item: HeldObject
+    pose: Pose
+    subframes: dict[str, Pose]
+
+
+@dataclass(eq=False)
+class LiveScene:
+    """Only the update that made a copy changes it; after that, any thread may read it.
+
+    Attributes:
+        joints: The state in the scene's file. It is never taken for the current one.
+        gaps: Why each part that could not be taken in is missing. Planning is refused while there is one.
+        followed: The parts that came from a move_group, and that its next whole scene replaces.
+        overridden: What a move_group last gave for each of its objects that others have since changed.
+        mounted: Whether the arm stands on an endless plane, which no message removes.
+    """
+
+    robot: Robot
+    world: LiveWorld
+    held: dict[str, Attached]
+    rules: ContactRules
+    joints: dict[str, float]
+    mounted: bool
+    name: str = ""
+    colors: dict[str, Any] = field(default_factory=dict)
+    gaps: dict[Key, str] = field(default_factory=dict)
+    followed: set[Key] = field(default_factory=set)
+    overridden: dict[str, object] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, robot: Robot, scene: Scene, mounted: bool = False) -> LiveScene:
+        """Begin from a file's scene. Raises if that names a frame or a link which the robot lacks."""
+        cell = build_workcell(robot, scene, {**dict.fromkeys(robot.joint_names, 0.0), **scene.joints})
+        world, held = LiveWorld.of(scene, robot.base_aliases), scene.held
+        if scene.joints.keys() >= set(robot.joint_names):
+            held = cell.held
+        for item in held:
+            if item.shapes and item.frame != item.name:
+                world.remove(item.name)
+        attached = {item.name: Attached(item, IDENTITY, {}) for item in held}
+        return cls(robot, world, attached, scene.contact_rules, dict(scene.joints), mounted)
+
+    def copy(self, place: Callable[[str], Pose] | None = None) -> LiveScene:
+        tables = {
+            key: getattr(self, key).copy() for key in ("held", "colors", "gaps", "followed", "overridden")
+        }
+        return replace(self, world=self.world.copy(place), **tables)
+
+    @cached_property
+    def scene(self) -> Scene:
+        """What is known, gaps or not."""
+        parts, allowed = self.world.contents(), self.rules.allowed
+        parts["anchored_frames"].update(self.held_frames())
+        for name in self.held:
+            parts["frames"].pop(name, None)
+        # A `Scene` takes an obstacle with a held object's name for that object. In MoveIt they are two.
+        carried = {name for name, (item, *_) in self.held.items() if item.shapes and item.frame != name}
+        parts["obstacles"] = tuple(
+            replace(item, name=f"{item.name} in the world") if item.name in carried else item
+            for item in parts["obstacles"]
+        )
+        if self.mounted:
+            plane, standing = _mounting_plane(self.robot)
+            while plane.name in self.world.names or plane.name in self.held:
+                plane = replace(plane, name=f"{plane.name}_")
+            parts["obstacles"] = (*parts["obstacles"], plane)
+            allowed |= {(link, plane.name) for link in standing}
+        return Scene(
+            held=[entry.item for entry in self.held.values()],
+            allowed=allowed,
+            joints=self.joints,
+            contact_defaults=dict(self.rules.defaults),
+            forbidden=self.rules.forbidden,
+            **parts,
+        )
+
+    @property
+    def refusal(self) -> str:
+        """Why the scene cannot be planned in; empty if it can."""
+        if not self.gaps:
+            return ""
+        more = f" (and {len(self.gaps) - 1} more)" if len(self.gaps) > 1 else ""
+        return f"the scene is incomplete: {next(iter(self.gaps.values()))}{more}"
+
+    def complete(self) -> Scene:
+        """The scene to plan in. Raises `SceneIncomplete`."""
+        if self.gaps:
+            raise SceneIncomplete(self.refusal)
+        return self.scene
+
+    def held_frames(self) -> Iterator[tuple[str, Anchor]]:
+        for name, (item, pose, subframes) in self.held.items():
+            if item.shapes and not item.frame:
+                yield name, (item.link, pose)
+                yield from ((f"{name}/{key}", (item.link, pose * inner)) for key, inner in subframes.items())
+
+    def plans_like(self, other: LiveScene) -> bool:
+        """Whether the two differ only in what has no bearing on a motion."""
+        keys = "obstacles", "held", "contact_rules", "joints", "frames", "anchored_frames"
+        same = all(getattr(self.scene, key) == getattr(other.scene, key) for key in keys)
+        return same and self.gaps == other.gaps
+
+
+def _mounting_plane(robot: Robot) -> tuple[Obstacle, list[str]]:
+    """A plane 1 mm under the link that carries the first joint, and the fixed links, which may touch it."""
+    state = RobotState.of(robot, dict.fromkeys(robot.joint_names, 0.0))
+    mounts = robot.posture(state.others).mounts
+    fixed = [link for link in robot.geometry if mounts[link][0] == 0]
+    foot = min(
+        fixed,
+        key=lambda link: float(np.linalg.norm((mounts[link][1] - robot.origins[0])[:3, 3])),
+        default=robot.base_frame,
+    )
+    return Obstacle(MOUNTING_PLANE, Plane(state.frame(Scene(), foot) * Pose((0, 0, -0.001)))), fixed

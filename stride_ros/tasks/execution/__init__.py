@@ -1,0 +1,1 @@
+"""Carrying a task's plan out, and recording demonstrations."""

@@ -1,1 +1,0 @@
-"""What RViz shows and what its menus do, without ROS."""

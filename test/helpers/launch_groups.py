@@ -1,0 +1,17 @@
+"""The processes that a launch file would start, given these arguments."""
+
+import sys
+from pathlib import Path
+
+LAUNCH = Path(__file__).parents[2] / "launch"
+sys.path.append(str(LAUNCH))
+
+import stride_processes as processes
+
+
+def demo(**given):
+    return processes.demo({name: default for name, (default, *_) in processes.DEMO.items()} | given)
+
+
+def franka(**given):
+    return processes.franka({name: default for name, (default, *_) in processes.FRANKA.items()} | given)

@@ -1,0 +1,178 @@
+"""The ghost, the order of plan and execute, and the surfaces, all without ROS."""
+
+import time
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import trimesh
+
+from stride_ros import Box, Cone, JointGoal, Mesh, Obstacle, Plane, Planner, Pose, Request, Scene
+from stride_ros.collision.workcell import build_workcell
+from stride_ros.locations import DATA
+from stride_ros.plotting.interactive.ghost import Poser
+from stride_ros.plotting.interactive.menus import STOP_ID, Command, Menus
+from stride_ros.plotting.interactive.obstacles import KINDS, beside, movables, new_name
+from stride_ros.plotting.interactive.session import Session
+from stride_ros.plotting.interactive.surfaces import MAX_TRIANGLES, coarse_surface, shape_surface
+
+DOWN = (1, 0, 0, 0)
+FREE, IN_DIVIDER, FAR = Pose((0.45, -0.4, 0.3), DOWN), Pose((0.6, 0, 0.25), DOWN), Pose((2, 0, 0.5), DOWN)
+
+
+@pytest.fixture(scope="module", params=["panda", "fr3"])
+def poser(request):
+    return Poser(Planner(request.param, prior=None), Scene.load(DATA / "examples/workcell/scene.yaml"), {})
+
+
+@pytest.fixture
+def user(poser):
+    """A session whose plans are answered by hand."""
+    asked, runs, statuses = [], [], []
+    session = Session(
+        poser,
+        poser.planner.robot.named_states["ready"],
+        lambda joints, planned: asked.append((joints, planned)),
+        lambda trajectory, _: runs.append(trajectory),
+        statuses.append,
+    )
+
+    def answer():
+        joints, planned = asked.pop(0)
+        trajectory = poser.planner.plan(poser.scene, Request("ready", JointGoal(joints))).trajectory
+        planned(trajectory, "search")
+        return trajectory
+
+    session.drag(FREE)
+    return SimpleNamespace(session=session, asked=asked, runs=runs, statuses=statuses, answer=answer)
+
+
+def test_every_named_state_is_valid_in_the_example_workcell(poser):
+    assert not any(poser.at_joints(state).flaw for state in poser.planner.robot.named_states.values())
+
+
+def test_the_ghost_follows_the_goal_and_names_its_flaw(poser, user):
+    free = user.session.ghost
+    assert not free.flaw
+    assert poser.at_joints(free.joints).pose.position == pytest.approx(FREE.position, abs=2e-3)
+
+    user.session.drag(IN_DIVIDER)
+    blocked = user.session.ghost
+    assert "collides with divider" in blocked.flaw
+    assert poser.at_joints(blocked.joints).pose.position == pytest.approx(IN_DIVIDER.position, abs=2e-3)
+
+    user.session.drag(FAR)
+    assert "no joint positions" in user.session.ghost.flaw
+    assert user.session.ghost.joints == blocked.joints
+    assert not user.asked and not user.runs
+
+
+def test_the_elbow_does_not_jump_during_a_drag(user):
+    path = []
+    for y in np.linspace(-0.4, 0.3, 71):
+        user.session.drag(Pose((0.4, y, 0.65), DOWN))
+        assert not user.session.ghost.flaw
+        path.append(list(user.session.ghost.joints.values()))
+    assert abs(np.diff(path, axis=0)).max() < 0.15
+
+
+def test_a_new_scene_judges_the_ghost_again(poser, user):
+    assert not user.session.ghost.flaw
+    user.session.observe(Poser(poser.planner, Scene([Obstacle("crate", Box((0.1, 0.1, 0.1), FREE))]), {}))
+    assert "crate" in user.session.ghost.flaw
+    user.session.observe(poser)
+    assert not user.session.ghost.flaw
+
+    user.session.drag(FAR)
+    assert user.session.ghost.flaw
+    user.session.observe(poser)
+    assert user.session.ghost.flaw
+
+
+@pytest.mark.parametrize("pose", [IN_DIVIDER, FAR])
+def test_a_red_goal_is_not_planned(user, pose):
+    user.session.drag(pose)
+    user.session.plan()
+    assert not user.asked
+    assert user.statuses[-1].failed and user.session.ghost.flaw in user.statuses[-1].text
+
+
+def test_execute_runs_the_preview_once(user):
+    user.session.plan()
+    assert user.asked[0][0] == user.session.ghost.joints
+    trajectory = user.answer()
+    preview = user.session.preview
+    assert preview.positions(preview.since) == pytest.approx(trajectory.positions[0])
+    assert preview.positions(preview.since + trajectory.duration + 0.75) == pytest.approx(
+        trajectory.positions[-1]
+    )
+
+    user.session.drag(Pose(np.float32(FREE.position), DOWN))  # What RViz sends with a mere click
+    assert not user.runs
+    for _ in range(2):
+        user.session.execute(time.monotonic())
+    assert user.runs == [trajectory] and user.statuses[-1].failed
+
+
+@pytest.mark.parametrize("answered", [True, False])
+@pytest.mark.parametrize("act", ["drag", "put", "forget", "plan"])
+def test_a_plan_that_was_overtaken_never_runs(poser, user, act, answered):
+    arguments = {"drag": [Pose((0.4, 0, 0.6), DOWN)], "put": [poser.planner.robot.named_states["folded"]]}
+    user.session.plan()
+    if answered:
+        user.answer()
+    getattr(user.session, act)(*arguments.get(act, ()))
+    if not answered:
+        user.answer()
+    user.session.execute(time.monotonic())
+    assert user.session.preview is None and not user.runs
+
+
+def test_a_click_from_before_the_preview_runs_nothing(user):
+    user.session.plan()
+    clicked = time.monotonic()
+    user.answer()
+    user.session.execute(clicked)
+    assert not user.runs
+
+
+def test_a_menu_entry_keeps_its_meaning():
+    menus = Menus()
+    old = {entry.title: entry.id for entry in menus.of_goal(["ready"], KINDS, ["a", "b"])}
+    new = menus.of_goal(["ready"], KINDS, ["c"])
+    assert menus.command(old["b"]) == Command("unlock", "b")
+    assert old["Stop"] == menus.of_obstacle("a")[0].id == STOP_ID
+    assert menus.command(9999).verb == ""
+    for number, entry in enumerate(new):  # RViz drops an entry that comes before its parent.
+        assert entry.parent_id in {0, *(earlier.id for earlier in new[:number])}
+
+
+def test_obstacles_to_add_and_drag(poser):
+    robot, ready = poser.planner.robot, poser.planner.robot.named_states["ready"]
+    scene = Scene(
+        [*poser.scene.obstacles, Obstacle("floor", Plane())], frames={**poser.scene.frames, "floor": Pose()}
+    )
+    found = movables(build_workcell(robot, scene, ready))
+    assert "floor" not in found
+    assert found["bin"].pose.position == (0.5, -0.42, -0.01)
+    assert found["bin"].shapes[1].pose.position == pytest.approx((0, -0.155, 0.06))
+
+    added = Scene([Obstacle("box_1", Box(KINDS["box"], beside(poser.at_joints(ready).pose)))])
+    assert not Poser(poser.planner, added, {}).at_joints(ready).flaw
+    assert new_name("box", added, {"box_2"}) == "box_3"
+
+
+def test_coarse_links_face_outward_and_keep_their_size(poser):
+    for geometry in poser.planner.robot.geometry.values():
+        for hull in geometry.hulls:
+            volume = np.linalg.det(coarse_surface([hull])).sum() / 6
+            assert 0.85 < volume / trimesh.PointCloud(hull).convex_hull.volume < 1.001
+
+
+def test_a_detailed_mesh_is_thinned_and_a_cone_stands_upright():
+    ball = trimesh.creation.icosphere(6)
+    surface = shape_surface(Mesh(ball.vertices, ball.faces))
+    assert len(surface) <= MAX_TRIANGLES
+    assert np.linalg.det(surface).sum() / 6 == pytest.approx(ball.volume, rel=0.05)
+    corners = shape_surface(Cone(0.1, 0.4)).reshape(-1, 3)
+    assert corners[corners[:, 2].argmax()] == pytest.approx((0, 0, 0.2))
