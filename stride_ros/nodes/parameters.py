@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from dataclasses import field, fields
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
+from pydantic import AfterValidator, Field
 from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
 from rclpy.exceptions import InvalidTopicNameException, ParameterException
 from rclpy.node import Node
@@ -14,11 +15,30 @@ from rclpy.validate_topic_name import validate_topic_name
 
 from stride_ros.errors import InvalidInput, PlanningError, UnknownName
 from stride_ros.formats.files import values
+from stride_ros.settings import positive
 
 if TYPE_CHECKING:
     from _typeshed import DataclassInstance
 
 Settings = TypeVar("Settings", bound="DataclassInstance")
+
+_BUILT_IN = {"use_sim_time", "start_type_description_service"}
+
+
+def _valid_name(name: str) -> str:
+    try:
+        if name:
+            validate_topic_name(name)
+    except InvalidTopicNameException as error:
+        raise ValueError(str(error)) from None
+    return name
+
+
+OptionalRosName = Annotated[str, AfterValidator(_valid_name)]
+"""The name of a topic, service or action, or an empty string."""
+RosName = Annotated[OptionalRosName, Field(min_length=1)]
+Age = Annotated[float, positive(60)]
+"""Seconds for which something counts as current."""
 
 
 def parameter(default: Any, description: str, *, read_only: bool = True) -> Any:
@@ -32,6 +52,13 @@ def declare(node: Node, settings: type[Settings]) -> Settings:
     Raises:
         InvalidInput: A value has the wrong type, or a name is not one of the node's.
     """
+    # The node has declared every name that it was given, so that a misspelt one is found here.
+    # ROS would ignore it, which for scene_file would mean planning with no obstacles.
+    names = [item.name for item in fields(settings)]
+    for name in node.get_parameters_by_prefix("").keys() - _BUILT_IN:
+        if name not in names:
+            raise UnknownName("parameter", name, names)
+        node.undeclare_parameter(name)
     given = {}
     for item in fields(settings):
         descriptor = ParameterDescriptor(**item.metadata)
@@ -39,10 +66,6 @@ def declare(node: Node, settings: type[Settings]) -> Settings:
             given[item.name] = node.declare_parameter(item.name, item.default, descriptor).value
         except ParameterException as error:
             raise InvalidInput(str(error)) from None
-    # ROS ignores a misspelt name, which for scene_file would mean planning with no obstacles.
-    for name in node._parameter_overrides:
-        if not node.has_parameter(name):
-            raise UnknownName("parameter", name, given)
     return settings(**given)
 
 

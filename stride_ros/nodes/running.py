@@ -62,7 +62,7 @@ def run(name: str, start: Callable[[Node], Service], dds_profile: str = "fastdds
     except RuntimeError as error:  # A parameter file or an argument that ROS cannot parse.
         print(f"{name}: Cannot start: {error}", file=sys.stderr)
         return 1
-    node = Node(name)
+    node = Node(name, automatically_declare_parameters_from_overrides=True)
     try:
         with suppress(KeyboardInterrupt):
             signals = _Signals()

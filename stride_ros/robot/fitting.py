@@ -24,7 +24,7 @@ from stride_ros.robot.hulls import box_hull, cylinder_hull, sphere_hull
 from stride_ros.robot.spheres import fit_spheres
 from stride_ros.robot.urdf import Urdf
 
-_FITTING_CODE = ("fitting.py", "meshes.py", "hulls.py", "decomposition.py", "spheres.py")
+_FITTING_CODE = ("fitting.py", "../formats/files/meshes.py", "hulls.py", "decomposition.py", "spheres.py")
 _DIMENSIONS = {"box": ("size",), "sphere": ("radius",), "cylinder": ("radius", "length"), "mesh": ("scale",)}
 
 
@@ -96,7 +96,7 @@ def _content_key(shapes: Mapping[str, list[_Shape]]) -> str:
     """It changes with the shapes, the bytes of their meshes and the code that fits them."""
     digest = hashlib.sha256()
     for name in _FITTING_CODE:
-        digest.update(Path(__file__).with_name(name).read_bytes())
+        digest.update((Path(__file__).parent / name).read_bytes())
     for index, parts in enumerate(shapes.values()):
         for shape in parts:
             digest.update(repr((index, shape.kind, shape.dimensions, shape.xyz, shape.rpy)).encode())

@@ -133,7 +133,8 @@ def test_a_kill_while_writing_keeps_the_old_file(tmp_path):
 
 
 def test_standard_output_is_appended_to_in_order(tmp_path):
-    code = "from stride_ros.formats.files.atomic import write_atomically as w; print('b'); w('/dev/stdout', b'c')"
+    code = "from stride_ros.formats.files.atomic import write_atomically as w\n"
+    code += "print('b'); w('/dev/stdout', b'c')"
     (tmp_path / "log").write_text("a\n")
     with open(tmp_path / "log", "ab") as log:
         subprocess.run([sys.executable, "-c", code], stdout=log, check=True)

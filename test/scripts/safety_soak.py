@@ -1,4 +1,4 @@
-"""Plan random problems under the oracle's eye: `python test/scripts/safety_soak.py RECORD [--problems 10000]`.
+"""Plan random problems and check each motion: `python test/scripts/safety_soak.py RECORD`.
 
 RECORD gets a line of JSON for each problem, and a run that was stopped goes on from it. The exit status is 1
 if the oracle faults any motion.
