@@ -1,1 +1,1 @@
-"""What the Numba kernels are written in: sixteen numbers at a time, and vectors of them."""
+"""SIMD types for the Numba kernels (sixteen numbers at a time, and vectors of them), and the kernel cache."""

@@ -1,4 +1,4 @@
-"""Compiled kernels on disk, in a folder named after the source that they were compiled from.
+"""The cache of compiled kernels on disk, with a folder for each kernel's fingerprint.
 
 Numba's own cache goes by a kernel's file alone, so it would go on running an old copy of every function
 that the kernel calls. It also imports the whole compiler before it loads anything.
@@ -10,41 +10,37 @@ import fcntl
 import hashlib
 import logging
 import os
-import re
 import shutil
 import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
 import numba
+import numpy as np
 from numba.core.caching import IndexDataCacheFile, NullCache
 from numba.core.compiler import CompileResult
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.runtime import rtsys
 
 from stride_ros.locations import cache_folder
+from stride_ros.simd.fingerprint import kernel_fingerprint, signature_fingerprint
 
-_ROOT = Path(__file__).parents[2]
-_IMPORT = re.compile(rb"^from (stride_ros\.[\w.]+) import", re.MULTILINE)
 _UNUSED = 30 * 86400  # s, after which a folder is removed
 
-
-@cache
-def _digest(path: Path) -> str:
-    """Hash a module of kernels together with those that it imports names from."""
-    source = path.read_bytes() if path.exists() else b""
-    if b"stride_ros.simd" not in source and path.parent.name != "simd":
-        return ""
-    imported = [_digest(_ROOT / f"{name.decode().replace('.', '/')}.py") for name in _IMPORT.findall(source)]
-    return hashlib.sha256(source + "".join(imported).encode()).hexdigest()[:16]
+# A child that is forked while another thread compiles would inherit that thread's locks, and wait for ever.
+os.register_at_fork(
+    before=global_compiler_lock.acquire,
+    after_in_parent=global_compiler_lock.release,
+    after_in_child=global_compiler_lock.release,
+)
 
 
 @cache
-def _say_once(text: str) -> None:
+def _warn_once(text: str) -> None:
     logging.getLogger("stride_ros").warning(text)
 
 
@@ -60,11 +56,15 @@ class KernelCache(NullCache):
     """Takes over a Numba dispatcher's cache. Each signature has its own files, so writers never mix."""
 
     def __init__(self, dispatcher: Any) -> None:
-        function = dispatcher.py_func
-        self._folder = cache_folder() / "kernels" / _digest(Path(function.__code__.co_filename))
-        self._name, self._context = function.__name__, dispatcher.targetctx
+        self._function, self._context = dispatcher.py_func, dispatcher.targetctx
+        self._name, self._root = self._function.__name__, cache_folder() / "kernels"
         self._compile: Callable[[Any], Any] = dispatcher.compile
-        dispatcher._cache, dispatcher.compile = self, self._compile_in_turn
+        dispatcher._cache, dispatcher.compile = self, self._compile_locked
+
+    @cached_property
+    def _folder(self) -> Path:
+        """Found at the first call, by when the functions and constants that the kernel names are defined."""
+        return self._root / kernel_fingerprint(self._function)
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         try:
@@ -83,31 +83,37 @@ class KernelCache(NullCache):
             self._folder.mkdir(parents=True, exist_ok=True)
             (file := self._file(sig)).flush()
             file.save(self._name, cres._reduce())
-            _remove_unused(self._folder.parent)
+            _remove_unused(self._root)
         except OSError as error:
-            _say_once(
-                f"Kernels cannot be kept in {self._folder.parent} ({error.strerror}), so every start will"
+            _warn_once(
+                f"Kernels cannot be kept in {self._root} ({error.strerror}), so every start will"
                 " compile them. Set XDG_CACHE_HOME to a folder that can be written."
             )
 
     def _stem(self, sig: Any) -> str:
-        target = numba.__version__, sys.implementation.cache_tag, self._context.codegen().magic_tuple()
-        return f"{self._name}-{hashlib.sha256(repr((tuple(sig), target)).encode()).hexdigest()[:16]}"
+        versions = numba.__version__, np.__version__, sys.implementation.cache_tag
+        key = (
+            signature_fingerprint(sig),
+            versions,
+            self._context.codegen().magic_tuple(),
+            numba.config.BOUNDSCHECK,
+        )
+        return f"{self._name}-{hashlib.sha256(repr(key).encode()).hexdigest()[:16]}"
 
     def _file(self, sig: Any) -> Any:
         return IndexDataCacheFile(str(self._folder), self._stem(sig), None)
 
-    def _compile_in_turn(self, sig: Any) -> Any:
+    def _compile_locked(self, sig: Any) -> Any:
         # Numba's lock comes first, as it does when one kernel compiles another that it calls.
-        with global_compiler_lock, self._turn(self._folder / self._stem(sig)):
+        with global_compiler_lock, self._file_lock(self._folder / self._stem(sig)):
             return self._compile(sig)
 
     @contextmanager
-    def _turn(self, stem: Path) -> Iterator[None]:
+    def _file_lock(self, stem: Path) -> Iterator[None]:
         """Of processes that start together, one compiles a kernel while the others wait to load it."""
         with ExitStack() as held:
             if not os.path.exists(f"{stem}.1.nbc"):
-                _say_once("Compiling Stride's kernels. This takes up to a minute, once.")
+                _warn_once("Compiling Stride's kernels. This takes up to a minute, once.")
                 with suppress(OSError):  # Saving will say what is wrong.
                     self._folder.mkdir(parents=True, exist_ok=True)
                     fcntl.flock(held.enter_context(open(f"{stem}.lock", "w")), fcntl.LOCK_EX)
