@@ -66,7 +66,9 @@ class Growth:
         )
         with suppress(DeadlineExceeded):
             score = self._harvest.keep(plain, source, end, path).score
-            self._leaves.append(Leaf(path, end, score, plain.duration / self._guidance.pace, True))
+            # Once the optimiser has bent a straight line, it is no longer the direct motion.
+            refined: Source = "search" if source == "direct" else source
+            self._leaves.append(Leaf(path, end, score, plain.duration / self._guidance.pace, True, refined))
             self._sprout(path, slack)
             for number in range(self._tree.rounds):
                 if not number or self._clock.is_late:
@@ -116,7 +118,9 @@ class Growth:
         )
         scores = self._scorer.scores(self._scorer.joints(paths, tails))
         clear = [refiner.may_pass(room) for refiner, room in zip(refiners, rooms, strict=True)]
-        self._leaves += map(Leaf, paths, ends, scores, seconds + _TANGLE * np.maximum(-rooms, 0), clear)
+        source: Source = "diffusion" if self._attempts.prior else "search"
+        seconds += _TANGLE * np.maximum(-rooms, 0)
+        self._leaves += map(Leaf, paths, ends, scores, seconds, clear, [source] * len(paths))
 
 
 def _mostly(slack: Floats, number: int) -> Floats:

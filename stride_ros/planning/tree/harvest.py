@@ -109,29 +109,28 @@ class Harvest:
                 rooms = self._guidance.descend(path[None], tails, weights, steps // 2, samples, pull)[1]
             return float(rooms[0])
 
-        return self._joined(self._attempts.refiner(leaf.end).finish(path, _PASSES, improve), leaf.end, path)
+        return self._joined(self._attempts.refiner(leaf.end).finish(path, _PASSES, improve), leaf, path)
 
     def _as_it_stands(self, leaf: Leaf) -> Fruit | None:
         """Timing cuts corners by a millimetre or two, so a leaf that loses by that is moved inland."""
         if leaf not in self._tried:
-            fruit = self._certified(leaf.path, leaf.end)
+            fruit = self._certified(leaf.path, leaf)
             if fruit and self._loses(fruit, leaf, _FALLEN):
                 paths = leaf.path + _INLAND * random_bends(self._random, _PROBES, *leaf.path.shape)
                 scores = self._scorer.scores(
                     self._scorer.joints(paths, self._scorer.tails([leaf.end] * _PROBES))
                 )
                 shift = (paths - leaf.path)[scores.argsort()[-_PROBES // 4 :]].mean(0)
-                fruit = self._certified(self._guidance.bounded(leaf.path + shift), leaf.end) or fruit
+                fruit = self._certified(self._guidance.bounded(leaf.path + shift), leaf) or fruit
             self._tried[leaf] = fruit
         return self._tried[leaf]
 
-    def _certified(self, path: Floats, end: End) -> Fruit | None:
-        return self._joined(self._attempts.refiner(end).certified(path), end, path)
+    def _certified(self, path: Floats, leaf: Leaf) -> Fruit | None:
+        return self._joined(self._attempts.refiner(leaf.end).certified(path), leaf, path)
 
-    def _joined(self, free: Trajectory | None, end: End, path: Floats) -> Fruit | None:
-        whole = free and self._attempts.with_lines(free, end)
-        source: Source = "diffusion" if self._attempts.prior else "search"
-        return self.keep(whole, source, end, path) if whole else None
+    def _joined(self, free: Trajectory | None, leaf: Leaf, path: Floats) -> Fruit | None:
+        whole = free and self._attempts.with_lines(free, leaf.end)
+        return self.keep(whole, leaf.source, leaf.end, path) if whole else None
 
     def _points(self, path: Floats, end: End) -> Floats:
         points: Floats = self._scorer.joints(path[None], self._scorer.tails([end]))[0]

@@ -9,6 +9,7 @@ import numpy as np
 
 from stride_ros.arrays import Floats
 from stride_ros.planning.ends import End
+from stride_ros.planning.result import Source
 
 _WORTH = 20.0  # s of motion that the whole span of the scores is worth, when choosing what to grow
 
@@ -22,6 +23,7 @@ class Leaf:
     score: float
     seconds: float
     clear: bool
+    source: Source
 
 
 def by_promise(leaves: Sequence[Leaf]) -> list[Leaf]:

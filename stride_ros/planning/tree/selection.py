@@ -16,6 +16,7 @@ from stride_ros.trajectory.trajectory import Trajectory
 
 DISTINCT = 0.25
 """Two motions are distinct where some joint differs by this much at the same share of the way [rad]."""
+_CLEARLY = 0.03  # of the duration
 _OUTLINE = np.linspace(0, 1, 32)
 
 
@@ -45,11 +46,15 @@ def is_new(shape: Floats, fruits: Sequence[Fruit]) -> bool:
 
 
 def best_distinct(fruits: Sequence[Fruit], tie: float, count: int) -> list[Fruit]:
-    """The highest scores first, and among those within `tie` of the highest, the quickest."""
+    """The highest scores first, and among those within `tie` of the highest, the quickest.
+
+    A straight line gives way only to a motion that is clearly quicker.
+    """
     left, chosen = list(fruits), list[Fruit]()
     while left and len(chosen) < count:
         least = max(fruit.score for fruit in left) - tie
-        best = min((f for f in left if f.score >= least), key=lambda f: f.trajectory.duration)
+        tied = [fruit for fruit in left if fruit.score >= least]
+        best = min(tied, key=lambda f: f.trajectory.duration * (1 - _CLEARLY * (f.source == "direct")))
         left.remove(best)
         if not chosen or is_new(best.outline, chosen):
             chosen.append(best)
