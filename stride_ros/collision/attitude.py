@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from stride_ros.arrays import Floats
 from stride_ros.simd.frames import Frame, angle_of, compose, read_frame, relative
 from stride_ros.simd.jit import inline, inner
 from stride_ros.simd.lanes import Lanes, bits, copysign, larger, smaller, spread, sqrt, where
@@ -21,7 +22,19 @@ ATTITUDE = np.dtype(
         ("kind", "i8"),
     ]
 )
+FREE = 3.1
+"""A tolerance this wide leaves its axis free [rad]: people type pi as 3.14."""
+
 _NUDGE = 2e-3  # rad
+
+
+def error_frames(link: Floats, frame: Floats, wanted: Floats, euler: bool) -> tuple[Floats, Floats]:
+    """The moving and the fixed frame whose relative rotation is the error that MoveIt's tolerances bound.
+
+    Euler angles are about the wanted orientation's axes, and a rotation vector is along those of the
+    constraint's frame. All are (4, 4): `link` in its chain frame, and the rotation `wanted` in `frame`.
+    """
+    return (link, frame @ wanted) if euler else (link @ wanted.T, frame)
 
 
 @inline
@@ -45,19 +58,27 @@ def rotation_vector(frame: Frame) -> Vector:
     return turn
 
 
+@inline
+def euler_angles(frame: Frame) -> Vector:
+    """Intrinsic XYZ angles. As in MoveIt, the one about y is at most a quarter turn either way."""
+    x, y, z, _ = frame
+    cos = sqrt(z.y * z.y + z.z * z.z) + 1e-9
+    return vector(
+        copysign(angle_of(abs(z.y) / cos, z.z / cos), -z.y),
+        copysign(angle_of(abs(z.x), cos), z.x),
+        copysign(angle_of(abs(y.x) / cos, x.x / cos), -y.x),
+    )
+
+
 @inner
 def slack(attitude: Any, carrier: Frame) -> tuple[Lanes, Lanes]:
     """The angle that is left before a tolerance is passed, and a bound on how fast turning uses it up."""
     turn = relative(read_frame(attitude.wanted), compose(carrier, read_frame(attitude.link)))
-    x, y, z, _ = turn
+    z = turn[2]
     if attitude.kind == TILT:
         return attitude.tolerance[0] - angle_of(sqrt(z.x * z.x + z.y * z.y), z.z), spread(1.0)
     if attitude.kind == EULER:
-        cos = sqrt(z.y * z.y + z.z * z.z) + 1e-9
-        angles = vector(
-            angle_of(abs(z.y) / cos, z.z / cos), angle_of(abs(z.x), cos), angle_of(abs(y.x) / cos, x.x / cos)
-        )
-        rate = 1.0 / larger(cos - 0.01, 1e-6)
+        angles, rate = euler_angles(turn), 1.0 / larger(sqrt(z.y * z.y + z.z * z.z) - 0.01, 1e-6)
     else:
         angles, rate = rotation_vector(turn), spread(np.pi / 2)
     left = read(attitude.tolerance, 0) - vector(abs(angles.x), abs(angles.y), abs(angles.z))

@@ -35,8 +35,9 @@ class Attitude:
     """Keep `link` (by default the tool) at an orientation in `frame`: MoveIt's orientation path constraint.
 
     Attributes:
-        tolerance: The largest turn about each of that orientation's axes [rad]; pi leaves one free.
-        euler: Whether turns are XYZ Euler angles rather than a rotation vector.
+        tolerance: The largest rotation from it about x, y and z [rad], as one figure or three; 3.1 or more
+            leaves an axis free. They bound a rotation vector along the axes of `frame`.
+        euler: Bound XYZ Euler angles about the orientation's own axes instead, as in `PoseGoal`.
     """
 
     quat_xyzw: Sequence[float]

@@ -77,12 +77,13 @@ class PoseGoal:
 
     Attributes:
         position_tolerance: The radius of a ball, or the three half sides of a box, about `position` [m].
-        orientation_tolerance: The largest turn about each of the goal's axes [rad]; three figures, of
-            at most pi, once built.
+        orientation_tolerance: The largest rotation from `quat_xyzw` about x, y and z [rad], as one figure
+            or three. They bound a rotation vector along the axes of the orientation's frame, as MoveIt does.
         offset: The point of the link that `position` refers to.
         region_quat_xyzw: How the tolerance box is turned in `frame`.
         orientation_frame: The frame of `quat_xyzw`, where it is not `frame`.
-        euler: Whether the turn must also be within tolerance as XYZ Euler angles.
+        euler: Bound XYZ Euler angles about the goal's own axes instead. The angle about y is never past
+            a quarter turn: beyond that, those about x and z count as half turns.
     """
 
     position: Sequence[float] | None = None

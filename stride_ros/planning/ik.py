@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from stride_ros.arrays import Floats, Ints, Records
-from stride_ros.collision.attitude import rotation_vector
+from stride_ros.collision.attitude import euler_angles, rotation_vector
 from stride_ros.collision.space import Space
 from stride_ros.collision.spheres import Hinge, collision_cost
 from stride_ros.robot.kinematics import base_frame, forward, gather, joint_twist
@@ -45,6 +45,7 @@ TARGET = np.dtype(
         ("turn", "f8", 3),  # Likewise for the rotation vector from the attitude.
         ("ball", "f8"),  # The radius of a ball about that box which will do too.
         ("weights", "f8", 2),  # Of position and orientation; 0 leaves one free.
+        ("euler", "i8"),  # Whether `turn` bounds XYZ Euler angles instead.
     ]
 )
 _APPROACH, _AVOID, _POLISH = 14, 8, 6
@@ -69,12 +70,19 @@ def _pose_error(target: Any, pose: Frame) -> tuple[Vector, Vector]:
     place = unrotate(region, pose[3] - region[3])
     shift = _clamp(place, read(target.half, 0)) - place
     shift *= larger(1.0 - target.ball / (sqrt(dot(shift, shift)) + 1e-12), 0.0)
-    turned = rotation_vector(relative(attitude, pose))
-    turn, angle = _clamp(turned, read(target.turn, 0)) - turned, sqrt(dot(turned, turned)) + 1e-3
-    sin, cos = sin_cos(angle)
-    # The left Jacobian of the rotation group takes a change of rotation vector to a turn.
-    across = cross(turned, turn) * (1.0 / (angle * angle))
-    turn += across * (1.0 - cos) + cross(turned, across) * (1.0 - sin / angle)
+    error = relative(attitude, pose)
+    if target.euler:
+        angles = euler_angles(error)
+        change = _clamp(angles, read(target.turn, 0)) - angles
+        sin, cos = sin_cos(angles.x)
+        turn = vector(change.x, cos * change.y, sin * change.y) + error[2] * change.z
+    else:
+        turned = rotation_vector(error)
+        turn, angle = _clamp(turned, read(target.turn, 0)) - turned, sqrt(dot(turned, turned)) + 1e-3
+        sin, cos = sin_cos(angle)
+        # The left Jacobian of the rotation group takes a change of rotation vector to a turn.
+        across = cross(turned, turn) * (1.0 / (angle * angle))
+        turn += across * (1.0 - cos) + cross(turned, across) * (1.0 - sin / angle)
     return rotate(region, shift) * target.weights[0], rotate(attitude, turn) * target.weights[1]
 
 

@@ -7,7 +7,15 @@ from dataclasses import replace
 import numpy as np
 
 from stride_ros.arrays import Floats, Records
-from stride_ros.collision.attitude import ATTITUDE, EULER, ROTATION_VECTOR, TILT, attitude_distance
+from stride_ros.collision.attitude import (
+    ATTITUDE,
+    EULER,
+    FREE,
+    ROTATION_VECTOR,
+    TILT,
+    attitude_distance,
+    error_frames,
+)
 from stride_ros.collision.workcell import Workcell
 from stride_ros.planning.constraints import Keep, Upright
 from stride_ros.robot.kinematics import base_frame, forward, gather, joint_twist
@@ -16,8 +24,6 @@ from stride_ros.simd.frames import frame_rows
 from stride_ros.simd.jit import kernel
 from stride_ros.simd.lanes import WIDTH, lane, larger, smaller, spread, stack
 from stride_ros.simd.vectors import dot
-
-_FREE = 3.1  # rad: people type pi as 3.14
 
 
 def keeping(cell: Workcell, keep: Keep | None) -> Workcell:
@@ -30,11 +36,12 @@ def keeping(cell: Workcell, keep: Keep | None) -> Workcell:
         wanted, tolerance, kind = Pose().matrix(), np.array([keep.max_tilt, np.pi, np.pi]), TILT
     else:
         frame, link = cell.mount(keep.link)
-        wanted = (cell.start.frame(cell.scene, keep.frame) * Pose(quat_xyzw=keep.quat_xyzw)).matrix()
+        axes, turn = cell.start.frame(cell.scene, keep.frame), Pose(quat_xyzw=keep.quat_xyzw)
+        link, wanted = error_frames(link, axes.matrix(), turn.matrix(), keep.euler)
         tolerance, kind = np.array(keep.tolerance), EULER if keep.euler else ROTATION_VECTOR
-    if tolerance.min() >= _FREE:
+    if tolerance.min() >= FREE:
         return cell
-    row = frame, frame_rows(link), frame_rows(wanted), np.where(tolerance < _FREE, tolerance, np.inf), kind
+    row = frame, frame_rows(link), frame_rows(wanted), np.where(tolerance < FREE, tolerance, np.inf), kind
     return replace(cell, space=cell.space._replace(attitudes=np.array([row], ATTITUDE)))
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pinocchio as pin
 
 from stride_ros.arrays import Floats, Records
-from stride_ros.collision.attitude import TILT
+from stride_ros.collision.attitude import EULER, FREE, TILT, error_frames
 from stride_ros.collision.workcell import Workcell
 from stride_ros.planning.goals import PoseGoal
 from stride_ros.planning.ik import TARGET, TURN_WEIGHT, reach_shifted, solve_ik
@@ -15,7 +15,7 @@ from stride_ros.scene.pose import Pose
 from stride_ros.simd.frames import frame_rows
 
 _SEEDS = 64
-_INSIDE = 0.001  # m from the edge of a region
+_INSIDE = 0.001  # m or rad from the edge of a region
 _NUDGE = 0.1  # of the way to a random place
 _LOOSE = 0.3  # rad: a tolerance this wide is a freedom to use, not an error to put up with
 
@@ -31,7 +31,8 @@ class PoseTarget:
         self._region = (frame * Pose(goal.position or (0, 0, 0), goal.region_quat_xyzw)).matrix()
         if goal.orientation_frame is not None:
             frame = state.frame(cell.scene, goal.orientation_frame)
-        self._attitude = (frame * Pose(quat_xyzw=goal.quat_xyzw or (0, 0, 0, 1))).matrix()
+        wanted = Pose(quat_xyzw=goal.quat_xyzw or (0, 0, 0, 1)).matrix()
+        self._point, self._attitude = error_frames(self._point, frame.matrix(), wanted, goal.euler)
         self._fixed = carrier, *frame_rows(np.array([placement @ self._point, self._region, self._attitude]))
         self._roomiest: tuple[float, Floats | None] = -np.inf, None
         self.miss = np.inf
@@ -95,12 +96,15 @@ class PoseTarget:
         goal, share = self._goal, 0.9 * relaxed
         reach = share * np.array(goal.position_tolerance)
         half, ball = (reach, 0.0) if reach.ndim else (0.0, reach)
+        most = np.array(goal.orientation_tolerance)
         turn = [
-            t if t >= np.pi else t * (0.9 if t >= _LOOSE else share)
-            for t in np.array(goal.orientation_tolerance)
+            t if t >= np.pi else t - _INSIDE if t >= FREE else t * (0.9 if t >= _LOOSE else share)
+            for t in most
         ]
+        # Small Euler angles are a rotation vector, which converges from further away.
+        euler = goal.euler and most.max() >= _LOOSE
         weights = goal.position is not None, TURN_WEIGHT * (goal.quat_xyzw is not None)
-        target = np.array([(*self._fixed, half, turn, ball, weights)], TARGET)
+        target = np.array([(*self._fixed, half, turn, ball, weights, euler)], TARGET)
         for kept in self._cell.space.attitudes:
             if (
                 goal.quat_xyzw is None and kept["frame"] == self._fixed[0]
@@ -108,6 +112,7 @@ class PoseTarget:
                 most = kept["tolerance"][[0, 0, 2]] if kept["kind"] == TILT else kept["tolerance"]
                 target["link"][0, :3], target["attitude"] = kept["link"][:3], kept["wanted"]
                 target["turn"], target["weights"][0, 1] = np.minimum(0.3 * most, np.pi), TURN_WEIGHT
+                target["euler"] = kept["kind"] == EULER
         return target
 
     def is_met(self, q: Floats) -> bool:
@@ -121,8 +126,4 @@ class PoseTarget:
         if goal.quat_xyzw is None:
             return True
         turn, most = self._attitude[:3, :3].T @ pose[:3, :3], np.array(goal.orientation_tolerance)
-        if goal.euler:
-            angles = abs(pin.rpy.matrixToRpy(turn.T))
-            if not ((angles <= most).all() or (np.pi - angles <= most).all()):
-                return False
-        return bool((abs(pin.log3(turn)) <= most).all())
+        return bool((abs(pin.rpy.matrixToRpy(turn.T) if goal.euler else pin.log3(turn)) <= most).all())

@@ -11,7 +11,7 @@ import coal
 import numpy as np
 import pinocchio as pin
 from oracle_arms import fr3, panda, read_arm, solid
-from oracle_motion import Mechanism, goes_straight, keeps, quintics
+from oracle_motion import Mechanism, goes_straight, keeps, orientation_errors, quintics
 
 from stride_ros import Attitude, Box, Cone, Cylinder, JointGoal, Mesh, Plane, Sphere
 
@@ -239,11 +239,10 @@ class Problem:
                 return False
         if goal.quat_xyzw is None:
             return True
-        wanted = (
-            self.frame(goal.orientation_frame or goal.frame).rotation
-            @ pin.Quaternion(np.array(goal.quat_xyzw)).matrix()
+        rotation = self.frame(goal.orientation_frame or goal.frame).rotation.T @ link.rotation
+        return bool(
+            (orientation_errors(rotation, goal.quat_xyzw, goal.euler) <= goal.orientation_tolerance).all()
         )
-        return bool((abs(pin.log3(wanted.T @ link.rotation)) <= goal.orientation_tolerance).all())
 
 
 def _lower_bounds(frames, pairs):

@@ -80,12 +80,16 @@ def goes_straight(poses, shift):
     return arrived.any() and strayed.max() < OFF_A_LINE and turns.max() < TURNED_ON_A_LINE
 
 
+def orientation_errors(rotations, quat_xyzw, euler):
+    """What MoveIt's `OrientationConstraint::decide` bounds, for (..., 3, 3) rotations in its frame."""
+    wanted = Rotation.from_quat(quat_xyzw)
+    turns = wanted.inv() * Rotation.from_matrix(rotations)
+    return abs(turns.as_euler("XYZ") if euler else wanted.apply(turns.as_rotvec()))
+
+
 def keeps(keep, poses, frame):
     """Whether (N, 4, 4) poses stay upright, or at an attitude in the (3, 3) `frame`."""
     if isinstance(keep, Upright):
         return (poses[:, 2, :3] @ poses[0, 2, :3]).min() >= np.cos(keep.max_tilt)
-    turns = Rotation.from_matrix(
-        (frame @ Rotation.from_quat(keep.quat_xyzw).as_matrix()).T @ poses[:, :3, :3]
-    )
-    angles = abs(turns.as_euler("XYZ") if keep.euler else turns.as_rotvec()).max(axis=0)
+    angles = orientation_errors(frame.T @ poses[:, :3, :3], keep.quat_xyzw, keep.euler).max(axis=0)
     return ((angles <= keep.tolerance) | (np.array(keep.tolerance) >= FREE_TURN)).all()
