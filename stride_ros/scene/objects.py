@@ -25,9 +25,9 @@ class Obstacle:
 
     def __init__(self, name: str, shapes: Shape | Iterable[Shape], frame: str = "") -> None:
         fields = self.__dict__
-        fields["name"] = values.name(name, "an obstacle's name")
+        fields["name"] = name if type(name) is str and name else values.name(name, "an obstacle's name")
         fields["shapes"] = parts = values.instances(shapes, _SHAPES, "an obstacle's shapes")
-        fields["frame"] = values.text(frame, "an obstacle's frame")
+        fields["frame"] = frame if type(frame) is str else values.text(frame, "an obstacle's frame")
         if not parts:
             raise InvalidInput(f"the obstacle {name!r} has no shapes")
         for part in parts:

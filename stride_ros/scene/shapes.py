@@ -43,9 +43,9 @@ class Box:
     def __init__(self, size: Vector, pose: Pose = IDENTITY) -> None:
         fields = self.__dict__
         fields["size"] = x, y, z = triple(size, "a box's size")
-        if (x <= 0 or y <= 0 or z <= 0) and (min(x, y, z) < 0 or (x, y, z).count(0) > 1):
+        if (x <= 0.0 or y <= 0.0 or z <= 0.0) and (min(x, y, z) < 0 or (x, y, z).count(0) > 1):
             raise wrong("a box's size", "positive", size)
-        fields["pose"] = _pose(pose)
+        fields["pose"] = pose if type(pose) is Pose else _pose(pose)
 
 
 @dataclass(frozen=True, init=False)
@@ -67,7 +67,7 @@ class _Round:
         fields = self.__dict__
         fields["radius"] = length(radius, "radius")
         fields["height"] = length(height, "height")
-        fields["pose"] = _pose(pose)
+        fields["pose"] = pose if type(pose) is Pose else _pose(pose)
 
 
 @dataclass(frozen=True, init=False)

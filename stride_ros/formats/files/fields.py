@@ -40,12 +40,12 @@ class Layout:
     """The fields of one type of message."""
 
     def __init__(self, kind: str, keys: str) -> None:
-        self.kind, self.keys = kind, keys.split()
+        self.kind, self.keys = kind, tuple(keys.split())
         self._covers = frozenset(self.keys).issuperset
 
     def check(self, value: Any) -> Message:
         """Refuse unknown fields. A value that is left blank is a message with no fields."""
-        if isinstance(value, dict) and self._covers(value):
+        if type(value) is dict and self._covers(value):
             return value
         if value is None:
             return {}
@@ -75,9 +75,9 @@ def field(message: Message, key: str, read: Callable[[Any], T], default: D) -> T
 def listed(message: Message, key: str) -> Sequence[Any]:
     """The items of a list field, which may be blank or left out."""
     items = message.get(key)
-    if items is None:
-        return ()
     if type(items) is not list:
+        if items is None:
+            return ()
         if not values.is_list(items):
             raise values.wrong(key, "a list", items)
         items = list(items)

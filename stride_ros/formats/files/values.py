@@ -58,7 +58,7 @@ def number(value: Any, what: str) -> float:
 
 def length(value: Any, what: str) -> float:
     result = value if type(value) is float else real(value, what)
-    if not 0 < result <= MAX_LENGTH:
+    if not 0.0 < result <= MAX_LENGTH:
         raise wrong(what, f"above 0 and at most {MAX_LENGTH:g} m", value)
     return result
 
@@ -99,8 +99,11 @@ def triple(value: Any, what: str) -> Triple:
     """Three coordinates or sizes."""
     if (type(value) is list or type(value) is tuple) and len(value) == 3:
         x, y, z = value
-        if type(x) is type(y) is type(z) is float and hypot(x, y, z) <= MAX_LENGTH:
-            return x, y, z
+        try:
+            if type(x) in _PLAIN and type(y) in _PLAIN and type(z) in _PLAIN and hypot(x, y, z) <= MAX_LENGTH:
+                return x * 1.0, y * 1.0, z * 1.0
+        except OverflowError:
+            pass
     x, y, z = numbers(value, what, 3)
     if max(abs(x), abs(y), abs(z)) > MAX_LENGTH:
         raise wrong(what, f"within {MAX_LENGTH:g} m", value)
@@ -113,7 +116,7 @@ def quaternion(value: Any, what: str) -> Quaternion:
         x, y, z, w = value
         if type(x) in _PLAIN and type(y) in _PLAIN and type(z) in _PLAIN and type(w) in _PLAIN:
             try:
-                if abs(hypot(x, y, z, w) - 1) < 1e-14:
+                if abs(hypot(x, y, z, w) - 1.0) < 1e-14:
                     return x + 0.0, y + 0.0, z + 0.0, w + 0.0
             except OverflowError:
                 pass
@@ -171,7 +174,9 @@ def at_most(items: Sized, most: int, what: str) -> None:
 
 def instances(value: Any, kinds: tuple[type, ...], what: str) -> tuple[Any, ...]:
     """Objects of the given classes as a tuple; a lone one counts as a list of one."""
-    if type(value) is list or type(value) is tuple:
+    if type(value) is tuple:
+        items = value
+    elif type(value) is list:
         items = tuple(value)
     else:
         items = tuple(value) if is_list(value) else (value,)
@@ -186,10 +191,8 @@ def joint_positions(value: Any, what: str) -> dict[str, float]:
         raise wrong(what, "a mapping from joint names to positions", value)
     result = {}
     for joint, position in value.items():
-        if type(joint) is str and joint and type(position) is float and isfinite(position):
-            result[joint] = position
-        elif type(joint) is str and joint and type(position) is int and abs(position) < 2**53:
-            result[joint] = float(position)
+        if type(joint) is str and joint and type(position) in _PLAIN and -1e15 < position < 1e15:
+            result[joint] = position * 1.0
         else:
             result[name(joint, f"a joint's name in {what}")] = number(position, f"{joint!r} in {what}")
     return result

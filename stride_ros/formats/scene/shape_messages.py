@@ -47,7 +47,11 @@ def xyzw(value: Any) -> Any:
     return x, y, z, get("w", 0.0)
 
 
-def _placement(message: Message, where: str, turn: str) -> Pose:
+def read_pose(message: Any, layout: Layout = _POSE) -> Pose:
+    """A geometry_msgs/Pose, or another message whose two fields are a position and an orientation."""
+    if message is None and layout is _POSE:
+        raise values.wrong("a pose", "a position and an orientation", message)
+    message, (where, turn) = layout.check(message), layout.keys
     position, quat = message.get(where, _ORIGIN), message.get(turn, _UNTURNED)
     if type(position) is not list or type(quat) is not list:
         position, quat = field(message, where, xyz, _ORIGIN), field(message, turn, xyzw, _UNTURNED)
@@ -59,14 +63,8 @@ def _placement(message: Message, where: str, turn: str) -> Pose:
     return Pose(position)  # As in MoveIt, a quaternion of zeros is one that was never set.
 
 
-def read_pose(message: Any) -> Pose:
-    if message is None:
-        raise values.wrong("a pose", "a position and an orientation", message)
-    return _placement(_POSE.check(message), "position", "orientation")
-
-
 def read_transform(message: Any) -> Pose:
-    return _placement(_TRANSFORM.check(message), "translation", "rotation")
+    return read_pose(message, _TRANSFORM)
 
 
 def is_identity(pose: Pose) -> bool:
@@ -75,15 +73,21 @@ def is_identity(pose: Pose) -> bool:
 
 def read_placed(message: Message, key: str, poses_key: str, read: Callable[[Any, Pose], Any]) -> list[Any]:
     """A list of shapes with the parallel list of their poses. A pose that is left out is the identity."""
-    poses = each(message, poses_key, read_pose)
+    poses, items = message.get(poses_key), message.get(key)
+    if type(poses) is not list or type(items) is not list or len(poses) != len(items):
+        poses, items = listed(message, poses_key), listed(message, key)
+        if len(poses) > len(items):
+            raise InvalidInput(f"{poses_key} has {len(poses)} entries but {key} has {len(items)}")
     results: list[Any] = []
-    for index, item in enumerate(listed(message, key)):
+    for item in items:
+        index, reading = len(results), poses_key
         try:
-            results.append(read(item, poses[index] if index < len(poses) else IDENTITY))
+            pose = read_pose(poses[index]) if index < len(poses) else IDENTITY
+            reading = key
+            results.append(read(item, pose))
         except PlanningError as error:
-            raise Fault(f"{key}[{index}]", error) from None
-    if len(poses) > len(results):
-        raise InvalidInput(f"{poses_key} has {len(poses)} entries but {key} has {len(results)}")
+            listed(message, reading)  # A list that was cut short is the truer cause.
+            raise Fault(f"{reading}[{index}]", error) from None
     return results
 
 
@@ -95,11 +99,11 @@ def primitive_parts(message: Any) -> tuple[str, Any]:
 
 def read_primitive(message: Any, pose: Pose) -> Shape:
     kind, size = primitive_parts(message)
-    if kind == "prism":
-        raise Unsupported("prisms are not supported; give the shape as a mesh")
     try:
         if kind == "box":
             return Box(size, pose)
+        if kind == "prism":
+            raise Unsupported("prisms are not supported; give the shape as a mesh")
         if kind == "sphere":
             return Sphere(values.numbers(size, "a sphere's [radius]", 1)[0], pose)
         if type(size) is not list or len(size) != 2:

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from stride_ros.errors import InvalidInput, PlanningError, UnknownName, Unsupported
+from stride_ros.errors import InvalidInput, UnknownName, Unsupported
 from stride_ros.formats.files import values
 from stride_ros.formats.files.fields import (
     Constants,
@@ -75,19 +75,19 @@ class World:
 
     def contents(self) -> dict[str, Any]:
         """The world as keyword arguments of `Scene`."""
-        named = self._poses | self._fixed
+        named, bases = self._poses | self._fixed, self._bases
         for name, subframes in self._subframes.items():
             frame, pose = self._poses[name]
             for key, inner in subframes.items():
                 named.setdefault(f"{name}/{key}", (frame, pose * inner))
         frames, anchored = {}, {}
-        for name, anchor in named.items():
-            if name in self._bases or name == anchor[0]:
+        for name, (frame, pose) in named.items():
+            if name in bases or name == frame:
                 continue  # An object does not hide the frame that it is named after.
-            if anchor[0] in self._bases:
-                frames[name] = anchor[1]
+            if frame in bases:
+                frames[name] = pose
             else:
-                anchored[name] = anchor
+                anchored[name] = frame, pose
         return {
             "obstacles": tuple(self._obstacles.values()),
             "frames": frames,
@@ -115,7 +115,7 @@ class World:
 
     def add(self, name: str, frame: str, pose: Pose, shapes: list[Shape], subframes: dict[str, Pose]) -> None:
         """Add or replace an object. `pose` and the shapes are in `frame`, the subframes in `pose`."""
-        if anchor := self._find(frame):
+        if frame not in self._bases and (anchor := self._find(frame)):
             frame, by = anchor
             pose, shapes = by * pose, [moved(shape, by) for shape in shapes]
         if name in self._poses:
@@ -128,8 +128,6 @@ class World:
 
     def apply(self, message: Any) -> None:
         """Carry out one CollisionObject message."""
-        if type(message) is dict and self._add_plain(message):
-            return
         message = OBJECT.check(message)
         operation = OPERATIONS.read(message["operation"]) if "operation" in message else None
         if operation == "remove" and not values.text(message.get("id", ""), "id"):
@@ -138,17 +136,20 @@ class World:
             return
         name = values.name(message.get("id"), "id")
         exists = name in self._obstacles
-        if operation in ("remove", "move") and not exists:
-            raise UnknownName(f"object to {operation} named", name, self._obstacles)
-        if operation == "remove":
-            self.remove(name)
+        frame = field(message, "header", header_frame, "") if "header" in message else ""
+        if operation is None:
+            if exists:
+                raise InvalidInput(
+                    "an earlier object has this id; rename one, or set operation to add or append"
+                )
+        elif operation in ("remove", "move"):
+            if not exists:
+                raise UnknownName(f"object to {operation} named", name, self._obstacles)
+            if operation == "remove":
+                self.remove(name)
+            else:
+                self._move(name, frame, message)
             return
-        frame = field(message, "header", header_frame, "")
-        if operation == "move":
-            self._move(name, frame, message)
-            return
-        if exists and operation is None:
-            raise InvalidInput("an earlier object has this id; rename one, or set operation to add or append")
         pose, shapes = read_shapes(message, self._folder)
         if not shapes:
             raise InvalidInput("the object has no primitives, meshes or planes")
@@ -160,21 +161,6 @@ class World:
             self._append(name, frame, shapes, subframes)
         else:
             self.add(name, frame, pose, shapes, subframes)
-
-    def _add_plain(self, message: Message) -> bool:
-        """Take a new object of one primitive, the commonest kind, in half the time. Leave any other."""
-        try:
-            name, primitives, places = message["id"], message["primitives"], message["primitive_poses"]
-            if not (type(name) is str and type(primitives) is type(places) is list):
-                return False
-            (primitive,), (place,) = primitives, places
-            if len(message) - ("header" in message) > 3 or len(place) > 2 or name in self._poses:
-                return False
-            frame, pose = header_frame(message.get("header")), Pose(place["position"], place["orientation"])
-            self.add(name, frame, pose, [geometry.read_primitive(primitive, pose)], {})
-        except (LookupError, TypeError, ValueError, PlanningError):
-            return False
-        return True
 
     def _find(self, frame: str) -> Anchor | None:
         """Where a fixed frame, an object or an object's subframe is, if that is what `frame` names."""
