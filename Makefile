@@ -13,7 +13,7 @@ unexport PYTHONPATH AMENT_PREFIX_PATH CMAKE_PREFIX_PATH COLCON_PREFIX_PATH
 # The tests start about a hundred processes, which must not each compile what they import.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint colcon kernels clean
+.PHONY: demo test lint colcon kernels ubuntu clean
 
 demo: .venv/planning.stamp
 	mkdir -p build/demo
@@ -22,7 +22,7 @@ demo: .venv/planning.stamp
 
 # The checkout goes ahead of colcon's copy of it, so that all processes share one set of compiled kernels.
 # ROS tests mostly wait, so three workers suit two cores, as long as PyTorch and BLAS start no threads of their own.
-test: colcon kernels
+test: colcon kernels ubuntu
 	. install/local_setup.sh && PYTHONPATH="$$PWD:$$PYTHONPATH" STRIDE_REQUIRE_ROS=1 OMP_NUM_THREADS=1 \
 		.venv/bin/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder $(ARGS)
 
@@ -42,6 +42,19 @@ colcon: .venv/test.stamp $(if $(DEFINITIONS),install/interfaces.stamp)
 install/interfaces.stamp: $(DEFINITIONS) $(wildcard test/interfaces/*) | .venv/test.stamp
 	test/interfaces/lay_out $(INTERFACES) build/definitions
 	$(COLCON_BUILD) --base-paths build/definitions/*
+	touch $@
+
+# What test/installing/ needs to follow the install commands offline, over stand-ins for Ubuntu's libraries.
+ubuntu: build/ubuntu/stamp
+
+build/ubuntu/stamp: requirements/planning.txt requirements/colcon.txt $(wildcard test/installing/*.txt) | .venv/test.stamp
+	rm -rf $(@D)
+	.venv/bin/pip wheel --quiet --wheel-dir $(@D)/wheels --requirement requirements/colcon.txt \
+		--requirement test/installing/jammy_venv.txt
+	.venv/bin/pip install --quiet --no-compile --no-warn-conflicts --target $(@D)/pinocchio \
+		--requirement test/installing/ros_packages.txt
+	.venv/bin/pip install --quiet --no-compile --no-deps --target $(@D)/apt \
+		--requirement test/installing/apt_packages.txt
 	touch $@
 
 clean:

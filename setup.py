@@ -5,15 +5,20 @@ from xml.etree import ElementTree
 
 from setuptools import find_packages, setup
 
-ROOT = Path(__file__).parent
+ROOT = Path(__file__).resolve().parent  # colcon's --symlink-install runs a link to this file.
 MANIFEST = ElementTree.parse(ROOT / "package.xml")
 
 
-def shared(folder: str) -> list[tuple[str, list[str]]]:
-    """A folder's files as they go under share/, where launch files and package:// look for them."""
-    files = (path.relative_to(ROOT) for path in sorted((ROOT / folder).rglob("*.*")))
-    return [(f"share/stride_ros/{path.parent}", [str(path)]) for path in files if path.suffix != ".pyc"]
+def files_in(parent: Path, *folders: str) -> list[Path]:
+    """Every file in these folders, relative to `parent`. Ubuntu 22.04's setuptools cannot expand `**`."""
+    found = (path for folder in folders for path in sorted((parent / folder).rglob("*")))
+    return [path.relative_to(parent) for path in found if path.is_file() and path.suffix != ".pyc"]
 
+
+# The entries of data/ are links to the top-level folders; their contents are copied in.
+BUNDLED = files_in(ROOT / "stride_ros", "data/config", "data/examples", "data/models", "data/urdf")
+# Launch files and package:// addresses look under share/.
+SHARED = files_in(ROOT, "config", "examples", "launch", "urdf")
 
 setup(
     name="stride_ros",
@@ -31,12 +36,12 @@ setup(
         "cluster": ["distributed>=2024.5"],
     },
     packages=find_packages(include=["stride_ros", "stride_ros.*"]),
-    # The entries of data/ are links to the top-level folders; their contents are copied in.
-    package_data={"stride_ros": ["py.typed", "data/*/**/*"]},
+    package_data={"stride_ros": ["py.typed", *map(str, BUNDLED)]},
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/stride_ros"]),
         ("share/stride_ros", ["package.xml"]),
-        *(entry for folder in ("config", "examples", "launch", "urdf") for entry in shared(folder)),
+        ("share/stride_ros/hook", ["resource/executables_path.dsv"]),
+        *((f"share/stride_ros/{path.parent}", [str(path)]) for path in SHARED),
     ],
     entry_points={
         "console_scripts": [

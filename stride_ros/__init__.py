@@ -1,5 +1,6 @@
 """Stride: certified, nearly time-optimal motions for robot arms, in milliseconds on a CPU."""
 
+from stride_ros import wheel_libraries  # noqa: F401  It must come before anything that imports pinocchio.
 from stride_ros.diffusion.sampler import Sampling
 from stride_ros.errors import PlanningError
 from stride_ros.planning.constraints import Attitude, Line, Upright
