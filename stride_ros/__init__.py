@@ -1,5 +1,8 @@
 """Stride: certified, nearly time-optimal motions for robot arms, in milliseconds on a CPU."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING
+
 from stride_ros import wheel_libraries  # noqa: F401  It must come before anything that imports pinocchio.
 from stride_ros.diffusion.sampler import Sampling
 from stride_ros.errors import PlanningError
@@ -19,10 +22,21 @@ from stride_ros.scene.objects import HeldObject, Obstacle
 from stride_ros.scene.pose import Pose
 from stride_ros.scene.scene import Scene
 from stride_ros.scene.shapes import Box, Cloud, Cone, Cylinder, Mesh, Plane, Sphere
-from stride_ros.tasks.plan import TaskPlan
-from stride_ros.tasks.planner import TaskPlanner
-from stride_ros.tasks.task import Task
 from stride_ros.trajectory.trajectory import Trajectory
+
+if TYPE_CHECKING:
+    from stride_ros.tasks.plan import TaskPlan
+    from stride_ros.tasks.planner import TaskPlanner
+    from stride_ros.tasks.task import Task
+else:
+    _TASK_MODULES = {"Task": "task", "TaskPlan": "plan", "TaskPlanner": "planner"}
+
+    def __getattr__(name):
+        """Import task planning on first use, so that planning one motion does not wait for it."""
+        if name not in _TASK_MODULES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(f"stride_ros.tasks.{_TASK_MODULES[name]}"), name)
+
 
 __all__ = [
     "Attitude",
