@@ -13,7 +13,7 @@ unexport PYTHONPATH AMENT_PREFIX_PATH CMAKE_PREFIX_PATH COLCON_PREFIX_PATH
 # The tests start about a hundred processes, which must not each compile what they import.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint colcon kernels ubuntu clean
+.PHONY: demo test docs lint colcon kernels ubuntu clean
 
 demo: .venv/planning.stamp
 	mkdir -p build/demo
@@ -25,6 +25,10 @@ demo: .venv/planning.stamp
 test: colcon kernels ubuntu
 	. install/local_setup.sh && PYTHONPATH="$$PWD:$$PYTHONPATH" STRIDE_REQUIRE_ROS=1 OMP_NUM_THREADS=1 \
 		.venv/bin/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder $(ARGS)
+
+# The reference imports the nodes' settings, and so their interfaces.
+docs: colcon
+	. install/local_setup.sh && PYTHONPATH="$$PWD:$$PYTHONPATH" .venv/bin/mkdocs build
 
 kernels: .venv/test.stamp
 	.venv/bin/python test/scripts/compile_kernels.py

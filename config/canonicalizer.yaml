@@ -1,4 +1,4 @@
-# canonicalizer_node's parameters, at their defaults. docs/camera.md describes them.
+# canonicalizer_node's parameters, at their defaults. docs/reference/parameters.md describes them.
 # Edit a copy, keep the key /**, and pass it to franka.launch.py as camera_params:=FILE.
 # The launch arguments set robot, cameras, prior and joint_state_topics.
 /**:

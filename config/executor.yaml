@@ -1,4 +1,4 @@
-# executor_node's parameters, at their defaults. docs/executor.md describes them.
+# executor_node's parameters, at their defaults. docs/reference/parameters.md describes them.
 # Edit a copy, keep the key /**, and pass it to franka.launch.py as executor_params:=FILE.
 # The launch arguments set robot, controller, gripper_action, joint_state_topics and simulated,
 # and max_speed, task_file and demonstration_file if they are given.

@@ -1,4 +1,4 @@
-# planner_node's parameters, at their defaults. docs/ros.md describes them.
+# planner_node's parameters, at their defaults. docs/reference/parameters.md describes them.
 # Edit a copy, keep the key /**, and pass it to franka.launch.py as planner_params:=FILE.
 # The launch arguments set robot, mounting_plane, follow_namespace and joint_state_topics,
 # and scene_file, prior, task_file and use_cloud if they are given a scene, a prior, a task or cameras.

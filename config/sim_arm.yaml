@@ -1,4 +1,4 @@
-# sim_arm_node's parameters in demo.launch.py, at their defaults. docs/simulator.md describes them.
+# sim_arm_node's parameters in demo.launch.py, at their defaults. docs/reference/parameters.md describes them.
 # Faults are switched on while it runs:
 #   ros2 param set /stride_demo/sim_arm_node blocked_joint panda_joint2
 /**:

@@ -1,4 +1,4 @@
-"""Time planner_node's interfaces, less the planning itself. docs/ros.md says how to run it."""
+"""Time planner_node's interfaces, less the planning itself. docs/figures.md says how to run it."""
 
 import tempfile
 import time
