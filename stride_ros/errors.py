@@ -1,10 +1,23 @@
-"""Every reason for which Stride refuses an input or returns no trajectory."""
+"""Every reason for which Stride refuses an input, returns no trajectory, or stops the arm."""
 
 from collections.abc import Iterable
 
 
 class PlanningError(Exception):
-    """The base of all of Stride's errors."""
+    """The base of all of Stride's errors. The type gives the cause, and the text explains it to a person.
+
+    Attributes:
+        notes: Context that was added on the way up, such as how the arm was stopped. It follows the text.
+    """
+
+    notes: tuple[str, ...] = ()
+
+    def note(self, text: str) -> None:
+        """Add context for the person who reads the error."""
+        self.notes += (text,)
+
+    def __str__(self) -> str:
+        return "; ".join((super().__str__(), *self.notes))
 
 
 class InvalidInput(PlanningError, ValueError):
@@ -19,8 +32,36 @@ class UnusableCloud(InvalidInput):
     """A camera's cloud that is malformed, shows nothing, or cannot be placed. It clears no obstacle."""
 
 
-class StaleCloud(PlanningError):
-    """The cameras have not shown the workcell lately enough to plan in it."""
+class InvalidState(InvalidInput):
+    """Joint positions, given or measured, that are not a state of this robot."""
+
+
+class NotReady(PlanningError):
+    """A live input is missing or out of date. The same request may succeed in a moment.
+
+    Attributes:
+        patience: How long a request should wait for the input before it fails with this error [s].
+    """
+
+    def __init__(self, text: str, patience: float = 1.0) -> None:
+        super().__init__(text)
+        self.patience = patience
+
+
+class StaleState(NotReady):
+    """No recent joint state has been received."""
+
+
+class StaleScene(NotReady):
+    """The scene is missing, behind, or may have lost an update."""
+
+
+class StaleCloud(StaleScene):
+    """The cameras have not shown the workcell recently enough to plan in it."""
+
+
+class NotAtStart(NotReady):
+    """The arm is moving, or is not at the trajectory's first point."""
 
 
 class UnknownName(InvalidInput):
@@ -100,4 +141,32 @@ class ObjectiveFailed(InvalidInput):
 
 
 class Cancelled(PlanningError):
-    """The caller asked the planner to stop."""
+    """The caller asked to stop planning or moving."""
+
+
+class InvalidTrajectory(PlanningError):
+    """A trajectory that must not be run: it is malformed, breaks a limit or comes too close to something."""
+
+
+class PathBlocked(PlanningError):
+    """The scene has changed since the motion was planned, and it is no longer clear. Replanning may help."""
+
+
+class ControlFailed(PlanningError):
+    """The arm, the gripper or their controller did not do what was commanded, or is busy."""
+
+
+class ControllerUnavailable(NotReady):
+    """Nothing serves the action that would move the arm or the gripper."""
+
+
+class GraspMissed(PlanningError):
+    """The fingers closed without meeting the object."""
+
+
+class GraspLost(PlanningError):
+    """The object has left the fingers, so its place is unknown."""
+
+
+class InternalError(PlanningError):
+    """A bug in Stride. The node logs its traceback."""

@@ -10,18 +10,6 @@ from stride_ros.scene.live.scene import SceneIncomplete
 Code = PlanTrajectory.Result
 
 
-class StaleState(errors.PlanningError):
-    """The plan starts from the current state, and no recent one has been heard."""
-
-
-class InvalidState(errors.InvalidInput):
-    """The start is not a state of this robot."""
-
-
-class MovingStart(errors.Unsupported):
-    """The plan starts from the current state, and the arm is not at rest."""
-
-
 class Failed(errors.PlanningError):
     """A failure that comes with its code, as the executor's do."""
 
@@ -32,6 +20,12 @@ class Failed(errors.PlanningError):
 
 _BY_TYPE: dict[type, int] = {
     errors.Cancelled: Code.PREEMPTED,
+    errors.ControlFailed: Code.CONTROL_FAILED,
+    errors.ControllerUnavailable: Code.CONTROL_FAILED,
+    errors.GraspLost: PlanTask.Result.GRASP_LOST,
+    errors.GraspMissed: PlanTask.Result.GRASP_MISSED,
+    errors.InvalidTrajectory: Code.INVALID_MOTION_PLAN,
+    errors.PathBlocked: Code.MOTION_PLAN_INVALIDATED_BY_ENVIRONMENT_CHANGE,
     errors.DeadlineExceeded: Code.TIMED_OUT,
     errors.GoalInCollision: Code.GOAL_IN_COLLISION,
     errors.GoalOutOfBounds: Code.GOAL_STATE_INVALID,
@@ -39,16 +33,16 @@ _BY_TYPE: dict[type, int] = {
     errors.ImpossibleGoal: PlanTask.Result.IMPOSSIBLE_GOAL,
     errors.InvalidInput: Code.INVALID_GOAL_CONSTRAINTS,
     errors.NoPathFound: Code.PLANNING_FAILED,
-    errors.StaleCloud: Code.SENSOR_INFO_STALE,
+    errors.StaleScene: Code.SENSOR_INFO_STALE,
     errors.StartInCollision: Code.START_STATE_IN_COLLISION,
     errors.StartOutOfBounds: Code.START_STATE_INVALID,
     errors.StartTilted: Code.START_STATE_VIOLATES_PATH_CONSTRAINTS,
     errors.Unreachable: Code.NO_IK_SOLUTION,
     errors.Unsupported: Code.INVALID_GOAL_CONSTRAINTS,
-    InvalidState: Code.INVALID_ROBOT_STATE,
-    MovingStart: Code.START_STATE_INVALID,
+    errors.InvalidState: Code.INVALID_ROBOT_STATE,
+    errors.NotAtStart: Code.START_STATE_INVALID,
     SceneIncomplete: Code.COLLISION_CHECKING_UNAVAILABLE,
-    StaleState: Code.ROBOT_STATE_STALE,
+    errors.StaleState: Code.ROBOT_STATE_STALE,
 }
 _BY_UNKNOWN_KIND: dict[str, int] = {
     "frame": Code.FRAME_TRANSFORM_FAILURE,

@@ -12,11 +12,10 @@ from rclpy.node import Node
 from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import JointState
 
-from stride_ros.errors import Cancelled, PlanningError
+from stride_ros.errors import Cancelled, NotAtStart, PlanningError, StaleState
 from stride_ros.formats.scene.state_message import RESTING_SPEED
 from stride_ros.formats.trajectory_message import NANOSECONDS
 from stride_ros.nodes.clocks import nanoseconds_of
-from stride_ros.nodes.codes import MovingStart, StaleState
 from stride_ros.robot.robot import Robot
 
 _PATIENCE = 1.0  # [s] A client may discover this node before the node discovers the driver.
@@ -84,7 +83,7 @@ class JointStates:
                 if readings[name].measured < since:
                     return StaleState(f"{name} has not been measured since the arm last moved")
                 if abs(speed := readings[name].velocity) > RESTING_SPEED:
-                    return MovingStart(
+                    return NotAtStart(
                         f"{name} is moving, with a velocity of {speed:.3g}, and a plan starts at rest"
                     )
             return None

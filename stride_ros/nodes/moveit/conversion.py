@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from typing import Any, Literal
 
-from stride_ros.errors import InvalidInput, UnknownName
+from stride_ros.errors import InvalidInput, InvalidState, UnknownName
 from stride_ros.formats.files.fields import Message, convert
 from stride_ros.formats.live.report import robot_state
 from stride_ros.formats.scene.scene_writer import Fields
 from stride_ros.formats.scene.state_message import read_state
-from stride_ros.nodes.codes import Code, InvalidState, error_code
+from stride_ros.nodes.codes import Code, error_code
 from stride_ros.nodes.messages import from_dict
 from stride_ros.nodes.planner.jobs import Fail
 from stride_ros.nodes.planner.situation import Situation, Start

@@ -10,8 +10,9 @@ from typing import NamedTuple
 from stride_interfaces.action import Grip, PlanTask
 from trajectory_msgs.msg import JointTrajectory
 
+from stride_ros.errors import StaleState
 from stride_ros.execution.ports import Code, Refusal
-from stride_ros.nodes.codes import Failed, StaleState
+from stride_ros.nodes.codes import Failed
 from stride_ros.nodes.joint_states import JointStates
 from stride_ros.nodes.messages import from_dict
 from stride_ros.nodes.planner.jobs import Job, Jobs

@@ -10,10 +10,10 @@ from stride_interfaces.action import PlanTrajectory
 from trajectory_msgs.msg import JointTrajectory
 
 from stride_ros.collision.workcell import RobotState
-from stride_ros.errors import InvalidInput, PlanningError, Unsupported
+from stride_ros.errors import InvalidInput, InvalidState, PlanningError, Unsupported
 from stride_ros.formats.files import values
 from stride_ros.formats.files.fields import paired
-from stride_ros.nodes.codes import Code, InvalidState, error_code
+from stride_ros.nodes.codes import Code, error_code
 from stride_ros.nodes.messages import from_dict, to_dict
 from stride_ros.nodes.planner.jobs import Job, Jobs
 from stride_ros.nodes.planner.moving import REPLANS, Moving

@@ -12,12 +12,11 @@ from rclpy.node import Node
 
 from stride_ros.canonical.predictor import FrameEstimate
 from stride_ros.collision.workcell import build_workcell
-from stride_ros.errors import InvalidInput
+from stride_ros.errors import InvalidInput, InvalidState, NotAtStart
 from stride_ros.formats.files import values
 from stride_ros.formats.files.fields import Message
 from stride_ros.formats.live.extras import write_extras
 from stride_ros.formats.live.updates import updated
-from stride_ros.nodes.codes import InvalidState, MovingStart
 from stride_ros.nodes.joint_states import JointStates
 from stride_ros.nodes.planner.jobs import Job
 from stride_ros.nodes.planner.scene_owner import SceneOwner
@@ -139,7 +138,7 @@ class Situations:
                 for name in arm
                 if name in start.joints
             ):
-                raise MovingStart("the start state has velocities, and a plan starts at rest")
+                raise NotAtStart("the start state has velocities, and a plan starts at rest")
         if start.joints.keys() >= set(arm) and not job.moves:
             return {} if states.staleness(states.readings) else states.latest()
         return states.fresh() if start.use == "query" else states.at_rest(job.should_stop, self.last_motion)
