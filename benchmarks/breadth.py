@@ -22,7 +22,7 @@ from stride_interfaces.msg import Objective
 
 from stride_ros import JointGoal
 from stride_ros.bench.breadth import suite
-from stride_ros.bench.breadth.cases import CAMERA, TASK_FILE, chosen
+from stride_ros.bench.breadth.cases import CAMERA, TASK_FILE, features_matching
 from stride_ros.bench.breadth.interfaces import command, library, timed
 from stride_ros.formats.request.request_writer import write_request
 from stride_ros.formats.scene.scene_writer import write_scene
@@ -36,23 +36,23 @@ class Ros(ExitStack):
 
     kind = None
 
-    def __call__(self, arm, planner, trial):
-        if self.kind != (kind := (arm, trial.view is not None, bool(trial.task_goal))):
+    def __call__(self, arm, planner, query):
+        if self.kind != (kind := (arm, query.view is not None, bool(query.task_goal))):
             self.close()
             self.kind = kind
             self.start(*kind, planner.robot)
-        client, robot, request = self.client, planner.robot, trial.request
-        scene, wanted = write_scene(trial.scene), write_request(request, robot)
+        client, robot, request = self.client, planner.robot, query.request
+        scene, wanted = write_scene(query.scene), write_request(request, robot)
         scene = from_dict(PlanningScene, scene)
-        if trial.task_goal:
-            plan = self.by_task(trial.task_goal)
+        if query.task_goal:
+            plan = self.by_task(query.task_goal)
         elif request.held or len(request.goals) > 1:  # Only MoveIt's request can hold these.
             plan = self.by_service(from_dict(MotionPlanRequest, wanted))
         else:
-            plan = self.by_action(trial)
-        if trial.view is None:
+            plan = self.by_action(query)
+        if query.view is None:
             return {"ROS": timed(lambda: mm.apply(client, scene) and plan()), "ROS again": timed(plan)}
-        cloud = write_points(trial.view.reshape(-1, 3), "camera", 0)
+        cloud = write_points(query.view.reshape(-1, 3), "camera", 0)
         with client.publishing(dict(zip(robot.joint_names, request.start, strict=True))):
             mm.apply(client, scene)
             client.call(Trigger, "clear_map")
@@ -85,12 +85,12 @@ class Ros(ExitStack):
             client.finish(client.begin(PlanTask, "plan_task", **fields)).result.code == Code.SUCCESS
         )
 
-    def by_action(self, trial):
-        request, goal = trial.request, trial.request.goals[0]
+    def by_action(self, query):
+        request, goal = query.request, query.request.goals[0]
         fields = {key: getattr(request, key) for key in ("velocity_scale", "timeout")}
         fields |= {key: line.shift for key in ("retreat", "approach") if (line := getattr(request, key))}
-        fields |= {"start_joint_positions": request.start, "best": trial.best}
-        fields |= {"objectives": [from_dict(Objective, entry) for entry in trial.objectives]}
+        fields |= {"start_joint_positions": request.start, "best": query.best}
+        fields |= {"objectives": [from_dict(Objective, entry) for entry in query.objectives]}
         if request.keep:
             fields["max_tilt"] = request.keep.max_tilt
         if isinstance(goal, JointGoal):
@@ -120,7 +120,7 @@ def main():
         Ros() as ros,
     ):  # Nodes' logs.
         arms = suite.ARMS | {"ur5": ur5_files(Path(folder))}
-        rows = list(suite.run(chosen(arguments.only), arms, [library, ros, command]))
+        rows = list(suite.run(features_matching(arguments.only), arms, [library, ros, command]))
     print(suite.table(rows))
     if arguments.plot:
         write_figure(arguments.plot, suite.figure(rows))

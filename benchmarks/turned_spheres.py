@@ -9,7 +9,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from stride_ros import JointGoal, Planner, Request, Robot, Scene
-from stride_ros.bench.layouts import panda_spheres, scene_of
+from stride_ros.bench.scenes import panda_spheres, scene_of
 from stride_ros.collision.spheres import clearances
 from stride_ros.scene.surfaces import surface_points
 from stride_ros.training.site import Site

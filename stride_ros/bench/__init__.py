@@ -1,1 +1,1 @@
-"""Benchmark suites."""
+"""The benchmark suites behind `stride bench`."""

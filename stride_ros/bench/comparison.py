@@ -1,4 +1,4 @@
-"""Stride beside a peer: the same problems in turn, and one test for the trajectories of both."""
+"""Compare Stride with another planner on the same problems, checking both with the same test."""
 
 from __future__ import annotations
 
@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from stride_ros.bench import mbm, peer
-from stride_ros.bench.measure import Run
-from stride_ros.bench.report import aligned, cells
+from stride_ros.bench.measure import PlanRecord
+from stride_ros.bench.report import align_columns, format_cells
 from stride_ros.collision.workcell import Workcell
 from stride_ros.errors import GoalOutOfBounds, InvalidInput, StartOutOfBounds, Unsupported
 from stride_ros.formats.files.atomic import made_folder
@@ -37,7 +37,7 @@ _COLUMNS = {
 
 
 @dataclass(frozen=True)
-class _Verdict:
+class _Evaluation:
     seconds: float
     solved: bool = False
     duration: float = 0.0
@@ -47,8 +47,8 @@ class _Verdict:
 
 
 def run(
-    planner: Planner, problems: Sequence[mbm.Problem], seed: int, save: Path | None
-) -> tuple[list[Run], dict[str, Any]]:
+    planner: Planner, problems: Sequence[mbm.MbmProblem], seed: int, save: Path | None
+) -> tuple[list[PlanRecord], dict[str, Any]]:
     """Stride's runs, and the figures of each planner. The peer's trajectories go into `save` / "roboplan"."""
     runs, ours, theirs = [], [], []
     for problem, own in _by_family(planner, problems, seed, save):
@@ -63,8 +63,8 @@ def run(
             continue
         cell = cell.slowed(request.velocity_scale, request.acceleration_scale)
         seconds, motion = peer.plan(cell, goal, request.timeout, seed)
-        ours.append(_judge(cell, own.seconds, outcome.trajectory if isinstance(outcome, Result) else None))
-        theirs.append(_judge(cell, seconds, motion))
+        ours.append(_evaluate(cell, own.seconds, outcome.trajectory if isinstance(outcome, Result) else None))
+        theirs.append(_evaluate(cell, seconds, motion))
         if save:
             file = made_folder(save / "roboplan" / problem.family) / f"trajectory{problem.number}.json"
             motion.save(file) if motion else file.unlink(missing_ok=True)
@@ -74,43 +74,45 @@ def run(
 
 
 def _by_family(
-    planner: Planner, problems: Sequence[mbm.Problem], seed: int, save: Path | None
-) -> Iterator[tuple[mbm.Problem, Run]]:
+    planner: Planner, problems: Sequence[mbm.MbmProblem], seed: int, save: Path | None
+) -> Iterator[tuple[mbm.MbmProblem, PlanRecord]]:
     """The planners take turns at whole families, so that a machine whose speed drifts slows both."""
     for _, family in groupby(problems, lambda problem: problem.family):
         members = list(family)
         yield from zip(members, mbm.run(planner, members, seed, save=save), strict=True)
 
 
-def _judge(cell: Workcell, seconds: float, motion: Trajectory | None) -> _Verdict:
-    """The certificate's checks of the controller's curve, but asking for no clearance."""
+def _evaluate(cell: Workcell, seconds: float, motion: Trajectory | None) -> _Evaluation:
+    """Check the curve that a controller would run for collisions and limits, requiring no clearance."""
     if not motion:
-        return _Verdict(seconds)
+        return _Evaluation(seconds)
     joints, q, curve = cell.space.arm.joints, motion.positions, motion.curve
     floor = float(least_durations(joints, q[0].copy(), q[-1:].copy())[0])
     touches = first_contact(cell.space, curve, TOUCHING)[0] >= 0
-    return _Verdict(
+    return _Evaluation(
         seconds, True, motion.duration, floor, touches, not limit_shares(joints, curve).max() <= 1
     )
 
 
-def _figures(verdicts: Sequence[_Verdict]) -> dict[str, Any]:
-    median, p95 = np.percentile([1e3 * verdict.seconds for verdict in verdicts], [50, 95]).tolist()
-    floor = sum(verdict.floor for verdict in verdicts)
+def _figures(evaluations: Sequence[_Evaluation]) -> dict[str, Any]:
+    median, p95 = np.percentile([1e3 * evaluation.seconds for evaluation in evaluations], [50, 95]).tolist()
+    floor = sum(evaluation.floor for evaluation in evaluations)
     return {
-        "solved": sum(verdict.solved for verdict in verdicts),
+        "solved": sum(evaluation.solved for evaluation in evaluations),
         "median_ms": median,
         "p95_ms": p95,
-        "motion_over_floor": sum(verdict.duration for verdict in verdicts) / floor if floor else None,
-        "touching": sum(verdict.touches for verdict in verdicts),
-        "over_a_limit": sum(verdict.exceeds for verdict in verdicts),
+        "motion_over_floor": sum(evaluation.duration for evaluation in evaluations) / floor
+        if floor
+        else None,
+        "touching": sum(evaluation.touches for evaluation in evaluations),
+        "over_a_limit": sum(evaluation.exceeds for evaluation in evaluations),
     }
 
 
 def table(figures: dict[str, Any]) -> str:
     rows = [["planner", *(title for title, _ in _COLUMNS.values())]]
-    rows += [[name, *cells(own, _COLUMNS)] for name, own in figures.items()]
+    rows += [[name, *format_cells(own, _COLUMNS)] for name, own in figures.items()]
     median, p95 = (figures["roboplan"][key] / figures["stride"][key] for key in ("median_ms", "p95_ms"))
     return "\n".join(
-        [*aligned(rows), f"Stride is {median:.0f} times faster at the median, and {p95:.0f} at p95."]
+        [*align_columns(rows), f"Stride is {median:.0f} times faster at the median, and {p95:.0f} at p95."]
     )

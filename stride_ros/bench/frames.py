@@ -9,8 +9,8 @@ from typing import Any, get_args
 import numpy as np
 
 from stride_ros.arrays import Floats
-from stride_ros.bench.layouts import panda_spheres, scene_of, shapes_of, turned
-from stride_ros.bench.report import aligned
+from stride_ros.bench.report import align_columns
+from stride_ros.bench.scenes import panda_spheres, scene_of, shapes_of, turned
 from stride_ros.canonical.predictor import FramePredictor, Status
 from stride_ros.planning.states import resting
 from stride_ros.plotting.surfaces import placed
@@ -28,8 +28,8 @@ _CAMERA = DepthCamera(noise=0.004)
 _FLOOR = Plane(Pose((0, 0, -0.75)))
 _WRONG = 5.0  # degrees
 
-Trial = tuple[float, float, Status, float]
-"""The errors [degrees] alone and refined, the status, and the time [ms]."""
+_Errors = tuple[float, float, Status, float]
+"""The angle's error [degrees] before and after registration, the status, and the time [ms]."""
 
 
 def run(workcells: int, trials: int, seed: int) -> dict[str, Any]:
@@ -37,7 +37,7 @@ def run(workcells: int, trials: int, seed: int) -> dict[str, Any]:
     robot, random, (spheres, extras) = Robot.load("panda"), np.random.default_rng(seed), panda_spheres()
     generated = _workcells(robot, random)
     cells = [spheres, *(next(generated) for _ in range(workcells))]
-    results: dict[tuple[str, str], list[Trial]] = {}
+    results: dict[tuple[str, str], list[_Errors]] = {}
     training = []
     for cell in cells:
         points, began = surface_points(cell, SURFACE_POINTS, random), process_time()
@@ -47,12 +47,12 @@ def run(workcells: int, trials: int, seed: int) -> dict[str, Any]:
             added = extras if cell is spheres else random_clutter(random, reach(robot))
             clouds = {
                 _WHOLE: surface_points(turned(cell, angle), 20_000, random),
-                _VIEW: _view(robot, turned(cell, angle), turned(added, angle), random),
-                _OTHER: _view(robot, turned(next(generated), angle), [], random),
+                _VIEW: _camera_cloud(robot, turned(cell, angle), turned(added, angle), random),
+                _OTHER: _camera_cloud(robot, turned(next(generated), angle), [], random),
             }
             for kind, cloud in clouds.items():
                 name = "panda_spheres" if cell is spheres else "generated"
-                results.setdefault((name, kind), []).append(_trial(predictor, cloud, angle))
+                results.setdefault((name, kind), []).append(_errors(predictor, cloud, angle))
     rows = [_figures(*key, found) for key, found in results.items()]
     return {"rows": rows, "longest_training_s": max(training)}
 
@@ -63,7 +63,7 @@ def _workcells(robot: Robot, random: np.random.Generator) -> Iterator[list[Shape
             yield shapes
 
 
-def _view(robot: Robot, cell: list[Shape], added: list[Shape], random: np.random.Generator) -> Floats:
+def _camera_cloud(robot: Robot, cell: list[Shape], added: list[Shape], random: np.random.Generator) -> Floats:
     """From a camera anywhere around the base that looks at the workcell. It sees the arm and a floor too."""
     heading, away = random.uniform(-np.pi, np.pi), random.uniform(1.0, 1.6)
     # Above a ceiling it would see nothing else.
@@ -75,7 +75,7 @@ def _view(robot: Robot, cell: list[Shape], added: list[Shape], random: np.random
     return placed(seen.reshape(-1, 3), pose.matrix())
 
 
-def _trial(predictor: FramePredictor, cloud: Floats, angle: float) -> Trial:
+def _errors(predictor: FramePredictor, cloud: Floats, angle: float) -> _Errors:
     began = process_time()
     estimate = predictor.locate(cloud)
     milliseconds = 1e3 * (process_time() - began)
@@ -84,7 +84,7 @@ def _trial(predictor: FramePredictor, cloud: Floats, angle: float) -> Trial:
     return alone, refined, estimate.status, milliseconds
 
 
-def _figures(workcell: str, cloud: str, trials: Sequence[Trial]) -> dict[str, Any]:
+def _figures(workcell: str, cloud: str, trials: Sequence[_Errors]) -> dict[str, Any]:
     """The errors are over all the trials, whatever their status. Another workcell has no true angle."""
     alone, refined, statuses, times = map(np.array, zip(*trials, strict=True))
 
@@ -113,7 +113,7 @@ def table(report: dict[str, Any]) -> str:
         )
 
     rows = report["rows"]
-    lines = aligned(
+    lines = align_columns(
         [[key.replace("_", " ") for key in rows[0]], *([*map(cell, row.values())] for row in rows)]
     )
     return "\n".join(

@@ -1,4 +1,4 @@
-"""Estimates with their 95% intervals, each as [estimate, low, high]."""
+"""Estimates with their 95% confidence intervals, each as [estimate, low, high]."""
 
 from __future__ import annotations
 
@@ -11,16 +11,16 @@ Interval = list[float] | None
 """None where there is too little to estimate from."""
 
 
-def share(successes: Bools) -> Interval:
-    """Wilson's interval."""
+def proportion(successes: Bools) -> Interval:
+    """The success rate, with its Wilson score interval."""
     if not len(successes):
         return None
     low, high = stats.binomtest(int(successes.sum()), len(successes)).proportion_ci(method="wilson")
     return [float(successes.mean()), float(low), float(high)]
 
 
-def share_gained(first: Bools, second: Bools) -> Interval:
-    """The first share less the second, on the same queries. Agresti and Min's interval never has no width."""
+def paired_difference(first: Bools, second: Bools) -> Interval:
+    """The first success rate minus the second on the same queries, with Agresti and Min's interval."""
     wins, losses, count = (first & ~second).sum() + 0.5, (second & ~first).sum() + 0.5, len(first) + 2
     middle = (wins - losses) / count
     half = stats.norm.ppf(0.975) * np.sqrt(wins + losses - count * middle**2) / count
@@ -32,7 +32,7 @@ def share_gained(first: Bools, second: Bools) -> Interval:
 
 
 def mean(values: Floats) -> Interval:
-    """Student's interval, over the values that are not NaN."""
+    """The mean of the values that are not NaN, with Student's t interval."""
     known = values[~np.isnan(values)]
     if len(known) < 2:
         return None
@@ -40,8 +40,8 @@ def mean(values: Floats) -> Interval:
     return [float(known.mean() + side * half) for side in (0, -1, 1)]
 
 
-def written(interval: Interval, scale: float, form: str) -> str:
-    """`form` is given the estimate, the low end, the high end and the half width, each times `scale`."""
+def format_interval(interval: Interval, scale: float, form: str) -> str:
+    """Format an interval. `form` receives the estimate, low, high and half width, each times `scale`."""
     if interval is None:
         return "-"
     value, low, high = (scale * number for number in interval)

@@ -10,7 +10,7 @@ import numpy as np
 import pinocchio as pin
 import yaml
 
-from stride_ros.bench.measure import Run, measure
+from stride_ros.bench.measure import PlanRecord, measure
 from stride_ros.errors import InvalidInput, PlanningError
 from stride_ros.formats.files.atomic import made_folder, write_atomically
 from stride_ros.formats.files.documents import read_bytes, read_yaml
@@ -27,20 +27,22 @@ ORIENTATION_TOLERANCE = 0.001  # rad about each axis
 
 
 @dataclass(frozen=True)
-class Problem:
+class MbmProblem:
     family: str
     number: str
     scene: Path
     request: Path
 
 
-def find_problems(path: Path, per_family: int | None = None) -> list[Problem]:
+def find_problems(path: Path, per_family: int | None = None) -> list[MbmProblem]:
     """The problems in a folder and in its folders, in order of name."""
     problems = []
     for folder in path, *sorted(path.glob("*/")):
         for scene in sorted(folder.glob("scene*.yaml"))[:per_family]:
             number = scene.stem.removeprefix("scene")
-            problems.append(Problem(folder.resolve().name, number, scene, folder / f"request{number}.yaml"))
+            problems.append(
+                MbmProblem(folder.resolve().name, number, scene, folder / f"request{number}.yaml")
+            )
     if not problems:
         raise InvalidInput(f"{path}: found no sceneN.yaml there or one folder down")
     return problems
@@ -48,12 +50,12 @@ def find_problems(path: Path, per_family: int | None = None) -> list[Problem]:
 
 def run(
     planner: Planner,
-    problems: Sequence[Problem],
+    problems: Sequence[MbmProblem],
     seed: int = 0,
     pose_goals: bool = False,
     save: Path | None = None,
     clouds: int | None = None,
-) -> list[Run]:
+) -> list[PlanRecord]:
     """Plan each problem once. With `pose_goals`, `save` also gets the problems as they were posed.
 
     With `clouds`, the planner gets that many points on each scene's surfaces in place of its shapes.
@@ -83,7 +85,7 @@ def run(
     return runs
 
 
-def _as_cloud(robot: Robot, problem: Problem, count: int, seed: int) -> Callable[[], Scene]:
+def _as_cloud(robot: Robot, problem: MbmProblem, count: int, seed: int) -> Callable[[], Scene]:
     """What builds the scene from points alone. Its joints and its rules for contact stay."""
     scene, request = Scene.load(problem.scene), Request.load(problem.request)
     shapes = start_cell(robot, scene, request.start, request.held).shapes
@@ -91,14 +93,14 @@ def _as_cloud(robot: Robot, problem: Problem, count: int, seed: int) -> Callable
     return lambda: replace(scene, obstacles=Scene.from_points(points).obstacles)
 
 
-def _make_folders(save: Path, problems: Sequence[Problem], pose_goals: bool) -> None:
+def _make_folders(save: Path, problems: Sequence[MbmProblem], pose_goals: bool) -> None:
     for family, source in {problem.family: problem.scene.parent for problem in problems}.items():
         made_folder(save / family)
         if pose_goals and source.samefile(save / family):
             raise InvalidInput(f"{save}: saving pose goals there would replace the suite's own requests")
 
 
-def with_pose_goals(robot: Robot, problem: Problem, message: Message) -> Message:
+def with_pose_goals(robot: Robot, problem: MbmProblem, message: Message) -> Message:
     """The request, with each joint goal replaced by the pose that the tool has there."""
     request, goals = Request.load(problem.request), []
     start = {**Scene.load(problem.scene).joints, **named_joints(robot, request.start or {}, "the start")}

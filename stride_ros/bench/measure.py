@@ -1,4 +1,4 @@
-"""Time one problem."""
+"""Time the planning of one problem."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -15,8 +15,13 @@ from stride_ros.trajectory.limits import least_durations
 
 
 @dataclass(frozen=True)
-class Run:
-    """`seconds` run from the parsed messages to the outcome. `floor` is the motion's least duration [s]."""
+class PlanRecord:
+    """The outcome of planning one problem.
+
+    Attributes:
+        seconds: The time from the parsed messages to the outcome.
+        floor: A lower bound on the motion's duration, from speed and acceleration limits alone [s].
+    """
 
     family: str
     number: str
@@ -27,17 +32,19 @@ class Run:
 
 def measure(
     planner: Planner, family: str, number: str, scene: Callable[[], Scene], request: Message, seed: int
-) -> Run:
-    """`scene` builds the scene, which is part of the time."""
+) -> PlanRecord:
+    """Plan one problem. Calling `scene` to build the scene counts as planning time."""
     began = perf_counter()
     try:
         result = planner.plan(scene(), wanted := Request.from_message(request), seed)
     except PlanningError as error:
         # The traceback would keep the failed plan's search trees alive.
         error.__context__ = None
-        return Run(family, number, perf_counter() - began, error.with_traceback(None))
+        return PlanRecord(family, number, perf_counter() - began, error.with_traceback(None))
     seconds, robot, q = perf_counter() - began, planner.robot, result.trajectory.positions
     joints = joint_table(robot, robot.posture(robot.other_positions({})))
     joints["velocity"] *= wanted.velocity_scale
     joints["acceleration"] *= wanted.acceleration_scale
-    return Run(family, number, seconds, result, float(least_durations(joints, q[0].copy(), q[-1:].copy())[0]))
+    return PlanRecord(
+        family, number, seconds, result, float(least_durations(joints, q[0].copy(), q[-1:].copy())[0])
+    )

@@ -1,4 +1,4 @@
-"""roboplan's RRT-Connect, shortcutting and TOPP-RA, given the arm and the problems that Stride is given."""
+"""The baseline planner: roboplan's RRT-Connect, shortcutting and TOPP-RA, on Stride's robot model."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ _GROUP = "arm"
 
 
 def plan(cell: Workcell, goal: Floats, timeout: float, seed: int) -> tuple[float, Trajectory | None]:
-    """The seconds that it takes once its scene is built, and its trajectory if it finds one."""
+    """Plan with roboplan. Returns the time taken, without building its scene, and the trajectory or None."""
     with TemporaryDirectory() as folder:
         world = _world(cell, Path(folder))
     names, joints = list(cell.start.robot.joint_names), cell.space.arm.joints
@@ -89,7 +89,7 @@ def _world(cell: Workcell, folder: Path) -> Any:
 
 
 def _urdf(cell: Workcell, folder: Path) -> str:
-    """The chain's frames, and on them the hulls of the links and of what they hold."""
+    """A URDF of the kinematic chain, with the convex hulls of the links and of any held objects."""
     robot, arm, parts = cell.start.robot, cell.space.arm, ['<link name="frame0"/>']
     for n, (name, joint, origin) in enumerate(zip(robot.joint_names, arm.joints, robot.origins, strict=True)):
         xyz, rpy = (" ".join(map(str, v)) for v in (origin[:3, 3], pin.rpy.matrixToRpy(origin[:3, :3])))

@@ -1,4 +1,4 @@
-"""The figures of a set of runs, as plain data and as a table."""
+"""Summary statistics of planned problems, as plain data and as text tables."""
 
 import resource
 from collections.abc import Sequence
@@ -6,7 +6,7 @@ from typing import Any, get_args
 
 import numpy as np
 
-from stride_ros.bench.measure import Run
+from stride_ros.bench.measure import PlanRecord
 from stride_ros.planning.result import Result, Source
 
 _SOURCES = get_args(Source)
@@ -19,7 +19,7 @@ _COLUMNS = {
 }
 
 
-def summarise(runs: Sequence[Run]) -> dict[str, Any]:
+def summarise(runs: Sequence[PlanRecord]) -> dict[str, Any]:
     families = dict.fromkeys(run.family for run in runs)
     return {
         "families": {name: _figures([run for run in runs if run.family == name]) for name in families},
@@ -38,7 +38,7 @@ def summarise(runs: Sequence[Run]) -> dict[str, Any]:
     }
 
 
-def _figures(runs: Sequence[Run]) -> dict[str, Any]:
+def _figures(runs: Sequence[PlanRecord]) -> dict[str, Any]:
     """Times are over all the runs; the motions' figures are means over the solved ones, or None."""
     solved = [run.outcome for run in runs if isinstance(run.outcome, Result)]
     median, p95 = np.percentile([1e3 * run.seconds for run in runs], [50, 95]).tolist()
@@ -60,19 +60,19 @@ def table(report: dict[str, Any]) -> str:
     rows = [["family", "solved", *_SOURCES, *(title for title, _ in _COLUMNS.values())]]
     for name, figures in *report["families"].items(), ("overall", report["overall"]):
         counts = "{solved}/{problems}".format(**figures), *map(str, figures["sources"].values())
-        rows.append([name, *counts, *cells(figures, _COLUMNS)])
-    lines = aligned(rows)
+        rows.append([name, *counts, *format_cells(figures, _COLUMNS)])
+    lines = align_columns(rows)
     lines.append(f"peak memory: {report['peak_memory_mb']:.0f} MB")
     lines += ["unsolved: {family} {number}: {error}: {message}".format(**miss) for miss in report["unsolved"]]
     return "\n".join(lines)
 
 
-def cells(figures: dict[str, Any], columns: dict[str, tuple[str, str]]) -> list[str]:
-    """`columns` gives a title and a format for each key."""
+def format_cells(figures: dict[str, Any], columns: dict[str, tuple[str, str]]) -> list[str]:
+    """Format one table row. `columns` maps each key to its title and format specification."""
     return ["-" if figures[key] is None else format(figures[key], form) for key, (_, form) in columns.items()]
 
 
-def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
-    """Lines of columns, the first to the left and the others to the right."""
+def align_columns(rows: Sequence[Sequence[str]]) -> list[str]:
+    """Pad rows of cells into lines: the first column is left-aligned, the others right-aligned."""
     first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
     return ["  ".join([name.ljust(first), *map(str.rjust, rest, widths)]) for name, *rest in rows]

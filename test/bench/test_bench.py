@@ -11,9 +11,9 @@ from trials import LEFT, RIGHT, changed, planner, stride, tool_pose
 
 from stride_ros import Request, Scene, Trajectory
 from stride_ros.bench.breadth import suite as breadth
-from stride_ros.bench.breadth.cases import FEATURES, chosen
+from stride_ros.bench.breadth.cases import FEATURES, features_matching
 from stride_ros.bench.breadth.interfaces import command, library
-from stride_ros.bench.breadth.station import Station
+from stride_ros.bench.breadth.tabletop import Tabletop
 
 NAMES = [f"panda_joint{number}" for number in range(1, 8)]
 WALL = {
@@ -131,6 +131,6 @@ def test_breadth_gives_each_feature_the_outcome_that_it_expects():
 def test_breadth_puts_the_same_trial_to_the_command(capsys):
     code, out, _ = stride(capsys, "bench", "breadth", "--only", "upright", "--no-command")
     assert code == 0 and "upright to 0.01 rad" in out
-    (feature,) = chosen("mesh of")
-    trial = feature.make(Station(planner(), np.random.default_rng(0)), 1000)
-    assert command("panda", planner(), trial)["command"][1]
+    (feature,) = features_matching("mesh of")
+    query = feature.make(Tabletop(planner(), np.random.default_rng(0)), 1000)
+    assert command("panda", planner(), query)["command"][1]

@@ -33,7 +33,7 @@ def test_a_demonstration_replays_and_its_tokens_say_where_the_agent_goes(level):
 
 def test_a_context_places_the_wanted_object_as_minigrid_does():
     for seed in range(5):
-        episode = levels.begun("empty room", seed, 9)
+        episode = levels.start_episode("empty room", seed, 9)
         x, y = episode.get_view_coords(*episode.instrs.desc.obj_poss[0])
         ahead, right = 6 - y, x - 3
         assert (context(episode)[1, 1:3] - 9).tolist() == [ahead, right]
@@ -42,7 +42,7 @@ def test_a_context_places_the_wanted_object_as_minigrid_does():
 
 def test_the_suite_learns_to_beat_random_actions(tmp_path, monkeypatch):
     monkeypatch.setitem(
-        levels.TASKS, "Near", levels.Task("trial", "empty room", "empty room", 30, 15, (3, 2, 1))
+        levels.TASKS, "Near", levels.BabyAiTask("trial", "empty room", "empty room", 30, 15, (3, 2, 1))
     )
     options = f"babyai --task Near --episodes 12 --demonstrations 30 --steps 60 --json --work {tmp_path}"
     result = CliRunner().invoke(bench.app, options.split(), catch_exceptions=False)

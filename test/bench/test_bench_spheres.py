@@ -8,7 +8,7 @@ import torch
 
 from stride_ros.bench import intervals
 from stride_ros.bench.spheres import display, models
-from stride_ros.bench.spheres.trials import costs
+from stride_ros.bench.spheres.evaluation import costs
 from stride_ros.cli.main import main
 from stride_ros.robot.robot import Robot
 from stride_ros.trajectory.splines import straight_path
@@ -25,22 +25,24 @@ def perfect(kind, path):
     model = kind(Robot.load("panda"))
     clean = model.states(path[None])
 
-    def noise_of(noisy, step):
+    def predict_noise(noisy, step):
         return torch.from_numpy(
-            model.folded(noisy.numpy() - models.SIGNAL[step[0]] * clean) / models.NOISE[step[0]]
+            model.wrapped(noisy.numpy() - models.SIGNAL[step[0]] * clean) / models.NOISE[step[0]]
         )
 
-    model.noise_of = noise_of
+    model.predict_noise = predict_noise
     return model
 
 
 def test_the_posterior_keeps_the_forward_marginals():
     signal, noise = models.SIGNAL, models.NOISE
     assert models.FROM_CLEAN + models.FROM_NOISY * signal == pytest.approx([1, *signal[:-1]])
-    assert np.hypot(models.FROM_NOISY * noise, models.SPREAD) == pytest.approx([0, *noise[:-1]])
+    assert np.hypot(models.FROM_NOISY * noise, models.POSTERIOR_STD) == pytest.approx([0, *noise[:-1]])
 
 
-@pytest.mark.parametrize(("kind", "ends"), [(models.Euclidean, (-2, 1)), (models.Wrapped, (2, 4.1))])
+@pytest.mark.parametrize(
+    ("kind", "ends"), [(models.EuclideanDiffusion, (-2, 1)), (models.WrappedDiffusion, (2, 4.1))]
+)
 def test_a_perfect_denoiser_gives_its_path_back(kind, ends):
     path = line(*ends)
     path[2:-2, 1] += 0.3
@@ -49,7 +51,7 @@ def test_a_perfect_denoiser_gives_its_path_back(kind, ends):
 
 
 def test_the_other_way_round_the_first_joint_is_discarded():
-    model = perfect(models.Wrapped, line(2, 4.1 - 2 * np.pi))
+    model = perfect(models.WrappedDiffusion, line(2, 4.1 - 2 * np.pi))
     assert model.sample(line(2, 4.1), 4, 0, None, np.random.default_rng(0)) == []
 
 
@@ -59,19 +61,19 @@ def test_the_path_cost_of_a_line_is_its_length():
 
 
 def test_intervals_cover_the_truth():
-    assert intervals.share(np.arange(100) < 97) == pytest.approx([0.97, 0.9155, 0.9897], abs=1e-4)
+    assert intervals.proportion(np.arange(100) < 97) == pytest.approx([0.97, 0.9155, 0.9897], abs=1e-4)
     random, covered = np.random.default_rng(0), []
     for _ in range(400):
         luck = random.random(100)
-        gain, mean = intervals.share_gained(luck < 0.9, luck < 0.7), intervals.mean(luck)
+        gain, mean = intervals.paired_difference(luck < 0.9, luck < 0.7), intervals.mean(luck)
         covered.append([gain[1] < 0.2 < gain[2], mean[1] < 0.5 < mean[2]])
     assert np.mean(covered, axis=0) == pytest.approx(0.95, abs=0.03)
 
 
 def test_a_tiny_run_and_its_repeat(capsys, tmp_path, monkeypatch):
-    for module in "trials", "display":
+    for module in "evaluation", "display":
         monkeypatch.setattr(f"stride_ros.bench.spheres.{module}.STEPS", (10, 60))
-    for module in "trials", "display", "suite":
+    for module in "evaluation", "display", "suite":
         monkeypatch.setattr(f"stride_ros.bench.spheres.{module}.BUDGETS", ("10", "60", "60 + refinement"))
 
     def run():

@@ -10,7 +10,7 @@ from trials import plan, planner, stride
 
 from stride_ros.bench.hard.problems import hard_problems
 from stride_ros.bench.hard.scenes import FAMILIAR, UNSEEN, windows
-from stride_ros.bench.hard.suite import BASELINE, BUDGETS, contenders, summarise
+from stride_ros.bench.hard.suite import BASELINE, BUDGETS, planner_variants, summarise
 
 
 @pytest.mark.parametrize("family", FAMILIAR + UNSEEN)
@@ -28,7 +28,7 @@ def test_relays_solve_most_of_what_the_first_batch_fails():
 
 
 def test_the_baselines_do_without_the_prior():
-    problem, planners = next(hard_problems(planner().robot, windows, 1)), contenders(planner())
+    problem, planners = next(hard_problems(planner().robot, windows, 1)), planner_variants(planner())
     results = {name: each.plan(*problem) for name, each in planners.items()}
     assert [len(results[name].candidates) for name in (BASELINE, "no prior", "guess, then search")] == [
         0,

@@ -7,7 +7,7 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from stride_ros import Box, Cylinder, Pose, Sphere
-from stride_ros.bench.layouts import panda_spheres
+from stride_ros.bench.scenes import panda_spheres
 from stride_ros.canonical.harmonics import SHAPE
 from stride_ros.canonical.predictor import FramePredictor
 from stride_ros.cli.main import main

@@ -20,7 +20,7 @@ from random_problems import TWISTS, random_problem
 from ur5 import UR5_SRDF, UR5_URDF, ur5_robot
 
 from stride_ros import Planner, PlanningError
-from stride_ros.bench.report import aligned
+from stride_ros.bench.report import align_columns
 
 ROBOTS = "panda", "fr3", "panda", "fr3", "ur5"
 SECONDS = 0.5  # of processor time for each plan
@@ -54,7 +54,7 @@ def table(rows):
     outcomes = list(dict.fromkeys(["safe", "UNSAFE", *sorted(row["outcome"] for row in rows)]))
     counts = Counter((group, row["outcome"]) for row in rows for group in (row["robot"], row["twist"], "all"))
     groups = *dict.fromkeys(ROBOTS), *TWISTS, "all"
-    return aligned([["", *outcomes], *([g, *(str(counts[g, o]) for o in outcomes)] for g in groups)])
+    return align_columns([["", *outcomes], *([g, *(str(counts[g, o]) for o in outcomes)] for g in groups)])
 
 
 def main(arguments=None):

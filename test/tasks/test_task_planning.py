@@ -17,7 +17,7 @@ from task_cell import MODEL, SHOWN, TASK, TIDY, edited, example
 from trials import planner, stride
 
 from stride_ros import Box, JointGoal, Mesh, Obstacle, Pose, Request, TaskPlanner, Trajectory
-from stride_ros.bench.tasks.problems import Problems
+from stride_ros.bench.tasks.problems import ProblemGenerator
 from stride_ros.errors import Cancelled, DeadlineExceeded, ImpossibleGoal, InvalidInput, NoPathFound
 from stride_ros.locations import DATA
 from stride_ros.robot.hulls import box_hull
@@ -212,7 +212,7 @@ def test_search_copes_with_twelve_objects_on_thirty_two_stations(tmp_path):
 @pytest.mark.parametrize("seed", range(3))
 def test_search_finds_as_short_a_route_as_breadth_first(seed):
     task = example()
-    episode = Problems(task, tasks().hand).episode(np.random.default_rng(seed))
+    episode = ProblemGenerator(task, tasks().hand).episode(np.random.default_rng(seed))
     checks = Checks(task, Obstruction(task, tasks().hand, task.scene, task.usual))
     routes, goal = breadth_first(checks, episode.start, task.rules.sensible), TaskGoal(task, episode.goal)
     assert episode.shortest == next(len(route) for state, route in routes if not goal.distance(state))
@@ -306,7 +306,7 @@ def test_training_a_task_asks_for_its_demonstrations(capsys):
 
 
 def test_the_benchmark_asks_for_more_than_it_shows(capsys):
-    problems, random = Problems(example(), tasks().hand), np.random.default_rng(0)
+    problems, random = ProblemGenerator(example(), tasks().hand), np.random.default_rng(0)
     shown = problems.demonstrations(50, random)
     assert problems.episode(random).shortest > max(len(each.steps) for each in shown)
     options = "--episodes", 1, "--steps", 10, "--demonstrations", 10, "--simulated", 0, "--samples", 4

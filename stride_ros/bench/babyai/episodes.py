@@ -11,7 +11,7 @@ from minigrid.utils.baby_ai_bot import BabyAIBot
 from numpy.random import Generator
 
 from stride_ros.arrays import Floats, Ints
-from stride_ros.bench.babyai.levels import begun
+from stride_ros.bench.babyai.levels import start_episode
 from stride_ros.bench.babyai.tokens import HORIZON, NETWORK, context, plan, trimmed
 from stride_ros.tasks.flow import Model
 
@@ -24,7 +24,7 @@ _PASSES = _TAKEN = HORIZON // 2
 
 def demonstration(level: str, seed: int) -> tuple[Ints, Ints]:
     """The context and the plan from each of the bot's steps on, each followed by its mirror image."""
-    episode = begun(level, seed, _BOT_LIMIT)
+    episode = start_episode(level, seed, _BOT_LIMIT)
     bot = BabyAIBot(episode)
     contexts, rows, reward, ended, late = [], [], 0.0, False, False
     while not (ended or late):
@@ -43,7 +43,7 @@ def demonstration(level: str, seed: int) -> tuple[Ints, Ints]:
     return np.array(contexts, np.int8)[:kept], np.array(plans, np.int8)[:kept]
 
 
-def planning(model: Model, rng: Generator, count: int, temperature: float) -> Policy:
+def planning_policy(model: Model, rng: Generator, count: int, temperature: float) -> Policy:
     """Take the first actions of the best of `count` plans. Nothing is pinned: the model chooses its goals.
 
     Where an episode has been before, the best plan has led in a circle, so the least likely is taken.
@@ -62,15 +62,15 @@ def planning(model: Model, rng: Generator, count: int, temperature: float) -> Po
     return policy
 
 
-def wandering(actions: Ints, rng: Generator) -> Policy:
+def random_policy(actions: Ints, rng: Generator) -> Policy:
     """Choose evenly, but not from actions that demonstrations hardly hold: those would waste steps."""
     useful = np.flatnonzero(np.bincount(actions) > len(actions) / 100)
     return lambda episodes: rng.choice(useful, (len(episodes), HORIZON))
 
 
-def play(level: str, seeds: Iterable[int], limit: int, policy: Policy) -> Floats:
+def play(level: str, seeds: Iterable[int], max_steps: int, policy: Policy) -> Floats:
     """The steps that each episode took to succeed, or infinity. They run side by side, as one batch."""
-    running = {n: begun(level, seed, limit) for n, seed in enumerate(seeds)}
+    running = {n: start_episode(level, seed, max_steps) for n, seed in enumerate(seeds)}
     lengths = np.full(len(running), np.inf)
     while running:
         for (n, episode), actions in zip([*running.items()], policy([*running.values()]), strict=True):

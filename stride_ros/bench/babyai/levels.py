@@ -42,29 +42,35 @@ LEVELS: dict[str, Level] = {
 }
 
 
-class Task(NamedTuple):
-    """`paper` is the success [%] that GenPlan's authors give for mask, uniform and a Decision Transformer."""
+class BabyAiTask(NamedTuple):
+    """One of the paper's experiments.
+
+    Attributes:
+        table: The paper's table that reports it.
+        max_steps, tight_max_steps: The paper's limit on an episode's length, and a stricter one.
+        paper: The published success [%] of mask, uniform and a Decision Transformer.
+    """
 
     table: str
-    taught: str
-    tested: str
-    limit: int
-    tight: int
+    train_level: str
+    test_level: str
+    max_steps: int
+    tight_max_steps: int
     paper: tuple[float, float, float]
 
 
 TASKS = {
-    "GoToObjMazeS4G1": Task("trajectory", "maze", "maze", 399, 50, (62, 52.4, 46.8)),
-    "MazeClose": Task("instruction", "shut maze", "shut maze", 499, 50, (48.4, 42.8, 40)),
-    "KeyCorS3R3": Task("instruction", "key corridor", "key corridor", 499, 100, (17.6, 11.6, 3.6)),
-    "GoToLocalS10N10G2": Task("adaptive", "empty room", "full room", 499, 50, (88, 82.4, 25.6)),
-    "GoToObjMazeS4N3G1": Task("adaptive", "empty room", "maze", 499, 50, (62, 56, 24)),
+    "GoToObjMazeS4G1": BabyAiTask("trajectory", "maze", "maze", 399, 50, (62, 52.4, 46.8)),
+    "MazeClose": BabyAiTask("instruction", "shut maze", "shut maze", 499, 50, (48.4, 42.8, 40)),
+    "KeyCorS3R3": BabyAiTask("instruction", "key corridor", "key corridor", 499, 100, (17.6, 11.6, 3.6)),
+    "GoToLocalS10N10G2": BabyAiTask("adaptive", "empty room", "full room", 499, 50, (88, 82.4, 25.6)),
+    "GoToObjMazeS4N3G1": BabyAiTask("adaptive", "empty room", "maze", 499, 50, (62, 56, 24)),
 }
 
 
-def begun(level: str, seed: int, limit: int) -> Any:
+def start_episode(level: str, seed: int, max_steps: int) -> Any:
     """An episode at its start. It does not draw the agent's partial view, which is unused and slow."""
-    episode = LEVELS[level](max_steps=limit)
+    episode = LEVELS[level](max_steps=max_steps)
     episode.gen_obs = dict
     episode.reset(seed=seed)
     return episode

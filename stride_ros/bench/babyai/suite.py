@@ -11,16 +11,16 @@ import numpy as np
 from numpy.random import Generator, default_rng
 
 from stride_ros.arrays import Floats, Ints
-from stride_ros.bench.babyai.episodes import demonstration, planning, play, wandering
+from stride_ros.bench.babyai.episodes import demonstration, planning_policy, play, random_policy
 from stride_ros.bench.babyai.levels import TASKS
 from stride_ros.bench.babyai.tokens import NETWORK, trimmed
-from stride_ros.bench.intervals import share, share_gained, written
-from stride_ros.bench.report import aligned
+from stride_ros.bench.intervals import format_interval, paired_difference, proportion
+from stride_ros.bench.report import align_columns
 from stride_ros.errors import UnknownName
 from stride_ros.tasks.flow import Model, Variant
 from stride_ros.training.flow_fitting import fit_flow
 
-_FIRST_TRIAL, _FIRST_LESSON = 1234, 10**6  # Seeds of episodes.
+_FIRST_TEST, _FIRST_DEMONSTRATION = 1234, 10**6  # Seeds of episodes.
 # Each row's variant, entropy bound, samples and temperature.
 _METHODS: dict[str, tuple[Variant, float, int, float]] = {
     "mask": ("mask", 0.3, 4, 1),
@@ -42,15 +42,15 @@ def run(
             raise UnknownName("task", name, TASKS)
 
     @cache
-    def shown(level: str) -> tuple[Ints, Ints]:
+    def demonstrations_of(level: str) -> tuple[Ints, Ints]:
         print(f"{level}: recording the bot")
-        each = [demonstration(level, _FIRST_LESSON + n) for n in range(demonstrations)]
+        each = [demonstration(level, _FIRST_DEMONSTRATION + n) for n in range(demonstrations)]
         contexts, plans = map(np.concatenate, zip(*each, strict=True))
         return trimmed(contexts), plans
 
     @cache
     def trained(level: str, variant: Variant, entropy: float) -> Model:
-        draw = partial(_draw, *shown(level))
+        draw = partial(_draw, *demonstrations_of(level))
         print(f"{level}: training {variant}" + " with the entropy bound" * (entropy > 0))
         stem = "-".join(map(str, (*level.split(), variant, entropy, demonstrations, steps, seed)))
         options: dict[str, Any] = {"seed": seed, "checkpoint": work / f"{stem}.safetensors"}
@@ -58,17 +58,24 @@ def run(
 
     tasks = {}
     for name in dict.fromkeys(names or TASKS):
-        task, seeds = TASKS[name], range(_FIRST_TRIAL, _FIRST_TRIAL + episodes)
+        task, seeds = TASKS[name], range(_FIRST_TEST, _FIRST_TEST + episodes)
         policies = {
-            method: planning(trained(task.taught, variant, entropy), default_rng(seed), count, temperature)
+            method: planning_policy(
+                trained(task.train_level, variant, entropy), default_rng(seed), count, temperature
+            )
             for method, (variant, entropy, count, temperature) in _METHODS.items()
-        } | {"random": wandering(shown(task.taught)[1][:, 0, 0], default_rng(seed))}
+        } | {"random": random_policy(demonstrations_of(task.train_level)[1][:, 0, 0], default_rng(seed))}
         print(f"{name}: playing")
-        lengths = {method: play(task.tested, seeds, task.limit, each) for method, each in policies.items()}
+        lengths = {
+            method: play(task.test_level, seeds, task.max_steps, each) for method, each in policies.items()
+        }
         tasks[name] = {
             "table": task.table,
             "paper": {m: p / 100 for m, p in zip(("mask", "uniform", "cloning"), task.paper, strict=True)},
-            "limits": {"paper": _figures(lengths, task.limit), "tight": _figures(lengths, task.tight)},
+            "limits": {
+                "paper": _figures(lengths, task.max_steps),
+                "tight": _figures(lengths, task.tight_max_steps),
+            },
         }
     settings = {"episodes": episodes, "demonstrations": demonstrations, "steps": steps, "seed": seed}
     return {"settings": settings, "tasks": tasks}
@@ -79,13 +86,15 @@ def _draw(contexts: Ints, plans: Ints, rng: Generator, count: int) -> tuple[Ints
     return contexts[rows], plans[rows]
 
 
-def _figures(lengths: dict[str, Floats], limit: int) -> dict[str, Any]:
+def _figures(lengths: dict[str, Floats], max_steps: int) -> dict[str, Any]:
     """Each method's success, and how far mask is above it on the same episodes."""
-    won = {method: steps <= limit for method, steps in lengths.items()}
+    won = {method: steps <= max_steps for method, steps in lengths.items()}
     return {
-        "steps": limit,
-        "success": {method: share(each) for method, each in won.items()},
-        "mask_gain": {method: share_gained(won["mask"], won[method]) for method in won if method != "mask"},
+        "steps": max_steps,
+        "success": {method: proportion(each) for method, each in won.items()},
+        "mask_gain": {
+            method: paired_difference(won["mask"], won[method]) for method in won if method != "mask"
+        },
     }
 
 
@@ -99,9 +108,11 @@ def table(report: dict[str, Any]) -> str:
         for method in (*_METHODS, "random"):
             rows.append([method, f"{100 * task['paper'][method]:.1f}" if method in task["paper"] else "-"])
             for limit in limits:
-                rows[-1].append(written(limit["success"][method], 100, "{:.1f} ({:.0f}-{:.0f})"))
-                rows[-1].append(written(limit["mask_gain"].get(method), 100, "{:+.1f} ({:+.0f}, {:+.0f})"))
-        lines += [*aligned(rows), ""]
+                rows[-1].append(format_interval(limit["success"][method], 100, "{:.1f} ({:.0f}-{:.0f})"))
+                rows[-1].append(
+                    format_interval(limit["mask_gain"].get(method), 100, "{:+.1f} ({:+.0f}, {:+.0f})")
+                )
+        lines += [*align_columns(rows), ""]
     summary = "Success [%] in {episodes} episodes, from {demonstrations} demonstrations, with 95% intervals."
     lines += (
         summary.format(**report["settings"]),

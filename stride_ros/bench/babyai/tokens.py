@@ -67,7 +67,7 @@ def context(episode: Any, mirrored: bool = False) -> Ints:
 
 
 def trimmed(contexts: Ints) -> Ints:
-    """Without the padding that all of them have."""
+    """Drop the padding tokens that all these contexts share."""
     return np.asarray(contexts[:, (contexts != FREE).any(axis=(0, 2))])
 
 

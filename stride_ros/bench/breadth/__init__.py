@@ -1,1 +1,1 @@
-"""Every feature through every interface, at its usual size and at ten times that or more."""
+"""Time every feature through every interface, at its usual size and at ten times that or more."""

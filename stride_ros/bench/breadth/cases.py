@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from stride_ros.arrays import Floats
-from stride_ros.bench.breadth.station import DOWN, Station
-from stride_ros.bench.tasks.problems import Problems
+from stride_ros.bench.breadth.tabletop import DOWN, Tabletop
+from stride_ros.bench.tasks.problems import ProblemGenerator
 from stride_ros.errors import UnknownName
 from stride_ros.formats.files.fields import Message
 from stride_ros.locations import DATA
@@ -29,7 +29,7 @@ TASK_FILE = DATA / "examples/drawer_shelf/task.yaml"
 
 
 @dataclass(frozen=True)
-class Trial:
+class BreadthQuery:
     """One request. `view` is what a camera at `CAMERA` sees, and `objectives` are Objective messages.
 
     A `task_goal`, for `TASK_FILE`, takes the place of the request.
@@ -45,89 +45,95 @@ class Trial:
 
 @dataclass(frozen=True)
 class Feature:
-    """`name` has a place for each of `sizes`. Unless `solvable`, the answer that is timed is a refusal."""
+    """A feature to time.
+
+    Attributes:
+        name: A format string, with one field for the size.
+        make: Builds a query of the given size.
+        solvable: False if the right answer, and so the one that is timed, is a refusal.
+    """
 
     name: str
     sizes: Sequence[float | str]
-    make: Callable[[Station, Any], Trial]
+    make: Callable[[Tabletop, Any], BreadthQuery]
     robot: str = "panda"
     solvable: bool = True
 
 
-def _asking(station: Station, **fields: Any) -> Trial:
-    return Trial(station.scene(), replace(station.request, **fields))
+def _with_request(tabletop: Tabletop, **fields: Any) -> BreadthQuery:
+    return BreadthQuery(tabletop.scene(), replace(tabletop.request, **fields))
 
 
-def _objects(station: Station, count: int) -> Trial:
-    return Trial(station.scene(count), station.request)
+def _objects(tabletop: Tabletop, count: int) -> BreadthQuery:
+    return BreadthQuery(tabletop.scene(count), tabletop.request)
 
 
-def _mesh(station: Station, triangles: int) -> Trial:
-    return Trial(Scene([Obstacle("scan", station.terrain(triangles))]), station.request)
+def _mesh(tabletop: Tabletop, triangles: int) -> BreadthQuery:
+    return BreadthQuery(Scene([Obstacle("scan", tabletop.terrain(triangles))]), tabletop.request)
 
 
-def _cloud(station: Station, points: int) -> Trial:
+def _cloud(tabletop: Tabletop, points: int) -> BreadthQuery:
     camera = DepthCamera(round((points * 4 / 3) ** 0.5), round((points * 3 / 4) ** 0.5), 1.2, speckle=0)
-    view = camera.render(station.scene(), CAMERA, station.random)
-    standing = [(station.robot.base_frame, CLOUD_NAME)]
-    return Trial(Scene(station.fixtures[:1], allowed=standing), station.request, view)
+    view = camera.render(tabletop.scene(), CAMERA, tabletop.random)
+    standing = [(tabletop.robot.base_frame, CLOUD_NAME)]
+    return BreadthQuery(Scene(tabletop.fixtures[:1], allowed=standing), tabletop.request, view)
 
 
-def _holding(station: Station, shapes: Sequence[Shape]) -> Trial:
-    held = replace(in_hand(station.robot, shapes[0]), shapes=tuple(shapes), weight=0.5)
-    return Trial(replace(station.scene(), held=[held]), station.request)
+def _holding(tabletop: Tabletop, shapes: Sequence[Shape]) -> BreadthQuery:
+    held = replace(in_hand(tabletop.robot, shapes[0]), shapes=tuple(shapes), weight=0.5)
+    return BreadthQuery(replace(tabletop.scene(), held=[held]), tabletop.request)
 
 
-def _held_boxes(station: Station, count: int) -> Trial:
+def _held_boxes(tabletop: Tabletop, count: int) -> BreadthQuery:
     """A row across the hand."""
-    sizes = station.random.uniform(0.03, 0.05, (count, 3))
-    return _holding(station, [Box(s, Pose((0.02 * (n - count // 2), 0, 0.01))) for n, s in enumerate(sizes)])
+    sizes = tabletop.random.uniform(0.03, 0.05, (count, 3))
+    return _holding(tabletop, [Box(s, Pose((0.02 * (n - count // 2), 0, 0.01))) for n, s in enumerate(sizes)])
 
 
-def _picked(station: Station, triangles: int) -> Trial:
-    cup, scene = Obstacle("parcel", station.cup(triangles, Pose(station.places[0], DOWN))), station.scene()
+def _picked(tabletop: Tabletop, triangles: int) -> BreadthQuery:
+    cup, scene = Obstacle("parcel", tabletop.cup(triangles, Pose(tabletop.places[0], DOWN))), tabletop.scene()
     held = HeldObject(
-        cup.name, station.robot.tool_link, (), in_hand(station.robot, Box((1, 1, 1))).touch_links
+        cup.name, tabletop.robot.tool_link, (), in_hand(tabletop.robot, Box((1, 1, 1))).touch_links
     )
-    return Trial(Scene([*scene.obstacles, cup]), replace(station.request, held=[held]))
+    return BreadthQuery(Scene([*scene.obstacles, cup]), replace(tabletop.request, held=[held]))
 
 
-def _via(station: Station, count: int) -> Trial:
-    points = station.random.uniform((0.3, -0.3, 0.55), (0.5, 0.3, 0.7), (count, 3)).tolist()
-    return replace(_asking(station), objectives=[{"name": "pass_through", "points": points}])
+def _via(tabletop: Tabletop, count: int) -> BreadthQuery:
+    points = tabletop.random.uniform((0.3, -0.3, 0.55), (0.5, 0.3, 0.7), (count, 3)).tolist()
+    return replace(_with_request(tabletop), objectives=[{"name": "pass_through", "points": points}])
 
 
-def _avoiding(station: Station, count: int) -> Trial:
-    places = station.random.uniform((0.5, -0.3, 0.5), (0.7, 0.3, 0.8), (count, 3)).tolist()
+def _avoiding(tabletop: Tabletop, count: int) -> BreadthQuery:
+    places = tabletop.random.uniform((0.5, -0.3, 0.5), (0.7, 0.3, 0.8), (count, 3)).tolist()
     balls = {"primitives": [{"type": 2, "dimensions": [0.05]}] * count}
     entry = {"name": "keep_away", **balls, "primitive_poses": [{"position": place} for place in places]}
-    return replace(_asking(station), objectives=[entry])
+    return replace(_with_request(tabletop), objectives=[entry])
 
 
-def _poses(station: Station, count: int, height: float | None = None) -> Trial:
-    places = [station.place() for _ in range(count)]
-    return _asking(station, goal=[PoseGoal((x, y, height or z), DOWN) for x, y, z in places])
+def _poses(tabletop: Tabletop, count: int, height: float | None = None) -> BreadthQuery:
+    places = [tabletop.place() for _ in range(count)]
+    return _with_request(tabletop, goal=[PoseGoal((x, y, height or z), DOWN) for x, y, z in places])
 
 
-def _walled_in(station: Station, timeout: float) -> Trial:
+def _walled_in(tabletop: Tabletop, timeout: float) -> BreadthQuery:
     """An endless wall between the ends, which all but the hand may pass."""
     wall = Obstacle("wall", Box((4, 0.01, 4)))
-    hand = in_hand(station.robot, wall.shapes[0]).touch_links
-    allowed = [(link, wall.name) for link in station.robot.geometry if link not in hand]
-    return Trial(Scene([wall], allowed=allowed), replace(station.request, timeout=timeout))
+    hand = in_hand(tabletop.robot, wall.shapes[0]).touch_links
+    allowed = [(link, wall.name) for link in tabletop.robot.geometry if link not in hand]
+    return BreadthQuery(Scene([wall], allowed=allowed), replace(tabletop.request, timeout=timeout))
 
 
-def _task(station: Station, objects: str) -> Trial:
+def _task(tabletop: Tabletop, objects: str) -> BreadthQuery:
     task = Task.load(TASK_FILE)
-    problems = Problems(task, Hand(station.robot))
+    problems = ProblemGenerator(task, Hand(tabletop.robot))
     if objects == "1":
-        jobs = (problems.demonstrations(1, station.random)[0].states for _ in range(100))
+        jobs = (problems.demonstrations(1, tabletop.random)[0].states for _ in range(100))
         start, *_, end = next(states for states in jobs if len(states) > 2)
         goal = task.named(end)
     else:
-        start, goal, _ = problems.episode(station.random)
+        start, goal, _ = problems.episode(tabletop.random)
     text = ", ".join(f"{name}: {place}" for name, place in goal.items())
-    return Trial(task.arranged(task.named(start)), station.request, task_goal=text)
+    return BreadthQuery(task.arranged(task.named(start)), tabletop.request, task_goal=text)
 
 
 FEATURES = (
@@ -140,16 +146,16 @@ FEATURES = (
     Feature("held cup of {:,} triangles", (1000, 10_000), lambda s, n: _holding(s, [s.cup(n, Pose())])),
     Feature("cup of {:,} triangles, picked up", (1000, 10_000), _picked),
     Feature("pose goals: {}", (1, 10), _poses),
-    Feature("upright to {} rad", (0.1, 0.01), lambda s, tilt: _asking(s, keep=Upright(tilt))),
+    Feature("upright to {} rad", (0.1, 0.01), lambda s, tilt: _with_request(s, keep=Upright(tilt))),
     Feature(
         "straight moves of {} m",
         (0.02, 0.2),
-        lambda s, way: _asking(s, retreat=Line((0, 0, way)), approach=Line((0, 0, -way))),
+        lambda s, way: _with_request(s, retreat=Line((0, 0, way)), approach=Line((0, 0, -way))),
     ),
-    Feature("speed scaled by {}", (0.1, 0.01), lambda s, scale: _asking(s, velocity_scale=scale)),
+    Feature("speed scaled by {}", (0.1, 0.01), lambda s, scale: _with_request(s, velocity_scale=scale)),
     Feature("points to pass: {}", (1, 10), _via),
     Feature("regions to avoid: {}", (1, 10), _avoiding),
-    Feature("{} distinct motions", (3, 30), lambda s, best: replace(_asking(s), best=best)),
+    Feature("{} distinct motions", (3, 30), lambda s, best: replace(_with_request(s), best=best)),
     Feature("objects that a task moves: {}", ("1", "2 to 4"), _task),
     Feature("poses in the table: {}", (1, 10), lambda s, n: _poses(s, n, -0.03), solvable=False),
     Feature("poses out of reach: {}", (1, 10), lambda s, n: _poses(s, n, 1.5), solvable=False),
@@ -157,7 +163,7 @@ FEATURES = (
 )
 
 
-def chosen(text: str) -> list[Feature]:
+def features_matching(text: str) -> list[Feature]:
     """The features whose names hold the text."""
     if not (features := [feature for feature in FEATURES if text in feature.name]):
         raise UnknownName("feature", text, [feature.name.format(feature.sizes[0]) for feature in FEATURES])

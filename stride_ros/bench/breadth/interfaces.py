@@ -1,4 +1,4 @@
-"""Put a trial to the library and to the command, as their users would."""
+"""Time a query through the Python API and through the command line."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ import trimesh
 import yaml
 
 from stride_ros.arrays import Floats
-from stride_ros.bench.breadth.cases import CAMERA, TASK_FILE, Trial
+from stride_ros.bench.breadth.cases import CAMERA, TASK_FILE, BreadthQuery
 from stride_ros.errors import PlanningError
 from stride_ros.formats.request.request_writer import write_request
 from stride_ros.formats.scene.cloud_files import pcd_bytes
@@ -29,9 +29,9 @@ from stride_ros.scene.shapes import Mesh
 from stride_ros.tasks.planner import TaskPlanner
 
 Times = dict[str, tuple[float, bool]]
-"""By the column's name: seconds, and whether a motion came."""
-Interface = Callable[[str, Planner, Trial], Times]
-"""The first argument is the arm's name or URDF."""
+"""For each column of the table: the time [s], and whether a trajectory was returned."""
+Interface = Callable[[str, Planner, BreadthQuery], Times]
+"""Times a query. Its first argument is the arm's name or URDF."""
 
 
 def timed(call: Callable[[], object]) -> tuple[float, bool]:
@@ -43,30 +43,30 @@ def timed(call: Callable[[], object]) -> tuple[float, bool]:
     return perf_counter() - began, solved
 
 
-def spelt(message: Any, write_mesh: Callable[[Mesh], Any]) -> Any:
+def replace_meshes(message: Any, write_mesh: Callable[[Mesh], Any]) -> Any:
     """The message with something else in place of each mesh."""
     if isinstance(message, dict):
-        return {key: spelt(value, write_mesh) for key, value in message.items()}
+        return {key: replace_meshes(value, write_mesh) for key, value in message.items()}
     if isinstance(message, list):
-        return [spelt(value, write_mesh) for value in message]
+        return [replace_meshes(value, write_mesh) for value in message]
     return write_mesh(message) if isinstance(message, Mesh) else message
 
 
-def library(arm: str, planner: Planner, trial: Trial) -> Times:
-    """From parsed messages and arrays that the process has never seen; then again in the scene so built."""
-    # Not the trial's own meshes, whose preparation has been paid for and remembered.
-    message = spelt(
-        write_scene(trial.scene), lambda m: {"vertices": 1.001 * m.vertices, "triangles": m.triangles}
+def library(arm: str, planner: Planner, query: BreadthQuery) -> Times:
+    """Time building a new scene and planning in it, and then planning again in the same scene."""
+    # Scaled copies, since the query's own meshes have been preprocessed and cached already.
+    message = replace_meshes(
+        write_scene(query.scene), lambda m: {"vertices": 1.001 * m.vertices, "triangles": m.triangles}
     )
-    request, points, scenes = write_request(trial.request, planner.robot), _points(trial), list[Scene]()
-    tasks = TaskPlanner(TASK_FILE, planner=planner) if trial.task_goal else None
+    request, points, scenes = write_request(query.request, planner.robot), _points(query), list[Scene]()
+    tasks = TaskPlanner(TASK_FILE, planner=planner) if query.task_goal else None
 
     def plan() -> object:
         if tasks:
-            return tasks.plan(trial.task_goal, scenes[0])
-        wish = Wish.from_message(trial.objectives)
+            return tasks.plan(query.task_goal, scenes[0])
+        wish = Wish.from_message(query.objectives)
         return planner.plan(
-            scenes[0], Request.from_message(request), objective=wish.objective, best=trial.best
+            scenes[0], Request.from_message(request), objective=wish.objective, best=query.best
         )
 
     def build_and_plan() -> object:
@@ -79,8 +79,8 @@ def library(arm: str, planner: Planner, trial: Trial) -> Times:
     return {"Python": timed(build_and_plan), "Python again": timed(plan)}
 
 
-def command(arm: str, planner: Planner, trial: Trial) -> Times:
-    """The whole of `stride plan` or `stride task`, from YAML, STL and PCD files to the result's file."""
+def command(arm: str, planner: Planner, query: BreadthQuery) -> Times:
+    """Time a whole `stride plan` or `stride task` process, from reading its files to writing the result."""
     with TemporaryDirectory() as name:
         folder = Path(name)
 
@@ -97,24 +97,24 @@ def command(arm: str, planner: Planner, trial: Trial) -> Times:
             (folder / file).write_bytes(text)
             return str(folder / file)
 
-        scene = written("scene.yaml", spelt(write_scene(trial.scene), write_mesh))
-        if trial.task_goal:
-            options = ["task", str(TASK_FILE), trial.task_goal, "--scene", scene]
+        scene = written("scene.yaml", replace_meshes(write_scene(query.scene), write_mesh))
+        if query.task_goal:
+            options = ["task", str(TASK_FILE), query.task_goal, "--scene", scene]
         else:
-            request = written("request.yaml", write_request(trial.request, planner.robot))
-            options = ["plan", scene, request, "--best", str(trial.best)]
-        if trial.objectives:
-            options += ["--objective", written("objectives.yaml", list(trial.objectives))]
-        if (points := _points(trial)) is not None:
+            request = written("request.yaml", write_request(query.request, planner.robot))
+            options = ["plan", scene, request, "--best", str(query.best)]
+        if query.objectives:
+            options += ["--objective", written("objectives.yaml", list(query.objectives))]
+        if (points := _points(query)) is not None:
             options += ["--cloud", written("cloud.pcd", pcd_bytes(points))]
         options += ["--robot", arm, "--out", str(folder / "out.json")]
         line = [sys.executable, "-m", "stride_ros.cli.main", *options]
         return {"command": timed(lambda: not subprocess.run(line, capture_output=True).returncode)}
 
 
-def _points(trial: Trial) -> Floats | None:
-    if trial.view is None:
+def _points(query: BreadthQuery) -> Floats | None:
+    if query.view is None:
         return None
     pose = CAMERA.matrix().astype(np.float32)
-    points: Floats = trial.view.reshape(-1, 3) @ pose[:3, :3].T + pose[:3, 3]
+    points: Floats = query.view.reshape(-1, 3) @ pose[:3, :3].T + pose[:3, 3]
     return points

@@ -12,12 +12,12 @@ from matplotlib.figure import Figure
 
 from stride_ros.bench.breadth.cases import Feature
 from stride_ros.bench.breadth.interfaces import Interface, library
-from stride_ros.bench.breadth.station import Station
-from stride_ros.bench.report import aligned
+from stride_ros.bench.breadth.tabletop import Tabletop
+from stride_ros.bench.report import align_columns
 from stride_ros.planning.planner import Planner
 
 ARMS = {"panda": "panda", "fr3": "fr3"}
-_MOST_TRIALS = 15
+_MAX_QUERIES = 15
 
 Row = dict[str, Any]
 
@@ -29,22 +29,22 @@ def run(
     seconds: float = 0.3,
     seed: int = 0,
 ) -> Iterator[Row]:
-    """Each interface gets the same new trials of a row for about `seconds`, and at least one."""
+    """Each interface gets the same new queries of each size for about `seconds`, and at least one."""
     planners = {arm: Planner(arms[arm]) for arm in {feature.robot for feature in features} & set(arms)}
     for feature in features:
         if not (planner := planners.get(feature.robot)):
             continue
         arm = arms[feature.robot]
         # Imports and kernels are loaded once in a process's life.
-        library(arm, planner, feature.make(Station(planner, np.random.default_rng(seed)), feature.sizes[0]))
+        library(arm, planner, feature.make(Tabletop(planner, np.random.default_rng(seed)), feature.sizes[0]))
         for place, size in enumerate(feature.sizes):
             times, wrong, count = defaultdict(list), 0, 0
             for interface in interfaces:
                 began = perf_counter()
-                for number in range(_MOST_TRIALS):
+                for number in range(_MAX_QUERIES):
                     random = np.random.default_rng([seed, number, place, *feature.name.encode()])
-                    trial = feature.make(Station(planner, random), size)
-                    for column, (taken, solved) in interface(arm, planner, trial).items():
+                    query = feature.make(Tabletop(planner, random), size)
+                    for column, (taken, solved) in interface(arm, planner, query).items():
                         times[column].append(1e3 * taken)
                         wrong, count = wrong + (solved != feature.solvable), count + 1
                     if perf_counter() - began > seconds:
@@ -64,7 +64,7 @@ def table(rows: Sequence[Row]) -> str:
         times = (row["median_ms"].get(column) for column in columns)
         cells = ["-" if t is None else f"{t:,.{int(t < 20)}f}" for t in times]
         lines.append([row["case"], *cells, "{}/{}".format(*row["as_expected"])])
-    return "\n".join(aligned(lines))
+    return "\n".join(align_columns(lines))
 
 
 def figure(rows: Sequence[Row]) -> Figure:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from stride_ros.bench.report import aligned
+from stride_ros.bench.report import align_columns
 
 _TABULATED = 2, 5, 10, 20, 50, 100  # ms
 _STYLES = ("#0072b2", "-"), ("#009e73", "--"), ("#e69f00", "-."), ("#000000", ":")
@@ -16,12 +16,12 @@ _STYLES = ("#0072b2", "-"), ("#009e73", "--"), ("#e69f00", "-."), ("#000000", ":
 def table(report: dict[str, Any]) -> str:
     columns = [report["budgets_ms"].index(budget) for budget in _TABULATED]
     rows = [["% unsolved after", *(f"{budget} ms" for budget in _TABULATED), "median ms", "motion/baseline"]]
-    for group, contenders in report["groups"].items():
-        for name, row in contenders.items():
+    for group, variants in report["groups"].items():
+        for name, row in variants.items():
             unsolved = [f"{100 - 100 * row['solved'][n] / row['problems']:.1f}" for n in columns]
             last = (row["median_ms"], ".1f"), (row["motion_over_baseline"][-1], ".3f")
             rows.append([f"{group}: {name}", *unsolved, *(format(x, form) if x else "-" for x, form in last)])
-    return "\n".join(aligned(rows))
+    return "\n".join(align_columns(rows))
 
 
 def budget_figure(report: dict[str, Any]) -> Figure:

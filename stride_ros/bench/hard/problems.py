@@ -1,4 +1,4 @@
-"""Seeded problems from one narrow place to another."""
+"""Generate seeded problems that lead from one narrow passage to another."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ from stride_ros.trajectory.splines import straight_path
 
 
 def hard_problems(robot: Robot, family: Family, seed: int) -> Iterator[tuple[Scene, Request]]:
-    """One problem from each new scene, if the optimiser fails it from the straight line."""
+    """Yield one problem for each random scene, keeping those that optimising a straight line cannot solve."""
     random = np.random.default_rng([seed, *family.__name__.encode()])
     while True:
         b = Builder(random, reach(robot) / 0.9)

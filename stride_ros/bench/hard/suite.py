@@ -1,4 +1,4 @@
-"""Plan each hard problem once with each contender. When it ended gives its success at every budget."""
+"""Plan each hard problem once with each planner variant, and report success against the time budget."""
 
 from __future__ import annotations
 
@@ -23,8 +23,8 @@ BUDGETS = [scale * step for scale in (1, 10) for step in (1, 1.2, 1.5, 2, 2.5, 3
 _FEWEST_MOTIONS = 10
 
 
-def contenders(planner: Planner) -> dict[str, Planner]:
-    """The same optimiser, search and certificate, with other things tried before the search."""
+def planner_variants(planner: Planner) -> dict[str, Planner]:
+    """Planners that share the optimiser, RRT-Connect and the certificate, and differ in their seeds."""
     others = {
         "guess, then search": ((Draw(GUESS),), (), ()),
         "no prior": choose_rounds(False, None),
@@ -38,8 +38,8 @@ def contenders(planner: Planner) -> dict[str, Planner]:
 
 
 def run(planner: Planner, per_family: int, seed: int) -> dict[str, Any]:
-    """The figures of each family, of the familiar and the unseen ones together, and of all."""
-    planners, random = contenders(planner), np.random.default_rng(seed)
+    """The statistics of each family, of the familiar and the unseen families together, and of all."""
+    planners, random = planner_variants(planner), np.random.default_rng(seed)
     names, groups = list(planners), {}
     for family in *FAMILIAR, *UNSEEN:
         rows = np.empty((per_family, len(names), 2))

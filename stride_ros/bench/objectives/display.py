@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from stride_ros.bench.intervals import written
-from stride_ros.bench.report import aligned
+from stride_ros.bench.intervals import format_interval
+from stride_ros.bench.report import align_columns
 
 _COLUMNS = {
     "success": ("success %", 100, "{0:.1f} ({1:.0f}-{2:.0f})"),
@@ -25,9 +25,9 @@ def table(report: dict[str, Any]) -> str:
         columns = {key: column for key, column in _COLUMNS.items() if key in rows["TDP"]}
         cells = [[task, *(title for title, _, _ in columns.values()), "median ms"]]
         for name, row in rows.items():
-            figures = (written(row[key], scale, form) for key, (_, scale, form) in columns.items())
+            figures = (format_interval(row[key], scale, form) for key, (_, scale, form) in columns.items())
             cells.append([name, *figures, f"{row['median_ms']:.0f}"])
-        lines += [*aligned(cells), ""]
+        lines += [*align_columns(cells), ""]
     return "\n".join(
         [*lines, "{problems} problems a task, N = {samples}, with 95% intervals".format(**report)]
     )

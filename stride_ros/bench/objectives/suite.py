@@ -12,7 +12,7 @@ import numpy as np
 
 from stride_ros.arrays import Floats
 from stride_ros.bench import intervals
-from stride_ros.bench.objectives.tasks import TASKS, Problem, problems, trace
+from stride_ros.bench.objectives.tasks import TASKS, ObjectiveProblem, problems, tool_path
 from stride_ros.planning.planner import Planner
 from stride_ros.planning.states import start_cell
 from stride_ros.planning.tree.settings import Tree
@@ -36,46 +36,46 @@ Outcomes = dict[str, Floats]
 def run(count: int, seed: int, sweep: bool) -> dict[str, Any]:
     planner, report = Planner(), dict[str, Any](problems=count, samples=_FLAT.parents, tasks={}, sweep={})
     for task in TASKS:
-        posed = list(islice(problems(planner, task, seed), count))
+        problem_set = list(islice(problems(planner, task, seed), count))
         swept = {
             name: [replace(METHODS[name], strength=strength) for strength in STRENGTHS]
             for name in SWEPT * (sweep and task != "black_box")
         }
         trees = dict.fromkeys([*METHODS.values(), *(tree for row in swept.values() for tree in row)])
-        found = {tree: _outcomes(planner, posed, tree) for tree in trees}
-        rival = found[METHODS["MCSS"]]
-        report["tasks"][task] = {name: _figures(found[tree], rival) for name, tree in METHODS.items()}
+        found = {tree: _outcomes(planner, problem_set, tree) for tree in trees}
+        baseline = found[METHODS["MCSS"]]
+        report["tasks"][task] = {name: _figures(found[tree], baseline) for name, tree in METHODS.items()}
         if swept:
             report["sweep"][task] = {
-                name: [{"strength": tree.strength, **_figures(found[tree], rival)} for tree in row]
+                name: [{"strength": tree.strength, **_figures(found[tree], baseline)} for tree in row]
                 for name, row in swept.items()
             }
     return report
 
 
-def _outcomes(planner: Planner, posed: Sequence[Problem], tree: Tree) -> Outcomes:
+def _outcomes(planner: Planner, problem_set: Sequence[ObjectiveProblem], tree: Tree) -> Outcomes:
     rows = []
-    for problem in posed:
+    for problem in problem_set:
         began = perf_counter()
         result = planner.plan(problem.scene, problem.request, objective=problem.objective, tree=tree)
         seconds, motion = perf_counter() - began, result.trajectory
-        marks = problem.marks(trace(start_cell(planner.robot, problem.scene, "ready", ()), motion))
-        in_time = motion.duration <= problem.allowance
+        metrics = problem.metrics(tool_path(start_cell(planner.robot, problem.scene, "ready", ()), motion))
+        in_time = motion.duration <= problem.max_duration
         rows.append(
-            {name: mark * in_time for name, mark in marks.items()}
+            {name: value * in_time for name, value in metrics.items()}
             | {"seconds": seconds, "motion": motion.duration}
         )
     return {name: np.array([row[name] for row in rows], float) for name in rows[0]}
 
 
-def _figures(found: Outcomes, rival: Outcomes) -> dict[str, Any]:
+def _figures(found: Outcomes, baseline: Outcomes) -> dict[str, Any]:
     figures = {
-        "success": intervals.share(found["success"] > 0),
-        "gained_on_mcss": intervals.share_gained(found["success"] > 0, rival["success"] > 0),
+        "success": intervals.proportion(found["success"] > 0),
+        "gained_on_mcss": intervals.paired_difference(found["success"] > 0, baseline["success"] > 0),
         "motion_s": intervals.mean(found["motion"]),
         "median_ms": 1e3 * float(np.median(found["seconds"])),
     }
     if "all_reached" in found:
-        figures["all_reached"] = intervals.share(found["all_reached"] > 0)
+        figures["all_reached"] = intervals.proportion(found["all_reached"] > 0)
         figures["ordered_pairs"] = intervals.mean(found["ordered_pairs"])
     return figures

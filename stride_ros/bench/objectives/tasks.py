@@ -9,7 +9,7 @@ from itertools import combinations, pairwise
 import numpy as np
 
 from stride_ros.arrays import Floats
-from stride_ros.bench.layouts import scene_of
+from stride_ros.bench.scenes import scene_of
 from stride_ros.collision.spheres import clearances
 from stride_ros.collision.workcell import Workcell
 from stride_ros.errors import PlanningError
@@ -26,35 +26,36 @@ from stride_ros.scene.scene import Scene
 from stride_ros.scene.shapes import Box, Cylinder, Shape, Sphere
 from stride_ros.trajectory.trajectory import Trajectory
 
-_ROOM = 0.02  # m around the arm at each end and point
+_CLEARANCE = 0.02  # m around the arm at each end and point
 _DOWN = (1.0, 0.0, 0.0, 0.0)
 _HOVER = 0.08  # m above the table
 # The paper's sites and radius, at half their distance from the middle of the table.
 _SITES, _SITE_WEIGHTS, _SITE_RADIUS = np.array([(0.5, -0.4), (0.5, 0.2), (0.5, 0.4)]), (1, -1.5, 2), 0.1
 _GOAL_RADIUS = 0.03
-_ALLOWANCE = 1.25
+_TIME_FACTOR = 1.25
 _PANELS = 10
 
 
 @dataclass(frozen=True)
-class Problem:
-    """`marks` maps the tool's dense (N, 3) trace to named shares, the first of which is success.
+class ObjectiveProblem:
+    """A planning problem with an objective, and how to score the result.
 
     Attributes:
-        allowance: The longest motion that counts [s]. It is the same for every method.
+        metrics: Maps the tool's dense (N, 3) path to named scores from 0 to 1, one of which is `success`.
+        max_duration: The longest motion that counts as a success [s]. It is the same for every method.
     """
 
     scene: Scene
     request: Request
     objective: Score
-    marks: Callable[[Floats], dict[str, float]]
-    allowance: float
+    metrics: Callable[[Floats], dict[str, float]]
+    max_duration: float
 
 
-class _Table:
-    """A table with eight posts and three hanging balls, and a supply of places for the arm among them.
+class _TableScene:
+    """A table with eight posts and three hanging balls, and collision-free configurations among them.
 
-    A crowded one also has ten tilted panels, and only places that are close to something.
+    A crowded one also has ten tilted panels, and keeps only configurations close to an obstacle.
     """
 
     def __init__(self, planner: Planner, random: np.random.Generator, crowded: bool) -> None:
@@ -82,32 +83,34 @@ class _Table:
             0.7,
         )
         drawn = drawn[((drawn > limits.lower + 0.1) & (drawn < limits.upper - 0.1)).all(1)]
-        rooms = clearances(self.cell.space, drawn, 3 * _ROOM)
-        self.free = drawn[(rooms > _ROOM) & (rooms < (2.5 * _ROOM if crowded else np.inf))]
+        gaps = clearances(self.cell.space, drawn, 3 * _CLEARANCE)
+        self.free = drawn[(gaps > _CLEARANCE) & (gaps < (2.5 * _CLEARANCE if crowded else np.inf))]
 
-    def plain(self, start: Floats, goal: Goal) -> Trajectory:
+    def plan_directly(self, start: Floats, goal: Goal) -> Trajectory:
         return self.planner.plan(self.scene, Request(start.tolist(), goal, timeout=0.5)).trajectory
 
-    def allowance(self, stops: Floats) -> float:
-        """A quarter more than going to each in turn takes. That also proves that they can be reached."""
-        return _ALLOWANCE * sum(self.plain(a, JointGoal(b.tolist())).duration for a, b in pairwise(stops))
+    def max_duration(self, stops: Floats) -> float:
+        """1.25 times the duration of stopping at each in turn. Planning that also shows them reachable."""
+        return _TIME_FACTOR * sum(
+            self.plan_directly(a, JointGoal(b.tolist())).duration for a, b in pairwise(stops)
+        )
 
-    def tools(self, configurations: Floats) -> Floats:
+    def tool_positions_at(self, configurations: Floats) -> Floats:
         positions: Floats = Motions(self.cell, configurations[None]).tool_positions[0]
         return positions
 
 
-def trace(cell: Workcell, trajectory: Trajectory) -> Floats:
+def tool_path(cell: Workcell, trajectory: Trajectory) -> Floats:
     """Where the tool is every two milliseconds."""
     times = np.linspace(0, trajectory.duration, int(500 * trajectory.duration) + 2)
     positions: Floats = Motions(cell, trajectory.sample(times)[None]).tool_positions[0]
     return positions
 
 
-def _gold(table: _Table, black_box: bool) -> Problem:
+def _gold(table: _TableScene, black_box: bool) -> ObjectiveProblem:
     start, goal, *others = table.free
-    route = trace(table.cell, table.plain(start, JointGoal(goal.tolist())))
-    points = table.tools(np.array(others))
+    route = tool_path(table.cell, table.plan_directly(start, JointGoal(goal.tolist())))
+    points = table.tool_positions_at(np.array(others))
     off = np.linalg.norm(points[:, None] - route[::10], axis=2).min(1)
     chosen = abs(np.where(off <= 0.5, off, np.inf) - table.random.uniform(0.1, 0.5)).argmin()
     point, radius = points[chosen], 0.03 if black_box else 0.01
@@ -116,45 +119,48 @@ def _gold(table: _Table, black_box: bool) -> Problem:
         scores: Floats = -np.linalg.norm(motions.tool_positions - point, axis=2).min(1)
         return scores
 
-    return Problem(
+    return ObjectiveProblem(
         table.scene,
         Request(start.tolist(), JointGoal(goal.tolist())),
         score if black_box else PassThrough(point),
         lambda tool: {"success": np.linalg.norm(tool - point, axis=1).min() <= radius},
-        table.allowance(np.array([start, others[chosen], goal])),
+        table.max_duration(np.array([start, others[chosen], goal])),
     )
 
 
-def _place(table: _Table) -> Problem:
+def _place(table: _TableScene) -> ObjectiveProblem:
     start, sites = table.free[0], _SITES * (1, table.random.choice([-1, 1]))
     local, best = (PoseGoal((*sites[n], _HOVER), _DOWN, orientation_tolerance=(0, 0, np.pi)) for n in (0, 2))
     region = PoseGoal((0.5, 0, _HOVER), _DOWN, "", "", (0.15, 0.5, 0), (0, 0, np.pi))
-    return Problem(
+    return ObjectiveProblem(
         table.scene,
         Request(start.tolist(), region),
         Place(lambda places: -abs(places[:, None, :2] - sites).mean(2) @ _SITE_WEIGHTS),
         lambda tool: {"success": float(np.linalg.norm(tool[-1, :2] - sites[2]) <= _SITE_RADIUS)},
-        2 * _ALLOWANCE * max(table.plain(start, goal).duration for goal in (local, best)),
+        2 * _TIME_FACTOR * max(table.plan_directly(start, goal).duration for goal in (local, best)),
     )
 
 
-def _tour(table: _Table) -> Problem:
+def _tour(table: _TableScene) -> ObjectiveProblem:
     stops = table.free[:6]
-    points = table.tools(stops[1:-1])
-    if len(stops) < 6 or min(np.linalg.norm(a - b) for a, b in combinations(table.tools(stops), 2)) < 0.15:
+    points = table.tool_positions_at(stops[1:-1])
+    if (
+        len(stops) < 6
+        or min(np.linalg.norm(a - b) for a, b in combinations(table.tool_positions_at(stops), 2)) < 0.15
+    ):
         raise PlanningError("the goals are too close together")
 
-    def marks(tool: Floats) -> dict[str, float]:
+    def metrics(tool: Floats) -> dict[str, float]:
         near = np.linalg.norm(tool[:, None] - points, axis=2) <= _GOAL_RADIUS
         found, first = near.any(0), near.argmax(0)
         pairs = np.mean([found[a] and found[b] and first[a] < first[b] for a, b in combinations(range(4), 2)])
         return {"success": float(pairs == 1), "all_reached": found.all(), "ordered_pairs": float(pairs)}
 
     request = Request(stops[0].tolist(), JointGoal(stops[-1].tolist()))
-    return Problem(table.scene, request, VisitInOrder(points), marks, table.allowance(stops))
+    return ObjectiveProblem(table.scene, request, VisitInOrder(points), metrics, table.max_duration(stops))
 
 
-TASKS: dict[str, Callable[[_Table], Problem]] = {
+TASKS: dict[str, Callable[[_TableScene], ObjectiveProblem]] = {
     "black_box": lambda table: _gold(table, black_box=True),
     "gold": lambda table: _gold(table, black_box=False),
     "place": _place,
@@ -164,11 +170,11 @@ TASKS: dict[str, Callable[[_Table], Problem]] = {
 }
 
 
-def problems(planner: Planner, task: str, seed: int) -> Iterator[Problem]:
-    """Each in a scene of its own. A draw in which plain plans cannot reach every point is passed over."""
+def problems(planner: Planner, task: str, seed: int) -> Iterator[ObjectiveProblem]:
+    """Yield a task's problems, each in a new scene, skipping those whose points cannot be reached."""
     random = np.random.default_rng(seed)
     while True:
-        table = _Table(planner, random, task.endswith("crowded"))
+        table = _TableScene(planner, random, task.endswith("crowded"))
         if len(table.free) >= 20:
             try:
                 yield TASKS[task](table)

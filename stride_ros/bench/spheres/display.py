@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from stride_ros.bench.intervals import written
-from stride_ros.bench.report import aligned
+from stride_ros.bench.intervals import format_interval
+from stride_ros.bench.report import align_columns
+from stride_ros.bench.spheres.evaluation import BUDGETS, REFINED, STEPS
 from stride_ros.bench.spheres.queries import SCENES
-from stride_ros.bench.spheres.trials import BUDGETS, REFINED, STEPS
 
 _TABULATED = REFINED, "60", "10"
 # Each column's title, scale, and format of its estimate, low end, high end and half width.
@@ -38,15 +38,17 @@ def table(report: dict[str, Any]) -> str:
                 [f"{scene}; guidance: {budget}", *(title for title, _, _ in _COLUMNS.values()), "Δ from"]
             ]
             for name, row in rows.items():
-                figures = (written(row[key], scale, form) for key, (_, scale, form) in _COLUMNS.items())
+                figures = (
+                    format_interval(row[key], scale, form) for key, (_, scale, form) in _COLUMNS.items()
+                )
                 cells.append([f"{numbers[name]} {name}", *figures, numbers.get(row["against"], "-")])
-            lines += [*aligned(cells), ""]
+            lines += [*align_columns(cells), ""]
     whole = report["planner_from_cloud"]
     lines.append(
         "{queries} queries of {samples} samples, with 95% intervals".format(**report["settings"])
         + f"; {report['negative_queries']} need a negative branch when turned."
     )
-    solved = written(whole["success"], *_COLUMNS["success"][1:])
+    solved = format_interval(whole["success"], *_COLUMNS["success"][1:])
     lines.append(
         f"The planner, search off, from a cloud of each turned scene: {solved} % solved,"
         f" {whole['unsafe']} unsafe, median {whole['median_ms']:.1f} ms."

@@ -1,7 +1,7 @@
-"""The two comparison diffusions, both DDPMs that predict the noise of waypoints and their velocities.
+"""The two baseline diffusion models: DDPMs that predict the noise on waypoints and their velocities.
 
 A state is (batch, waypoints, 2 dof): the angles from the middles of their ranges, then the velocities. The
-waypoints are a spline's control points, so that the product's costs, timing and check apply to them.
+waypoints are a spline's control points, so that Stride's costs, timing and certificate apply to them.
 """
 
 from __future__ import annotations
@@ -21,12 +21,12 @@ from stride_ros.trajectory.splines import PINNED
 
 STEPS = 25
 _BETAS = np.geomspace(1e-4, 0.9, STEPS)  # MPD's, which end at 1; no clean estimate exists there.
-_KEPT = np.cumprod(1 - _BETAS)
-_KEPT_BEFORE = np.append(1.0, _KEPT[:-1])
-SIGNAL, NOISE = np.sqrt(_KEPT), np.sqrt(1 - _KEPT)
-FROM_CLEAN = np.sqrt(_KEPT_BEFORE) * _BETAS / (1 - _KEPT)
-FROM_NOISY = np.sqrt(1 - _BETAS) * (1 - _KEPT_BEFORE) / (1 - _KEPT)
-SPREAD = np.sqrt(_BETAS * (1 - _KEPT_BEFORE) / (1 - _KEPT))
+_ALPHA_BAR = np.cumprod(1 - _BETAS)
+_ALPHA_BAR_BEFORE = np.append(1.0, _ALPHA_BAR[:-1])
+SIGNAL, NOISE = np.sqrt(_ALPHA_BAR), np.sqrt(1 - _ALPHA_BAR)
+FROM_CLEAN = np.sqrt(_ALPHA_BAR_BEFORE) * _BETAS / (1 - _ALPHA_BAR)
+FROM_NOISY = np.sqrt(1 - _BETAS) * (1 - _ALPHA_BAR_BEFORE) / (1 - _ALPHA_BAR)
+POSTERIOR_STD = np.sqrt(_BETAS * (1 - _ALPHA_BAR_BEFORE) / (1 - _ALPHA_BAR))
 
 _FASTEST = 0.6  # rad between waypoints: the unit of velocity
 _ENDS = [*range(PINNED), *range(-PINNED, 0)]
@@ -42,9 +42,10 @@ def _velocities(paths: Floats) -> Floats:
     return np.asarray(velocities)
 
 
-class Euclidean:
-    """MPD's: 14 channels, with each joint's range scaled to [-1, 1]."""
+class EuclideanDiffusion:
+    """Motion Planning Diffusion's model: 14 channels, with each joint's range scaled to [-1, 1]."""
 
+    name = "euclidean"
     channels_per_joint = 2
     temperature = 0.5  # MPD halves the noise that it adds.
 
@@ -59,19 +60,19 @@ class Euclidean:
         return np.asarray(self.half)
 
     def states(self, paths: Floats) -> Floats:
-        return self.folded(np.concatenate([(paths - self.middle) / self.unit, _velocities(paths)], axis=-1))
+        return self.wrapped(np.concatenate([(paths - self.middle) / self.unit, _velocities(paths)], axis=-1))
 
-    def folded(self, states: Floats) -> Floats:
-        """The states as the diffusion holds them."""
+    def wrapped(self, states: Floats) -> Floats:
+        """Map states into the diffusion's domain, which for this model changes nothing."""
         return states
 
     def paths(self, states: Floats, line: Floats) -> tuple[Floats, Bools]:
-        """Paths between the line's ends, and which of them go its way round the first joint."""
+        """The states as paths with the line's ends, and which turn the first joint as the line does."""
         paths = states[..., : self.dof] * self.unit + self.middle
         paths[:, _ENDS] = line[_ENDS]
         return paths, np.ones(len(paths), bool)
 
-    def noise_of(self, noisy: Tensor, step: Tensor) -> Tensor:
+    def predict_noise(self, noisy: Tensor, step: Tensor) -> Tensor:
         predicted: Tensor = self.network(noisy, step)
         return predicted.float()
 
@@ -87,7 +88,7 @@ class Euclidean:
         step, noise = random.integers(STEPS, size=len(clean)), random.standard_normal(clean.shape, np.float32)
         noisy = noised(clean, noise, SIGNAL[step, None, None], NOISE[step, None, None])
         noisy[:, _ENDS] = clean[:, _ENDS]
-        predicted = self.noise_of(torch.from_numpy(noisy).float(), torch.from_numpy(step))
+        predicted = self.predict_noise(torch.from_numpy(noisy).float(), torch.from_numpy(step))
         return self.errors(predicted, torch.from_numpy(noise))[:, PINNED:-PINNED].mean()
 
     @torch.inference_mode()
@@ -99,15 +100,15 @@ class Euclidean:
         guide: Callable[[Floats], None],
         random: np.random.Generator,
     ) -> list[Floats]:
-        """Up to `count` paths with a straight one's ends. `guide` moves the last `guided` steps' means."""
+        """Up to `count` paths with the ends of `line`. `guide` adjusts the last `guided` steps' means."""
         ends, bounds = self.states(line[None])[:, _ENDS], self.bounds(line)
-        x = self.folded(random.standard_normal((count, len(line), 2 * self.dof)))
+        x = self.wrapped(random.standard_normal((count, len(line), 2 * self.dof)))
         for step in reversed(range(STEPS)):
             x[:, _ENDS] = ends
-            noise = self.noise_of(torch.from_numpy(x).float(), torch.full((count,), step)).numpy()
-            clean = np.clip(self.folded(x - NOISE[step] * noise) / SIGNAL[step], -bounds, bounds)
+            noise = self.predict_noise(torch.from_numpy(x).float(), torch.full((count,), step)).numpy()
+            clean = np.clip(self.wrapped(x - NOISE[step] * noise) / SIGNAL[step], -bounds, bounds)
             # On the torus the posterior is a mixture; this is its term for the nearest copy of x.
-            nearest = SIGNAL[step] * clean + self.folded(x - SIGNAL[step] * clean)
+            nearest = SIGNAL[step] * clean + self.wrapped(x - SIGNAL[step] * clean)
             x = FROM_CLEAN[step] * clean + FROM_NOISY[step] * nearest
             if step < guided:
                 before, feasible = self.paths(x, line)
@@ -115,14 +116,15 @@ class Euclidean:
                 for row in np.flatnonzero(feasible):
                     guide(after[row])
                 x += np.concatenate([(after - before) / self.unit, _velocities(after - before)], axis=-1)
-            x = self.folded(x + self.temperature * SPREAD[step] * random.standard_normal(x.shape))
+            x = self.wrapped(x + self.temperature * POSTERIOR_STD[step] * random.standard_normal(x.shape))
         paths, feasible = self.paths(x, line)
         return list(paths[feasible])
 
 
-class Wrapped(Euclidean):
-    """The slides': 21 channels, wrapped noise on the angles, and that noise's cosine and sine as output."""
+class WrappedDiffusion(EuclideanDiffusion):
+    """StRiDE as published: 21 channels, with wrapped noise on the angles, predicted as cosine and sine."""
 
+    name = "wrapped"
     channels_per_joint = 3
     temperature = 1.0
 
@@ -130,7 +132,7 @@ class Wrapped(Euclidean):
     def unit(self) -> Floats:
         return np.ones(self.dof)
 
-    def folded(self, states: Floats) -> Floats:
+    def wrapped(self, states: Floats) -> Floats:
         return np.concatenate([wrap(states[..., : self.dof]), states[..., self.dof :]], axis=-1)
 
     def paths(self, states: Floats, line: Floats) -> tuple[Floats, Bools]:
@@ -140,7 +142,7 @@ class Wrapped(Euclidean):
         paths[:, _ENDS] = line[_ENDS]
         return paths, feasible
 
-    def noise_of(self, noisy: Tensor, step: Tensor) -> Tensor:
+    def predict_noise(self, noisy: Tensor, step: Tensor) -> Tensor:
         angles, velocities = noisy.chunk(2, dim=-1)
         outputs = self.network(torch.cat([angles.cos(), angles.sin(), velocities], dim=-1), step)
         cosines, sines, rest = outputs.float().chunk(3, dim=-1)

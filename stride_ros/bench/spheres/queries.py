@@ -1,4 +1,4 @@
-"""MPD's queries, each posed twice: in the canonical scene, and with everything turned about the base."""
+"""Motion Planning Diffusion's queries, each posed in the canonical scene and in a rotated copy of it."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from stride_ros.arrays import Floats
-from stride_ros.bench.layouts import scene_of, turned
+from stride_ros.bench.scenes import scene_of, turned
 from stride_ros.collision.workcell import Workcell, build_workcell
 from stride_ros.planning.states import resting
 from stride_ros.robot.robot import Robot
@@ -16,13 +16,13 @@ from stride_ros.scene.shapes import Shape, Sphere
 from stride_ros.training.problems import free
 
 SCENES = "canonical", "turned"
-_ROOM = 0.05  # m from each end to the spheres
-_APART = 1.83  # rad between the ends
+_CLEARANCE = 0.05  # m from each end to the spheres
+_MIN_DISTANCE = 1.83  # rad between the ends
 
 
 @dataclass(frozen=True)
-class Query:
-    """`angle` is the scene's true turn, which no row is told."""
+class SpheresQuery:
+    """A start and a goal in a scene rotated by `angle` [rad] about the base. No method is told the angle."""
 
     cell: Workcell
     start: Floats
@@ -31,22 +31,24 @@ class Query:
 
     @property
     def negative(self) -> bool:
-        """Whether, seen in the canonical scene, the first joint has to enter the dead arc."""
+        """Whether the first joint's start or goal is out of its range, seen in the canonical scene."""
         first = np.array([self.start[0], self.goal[0]]) - self.canonical_shift(self.angle)[0]
         limits = self.cell.start.robot.limits
         return bool(first.min() < limits.lower[0] or first.max() > limits.upper[0])
 
     def canonical_shift(self, angle: float) -> Floats:
-        """What to take from a path to have it in the canonical scene, with its middle within half a turn."""
+        """The offset to subtract from a path to express it in the canonical scene, centred within ±π."""
         shift = np.zeros_like(self.start)
         shift[0] = angle + 2 * np.pi * round(((self.start[0] + self.goal[0]) / 2 - angle) / (2 * np.pi))
         return shift
 
 
-def query_pairs(robot: Robot, spheres: Sequence[Shape], seed: int) -> Iterator[tuple[Query, Query]]:
+def query_pairs(
+    robot: Robot, spheres: Sequence[Shape], seed: int
+) -> Iterator[tuple[SpheresQuery, SpheresQuery]]:
     """Endless pairs in the order of `SCENES`. The arm has the same two poses among the spheres in both."""
     random, (lower, upper) = np.random.default_rng([seed, 0]), (robot.limits.lower, robot.limits.upper)
-    grown = [Sphere(shape.radius + _ROOM, shape.pose) for shape in spheres if isinstance(shape, Sphere)]
+    grown = [Sphere(shape.radius + _CLEARANCE, shape.pose) for shape in spheres if isinstance(shape, Sphere)]
 
     def cell(shapes: Sequence[Shape], angle: float) -> Workcell:
         return build_workcell(robot, scene_of(turned(shapes, angle)), resting(robot))
@@ -62,9 +64,9 @@ def query_pairs(robot: Robot, spheres: Sequence[Shape], seed: int) -> Iterator[t
         if (
             len(free(cell(grown, angle), moved)) == 2
             and ((lower <= moved) & (moved <= upper)).all()
-            and min(np.linalg.norm(pair[1] - pair[0]) for pair in (ends, moved)) > _APART
+            and min(np.linalg.norm(pair[1] - pair[0]) for pair in (ends, moved)) > _MIN_DISTANCE
         ):
             yield (
-                Query(canonical, ends[0], ends[1], 0.0),
-                Query(cell(spheres, angle), moved[0], moved[1], angle),
+                SpheresQuery(canonical, ends[0], ends[1], 0.0),
+                SpheresQuery(cell(spheres, angle), moved[0], moved[1], angle),
             )

@@ -1,1 +1,1 @@
-"""Long goals on the arm, from demonstrations of short ones."""
+"""`stride bench tasks`: long-horizon goals on the arm, learned from demonstrations of short ones."""

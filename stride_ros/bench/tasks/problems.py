@@ -24,15 +24,15 @@ LONGEST_DEMONSTRATION = 6
 
 
 class Episode(NamedTuple):
-    """`shortest` counts the steps of a shortest route."""
+    """A start, a goal, and the number of steps in a `shortest` plan between them."""
 
     start: State
     goal: dict[str, str]
     shortest: int
 
 
-class Problems:
-    """For a task with one drawer."""
+class ProblemGenerator:
+    """Generates demonstrations and test episodes for a task with one drawer."""
 
     def __init__(self, task: Task, hand: Hand) -> None:
         self._task, (self._drawer,) = task, task.drawers
@@ -77,7 +77,7 @@ class Problems:
                 return Episode(start, goal, shortest)
 
     def _state(self, rng: Generator, drawer: str) -> State:
-        """One in which the drawer could be shut."""
+        """A random state in which nothing would keep the drawer from shutting."""
         while True:
             places = rng.permutation(list(self._task.stations))[: len(self._task.objects)].tolist()
             if not self._checks.objection((*places, OPEN), self._close):

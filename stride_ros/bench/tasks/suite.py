@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from stride_ros.bench.intervals import share, share_gained
-from stride_ros.bench.report import aligned
-from stride_ros.bench.tasks.problems import Problems, any_of
-from stride_ros.bench.tasks.trials import Trials
+from stride_ros.bench.intervals import paired_difference, proportion
+from stride_ros.bench.report import align_columns
+from stride_ros.bench.tasks.problems import ProblemGenerator, any_of
+from stride_ros.bench.tasks.validation import TrajectoryValidator
 from stride_ros.errors import PlanningError
 from stride_ros.locations import DATA
 from stride_ros.planning.planner import Planner
@@ -26,12 +26,12 @@ from stride_ros.tasks.task import Task
 from stride_ros.tasks.tokens import HORIZON
 
 _VARIANTS: dict[str, Variant] = {"genplan": "mask", "cloning": "cloning"}
-_CEILING = "breadth_first"
-_SEARCHES = _CEILING, "a_star"
+_OPTIMAL = "breadth_first"
+_SEARCHES = _OPTIMAL, "a_star"
 _BUDGETS = 16, 32, 64, 128
 
 
-class _Outcome(NamedTuple):
+class _TaskRecord(NamedTuple):
     """All but `seconds` are NaN for a failure."""
 
     seconds: float
@@ -45,7 +45,7 @@ class BreadthFirst(TaskPlanner):
 
 
 class RandomSteps(NamedTuple):
-    """The first step is any that would pass the checks, and the others are any at all."""
+    """A baseline that proposes any feasible first step, followed by any steps at all."""
 
     task: Task
 
@@ -61,40 +61,40 @@ def run(
     samples: int,
     simulated: int,
     seed: int,
-    say: Callable[[str], None],
+    announce: Callable[[str], None],
 ) -> dict[str, Any]:
     from stride_ros.training.task_fitting import fit_task
 
     task, planner = Task.load(DATA / "examples/drawer_shelf/task.yaml"), Planner()
-    problems, trials = Problems(task, Hand(planner.robot)), Trials(planner.robot)
-    shown = problems.demonstrations(demonstrations, np.random.default_rng(seed))
+    problems, validator = ProblemGenerator(task, Hand(planner.robot)), TrajectoryValidator(planner.robot)
+    examples = problems.demonstrations(demonstrations, np.random.default_rng(seed))
     proposers: dict[str, Proposer | None] = {}
     training = {}
     for name, variant in _VARIANTS.items():
-        say(f"training {name}")
+        announce(f"training {name}")
         began = time.perf_counter()
-        proposers[name] = TaskModel(task, fit_task(task, shown, steps, variant, seed)[0])
+        proposers[name] = TaskModel(task, fit_task(task, examples, steps, variant, seed)[0])
         training[name] = time.perf_counter() - began
     proposers |= {"random": RandomSteps(task), **dict.fromkeys(_SEARCHES)}
-    outcomes: dict[str, list[_Outcome]] = {name: [] for name in proposers}
+    outcomes: dict[str, list[_TaskRecord]] = {name: [] for name in proposers}
     for number in range(episodes):
         if number % 20 == 0:
-            say(f"goal {number + 1} of {episodes}")
+            announce(f"goal {number + 1} of {episodes}")
         episode = problems.episode(np.random.default_rng([seed, number, 1]))
         scene = task.arranged(task.named(episode.start))
         for name, proposer in proposers.items():
-            kind = BreadthFirst if name == _CEILING else TaskPlanner
+            kind = BreadthFirst if name == _OPTIMAL else TaskPlanner
             method, began = kind(task, proposer, planner, name in _SEARCHES, samples), time.perf_counter()
             try:
                 plan = method.plan(episode.goal, scene, seed=seed + number, timeout=600)
             except PlanningError:
-                outcomes[name].append(_Outcome(time.perf_counter() - began))
+                outcomes[name].append(_TaskRecord(time.perf_counter() - began))
                 continue
-            outcomes[name].append(_Outcome(plan.planning_time, len(plan.steps), plan.samples))
-            trials.check(plan, name == "genplan", number < simulated)
+            outcomes[name].append(_TaskRecord(plan.planning_time, len(plan.steps), plan.samples))
+            validator.check(plan, name == "genplan", number < simulated)
     settings = {"episodes": episodes, "demonstrations": demonstrations, "samples": samples}
-    figures = _figures({name: _Outcome(*np.array(rows).T) for name, rows in outcomes.items()}, samples)
-    return settings | figures | {"training_s": training, "trajectories": dict(trials.counts)}
+    figures = _figures({name: _TaskRecord(*np.array(rows).T) for name, rows in outcomes.items()}, samples)
+    return settings | figures | {"training_s": training, "trajectories": dict(validator.counts)}
 
 
 def _figures(columns: dict[str, Any], samples: int) -> dict[str, Any]:
@@ -102,12 +102,12 @@ def _figures(columns: dict[str, Any], samples: int) -> dict[str, Any]:
         known = {name: (all_ := figure(column))[~np.isnan(all_)] for name, column in columns.items()}
         return {name: float(average(numbers)) if len(numbers) else None for name, numbers in known.items()}
 
-    solved, shortest = {name: column.steps > 0 for name, column in columns.items()}, columns[_CEILING].steps
+    solved, shortest = {name: column.steps > 0 for name, column in columns.items()}, columns[_OPTIMAL].steps
     return {
         "shortest_steps": {int(n): int((shortest == n).sum()) for n in np.unique(shortest[shortest > 0])},
         "success": {name: float(hits.mean()) for name, hits in solved.items()},
-        "success_interval": {name: (share(hits) or [])[1:] for name, hits in solved.items()},
-        "genplan_less_cloning": share_gained(solved["genplan"], solved["cloning"]),
+        "success_interval": {name: (proportion(hits) or [])[1:] for name, hits in solved.items()},
+        "genplan_less_cloning": paired_difference(solved["genplan"], solved["cloning"]),
         "success_within": {
             budget: {
                 name: float((c.samples <= budget).mean())
@@ -151,7 +151,7 @@ def table(report: dict[str, Any]) -> str:
     return "\n".join(
         [
             head.format(lengths, **report),
-            *aligned([["", *columns], *rows]),
+            *align_columns([["", *columns], *rows]),
             foot.format(**report["trajectories"]),
         ]
     )

@@ -1,4 +1,4 @@
-"""Train the comparison models on the product's expert paths. Whatever is finished is kept in a folder."""
+"""Train the baseline diffusion models on Stride's expert paths, caching paths and weights in a folder."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ import numpy as np
 import torch
 
 from stride_ros.arrays import Floats
-from stride_ros.bench.spheres.models import Euclidean
+from stride_ros.bench.spheres.models import EuclideanDiffusion
 from stride_ros.errors import MalformedFile
 from stride_ros.formats.files.tensors import Tensors, load_tensors, save_tensors
 from stride_ros.robot.robot import Robot
@@ -26,8 +26,8 @@ _EXPERT_STREAM = 77  # Keeps the expert's problems apart from the queries.
 
 
 @dataclass(frozen=True)
-class Lessons:
-    """Every model gets the same number of `examples`, of `steps`, and the same seed."""
+class BaselineTrainer:
+    """Trains each baseline on the same number of `examples`, for the same `steps`, from the same seed."""
 
     robot: Robot
     scene: Scene
@@ -36,18 +36,18 @@ class Lessons:
     steps: int
     announce: Callable[[str], None]
 
-    def trained(self, kind: type[Euclidean], negatives: bool) -> Euclidean:
+    def trained(self, kind: type[EuclideanDiffusion], negatives: bool) -> EuclideanDiffusion:
         torch.manual_seed(0)
         model = kind(self.robot)
-        name = f"{kind.__name__.lower()}-{_branches(negatives)}-{self.examples}-{self.steps}"
-        weights = self._kept(name, partial(self._fit, model, negatives))
+        name = f"{kind.name}-{_branches(negatives)}-{self.examples}-{self.steps}"
+        weights = self._cached(name, partial(self._fit, model, negatives))
         try:
             model.network.load_state_dict({key: torch.from_numpy(array) for key, array in weights.items()})
         except RuntimeError:
             raise MalformedFile(f"{self.folder}: its {name} is for another network; delete it") from None
         return model
 
-    def _kept(self, name: str, make: Callable[[], Tensors]) -> Tensors:
+    def _cached(self, name: str, make: Callable[[], Tensors]) -> Tensors:
         path = self.folder / f"{name}.safetensors"
         if not path.exists():
             self.announce(f"making {name}")
@@ -61,10 +61,10 @@ class Lessons:
         for number, first in enumerate(range(0, self.examples, _SHARD)):
             size, seed = min(_SHARD, self.examples - first), (_EXPERT_STREAM, negatives, number)
             make = partial(expert_examples, self.robot, site.problems, seed, size)
-            shards.append(self._kept(f"paths-{_branches(negatives)}-{number}-{size}", make)["paths"])
+            shards.append(self._cached(f"paths-{_branches(negatives)}-{number}-{size}", make)["paths"])
         return np.concatenate([*shards, *(shard[:, ::-1] for shard in shards)])
 
-    def _fit(self, model: Euclidean, negatives: bool) -> Tensors:
+    def _fit(self, model: EuclideanDiffusion, negatives: bool) -> Tensors:
         states, random = model.states(self._paths(negatives)).astype(np.float32), np.random.default_rng(0)
         weights = list(model.network.parameters())
         optimiser = torch.optim.AdamW(weights, betas=(0.9, 0.98), fused=True)

@@ -21,8 +21,11 @@ from stride_ros.scene.shapes import Box, Cylinder, Mesh
 DOWN = 1.0, 0.0, 0.0, 0.0
 
 
-class Station:
-    """`places` are the tool's at the start and at the goal, and `request` leads from one to the other."""
+class Tabletop:
+    """A random table with a divider, and a `request` to cross it.
+
+    `places` holds the tool's positions at the start and at the goal.
+    """
 
     def __init__(self, planner: Planner, random: np.random.Generator) -> None:
         self.robot, self.random, self.height = planner.robot, random, random.uniform(0.3, 0.45)
@@ -61,7 +64,7 @@ class Station:
         return Scene([*self.fixtures, *things])
 
     def terrain(self, triangles: int) -> Mesh:
-        """A scan of it all: rough ground with a ridge for the divider."""
+        """A mesh that stands for a scan of the table: rough ground, with a ridge for the divider."""
         side = round((triangles / 2) ** 0.5) + 1
         x, y = np.meshgrid(np.linspace(0.15, 1, side), np.linspace(-0.8, 0.8, side))
         ridge = self.height * np.exp(-((y / 0.06) ** 2)) * np.clip(8 * (x - 0.3), 0, 1)

@@ -1,4 +1,4 @@
-"""The scenes that the suites with turned workcells share."""
+"""Helpers for the suites that rotate a workcell about the base of the arm."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ def shapes_of(scene: Scene) -> list[Shape]:
 
 
 def panda_spheres() -> tuple[list[Shape], list[Shape]]:
-    """The ten spheres that are trained on, and the four that are added afterwards."""
+    """The Panda Spheres scene: its ten training spheres, and the four that only tests add."""
     folder = DATA / "examples" / "panda_spheres"
     return shapes_of(Scene.load(folder / "scene.yaml")), shapes_of(Scene.load(folder / "extra.yaml"))
 

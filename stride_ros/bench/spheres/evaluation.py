@@ -1,4 +1,4 @@
-"""Run the rows on the queries, and judge what they propose."""
+"""Run each method on a query, and measure the paths that it proposes."""
 
 from __future__ import annotations
 
@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from stride_ros.arrays import Floats
-from stride_ros.bench.spheres.queries import Query
-from stride_ros.bench.spheres.rows import ROUND, SAMPLES, Row, Trial
+from stride_ros.bench.spheres.methods import ROUND, SAMPLES, Method, SamplingContext
+from stride_ros.bench.spheres.queries import SpheresQuery
 from stride_ros.canonical.predictor import FramePredictor
 from stride_ros.errors import PlanningError
 from stride_ros.planning.clock import Clock
@@ -33,8 +33,8 @@ _WAYPOINTS, _SECONDS = 64, 5.0  # MPD's costs are those of so many waypoints, ov
 _FRAME_POINTS, _CLOUD_POINTS = 4000, 100_000
 
 
-class Outcome(NamedTuple):
-    """`free` is the share of the samples that were certified. The costs are NaN if none was."""
+class SampleMetrics(NamedTuple):
+    """One method's results on one query. `free` is the certified share; if it is 0, the costs are NaN."""
 
     free: float
     smoothness: float
@@ -50,48 +50,52 @@ def costs(path: Floats) -> tuple[float, float]:
     return float(smoothness), float(length)
 
 
-def run_query(frames: FramePredictor, rows: Sequence[Row], query: Query, seed: Sequence[int]) -> Floats:
-    """(rows, budgets, fields of `Outcome`). Every row and budget starts from the same random numbers."""
+def run_query(
+    frames: FramePredictor, methods: Sequence[Method], query: SpheresQuery, seed: Sequence[int]
+) -> Floats:
+    """Returns (methods, budgets, fields of `SampleMetrics`). All start from the same random numbers."""
     began = process_time()
     frame = frames.locate(surface_points(query.cell.shapes, _FRAME_POINTS, np.random.default_rng(seed)))
     locating, outcomes = process_time() - began, []
-    for row in rows:
-        angle = frame.angle if row.framed else 0.0
+    for method in methods:
+        angle = frame.angle if method.uses_frame else 0.0
         for steps in STEPS:
-            began = process_time() - locating * row.framed
+            began = process_time() - locating * method.uses_frame
             refiner = Refiner(query.cell, query.start, query.goal, Clock())
-            paths = row.propose(Trial(query, refiner, angle, steps // ROUND, np.random.default_rng(seed)))
+            paths = method.propose(
+                SamplingContext(query, refiner, angle, steps // ROUND, np.random.default_rng(seed))
+            )
             for path in paths:
-                _tidy(query, path)
+                _clamp(query, path)
             proposing = process_time() - began
-            outcomes.append(_outcome([path for path in paths if _certified(query, path)], began))
+            outcomes.append(_metrics([path for path in paths if _certified(query, path)], began))
         began = process_time() - proposing
-        outcomes.append(_outcome([path for path in paths if refiner.finish(path)], began))
-    return np.reshape(outcomes, (len(rows), len(BUDGETS), -1))
+        outcomes.append(_metrics([path for path in paths if refiner.finish(path)], began))
+    return np.reshape(outcomes, (len(methods), len(BUDGETS), -1))
 
 
-def _tidy(query: Query, path: Floats) -> None:
+def _clamp(query: SpheresQuery, path: Floats) -> None:
     """Bring a path within the real arm's bounds, and undo the rounding of its ends."""
     limits = query.cell.start.robot.limits
     np.clip(path, limits.lower, limits.upper, out=path)
     path[:PINNED], path[-PINNED:] = query.start, query.goal
 
 
-def _certified(query: Query, path: Floats) -> bool:
+def _certified(query: SpheresQuery, path: Floats) -> bool:
     cell = query.cell
     trajectory = time_path(cell.start.robot.joint_names, cell.space.arm.joints, path)
     return trajectory is not None and find_fault(cell, trajectory) is None
 
 
-def _outcome(free: Sequence[Floats], began: float) -> Outcome:
+def _metrics(free: Sequence[Floats], began: float) -> SampleMetrics:
     milliseconds = 1e3 * (process_time() - began)
     table = np.array([costs(path) for path in free] or [(np.nan, np.nan)])
     smoothness, length = table.mean(axis=0)
-    return Outcome(len(free) / SAMPLES, smoothness, length, table.sum(axis=1).min(), milliseconds)
+    return SampleMetrics(len(free) / SAMPLES, smoothness, length, table.sum(axis=1).min(), milliseconds)
 
 
-def plan_from_cloud(planner: Planner, query: Query, seed: Sequence[int]) -> tuple[bool, bool, float]:
-    """The whole planner, given only surface points: whether it solved, whether safely, and in how many ms."""
+def plan_from_cloud(planner: Planner, query: SpheresQuery, seed: Sequence[int]) -> tuple[bool, bool, float]:
+    """Plan from surface points alone. Returns whether it was solved, whether safely, and the time [ms]."""
     points = surface_points(query.cell.shapes, _CLOUD_POINTS, np.random.default_rng(seed))
     request, began = Request(query.start.tolist(), JointGoal(query.goal.tolist())), process_time()
     try:

@@ -1,4 +1,4 @@
-"""Put a plan's trajectories to the checks again, and to the simulated arm."""
+"""Validate a task plan's trajectories: certify them again, and run them on the simulated arm."""
 
 from __future__ import annotations
 
@@ -21,8 +21,8 @@ COUNTS = "certified", "uncertified", "prepared", "refused", "simulated", "reflex
 _SETTLING = 0.3  # s
 
 
-class Trials:
-    """`counts` has the trajectories that each check was given, and those that failed it."""
+class TrajectoryValidator:
+    """Counts, in `counts`, the trajectories that each check was given and those that failed it."""
 
     def __init__(self, robot: Robot) -> None:
         control = read_yaml(DATA / "config/franka_control.yaml")
