@@ -95,7 +95,7 @@ def breadth(
     from stride_ros.bench.breadth import cases, interfaces, suite
 
     ways = [interfaces.library, interfaces.command] if command else [interfaces.library]
-    rows = list(suite.run(cases.chosen(only), suite.ARMS, ways, seed=seed))
+    rows = list(suite.run(cases.features_matching(only), suite.ARMS, ways, seed=seed))
     print(json.dumps(rows, indent=2) if as_json else suite.table(rows))
 
 
