@@ -8,7 +8,8 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from stride_ros.collision.gjk import HULL, TRIANGLE, Solid, gap
+from stride_ros.arrays import Floats
+from stride_ros.collision.gjk import HULL, TRIANGLE, Solid, farthest_point, gap
 from stride_ros.collision.space import Space
 from stride_ros.scene.packed import BOX, MESH, SPHERE
 from stride_ros.scene.sdf import box_distance
@@ -16,6 +17,8 @@ from stride_ros.simd.frames import Frame, place, read_frame, relative
 from stride_ros.simd.jit import inline, inner
 from stride_ros.simd.lanes import Lanes, Stack, sqrt, stack
 from stride_ros.simd.vectors import Vector, dot, read, vector
+
+_ADJACENT = 0.0005  # m: what is this near a resting part counts as its support surface
 
 
 @inline
@@ -54,8 +57,40 @@ def distance(
         still = space.arm.parts[other - len(world.shapes)]
         hull = Solid(HULL, read(still.centre, 0), zero, zero, still.first, still.last)
         return gap(hull, part, vertices, early, late, too_close, enough)
+    return shape_distance(space, other, part, early, late, too_close, enough, -1, 0)
+
+
+@inner
+def _is_support_surface(support: Any, leaf: Solid, part: Any, vertices: Floats) -> bool:
+    """Whether a triangle or a point lies under the resting part, or touches it."""
+    normal, rest = read(support.normal, 0), read_frame(support.pose)
+    if dot(farthest_point(leaf, vertices, normal), normal) <= support.level:
+        return True
+    return gap(leaf, part, vertices, rest, rest, _ADJACENT, _ADJACENT) < _ADJACENT
+
+
+@inner
+def shape_distance(
+    space: Space,
+    other: int,
+    part: Any,
+    early: Frame,
+    late: Frame,
+    too_close: float,
+    enough: float,
+    support: int,
+    surface: int,
+) -> float:
+    """`distance` to one of the world's shapes.
+
+    With a row of `space.supports` in place of -1, only its support surface counts if `surface` is 1, and only
+    the rest of the shape if it is 0. A primitive is all support surface.
+    """
+    world, vertices, zero = space.world, space.arm.vertices, vector(0, 0, 0)
     shape = world.shapes[other]
     if shape.kind < MESH:
+        if support >= 0 and not surface:
+            return enough
         primitive = Solid(int(shape.kind), zero, read(shape.half, 0), zero, 0, 0)
         return gap(primitive, part, vertices, early, late, too_close, enough)
     waiting, count, least = stack(0, 64), 1, math.inf
@@ -73,7 +108,11 @@ def distance(
                     leaf = Solid(TRIANGLE, a, read(corners, 1), read(corners, 2), 0, 0)
                 else:
                     leaf = Solid(SPHERE, a, size, zero, 0, 0)
-                least = min(least, gap(leaf, part, vertices, early, late, too_close, wanted))
+                if (
+                    support < 0
+                    or _is_support_surface(space.supports[support], leaf, part, vertices) == surface
+                ):
+                    least = min(least, gap(leaf, part, vertices, early, late, too_close, wanted))
             continue
         row = shape.first_triangle + node
         centre, half = read(world.nodes, row, 0), read(world.nodes, row, 1)

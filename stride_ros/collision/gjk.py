@@ -50,7 +50,7 @@ def hull_support(vertices: Floats, first: int, last: int, direction: Vector) -> 
 
 
 @inline
-def _support(solid: Solid, vertices: Floats, unit: Vector) -> Vector:
+def farthest_point(solid: Solid, vertices: Floats, unit: Vector) -> Vector:
     kind, a, b, c, first, last = solid
     if kind == HULL:
         return hull_support(vertices, first, last, unit)
@@ -103,7 +103,7 @@ def gap(
         unit = nearest * (1 / reach)
         one = place(early, hull_support(vertices, part.first, part.last, -unrotate(early, unit)))
         other = place(late, hull_support(vertices, part.first, part.last, -unrotate(late, unit)))
-        w = (one if dot(one, unit) < dot(other, unit) else other) - _support(solid, vertices, unit)
+        w = (one if dot(one, unit) < dot(other, unit) else other) - farthest_point(solid, vertices, unit)
         bound = max(bound, dot(w, unit))
         if bound >= enough or (size > 0 and reach - bound < _PRECISION):
             break

@@ -8,11 +8,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pinocchio as pin
 
-from stride_ros.arrays import Floats, Ints
+from stride_ros.arrays import Floats, Ints, Records
 from stride_ros.collision.arm import build_arm
 from stride_ros.collision.space import Space
+from stride_ros.collision.supports import find_supports
 from stride_ros.errors import InvalidInput, UnknownName, Unsupported
 from stride_ros.robot.robot import Robot
+from stride_ros.scene.contacts import SweptVolume
 from stride_ros.scene.objects import HeldObject
 from stride_ros.scene.packed import CLOUD, World, pack
 from stride_ros.scene.pose import IDENTITY, Pose
@@ -22,6 +24,7 @@ from stride_ros.simd.lanes import WIDTH
 
 _LARGEST = 1000.0  # m across: single precision misplaces the surface of a larger shape by 0.1 mm or more
 _MOST_PACKED = 4
+_ALL_SHAPES = (1 << WIDTH) - 1
 
 
 def _locate(robot: Robot, scene: Scene, name: str) -> tuple[str, Pose]:
@@ -93,6 +96,32 @@ class Workcell:
         name, pose = _locate(robot, self.scene, link or robot.tool_link)
         return robot.link_pose(name, q, self.start.others) @ pose.matrix()
 
+    def supports_at(self, q: Floats) -> Records:
+        """Where the held objects rest on obstacles at these joint positions, as rows of `SUPPORT`."""
+        first = len(self.body_names) - len(self.held)
+        loads = [n for n, item in enumerate(self.held, first) if not isinstance(item, SweptVolume)]
+        if not loads:
+            return self.space.supports[:0]
+        rows = self.space.arm.bodies[["first_part", "last_part"]][loads].tolist()
+        return find_supports(self.space, np.concatenate([np.arange(*row) for row in rows]), q)
+
+    def resting_at(self, *configurations: Floats) -> Workcell:
+        """The same cell, in which held objects may also leave or reach what they rest on at these."""
+        found = [rows for q in configurations if len(rows := self.supports_at(q))] if self.held else []
+        if not found:
+            return self
+        return replace(
+            self, space=self.space._replace(supports=np.concatenate([self.space.supports, *found]))
+        )
+
+    def allowed_pairs(self) -> Ints | None:
+        """The pairs of a moving body and a shape that may touch, as bits like `Space.watched`; or None."""
+        rules = self.scene.contact_rules
+        if not (rules.allowed or rules.defaults):
+            return None
+        pairs: Ints = (self.space.watched ^ _ALL_SHAPES) * (self.space.arm.bodies["frame"] > 0)[:, None]
+        return pairs if pairs.any() else None
+
     def slowed(self, velocity_scale: float, acceleration_scale: float) -> Workcell:
         """The same cell with the arm's limits scaled."""
         if velocity_scale == acceleration_scale == 1:
@@ -130,7 +159,8 @@ def build_workcell(
             scene.packed.clear()
         packed = scene.packed[key] = _surroundings(scene, *key)
     world, shape_names, shapes, watched = packed
-    return Workcell(Space(arm, world, watched), state, scene, body_names, shape_names, shapes, loads)
+    cell = Workcell(Space(arm, world, watched), state, scene, body_names, shape_names, shapes, loads)
+    return cell.resting_at(np.array(state.q)) if loads else cell
 
 
 def _bases(robot: Robot, scene: Scene) -> frozenset[str]:
@@ -188,7 +218,7 @@ def _surroundings(
                     f"the obstacle {name!r} is over {_LARGEST:g} m across; shrink it, or use a plane"
                 )
     watched = np.empty((len(body_names), len(world.bounds)), int)
-    watched.fill((1 << WIDTH) - 1)
+    watched.fill(_ALL_SHAPES)
     for number, name in enumerate(names):
         if rules.defaults or name in rules.names:
             watched[[rules.allows(body, name) for body in body_names], number // WIDTH] -= 1 << number % WIDTH

@@ -41,6 +41,11 @@ class Clock:
         """Whether to stop improving, so as to have time to certify."""
         return self._entered - self._began > _LATE * self._timeout
 
+    @property
+    def is_half_gone(self) -> bool:
+        """Whether to give up an effort that has a cheaper alternative."""
+        return self._entered - self._began > self._timeout / 2
+
     def timings(self) -> dict[Stage, float]:
         """Seconds in each stage until now."""
         now = perf_counter()

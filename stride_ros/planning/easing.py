@@ -5,6 +5,8 @@ Spheres cannot steer through a gap of a millimetre or two, but a straight move c
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from stride_ros.arrays import Floats
@@ -15,13 +17,60 @@ from stride_ros.planning.clock import Clock
 from stride_ros.planning.constraints import TOOL, Line
 from stride_ros.planning.refining import CONTROL_POINTS, Refiner
 from stride_ros.planning.tracks import straight_move
+from stride_ros.trajectory.certify import touching
 from stride_ros.trajectory.splines import straight_path
 from stride_ros.trajectory.trajectory import Trajectory
 
 _EASING = 0.04, 0.08, 0.12  # m
+_EXITS = 0.02, 0.05, 0.1, 0.15, 0.25  # m
 _NUDGES = np.geomspace(0.02, 0.4, 512)[:, None]  # rad
 _MOST_CHECKED = 24
 _OPEN = 0.008  # m beyond the clearance: more than the spheres are ever out by
+
+
+def lifting_move(cell: Workcell, q: Floats, into: bool, clearance: float, clock: Clock) -> Trajectory | None:
+    """If a held object rests on something at `q`, a straight move that lifts it off or sets it down."""
+    supports = cell.supports_at(q)
+    if not len(supports):
+        return None
+    axes = cell.space.world.shapes["frame"][supports["shape"], :3]
+    normals = np.unique(np.einsum("ni,nij->nj", supports["normal"], axes).round(2), axis=0)
+    return exit_move(cell, cell, q, into, clearance, clock, [normals.sum(axis=0)])
+
+
+def exit_move(
+    cell: Workcell,
+    free: Workcell,
+    q: Floats,
+    into: bool,
+    clearance: float,
+    clock: Clock,
+    directions: Sequence[Floats] = (),
+) -> Trajectory | None:
+    """A straight move in `cell` that joins `q` to a state at which nothing touches in the cell `free`.
+
+    It goes up, along one of the `directions` in the base frame, or back along the tool's axis: as far as open
+    space if it can, and otherwise no further than it has to.
+    """
+    shortest = None
+    ways = np.array([(0, 0, 1), *directions, -cell.link_pose("", q)[:3, 2]], float)
+    ways /= np.linalg.norm(ways, axis=1, keepdims=True) + 1e-12
+    for n, way in enumerate(ways):
+        if (ways[:n] @ way > 0.9999).any():
+            continue
+        for length in _EXITS:
+            try:
+                motion = straight_move(
+                    cell, q, Line(way * (-length if into else length)), into, clearance, clock
+                )
+            except LineBlocked:
+                break
+            outer = np.array(motion.positions[0 if into else -1])
+            if not (touching(free, outer) or len(free.supports_at(outer))):
+                if clearances(free.space, outer[None], 2 * clearance)[0] > clearance:
+                    return motion
+                shortest = shortest or motion
+    return shortest
 
 
 def easing_move(cell: Workcell, q: Floats, into: bool, clearance: float, clock: Clock) -> Trajectory | None:

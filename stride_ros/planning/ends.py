@@ -22,7 +22,7 @@ from stride_ros.planning.goals import Goal, JointGoal
 from stride_ros.planning.pose_goals import PoseTarget
 from stride_ros.planning.states import flaw, joint_goal_positions, reachable
 from stride_ros.trajectory.limits import least_durations
-from stride_ros.trajectory.trajectory import Trajectory
+from stride_ros.trajectory.trajectory import Trajectory, joined
 
 _IK_ROUNDS = 40
 _ROOMY = 0.015  # m of clearance, past which one IK solution is as good as another
@@ -42,7 +42,10 @@ class End:
 
 
 class Ends:
-    """The valid ends found so far, quickest first. `approach` gives the straight move into a goal."""
+    """The valid ends found so far, quickest first. `approach` gives the straight move into a goal.
+
+    `steering` is the cell that IK keeps away from, where that is stricter than the one that decides.
+    """
 
     def __init__(
         self,
@@ -51,17 +54,18 @@ class Ends:
         random: np.random.Generator,
         clock: Clock,
         approach: Callable[[Floats], Trajectory] | None = None,
+        steering: Workcell | None = None,
     ) -> None:
         self._cell, self._random, self._start, self._rounds = cell, random, np.array(cell.start.q), 0
         self._clock, self._approach = clock, approach
-        self._way_in: Callable[[Floats], Trajectory | None] | None = None
+        self._ways_in: list[Callable[[Floats], Trajectory | None]] = []
         self._errors: dict[int, PlanningError] = {}
         self._count = len(goals)
         self.poses: dict[int, PoseTarget] = {}
         for index, goal in enumerate(goals):
             if not isinstance(goal, JointGoal):
                 clock.enter("checking")
-                self.poses[index] = PoseTarget(cell, goal)
+                self.poses[index] = PoseTarget(steering or cell, goal)
         self._tried: dict[int, list[Floats]] = {index: [] for index in self.poses}
         self.found: list[End] = []
         for index, goal in enumerate(goals):
@@ -120,13 +124,15 @@ class Ends:
         self._sort()
 
     def ease(self, way_in: Callable[[Floats], Trajectory | None]) -> None:
-        """From now on, enter each end that has no approach by the move that `way_in` offers, if any."""
-        self._way_in = way_in
-        self.found = [self._eased(end) for end in self.found]
+        """From now on, come to each end by the move that `way_in` offers, if any."""
+        self._ways_in.append(way_in)
+        self.found = [self._eased(end, [way_in]) for end in self.found]
 
-    def _eased(self, end: End) -> End:
-        if not end.approach and self._way_in and (motion := self._way_in(end.q)):
-            return End(motion.positions[0].copy(), end.index, motion)
+    def _eased(self, end: End, ways_in: Sequence[Callable[[Floats], Trajectory | None]]) -> End:
+        for way_in in ways_in:
+            if motion := way_in(end.q):
+                whole = joined([motion, end.approach]) if end.approach else motion
+                end = End(motion.positions[0].copy(), end.index, whole)
         return end
 
     def _error(self) -> PlanningError:
@@ -154,7 +160,8 @@ class Ends:
         except LineBlocked as blocked:
             self._errors[index] = blocked
             return None
-        self.found.append(self._eased(End(approach.positions[0].copy() if approach else q, index, approach)))
+        end = End(approach.positions[0].copy() if approach else q, index, approach)
+        self.found.append(self._eased(end, self._ways_in))
         return self.found[-1]
 
     def _sort(self) -> None:

@@ -16,6 +16,7 @@ from stride_ros.errors import InvalidInput, LineBlocked, UnknownName
 from stride_ros.formats.files import values
 from stride_ros.formats.files.documents import FilePath
 from stride_ros.formats.files.fields import convert
+from stride_ros.planning.allowed_contacts import plan_avoiding_contacts
 from stride_ros.planning.attempts import Attempts
 from stride_ros.planning.clock import Clock
 from stride_ros.planning.constraints import Keep
@@ -138,17 +139,32 @@ class Planner:
         move = partial(straight_move, cell, clearance=self.clearance, clock=clock)
         retreat = move(np.array(cell.start.q), request.retreat, into=False) if request.retreat else None
         approach = partial(move, line=request.approach, into=True) if request.approach else None
-        ends = Ends(cell, request.goals, random, clock, approach)
         frame = frame if frame and self.frames else self.locate(scene)
         prior, kind, angle = self._choose_prior(frame)
-        attempts = Attempts(cell, retreat, ends, prior, angle, self.rounds, self.clearance, clock, random)
-        trajectory, source, end = attempts.first_success(self.fallback)
+
+        def new_attempts(steering: Workcell) -> Attempts:
+            ends = Ends(cell, request.goals, random, clock, approach, steering)
+            return Attempts(
+                cell, retreat, ends, prior, angle, self.rounds, self.fallback, self.clearance, clock, random
+            )
+
+        attempts, (trajectory, source, end) = plan_avoiding_contacts(
+            cell, new_attempts, self.clearance, clock
+        )
         result = Result(
             trajectory, source, end.index, clock.timings(), angle, frame, kind, _samples=attempts.paths
         )
         if not wish and best == 1:
             return result
-        growth = Growth(cell, ends, attempts, wish or INDIFFERENT, tree or Tree.for_best(best), clock, random)
+        growth = Growth(
+            attempts.cell,
+            attempts.ends,
+            attempts,
+            wish or INDIFFERENT,
+            tree or Tree.for_best(best),
+            clock,
+            random,
+        )
         ranked = [
             replace(
                 result,

@@ -93,11 +93,11 @@ class Track:
         return joined(pieces[::-1] if backwards else pieces) if pieces else rest, count
 
     def _free_part(self, route: Floats) -> tuple[Floats, str]:
-        reason = ""
+        reason, space = "", self._cell.resting_at(route[0], route[-1]).space
         while len(route) > 1:
             names, still = self._cell.start.robot.joint_names, np.zeros_like(route)
             curve = Trajectory(names, np.arange(len(route), dtype=float), route, still, still).curve
-            time, part, other = first_contact(self._cell.space, curve, self._clearance)
+            time, part, other = first_contact(space, curve, self._clearance)
             if time < 0:
                 break
             reason = "{} comes too close to {}".format(*self._cell.pair_names(part, other))

@@ -11,8 +11,13 @@ from typing import Any
 from stride_ros.errors import InvalidInput
 from stride_ros.formats.files import values
 from stride_ros.formats.files.fields import Layout, each, listed, paired
+from stride_ros.scene.objects import HeldObject
 
 Pairs = frozenset[tuple[str, str]]
+
+
+class SweptVolume(HeldObject):
+    """Space that a link may fill, such as a finger at any opening. Unlike a load, it rests on nothing."""
 
 
 @dataclass(frozen=True)

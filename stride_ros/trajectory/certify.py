@@ -30,8 +30,8 @@ class Fault:
 
 
 def touching(cell: Workcell, q: Floats) -> tuple[str, str] | None:
-    """Name a pair that is in contact at these joint positions."""
-    time, part, other = first_contact(cell.space, at_rest(np.array(q, float)), TOUCHING)
+    """Name a pair that is in contact at these joint positions. A held object may rest on an obstacle."""
+    time, part, other = first_contact(cell.resting_at(q).space, at_rest(np.array(q, float)), TOUCHING)
     return cell.pair_names(part, other) if time >= 0 else None
 
 
@@ -57,7 +57,8 @@ def find_fault(cell: Workcell, trajectory: Trajectory, clearance: float = CLEARA
         return Fault(f"{subject} reaches {shares.max():.1%} of its {KINDS[kind]} limit")
     if len(cell.space.attitudes) and (time := first_tilt(joints, cell.space.attitudes, curve)) >= 0:
         return Fault(f"the orientation leaves its tolerance at {time:.3f} s")
-    time, part, other = first_contact(cell.space, curve, clearance)
+    space = cell.resting_at(trajectory.positions[0], trajectory.positions[-1]).space
+    time, part, other = first_contact(space, curve, clearance)
     if time >= 0:
         first, second = cell.pair_names(part, other)
         return Fault(f"{first} comes too close to {second} at {time:.3f} s", time)

@@ -9,11 +9,12 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
-from stride_ros.collision.exact import carrier, distance, rough_distance, seen_from
+from stride_ros.collision.exact import carrier, distance, rough_distance, seen_from, shape_distance
 from stride_ros.collision.space import Space
+from stride_ros.collision.supports import is_supported, support_at
 from stride_ros.robot.kinematics import base_frame, forward, zero_vector
 from stride_ros.scene.sdf import enclosing_box, overlapping
-from stride_ros.simd.frames import frame_lane, place
+from stride_ros.simd.frames import Frame, frame_lane, place
 from stride_ros.simd.jit import inline, inner, kernel
 from stride_ros.simd.lanes import (
     WIDTH,
@@ -107,9 +108,9 @@ def _swept_ball(centre: Vector, radius: float) -> tuple[Vector, Lanes]:
 
 
 @inner
-def _required(space: Space, ends: _Window, window: _Window, part: Any, other: int, clearance: float) -> Lanes:
+def _required(space: Space, ends: _Window, window: _Window, pair: tuple[int, int], clearance: float) -> Lanes:
     """The gap that the pair must keep in each interval."""
-    required = spread(clearance)
+    part, other, required = space.arm.parts[pair[0]], pair[1], spread(clearance)
     for end in 0, WIDTH - 1:
         away = spread(0.0)
         for j in range(carrier(space, other), part.frame):
@@ -117,31 +118,49 @@ def _required(space: Space, ends: _Window, window: _Window, part: Any, other: in
         near = smaller(away, following(away)) < NEAR_AN_END
         if bits(near):
             pose = frame_lane(seen_from(space, other, ends.frames, part.frame), end)
-            gap = distance(space, other, part, pose, pose, 0.0, clearance + 2 * _ROUNDING)
+            support = support_at(space, pair[0], other, pose, clearance)
+            if support < 0:
+                gap = distance(space, other, part, pose, pose, 0.0, clearance + 2 * _ROUNDING)
+            else:
+                gap = shape_distance(
+                    space, other, part, pose, pose, 0.0, clearance + 3 * _ROUNDING, support, 0
+                )
             if TOUCHING <= gap < clearance + 2 * _ROUNDING:
                 required = where(near, smaller(required, min(END_SHARE * gap, gap - 2 * _ROUNDING)), required)
     return required
 
 
+@inline
+def _keeps_gap(
+    space: Space, pair: tuple[int, int], early: Frame, late: Frame, gap: float, stray: float, clearance: float
+) -> bool:
+    wanted = gap + stray
+    if distance(space, pair[1], space.arm.parts[pair[0]], early, late, wanted, wanted) >= wanted:
+        return True
+    return is_supported(space, pair, early, late, gap, stray, clearance)
+
+
 @inner
 def _unproven(
-    space: Space, ends: _Window, window: _Window, count: int, part: Any, other: int, clearance: float
+    space: Space, ends: _Window, window: _Window, count: int, pair: tuple[int, int], clearance: float
 ) -> int:
     """The first `count` intervals that need a closer look, as bits; or ~k if instant k is too close."""
+    part, other = space.arm.parts[pair[0]], pair[1]
     poses = seen_from(space, other, window.frames, part.frame)
     stray = _stray(space, window, part, carrier(space, other))
     centre, radius = _swept_ball(place(poses, read(part.centre, 0)), part.radius)
     suspects = ~bits(rough_distance(space, other, centre) > radius + stray + clearance) & ((1 << count) - 1)
     if not suspects:
         return 0
-    required, unproven = _required(space, ends, window, part, other, clearance), 0
+    required, unproven = _required(space, ends, window, pair, clearance), 0
     while suspects:
         k = first_bit(suspects)
         suspects &= suspects - 1
         early, least = frame_lane(poses, k), float(lane(required, k))
-        wanted = least + lane(stray, k)
-        if not distance(space, other, part, early, frame_lane(poses, k + 1), wanted, wanted) >= wanted:
-            if not distance(space, other, part, early, early, least, least + _ROUNDING) >= least + _ROUNDING:
+        if not _keeps_gap(
+            space, pair, early, frame_lane(poses, k + 1), least, float(lane(stray, k)), clearance
+        ):
+            if not _keeps_gap(space, pair, early, early, least, _ROUNDING, clearance):
                 return int(~k)
             unproven |= 1 << k
     return unproven
@@ -159,10 +178,9 @@ def _pair_contact(
     """A time in the span's window at which the pair is not proven clear, or -1."""
     ends, window, closer = windows
     begin, step, count = span
-    part, depth = space.arm.parts[pair[0]], 0
-    waiting = stack((0, 0.0, 0.0), _DEPTH)
+    waiting, depth = stack((0, 0.0, 0.0), _DEPTH), 0
     while True:
-        unproven = _unproven(space, ends, window, count, part, pair[1], clearance)
+        unproven = _unproven(space, ends, window, count, pair, clearance)
         if unproven < 0:
             return begin + ~unproven * step
         if unproven and depth == _DEPTH - 1:

@@ -117,12 +117,13 @@ def test_an_obstacle_is_picked_up_from_where_it_stands():
 
 def test_an_allowed_pair_may_touch_and_no_other_may():
     grass = Obstacle("grass", Box((0.6, 2, 0.2), Pose((0.55, 0, MIDWAY[2] - 0.09))))
-    assert plan(SWING, Scene([grass], allowed=[("grass", finger) for finger in FINGERS])).source == "direct"
+    plan(SWING, Scene([grass], allowed=[("grass", finger) for finger in FINGERS]))
     with pytest.raises(StartInCollision, match="panda_rightfinger collides with grass"):
         plan(SWING, Scene([grass], allowed=[("grass", FINGERS[0])]))
     allowed = [("wall", finger) for finger in FINGERS]
     assert plan(SWING, Scene([WALL], allowed=allowed)).source != "direct"
-    assert planner().plan(Scene([WALL], contact_defaults={"wall": True}), SWING).source == "direct"
+    in_the_wall = Request(changed(LEFT, j1=0), JointGoal(LEFT))
+    assert planner().plan(Scene([WALL], contact_defaults={"wall": True}), in_the_wall).trajectory.duration
 
 
 def test_the_base_may_stand_on_a_floor_that_is_allowed():

@@ -177,9 +177,9 @@ def test_an_impossible_goal_is_reported_with_its_cause(tmp_path, old, new, goal,
         TaskPlanner(edited(tmp_path, old, new), None, planner()).plan(goal)
 
 
-def test_an_object_that_touches_its_shelf_is_told_to_stand_clear(tmp_path):
+def test_an_object_that_touches_its_shelf_is_not_dragged_along_it(tmp_path):
     path = edited(tmp_path, scene=("[0.6, 0.13, 0.549]", "[0.6, 0.13, 0.544]"))
-    with pytest.raises(ImpossibleGoal, match="can_a collides with shelf; leave a few millimetres"):
+    with pytest.raises(ImpossibleGoal, match=r"blocked .* can_a comes too close to shelf"):
         TaskPlanner(path, None, planner()).plan("can_a on table")
 
 

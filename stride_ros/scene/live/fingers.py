@@ -9,6 +9,7 @@ from functools import lru_cache
 import numpy as np
 
 from stride_ros.robot.robot import Robot
+from stride_ros.scene.contacts import SweptVolume
 from stride_ros.scene.objects import HeldObject
 from stride_ros.scene.pose import Pose
 from stride_ros.scene.scene import Scene
@@ -59,5 +60,5 @@ def _sweeps(robot: Robot) -> tuple[HeldObject, ...]:
             checked = {name for pair in robot.checked_pairs if link in pair for name in pair}
             touching = [name for name in robot.geometry if name not in checked]
             box = Box(high - low, Pose((low + high) / 2))
-            sweeps.append(HeldObject(f"{link} at any opening", link, box, touching))
+            sweeps.append(SweptVolume(f"{link} at any opening", link, box, touching))
     return tuple(sweeps)
