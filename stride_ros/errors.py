@@ -121,7 +121,15 @@ class Unreachable(PlanningError):
 
 
 class NoPathFound(PlanningError):
-    """Both ends are valid, but no motion between them was certified."""
+    """Both ends are valid, but no motion between them was certified.
+
+    Attributes:
+        pair: The two links or objects that came too close on the last try, if that is why it failed.
+    """
+
+    def __init__(self, text: str, pair: tuple[str, str] | None = None) -> None:
+        super().__init__(text)
+        self.pair = pair
 
 
 class DeadlineExceeded(NoPathFound):
@@ -129,7 +137,18 @@ class DeadlineExceeded(NoPathFound):
 
 
 class LineBlocked(NoPathFound):
-    """The tool cannot make a straight retreat or approach."""
+    """The tool cannot make a straight retreat or approach.
+
+    Attributes:
+        reason: What stops it, without the line's name and length.
+        share: How much of the line it can cover, from 0 to 1.
+    """
+
+    def __init__(
+        self, text: str, pair: tuple[str, str] | None = None, reason: str = "", share: float = 0.0
+    ) -> None:
+        super().__init__(text, pair)
+        self.reason, self.share = reason, share
 
 
 class ImpossibleGoal(PlanningError):
@@ -146,6 +165,19 @@ class Cancelled(PlanningError):
 
 class InvalidTrajectory(PlanningError):
     """A trajectory that must not be run: it is malformed, breaks a limit or comes too close to something."""
+
+
+class CertificationFailed(InvalidTrajectory):
+    """A trajectory breaks a limit, a path constraint or the clearance.
+
+    Attributes:
+        time: When it first comes too close to something [s], or None for another cause.
+        pair: The two links or objects that come too close, or None.
+    """
+
+    def __init__(self, text: str, time: float | None = None, pair: tuple[str, str] | None = None) -> None:
+        super().__init__(text)
+        self.time, self.pair = time, pair
 
 
 class PathBlocked(PlanningError):

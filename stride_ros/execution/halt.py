@@ -11,7 +11,7 @@ from stride_ros.execution.ports import Code, Command, Outcome
 from stride_ros.execution.tracking import Forecast
 from stride_ros.execution.watch import Leg, Watch
 from stride_ros.trajectory.braking import spliced
-from stride_ros.trajectory.retiming import Waypoints
+from stride_ros.trajectory.retiming import TimedWaypoints
 from stride_ros.trajectory.trajectory import Trajectory
 
 SETTLING = 2.0
@@ -44,7 +44,9 @@ class Halt:
             self._rig.cancel(command)  # A controller that wakes up must find nothing left to do.
         if rested and state and command.accepted and command.succeeded is not False and self._leg.miss(state):
             # Otherwise the controller would go on pushing, and the arm would leap once it is freed.
-            hold = Waypoints(self._leg.trajectory.joint_names, np.array([0, _HOLD]), np.array([state.q] * 2))
+            hold = TimedWaypoints(
+                self._leg.trajectory.joint_names, np.array([0, _HOLD]), np.array([state.q] * 2)
+            )
             yield from self._answered(self._rig.follow(hold.stopping(), None))
         assert self._job.reason
         code, cause = self._job.reason

@@ -9,13 +9,14 @@ import numpy as np
 
 from stride_ros.arrays import Records
 from stride_ros.collision.workcell import Workcell
+from stride_ros.errors import CertificationFailed
 from stride_ros.execution.rules import Rules, braking
 from stride_ros.execution.tracking import Forecast
 from stride_ros.trajectory.braking import brakes
-from stride_ros.trajectory.certify import Fault, find_fault
+from stride_ros.trajectory.certify import certify
 from stride_ros.trajectory.retiming import (
     LONGEST,
-    Waypoints,
+    TimedWaypoints,
     eased,
     from_zero,
     portion,
@@ -28,7 +29,9 @@ _SMOOTHING = 0.05, 0.012  # rad
 _ROUGH = 1.5  # Quintics that must run this much longer than their smoothed copy are not worth keeping.
 _LEAD_IN = 0.02  # s, at least
 _EASING, _EASINGS = 1.2, 60
-_TOO_HEAVY = Fault(f"no pace that takes under {LONGEST:g} s keeps the arm and its load within its limits")
+_TOO_HEAVY = CertificationFailed(
+    f"no pace that takes under {LONGEST:g} s keeps the arm and its load within its limits"
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +43,7 @@ class Motion:
     forecast: Forecast
     rules: Rules
 
-    def obstruction(self, cell: Workcell, since: float = 0.0) -> Fault | None:
+    def obstruction(self, cell: Workcell, since: float = 0.0) -> CertificationFailed | None:
         """Why the motion cannot go on from the time `since` in another scene, or with another load."""
         fault = self.fault(cell)
         if fault and fault.time is not None and since > 0:
@@ -69,26 +72,28 @@ class Motion:
                 fallback = brake, forecast
         return None if cell is certified else fallback or shortest
 
-    def fault(self, cell: Workcell) -> Fault | None:
+    def fault(self, cell: Workcell) -> CertificationFailed | None:
         """Certify the trajectory itself."""
         # Apart, so that a first point which is closer than the clearance still counts as an end.
         for begin, end in (0.0, self.join), (self.join, self.trajectory.duration):
             part = from_zero(portion(self.trajectory, begin, end))
-            if fault := find_fault(cell, part, self.rules.clearance):
-                return fault
+            try:
+                certify(cell, part, self.rules.clearance)
+            except CertificationFailed as failure:
+                return failure
         return None
 
 
-def prepare(cell: Workcell, rules: Rules, waypoints: Waypoints) -> Motion | Fault:
+def prepare(cell: Workcell, rules: Rules, waypoints: TimedWaypoints) -> Motion | CertificationFailed:
     """The motion from the cell's start through the waypoints, never faster than they ask; or why not."""
     joints = rules.cruising(cell.space.arm.joints)
     ends = np.array([cell.start.q, waypoints.positions[0]])
     lead_in = within_limits(
-        joints, Waypoints(waypoints.joint_names, np.array([0, _LEAD_IN]), ends).stopping()
+        joints, TimedWaypoints(waypoints.joint_names, np.array([0, _LEAD_IN]), ends).stopping()
     )
     faults = []
     for trajectory in _versions(joints, waypoints):
-        found: Motion | Fault = _TOO_HEAVY
+        found: Motion | CertificationFailed = _TOO_HEAVY
         if lead_in and trajectory:
             found = _fitted(cell, rules, joined([lead_in, trajectory]))
         if isinstance(found, Motion):
@@ -97,7 +102,7 @@ def prepare(cell: Workcell, rules: Rules, waypoints: Waypoints) -> Motion | Faul
     return faults[0]
 
 
-def _versions(joints: Records, waypoints: Waypoints) -> Iterator[Trajectory | None]:
+def _versions(joints: Records, waypoints: TimedWaypoints) -> Iterator[Trajectory | None]:
     """Ways to run the waypoints within the limits, the most faithful of the quick ones first."""
     if len(waypoints.times) == 1:
         yield waypoints.stopping()
@@ -117,7 +122,7 @@ def _versions(joints: Records, waypoints: Waypoints) -> Iterator[Trajectory | No
         yield exact or within_limits(joints, waypoints.stopping())
 
 
-def _fitted(cell: Workcell, rules: Rules, whole: Trajectory) -> Motion | Fault:
+def _fitted(cell: Workcell, rules: Rules, whole: Trajectory) -> Motion | CertificationFailed:
     """Certify the trajectory, slowing it wherever its tracking error does not fit."""
     joints, width = cell.space.arm.joints, max(0.3, 0.12 * whole.duration)
     places: list[float] = []
@@ -129,7 +134,7 @@ def _fitted(cell: Workcell, rules: Rules, whole: Trajectory) -> Motion | Fault:
             return flaw
         if not (misfit := motion.forecast.contact(cell) or motion.forecast.excess(cell)):
             return (places and motion.fault(cell)) or motion
-        fault = Fault(f"even slowed to {trajectory.duration:.3g} s, {misfit.text}", misfit.time)
+        fault = CertificationFailed(f"even slowed to {trajectory.duration:.3g} s, {misfit}", misfit.time)
         places.append(float(np.interp(misfit.time or 0, trajectory.times, at)))
         slower, at = eased(whole, np.array(places), width, _EASING)
         if slower.duration > LONGEST or not (held := within_limits(rules.cruising(joints), slower)):
@@ -138,10 +143,12 @@ def _fitted(cell: Workcell, rules: Rules, whole: Trajectory) -> Motion | Fault:
     return fault
 
 
-def _contact(cell: Workcell, trajectory: Trajectory, clearance: float) -> Fault | None:
-    """As `find_fault` checks the clearance, for a trajectory that may begin at any time and speed."""
+def _contact(cell: Workcell, trajectory: Trajectory, clearance: float) -> CertificationFailed | None:
+    """As `certify` checks the clearance, for a trajectory that may begin at any time and speed."""
     time, part, other = first_contact(cell.space, trajectory.curve, clearance)
     if time < 0:
         return None
     time += trajectory.times[0]
-    return Fault("{} comes too close to {} at {:.3f} s".format(*cell.pair_names(part, other), time), time)
+    return CertificationFailed(
+        "{} comes too close to {} at {:.3f} s".format(*cell.pair_names(part, other), time), time
+    )

@@ -9,7 +9,7 @@ from math import inf
 import numpy as np
 
 from stride_ros.collision.workcell import Workcell, build_workcell
-from stride_ros.errors import PlanningError
+from stride_ros.errors import CertificationFailed, PlanningError
 from stride_ros.execution.halt import SETTLING, Halt
 from stride_ros.execution.job import Job, Progress, Steps
 from stride_ros.execution.motion import prepare
@@ -21,8 +21,7 @@ from stride_ros.formats.scene.state_message import RESTING_SPEED
 from stride_ros.robot.robot import Robot
 from stride_ros.scene.live.fingers import at_any_opening, steadied
 from stride_ros.scene.scene import CLOUD_NAME, Scene
-from stride_ros.trajectory.certify import Fault
-from stride_ros.trajectory.retiming import Waypoints
+from stride_ros.trajectory.retiming import TimedWaypoints
 from stride_ros.trajectory.trajectory import Trajectory
 
 _CATCH_UP = 0.004  # s for whatever came during the checks to be read
@@ -41,7 +40,13 @@ class Run(Job):
     """`version` is the least version of the scene to check against, and `extras` is for `read_extras`."""
 
     def __init__(
-        self, rig: Rig, robot: Robot, rules: Rules, waypoints: Waypoints, version: int = 0, extras: str = ""
+        self,
+        rig: Rig,
+        robot: Robot,
+        rules: Rules,
+        waypoints: TimedWaypoints,
+        version: int = 0,
+        extras: str = "",
     ) -> None:
         super().__init__(rig)
         self._robot, self._rules, self._waypoints, self._wanted = robot, rules, waypoints, version
@@ -78,11 +83,11 @@ class Run(Job):
             self._note = f"; {text}"
         self._scene = scene
         self._cell = self._certified = self._present_cell()
-        if isinstance(motion := prepare(self._cell, self._rules, self._waypoints), Fault):
+        if isinstance(motion := prepare(self._cell, self._rules, self._waypoints), CertificationFailed):
             # A cloud changes with no new version.
             newer = self._wanted < self._version or CLOUD_NAME in self._cell.shape_names
             changed = motion.time is not None and self._wanted > 0 and newer
-            raise Refusal(Code.BLOCKED if changed else Code.INVALID_PLAN, motion.text)
+            raise Refusal(Code.BLOCKED if changed else Code.INVALID_PLAN, str(motion))
         if cause := self.objection(self._cell, motion.trajectory):
             raise Refusal(Code.INVALID_PLAN, cause)
         self._motion = motion
@@ -140,7 +145,7 @@ class Run(Job):
             self.stop(Code.SCENE_STALE, f"the new scene cannot be used: {error}")
             return
         if fault := self._motion.obstruction(self._cell, time):
-            self.stop(Code.BLOCKED, f"the scene changed: {fault.text}")
+            self.stop(Code.BLOCKED, f"the scene changed: {fault!s}")
         else:
             self._certified = self._cell
 

@@ -16,7 +16,7 @@ from stride_ros.execution.rules import Rules
 from stride_ros.execution.tracking import Forecast
 from stride_ros.robot.robot import Robot
 from stride_ros.scene.scene import Scene
-from stride_ros.trajectory.retiming import Waypoints
+from stride_ros.trajectory.retiming import TimedWaypoints
 
 
 class Supervisor:
@@ -78,7 +78,7 @@ def warm_up(robot: Robot, rules: Rules) -> None:
         )
     start = np.clip(0, robot.limits.lower + 0.2, robot.limits.upper - 0.2)
     cell = build_workcell(robot, Scene(), dict(zip(names, start, strict=True)))
-    trajectory = Waypoints(names, np.array([0.0, 1.0]), np.array([start, start + 0.01])).smoothed(0.01)
+    trajectory = TimedWaypoints(names, np.array([0.0, 1.0]), np.array([start, start + 0.01])).smoothed(0.01)
     motion = Motion(trajectory, 0.0, Forecast.of(cell.space.arm.joints, rules, trajectory), rules)
     motion.fault(cell)
     motion.forecast.contact(cell)

@@ -13,13 +13,14 @@ import numpy as np
 
 from stride_ros.arrays import Floats, Records
 from stride_ros.collision.workcell import Workcell
+from stride_ros.errors import CertificationFailed
 from stride_ros.execution.rules import Rules
 from stride_ros.robot.dynamics import inverse_dynamics
 from stride_ros.robot.kinematics import base_frame, forward, gather
 from stride_ros.simd.jit import inner, kernel
 from stride_ros.simd.lanes import WIDTH, lane, spread, stack
 from stride_ros.trajectory import limits
-from stride_ros.trajectory.certify import ROUNDING, Fault
+from stride_ros.trajectory.certify import ROUNDING
 from stride_ros.trajectory.quintics import Quintics
 from stride_ros.trajectory.retiming import uniform_spline
 from stride_ros.trajectory.sweep import TOUCHING, first_contact
@@ -66,7 +67,7 @@ class Forecast:
         """Each joint's largest error."""
         return np.asarray(abs(self.errors[0]).max(axis=0))
 
-    def contact(self, cell: Workcell, since: float = 0.0) -> Fault | None:
+    def contact(self, cell: Workcell, since: float = 0.0) -> CertificationFailed | None:
         """Where the arm would touch something: with its error, with more, or with as much the other way."""
         for share in self.doubt, self.doubt / 2, -self.doubt / 2:
             first = min(max(int((since - self.times[0]) / STEP), 0), len(self.times) - 2)
@@ -74,10 +75,12 @@ class Forecast:
             if time >= 0:
                 one, two = cell.pair_names(part, other)
                 time += self.times[first] + STEP
-                return Fault(f"tracking error could bring {one} against {two} at {time:.3f} s", time)
+                return CertificationFailed(
+                    f"tracking error could bring {one} against {two} at {time:.3f} s", time
+                )
         return None
 
-    def excess(self, cell: Workcell) -> Fault | None:
+    def excess(self, cell: Workcell) -> CertificationFailed | None:
         """Where the arm would overshoot one of the limits that it enforces on its measured motion."""
         joints, curve = cell.space.arm.joints.copy(), self._curve(self.doubt)
         low, high = self.desired.min(axis=0), self.desired.max(axis=0)
@@ -89,12 +92,16 @@ class Forecast:
         )
         if outside.any():
             segment, joint = np.argwhere(outside)[0]
-            return Fault(f"{self.names[joint]} would overshoot its range", self.times[0] + segment * STEP)
+            return CertificationFailed(
+                f"{self.names[joint]} would overshoot its range", self.times[0] + segment * STEP
+            )
         # A multiple of the error is no motion that torques produce, so for those the doubt is a margin.
         most = 1 - _TORQUE_MARGIN * (self.doubt - 1)
         return self._breach(joints, curve, _SPEEDS, 1) or self._breach(joints, self._curve(1), _TORQUES, most)
 
-    def _breach(self, joints: Records, curve: Quintics, kinds: list[int], most: float) -> Fault | None:
+    def _breach(
+        self, joints: Records, curve: Quintics, kinds: list[int], most: float
+    ) -> CertificationFailed | None:
         def shares(begin: int, end: int) -> Floats:
             part = Quintics(
                 curve.times[begin : end + 1], curve.coefficients[begin:end], curve.bounds[begin:end]
@@ -108,7 +115,7 @@ class Forecast:
             middle = (begin + end) // 2
             begin, end = (middle, end) if shares(begin, middle).max() <= most else (begin, middle)
         kind = limits.KINDS[kinds[found.argmax()]]
-        return Fault(f"the arm would overshoot its {kind} limit", self.times[0] + begin * STEP)
+        return CertificationFailed(f"the arm would overshoot its {kind} limit", self.times[0] + begin * STEP)
 
     def _curve(self, share: float, first: int = 0) -> Quintics:
         """The arm's motion from a sample on. Two segments that would leap up from rest are left out."""

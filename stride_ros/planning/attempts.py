@@ -12,7 +12,7 @@ from stride_ros.arrays import Floats
 from stride_ros.collision.workcell import Workcell
 from stride_ros.diffusion.prior import Prior
 from stride_ros.diffusion.sampler import Sampler
-from stride_ros.errors import DeadlineExceeded, NoPathFound
+from stride_ros.errors import CertificationFailed, DeadlineExceeded, NoPathFound
 from stride_ros.planning.clock import Clock
 from stride_ros.planning.easing import easing_move, lifting_move, nudging_move
 from stride_ros.planning.ends import End, Ends
@@ -21,7 +21,7 @@ from stride_ros.planning.relays import relay_pose, spliced
 from stride_ros.planning.result import Source
 from stride_ros.planning.rounds import BEFORE_SEARCH, Draw, Rounds
 from stride_ros.planning.search import Search
-from stride_ros.trajectory.certify import find_fault
+from stride_ros.trajectory.certify import certify
 from stride_ros.trajectory.splines import fit_path, straight_path
 from stride_ros.trajectory.trajectory import Trajectory, joined
 
@@ -73,24 +73,30 @@ class Attempts:
                 if growths and self._clock.is_half_gone:
                     break
         except DeadlineExceeded as error:
-            raise DeadlineExceeded(f"{error}{self._nearest_miss()}") from None
+            raise self._explained(error) from None
         tried = (
             "the straight line and the prior's samples"
             if self.prior
             else "the straight line, without a prior,"
         )
-        raise NoPathFound(f"{tried} gave no motion, and the fallback search is off{self._nearest_miss()}")
+        raise self._explained(NoPathFound(f"{tried} gave no motion, and the fallback search is off"))
 
     def with_lines(self, free: Trajectory, end: End) -> Trajectory | None:
         if not (self.retreat or end.approach):
             return free
         whole = joined([motion for motion in (self.retreat, free, end.approach) if motion])
-        self.refiner(end).fault = fault = find_fault(self._permitted, whole, self._clearance)
-        return None if fault else whole
+        try:
+            certify(self._permitted, whole, self._clearance)
+        except CertificationFailed as failure:
+            self.refiner(end).failure = failure.with_traceback(None)
+            return None
+        return whole
 
-    def _nearest_miss(self) -> str:
-        faults = [refiner.fault for refiner in self._refiners.values() if refiner.fault]
-        return f"; on the last try, {faults[-1].text}" if faults else ""
+    def _explained(self, error: NoPathFound) -> NoPathFound:
+        if failures := [refiner.failure for refiner in self._refiners.values() if refiner.failure]:
+            error.note(f"on the last try, {failures[-1]}")
+            error.pair = failures[-1].pair
+        return error
 
     def _in_order(self, fallback: bool, growths: int | None) -> Iterator[Attempt]:
         ends, rounds = self.ends, self._rounds

@@ -12,7 +12,7 @@ from stride_ros.canonical.predictor import FrameEstimate, FramePredictor
 from stride_ros.collision.workcell import Workcell
 from stride_ros.diffusion.prior import Prior, find_prior
 from stride_ros.diffusion.sampler import Sampling
-from stride_ros.errors import InvalidInput, LineBlocked, UnknownName
+from stride_ros.errors import CertificationFailed, InvalidInput, LineBlocked, UnknownName
 from stride_ros.formats.files import values
 from stride_ros.formats.files.documents import FilePath
 from stride_ros.formats.files.fields import convert
@@ -39,7 +39,7 @@ from stride_ros.robot.robot import Robot
 from stride_ros.scene.objects import HeldObject
 from stride_ros.scene.pose import Pose
 from stride_ros.scene.scene import Scene
-from stride_ros.trajectory.certify import CLEARANCE, find_fault
+from stride_ros.trajectory.certify import CLEARANCE, certify
 from stride_ros.trajectory.trajectory import Trajectory
 
 
@@ -219,8 +219,10 @@ class Planner:
             clock,
         )
         trajectory, count = track.timed()
-        if fault := find_fault(cell, trajectory, self.clearance):
-            raise LineBlocked(fault.text)
+        try:
+            certify(cell, trajectory, self.clearance)
+        except CertificationFailed as failure:
+            raise LineBlocked(str(failure), failure.pair, str(failure)) from None
         return trajectory, track.share(count)
 
     def _choose_prior(self, frame: FrameEstimate | None) -> tuple[Prior | None, PriorKind | None, float]:

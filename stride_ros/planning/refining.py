@@ -10,10 +10,11 @@ import numpy as np
 from stride_ros.arrays import Floats
 from stride_ros.collision.spheres import Hinge, clearances
 from stride_ros.collision.workcell import Workcell
+from stride_ros.errors import CertificationFailed
 from stride_ros.planning.clock import Clock
 from stride_ros.planning.costs import Weights
 from stride_ros.planning.optimiser import descend, smooth_metric
-from stride_ros.trajectory.certify import CLEARANCE, Fault, find_fault
+from stride_ros.trajectory.certify import CLEARANCE, certify
 from stride_ros.trajectory.limits import least_durations
 from stride_ros.trajectory.splines import path_basis
 from stride_ros.trajectory.timing import STRIDE, time_path
@@ -68,7 +69,7 @@ class Refiner:
         """The spheres' clearance at the start and at the goal."""
         self._least_room: float = min(self.end_room.tolist())
         self._tightest = min(self._least_room, clearance)
-        self.fault: Fault | None = None
+        self.failure: CertificationFailed | None = None
         """Why the last trajectory was not certified."""
         self.path: Floats | None = None
         """The last path to be timed."""
@@ -126,8 +127,12 @@ class Refiner:
         self._clock.enter("timing")
         trajectory = time_path(names, cell.space.arm.joints, path, stride)
         if trajectory is None:
-            self.fault = Fault("the joints cannot hold the arm and its load up along the way")
+            self.failure = CertificationFailed("the joints cannot hold the arm and its load up along the way")
             return None
         self._clock.enter("certifying")
-        self.fault = find_fault(cell, trajectory, self._clearance)
-        return None if self.fault else trajectory
+        try:
+            certify(cell, trajectory, self._clearance)
+        except CertificationFailed as failure:
+            self.failure = failure.with_traceback(None)
+            return None
+        return trajectory

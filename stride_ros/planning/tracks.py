@@ -10,13 +10,13 @@ import pinocchio as pin
 
 from stride_ros.arrays import Floats
 from stride_ros.collision.workcell import Workcell
-from stride_ros.errors import InvalidInput, LineBlocked
+from stride_ros.errors import CertificationFailed, InvalidInput, LineBlocked
 from stride_ros.planning.clock import Clock
 from stride_ros.planning.constraints import TOOL, Line
 from stride_ros.planning.ik import follow_track
 from stride_ros.planning.states import reachable
 from stride_ros.simd.frames import frame_rows
-from stride_ros.trajectory.certify import Fault, find_fault
+from stride_ros.trajectory.certify import certify
 from stride_ros.trajectory.conformance import TRACK_AXIS, track_offset
 from stride_ros.trajectory.splines import fit_path
 from stride_ros.trajectory.sweep import first_contact
@@ -49,7 +49,7 @@ class Track:
         points = (self._poses * np.array([[TRACK_AXIS]] * 3 + [[1]])).reshape(-1, 12)
         self._steps = np.diff(points, axis=0)
         self._along = np.concatenate([[0], np.cumsum(np.linalg.norm(self._steps, axis=1))])
-        self.reason = ""
+        self.failure: CertificationFailed | None = None
         """Why it ends early, if it does."""
         # Where a speed envelope falls to zero, the last milliradians before a bound would take hours.
         self._bounded = joints = cell.space.arm.joints.copy()
@@ -62,11 +62,11 @@ class Track:
         for route, length in zip(routes, lengths, strict=True):
             if length > len(self.q):
                 clock.enter("checking")
-                free, reason = self._free_part(route[:length])
-                if len(free) > len(self.q) or not self.reason:
-                    self.q, self.reason = free, reason
-        if len(self.q) < len(self._poses) and not self.reason:
-            self.reason = "the joints reach a bound or a singularity"
+                free, failure = self._free_part(route[:length])
+                if len(free) > len(self.q) or not self.failure:
+                    self.q, self.failure = free, failure
+        if len(self.q) < len(self._poses) and not self.failure:
+            self.failure = CertificationFailed("the joints reach a bound or a singularity")
 
     def share(self, count: int) -> float:
         """The share of the track's length that its first `count` poses cover."""
@@ -80,31 +80,31 @@ class Track:
         pieces, count = [], 1
         while waiting:
             first, last = waiting.pop()
-            piece = self._piece(first, last, -1 if backwards else 1)
-            if isinstance(piece, Trajectory):
-                pieces.append(piece)
+            try:
+                pieces.append(self._piece(first, last, -1 if backwards else 1))
                 count = last + 1
-            elif last - first > 1:
+            except CertificationFailed as failure:
+                if last - first == 1:
+                    self.failure = failure
+                    break
                 waiting += ((first + last) // 2, last), (first, (first + last) // 2)
-            else:
-                self.reason = piece.text
-                break
         rest = standing(self._cell.start.robot.joint_names, self.q[0])
         return joined(pieces[::-1] if backwards else pieces) if pieces else rest, count
 
-    def _free_part(self, route: Floats) -> tuple[Floats, str]:
-        reason, space = "", self._cell.resting_at(route[0], route[-1]).space
+    def _free_part(self, route: Floats) -> tuple[Floats, CertificationFailed | None]:
+        failure, space = None, self._cell.resting_at(route[0], route[-1]).space
         while len(route) > 1:
             names, still = self._cell.start.robot.joint_names, np.zeros_like(route)
             curve = Trajectory(names, np.arange(len(route), dtype=float), route, still, still).curve
             time, part, other = first_contact(space, curve, self._clearance)
             if time < 0:
                 break
-            reason = "{} comes too close to {}".format(*self._cell.pair_names(part, other))
+            pair = self._cell.pair_names(part, other)
+            failure = CertificationFailed(f"{pair[0]} comes too close to {pair[1]}", pair=pair)
             route = route[: max(int(time) - 1, 1)]
-        return route, reason
+        return route, failure
 
-    def _piece(self, first: int, last: int, order: int) -> Trajectory | Fault:
+    def _piece(self, first: int, last: int, order: int) -> Trajectory:
         cell, joints = self._cell, self._cell.space.arm.joints
         q, poses, along = (a[first : last + 1][::order] for a in (self.q, self._poses, order * self._along))
         size = 16 + 2 * min((last - first) // 30, 56)
@@ -116,7 +116,7 @@ class Track:
             np.minimum(self._bounded["lower"], q.min(axis=0)),
             np.maximum(self._bounded["upper"], q.max(axis=0)),
         )
-        fault = Fault("the joints cannot hold the arm and its load up")
+        failure = CertificationFailed("the joints cannot hold the arm and its load up")
         for stride in 0.5 * STRIDE, 0.2 * STRIDE:
             self._clock.enter("timing")
             if not (motion := time_path(cell.start.robot.joint_names, joints, path, stride)):
@@ -124,18 +124,24 @@ class Track:
             self._clock.enter("certifying")
             offset = track_offset(joints, motion.curve, self._frame, self._link, np.ascontiguousarray(poses))
             if offset > TOLERANCE:
-                fault = Fault("the joints cannot keep to the line, so near a singularity")
-            elif found := find_fault(cell, motion, self._clearance):
-                fault = found
-            else:
+                failure = CertificationFailed("the joints cannot keep to the line, so near a singularity")
+                continue
+            try:
+                certify(cell, motion, self._clearance)
                 return motion
-        return fault
+            except CertificationFailed as error:
+                failure = error
+        raise failure
 
 
 def straight_move(
-    cell: Workcell, q: Floats, line: Line, into: bool, clearance: float, clock: Clock
+    cell: Workcell, q: Floats, line: Line, into: bool, clearance: float, clock: Clock, name: str = ""
 ) -> Trajectory:
-    """The tool's motion along a line that leads out of `q`, or `into` it. Raises `LineBlocked`."""
+    """The tool's motion along a line that leads out of `q`, or `into` it.
+
+    Raises:
+        LineBlocked: Its text calls the line `name`, by default a retreat or an approach.
+    """
     pose = cell.link_pose("", q)
     axes = pose if line.frame == TOOL else cell.start.frame(cell.scene, line.frame).matrix()
     other = pose.copy()
@@ -147,8 +153,10 @@ def straight_move(
         if track.share(count) == 1:
             return motion
     gone, length = (1e3 * share * float(np.linalg.norm(line.shift)) for share in (track.share(count), 1))
-    name, end = ("approach", "goal") if into else ("retreat", "start")
-    raise LineBlocked(f"the {length:.0f} mm {name} is blocked {gone:.0f} mm from the {end}: {track.reason}")
+    assert track.failure
+    kind, end = ("approach", "goal") if into else ("retreat", "start")
+    text = f"the {length:.0f} mm {name or kind} is blocked {gone:.0f} mm from the {end}: {track.failure}"
+    raise LineBlocked(text, track.failure.pair, str(track.failure), track.share(count))
 
 
 def _spaced(poses: Sequence[Floats]) -> Floats:

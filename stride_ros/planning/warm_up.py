@@ -26,7 +26,7 @@ from stride_ros.robot.robot import Robot
 from stride_ros.scene.objects import HeldObject
 from stride_ros.scene.scene import Scene
 from stride_ros.scene.shapes import Box
-from stride_ros.trajectory.certify import find_fault, tilted, touching
+from stride_ros.trajectory.certify import is_certified, tilted, touching
 from stride_ros.trajectory.conformance import track_offset
 from stride_ros.trajectory.limits import overloaded_joint
 from stride_ros.trajectory.splines import fit_path
@@ -59,10 +59,10 @@ def warm_up(robot: Robot, prior: Prior | None, extras: Collection[str] = EXTRAS)
     refiner.finish(path)
     time_path(robot.joint_names, space.arm.joints, path)
     still = standing(robot.joint_names, start)
-    find_fault(cell, still)
+    is_certified(cell, still)
     upright = keeping(cell, Upright(0.1))
     tilted(upright, start)
-    find_fault(upright, still)
+    is_certified(upright, still)
     straighten(space.arm.joints, upright.space.attitudes, ends)
     poses = np.ones((2, 4, 3))
     follow_track(space.arm.joints, 1, poses[0], poses, start)

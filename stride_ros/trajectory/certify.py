@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from stride_ros.arrays import Floats, Records
 from stride_ros.collision.workcell import Workcell
+from stride_ros.errors import CertificationFailed
 from stride_ros.simd.jit import kernel
 from stride_ros.trajectory.conformance import first_tilt
 from stride_ros.trajectory.limits import FLANGE_SPEED, KINDS, limit_shares
@@ -19,14 +18,6 @@ CLEARANCE = 0.005
 """The default gap to keep [m]."""
 ROUNDING = 0.001
 """How far past a joint's bound an end may lie [rad]."""
-
-
-@dataclass(frozen=True)
-class Fault:
-    """Why a trajectory cannot be run. `time` [s] is given for a lack of clearance."""
-
-    text: str
-    time: float | None = None
 
 
 def touching(cell: Workcell, q: Floats) -> tuple[str, str] | None:
@@ -41,28 +32,47 @@ def tilted(cell: Workcell, q: Floats) -> bool:
     return bool(len(attitudes)) and first_tilt(joints, attitudes, at_rest(np.array(q, float))) >= 0
 
 
-def find_fault(cell: Workcell, trajectory: Trajectory, clearance: float = CLEARANCE) -> Fault | None:
-    """Check the curve that a controller would run through the points; None certifies it."""
+def certify(cell: Workcell, trajectory: Trajectory, clearance: float = CLEARANCE) -> None:
+    """Check the curve that a controller would run through the points. Raises `CertificationFailed`."""
     joints, names = cell.space.arm.joints, trajectory.joint_names
     points = trajectory.times, trajectory.positions, trajectory.velocities, trajectory.accelerations
     if not _well_formed(*points):
-        return Fault("points must be finite and 1 ms apart or more, from time 0, with both ends at rest")
+        raise CertificationFailed(
+            "points must be finite and 1 ms apart or more, from time 0, with both ends at rest"
+        )
     curve = trajectory.curve
     if (joint := _joint_past_bounds(joints, curve, trajectory.positions)) >= 0:
-        return Fault(f"{names[joint]} may leave [{joints[joint]['lower']:g}, {joints[joint]['upper']:g}]")
+        raise CertificationFailed(
+            f"{names[joint]} may leave [{joints[joint]['lower']:g}, {joints[joint]['upper']:g}]"
+        )
     shares = limit_shares(joints, curve)
     if not shares.max() <= 1:
         kind, joint = divmod(int(shares.argmax()), len(names))
         subject = "the arm" if kind == FLANGE_SPEED else names[joint]
-        return Fault(f"{subject} reaches {shares.max():.1%} of its {KINDS[kind]} limit")
+        raise CertificationFailed(f"{subject} reaches {shares.max():.1%} of its {KINDS[kind]} limit")
     if len(cell.space.attitudes) and (time := first_tilt(joints, cell.space.attitudes, curve)) >= 0:
-        return Fault(f"the orientation leaves its tolerance at {time:.3f} s")
-    space = cell.resting_at(trajectory.positions[0], trajectory.positions[-1]).space
-    time, part, other = first_contact(space, curve, clearance)
+        raise CertificationFailed(f"the orientation leaves its tolerance at {time:.3f} s")
+    check_clearance(cell.resting_at(trajectory.positions[0], trajectory.positions[-1]), curve, clearance)
+
+
+def is_certified(cell: Workcell, trajectory: Trajectory, clearance: float = CLEARANCE) -> bool:
+    """Whether `certify` passes the trajectory."""
+    try:
+        certify(cell, trajectory, clearance)
+    except CertificationFailed:
+        return False
+    return True
+
+
+def check_clearance(cell: Workcell, curve: Quintics, clearance: float, begin: float = 0.0) -> None:
+    """The collision check of `certify` alone, for a curve that starts at the time `begin` and at any speed.
+
+    Held objects may rest only where `Workcell.resting_at` has said.
+    """
+    time, part, other = first_contact(cell.space, curve, clearance)
     if time >= 0:
-        first, second = cell.pair_names(part, other)
-        return Fault(f"{first} comes too close to {second} at {time:.3f} s", time)
-    return None
+        pair, time = cell.pair_names(part, other), begin + time
+        raise CertificationFailed(f"{pair[0]} comes too close to {pair[1]} at {time:.3f} s", time, pair)
 
 
 @kernel

@@ -23,7 +23,7 @@ _MOST_KNOTS = 20_000
 
 
 @dataclass(frozen=True, eq=False)
-class Waypoints:
+class TimedWaypoints:
     """Timed points from any planner: (N,) times from 0, and (N, dof) rows. The rates may be absent."""
 
     joint_names: tuple[str, ...]
@@ -39,7 +39,7 @@ class Waypoints:
         names: Sequence[str],
         times: Sequence[float],
         *columns: Sequence[Sequence[float]],
-    ) -> Waypoints:
+    ) -> TimedWaypoints:
         """Check a message's positions, velocities and accelerations, and put its joints in order."""
         if sorted(names) != sorted(wanted):
             given = ", ".join(names) or "none"

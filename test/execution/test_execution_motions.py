@@ -8,7 +8,7 @@ from sim_rig import READY, ROBOTS, Rig, as_waypoints, box, turned
 from stride_ros import JointGoal, Planner, Request, Scene
 from stride_ros.errors import InvalidInput
 from stride_ros.execution.ports import Code
-from stride_ros.trajectory.retiming import Waypoints
+from stride_ros.trajectory.retiming import TimedWaypoints
 
 NAMES = ROBOTS["panda"].joint_names
 
@@ -47,7 +47,10 @@ def test_the_cap_and_the_margin_hold_and_the_arm_arrives(robot, rules):
 
 def test_a_slow_trajectory_is_not_sped_up():
     rig = Rig(max_speed=1.0)
-    assert rig.run(Waypoints(NAMES, np.array([0, 3.0]), np.array([READY, turned(0.2)]))).code == Code.SUCCESS
+    assert (
+        rig.run(TimedWaypoints(NAMES, np.array([0, 3.0]), np.array([READY, turned(0.2)]))).code
+        == Code.SUCCESS
+    )
     assert rig.sent[0].duration >= 3
 
 
@@ -119,7 +122,7 @@ FOREIGN = {
 def test_a_foreign_trajectory_is_retimed_and_what_is_sent_is_sound(kind):
     times, *columns = FOREIGN[kind]
     rig = Rig()
-    outcome = rig.run(Waypoints.ordered(NAMES, NAMES[::-1], times, *(rows[:, ::-1] for rows in columns)))
+    outcome = rig.run(TimedWaypoints.ordered(NAMES, NAMES[::-1], times, *(rows[:, ::-1] for rows in columns)))
     assert outcome.code == Code.SUCCESS, outcome
     (sent,) = rig.sent
     peaks = judged(rig, sent, READY, columns[0][-1]).peaks
@@ -132,7 +135,7 @@ def test_a_trajectory_through_an_obstacle_is_refused_whoever_planned_it():
     rig = Rig(scene=Scene([box((0.2, 0.25, 0.5))]))
     for points in (
         planned(READY, turned(1.5)),
-        Waypoints(NAMES, np.array([0, 5.0]), np.array([READY, turned(1.5)])),
+        TimedWaypoints(NAMES, np.array([0, 5.0]), np.array([READY, turned(1.5)])),
     ):
         outcome = rig.run(points)
         assert outcome.code == Code.INVALID_PLAN and "box" in outcome.message
@@ -141,7 +144,7 @@ def test_a_trajectory_through_an_obstacle_is_refused_whoever_planned_it():
 
 def test_a_trajectory_past_a_bound_is_refused():
     rig = Rig()
-    outcome = rig.run(Waypoints(NAMES, np.array([0, 5.0]), np.array([READY, turned(2.4, 3)])))
+    outcome = rig.run(TimedWaypoints(NAMES, np.array([0, 5.0]), np.array([READY, turned(2.4, 3)])))
     assert outcome.code == Code.INVALID_PLAN and "panda_joint4" in outcome.message and not rig.sent
 
 
@@ -162,7 +165,7 @@ def test_a_trajectory_past_a_bound_is_refused():
 )
 def test_malformed_points_are_refused(names, times, columns):
     with pytest.raises(InvalidInput):
-        Waypoints.ordered(NAMES, names, times, *columns)
+        TimedWaypoints.ordered(NAMES, names, times, *columns)
 
 
 @pytest.mark.parametrize("robot", ["panda", "fr3"])

@@ -12,7 +12,7 @@ from stride_ros.execution.supervisor import Supervisor
 from stride_ros.sim import waypoints as controller
 from stride_ros.sim.goals import Rejected
 from stride_ros.sim.simulator import Simulator
-from stride_ros.trajectory.retiming import Waypoints
+from stride_ros.trajectory.retiming import TimedWaypoints
 
 READY = np.array([0, -pi / 4, 0, -3 * pi / 4, 0, pi / 2, pi / 4])
 GAINS = {"stiffness": (600, 600, 600, 600, 250, 150, 50), "damping": (30, 30, 30, 30, 10, 10, 5)}
@@ -29,7 +29,7 @@ def box(position, size=(0.1, 0.1, 0.1), name="box"):
 
 def as_waypoints(trajectory):
     t = trajectory
-    return Waypoints(t.joint_names, t.times, t.positions, t.velocities, t.accelerations)
+    return TimedWaypoints(t.joint_names, t.times, t.positions, t.velocities, t.accelerations)
 
 
 class Rig:
@@ -53,7 +53,7 @@ class Rig:
         self._measure()
 
     def submit(self, points, version=0, extras=""):
-        points = points if isinstance(points, Waypoints) else as_waypoints(points)
+        points = points if isinstance(points, TimedWaypoints) else as_waypoints(points)
         self.supervisor.submit(
             Run(self, self.robot, self.rules, points, version, extras), self.outcomes.append
         )
@@ -174,4 +174,4 @@ class Rig:
 
 def move(goal=None, duration=5.0, start=READY):
     ends, rest = np.array([start, turned(1.5) if goal is None else goal]), np.zeros((2, 7))
-    return Waypoints(ROBOTS["panda"].joint_names, np.array([0, duration]), ends, rest, rest)
+    return TimedWaypoints(ROBOTS["panda"].joint_names, np.array([0, duration]), ends, rest, rest)

@@ -8,7 +8,9 @@ import pytest
 
 from stride_ros import Box, JointGoal, Obstacle, Planner, Pose, Request, Scene
 from stride_ros.cli.main import main
+from stride_ros.errors import CertificationFailed
 from stride_ros.locations import DATA
+from stride_ros.trajectory.certify import certify
 
 READY = (0.0, -0.785, 0.0, -2.356, 0.0, 1.571, 0.785)
 LEFT, RIGHT = ((angle, 0.2, 0.0, -2.0, 0.0, 2.2, 0.785) for angle in (0.9, -0.9))
@@ -34,6 +36,14 @@ def plan(request, scene=None, *, using=None, arm=None, seed=0, **options):
     problem = oracle.Problem(arm or getattr(oracle, using.robot.name)(), scene, request)
     assert problem.faults(result.trajectory, result.goal_index, using.clearance) == []
     return result
+
+
+def violation(cell, trajectory):
+    """The certificate's objection, or None."""
+    try:
+        return certify(cell, trajectory)
+    except CertificationFailed as failure:
+        return failure
 
 
 def tool_pose(q, link="panda_hand_tcp"):

@@ -7,7 +7,19 @@ import numpy as np
 import oracle
 import pytest
 from scipy.spatial import KDTree
-from trials import FINGERS, LEFT, READY, RIGHT, SWING, WALL, changed, planner, table_below, tool_pose
+from trials import (
+    FINGERS,
+    LEFT,
+    READY,
+    RIGHT,
+    SWING,
+    WALL,
+    changed,
+    planner,
+    table_below,
+    tool_pose,
+    violation,
+)
 
 from stride_ros import Box, Cylinder, HeldObject, JointGoal, Obstacle, Plane, Pose, Request, Scene, Sphere
 from stride_ros.collision.workcell import RobotState
@@ -20,7 +32,6 @@ from stride_ros.perception.settings import Sensing
 from stride_ros.planning.states import check_start, start_cell
 from stride_ros.scene.surfaces import surface_points
 from stride_ros.sim.camera import DepthCamera, looking_at
-from stride_ros.trajectory.certify import find_fault
 
 TABLE = Obstacle("table", Box((2.4, 2.4, 0.04), Pose((0.3, 0, -0.022))))
 BOX = Obstacle("box", Box((0.1, 0.3, 0.3), Pose((0.65, 0, 0.15))))
@@ -266,7 +277,7 @@ def test_a_path_stays_open_under_noise_and_closes_when_a_box_arrives():
     assert oracle.Problem(oracle.panda(), Scene([TABLE, WALL]), SWING).faults(motion, clearance=0.001) == []
 
     def fault(q):
-        return find_fault(start_cell(rig.map.robot, rig.map.scene(Scene(), named(q)), RIGHT, ()), motion)
+        return violation(start_cell(rig.map.robot, rig.map.scene(Scene(), named(q)), RIGHT, ()), motion)
 
     rig.see(TABLE, WALL, q=RIGHT, pose=pose, views=30)
     assert abs(len(rig.map.surfaces) - first) < 0.01 * first

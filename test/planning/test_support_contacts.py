@@ -11,7 +11,7 @@ import numpy as np
 import oracle
 import pytest
 import trimesh
-from trials import FINGERS, MIDWAY, RIGHT, SWING, WALL, plan, planner, tool_pose
+from trials import FINGERS, MIDWAY, RIGHT, SWING, WALL, plan, planner, tool_pose, violation
 
 from stride_ros import (
     Box,
@@ -33,7 +33,6 @@ from stride_ros import (
 from stride_ros.planning.queries import check_state, solve_pose
 from stride_ros.planning.states import start_cell
 from stride_ros.scene.live.fingers import at_any_opening
-from stride_ros.trajectory.certify import find_fault
 from stride_ros.trajectory.retiming import portion
 from stride_ros.trajectory.sweep import first_contact
 
@@ -128,9 +127,8 @@ def test_it_is_not_dragged_pressed_or_taken_through_a_wall(kind, shift):
     scene = Scene([shown(kind, bin_boxes(0.001))], [PART])
     ends, rest = np.array([at(INSIDE), at(INSIDE + shift)]), np.zeros((2, 7))
     motion = Trajectory(planner().robot.joint_names, [0, 3], ends, rest, rest)
-    assert (
-        "part comes too close to bin"
-        in find_fault(start_cell(planner().robot, scene, ends[0], ()), motion).text
+    assert "part comes too close to bin" in str(
+        violation(start_cell(planner().robot, scene, ends[0], ()), motion)
     )
 
 

@@ -5,10 +5,10 @@ import dataclasses
 import numpy as np
 import pytest
 from gantry import gantry
+from trials import violation
 
 from stride_ros import Box, HeldObject, Obstacle, Pose, Robot, Scene, Sphere, Trajectory
 from stride_ros.collision.workcell import build_workcell
-from stride_ros.trajectory.certify import find_fault
 from stride_ros.trajectory.limits import least_durations
 from stride_ros.trajectory.splines import straight_path
 from stride_ros.trajectory.timing import time_path
@@ -42,21 +42,20 @@ def moved(q, joint, by):
 )
 def test_each_rate_limit_is_held(joint, by, good, bad, text):
     cell, goal = cell_at(READY), moved(READY, joint, by)
-    assert find_fault(cell, one_quintic(READY, goal, good)) is None
-    assert text in find_fault(cell, one_quintic(READY, goal, bad)).text
+    assert violation(cell, one_quintic(READY, goal, good)) is None
+    assert text in str(violation(cell, one_quintic(READY, goal, bad)))
 
 
 def test_the_flange_can_outrun_its_limit_before_any_joint_does():
     start, goal = np.array([[0, -1.0, 0, -0.2, 0, 3, 0], [0, 1.0, 0, -2.2, 0, 3, 0]])
-    assert "flange speed" in find_fault(cell_at(start), one_quintic(start, goal, 1.75)).text
-    assert find_fault(cell_at(start), one_quintic(start, goal, 2.6)) is None
+    assert "flange speed" in str(violation(cell_at(start), one_quintic(start, goal, 1.75)))
+    assert violation(cell_at(start), one_quintic(start, goal, 2.6)) is None
 
 
 def test_a_load_that_is_too_heavy_is_a_torque_fault():
     held = HeldObject("lead", "panda_hand_tcp", Sphere(0.01, Pose((0, 0, 0.1))), weight=20)
-    assert (
-        "torque limit"
-        in find_fault(cell_at(READY, held=[held]), one_quintic(READY, moved(READY, 0, 1), 9)).text
+    assert "torque limit" in str(
+        violation(cell_at(READY, held=[held]), one_quintic(READY, moved(READY, 0, 1), 9))
     )
 
 
@@ -65,14 +64,14 @@ def test_an_overshoot_between_points_is_a_position_fault():
     trajectory = Trajectory(
         PANDA.joint_names, [0, 1, 2], [near] * 3, np.outer([0, 0.2, 0], np.eye(7)[0]), np.zeros((3, 7))
     )
-    assert find_fault(cell_at(near), trajectory).text == "panda_joint1 may leave [-2.8973, 2.8973]"
+    assert str(violation(cell_at(near), trajectory)) == "panda_joint1 may leave [-2.8973, 2.8973]"
 
 
 def test_ends_must_be_at_rest():
     trajectory = dataclasses.replace(
         one_quintic(READY, moved(READY, 0, 1), 3), velocities=np.full((2, 7), 1e-3)
     )
-    assert "at rest" in find_fault(cell_at(READY), trajectory).text
+    assert "at rest" in str(violation(cell_at(READY), trajectory))
 
 
 @pytest.mark.parametrize("robot", [PANDA, gantry()], ids=["panda", "gantry"])
@@ -90,8 +89,8 @@ def test_a_speck_is_found_anywhere_along_a_swing_at_just_the_clearance(robot):
             speck = Obstacle(
                 "speck", Sphere(1e-5, Pose(centre + (ball + gap) * outward / np.linalg.norm(outward)))
             )
-            fault = find_fault(cell_at(start, speck, robot=robot, held=[held]), swing)
-            assert (fault is None) if safe else fault.text.startswith("ball comes too close to speck")
+            fault = violation(cell_at(start, speck, robot=robot, held=[held]), swing)
+            assert (fault is None) if safe else str(fault).startswith("ball comes too close to speck")
 
 
 def test_less_clearance_is_allowed_only_near_an_end_that_has_less():
@@ -100,15 +99,15 @@ def test_less_clearance_is_allowed_only_near_an_end_that_has_less():
     height = PANDA.link_pose("panda_hand_tcp", start, PANDA.other_positions({}))[2, 3] - 0.06
     table = Obstacle("table", Box((0.2, 1, 0.02), Pose((0.3, 0, height - 0.012))))
     cell = cell_at(start, table, held=[held])
-    assert find_fault(cell, one_quintic(start, moved(start, 3, 0.3), 2)) is None  # Lifting from 2 mm.
-    assert find_fault(cell, one_quintic(start, moved(start, 0, 0.8), 2))  # Skimming along at 2 mm.
-    assert find_fault(cell, one_quintic(start, moved(start, 3, -0.003), 2)) is None  # To an end at 1 mm.
+    assert violation(cell, one_quintic(start, moved(start, 3, 0.3), 2)) is None  # Lifting from 2 mm.
+    assert violation(cell, one_quintic(start, moved(start, 0, 0.8), 2))  # Skimming along at 2 mm.
+    assert violation(cell, one_quintic(start, moved(start, 3, -0.003), 2)) is None  # To an end at 1 mm.
 
 
 def test_the_arm_may_not_pass_through_itself():
     start, goal = (np.array([0, 0.6, side, -2.6, 0, 1.0, 0]) for side in (-2.0, 2.0))
-    fault = find_fault(cell_at(start), one_quintic(start, goal, 6))
-    assert fault.text.count("panda_") == 2
+    fault = violation(cell_at(start), one_quintic(start, goal, 6))
+    assert str(fault).count("panda_") == 2
     assert 0 < fault.time < 6
 
 
@@ -120,7 +119,7 @@ def test_straight_lines_are_timed_close_to_the_floor(name, speed, push):
     joints = cell.space.arm.joints
     for goal in READY + random.uniform(-0.6, 0.6, (20, 7)) * [3, 1, 1, 1, 2, 1, 3]:
         trajectory = time_path(robot.joint_names, joints, straight_path(READY, goal, 16))
-        assert find_fault(cell, trajectory) is None
+        assert violation(cell, trajectory) is None
         assert (trajectory.positions[[0, -1]] == [READY, goal]).all()
         ratios.append(trajectory.duration / least_durations(joints, READY, goal[None])[0])
     assert min(ratios) >= 1

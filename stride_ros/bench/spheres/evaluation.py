@@ -20,7 +20,7 @@ from stride_ros.planning.refining import Refiner
 from stride_ros.planning.request import Request
 from stride_ros.scene.scene import Scene
 from stride_ros.scene.surfaces import surface_points
-from stride_ros.trajectory.certify import find_fault
+from stride_ros.trajectory.certify import is_certified
 from stride_ros.trajectory.splines import PINNED, evaluate, path_knots
 from stride_ros.trajectory.timing import time_path
 
@@ -84,7 +84,7 @@ def _clamp(query: SpheresQuery, path: Floats) -> None:
 def _certified(query: SpheresQuery, path: Floats) -> bool:
     cell = query.cell
     trajectory = time_path(cell.start.robot.joint_names, cell.space.arm.joints, path)
-    return trajectory is not None and find_fault(cell, trajectory) is None
+    return trajectory is not None and is_certified(cell, trajectory)
 
 
 def _metrics(free: Sequence[Floats], began: float) -> SampleMetrics:
@@ -103,4 +103,4 @@ def plan_from_cloud(planner: Planner, query: SpheresQuery, seed: Sequence[int]) 
     except PlanningError:
         return False, True, 1e3 * (process_time() - began)
     milliseconds = 1e3 * (process_time() - began)
-    return True, find_fault(query.cell, result.trajectory, 0.001) is None, milliseconds
+    return True, is_certified(query.cell, result.trajectory, 0.001), milliseconds

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 
 from stride_ros.collision.workcell import build_workcell
+from stride_ros.errors import CertificationFailed
 from stride_ros.execution.motion import prepare
 from stride_ros.execution.rules import Rules
 from stride_ros.formats.files.documents import read_yaml
@@ -13,8 +14,8 @@ from stride_ros.robot.robot import Robot
 from stride_ros.sim import waypoints as controller
 from stride_ros.sim.simulator import Simulator
 from stride_ros.tasks.plan import ArmMove, TaskPlan
-from stride_ros.trajectory.certify import Fault, find_fault
-from stride_ros.trajectory.retiming import Waypoints
+from stride_ros.trajectory.certify import is_certified
+from stride_ros.trajectory.retiming import TimedWaypoints
 
 COUNTS = "certified", "uncertified", "prepared", "refused", "simulated", "reflexes"
 
@@ -36,15 +37,15 @@ class TrajectoryValidator:
         """The executor slows a trajectory for its tracking error, and the simulated arm runs the result."""
         for move in (move for step in plan.steps for move in step.moves if isinstance(move, ArmMove)):
             cell, path = build_workcell(self._robot, move.before, move.before.joints), move.trajectory
-            self.counts.update(certified=1, uncertified=int(bool(find_fault(cell, path))))
+            self.counts.update(certified=1, uncertified=int(not is_certified(cell, path)))
             if not as_executor:
                 continue
-            points = Waypoints(
+            points = TimedWaypoints(
                 path.joint_names, path.times, path.positions, path.velocities, path.accelerations
             )
             motion = prepare(cell, self._rules, points)
-            self.counts.update(prepared=1, refused=int(isinstance(motion, Fault)))
-            if simulate and not isinstance(motion, Fault):
+            self.counts.update(prepared=1, refused=int(isinstance(motion, CertificationFailed)))
+            if simulate and not isinstance(motion, CertificationFailed):
                 arm = Simulator(self._robot, path.positions[0])
                 arm.follow(controller.Waypoints.of(motion.trajectory))
                 arm.advance(motion.trajectory.duration + _SETTLING)

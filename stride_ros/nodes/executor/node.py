@@ -32,7 +32,7 @@ from stride_ros.nodes.robot_source import load_robot
 from stride_ros.nodes.running import run
 from stride_ros.tasks.execution.rails import derailment, riders_of
 from stride_ros.tasks.task import Task
-from stride_ros.trajectory.retiming import Waypoints
+from stride_ros.trajectory.retiming import TimedWaypoints
 
 _TICK = 0.01  # [s]
 _FEEDBACK = 0.05  # [s]
@@ -90,7 +90,7 @@ class ExecutorService:
             times = [seconds_of(point.time_from_start) for point in message.points]
             keys = "positions", "velocities", "accelerations"
             columns = ([getattr(point, key) for point in message.points] for key in keys)
-            waypoints = Waypoints.ordered(self._robot.joint_names, message.joint_names, times, *columns)
+            waypoints = TimedWaypoints.ordered(self._robot.joint_names, message.joint_names, times, *columns)
             version, extras = handle.request.scene_version, handle.request.extra_obstacles
             return Run(self._rig, self._robot, self._rules, waypoints, version, extras)
 
