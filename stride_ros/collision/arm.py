@@ -14,7 +14,8 @@ from stride_ros.arrays import Floats, Records
 from stride_ros.robot.geometry import LinkGeometry
 from stride_ros.robot.hulls import box_hull, cone_hull, cylinder_hull, sphere_hull
 from stride_ros.robot.kinematics import joint_table
-from stride_ros.robot.robot import Robot
+from stride_ros.robot.robot import Posture, Robot
+from stride_ros.robot.self_collision import SelfCollision
 from stride_ros.robot.spheres import fit_spheres
 from stride_ros.scene.contacts import ContactRules
 from stride_ros.scene.objects import HeldObject
@@ -24,8 +25,11 @@ from stride_ros.simd.lanes import WIDTH
 _BALL = [("frame", "i8"), ("centre", "f4", 3), ("radius", "f4")]
 BODY = np.dtype([*_BALL, ("first", "i8"), ("last", "i8"), ("first_part", "i8"), ("last_part", "i8")])
 """A link or held object: the frame it rides on, a ball about its spheres, and their range."""
-PART = np.dtype([*_BALL, ("first", "i8"), ("last", "i8"), ("body", "i8")])
-"""A convex part of a body: a ball about it, and its range of vertex blocks."""
+PART = np.dtype([*_BALL, ("first", "i8"), ("last", "i8"), ("body", "i8"), ("padding", "f4")])
+"""A convex part of a body: a ball about it, and its range of vertex blocks.
+
+A self-collision capsule is a part of no body (-1): the two ends of its axis, with its radius as `padding`.
+"""
 
 
 class Arm(NamedTuple):
@@ -35,6 +39,8 @@ class Arm(NamedTuple):
         spheres: (S, 4) centres and radii. They only approximate the bodies.
         vertices: (blocks, 3, 16) corners of the parts. These enclose the bodies.
         pairs: (P, 2) bodies that must not touch, the one nearer the base first.
+        capsule_pairs: (C, 2) parts that are capsules and must not overlap, likewise. They follow the bodies'
+            parts, in the order of `SelfCollision.capsules`, and never count against an obstacle.
     """
 
     joints: Records
@@ -43,6 +49,10 @@ class Arm(NamedTuple):
     parts: Records
     vertices: Floats
     pairs: Records
+    capsule_pairs: Records
+
+    def without_self_collision(self) -> Arm:
+        return self._replace(pairs=self.pairs[:0], capsule_pairs=self.capsule_pairs[:0])
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,9 +91,25 @@ def build_arm(
     checked = [
         [numbers[name] for name in sorted(pair, key=lambda name: bodies[name].frame)]
         for pair in pairs
-        if not rules.allows(*pair)
+        if pair in robot.self_collision.mandatory_pairs or not rules.allows(*pair)
     ]
-    return _tabulate(joints, list(bodies.values()), np.array(checked, int).reshape(-1, 2)), tuple(bodies)
+    arm = _tabulate(joints, list(bodies.values()), np.array(checked, int).reshape(-1, 2))
+    return _with_capsules(arm, robot.self_collision, posture), tuple(bodies)
+
+
+def _with_capsules(arm: Arm, model: SelfCollision, posture: Posture) -> Arm:
+    parts, blocks = np.zeros(len(model.capsules), PART), np.zeros((len(model.capsules), 3, WIDTH), np.float32)
+    for n, capsule in enumerate(model.capsules):
+        frame, placement = posture.mounts[capsule.link]
+        ends, block = capsule.placed("", placement).ends, len(arm.vertices) + n
+        radius = np.linalg.norm(ends[1] - ends[0]) / 2 + capsule.radius
+        parts[n] = frame, ends.mean(axis=0), radius, block, block + 1, -1, capsule.radius
+        blocks[n] = np.resize(ends, (WIDTH, 3)).T
+    return arm._replace(
+        parts=np.concatenate([arm.parts, parts]),
+        vertices=np.concatenate([arm.vertices, blocks]),
+        capsule_pairs=np.array(model.capsule_pairs, int).reshape(-1, 2) + len(arm.parts),
+    )
 
 
 def _tabulate(joints: Records, bodies: Sequence[_Body], pairs: Records) -> Arm:
@@ -92,7 +118,7 @@ def _tabulate(joints: Records, bodies: Sequence[_Body], pairs: Records) -> Arm:
     for number, body in enumerate(bodies):
         first_part = len(part_rows)
         for ball, vertices in zip(body.part_balls, body.part_blocks, strict=True):
-            part_rows.append((body.frame, *ball, blocks, blocks + len(vertices), number))
+            part_rows.append((body.frame, *ball, blocks, blocks + len(vertices), number, 0.0))
             blocks += len(vertices)
         body_rows.append(
             (body.frame, *body.ball, spheres, spheres + len(body.spheres), first_part, len(part_rows))
@@ -107,6 +133,7 @@ def _tabulate(joints: Records, bodies: Sequence[_Body], pairs: Records) -> Arm:
             np.concatenate([v for body in bodies for v in body.part_blocks], dtype=np.float32)
         ),
         pairs,
+        pairs[:0],
     )
 
 

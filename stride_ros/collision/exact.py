@@ -56,7 +56,8 @@ def distance(
     if other >= len(world.shapes):
         still = space.arm.parts[other - len(world.shapes)]
         hull = Solid(HULL, read(still.centre, 0), zero, zero, still.first, still.last)
-        return gap(hull, part, vertices, early, late, too_close, enough)
+        padding = float(still.padding + part.padding)
+        return gap(hull, part, vertices, early, late, too_close + padding, enough + padding) - padding
     return shape_distance(space, other, part, early, late, too_close, enough, -1, 0)
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from stride_ros.arrays import Floats
 from stride_ros.collision.arm import Arm
 from stride_ros.collision.attitude import attitude_distance
+from stride_ros.collision.capsules import closest_points
 from stride_ros.collision.space import Space
 from stride_ros.robot.kinematics import base_frame, forward, gather, joint_load, zero_vector
 from stride_ros.scene.packed import CYLINDER
@@ -33,6 +34,7 @@ from stride_ros.simd.vectors import Vector, cross, dot, read
 
 _DEEP = 0.015  # m: the hard cost grows only linearly past this depth
 _NEIGHBOURS = 0.008  # m
+_CAPSULE_WEIGHT = 3.0  # A pair of capsules counts as this many spheres.
 _ATTITUDE_WEIGHT = 3.0  # It counts as this many spheres.
 
 
@@ -138,6 +140,37 @@ def _pair_cost(
     return cost, clearance
 
 
+@inline
+def _capsule_cost(arm: Arm, frames: Stack, hinge: Hinge, wrenches: Stack, clearances: Stack) -> Lanes:
+    """The cost of nearing the self-collision reflex. Capsules are exact, so only the hard margin applies."""
+    first, cost = arm.bodies[-1].last_part, spread(0.0)
+    centres = stack(zero_vector(), len(arm.parts) - first)
+    for n in range(first, len(arm.parts)):
+        centres[n - first] = place(frames[arm.parts[n].frame], read(arm.parts[n].centre, 0))
+    for pair in range(len(arm.capsule_pairs)):
+        i, j = arm.capsule_pairs[pair, 0], arm.capsule_pairs[pair, 1]
+        near, far, apart = arm.parts[i], arm.parts[j], centres[j - first] - centres[i - first]
+        if not bits(dot(apart, apart) < (near.radius + far.radius + hinge.hard) ** 2):
+            continue
+        one, other = closest_points(near, far, arm.vertices, frames[near.frame], frames[far.frame])
+        length = sqrt(dot(other - one, other - one)) + 1e-9
+        distance = length - (near.padding + far.padding)
+        if not bits(distance < hinge.hard):
+            continue
+        value, slope = _penalty(
+            Hinge(hinge.hard, 0.0, hinge.hard, _CAPSULE_WEIGHT * hinge.hard_weight), distance
+        )
+        force = (other - one) * (slope / length)
+        moment = cross(other, force)
+        wrenches[far.frame] = wrenches[far.frame][0] + force, wrenches[far.frame][1] + moment
+        wrenches[near.frame] = wrenches[near.frame][0] - force, wrenches[near.frame][1] - moment
+        clearances[far.frame] = smaller(
+            where(distance < hinge.hard, distance, hinge.soft), clearances[far.frame]
+        )
+        cost += value
+    return cost
+
+
 @inner
 def collision_cost(
     space: Space, frames: Stack, hinge: Hinge, gradient: Stack, clearances: Stack
@@ -170,6 +203,7 @@ def collision_cost(
         clearances[far.frame] = smaller(
             where(clearance < own.soft, clearance, hinge.soft), clearances[far.frame]
         )
+    cost += _capsule_cost(arm, frames, hinge, wrenches, clearances)
     for n in range(len(space.attitudes)):
         frame = space.attitudes[n].frame
         clearance, turn = attitude_distance(space.attitudes[n], frames[frame])

@@ -77,9 +77,16 @@ class Workcell:
 
     def pair_names(self, part: int, other: int) -> tuple[str, str]:
         """Name a part and an `other`, as `collision.exact` numbers them."""
-        owners, shapes = self.space.arm.parts["body"], len(self.shape_names)
-        second = self.shape_names[other] if other < shapes else self.body_names[owners[other - shapes]]
-        return self.body_names[owners[part]], second
+        shapes = len(self.shape_names)
+        return self._part_name(part), self.shape_names[other] if other < shapes else self._part_name(
+            other - shapes
+        )
+
+    def _part_name(self, part: int) -> str:
+        parts = self.space.arm.parts
+        if (body := parts["body"][part]) >= 0:
+            return str(self.body_names[body])
+        return self.start.robot.self_collision.capsules[part - len(parts)].name
 
     def mount(self, link: str) -> tuple[int, Floats]:
         """The frame of the chain that carries a link (by default the tool), and its (4, 4) pose there."""

@@ -40,25 +40,29 @@ def load_robot(node: Node, robot: str) -> Robot:
 def find_robot(node: Node, robot: str) -> tuple[Robot, str | Description]:
     """As `load_robot`, and also the name, path or description that it was made from."""
     if robot not in ("auto", "description"):
-        return Robot.load(robot), robot
+        return _announced(node, Robot.load(robot), robot), robot
     log, topic = node.get_logger(), node.resolve_topic_name(_URDF)
     if robot == "description":
         log.info(f"Waiting for {topic}.")
     texts = _listen(node, insist=robot == "description")
     if _URDF not in texts:
-        log.info(f"Nothing publishes {topic}, so the robot is the built-in {_DEFAULT}.")
         late = f"{topic} came after this node had started, and is not used; restart with robot:=description"
         node.create_subscription(String, _URDF, lambda _: log.warning(late), LATCHED)
-        return Robot.load(_DEFAULT), _DEFAULT
+        return _announced(node, Robot.load(_DEFAULT), f"the default, as nothing publishes {topic}"), _DEFAULT
     try:
         description = Description.completed(texts[_URDF], texts.get(_SRDF))
         described = description.robot()
     except PlanningError as error:
         raise InvalidInput(f"{topic}: {error}; or set robot to a built-in arm or a URDF file") from None
-    log.info(
-        f"The robot is {described.name} from {topic}, within the limits of {' and '.join(description.twins)}."
+    return _announced(node, described, topic), description
+
+
+def _announced(node: Node, robot: Robot, source: str) -> Robot:
+    known = f", recognised as {' and '.join(robot.recognised_as)}" if robot.recognised_as else ""
+    node.get_logger().info(
+        f"The robot is {robot.name} ({source}){known}. Its tool link is {robot.tool_link}."
     )
-    return described, description
+    return robot
 
 
 def _listen(node: Node, insist: bool) -> dict[str, str]:

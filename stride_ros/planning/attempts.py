@@ -160,7 +160,7 @@ class Attempts:
                 return
             if number > patience:
                 patience = np.inf
-                if self._ease(partial(nudging_move, random=self._random)):
+                if self._ease(partial(nudging_move, random=self._random)) | self.ends.add_long_ways():
                     goals = []
             if not goals or (self.ends.has_poses and number.bit_count() == 1 and number >= 8):
                 self._more_ends(4)

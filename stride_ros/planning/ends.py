@@ -123,6 +123,17 @@ class Ends:
         self._rounds += 1
         self._sort()
 
+    def add_long_ways(self) -> bool:
+        """Add each end again with one continuous joint going the long way round. Return whether any was."""
+        before = list(self.found)
+        for end in before:
+            goal = end.approach.positions[-1] if end.approach else end.q
+            for joint in np.flatnonzero(self._cell.start.robot.continuous & (goal != self._start)):
+                other = goal.copy()
+                other[joint] -= np.copysign(2 * np.pi, goal[joint] - self._start[joint])
+                self.admit(other, end.index)
+        return len(self.found) > len(before)
+
     def ease(self, way_in: Callable[[Floats], Trajectory | None]) -> None:
         """From now on, come to each end by the move that `way_in` offers, if any."""
         self._ways_in.append(way_in)

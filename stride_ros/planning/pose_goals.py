@@ -60,7 +60,7 @@ class PoseTarget:
         errors, clearances = solve_ik(self._cell.space, joints, target, anchor, seeds)
         self.miss = min(self.miss, float(errors.min()))
         found = errors < 2e-4
-        solutions, clearances = seeds[found], clearances[found]
+        solutions, clearances = self._cell.start.robot.nearest_turns(seeds[found], start), clearances[found]
         if clearances.max(initial=-np.inf) > self._roomiest[0]:
             self._roomiest = float(clearances.max()), solutions[clearances.argmax()]
         return solutions, clearances

@@ -41,6 +41,6 @@ def solve_pose(
     cell = start_cell(planner.robot, scene, joints, held)
     if not avoid_collisions:
         space = cell.space
-        blind = space._replace(arm=space.arm._replace(pairs=space.arm.pairs[:0]), watched=0 * space.watched)
+        blind = space._replace(arm=space.arm.without_self_collision(), watched=0 * space.watched)
         cell = replace(cell, space=blind)
     return Ends(cell, [goal], np.random.default_rng(0), Clock(timeout)).first().q

@@ -39,10 +39,11 @@ def named_joints(robot: Robot, joints: Joints, what: str) -> Mapping[str, float]
         return robot.named_states[joints]
     names = robot.joint_names
     if isinstance(joints, Mapping):
-        for name in joints:
+        movable = {name: q for name, q in joints.items() if name not in robot.fixed_joints}
+        for name in movable:
             if name not in names and name not in robot.other_joints:
                 raise UnknownName("joint", name, (*names, *robot.other_joints))
-        return joints
+        return movable
     if len(joints) != len(names):
         raise InvalidInput(f"{what} has {len(joints)} positions for {len(names)} joints: {', '.join(names)}")
     return dict(zip(names, joints, strict=True))
@@ -81,13 +82,18 @@ def _past_bound(end: str, name: str, value: float, lower: float, upper: float) -
     return f"the {end} puts {name} at {value:.6g}, past its {side} bound of {bound:.6g}"
 
 
+def _contact(robot: Robot, first: str, second: str) -> str:
+    if any(capsule.name == first for capsule in robot.self_collision.capsules):
+        return f"{first} overlaps {second}, which would trip the arm's self-collision reflex"
+    if (second, first) in robot.self_collision.mandatory_pairs:
+        return f"{first} collides with {second}"
+    return f"{first} collides with {second}; if they may touch, allow that pair in the scene"
+
+
 def flaw(cell: Workcell, q: Floats, end: str) -> PlanningError | None:
     """Why the arm cannot rest at `q`."""
     if pair := touching(cell, q):
-        text = (
-            f"at the {end}, {pair[0]} collides with {pair[1]};"
-            " if they may touch, allow that pair in the scene"
-        )
+        text = f"at the {end}, {_contact(cell.start.robot, *pair)}"
         return (StartInCollision if end == "start" else GoalInCollision)(text, pair)
     if tilted(cell, q):
         text = f"at the {end}, the orientation is already outside the tolerance that the motion has to keep"
@@ -118,7 +124,7 @@ def _bounds(robot: Robot) -> list[tuple[str, float, float, float, float]]:
 
 
 def joint_goal_positions(cell: Workcell, goal: JointGoal) -> Floats:
-    """Where a joint goal puts the planned joints. Raises if that is past a bound."""
+    """Where a joint goal puts the planned joints. A continuous one goes the short way."""
     state = cell.start
     robot, wanted = state.robot, named_joints(state.robot, goal.positions, "the goal")
 
@@ -143,4 +149,4 @@ def joint_goal_positions(cell: Workcell, goal: JointGoal) -> Floats:
                 text = _past_bound("goal", name, wanted[name], least, most)
                 raise GoalOutOfBounds(f"{text}, where the arm's speed envelope falls to zero")
         q.append(value)
-    return np.array(q)
+    return robot.nearest_turns(np.array(q), state.q)

@@ -34,12 +34,17 @@ class Chain:
 
     def __init__(self, urdf: Urdf, joints: tuple[str, ...]) -> None:
         self._whole = whole = urdf.model
+        self.joints = joints
         self.other_joints = tuple(name for name in urdf.movable if name not in joints)
         self.prismatic = np.array([urdf.joints[name].kind == "prismatic" for name in joints])
         self._other_columns = [whole.idx_vs[whole.getJointId(name)] for name in self.other_joints]
         self._frame_ids = {link: whole.getFrameId(link, pin.BODY) for link in urdf.links}
         planned = [whole.getJointId(name) for name in joints]
         self._carriers = [sum(j in planned for j in support) for support in whole.supports]
+        self.frames = {
+            link: self._carriers[whole.frames[n].parentJoint] for link, n in self._frame_ids.items()
+        }
+        """The chain frame that carries each link."""
 
         self._model = pin.Model()
         self._from_base = [pin.SE3.Identity()]  # The inverse of each chain frame, with the arm at zero.
@@ -64,7 +69,7 @@ class Chain:
         pin.framesForwardKinematics(whole, data, pin.integrate(whole, pin.neutral(whole), positions))
         mounts = {}
         for link, frame_id in self._frame_ids.items():
-            index = self._carriers[whole.frames[frame_id].parentJoint]
+            index = self.frames[link]
             mounts[link] = index, (self._from_base[index] * data.oMf[frame_id]).homogeneous
         inertias = np.zeros((len(self._from_base), 10))
         for joint, index in enumerate(self._carriers):

@@ -3,22 +3,25 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
+from math import tau
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from stride_ros.arrays import Bools, Floats
-from stride_ros.errors import UnknownName
 from stride_ros.formats.files.documents import FilePath, read_text, read_yaml
-from stride_ros.locations import DATA
 from stride_ros.robot import selection
+from stride_ros.robot.built_in import built_in_files, recognise
+from stride_ros.robot.capsules import declared_capsules
 from stride_ros.robot.chain import Chain, Posture
+from stride_ros.robot.completion import completed_urdf
 from stride_ros.robot.fitting import link_geometry
 from stride_ros.robot.geometry import LinkGeometry
-from stride_ros.robot.limits import parse_limits, urdf_bounds
+from stride_ros.robot.limits import read_limits, urdf_bounds
+from stride_ros.robot.self_collision import PairFinder
 from stride_ros.robot.srdf import Srdf, parse_srdf
 from stride_ros.robot.urdf import Urdf, parse_urdf
 
@@ -33,6 +36,10 @@ class Robot:
     Attributes:
         joint_names: The planned joints, base to tip.
         other_joints: Joints that move but are not planned, such as fingers.
+        fixed_joints: The URDF's fixed joints. A state may name them, and they are ignored.
+        continuous: (dof,) whether each planned joint turns without end.
+        recognised_as: The built-in arms that the planned joints were recognised as. Those supply the limits,
+            masses and self-collision capsules that the description lacks.
         base_frame: The URDF's root link. `base_aliases` holds every name that means that frame.
         tool_link: The link that a pose goal moves unless it names another.
         flange_link: The link whose origin is held to `limits.flange_speed`.
@@ -43,6 +50,7 @@ class Robot:
             or @ Tz(q_i) where `prismatic[i]`.
         geometry: The links that have collision geometry, base to tip.
         checked_pairs: The pairs of those links that must not touch.
+        self_collision: Those pairs, and the capsules of the arm's self-collision reflex.
     """
 
     def __init__(
@@ -59,9 +67,15 @@ class Robot:
     ) -> None:
         self.name: str = urdf.model.name
         self.joint_names = joints = selection.planned_joints(urdf, srdf, group, tool)
-        self.tool_link = selection.tool_link(urdf, srdf, group, tool, joints)
-        self.limits, flange = parse_limits(limits, limits_source, urdf, joints)
-        self.flange_link = flange or self.tool_link
+        arms = recognise(urdf)
+        urdf, planned = completed_urdf(urdf, arms), [arm for arm in arms if arm.joints[0] in joints]
+        self.recognised_as = tuple(model.name for arm in planned for model in arm.models)
+        own_links = [link for arm in planned for link in arm.links.values()]
+        self.tool_link = selection.tool_link(urdf, srdf, group, tool, joints, own_links)
+        table = read_limits(limits, limits_source, urdf, joints, [t for arm in planned for t in arm.limits()])
+        self.limits, self.flange_link = table.arrays(), table.flange_link or self.tool_link
+        self.continuous: Bools = np.isinf(self.limits.lower) & np.isinf(self.limits.upper)
+        self.fixed_joints = frozenset(urdf.joints).difference(urdf.movable)
         self.link_names, self.base_frame = urdf.links, urdf.links[0]
         groups = srdf.groups if srdf else {}
         self.groups = frozenset(name for name in groups if groups[name].joints == joints)
@@ -88,10 +102,13 @@ class Robot:
         worlds = {"", "world", *(srdf.world_frames if srdf else ())}
         self.base_aliases = frozenset(worlds - set(urdf.links) | at_base)
 
-        geometry = link_geometry(urdf, folder, [Path(package).resolve() for package in packages])
-        frames = {link: mounts[link][0] for link in sorted(geometry, key=lambda link: mounts[link][0])}
-        self.geometry: Mapping[str, LinkGeometry] = {link: geometry[link] for link in frames}
-        self.checked_pairs = selection.checked_pairs(frames, srdf)
+        capsules, frames = declared_capsules(urdf), self._chain.frames
+        geometry = link_geometry(urdf, folder, [Path(package).resolve() for package in packages], capsules)
+        self.geometry: Mapping[str, LinkGeometry] = dict(sorted(geometry.items(), key=lambda e: frames[e[0]]))
+        ranges = np.column_stack([self.limits.lower, self.limits.upper])
+        finder = PairFinder(urdf, srdf, self._chain, ranges, self.geometry, planned)
+        self.self_collision = finder.self_collision(capsules)
+        self.checked_pairs = self.self_collision.link_pairs
 
     @classmethod
     def load(cls, name: FilePath) -> Robot:
@@ -99,15 +116,10 @@ class Robot:
 
         For arm.urdf, those are arm.srdf, and arm_joint_limits.yaml or else joint_limits.yaml.
         """
-        urdf = Path(name)
-        limits_folder = urdf.parent
-        if not urdf.suffix:
-            built_in = {path.stem: path for path in sorted((DATA / "urdf").glob("*.urdf"))}
-            if str(name) not in built_in:
-                raise UnknownName("built-in robot", str(name), built_in)
-            urdf, limits_folder = built_in[str(name)], DATA / "config"
+        if not (urdf := Path(name)).suffix:
+            return cls.from_files(*built_in_files(str(name)))
         srdf = urdf.with_suffix(".srdf")
-        limits = (limits_folder / f"{prefix}joint_limits.yaml" for prefix in (f"{urdf.stem}_", ""))
+        limits = (urdf.parent / f"{prefix}joint_limits.yaml" for prefix in (f"{urdf.stem}_", ""))
         return cls.from_files(urdf, srdf if srdf.exists() else None, next(filter(Path.exists, limits), None))
 
     @classmethod
@@ -181,6 +193,13 @@ class Robot:
     def posture(self, others: tuple[float, ...]) -> Posture:
         """Where every link and its mass ride on the chain, with `other_joints` at these positions."""
         return _cached_posture(self._chain, others)
+
+    def nearest_turns(self, q: Floats, near: Floats | Sequence[float]) -> Floats:
+        """Positions (..., dof) with each continuous joint at its equivalent angle nearest to `near`."""
+        if not self.continuous.any():
+            return q
+        turned: Floats = q + np.round((near - q) / tau) * tau * self.continuous
+        return turned
 
     def hand_links(self) -> list[str]:
         """The links that move with the tool, fingers included."""

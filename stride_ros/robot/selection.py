@@ -1,7 +1,6 @@
-"""Which joints of a description are planned, where the tool is, and which link pairs can collide."""
+"""Which joints of a description are planned, and where the tool is."""
 
-from collections.abc import Mapping
-from itertools import combinations
+from collections.abc import Sequence
 
 from stride_ros.errors import InvalidInput, UnknownName, Unsupported
 from stride_ros.robot.srdf import Srdf
@@ -13,6 +12,11 @@ def planned_joints(urdf: Urdf, srdf: Srdf | None, group: str | None, tool: str |
     groups = srdf.groups if srdf else {}
     if group is None and srdf:
         group = _default_group(urdf, srdf, tool)
+        # The arm's own group may be among those left out, and a hand must not take its place.
+        if srdf.absent_groups and (not group or len(groups[group].joints) < len(_longest_chain(urdf))):
+            raise next(iter(srdf.absent_groups.values()))
+    if srdf and group in srdf.absent_groups:
+        raise srdf.absent_groups[group]
     if group is None:
         joints = urdf.movable_path_to(tool) if tool else _longest_chain(urdf)
     elif group in groups:
@@ -36,9 +40,17 @@ def planned_joints(urdf: Urdf, srdf: Srdf | None, group: str | None, tool: str |
 
 
 def tool_link(
-    urdf: Urdf, srdf: Srdf | None, group: str | None, tool: str | None, joints: tuple[str, ...]
+    urdf: Urdf,
+    srdf: Srdf | None,
+    group: str | None,
+    tool: str | None,
+    joints: tuple[str, ...],
+    own_links: Sequence[str] = (),
 ) -> str:
-    """The given tool, else an end effector's parent, else a group's tip, else the farthest fixed link."""
+    """The given tool, else an end effector's parent, else a group's tip, else the farthest fixed link.
+
+    `own_links` are those of a recognised arm. Its SRDFs name the flange where the tool is a `..._tcp` link.
+    """
     if tool is not None:
         if urdf.movable_path_to(tool)[: len(joints)] != joints:
             raise InvalidInput(f"the tool {tool!r} is not carried by the last planned joint, {joints[-1]}")
@@ -48,20 +60,12 @@ def tool_link(
     if srdf:
         named += [effector.parent_link for effector in srdf.end_effectors]
         named += [srdf.groups[name].tip for name in ([group] if group else srdf.groups)]
-    farthest = max(carried, key=lambda link: len(urdf.path_to(link)))
-    return next((link for link in named if link and link in carried), farthest)
-
-
-def checked_pairs(frames: Mapping[str, int], srdf: Srdf | None) -> tuple[tuple[str, str], ...]:
-    """The pairs to check, given the chain frame of each link that has geometry."""
-    bodies = sorted(set(frames.values()))
-    least_gap, disabled = (1, srdf.disabled_pairs) if srdf else (2, frozenset())
-    return tuple(
-        (near, far)
-        for near, far in combinations(frames, 2)
-        if abs(bodies.index(frames[near]) - bodies.index(frames[far])) >= least_gap
-        and frozenset((near, far)) not in disabled
-    )
+    chosen = next((link for link in named if link in carried), None)
+    if own_links and chosen in (None, *own_links):
+        chosen = next(
+            (link for link in (*own_links, *carried) if link.endswith("_tcp") and link in carried), chosen
+        )
+    return chosen or max(carried, key=lambda link: (not link.endswith("_sc"), len(urdf.path_to(link))))
 
 
 def _path_through(urdf: Urdf, joint: str) -> tuple[str, ...]:

@@ -9,6 +9,8 @@ from stride_ros.errors import MalformedFile, UnknownName, Unsupported
 from stride_ros.formats.files.markup import attribute, numbers, parse_robot_xml
 from stride_ros.robot.urdf import Urdf
 
+Pairs = frozenset[frozenset[str]]
+
 
 @dataclass(frozen=True)
 class Group:
@@ -32,11 +34,22 @@ class EndEffector:
 
 @dataclass(frozen=True)
 class Srdf:
+    """A parsed SRDF.
+
+    Attributes:
+        absent_groups: Why each group that names a part which the URDF lacks is left out, as in MoveIt.
+        disabled_pairs: The link pairs that need no check. `never_pairs` are those said never to meet.
+        enabled_pairs: The exceptions to <disable_default_collisions>.
+    """
+
     groups: Mapping[str, Group]
     states: tuple[GroupState, ...]
     end_effectors: tuple[EndEffector, ...]
     world_frames: frozenset[str]
-    disabled_pairs: frozenset[frozenset[str]]
+    absent_groups: Mapping[str, MalformedFile]
+    disabled_pairs: Pairs
+    never_pairs: Pairs
+    enabled_pairs: Pairs
 
 
 def parse_srdf(text: str, source: str, urdf: Urdf) -> Srdf:
@@ -45,18 +58,21 @@ def parse_srdf(text: str, source: str, urdf: Urdf) -> Srdf:
     if xml.find("link") is not None:
         raise MalformedFile(f"{source} is a URDF, where an SRDF is expected")
     try:
+        groups, absent = _groups(xml, urdf, source)
+        effectors = [e for e in xml.findall("end_effector") if e.get("group") not in absent]
         return Srdf(
-            _groups(xml, urdf, source),
+            groups,
             tuple(_state(state, urdf, source) for state in xml.findall("group_state")),
-            tuple(_end_effector(effector, urdf, source) for effector in xml.findall("end_effector")),
+            tuple(_end_effector(effector, urdf, source) for effector in effectors),
             frozenset(attribute(joint, "parent_frame", source) for joint in xml.findall("virtual_joint")),
-            _disabled_pairs(xml, urdf, source),
+            absent,
+            *_collision_pairs(xml, urdf, source),
         )
     except UnknownName as error:
         raise MalformedFile(f"{source}: {error}") from None
 
 
-def _groups(xml: Element, urdf: Urdf, source: str) -> dict[str, Group]:
+def _groups(xml: Element, urdf: Urdf, source: str) -> tuple[dict[str, Group], dict[str, MalformedFile]]:
     """In the file's order. Each is read once, after those that it contains."""
     elements = {attribute(group, "name", source): group for group in xml.findall("group")}
     virtual = {joint.get("name", "") for joint in xml.findall("virtual_joint")}
@@ -65,14 +81,21 @@ def _groups(xml: Element, urdf: Urdf, source: str) -> dict[str, Group]:
         for name, element in elements.items()
     }
     groups: dict[str, Group] = {}
+    absent: dict[str, MalformedFile] = {}
     try:
         for name in TopologicalSorter(contents).static_order():
             if name not in elements:
                 raise UnknownName("group", name, elements)
-            groups[name] = _group(elements[name], groups, virtual, urdf, f"{source}, group {name}")
+            if causes := [absent[inner] for inner in contents[name] if inner in absent]:
+                absent[name] = causes[0]
+                continue
+            try:
+                groups[name] = _group(elements[name], groups, virtual, urdf, f"{source}, group {name}")
+            except UnknownName as error:
+                absent[name] = MalformedFile(f"{source}, group {name}: {error}")
     except CycleError as error:
         raise MalformedFile(f"{source}, group {error.args[1][0]}: the group contains itself") from None
-    return {name: groups[name] for name in elements}
+    return {name: groups[name] for name in elements if name in groups}, absent
 
 
 def _group(element: Element, groups: Mapping[str, Group], virtual: set[str], urdf: Urdf, place: str) -> Group:
@@ -99,7 +122,7 @@ def _state(element: Element, urdf: Urdf, source: str) -> GroupState:
     positions = {
         joint.attrib["name"]: numbers(joint, "value", 1, place)[0]
         for joint in element.findall("joint")
-        if attribute(joint, "name", place) in urdf.joints  # A virtual joint's value is a whole pose.
+        if attribute(joint, "name", place) in urdf.movable  # A virtual joint's value is a whole pose.
     }
     return GroupState(name, positions)
 
@@ -110,15 +133,17 @@ def _end_effector(element: Element, urdf: Urdf, source: str) -> EndEffector:
     return EndEffector(attribute(element, "group", source), link)
 
 
-def _disabled_pairs(xml: Element, urdf: Urdf, source: str) -> frozenset[frozenset[str]]:
+def _collision_pairs(xml: Element, urdf: Urdf, source: str) -> tuple[Pairs, Pairs, Pairs]:
     """As in MoveIt, a pair with an unknown link does nothing: one SRDF often serves several URDFs."""
 
-    def pairs(tag: str) -> set[frozenset[str]]:
-        return {frozenset(attribute(e, key, source) for key in ("link1", "link2")) for e in xml.findall(tag)}
+    def pairs(path: str) -> Pairs:
+        keys = "link1", "link2"
+        return frozenset(frozenset(attribute(e, key, source) for key in keys) for e in xml.findall(path))
 
-    by_default = {
+    by_default = frozenset(
         frozenset((attribute(element, "link", source), link))
         for element in xml.findall("disable_default_collisions")
         for link in urdf.links
-    }
-    return frozenset(by_default - pairs("enable_collisions") | pairs("disable_collisions"))
+    )
+    enabled, never = pairs("enable_collisions"), pairs("disable_collisions[@reason='Never']")
+    return by_default - enabled | pairs("disable_collisions"), never, enabled

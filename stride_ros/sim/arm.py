@@ -26,7 +26,7 @@ class Arm:
     def __init__(self, robot: Robot, urdf: Urdf, rotor_inertia: Floats, position: Floats) -> None:
         fingers = [urdf.model.getJointId(name) for name in robot.other_joints]
         opened = np.r_[position, robot.other_positions({})]
-        self._model = model = pin.buildReducedModel(urdf.model, fingers, opened)
+        self.model = model = pin.buildReducedModel(urdf.model, fingers, opened)
         model.armature = rotor_inertia
         self._data, self._flange = model.createData(), model.getFrameId(robot.flange_link, pin.BODY)
         self._limits, self._slew = robot.limits, robot.limits.torque_rate * STEP
@@ -44,8 +44,8 @@ class Arm:
 
     @property
     def flange_speed(self) -> float:
-        pin.forwardKinematics(self._model, self._data, self.position, self.velocity)
-        linear = pin.getFrameVelocity(self._model, self._data, self._flange).linear
+        pin.forwardKinematics(self.model, self._data, self.position, self.velocity)
+        linear = pin.getFrameVelocity(self.model, self._data, self._flange).linear
         return float(linear.dot(linear) ** 0.5)
 
     def drive(self, command: Floats) -> None:
@@ -54,10 +54,10 @@ class Arm:
             np.maximum(command, self._command - self._slew), self._command + self._slew
         )
         self.torque = self._command + self._gravity()
-        acceleration = pin.aba(self._model, self._data, self.position, self.velocity, self.torque)
+        acceleration = pin.aba(self.model, self._data, self.position, self.velocity, self.torque)
         if (joint := self.blocked) is not None:
             # What a unit torque on that joint does to them all; the obstacle supplies enough to stop it.
-            give = pin.computeMinverse(self._model, self._data, self.position)[joint]
+            give = pin.computeMinverse(self.model, self._data, self.position)[joint]
             acceleration = acceleration - give / give[joint] * (acceleration + self.velocity / STEP)[joint]
         self._move(acceleration)
 
@@ -76,5 +76,5 @@ class Arm:
         self.velocity = self.velocity + acceleration * STEP
 
     def _gravity(self) -> Floats:
-        torque: Floats = pin.computeGeneralizedGravity(self._model, self._data, self.position)
+        torque: Floats = pin.computeGeneralizedGravity(self.model, self._data, self.position)
         return torque

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+import coal
 import numpy as np
+import pinocchio as pin
 
 from stride_ros.arrays import Floats
 from stride_ros.robot.robot import Robot
@@ -23,16 +25,17 @@ _COMMANDED = {
     "commanded jerk": "joint_motion_generator_acceleration_discontinuity",
 }
 _FLANGE = "cartesian_velocity_violation"
+_SELF_COLLISION = "self_collision_avoidance_violation"
 NOT_FINITE = "controller_torque_discontinuity"
 ERRORS = (
     *_MEASURED.values(),
     *_COMMANDED.values(),
     _FLANGE,
+    _SELF_COLLISION,
     NOT_FINITE,
     # These never trip by themselves.
     "joint_reflex",
     "cartesian_reflex",
-    "self_collision_avoidance_violation",
     "power_limit_violation",
     "communication_constraints_violation",
 )
@@ -47,10 +50,28 @@ class Reflex(NamedTuple):
     detail: str
 
 
+def _capsule_geometry(robot: Robot, model: pin.Model) -> pin.GeometryModel:
+    geometry = pin.GeometryModel()
+    for capsule in robot.self_collision.capsules:
+        frame, axis = (
+            model.frames[model.getFrameId(capsule.link, pin.BODY)],
+            capsule.ends[1] - capsule.ends[0],
+        )
+        turn = pin.Quaternion.FromTwoVectors(np.array([0, 0, 1.0]), axis).matrix()
+        pose = frame.placement * pin.SE3(turn, capsule.ends.mean(axis=0))
+        shape = coal.Capsule(capsule.radius, np.linalg.norm(axis))
+        geometry.addGeometryObject(pin.GeometryObject(capsule.name, frame.parentJoint, 0, pose, shape))
+    for pair in robot.self_collision.capsule_pairs:
+        geometry.addCollisionPair(pin.CollisionPair(*pair))
+    return geometry
+
+
 class Reflexes:
     """Finds the first limit that is broken."""
 
-    def __init__(self, robot: Robot) -> None:
+    def __init__(self, robot: Robot, model: pin.Model) -> None:
+        self._model, self._capsules = model, _capsule_geometry(robot, model)
+        self._data, self._overlaps = model.createData(), pin.GeometryData(self._capsules)
         self._joints, self._limits = robot.joint_names, robot.limits
         limits, self._enveloped = robot.limits, bool(np.isfinite(robot.limits.envelope_lower).any())
         self._kinds = list(_MEASURED.items()) + list(_COMMANDED.items())
@@ -78,6 +99,12 @@ class Reflexes:
             return Reflex(
                 _FLANGE, f"the flange has a speed of {speed:.4g}, past {self._limits.flange_speed:g}"
             )
+        if pin.computeCollisions(self._model, self._data, self._capsules, self._overlaps, arm.position, True):
+            pair = self._capsules.collisionPairs[
+                [r.isCollision() for r in self._overlaps.collisionResults].index(True)
+            ]
+            first, second = (self._capsules.geometryObjects[n].name for n in (pair.first, pair.second))
+            return Reflex(_SELF_COLLISION, f"{first} overlaps {second}")
         return None
 
     def _envelope(self, room: Floats) -> Floats:

@@ -57,7 +57,7 @@ class Simulator:
         self.gripper = Gripper(**control["gripper"])
         self.reflex: Reflex | None = None
         self.props: Props | None = None
-        self._reflexes = Reflexes(robot)
+        self._reflexes = Reflexes(robot, self.arm.model)
         self._origin, self._steps, self._asleep = now, 0, True
 
     @property

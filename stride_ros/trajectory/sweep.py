@@ -196,6 +196,13 @@ def _pair_contact(
         _look(space, curve, begin, step, window)
 
 
+@inline
+def _may_meet(centres: Stack, radii: Stack, first: int, second: int, clearance: float) -> bool:
+    """Whether the balls about two parts come within the clearance in any interval."""
+    apart, reach = centres[first] - centres[second], radii[first] + radii[second] + clearance
+    return bool(bits(dot(apart, apart) > reach * reach) != (1 << WIDTH) - 1)
+
+
 @kernel
 def first_contact(space: Space, curve: Quintics, clearance: float) -> tuple[float, int, int]:
     """Return a time, a part and an `other` (see `exact`) that break the clearance, or a time of -1."""
@@ -221,6 +228,8 @@ def first_contact(space: Space, curve: Quintics, clearance: float) -> tuple[floa
             part = arm.parts[p]
             centre, radius = _swept_ball(place(window.frames[part.frame], read(part.centre, 0)), part.radius)
             centres[p], radii[p] = centre, radius + _stray(space, window, part, 0)
+            if part.body < 0:
+                continue
             low, high = enclosing_box(centre, radii[p] + clearance)
             for block in range(len(world.bounds)):
                 near = overlapping(world, block, low, high) & space.watched[part.body, block]
@@ -234,11 +243,16 @@ def first_contact(space: Space, curve: Quintics, clearance: float) -> tuple[floa
             still, moving = arm.bodies[arm.pairs[pair, 0]], arm.bodies[arm.pairs[pair, 1]]
             for p in range(moving.first_part, moving.last_part):
                 for s in range(still.first_part, still.last_part):
-                    apart, reach = centres[p] - centres[s], radii[p] + radii[s] + clearance
-                    if bits(dot(apart, apart) > reach * reach) == (1 << WIDTH) - 1:
+                    if not _may_meet(centres, radii, p, s, clearance):
                         continue
                     other = len(world.shapes) + s
                     time = _pair_contact(space, curve, windows, span, (p, other), clearance)
                     if time >= 0:
                         return time, p, other
+        for pair in range(len(arm.capsule_pairs)):
+            s, p = arm.capsule_pairs[pair, 0], arm.capsule_pairs[pair, 1]
+            if _may_meet(centres, radii, p, s, clearance):
+                time = _pair_contact(space, curve, windows, span, (p, len(world.shapes) + s), clearance)
+                if time >= 0:
+                    return time, p, len(world.shapes) + s
     return -1.0, 0, 0

@@ -195,6 +195,7 @@ def test_at_full_speed_the_measured_speed_keeps_a_margin(robot):
     random, limits = np.random.default_rng(5), ROBOTS[robot].limits
     for _ in range(6):
         start, goal = READY + random.uniform(-1, 1, (2, 7)) * [2.5, 0.8, 1, 0.6, 2, 0.9, 1.5]
+        start[3], goal[3] = start[3] + 0.5, goal[3] + 0.5  # Clear of the self-collision reflex.
         rig = Rig(robot, start, max_speed=1.0)
         assert rig.run(planned(start, goal, robot=robot)).code == Code.SUCCESS
         assert (abs(np.diff([row[3] for row in rig.trace], axis=0)) * 1000 < 0.97 * limits.velocity).all()

@@ -93,6 +93,7 @@ class Problem:
                 self.pairs += [(part, other) for other in moving]
         allowed = set(map(frozenset, scene.allowed))
         self.pairs = [(a, b) for a, b in self.pairs if {a.name, b.name} not in allowed]
+        self.pairs += arm.capsule_pairs
 
     @cached_property
     def mechanism(self):
@@ -155,10 +156,10 @@ class Problem:
             "torque rate": np.diff(torque, axis=0) / PERIOD / arm.torque_rate,
             "flange speed": flange_share,
         }
-        if arm.envelope is not None:
-            low, high, gain, offset = arm.envelope
+        for low, high, gain, offset in arm.envelopes:
             room = np.maximum(np.where(v > 0, high - q, q - low), 0)
-            shares["speed envelope"] = v / np.maximum(np.sqrt(gain * room) - offset, 1e-9)
+            share = abs(v) / np.maximum(np.sqrt(gain * room) - offset, 1e-9)
+            shares["speed envelope"] = np.maximum(shares.get("speed envelope", 0), share)
         self.peaks = {kind: abs(share).max() for kind, share in shares.items()}
         found += [
             f"{kind} at {peak:.2%} of its limit" for kind, peak in self.peaks.items() if peak > 1 + 1e-5
@@ -223,7 +224,10 @@ class Problem:
                 below, above = (
                     goal.tolerance[name] if isinstance(goal.tolerance, dict) else [goal.tolerance] * 2
                 )
-                if not -below <= value - wanted.get(name, now) <= above:
+                error = value - wanted.get(name, now)
+                if np.isinf(self.arm.upper[self.arm.joint_names.index(name)]):
+                    error = (error + np.pi) % (2 * np.pi) - np.pi
+                if not -below <= error <= above:
                     return False
             return True
         link = self.arm.link_pose(goal.link or self.arm.tool, q, self.others)

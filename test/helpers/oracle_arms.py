@@ -28,7 +28,7 @@ class Solid:
 
 @dataclass(frozen=True)
 class Arm:
-    """The first `dof` joints of the model are planned. `envelope` is (lower, upper, gain, offset)."""
+    """The first `dof` joints of the model are planned. Each envelope is (lower, upper, gain, offset)."""
 
     model: pin.Model
     solids: list[Solid]
@@ -43,7 +43,8 @@ class Arm:
     jerk: np.ndarray | float = np.inf
     torque_rate: float = np.inf
     flange: tuple[str, float] | None = None
-    envelope: np.ndarray | None = None
+    envelopes: np.ndarray = ()
+    capsule_pairs: list[tuple[Solid, Solid]] = ()
 
     @property
     def joint_names(self):
@@ -98,18 +99,44 @@ def read_arm(urdf, tool, skipped=None, dof=None, **limits):
     return Arm(model, solids, pairs - set(map(frozenset, skipped or ())), dof, tool, **given | limits)
 
 
+def _reflex_capsules(model, name):
+    """The pairs of capsules that a Franka keeps apart, from franka_description's `_sc` links."""
+    along = {"x": (0, np.pi / 2, 0), "y": (np.pi / 2, 0, 0), "z": (0, 0, 0)}
+    rows = [  # The link, the turn of its `_sc` link, and the centre, axis, length and radius less the margin.
+        ("link0", 0, (-0.075, 0, 0.06), "x", 0.03, 0.06),
+        ("link1", 0, (0, 0, -0.1915), "z", 0.283, 0.06),
+        ("link2", 0, (0, 0, 0), "z", 0.12, 0.06),
+        ("link3", 0, (0, 0, -0.145), "z", 0.15, 0.06),
+        ("link5", 0, (0, 0, -0.26), "z", 0.1, 0.06),
+        ("link5", 0, (0, 0.08, -0.13), "z", 0.14, 0.025),
+        ("link6", 0, (0, 0, -0.03), "z", 0.08, 0.05),
+        ("link7", np.pi / 4, (0, 0, 0.01), "z", 0.14, 0.04),
+        ("link7", np.pi / 4, (0.06, 0, 0.082), "x", 0.01, 0.03),
+        ("hand", 0, (0, 0, 0.04), "y", 0.1, 0.04),
+        ("hand", 0, (0, 0, 0.1), "y", 0.1, 0.02),
+    ]
+    capsules = []
+    for link, turn, centre, axis, length, radius in rows:
+        frame = model.frames[model.getFrameId(f"{name}_{link}", pin.BODY)]
+        pose = frame.placement * pin.SE3(pin.rpy.rpyToMatrix(0, 0, turn), np.zeros(3))
+        pose *= pin.SE3(pin.rpy.rpyToMatrix(*along[axis]), np.array(centre, float))
+        capsules.append(
+            solid(f"{link} capsule", frame.parentJoint, pose, coal.Capsule(radius + 0.03, length))
+        )
+    return [
+        (a, b) for a, b in combinations(capsules, 2) if a.joint <= 3 and b.joint >= (7 if a.joint == 3 else 5)
+    ]
+
+
 def _franka(name, urdf, flange_speed, **limits):
-    tip = "7", "hand", "leftfinger", "rightfinger"
-    checked = {"0": ("5", "6", *tip), "1": ("5", "6", *tip), "2": ("5", *tip), "5": tip}
-    pairs = {
-        frozenset(f"{name}_{'link' * link.isdigit()}{link}" for link in (near, far))
-        for near in checked
-        for far in checked[near]
-    }
+    """No list says which links can touch: every pair with two of the arm's joints between them is checked."""
     limits = {key: np.array(value) for key, value in limits.items()}
     limits |= {"torque": np.array([87, 87, 87, 87, 12, 12, 12]), "jerk": 500 * limits["acceleration"]}
     arm = read_arm(urdf, f"{name}_hand_tcp", dof=7, torque_rate=1000, **limits)
-    return replace(arm, pairs=pairs, flange=(f"{name}_link8", flange_speed))
+    joints = {part.name: min(part.joint, 7) for part in arm.solids}
+    pairs = {frozenset((a, b)) for a, b in combinations(joints, 2) if abs(joints[a] - joints[b]) > 1}
+    capsules = _reflex_capsules(arm.model, name)
+    return replace(arm, pairs=pairs, flange=(f"{name}_link8", flange_speed), capsule_pairs=capsules)
 
 
 @cache
@@ -143,10 +170,18 @@ def fr3():
         upper=[2.7437, 1.7837, 2.9007, -0.1518, 2.8065, 4.5169, 3.0159],
         velocity=[2.62, 2.62, 2.62, 2.62, 5.26, 4.18, 5.26],
         acceleration=10,
-        envelope=[
-            [-2.7501, -1.7918, -2.9065, -3.0481, -2.8101, 0.54092, -3.0196],
-            [2.7501, 1.7918, 2.9065, -0.1458, 2.8101, 4.5205, 3.0196],
-            [12, 5.17, 7, 8, 34, 11, 34],
-            [0.3, 0.2, 0.2, 0.3, 0.35, 0.35, 0.35],
+        envelopes=[
+            [  # Before system 5.9.
+                [-2.7501, -1.7918, -2.9065, -3.0481, -2.8101, 0.54092, -3.0196],
+                [2.7501, 1.7918, 2.9065, -0.1458, 2.8101, 4.5205, 3.0196],
+                [12, 5.17, 7, 8, 34, 11, 34],
+                [0.3, 0.2, 0.2, 0.3, 0.35, 0.35, 0.35],
+            ],
+            [
+                [-2.90074, -1.83609, -2.90074, -3.07702, -2.8763, 0.43982, -3.05083],
+                [2.90074, 1.83609, 2.90074, -0.116937, 2.8763, 4.62163, 3.05083],
+                [12, 5.17, 7, 8, 34, 11, 34],
+                [0.652, 0.24997, 0.20053, 0.35422, 0.57383, 0.48846, 0.4592],
+            ],
         ],
     )

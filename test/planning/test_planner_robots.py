@@ -7,6 +7,7 @@ import numpy as np
 import oracle
 import pinocchio as pin
 import pytest
+from gantry import gantry
 from random_problems import pose_goal, random_problem
 from trials import READY, SWING, WALL, changed, plan, planner
 from ur5 import UR5_SRDF, UR5_URDF, ur5_robot
@@ -120,9 +121,32 @@ def test_a_rail_carries_the_arm_past_a_post(crane):
 
 
 def test_a_continuous_joint_has_no_bounds(crane):
-    assert plan(Request((0, 20, 0), JointGoal((0, 27, 0))), Scene([POST]), **crane).source == "search"
+    assert plan(Request((0, 20, 0), JointGoal((0, 27, 0))), **crane).trajectory.length == pytest.approx(
+        7 - 2 * np.pi
+    )
     near = crane["arm"].link_pose("hook", (0, 20.3, 0))
     assert plan(Request((0, 20, 0), pose_goal(near)), **crane).trajectory.length < 0.31
+
+
+@pytest.mark.parametrize("side", [1, -1])
+def test_a_continuous_joint_goes_the_short_way_unless_that_is_blocked(crane, side):
+    goal = (0, -3.1 * side, 0)
+    for wanted in JointGoal(goal), pose_goal(crane["arm"].link_pose("hook", goal)):
+        assert plan(Request((0, 3.1 * side, 0), wanted), **crane).trajectory.length < 0.09
+    wall = Obstacle("wall", Box((4, 0.02, 3), Pose((-2.15, 0, 1.65))))
+    planner = Planner(gantry())
+    result = planner.plan(
+        Scene([wall]), Request((1.9 * side, 0.2, 0, 0), JointGoal((-1.9 * side, 0.2, 0, 0)))
+    )
+    assert result.trajectory.positions[-1, 0] == pytest.approx(-1.9 * side)
+
+
+def test_a_state_may_name_a_fixed_joint():
+    start = {f"panda_joint{n}": q for n, q in enumerate(READY, 1)} | {"panda_joint8": 0.3}
+    goal = JointGoal({"panda_joint1": 1.0, "panda_hand_joint": 0.0})
+    named = planner().plan(Scene(joints={"panda_hand_tcp_joint": 1.0}), Request(start, goal))
+    plain = plan(Request(READY, JointGoal({"panda_joint1": 1.0})))
+    assert np.array_equal(named.trajectory.positions, plain.trajectory.positions)
 
 
 def test_a_shelf_that_is_a_link_of_the_urdf_is_avoided():

@@ -3,6 +3,7 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import oracle
 import pinocchio as pin
 import pytest
 from ur5 import SHARE, UR5_JOINTS, UR5_URDF, ur5_robot
@@ -117,16 +118,12 @@ def test_the_arm_is_found_in_another_panda_description(panda, srdf):
 
 
 @pytest.mark.parametrize("name", ["panda", "fr3"])
-def test_built_in_names_pairs_and_states(name):
+def test_built_in_names_and_states(name):
     robot = Robot.load(name)
     assert robot.joint_names == tuple(f"{name}_joint{i}" for i in range(1, 8))
     assert (robot.tool_link, robot.flange_link) == (f"{name}_hand_tcp", f"{name}_link8")
     assert robot.base_aliases == {"", "world", "base", f"{name}_link0"}
     assert robot.groups == {f"{name}_arm", f"{name}_manipulator"}
-    tip = ["link7", "hand", "leftfinger", "rightfinger"]
-    wrist = ["link5", "link6", *tip]
-    pairs = {"link0": wrist, "link1": wrist, "link2": ["link5", *tip], "link5": tip}
-    assert set(robot.checked_pairs) == {(f"{name}_{a}", f"{name}_{b}") for a in pairs for b in pairs[a]}
     assert list(robot.named_states) == ["ready", "extended", "folded"]
     for state in robot.named_states.values():
         q = np.array(list(state.values()))
@@ -143,9 +140,19 @@ def test_built_in_limits_are_the_hardwares(panda):
     assert panda.limits.jerk == pytest.approx(500 * panda.limits.acceleration)
     assert panda.limits.torque.tolist() == [87] * 4 + [12] * 3
     assert (panda.limits.torque_rate == 1000).all() and np.isinf(panda.limits.envelope_upper).all()
-    fr3 = Robot.load("fr3").limits
-    rising = np.sqrt(fr3.envelope_gain[3] * (fr3.envelope_upper[3] + 0.2)) - fr3.envelope_offset[3]
-    assert rising == pytest.approx(0.358, abs=1e-3)
+
+
+def test_the_fr3s_speed_envelope_is_safe_on_both_systems_and_gives_little_away():
+    limits, arm = Robot.load("fr3").limits, oracle.fr3()
+    q = np.linspace(arm.lower, arm.upper, 20001)
+
+    def speeds(lower, upper, gain, offset):
+        return np.clip(np.sqrt(gain * np.maximum([q - lower, upper - q], 0)) - offset, 0, arm.velocity)
+
+    kept = speeds(limits.envelope_lower, limits.envelope_upper, limits.envelope_gain, limits.envelope_offset)
+    spare = np.minimum(*(speeds(*envelope) for envelope in arm.envelopes)) - kept
+    assert spare.min() > -1e-9 and spare.max() < 0.065
+    assert (limits.lower.tolist(), limits.upper.tolist()) == (arm.lower.tolist(), arm.upper.tolist())
 
 
 @pytest.mark.parametrize(

@@ -90,6 +90,58 @@ def test_collisions_disabled_by_default_can_be_enabled():
 
 
 @pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("</collision>", '<verbose value="Yes"/></collision>'),
+        ("</robot>", '<gazebo><sensor:camera name="eye"/><xacro:imu/></gazebo></robot>'),
+        (LIMIT, LIMIT + '<safety_controller soft_lower_limit="0" soft_upper_limit="0"/>'),
+        (LIMIT, LIMIT + '<safety_controller k_velocity="1" soft_lower_limit="-9" soft_upper_limit="9"/>'),
+        ('effort="4"', 'effort="-1"'),
+    ],
+)
+def test_what_published_urdfs_hold_for_other_programs_changes_nothing(old, new):
+    robot = toy(URDF.replace(old, new))
+    assert (robot.limits.lower.tolist(), robot.limits.upper.tolist()) == ([-1] * 3, [2] * 3)
+    assert robot.checked_pairs == toy().checked_pairs
+
+
+@pytest.mark.parametrize(
+    ("soft", "bounds"),
+    [('soft_lower_limit="-0.5" soft_upper_limit="1.5"', (-0.5, 1.5)), ('soft_upper_limit="0"', (-1, 0))],
+)
+def test_a_safety_controller_narrows_the_range(soft, bounds):
+    limits = toy(URDF.replace(LIMIT, f'{LIMIT}<safety_controller k_velocity="1" {soft}/>')).limits
+    assert (limits.lower[0], limits.upper[0]) == bounds
+
+
+def test_a_joint_keeps_every_speed_envelope_that_the_urdf_and_the_limits_give():
+    urdf = URDF.replace(
+        LIMIT, LIMIT + '<position_based_velocity_limits velocity_offset="0.6" deceleration_limit="2"/>'
+    )
+    given = {"min_position": -0.8, "max_position": 2.1, "gain": 5, "offset": 0.1}
+    limits, q = toy(urdf, limits=with_j1(velocity_envelope=given)).limits, np.linspace(-1, 2, 3001)
+
+    def speeds(lower, upper, gain, offset):
+        return np.clip(np.sqrt(gain * np.maximum([q - lower, upper - q], 0)) - offset, 0, 3)
+
+    kept = np.transpose(
+        [limits.envelope_lower, limits.envelope_upper, limits.envelope_gain, limits.envelope_offset]
+    )
+    assert kept[1].tolist() == [-1, 2, 4, 0.6]
+    assert (speeds(*kept[0]) <= np.minimum(speeds(*kept[1]), speeds(*given.values())) + 1e-9).all()
+
+
+def test_a_group_with_an_absent_link_is_left_out_unless_it_is_needed():
+    camera = '<group name="eye"><chain base_link="l0" tip_link="lens"/></group>'
+    camera += '<group name="all"><group name="eye"/></group>'
+    assert toy(srdf=camera + ARM_GROUP + '<end_effector group="eye" parent_link="lens"/>').groups == {"arm"}
+    with pytest.raises(MalformedFile, match="group eye: no link 'lens'"):
+        toy(srdf=camera + '<group name="wrist"><joint name="j1"/></group>')
+    with pytest.raises(MalformedFile, match="no link 'lens'"):
+        toy(srdf=ARM_GROUP + '<end_effector group="arm" parent_link="lens"/>')
+
+
+@pytest.mark.parametrize(
     ("old", "new", "error", "text"),
     [
         ('<link name="l1">', "<link name=l1>", MalformedFile, "line 4"),
@@ -135,7 +187,7 @@ def test_a_faulty_urdf_is_refused(old, new, error, text):
     [
         ('<group name="arm"/><link name="thumb"/><link name="finger"/>', {}, Unsupported, "not a serial"),
         ('<joint name="j1"/><joint name="j3"/>', {}, Unsupported, "leaves out j2"),
-        ('<joint name="j9"/>', {}, MalformedFile, "SRDF: no joint 'j9'"),
+        ('<joint name="j9"/>', {}, MalformedFile, "SRDF, group g: no joint 'j9'"),
         ('<group name="g"/>', {}, MalformedFile, "contains itself"),
         ("", {}, Unsupported, "no single chain"),
         ("", {"group": "leg"}, UnknownName, "choose from arm, g"),

@@ -11,7 +11,7 @@ from scipy.integrate import solve_ivp
 from scipy.interpolate import BPoly
 from trials import LEFT, READY, changed, plan, planner
 
-from stride_ros import JointGoal, Request
+from stride_ros import JointGoal, Request, Scene
 from stride_ros.errors import InvalidInput
 from stride_ros.robot.robot import Robot
 from stride_ros.sim.faults import Faults
@@ -92,7 +92,9 @@ def test_the_motion_solves_the_equations_of_a_pd_controlled_arm():
 def test_it_settles_anywhere_and_then_bears_only_gravity(name):
     arm, rng = getattr(oracle, name)(), np.random.default_rng(1)
     lined_up = (0.0, 0.0, 0.0, -0.3, 0.0, np.pi, 0.0)
-    for q in lined_up, *rng.uniform(arm.lower + 0.1, arm.upper - 0.1, (5, 7)):
+    problem = oracle.Problem(arm, Scene(), Request(READY, JointGoal(READY)))
+    clear = [q for q in rng.uniform(arm.lower + 0.1, arm.upper - 0.1, (10, 7)) if problem.gap(q) > 0.015]
+    for q in lined_up, *clear[:5]:
         sim = simulator(name, q)
         goal = move(sim, np.add(q, 0.02), 0.3)
         assert (ending(sim, goal, 10), sim.resting) == (("succeeded", 0), True)
@@ -260,6 +262,18 @@ def test_a_measurement_past_a_limit_trips_a_reflex(name, start, end, seconds, er
     sim.follow(way(sim, Point(seconds, end, REST)))
     wait(sim, 6)
     assert (sim.reflex.name, sim.resting) == (error, True)
+
+
+@pytest.mark.parametrize("name", ["panda", "fr3"])
+def test_the_hand_nearing_the_shoulder_trips_the_self_collision_reflex(name):
+    sim, gaps = simulator(name), []
+    problem = oracle.Problem(getattr(oracle, name)(), Scene(), Request(READY, JointGoal(READY)))
+    move(sim, changed(j4=-2.9, j6=0.7), 3.0)
+    while not sim.reflex and len(gaps) < 300:
+        wait(sim, 0.01)
+        gaps.append(problem.gap(sim.arm.position))
+    assert sim.reflex.name == "self_collision_avoidance_violation"
+    assert gaps[-1] <= 0 < gaps[-2]
 
 
 def test_too_fast_a_flange_trips_a_reflex():

@@ -105,7 +105,7 @@ def test_less_clearance_is_allowed_only_near_an_end_that_has_less():
 
 
 def test_the_arm_may_not_pass_through_itself():
-    start, goal = (np.array([0, 0.6, side, -2.6, 0, 1.0, 0]) for side in (-2.0, 2.0))
+    start, goal = (np.array([0, 0.6, side, -2.6, 0, 2.0, 0]) for side in (-2.0, 2.0))
     fault = violation(cell_at(start), one_quintic(start, goal, 6))
     assert str(fault).count("panda_") == 2
     assert 0 < fault.time < 6
@@ -117,7 +117,8 @@ def test_straight_lines_are_timed_close_to_the_floor(name, speed, push):
     robot, random = Robot.load(name), np.random.default_rng(5)
     cell, ratios = cell_at(READY, robot=robot).slowed(speed, push), []
     joints = cell.space.arm.joints
-    for goal in READY + random.uniform(-0.6, 0.6, (20, 7)) * [3, 1, 1, 1, 2, 1, 3]:
+    middle = READY + np.array([0, 0, 0, 0.3, 0, 0.2, 0])  # Clear of the self-collision reflex.
+    for goal in middle + random.uniform(-0.6, 0.6, (20, 7)) * [3, 1, 1, 1, 2, 1, 3]:
         trajectory = time_path(robot.joint_names, joints, straight_path(READY, goal, 16))
         assert violation(cell, trajectory) is None
         assert (trajectory.positions[[0, -1]] == [READY, goal]).all()

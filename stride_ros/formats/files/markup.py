@@ -1,9 +1,8 @@
 """The XML beneath URDF and SRDF."""
 
 import math
-from xml.etree import ElementTree
-from xml.etree.ElementTree import Element
-from xml.parsers.expat import ErrorString
+from xml.etree.ElementTree import Element, TreeBuilder
+from xml.parsers.expat import ErrorString, ExpatError, ParserCreate
 
 from stride_ros.errors import MalformedFile
 
@@ -17,14 +16,19 @@ def parse_robot_xml(text: str, source: str) -> Element:
     if "<!ENTITY" in text:
         raise MalformedFile(f"{source}: declares XML entities, which ROS does not expand; write them out")
     body = text.lstrip()  # ROS accepts blank lines above the XML declaration.
+    # Expat alone resolves no namespaces. Nor does ROS, so Gazebo's prefixes often go undeclared.
+    builder, parser = TreeBuilder(), ParserCreate()
+    parser.StartElementHandler, parser.EndElementHandler = builder.start, builder.end
     try:
-        root = ElementTree.fromstring(body)
-    except ElementTree.ParseError as error:
-        line = error.position[0] + text.count("\n") - body.count("\n")
+        parser.Parse(body, True)
+    except ExpatError as error:
+        line = error.lineno + text.count("\n") - body.count("\n")
         raise MalformedFile(f"{source}, line {line}: not valid XML: {ErrorString(error.code)}") from None
-    if root.tag != "robot":
+    if (root := builder.close()).tag != "robot":
         raise MalformedFile(f"{source}: the outermost element must be <robot>, not <{root.tag}>")
-    if any("xacro" in element.tag for element in root.iter()):
+    # What is left unexpanded for a simulator or a driver has no bearing on the robot's shape.
+    read = [element for element in root if element.tag not in ("gazebo", "transmission", "ros2_control")]
+    if any("xacro" in part.tag for element in read for part in element.iter()):
         raise MalformedFile(f"{source} is a xacro file; expand it first with `xacro FILE -o OUTPUT`")
     return root
 

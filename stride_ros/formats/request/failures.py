@@ -69,7 +69,7 @@ class FailureFolder:
         if wish.best > 1:
             options += ["--best", str(wish.best)]
         if isinstance(source := self._robot, Description):
-            files |= {"robot.urdf": source.urdf, "robot_joint_limits.yaml": json.dumps(source.limits)}
+            files |= {"robot.urdf": source.urdf}
             files |= {"robot.srdf": source.srdf} if source.srdf else {}
         command = [
             *("stride", "plan", "scene.json", "request.json"),

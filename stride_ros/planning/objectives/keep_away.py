@@ -38,7 +38,7 @@ class KeepAway(Objective):
         """(2 + dof, B, T): the least distance, the spheres' cost and its gradient."""
         arm, (count, length, dof) = motions.cell.space.arm, motions.joints.shape
         watched = np.full((len(arm.bodies), len(self._world.bounds)), (1 << WIDTH) - 1)
-        space = Space(arm._replace(pairs=arm.pairs[:0]), self._world, watched)
+        space = Space(arm.without_self_collision(), self._world, watched)
         found = _costs(space, Hinge(self._distance, 1.0, 0.0, 0.0), motions.joints.reshape(-1, dof))
         return found[:, : count * length].astype(float).reshape(-1, count, length)
 

@@ -1,0 +1,135 @@
+"""Which parts of a robot must keep clear of each other."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import combinations, product
+
+import numpy as np
+
+from stride_ros.arrays import Floats
+from stride_ros.robot.built_in import RecognisedArm
+from stride_ros.robot.capsules import Capsule, distinct
+from stride_ros.robot.chain import Chain
+from stride_ros.robot.geometry import LinkGeometry
+from stride_ros.robot.limits import urdf_bounds
+from stride_ros.robot.srdf import Srdf
+from stride_ros.robot.swept_volumes import out_of_reach
+from stride_ros.robot.urdf import Urdf
+
+Pair = tuple[str, str]
+
+
+@dataclass(frozen=True)
+class SelfCollision:
+    """A robot's self-collision model. In each pair, the one nearer the base comes first.
+
+    Attributes:
+        link_pairs: The links that must not touch.
+        mandatory_pairs: Those of `link_pairs` that no scene can allow, being a built-in arm's own links.
+            MoveIt's scenes repeat the SRDF's disabled pairs, some of which can collide.
+        capsules: The shapes of the arm's self-collision reflex. They count only against each other.
+        capsule_pairs: Indices of the capsules whose overlap stops the arm.
+    """
+
+    link_pairs: tuple[Pair, ...]
+    mandatory_pairs: frozenset[Pair]
+    capsules: tuple[Capsule, ...]
+    capsule_pairs: tuple[tuple[int, int], ...]
+
+
+class PairFinder:
+    """Works out a `SelfCollision`: from the geometry for a recognised arm, and otherwise from the SRDF.
+
+    `geometry` runs from the base to the tip, and `ranges` (dof, 2) are the planned joints' bounds.
+    """
+
+    def __init__(
+        self,
+        urdf: Urdf,
+        srdf: Srdf | None,
+        chain: Chain,
+        ranges: Floats,
+        geometry: Mapping[str, LinkGeometry],
+        arms: Sequence[RecognisedArm],
+    ) -> None:
+        self._urdf, self._srdf, self._chain, self._ranges = urdf, srdf, chain, ranges
+        self._geometry, self._arms = geometry, arms
+        self._frames = chain.frames
+        self._own_links = {link for arm in arms for link in arm.links.values()}
+        self._own_joints = {joint for arm in arms for joint in arm.joints}
+        self._occupied = sorted({self._frames[link] for link in geometry})
+
+    def self_collision(self, declared: Mapping[str, Sequence[Capsule]]) -> SelfCollision:
+        """`declared` holds the capsules of the URDF's `_sc` links."""
+        pairs = [pair for pair in combinations(self._geometry, 2) if self._is_checked(*pair)]
+        apart = self._always_apart([pair for pair in pairs if self._crosses_arm(*pair)])
+        pairs = [pair for pair in pairs if pair not in apart]
+        mandatory = frozenset(pair for pair in pairs if self._own_links.issuperset(pair))
+        return SelfCollision(tuple(pairs), mandatory, *self._capsules(declared, set(pairs)))
+
+    def _joints_between(self, near: str, far: str) -> slice:
+        return slice(self._frames[near], self._frames[far])
+
+    def _crosses_arm(self, near: str, far: str) -> bool:
+        """Whether a joint of a recognised arm lies between two links."""
+        return not self._own_joints.isdisjoint(self._chain.joints[self._joints_between(near, far)])
+
+    def _is_checked(self, near: str, far: str) -> bool:
+        pair, srdf = frozenset((near, far)), self._srdf
+        steps = self._occupied.index(self._frames[far]) - self._occupied.index(self._frames[near])
+        if not self._crosses_arm(near, far):
+            return steps >= 1 and pair not in srdf.disabled_pairs if srdf else steps >= 2
+        if any(pair == {joint.parent, joint.child} for joint in self._urdf.joints.values()):
+            return False
+        if not srdf or pair <= self._own_links or pair not in srdf.disabled_pairs:
+            return True
+        # Of a link that was added to the arm, the SRDF may know that it can touch without harm.
+        return steps >= 2 and pair in srdf.never_pairs
+
+    def _always_apart(self, pairs: Sequence[Pair]) -> set[Pair]:
+        if not pairs:
+            return set()
+        urdf, chain, bodies = self._urdf, self._chain, {}
+        strokes = np.nan_to_num(
+            [urdf_bounds(urdf, joint) for joint in chain.other_joints], posinf=0, neginf=0
+        )
+        extremes = [chain.posture(tuple(ends)).mounts for ends in strokes.reshape(-1, 2).T]
+        for link, geometry in self._geometry.items():
+            unplanned = [urdf.joints[j].kind for j in urdf.movable_path_to(link) if j in chain.other_joints]
+            if unplanned in ([], ["prismatic"]):  # A finger stays within the hull of its two end positions.
+                poses, corners = [mounts[link][1] for mounts in extremes], np.concatenate(geometry.hulls)
+                points = np.concatenate([corners @ pose[:3, :3].T + pose[:3, 3] for pose in poses])
+                bodies[link] = self._frames[link], points
+        pairs = [
+            p for p in pairs if bodies.keys() >= {*p} and not chain.prismatic[self._joints_between(*p)].any()
+        ]
+        apart = out_of_reach(chain.origins, self._ranges, bodies, pairs)
+        return {pair for pair, is_apart in zip(pairs, apart, strict=True) if is_apart}
+
+    def _capsules(
+        self, declared: Mapping[str, Sequence[Capsule]], link_pairs: set[Pair]
+    ) -> tuple[tuple[Capsule, ...], tuple[tuple[int, int], ...]]:
+        pairs = {
+            (arm.names[near], arm.names[far])
+            for arm in self._arms
+            for near, far in arm.model.capsule_pairs
+            if near in arm.names and far in arm.names
+        }
+        for near, far in combinations(sorted(declared, key=self._frames.__getitem__), 2):
+            pair, links = frozenset((near, far)), (near.removesuffix("_sc"), far.removesuffix("_sc"))
+            # Unless the SRDF says, follow the links; but capsules that are near in the chain always overlap.
+            implied = links in link_pairs and self._frames[far] - self._frames[near] > 2
+            if self._srdf and pair in self._srdf.disabled_pairs:
+                continue
+            if (self._srdf and pair in self._srdf.enabled_pairs) or (
+                implied and not {*links} <= self._own_links
+            ):
+                pairs.add(links)
+        pairs = {(near, far) for near, far in pairs if self._frames[near] < self._frames[far]}
+        known = [capsule for arm in self._arms for capsule in arm.capsules()]
+        given = [capsule for capsules in declared.values() for capsule in capsules]
+        capsules = distinct([c for c in known + given if any(c.link in pair for pair in pairs)])
+        numbered = product(enumerate(capsules), repeat=2)
+        return tuple(capsules), tuple((i, j) for (i, a), (j, b) in numbered if (a.link, b.link) in pairs)
