@@ -55,7 +55,8 @@ def test_reads_a_whole_request():
     [
         "",
         "start_state: {is_diff: true, joint_state: {name: [], position: []}}",
-        "max_velocity_scaling_factor: 2\nmax_acceleration_scaling_factor: -1\nallowed_planning_time: -1",
+        "max_velocity_scaling_factor: 0\nmax_acceleration_scaling_factor: 1\nallowed_planning_time: -1",
+        "smoothness_level: 0.0\nplanner_id: PTP\npipeline_id: pilz_industrial_motion_planner",
         "path_constraints: {name: '', joint_constraints: []}\ntrajectory_constraints: {constraints: []}",
         "cartesian_speed_limited_link: hand\nmax_cartesian_speed: 0.0\npipeline_id: ompl",
     ],
@@ -86,6 +87,8 @@ def test_an_orientation_alone():
         (goal(), r"goal_constraints\[0\]: the goal has no constraints"),
         (GOAL + "max_velocity_scaling: 0.1", "did you mean 'max_velocity_scaling_factor'"),
         (GOAL + "max_velocity_scaling_factor: .nan", "max_velocity_scaling_factor"),
+        (GOAL + "max_velocity_scaling_factor: 10", "from 0 to 1"),
+        (GOAL + "max_acceleration_scaling_factor: -0.1", "from 0 to 1"),
         (GOAL + "max_velocity_scaling_factor: 10%", "must be a number"),
         (GOAL.replace("1", ".inf"), r"joint_constraints\[0\] \('a'\): position must be finite"),
         (GOAL.replace("1", "1, tolerance_above: -1"), "tolerance_above"),
@@ -106,6 +109,9 @@ def test_refuses_faults(text, error):
         (GOAL + f"path_constraints: {{{JOINT}}}", "path_constraints.joint_constraints"),
         (GOAL + f"trajectory_constraints: {{constraints: [{{{JOINT}}}]}}", "trajectory_constraints"),
         (GOAL + "max_cartesian_speed: 0.1", "Cartesian"),
+        (GOAL + "planner_id: LIN", "planner_id: LIN asks for a straight line"),
+        (GOAL + "planner_id: CIRC\npath_constraints: {name: center, position_constraints: [{}]}", "an arc"),
+        (GOAL + "planner_id: POLYLINE\nsmoothness_level: 0.5", "POLYLINE asks"),
         (
             GOAL + "start_state: {joint_state: {name: [a], position: [0], velocity: [0.3]}}",
             "'a' moves at 0.3",

@@ -21,9 +21,11 @@ _REQUEST = Layout(
     "workspace_parameters start_state goal_constraints path_constraints trajectory_constraints "
     "reference_trajectories pipeline_id planner_id group_name num_planning_attempts allowed_planning_time "
     "max_velocity_scaling_factor max_acceleration_scaling_factor cartesian_speed_limited_link "
-    "cartesian_speed_end_effector_link max_cartesian_speed "
+    "cartesian_speed_end_effector_link max_cartesian_speed smoothness_level "
     "retreat approach max_tilt",  # These three are Stride's own, for files.
 )
+_PILZ_PATHS = {"LIN": "a straight line", "CIRC": "an arc", "POLYLINE": "straight lines"}
+"""The planners of MoveIt's Pilz pipeline whose names prescribe the tool's path."""
 _LINE = Layout("line", "shift frame")
 _TRAJECTORY_CONSTRAINTS = Layout("TrajectoryConstraints", "constraints")
 
@@ -33,6 +35,7 @@ def read_request(message: Any, folder: Path | None) -> dict[str, Any]:
     if isinstance(message, Mapping) and "world" in message:
         raise InvalidInput("this is a scene, not a request")
     message = _REQUEST.check(message)
+    field(message, "planner_id", _check_planner, None)
     keep: Keep | None = field(message, "path_constraints", read_keep, None)
     if max_tilt := _setting(message, "max_tilt"):
         if keep:
@@ -84,8 +87,18 @@ def _setting(message: Message, key: str) -> float:
 
 
 def _scale(message: Message, key: str) -> float:
-    scale = _setting(message, key)
-    return scale if 0 < scale <= 1 else 1.0
+    """MoveIt takes any factor outside (0, 1] for 1, which for 10, meant as 10%, is full speed."""
+    if not 0 <= (scale := _setting(message, key)) <= 1:
+        raise values.wrong(key, "from 0 to 1, where 0 means 1", scale)
+    return scale or 1.0
+
+
+def _check_planner(name: Any) -> None:
+    if type(name) is str and (path := _PILZ_PATHS.get(name.strip().upper())):
+        raise Unsupported(
+            f"{name} asks for {path}, but Stride chooses its own path; for straight lines,"
+            " use compute_cartesian_path or Planner.follow"
+        )
 
 
 def _check_unconstrained(message: Any) -> None:
