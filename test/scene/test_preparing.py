@@ -1,6 +1,8 @@
 """What is made of meshes and held shapes before a plan can use them."""
 
+import multiprocessing
 import threading
+from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -52,7 +54,7 @@ def test_the_deadline_and_a_cancel_are_heard_while_a_picked_mesh_is_cut():
         request = Request(LEFT, JointGoal(RIGHT), timeout=timeout, held=[HeldObject("ring", "panda_hand")])
         return planner().plan(scene, request, **options)
 
-    picking._CUTTER.submit(busy.wait)
+    picking._pool.submit(busy.wait)
     try:
         with pytest.raises(DeadlineExceeded):
             plan(0.02)
@@ -61,6 +63,22 @@ def test_the_deadline_and_a_cancel_are_heard_while_a_picked_mesh_is_cut():
     finally:
         busy.set()
     assert plan(60).source == "direct"
+
+
+def test_a_forked_child_picks_up_a_mesh_even_while_its_parent_does():
+    def pick(sections, timeout=30):
+        ring = trimesh.creation.torus(0.03, 0.005, major_sections=sections, minor_sections=6)
+        scene = Scene([Obstacle("ring", Mesh(ring.vertices, ring.faces, Pose((0, 0, 0.16))), "panda_hand")])
+        planner().plan(
+            scene, Request(LEFT, JointGoal(RIGHT), timeout=timeout, held=[HeldObject("ring", "panda_hand")])
+        )
+
+    pick(9)
+    with suppress(DeadlineExceeded):
+        pick(10, timeout=0.01)
+    (child := multiprocessing.get_context("fork").Process(target=pick, args=[11], daemon=True)).start()
+    child.join(60)
+    assert child.exitcode == 0
 
 
 def test_a_cancel_is_heard_between_pose_goals(monkeypatch):
