@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import json
-import os
+import logging
 from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
 from stride_ros.errors import InvalidInput, MalformedFile
 from stride_ros.formats.files import values
-from stride_ros.formats.files.documents import FilePath, parse_yaml, read_text
+from stride_ros.formats.files.atomic import append_line
+from stride_ros.formats.files.documents import FilePath, decode_text, parse_yaml, read_bytes
 from stride_ros.formats.files.fields import Layout, convert, each, field
 from stride_ros.tasks.parts import HAND
 from stride_ros.tasks.skills import PICK, PLACE, State, Step
@@ -20,6 +21,7 @@ from stride_ros.tasks.words import Wishes
 
 MOST_LINES, MOST_STEPS, MOST_CHARACTERS = 10_000, 100, 20_000
 
+_OPENING = b'{"version": %d, "start": {' % VERSION
 _LINE = Layout("demonstration", "version start steps note")
 
 
@@ -31,10 +33,19 @@ class Demonstration(NamedTuple):
 
 
 def load_demonstrations(path: FilePath, task: Task) -> list[Demonstration]:
-    """Raises `MalformedFile`, with the line and the step."""
-    lines = read_text(path).replace("\r\n", "\n").replace("\r", "\n").split("\n", MOST_LINES)
-    if len(lines) > MOST_LINES and lines[-1]:
+    """Read a file's demonstrations. A line that a crash or a full disk cut short is skipped, with a warning.
+
+    Raises:
+        MalformedFile: The text names the line and the step.
+    """
+    rows = read_bytes(path).replace(b"\r\n", b"\n").replace(b"\r", b"\n").split(b"\n", MOST_LINES)
+    if len(rows) > MOST_LINES and rows[-1]:
         raise MalformedFile(f"{path}: has more than the limit of {MOST_LINES:,} lines")
+    for index, row in enumerate(rows):
+        if _is_cut_short(row):
+            logging.getLogger("stride_ros").warning(f"{path}: line {index + 1} is cut short, and is skipped")
+            rows[index] = b""
+    lines = decode_text(b"\n".join(rows), path, "a file of JSON lines").split("\n")
     found = [
         convert(partial(_read, task), _parsed(line, f"{path}: line {number}"), f"{path}: line {number}")
         for number, line in enumerate(lines, 1)
@@ -49,19 +60,19 @@ def append_demonstration(path: FilePath, task: Task, start: Wishes, steps: Itera
     """Check a demonstration, and add it to a file in one write. The file is made if need be."""
     message = {"start": start, "steps": [str(step) for step in steps]}
     line = demonstration_line(task, convert(partial(_read, task), message, "demonstration")).encode()
-    try:
-        with open(path, "ab+") as file:
-            if file.seek(0, os.SEEK_END):  # People leave the last line unended.
-                file.seek(-1, os.SEEK_END)
-                line = b"\n" * (file.read(1) != b"\n") + line
-            file.write(line)
-    except OSError as error:
-        raise InvalidInput(f"{path}: cannot be written: {error.strerror}") from None
+    append_line(path, line)
 
 
 def demonstration_line(task: Task, shown: Demonstration) -> str:
     message = {"version": VERSION, "start": task.named(shown.states[0]), "steps": [*map(str, shown.steps)]}
     return json.dumps(message, ensure_ascii=False) + "\n"
+
+
+def _is_cut_short(line: bytes) -> bool:
+    """Whether a line begins as `demonstration_line` writes one, and ends before its closing brace."""
+    line = line.rstrip(b"\0")
+    is_ours = line[: len(_OPENING)] == _OPENING[: len(line)]
+    return bool(line) and is_ours and b"}" not in line.partition(b'"steps": [')[2]
 
 
 def _parsed(line: str, place: str) -> Any:

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from described_arms import published_urdf
+from full_disk import room_for
 
 from stride_ros import (
     Attitude,
@@ -91,6 +92,9 @@ def test_only_the_latest_failures_are_kept(planner, tmp_path):
     )
     saved = [folder.save(Scene(), request, 0, PlanningError()).parent for _ in range(KEPT + 3)]
     assert sorted(tmp_path.iterdir()) == [*saved[3:], tmp_path / "failure_notes"]
+    with room_for(400), pytest.raises(PlanningError, match="cannot be written"):
+        folder.save(Scene(), request, 0, PlanningError())
+    assert len(list(tmp_path.iterdir())) == KEPT + 1
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from full_disk import room_for
 from task_cell import FOLDER, SHOWN, TIDY, edited, example
 
 from stride_ros import Pose, Task
@@ -163,7 +164,7 @@ def test_typed_demonstrations_are_read_and_added_to(tmp_path):
         ('{"steps": []}', "has no steps"),
         ('{"steps": ["pick box"], "steps": []}', "appears twice"),
         ('{"steps": ["pick box"}', "column 22"),
-        ("{", "on one line"),
+        ('{"steps": [', "on one line"),
         ('{"steps": [' + '"open drawer", "close drawer",' * 51 + "]}", "past the limit of 100 steps"),
     ],
 )
@@ -172,6 +173,26 @@ def test_a_bad_demonstration_is_refused_with_its_line(tmp_path, line, text):
     with pytest.raises(MalformedFile) as caught:
         load_demonstrations(path, example())
     assert str(caught.value).startswith(f"{path}: line 2") and text in str(caught.value)
+
+
+def test_a_full_disk_leaves_a_demonstrations_file_as_it_was(tmp_path):
+    append_demonstration(path := tmp_path / "shown.jsonl", example(), {}, ["open drawer"])
+    before = path.read_bytes()
+    with room_for(len(before) + 40), pytest.raises(InvalidInput, match="cannot be written"):
+        append_demonstration(path, example(), {}, ["pick box"])
+    assert path.read_bytes() == before
+
+
+def test_a_line_that_was_cut_anywhere_costs_no_other(tmp_path, caplog):
+    path, task = tmp_path / "shown.jsonl", Task.load(edited(tmp_path, "id: table", "id: \u00e9tabli"))
+    append_demonstration(path, task, {}, ["put box on \u00e9tabli"])
+    line = path.read_bytes()
+    for size in range(1, len(line) - 1):
+        path.write_bytes(line + line[:size])
+        assert len(load_demonstrations(path, task)) == 1
+        append_demonstration(path, task, {}, ["open drawer"])
+        assert [len(each.steps) for each in load_demonstrations(path, task)] == [2, 1]
+    assert "line 2 is cut short" in caplog.text
 
 
 def test_no_bundled_demonstration_moves_two_objects():

@@ -1,9 +1,11 @@
 """Writing a file so that no reader sees half of it."""
 
+import fcntl
 import os
 import stat
 import sys
 import uuid
+from contextlib import suppress
 from pathlib import Path
 
 from stride_ros.errors import InvalidInput
@@ -54,6 +56,30 @@ def _replace(target: Path, data: bytes) -> None:
         draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def append_line(path: FilePath, line: bytes) -> None:
+    """Add a line to the end of a file, or leave the file as it was. The file is made if need be.
+
+    Raises:
+        InvalidInput: The file cannot be written, as when the disk is full.
+    """
+    try:
+        with open(path, "ab+", buffering=0) as file:
+            fcntl.flock(file, fcntl.LOCK_EX)
+            size = file.seek(0, os.SEEK_END)
+            if size and os.pread(file.fileno(), 1, size - 1) != b"\n":  # People leave the last line unended.
+                line = b"\n" + line
+            try:
+                while line:
+                    line = line[file.write(line) :]
+                os.fsync(file.fileno())
+            except BaseException:
+                with suppress(OSError):
+                    file.truncate(size)
+                raise
+    except OSError as error:
+        raise InvalidInput(f"{path}: cannot be written: {error.strerror}") from None
 
 
 def made_folder(folder: Path) -> Path:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import gc
 import json
 import os
@@ -19,6 +20,7 @@ MAX_DEPTH = 64
 MAX_VALUES = 3_000_000
 
 _ITEM_MARKS = (",", "\n"), ("- ", "? ", "[", "{")  # What ends an item, and what opens one.
+_BINARY = re.compile(rb"\0[^\0]*\0|\A%PDF-")
 _SURROGATES = re.compile(r"\\u[dD][89abAB][\da-fA-F]{2}\\u[dD][c-fC-F][\da-fA-F]{2}")
 
 
@@ -35,10 +37,17 @@ def read_bytes(path: FilePath, limit: int = MAX_BYTES) -> bytes:
     return data
 
 
-def read_text(path: FilePath) -> str:
-    """The content of a UTF-8 file."""
+def read_text(path: FilePath, expected: str = "a text file") -> str:
+    """The content of a UTF-8 file. `expected` says what a binary file should have been."""
+    return decode_text(read_bytes(path), path, expected)
+
+
+def decode_text(data: bytes, path: FilePath, expected: str = "a text file") -> str:
+    """Like `read_text`, for bytes already read from `path`."""
+    if _BINARY.search(data, 0, 4096) and not data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        raise MalformedFile(f"{path}: is not {expected}; it holds binary data")
     try:
-        return read_bytes(path).decode("utf-8-sig")
+        return data.decode("utf-8-sig")
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise MalformedFile(f"{path}: line {line}: is not UTF-8 text; save the file as UTF-8") from None
@@ -46,7 +55,7 @@ def read_text(path: FilePath) -> str:
 
 def read_yaml(path: FilePath) -> Any:
     """The one document of a YAML or JSON file. Empty documents, as after a trailing `---`, do not count."""
-    return parse_yaml(read_text(path), path)
+    return parse_yaml(read_text(path, "a YAML or JSON file"), path)
 
 
 def parse_yaml(text: str, path: FilePath) -> Any:

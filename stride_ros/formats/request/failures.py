@@ -12,6 +12,7 @@ from pathlib import Path
 from threading import Lock
 
 from stride_ros.canonical.predictor import FrameEstimate
+from stride_ros.errors import InvalidInput
 from stride_ros.formats.files.atomic import made_folder, write_atomically
 from stride_ros.formats.request.request_writer import write_request
 from stride_ros.formats.scene.cloud_files import pcd_bytes
@@ -84,8 +85,12 @@ class FailureFolder:
         with self._lock:
             folder = self._path / datetime.now(timezone.utc).strftime(_NAME)
             folder.mkdir(parents=True)
-            for name, data in (binaries | {name: text.encode() for name, text in files.items()}).items():
-                write_atomically(folder / name, data)
+            try:
+                for name, data in (binaries | {name: text.encode() for name, text in files.items()}).items():
+                    write_atomically(folder / name, data)
+            except InvalidInput:  # Half a failure cannot be replayed, and would push out a whole one.
+                shutil.rmtree(folder)
+                raise
             others = (path for path in self._path.iterdir() if _OURS.fullmatch(path.name) and path != folder)
             for old in sorted(others)[: 1 - KEPT]:
                 shutil.rmtree(old)
