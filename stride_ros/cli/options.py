@@ -17,6 +17,10 @@ PriorOption = Annotated[
 SeedOption = Annotated[int, typer.Option(min=0, help="The same seed gives the same motion.")]
 FallbackOption = Annotated[bool, typer.Option(help="Search when the prior's samples fail.")]
 ClearanceOption = Annotated[float, typer.Option(metavar="METRES", help="The gap to keep.")]
+CloudScaleOption = Annotated[
+    float | None,
+    typer.Option(metavar="METRES", help="The unit of the PCD and PLY clouds, such as 0.001 for millimetres."),
+]
 
 DEMONSTRATIONS, MODELS = ".jsonl", ".safetensors"
 

@@ -10,6 +10,7 @@ from stride_ros.canonical.predictor import FrameEstimate
 from stride_ros.cli import objectives
 from stride_ros.cli.options import (
     ClearanceOption,
+    CloudScaleOption,
     FallbackOption,
     PriorOption,
     RobotOption,
@@ -43,6 +44,7 @@ def plan(
     cloud_radius: Annotated[
         float | None, typer.Option(metavar="M", help="Of each point of --cloud, in place of their spacing.")
     ] = None,
+    cloud_scale: CloudScaleOption = None,
     frame_angle: Annotated[
         float | None, typer.Option(metavar="RAD", help="How far a prior's workcell is turned, if known.")
     ] = None,
@@ -70,7 +72,8 @@ def plan(
     clearance: ClearanceOption = CLEARANCE,
 ) -> None:
     """Plan one motion and print a summary."""
-    surroundings, wanted = _with_clouds(Scene.load(scene), cloud or [], cloud_radius), Request.load(request)
+    clouds = [read_cloud(path, cloud_radius, cloud_scale) for path in cloud or ()]
+    surroundings, wanted = _with_clouds(Scene.load(scene, cloud_scale), clouds), Request.load(request)
     wish = objectives.read_wish(via, visit, place, avoid, objective, parameter, best)
     outs = (
         [*dict.fromkeys(out.replace("{rank}", str(n + 1)) for n in range(wish.best))]
@@ -101,16 +104,15 @@ def plan(
         print(f"picture     {plot}", file=log)
 
 
-def _with_clouds(scene: Scene, paths: list[str], radius: float | None) -> Scene:
+def _with_clouds(scene: Scene, clouds: list[Cloud]) -> Scene:
     """All clouds share one name, so that one rule of the scene covers them."""
-    if not paths:
+    if not clouds:
         return scene
     own = [shape for item in scene.obstacles if item.name == CLOUD_NAME for shape in item.shapes]
     if not all(isinstance(shape, Cloud) for shape in own):
         raise InvalidInput(f"the scene has an object named {CLOUD_NAME!r}, the name that --cloud takes")
     others = [item for item in scene.obstacles if item.name != CLOUD_NAME]
-    added = [read_cloud(path, radius) for path in paths]
-    return replace(scene, obstacles=[*others, Obstacle(CLOUD_NAME, own + added)])
+    return replace(scene, obstacles=[*others, Obstacle(CLOUD_NAME, own + clouds)])
 
 
 def _summary(result: Result, goals: int, clearance: float) -> str:

@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from stride_ros.cli.options import DEMONSTRATIONS, protect_inputs
+from stride_ros.cli.options import DEMONSTRATIONS, CloudScaleOption, protect_inputs
 from stride_ros.errors import InvalidInput, MalformedFile, PlanningError, Unsupported
 from stride_ros.formats.files.atomic import made_folder
 from stride_ros.robot.robot import Robot
@@ -52,6 +52,7 @@ def train(
         Path | None,
         typer.Option(metavar="FILE", help="The boxes of the workcell that the tool works in, as YAML."),
     ] = None,
+    cloud_scale: CloudScaleOption = None,
     minutes: Annotated[
         float | None, typer.Option(help=f"The time to spend on a workcell; {_MINUTES:g} by default.")
     ] = None,
@@ -84,7 +85,7 @@ def train(
         raise InvalidInput(f"{out}: cannot be written: it must be a file in a folder that exists")
     inputs = [workcell, regions, task.scene_path if task else None, *(demonstrations or ()), *(robot or ())]
     protect_inputs([out], inputs, [DEMONSTRATIONS])
-    scene = _workcell(workcell) if workcell and not task else None
+    scene = _workcell(workcell, cloud_scale) if workcell and not task else None
     if not find_spec("torch"):
         raise Unsupported("training needs torch: pip install torch")
     if task and demonstrations:
@@ -111,9 +112,9 @@ def train(
     print(f"prior     {out}\nlosses    {plot}\nwork      {folder} (can be deleted)")
 
 
-def _workcell(path: Path) -> Scene:
+def _workcell(path: Path, cloud_scale: float | None) -> Scene:
     try:
-        return Scene.load(path)
+        return Scene.load(path, cloud_scale)
     except MalformedFile:
         with suppress(PlanningError):
             Task.load(path)

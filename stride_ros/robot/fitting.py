@@ -10,7 +10,9 @@ import numpy as np
 from stride_ros.arrays import Floats
 from stride_ros.errors import InvalidInput, MalformedFile, Unsupported
 from stride_ros.formats.files.documents import read_bytes
-from stride_ros.formats.files.meshes import MAX_BYTES, find_mesh, read_mesh
+from stride_ros.formats.mesh.prepared import MAX_BYTES
+from stride_ros.formats.mesh.reader import read_mesh
+from stride_ros.formats.mesh.resources import find_mesh
 from stride_ros.robot.cache import cached_arrays
 from stride_ros.robot.decomposition import convex_parts
 from stride_ros.robot.geometry import LinkGeometry
@@ -18,7 +20,7 @@ from stride_ros.robot.hulls import box_hull, cylinder_hull, sphere_hull
 from stride_ros.robot.spheres import fit_spheres
 from stride_ros.robot.urdf import Urdf, origin_pose
 
-_FITTING_CODE = ("fitting.py", "../formats/files/meshes.py", "hulls.py", "decomposition.py", "spheres.py")
+_FITTING_CODE = ("fitting.py", "../formats/mesh/*.py", "hulls.py", "decomposition.py", "spheres.py")
 _DIMENSIONS = {"box": ("size",), "sphere": ("radius",), "cylinder": ("radius", "length"), "mesh": ("scale",)}
 
 
@@ -75,7 +77,7 @@ def _fit(shapes: list[_Shape]) -> LinkGeometry:
 
 def _hulls(element: CollisionElement, mesh: Path | None) -> tuple[Floats, ...]:
     if mesh:
-        return convex_parts(*read_mesh(mesh, element.dimensions))
+        return convex_parts(*read_mesh(mesh, element.dimensions, on_robot=True))
     if element.kind == "box":
         return (box_hull(element.dimensions),)
     return (
@@ -86,7 +88,7 @@ def _hulls(element: CollisionElement, mesh: Path | None) -> tuple[Floats, ...]:
 def _inputs(shapes: Mapping[str, list[_Shape]]) -> Iterator[bytes]:
     """All that the fit depends on: the code, the shapes and the bytes of their meshes."""
     for name in _FITTING_CODE:
-        yield (Path(__file__).parent / name).read_bytes()
+        yield from map(Path.read_bytes, sorted(Path(__file__).parent.glob(name)))
     for index, parts in enumerate(shapes.values()):
         for element, mesh in parts:
             yield repr((index, element.kind, element.dimensions, element.pose.tolist())).encode()

@@ -6,7 +6,7 @@ import trimesh
 import typer
 
 from stride_ros.formats.files.atomic import made_folder, write_atomically
-from stride_ros.formats.files.meshes import read_mesh
+from stride_ros.formats.mesh.reader import read_mesh
 from stride_ros.robot.decomposition import convex_parts
 
 

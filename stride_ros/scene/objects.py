@@ -8,6 +8,7 @@ from typing import get_args
 
 from stride_ros.errors import InvalidInput, Unsupported
 from stride_ros.formats.files import values
+from stride_ros.formats.mesh.units import check_mesh_size
 from stride_ros.scene.shapes import Cloud, Mesh, Plane, Shape
 
 MOST_OBSTACLES, MOST_HELD = 100_000, 256
@@ -78,6 +79,7 @@ class HeldObject:
             raise Unsupported(f"the held object {name!r} is a cloud; declare its shape")
         for shape in self.shapes:
             if type(shape) is Mesh:
+                check_mesh_size(shape.vertices - shape.vertices[0], shape.triangles, None, on_robot=True)
                 _ = shape.convex_parts  # Found now, so that no request's deadline pays for them.
 
 

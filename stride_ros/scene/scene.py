@@ -77,16 +77,19 @@ class Scene:
         values.distinct([obstacle.name for obstacle in self.obstacles], "the scene's obstacles")
 
     @classmethod
-    def load(cls, path: FilePath) -> Scene:
+    def load(cls, path: FilePath, cloud_scale: float | None = None) -> Scene:
         """Read a moveit_msgs/PlanningScene from YAML or JSON, MoveIt's `.scene` text, or a PCD or PLY cloud.
+
+        Args:
+            cloud_scale: For a cloud, the metres in each of its units, such as 0.001 for millimetres.
 
         Raises:
             MalformedFile: The text names the file and the place.
             Unsupported: The scene has something that Stride would have to ignore.
         """
         if str(path).lower().endswith(SUFFIXES):
-            return cls([Obstacle(CLOUD_NAME, read_cloud(path))])
-        text, file = read_text(path), Path(path)
+            return cls([Obstacle(CLOUD_NAME, read_cloud(path, scale=cloud_scale))])
+        text, file = read_text(path, "a scene in YAML, JSON or .scene text, nor a .pcd or .ply"), Path(path)
         if file.suffix.lower() == ".scene" or text[-100:].rstrip().endswith("\n."):
             return convert(lambda content: cls(**read_scene_text(content)), text, path)
         return convert(lambda content: cls(**read_scene(content, file.parent)), parse_yaml(text, path), path)

@@ -124,12 +124,37 @@ def test_files_load(tmp_path, write, form):
     assert np.array_equal(loaded(path, write(form, POINTS[:1])), POINTS[:1])
     if form == "ascii":
         assert np.array_equal(loaded(path, write(form).replace(b"\n", b" \r\n")), POINTS)
+        assert np.array_equal(loaded(path, write(form).rstrip()), POINTS)
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "VERSION .5\nFIELDS x y z\nSIZE 4 4 4\nTYPE F F F\nWIDTH 12\nHEIGHT 1\nPOINTS 12",
+        "VERSION 0.6\nFIELDS x y z\nSIZE 4 4 4\nTYPE F F F\nCOUNT 1 1 1\nWIDTH 4\nHEIGHT 3",
+        "# .PCD v.5 - Point Cloud Data file format\nCOLUMNS x y z\nPOINTS 12",
+    ],
+)
+def test_older_pcd_headers_load(tmp_path, header):
+    for form, body in ("ascii", lines(POINTS)), ("binary", POINTS.tobytes()):
+        assert np.array_equal(
+            loaded(tmp_path / "old.pcd", f"{header}\nDATA {form}\n".encode() + body), POINTS
+        )
+
+
+def test_a_cloud_in_millimetres_needs_its_scale(tmp_path, capsys):
+    (path := tmp_path / "cell.ply").write_bytes(ply("ascii", 1000 * (POINTS + 1)))
+    status, _, error = stride(capsys, "plan", *SHELF, "--cloud", path)
+    assert status == 1 and "not in metres" in error and "--cloud-scale" in error
+    assert stride(capsys, "plan", *SHELF, "--cloud", path, "--cloud-scale", "0.001")[0] == 0
+    assert np.allclose(Scene.load(path, cloud_scale=0.001).obstacles[0].shapes[0].points, POINTS + 1)
 
 
 @pytest.mark.parametrize(("write", "form"), FORMS)
-def test_a_file_cut_anywhere_is_an_error(tmp_path, write, form):
+def test_a_file_that_lacks_any_value_is_an_error(tmp_path, write, form):
     content = write(form, POINTS[:4])
-    for bad in *(content[:size] for size in range(len(content))), write(form, POINTS[:0]):
+    longest = content.rindex(b" ") + 1 if form == "ascii" else len(content) - 1
+    for bad in *(content[:size] for size in range(longest + 1)), write(form, POINTS[:0]):
         with pytest.raises(MalformedFile, match="cell"):
             loaded(tmp_path / f"cell.{write.__name__}", bad)
 

@@ -213,3 +213,9 @@ def test_refuses_faults(text, error):
 def test_refuses_what_it_would_ignore(text):
     with pytest.raises(Unsupported):
         read(text)
+
+
+def test_a_picture_is_told_what_it_is_not(tmp_path):
+    (path := tmp_path / "cell.png").write_bytes(b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR")
+    with pytest.raises(MalformedFile, match=r"cell\.png: is not a scene in YAML.*binary data"):
+        Scene.load(path)

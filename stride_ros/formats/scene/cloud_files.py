@@ -4,45 +4,50 @@ from __future__ import annotations
 
 import io
 import re
-import warnings
+import struct
 from pathlib import Path
 
 import numpy as np
 
 from stride_ros.arrays import Floats
-from stride_ros.errors import InvalidInput, MalformedFile
+from stride_ros.errors import InvalidInput
+from stride_ros.formats.files import values
 from stride_ros.formats.files.documents import FilePath, read_bytes
 from stride_ros.formats.files.fields import convert
-from stride_ros.formats.files.ply import CUT_SHORT, read_ply
+from stride_ros.formats.mesh.ply import prepare_ply, read_ply_header
+from stride_ros.formats.mesh.reader import load_prepared, parser_errors
+from stride_ros.formats.mesh.units import check_cloud_size
 from stride_ros.scene.shapes import MOST_POINTS, Cloud
 
 SUFFIXES = ".pcd", ".ply"
 
-_MAX_BYTES = 2**30
+_MAX_BYTES, _LONGEST_HEADER, _MOST_VALUES = 2**30, 2**16, 9_999
+_PCD_DATA = re.compile(rb"(?m)^[ \t]*DATA[ \t]+(\w+)[^\n]*\n")
 
 
-def read_cloud(path: FilePath, radius: float | None = None) -> Cloud:
-    """The file's points as they stand, in metres.
+def read_cloud(path: FilePath, radius: float | None = None, scale: float | None = None) -> Cloud:
+    """Read the points of a PCD or PLY file.
+
+    Args:
+        radius: Of each point [m]; see `Cloud`.
+        scale: Metres for each of the file's units. Without one, the file must look as though it is in metres.
 
     Raises:
-        MalformedFile: Also for a file that holds fewer points than its header says.
+        MalformedFile: The file is damaged or cut short, or its unit is in doubt.
     """
     suffix = Path(path).suffix.lower()
-    if suffix not in SUFFIXES:
-        raise MalformedFile(f"{path}: a cloud's name must end in {' or '.join(SUFFIXES)}")
-    data = read_bytes(path, _MAX_BYTES).removeprefix(b"\xef\xbb\xbf")
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
+    factor = None if scale is None else values.length(scale, "a cloud's scale")
+
+    def read(data: bytes) -> Cloud:
+        if suffix not in SUFFIXES:
+            raise InvalidInput(f"a cloud's name must end in {' or '.join(SUFFIXES)}")
+        with parser_errors(suffix):
             points = _pcd_points(data) if suffix == ".pcd" else _ply_points(data)
-    except InvalidInput as error:
-        raise MalformedFile(f"{path}: {error}") from None
-    except ImportError:
-        raise
-    except Exception as error:  # pypcd4 raises whatever its parsing trips over.
-        reason = " ".join(str(error).split())[:200]
-        raise MalformedFile(f"{path}: is damaged, cut short or not {suffix[1:].upper()}: {reason}") from None
-    return convert(lambda rows: Cloud(rows, radius), points, path)
+        if factor is None:
+            check_cloud_size(points)
+        return Cloud(points if factor is None else points * factor, radius)
+
+    return convert(read, read_bytes(path, _MAX_BYTES).removeprefix(b"\xef\xbb\xbf"), path)
 
 
 def pcd_bytes(points: Floats) -> bytes:
@@ -54,35 +59,60 @@ def pcd_bytes(points: Floats) -> bytes:
     return file.getvalue()
 
 
+def _check_count(points: int) -> None:
+    if points > MOST_POINTS:
+        raise InvalidInput(f"its header gives more than the limit of {MOST_POINTS:,} points")
+    if not points:
+        raise InvalidInput("has no points")
+
+
+def _pcd_header(text: str) -> dict[str, list[str]]:
+    """A header of any version, with what it leaves out filled in as PCL does."""
+    given = {words[0].upper(): words[1:] for words in map(str.split, text.splitlines()) if len(words) > 1}
+    fields = given.get("FIELDS") or given.get("COLUMNS", [])
+    if not {"x", "y", "z"} <= set(fields):
+        raise InvalidInput(f"needs the fields x, y and z; it has {', '.join(fields) or 'none'}")
+    header = {"FIELDS": [name if name in ("x", "y", "z") else f"other{n}" for n, name in enumerate(fields)]}
+    for key, usual in ("SIZE", "4"), ("TYPE", "F"), ("COUNT", "1"):
+        header[key] = given.get(key, [usual] * len(fields))
+        if len(header[key]) != len(fields):
+            raise InvalidInput(f"its {key} has {len(header[key])} entries for {len(fields)} fields")
+    if sum(map(int, header["COUNT"])) > _MOST_VALUES:
+        raise InvalidInput(f"its COUNT gives a point more than the limit of {_MOST_VALUES:,} values")
+    grid = int(given["WIDTH"][0]) * int(given.get("HEIGHT", "1")[0]) if "WIDTH" in given else None
+    _check_count(points := int(given["POINTS"][0]) if "POINTS" in given else grid or 0)
+    if grid not in (None, points):
+        raise InvalidInput(f"its header gives {points} POINTS, but a WIDTH and HEIGHT that make {grid}")
+    return header | {"WIDTH": [str(points)], "POINTS": [str(points)]}
+
+
 def _pcd_points(data: bytes) -> Floats:
     from pypcd4 import PointCloud
 
-    if not (form := re.search(rb"(?m)^DATA\s+(\w+)", data)):
+    if not (last := _PCD_DATA.search(data, 0, _LONGEST_HEADER)):
         raise InvalidInput("has no PCD header, whose last line begins with DATA")
-    if re.search(rb"(?m)^\s*COUNT.*\d{5}", data[: form.start()]):
-        raise InvalidInput("has a field whose COUNT is past the limit of 9,999")
-    if any(float(count) > MOST_POINTS for count in re.findall(rb"POINTS\s+(\d+)", data[: form.start()])):
-        raise InvalidInput(f"its header gives more than the limit of {MOST_POINTS:,} points")
-    if is_text := form[1] == b"ascii":  # pypcd4 takes single spaces.
-        data = re.sub(rb"(?m)^ | (?=\r?$)", b"", re.sub(rb"[ \t]+", b" ", data))
-    cloud = PointCloud.from_fileobj(io.BufferedReader(io.BytesIO(data)))
-    header, rows = cloud.metadata, np.atleast_1d(cloud.pc_data)
-    if not len(rows) == header.points == header.width * header.height:
-        raise InvalidInput(
-            f"has {len(rows)} points, but its header gives {header.points},"
-            f" as {header.width} by {header.height}"
-        )
-    if is_text and not data.endswith(b"\n"):
-        raise InvalidInput(CUT_SHORT)
-    if not {"x", "y", "z"} <= set(header.fields):
-        raise InvalidInput(f"needs the fields x, y and z; it has {', '.join(header.fields)}")
+    header, body = _pcd_header(data[: last.start()].decode(errors="replace")), data[last.end() :]
+    encoding, points = last[1].decode().lower(), int(header["POINTS"][0])
+    if encoding == "ascii":  # pypcd4 takes single spaces, and colours often do not fit their declared type.
+        body = re.sub(rb"(?m)^ | (?=\r?$)", b"", re.sub(rb"[ \t]+", b" ", body))
+        header |= {"SIZE": ["8"] * len(header["SIZE"]), "TYPE": ["F"] * len(header["TYPE"])}
+    elif encoding != "binary":
+        row = sum(int(size) * int(count) for size, count in zip(header["SIZE"], header["COUNT"], strict=True))
+        if not points * row == struct.unpack_from("<II", body)[1] <= 2 * _MAX_BYTES:
+            raise InvalidInput("its compressed data does not have the size that its header gives")
+    lines = [f"{key} {' '.join(words)}\n" for key, words in (header | {"DATA": [encoding]}).items()]
+    file = io.BufferedReader(io.BytesIO("".join(lines).encode() + body))
+    if len(rows := np.atleast_1d(PointCloud.from_fileobj(file).pc_data)) != points:
+        raise InvalidInput(f"has {len(rows)} points, but its header gives {points}")
     return np.column_stack([rows[axis] for axis in "xyz"])
 
 
 def _ply_points(data: bytes) -> Floats:
-    points, triangles = read_ply(data, MOST_POINTS)
-    if len(triangles):
+    rows = {element.name: element.rows for element in read_ply_header(data)[1]}
+    if "face" in rows:
         raise InvalidInput(
             "is a mesh, whose corners would leave its faces open; give it as a scene's mesh resource"
         )
-    return points
+    _check_count(rows.get("vertex", 0))
+    (cloud,) = load_prepared(prepare_ply(data, Path())).geometry.values()
+    return np.asarray(cloud.vertices)

@@ -8,10 +8,10 @@ from stride_ros.errors import InvalidInput, PlanningError
 from stride_ros.formats.files import values
 from stride_ros.formats.files.documents import MAX_VALUES
 from stride_ros.formats.files.fields import Fault
-from stride_ros.formats.scene.shape_messages import plane_from_equation
+from stride_ros.formats.scene.shape_messages import mesh_in_metres, plane_from_equation
 from stride_ros.formats.scene.world import World
 from stride_ros.scene.pose import IDENTITY, Pose
-from stride_ros.scene.shapes import Box, Cone, Cylinder, Mesh, Shape, Sphere, moved
+from stride_ros.scene.shapes import Box, Cone, Cylinder, Shape, Sphere, moved
 
 
 class _Words:
@@ -109,7 +109,7 @@ def _shape(words: _Words) -> Shape:
         return plane_from_equation(words.numbers(4, "a plane's equation"), IDENTITY)
     if kind == "mesh":
         vertices, triangles = words.count("the number of vertices"), words.count("the number of triangles")
-        return Mesh(
+        return mesh_in_metres(
             [words.numbers(3, "a vertex") for _ in range(vertices)],
             [words.numbers(3, "a triangle") for _ in range(triangles)],
         )

@@ -11,8 +11,11 @@ from typing import Any
 import numpy as np
 
 from stride_ros.errors import InvalidInput, PlanningError, Unsupported
-from stride_ros.formats.files import meshes, values
+from stride_ros.formats.files import values
 from stride_ros.formats.files.fields import Constants, Fault, Layout, Message, each, field, listed
+from stride_ros.formats.mesh import reader
+from stride_ros.formats.mesh.resources import find_mesh
+from stride_ros.formats.mesh.units import check_mesh_size
 from stride_ros.scene.pose import IDENTITY, Pose
 from stride_ros.scene.shapes import Box, Cone, Cylinder, Mesh, Plane, Shape, Sphere, moved
 
@@ -135,7 +138,7 @@ def read_mesh(message: Any, pose: Pose, folder: Path | None) -> Mesh:
         return _placed(message, pose)
     message = _MESH.check(message)
     if type(message.get("vertices")) is type(message.get("triangles")) is np.ndarray:
-        whole = Mesh(message["vertices"], message["triangles"])
+        whole = mesh_in_metres(message["vertices"], message["triangles"])
         return _placed(shared_mesh(whole.vertices.tobytes(), whole.triangles.tobytes()), pose)
     if "resource" in message:
         if listed(message, "vertices") or listed(message, "triangles"):
@@ -143,7 +146,14 @@ def read_mesh(message: Any, pose: Pose, folder: Path | None) -> Mesh:
         return _mesh_file(message, pose, folder or Path())
     if "dimensions" in message:
         raise InvalidInput("dimensions scale a resource only; scale the vertices themselves")
-    return Mesh(each(message, "vertices", _vertex), each(message, "triangles", _triangle), pose)
+    return mesh_in_metres(each(message, "vertices", _vertex), each(message, "triangles", _triangle), pose)
+
+
+def mesh_in_metres(vertices: Any, triangles: Any, pose: Pose = IDENTITY) -> Mesh:
+    """A mesh that is spelt out. Clients such as pymoveit2 copy a file's numbers, in whichever unit."""
+    mesh = Mesh(vertices, triangles, pose)
+    check_mesh_size(mesh.vertices, mesh.triangles, (1, 1, 1))
+    return mesh
 
 
 @lru_cache(maxsize=16)
@@ -162,17 +172,17 @@ def _placed(mesh: Mesh, pose: Pose) -> Mesh:
 
 def _mesh_file(message: Message, pose: Pose, folder: Path) -> Mesh:
     resource = values.name(message["resource"], "resource")
-    scale = values.triple(xyz(message.get("dimensions", (1, 1, 1))), "dimensions")
-    if 0 in scale:
+    scale = values.triple(xyz(message["dimensions"]), "dimensions") if "dimensions" in message else None
+    if scale and 0 in scale:
         raise values.wrong("a mesh's dimensions, which scale it,", "other than zero", scale)
     try:
-        path = meshes.find_mesh(resource, folder.absolute(), (), "resource")
+        path = find_mesh(resource, folder.absolute(), (), "resource")
     except InvalidInput:
         raise InvalidInput(
             f"cannot find the mesh {resource}; give a path from {folder.absolute()}, "
             "or source the workspace that has its package"
         ) from None
-    return Mesh(*meshes.read_mesh(path, scale), pose)
+    return Mesh(*reader.read_mesh(path, scale), pose)
 
 
 def _vertex(vertex: Any) -> values.Triple:

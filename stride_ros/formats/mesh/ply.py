@@ -1,0 +1,114 @@
+"""PLY files, which hold meshes or clouds."""
+
+from __future__ import annotations
+
+import re
+import struct
+from pathlib import Path
+from typing import NamedTuple
+
+from stride_ros.errors import InvalidInput
+from stride_ros.formats.mesh.prepared import PreparedMesh
+
+_TYPES = "char uchar short ushort int uint float double int8 uint8 int16 uint16 int32 uint32 float32 float64"
+_STRUCT_CODES = dict(zip(_TYPES.split(), 2 * "bBhHiIfd", strict=True))
+_BYTE_ORDERS = {"binary_little_endian": "<", "binary_big_endian": ">"}
+_HEADER = re.compile(rb"\W*ply\s.*?^format\s+(\w+)(.*?)^\s*end_header[^\n]*\n", re.S | re.I | re.M)
+_LONGEST_HEADER = 2**16
+_KEPT = "vertex", "face", "x", "y", "z", "vertex_index", "vertex_indices"
+
+
+class PlyElement(NamedTuple):
+    """A table of the file. Each of its properties is the words after `property`, which end in its name."""
+
+    name: str
+    rows: int
+    properties: list[list[str]]
+
+
+def read_ply_header(data: bytes) -> tuple[str, list[PlyElement], int]:
+    """The file's encoding, its elements, and where its body begins."""
+    if not (header := _HEADER.match(data[:_LONGEST_HEADER])):
+        raise InvalidInput("has no PLY header, from ply to end_header")
+    elements = []
+    for line in header[2].decode(errors="replace").splitlines():
+        match line.split():
+            case ["element", "tristrips", _]:
+                raise InvalidInput("has triangle strips; export it with plain faces")
+            case ["element", name, rows]:
+                if not rows.isdecimal():
+                    raise InvalidInput(f"has {rows:.20} for its number of {name} rows")
+                elements.append(PlyElement(name, int(rows), []))
+            case ["property", *words]:
+                elements[-1].properties.append(words)
+    filled = [element for element in elements if element.rows and element.properties]
+    return header[1].decode(), filled, header.end()
+
+
+def prepare_ply(data: bytes, folder: Path) -> PreparedMesh:
+    """Count the rows and the triangles, and hide from trimesh the names of all but positions and faces."""
+    encoding, elements, start = read_ply_header(data)
+    body, triangles = data[start:], 0
+    place = next((n for n, element in enumerate(elements) if element.name == "face"), None)
+    face_count = 0 if place is None else elements[place].rows
+    if encoding == "ascii":
+        lines = [line for line in body.splitlines() if line.strip()]
+        if len(lines) != (rows := sum(element.rows for element in elements)):
+            fault = "is cut short" if len(lines) < rows else "has more data than its PLY header gives"
+            raise InvalidInput(f"{fault}: it has {len(lines):,} rows for {rows:,}")
+        if place is not None:
+            first, column = sum(element.rows for element in elements[:place]), _corner_column(elements[place])
+            faces = lines[first : first + face_count]
+            triangles = sum(max(0, int(face.split()[column]) - 2) for face in faces)
+        body = b"\n".join(lines)
+    elif place is not None:
+        body, elements[place] = _with_triangles(
+            body, _BYTE_ORDERS[encoding], elements[:place], elements[place]
+        )
+        triangles = elements[place].rows
+    header = ["ply", f"format {encoding} 1.0"]
+    for n, (name, rows, properties) in enumerate(elements):
+        header.append(f"element {name if name in _KEPT else f'other{n}'} {rows}")
+        for m, (*kinds, key) in enumerate(properties):
+            header.append(f"property {' '.join(kinds)} {key if key in _KEPT else f'other{m}'}")
+    plain = "\n".join([*header, "end_header\n"]).encode() + body
+    return PreparedMesh(plain, "ply", triangles, has_polygons=triangles > face_count)
+
+
+def _corner_column(faces: PlyElement) -> int:
+    return [words[-1] in _KEPT for words in faces.properties].index(True)
+
+
+def _row_bytes(properties: list[list[str]]) -> int:
+    return sum(struct.calcsize(_STRUCT_CODES[kind]) for kind, _ in properties)
+
+
+def _with_triangles(
+    body: bytes, order: str, before: list[PlyElement], faces: PlyElement
+) -> tuple[bytes, PlyElement]:
+    """Split binary faces into triangles. trimesh takes each face to have as many corners as the first."""
+    start = at = sum(element.rows * _row_bytes(element.properties) for element in before)
+    if [words[1] for words in faces.properties] in (["uchar"], ["uint8"]):
+        step = 1 + 3 * struct.calcsize(_STRUCT_CODES[faces.properties[0][2]])
+        if body[start::step].count(3, 0, faces.rows) == faces.rows:
+            return body, faces
+    column, corners = _corner_column(faces), list[bytes]()
+    codes = [[_STRUCT_CODES[kind] for kind in words[:-1] if kind != "list"] for words in faces.properties]
+    for _ in range(faces.rows):
+        for n, (*length, code) in enumerate(codes):
+            count = 1
+            if length:
+                count, at = (
+                    struct.unpack_from(order + length[0], body, at)[0],
+                    at + struct.calcsize(length[0]),
+                )
+            row, at = (
+                struct.unpack_from(f"{order}{count}{code}", body, at),
+                at + count * struct.calcsize(code),
+            )
+            if n == column:
+                corners += [
+                    struct.pack(f"{order}B3i", 3, row[0], *row[m : m + 2]) for m in range(1, count - 1)
+                ]
+    triangles = PlyElement("face", len(corners), [["list", "uchar", "int", "vertex_indices"]])
+    return body[:start] + b"".join(corners) + body[at:], triangles

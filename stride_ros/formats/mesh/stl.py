@@ -1,0 +1,28 @@
+"""STL files, binary and text."""
+
+import re
+from pathlib import Path
+
+from stride_ros.errors import InvalidInput
+from stride_ros.formats.mesh.prepared import PreparedMesh
+
+_HEADER_BYTES, _FACET_BYTES = 84, 50
+_SOLID_LINE = re.compile(rb"(?m)^\W*(?:end ?)?solid.*")
+
+
+def prepare_stl(data: bytes, folder: Path) -> PreparedMesh:
+    """Text becomes one solid without a name, since trimesh would take words in a name for keywords."""
+    count = int.from_bytes(data[_HEADER_BYTES - 4 : _HEADER_BYTES], "little")
+    if len(data) == _HEADER_BYTES + _FACET_BYTES * count:
+        return PreparedMesh(data, "stl", count)
+    text = data.rstrip(b"\0\x1a").lower().replace(b"\r", b"\n")
+    if b"\0" in text:
+        raise InvalidInput(
+            f"is cut short or not STL: its size does not fit the {count:,} facets of its header"
+        )
+    if not _SOLID_LINE.search(text):
+        raise InvalidInput("not a mesh: an STL file in text begins with solid")
+    if not re.search(rb"end ?solid(?!.*\n\W*solid)", text[text.rfind(b"endfacet") + 1 :]):
+        raise InvalidInput("is cut short: it does not end with endsolid")
+    facets = _SOLID_LINE.sub(b"", text).decode("ascii", "replace").encode("ascii", "replace")
+    return PreparedMesh(b"solid\n" + facets + b"\nendsolid\n", "stl", facets.count(b"endfacet"))
