@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -77,8 +76,7 @@ def _by_family(
     planner: Planner, problems: Sequence[mbm.MbmProblem], seed: int, save: Path | None
 ) -> Iterator[tuple[mbm.MbmProblem, PlanRecord]]:
     """The planners take turns at whole families, so that a machine whose speed drifts slows both."""
-    for _, family in groupby(problems, lambda problem: problem.family):
-        members = list(family)
+    for members in mbm.families(problems):
         yield from zip(members, mbm.run(planner, members, seed, save=save), strict=True)
 
 

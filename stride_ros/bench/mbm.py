@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -46,6 +47,11 @@ def find_problems(path: Path, per_family: int | None = None) -> list[MbmProblem]
     if not problems:
         raise InvalidInput(f"{path}: found no sceneN.yaml there or one folder down")
     return problems
+
+
+def families(problems: Sequence[MbmProblem]) -> list[list[MbmProblem]]:
+    """The problems, split by family."""
+    return [list(members) for _, members in groupby(problems, lambda problem: problem.family)]
 
 
 def run(

@@ -58,7 +58,8 @@ def _figures(runs: Sequence[PlanRecord]) -> dict[str, Any]:
 def table(report: dict[str, Any]) -> str:
     """A summary as text, with a line for each unsolved problem."""
     rows = [["family", "solved", *_SOURCES, *(title for title, _ in _COLUMNS.values())]]
-    for name, figures in *report["families"].items(), ("overall", report["overall"]):
+    totals = {name.replace("_", " "): report[name] for name in ("overall", "without_prior") if name in report}
+    for name, figures in *report["families"].items(), *totals.items():
         counts = "{solved}/{problems}".format(**figures), *map(str, figures["sources"].values())
         rows.append([name, *counts, *format_cells(figures, _COLUMNS)])
     lines = align_columns(rows)

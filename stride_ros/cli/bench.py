@@ -1,102 +1,88 @@
 """`stride bench`: run a suite and print its figures."""
 
-import atexit
-import gc
 import json
 import sys
-from contextlib import redirect_stdout
+from contextlib import ExitStack, redirect_stdout
 from importlib.util import find_spec
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Annotated
 
 import typer
 
-from stride_ros.bench import mbm as suite
-from stride_ros.bench.report import summarise, table
+from stride_ros.cli.bench_mbm import mbm
 from stride_ros.cli.options import (
-    ClearanceOption,
-    FallbackOption,
-    PriorOption,
-    RobotOption,
-    SeedOption,
-    make_planner,
+    JsonOption,
     picture,
 )
 from stride_ros.errors import Unsupported
 from stride_ros.formats.files.atomic import made_folder, write_atomically
 from stride_ros.planning.planner import Planner
-from stride_ros.scene.shapes import MOST_POINTS
 from stride_ros.tasks.planner import SAMPLES
 from stride_ros.tasks.tokens import TRAINING_STEPS
-from stride_ros.trajectory.certify import CLEARANCE
 
 app = typer.Typer(help="Measure the planner on a suite of problems.", no_args_is_help=True)
-JsonOption = Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")]
-
-
-@app.command()
-def mbm(
-    path: Annotated[
-        Path, typer.Argument(help="A family of sceneN.yaml and requestN.yaml, or a folder of them.")
-    ],
-    as_json: JsonOption = False,
-    save: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Write DIR/FAMILY/trajectoryN.json.")
-    ] = None,
-    pose_goals: Annotated[
-        bool,
-        typer.Option("--pose-goals", help="Aim at the tool's pose at each joint goal, to 1 mm and 1 mrad."),
-    ] = False,
-    clouds: Annotated[
-        int | None,
-        typer.Option(
-            metavar="N", min=1, max=MOST_POINTS, help="Give each scene only as N points on its surfaces."
-        ),
-    ] = None,
-    per_family: Annotated[
-        int | None, typer.Option(metavar="N", min=1, help="Only the first N of each.")
-    ] = None,
-    peer: Annotated[
-        bool, typer.Option("--peer", help="Give roboplan the same problems, and check both by one test.")
-    ] = False,
-    robot: RobotOption = "panda",
-    prior: PriorOption = "general",
-    seed: SeedOption = 0,
-    fallback: FallbackOption = True,
-    clearance: ClearanceOption = CLEARANCE,
-) -> None:
-    """Plan MotionBenchMaker's problems."""
-    if peer and (pose_goals or clouds):
-        raise typer.BadParameter("--peer takes neither --pose-goals nor --clouds")
-    if peer and not find_spec("roboplan"):
-        raise Unsupported("--peer needs roboplan: pip install roboplan")
-    problems = suite.find_problems(path, per_family)
-    planner = make_planner(robot, prior, fallback, clearance)
-    if not peer:
-        report = summarise(suite.run(planner, problems, seed, pose_goals, save, clouds))
-        print(json.dumps(report, indent=2) if as_json else table(report))
-        return
-    from stride_ros.bench import comparison
-
-    atexit.unregister(gc.freeze)  # roboplan would report its frozen objects as leaks.
-    runs, both = comparison.run(planner, problems, seed, save)
-    report = summarise(runs) | {"side_by_side": both}
-    print(json.dumps(report, indent=2) if as_json else f"{table(report)}\n\n{comparison.table(both)}")
+app.command()(mbm)
 
 
 @app.command()
 def breadth(
     only: Annotated[str, typer.Option(metavar="TEXT", help="Only the features whose names hold this.")] = "",
     command: Annotated[bool, typer.Option(help="Also time the command, as a process.")] = True,
+    ros: Annotated[bool, typer.Option("--ros", help="Also time planner_node, from an rclpy client.")] = False,
+    ur5: Annotated[bool, typer.Option("--ur5", help="Also time the UR5 of example-robot-data.")] = False,
+    plot: Annotated[
+        str | None, typer.Option(metavar="FILE", callback=picture, help="Draw the times.")
+    ] = None,
     seed: Annotated[int, typer.Option(min=0, help="Chooses the problems.")] = 0,
     as_json: JsonOption = False,
 ) -> None:
     """Time each feature at its usual size, and at ten times that or more."""
     from stride_ros.bench.breadth import cases, interfaces, suite
+    from stride_ros.plotting.figure import write_figure
 
-    ways = [interfaces.library, interfaces.command] if command else [interfaces.library]
-    rows = list(suite.run(cases.features_matching(only), suite.ARMS, ways, seed=seed))
+    if ros and not all(map(find_spec, ("rclpy", "moveit_msgs", "stride_interfaces"))):
+        raise Unsupported("--ros needs a shell that has sourced ROS 2 and Stride's workspace")
+    with ExitStack() as stack:
+        arms, ways = dict(suite.ARMS), list[interfaces.Interface]([interfaces.library])
+        if ur5:
+            arms["ur5"] = suite.ur5_files(Path(stack.enter_context(TemporaryDirectory())))
+        if ros:
+            from stride_ros.bench.breadth.ros_interface import RosInterface
+
+            ways.append(stack.enter_context(RosInterface()))
+        if command:
+            ways.append(interfaces.command)
+        rows = list(suite.run(cases.features_matching(only), arms, ways, seed=seed))
     print(json.dumps(rows, indent=2) if as_json else suite.table(rows))
+    if plot:
+        write_figure(plot, suite.figure(rows))
+
+
+@app.command()
+def guidance(
+    problems: Annotated[int, typer.Option(min=1, help="Problems like those of training.")] = 500,
+    per_family: Annotated[int, typer.Option(metavar="N", min=1, help="Hard problems of each family.")] = 60,
+    as_json: JsonOption = False,
+) -> None:
+    """Compare schedules of denoising and guidance."""
+    from stride_ros.bench import guidance
+
+    report = guidance.run(problems, per_family)
+    print(json.dumps(report, indent=2) if as_json else guidance.table(report))
+
+
+@app.command()
+def turned_spheres(
+    prior: Annotated[
+        str, typer.Option(metavar="NAME|PATH", help="A prior for that scene.")
+    ] = "panda_spheres",
+    queries: Annotated[int, typer.Option(min=1, max=1000, help="Planned with each prior.")] = 1000,
+) -> None:
+    """Compare the Panda Spheres prior with the general one, on rotated clouds of that scene."""
+    from stride_ros.bench import turned_spheres
+
+    print(turned_spheres.run(prior, queries))
 
 
 @app.command()
@@ -110,7 +96,7 @@ def hard(
     prior: Annotated[str, typer.Option(metavar="NAME|PATH", help="A prior for the Panda.")] = "general",
     as_json: JsonOption = False,
 ) -> None:
-    """Set the prior against search, on problems that the optimiser fails from a straight line."""
+    """Compare the prior with RRT-Connect, on problems that optimising a straight line cannot solve."""
     from stride_ros.bench.hard import display, suite
     from stride_ros.plotting.figure import write_figure
 

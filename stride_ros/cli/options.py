@@ -21,6 +21,7 @@ CloudScaleOption = Annotated[
     float | None,
     typer.Option(metavar="METRES", help="The unit of the PCD and PLY clouds, such as 0.001 for millimetres."),
 ]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")]
 
 DEMONSTRATIONS, MODELS = ".jsonl", ".safetensors"
 

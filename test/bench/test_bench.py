@@ -1,4 +1,4 @@
-"""`stride bench mbm`, on a small suite of its own, and `stride bench breadth`."""
+"""`stride bench mbm`, on a small suite of its own, and the suites that need no training."""
 
 import json
 from dataclasses import replace
@@ -10,6 +10,7 @@ import yaml
 from trials import LEFT, RIGHT, changed, planner, stride, tool_pose
 
 from stride_ros import Request, Scene, Trajectory
+from stride_ros.bench import guidance
 from stride_ros.bench.breadth import suite as breadth
 from stride_ros.bench.breadth.cases import FEATURES, features_matching
 from stride_ros.bench.breadth.interfaces import command, library
@@ -134,3 +135,35 @@ def test_breadth_puts_the_same_trial_to_the_command(capsys):
     (feature,) = features_matching("mesh of")
     query = feature.make(Tabletop(planner(), np.random.default_rng(0)), 1000)
     assert command("panda", planner(), query)["command"][1]
+
+
+def test_the_row_without_the_prior_is_that_of_a_planner_without_one(capsys, suite):
+    both, bare = report(capsys, suite, "--without-prior"), report(capsys, suite, "--prior=none")["overall"]
+    assert both["without_prior"]["motion_s"] == bare["motion_s"] != both["overall"]["motion_s"]
+    assert both["without_prior"]["sources"] == bare["sources"] and not bare["sources"]["diffusion"]
+    assert "\nwithout prior " in stride(capsys, "bench", "mbm", suite, "--without-prior")[1]
+
+
+def test_the_executed_motion_is_set_beside_the_planned_one(capsys, suite):
+    found = report(capsys, suite, "--execute")
+    figures = found["execution"]
+    assert [figures[key] for key in ("plans", "arrived", "refused", "reflexes")] == [2, 2, 0, 0]
+    planned, commanded, executed = (figures[key]["motion_s"] for key in ("planned", "commanded", "executed"))
+    assert planned == pytest.approx(found["overall"]["motion_s"]) and planned <= commanded
+    assert commanded - 0.2 < executed < commanded + 1  # The arm is near the goal early, and settles late.
+    assert figures["executed"]["motion_over_floor"] == pytest.approx(executed / (1.8 / 2.175 + 2.175 / 15))
+    assert "2 arrived" in stride(capsys, "bench", "mbm", suite, "--execute")[1]
+
+
+def test_guidance_tries_each_schedule_on_both_sets(capsys):
+    code, out, _ = stride(capsys, "bench", "guidance", "--problems=3", "--per-family=1", "--json")
+    sets = json.loads(out)
+    assert code == 0 and [len(rows) for rows in sets.values()] == [8, 8]
+    assert all(0 < max(row["solved"] for row in rows) <= 1 for rows in sets.values())
+    assert len(guidance.table(sets).splitlines()) == 17
+
+
+def test_both_priors_solve_turned_spheres(capsys):
+    code, out, _ = stride(capsys, "bench", "turned-spheres", "--queries=4")
+    rows = {line.split()[0]: line.split()[1] for line in out.splitlines()}
+    assert code == 0 and rows["workcell"] == rows["general"] == "100.0%"

@@ -4,22 +4,43 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from importlib.metadata import PackageNotFoundError, distribution
+from pathlib import Path
 from time import perf_counter
 from typing import Any
+from xml.etree.ElementTree import fromstring
 
 import numpy as np
+import yaml
 from matplotlib.figure import Figure
 
 from stride_ros.bench.breadth.cases import Feature
 from stride_ros.bench.breadth.interfaces import Interface, library
 from stride_ros.bench.breadth.tabletop import Tabletop
 from stride_ros.bench.report import align_columns
+from stride_ros.errors import Unsupported
 from stride_ros.planning.planner import Planner
 
 ARMS = {"panda": "panda", "fr3": "fr3"}
 _MAX_QUERIES = 15
 
 Row = dict[str, Any]
+
+
+def ur5_files(folder: Path) -> str:
+    """Write example-robot-data's UR5 with an acceleration limit of 5 rad/s², and return the URDF's path."""
+    try:
+        share = Path(str(distribution("example-robot-data").locate_file("cmeel.prefix/share")))
+    except PackageNotFoundError:
+        raise Unsupported("the UR5 needs its model: pip install example-robot-data") from None
+    source = share / "example-robot-data/robots/ur_description"
+    urdf = (source / "urdf/ur5_robot.urdf").read_text().replace("package://", f"{share}/")
+    joints = (joint.attrib["name"] for joint in fromstring(urdf).iterfind("joint[@type='revolute']"))
+    limits = {name: {"has_acceleration_limits": True, "max_acceleration": 5.0} for name in joints}
+    (folder / "joint_limits.yaml").write_text(yaml.safe_dump({"joint_limits": limits}))
+    (folder / "ur5.srdf").write_text((source / "srdf/ur5.srdf").read_text())
+    (folder / "ur5.urdf").write_text(urdf)
+    return str(folder / "ur5.urdf")
 
 
 def run(
