@@ -5,9 +5,9 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parent))
 
-from stride_actions import describe
-from stride_processes import DEMO, demo
+from stride_actions import launch_description
+from stride_nodes import DEMO, demo
 
 
 def generate_launch_description():
-    return describe(DEMO, demo)
+    return launch_description(DEMO, demo)

@@ -5,9 +5,9 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parent))
 
-from stride_actions import describe
-from stride_processes import FRANKA, franka
+from stride_actions import launch_description
+from stride_nodes import FRANKA, franka
 
 
 def generate_launch_description():
-    return describe(FRANKA, franka)
+    return launch_description(FRANKA, franka)

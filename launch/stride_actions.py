@@ -1,4 +1,4 @@
-"""The only code that touches launch: it turns `stride_processes` into actions."""
+"""Turns the plain data of `stride_nodes` into launch actions."""
 
 from ament_index_python import PackageNotFoundError
 from launch import LaunchDescription
@@ -9,17 +9,17 @@ from launch_ros.parameter_descriptions import ParameterValue
 from launch_ros.substitutions import ExecutableInPackage
 
 # Ctrl-C becomes SIGTERM after this, and later SIGKILL. Braking must be over by then. [s]
-_TIME_TO_BRAKE = "10"
+_SIGTERM_TIMEOUT = "10"
 # launch leaves its nodes running when it crashes or is terminated. With this, Linux sends them SIGTERM.
 _END_WITH_LAUNCH = "setpriv --pdeathsig TERM "
 
 
-def describe(arguments, arrange):
-    """A launch description with these `arguments`, which starts the group that `arrange` makes of them."""
+def launch_description(arguments, make_group):
+    """Declare `arguments`, and start the nodes that `make_group` returns for their values."""
 
     def start(context):
-        group = arrange({name: context.launch_configurations[name] for name in arguments})
-        return [_action(process, group, context) for process in group.processes]
+        group = make_group({name: context.launch_configurations[name] for name in arguments})
+        return [_action(node, group, context) for node in group.processes]
 
     declared = [
         DeclareLaunchArgument(name, default_value=default, description=description, choices=choices)
@@ -28,30 +28,30 @@ def describe(arguments, arrange):
     return LaunchDescription([*declared, OpaqueFunction(function=start)])
 
 
-def _action(process, group, context):
+def _action(node, group, context):
     # Node would look for its executable only after the nodes before it had been started.
     try:
-        ExecutableInPackage(process.executable, process.package).perform(context)
+        ExecutableInPackage(node.executable, node.package).perform(context)
     except (PackageNotFoundError, SubstitutionFailure):
-        if process.essential:
+        if node.required:
             raise
-        return LogInfo(msg=f"{process.executable} is not installed; starting without it.")
+        return LogInfo(msg=f"{node.executable} is not installed; starting without it.")
     # Unless told that a value is a string, launch_ros reads it as YAML.
     values = {
         name: ParameterValue(value, value_type=str) if isinstance(value, str) else value
-        for name, value in process.parameters.items()
+        for name, value in node.parameters.items()
     }
     return Node(
-        package=process.package,
-        executable=process.executable,
-        exec_name=process.executable,
+        package=node.package,
+        executable=node.executable,
+        exec_name=node.executable,
         prefix=[_END_WITH_LAUNCH, LaunchConfiguration("launch-prefix", default="")],
         namespace=group.namespace,
-        arguments=process.arguments,
-        parameters=[source for source in (process.file, values) if source],
+        arguments=node.arguments,
+        parameters=[source for source in (node.file, values) if source],
         remappings=list(group.remappings.items()),
         additional_env=group.environment,
         output="screen",
-        sigterm_timeout=_TIME_TO_BRAKE,
-        on_exit=Shutdown(reason=f"{process.executable} has ended") if process.essential else None,
+        sigterm_timeout=_SIGTERM_TIMEOUT,
+        on_exit=Shutdown(reason=f"{node.executable} has ended") if node.required else None,
     )

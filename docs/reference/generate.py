@@ -42,7 +42,7 @@ def parameters() -> Iterator[str]:
 
 def launch_arguments() -> Iterator[str]:
     sys.path.append(str(ROOT / "launch"))
-    processes = import_module("stride_processes")
+    processes = import_module("stride_nodes")
     for name, arguments in ("demo", processes.DEMO), ("franka", processes.FRANKA):
         rows = [
             (f"`{key}`", default and f"`{default}`", text) for key, (default, text, _) in arguments.items()

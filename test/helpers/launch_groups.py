@@ -6,7 +6,7 @@ from pathlib import Path
 LAUNCH = Path(__file__).parents[2] / "launch"
 sys.path.append(str(LAUNCH))
 
-import stride_processes as processes
+import stride_nodes as processes
 
 
 def demo(**given):

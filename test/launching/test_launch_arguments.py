@@ -12,7 +12,7 @@ def parameters(group, node):
 
 
 def test_the_launch_files_need_none_of_strides_libraries():
-    subprocess.run([sys.executable, "-I", "-S", LAUNCH / "stride_processes.py"], check=True)
+    subprocess.run([sys.executable, "-I", "-S", LAUNCH / "stride_nodes.py"], check=True)
 
 
 @pytest.mark.parametrize("robot", ["panda", "fr3"])

@@ -1,4 +1,4 @@
-"""What each launch file starts, as plain data.
+"""The arguments of each launch file and the nodes that it starts, as plain data.
 
 `ros2 launch` runs on the system's Python, which lacks Stride's libraries, so this imports none.
 """
@@ -14,7 +14,7 @@ SHARE = Path(__file__).absolute().parent.parent
 CONFIG = SHARE / "config"
 DEMO_NAMESPACE = "/stride_demo"
 
-# Humble reads the first, Jazzy the second. The other two would reach past this host in spite of those.
+# Keeps discovery on this host. Humble reads the first and Jazzy the second; the others would override them.
 LOCALHOST = {
     "ROS_LOCALHOST_ONLY": "1",
     "ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST",
@@ -49,7 +49,7 @@ DEMO = {
         None,
     ),
     "prior": _PRIOR,
-    "rviz": ("true", "Whether to start RViz", _SWITCH),
+    "rviz": ("true", "Whether to start RViz, if it is installed", _SWITCH),
 }
 FRANKA = {
     "robot": ("fr3", "fr3 for franka_ros2, panda for the community drivers", _ROBOTS),
@@ -77,154 +77,160 @@ FRANKA = {
     "camera_params": (_CANONICALIZER, "canonicalizer_node's other parameters", None),
     "planner_params": (_PLANNER, "planner_node's other parameters", None),
     "executor_params": (_EXECUTOR, "executor_node's other parameters", None),
-    "rviz": ("true", "Whether to start RViz", _SWITCH),
+    "rviz": ("true", "Whether to start RViz, if it is installed", _SWITCH),
     "fixed_frame": ("auto", "RViz's fixed frame; auto is <robot>_link0", None),
     "use_sim_time": ("false", "Whether time comes from /clock", _SWITCH),
 }
 
 
 @dataclass(frozen=True)
-class Process:
-    """A node, with `parameters` that override those in `file`. An `essential` one's end ends the launch."""
+class NodeSpec:
+    """A node to start. `parameters` override those in `file`. A `required` one's exit ends the launch."""
 
     executable: str
     parameters: Mapping[str, Any] = field(default_factory=dict)
     file: str = ""
-    essential: bool = True
+    required: bool = True
     package: str = "stride_ros"
     arguments: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
-class Group:
-    """Processes, and what they share."""
+class NodeGroup:
+    """The nodes of one launch, with the namespace, remappings and environment that they share."""
 
-    processes: list[Process]
+    processes: list[NodeSpec]
     namespace: str
     remappings: Mapping[str, str]
     environment: Mapping[str, str] = field(default_factory=dict)
 
 
-def demo(given: Mapping[str, str]) -> Group:
-    """No argument names a namespace, a controller or a parameter file, so none can reach a real arm."""
-    robot, task = given["robot"], _task(given)
-    usual = {
+def demo(values: Mapping[str, str]) -> NodeGroup:
+    """The demo's nodes. No argument sets a namespace or a controller, so none can reach a real arm."""
+    robot, task = values["robot"], _task(values)
+    default = {
         name: "" if task else str(SHARE / f"examples/workcell/{name}.yaml")
         for name in ("scene", "undeclared")
     }
-    given = {**given, **{name: path for name, path in usual.items() if given[name] == "auto"}}
+    values = {**values, **{name: path for name, path in default.items() if values[name] == "auto"}}
     states = {"robot": robot, "joint_state_topics": ["franka/joint_states", "franka_gripper/joint_states"]}
     driver = {
         "controller": f"{robot}_arm_controller/follow_joint_trajectory",
         "gripper_action": "franka_gripper/gripper_action",
     }
-    seeing, prior = given["camera"] == "true" or (given["camera"] == "auto" and not task), _prior(given)
-    planner = {"scene_file": _file(given, "scene"), "use_cloud": seeing, "max_cloud_age": 2.0}
-    camera = {"mount": _DEMO_MOUNT, "undeclared": _file(given, "undeclared")}
+    has_camera, prior = (
+        values["camera"] == "true" or (values["camera"] == "auto" and not task),
+        _prior(values),
+    )
+    planner = {"scene_file": _file(values, "scene"), "use_cloud": has_camera, "max_cloud_age": 2.0}
+    camera = {"mount": _DEMO_MOUNT, "undeclared": _file(values, "undeclared")}
     # With shadows, one camera would close most of the rack, although all of it is declared.
-    sensing = {"mounts": [_DEMO_MOUNT], "unseen": "free"}
+    perception = {"mounts": [_DEMO_MOUNT], "unseen": "free"}
     cameras = [
-        Process("sim_camera_node", states | camera, _SIM_CAMERA),
-        Process("canonicalizer_node", states | sensing | prior, _CANONICALIZER),
+        NodeSpec("sim_camera_node", states | camera, _SIM_CAMERA),
+        NodeSpec("canonicalizer_node", states | perception | prior, _CANONICALIZER),
     ]
     processes = [
-        Process("sim_arm_node", {"robot": robot} | task, _SIM_ARM),
-        Process("planner_node", states | planner | prior | task, _PLANNER),
-        Process(
-            "executor_node", {**states, **driver, **task, **_recording(given), "simulated": True}, _EXECUTOR
+        NodeSpec("sim_arm_node", {"robot": robot} | task, _SIM_ARM),
+        NodeSpec("planner_node", states | planner | prior | task, _PLANNER),
+        NodeSpec(
+            "executor_node", {**states, **driver, **task, **_recording(values), "simulated": True}, _EXECUTOR
         ),
-        *(cameras if seeing else []),
-        Process("marker_node", {"robot": robot}, essential=False),
-        *_rviz(given, f"{robot}_link0", {}),
+        *(cameras if has_camera else []),
+        NodeSpec("marker_node", {"robot": robot}, required=False),
+        *_rviz(values, f"{robot}_link0", {}),
     ]
     private = {f"/{name}": f"{DEMO_NAMESPACE}/{name}" for name in ("tf", "tf_static", "diagnostics")}
-    return Group(processes, DEMO_NAMESPACE, private, LOCALHOST)
+    return NodeGroup(processes, DEMO_NAMESPACE, private, LOCALHOST)
 
 
-def franka(given: Mapping[str, str]) -> Group:
-    """The driver is not among these: the Ctrl-C that ends them must leave a controller to brake with."""
-    robot, root = given["robot"], "/" + given["namespace"].strip("/")
-    beside = given["move_group"] == "true"
+def franka(values: Mapping[str, str]) -> NodeGroup:
+    """The nodes for a real arm. The driver is left out, so that it outlives Ctrl-C and the arm can brake."""
+    robot, root = values["robot"], "/" + values["namespace"].strip("/")
+    beside_move_group = values["move_group"] == "true"
 
-    def chosen(name: str, usual: str) -> str:
-        return usual if given[name] == "auto" else given[name]
+    def unless_auto(name: str, default: str) -> str:
+        return default if values[name] == "auto" else values[name]
 
-    def of_driver(name: str) -> str:
+    def in_driver_namespace(name: str) -> str:
         return name if name.startswith("/") else f"{root.rstrip('/')}/{name}"
 
-    gripper = chosen("gripper", _GRIPPERS[robot])
-    fingers = [] if gripper == "none" else [of_driver(f"{gripper}/joint_states")]
-    clock = {"use_sim_time": given["use_sim_time"] == "true"}
+    controller = unless_auto("controller", f"{robot}_arm_controller")
+    gripper = unless_auto("gripper", _GRIPPERS[robot])
+    fingers = [] if gripper == "none" else [in_driver_namespace(f"{gripper}/joint_states")]
+    clock = {"use_sim_time": values["use_sim_time"] == "true"}
     common = {
         **clock,
-        "robot": given["model"],
-        "joint_state_topics": [of_driver(given["arm_states"]), *fingers],
+        "robot": values["model"],
+        "joint_state_topics": [in_driver_namespace(values["arm_states"]), *fingers],
     }
-    cameras = [of_driver(name) for name in given["cameras"].replace(",", " ").split()]
-    sensing = common | _prior(given) | {"cameras": cameras}
-    canonicalizer = Process("canonicalizer_node", sensing, _file(given, "camera_params"))
+    cameras = [in_driver_namespace(name) for name in values["cameras"].replace(",", " ").split()]
+    perception = common | _prior(values) | {"cameras": cameras}
+    canonicalizer = NodeSpec("canonicalizer_node", perception, _file(values, "camera_params"))
     planner = {
-        **_prior(given),
-        **_task(given),
+        **_prior(values),
+        **_task(values),
         **({"use_cloud": True} if cameras else {}),
-        **({"scene_file": _file(given, "scene")} if given["scene"] else {}),
-        "mounting_plane": given["mounting_plane"] == "true",
-        "follow_namespace": root if beside else "",
+        **({"scene_file": _file(values, "scene")} if values["scene"] else {}),
+        "mounting_plane": values["mounting_plane"] == "true",
+        "follow_namespace": root if beside_move_group else "",
     }
     executor = {
-        "controller": of_driver(f"{chosen('controller', f'{robot}_arm_controller')}/follow_joint_trajectory"),
-        "gripper_action": of_driver(f"{gripper}/gripper_action") if fingers else "",
-        **_task(given),
-        **_recording(given),
+        "controller": in_driver_namespace(f"{controller}/follow_joint_trajectory"),
+        "gripper_action": in_driver_namespace(f"{gripper}/gripper_action") if fingers else "",
+        **_task(values),
+        **_recording(values),
         "simulated": False,
-        **({"max_speed": _speed(given["max_speed"])} if given["max_speed"] else {}),
+        **({"max_speed": _speed(values["max_speed"])} if values["max_speed"] else {}),
     }
     processes = [
-        Process("planner_node", common | planner, _file(given, "planner_params")),
-        Process("executor_node", common | executor, _file(given, "executor_params")),
+        NodeSpec("planner_node", common | planner, _file(values, "planner_params")),
+        NodeSpec("executor_node", common | executor, _file(values, "executor_params")),
         *([canonicalizer] if cameras else []),
-        Process("marker_node", common, essential=False),
-        *_rviz(given, chosen("fixed_frame", f"{robot}_link0"), clock),
+        NodeSpec("marker_node", common, required=False),
+        *_rviz(values, unless_auto("fixed_frame", f"{robot}_link0"), clock),
     ]
     shared = ("robot_description", "robot_description_semantic", "trajectory_execution_event")
-    if beside:
-        return Group(processes, of_driver("stride"), {name: of_driver(name) for name in shared})
-    return Group(processes, root, {})
+    if beside_move_group:
+        return NodeGroup(
+            processes, in_driver_namespace("stride"), {name: in_driver_namespace(name) for name in shared}
+        )
+    return NodeGroup(processes, root, {})
 
 
-def _rviz(given: Mapping[str, str], frame: str, parameters: Mapping[str, Any]) -> list[Process]:
+def _rviz(values: Mapping[str, str], frame: str, parameters: Mapping[str, Any]) -> list[NodeSpec]:
     arguments = ("-d", str(CONFIG / "stride.rviz"), "-f", frame)
-    rviz = Process("rviz2", parameters, essential=False, package="rviz2", arguments=arguments)
-    return [rviz] if given["rviz"] == "true" else []
+    rviz = NodeSpec("rviz2", parameters, required=False, package="rviz2", arguments=arguments)
+    return [rviz] if values["rviz"] == "true" else []
 
 
-def _file(given: Mapping[str, str], name: str) -> str:
-    """launch_ros only warns of a missing parameter file, and goes on without it."""
-    if not given[name]:
+def _file(values: Mapping[str, str], name: str) -> str:
+    """The absolute path of a file argument, which must exist: launch_ros would only warn."""
+    if not values[name]:
         return ""
-    path = Path(given[name]).expanduser().absolute()
+    path = Path(values[name]).expanduser().absolute()
     if not path.is_file():
         raise ValueError(f"{name}: there is no file {path}")
     return str(path)
 
 
-def _prior(given: Mapping[str, str]) -> dict[str, str]:
-    """A bare name is a bundled prior's, which only the nodes know."""
-    name = given["prior"]
+def _prior(values: Mapping[str, str]) -> dict[str, str]:
+    """The `prior` parameter. A name with no folder or suffix is a bundled prior, which the nodes check."""
+    name = values["prior"]
     is_path = "/" in name or Path(name).suffix
-    return {"prior": _file(given, "prior") if is_path else name} if name else {}
+    return {"prior": _file(values, "prior") if is_path else name} if name else {}
 
 
-def _task(given: Mapping[str, str]) -> dict[str, str]:
+def _task(values: Mapping[str, str]) -> dict[str, str]:
     examples = {path.parent.name: str(path) for path in SHARE.glob("examples/*/task.yaml")}
-    path = examples.get(given["task"]) or _file(given, "task")
+    path = examples.get(values["task"]) or _file(values, "task")
     return {"task_file": path} if path else {}
 
 
-def _recording(given: Mapping[str, str]) -> dict[str, str]:
-    if not (path := given["demonstrations"]):
+def _recording(values: Mapping[str, str]) -> dict[str, str]:
+    if not (path := values["demonstrations"]):
         return {}
-    if not given["task"]:
+    if not values["task"]:
         raise ValueError(f"demonstrations: {path} can only be recorded with a task")
     return {"demonstration_file": str(Path(path).expanduser().absolute())}
 
