@@ -11,7 +11,7 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from std_msgs.msg import String
 
-from stride_ros.errors import InvalidInput, PlanningError
+from stride_ros.errors import InvalidInput, PlanningError, Unsupported
 from stride_ros.nodes.parameters import parameter
 from stride_ros.nodes.qos import LATCHED
 from stride_ros.robot.described import Description
@@ -58,6 +58,8 @@ def find_robot(node: Node, robot: str) -> tuple[Robot, str | Description]:
 
 
 def _announced(node: Node, robot: Robot, source: str) -> Robot:
+    if robot.carrying_joints:  # The nodes take every joint that is not planned for a finger's.
+        raise Unsupported(f"{source}: {robot.carrying_joints[0]} moves the arm; add it to the SRDF's group")
     known = f", recognised as {' and '.join(robot.recognised_as)}" if robot.recognised_as else ""
     node.get_logger().info(
         f"The robot is {robot.name} ({source}){known}. Its tool link is {robot.tool_link}."

@@ -58,9 +58,10 @@ def start_joints(robot: Robot, scene: Scene, start: Joints | None) -> dict[str, 
     """The request's start, filled in from the scene, and within the joint bounds."""
     given = {} if start is None else named_joints(robot, start, "the start")
     joints = {**scene.joints, **given}
-    for name, lower, upper, _, _ in _bounds(robot):
+    for name in (*robot.carrying_joints, *robot.joint_names):
         if name not in joints:
             raise InvalidInput(f"neither the start nor the scene gives a position for {name}")
+    for name, lower, upper, _, _ in _bounds(robot):
         if name in scene.moving_joints and name not in given:
             raise Unsupported(f"{name} is moving in the scene's state, and a plan starts at rest")
         if not lower - ROUNDING <= joints[name] <= upper + ROUNDING:

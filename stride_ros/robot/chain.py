@@ -22,11 +22,12 @@ class Posture:
 
     `mounts` maps every link to its chain frame's index and its (4, 4) placement in that frame. Row i of
     `inertias` (dof, 10) is all the mass on frame i + 1, in that frame: m, m c, then Ixx, Ixy, Iyy, Ixz,
-    Iyz and Izz about the frame's origin.
+    Iyz and Izz about the frame's origin. A joint that carries the arm moves the first of `origins`.
     """
 
     mounts: Mapping[str, tuple[int, Floats]]
     inertias: Floats
+    origins: Floats
 
 
 class Chain:
@@ -36,10 +37,12 @@ class Chain:
         self._whole = whole = urdf.model
         self.joints = joints
         self.other_joints = tuple(name for name in urdf.movable if name not in joints)
+        self.carrying_joints = urdf.movable_path_to(urdf.joints[joints[0]].parent)
         self.prismatic = np.array([urdf.joints[name].kind == "prismatic" for name in joints])
         self._other_columns = [whole.idx_vs[whole.getJointId(name)] for name in self.other_joints]
         self._frame_ids = {link: whole.getFrameId(link, pin.BODY) for link in urdf.links}
         planned = [whole.getJointId(name) for name in joints]
+        self._first = planned[0]
         self._carriers = [sum(j in planned for j in support) for support in whole.supports]
         self.frames = {
             link: self._carriers[whole.frames[n].parentJoint] for link, n in self._frame_ids.items()
@@ -57,6 +60,7 @@ class Chain:
             motion = pin.JointModelPZ() if slides else pin.JointModelRZ()
             self._model.addJoint(index, motion, self._from_base[-1] * frame, joints[index])
             self._from_base.append(frame.inverse())
+        self._first_at_zero = data.oMi[self._first].copy()
         self.origins = np.array([origin.homogeneous for origin in self._model.jointPlacements][1:])
 
     def posture(self, others: tuple[float, ...]) -> Posture:
@@ -67,15 +71,19 @@ class Chain:
         positions = np.zeros(whole.nv)
         positions[self._other_columns] = others
         pin.framesForwardKinematics(whole, data, pin.integrate(whole, pin.neutral(whole), positions))
-        mounts = {}
+        from_base, origins, mounts = self._from_base, self.origins, {}
+        if self.carrying_joints:
+            shift = data.oMi[self._first] * self._first_at_zero.inverse()
+            from_base = [from_base[0], *(frame * shift.inverse() for frame in from_base[1:])]
+            origins = np.array([shift.homogeneous @ origins[0], *origins[1:]])
         for link, frame_id in self._frame_ids.items():
             index = self.frames[link]
-            mounts[link] = index, (self._from_base[index] * data.oMf[frame_id]).homogeneous
+            mounts[link] = index, (from_base[index] * data.oMf[frame_id]).homogeneous
         inertias = np.zeros((len(self._from_base), 10))
         for joint, index in enumerate(self._carriers):
-            placement = self._from_base[index] * data.oMi[joint]
+            placement = from_base[index] * data.oMi[joint]
             inertias[index] += placement.act(whole.inertias[joint]).toDynamicParameters()
-        return Posture(mounts, inertias[1:])
+        return Posture(mounts, inertias[1:], origins)
 
     def link_pose(self, link: str, q: Floats, posture: Posture) -> Floats:
         """The link's (4, 4) pose in the base frame."""
@@ -87,6 +95,8 @@ class Chain:
         data = _workspace(self, get_ident())
         pin.forwardKinematics(self._model, data, np.ascontiguousarray(q, dtype=float))
         pose: Floats = data.oMi[index].homogeneous.dot(placement)
+        if index and self.carrying_joints:
+            pose = posture.origins[0] @ np.linalg.inv(self.origins[0]) @ pose
         return pose
 
 

@@ -38,11 +38,11 @@ def joint_table(robot: Robot, posture: Posture) -> Records:
     joints = np.zeros(len(robot.joint_names), JOINT)
     for name in _LIMITS:
         joints[name] = getattr(robot.limits, name)
-    joints["origin"] = frame_rows(robot.origins)
+    joints["origin"] = frame_rows(posture.origins)
     joints["inertia"] = posture.inertias
     joints["prismatic"] = robot.prismatic
     travel = np.where(robot.prismatic, np.maximum(abs(joints["lower"]), abs(joints["upper"])), 0)
-    joints["length"] = np.linalg.norm(robot.origins[:, :3, 3], axis=1) + travel
+    joints["length"] = np.linalg.norm(posture.origins[:, :3, 3], axis=1) + travel
     joints["flange_speed"] = np.inf
     frame, placement = posture.mounts[robot.flange_link]
     joints["flange_speed"][frame - 1] = robot.limits.flange_speed

@@ -36,6 +36,8 @@ class Robot:
     Attributes:
         joint_names: The planned joints, base to tip.
         other_joints: Joints that move but are not planned, such as fingers.
+        carrying_joints: Those of `other_joints` that move the whole arm, such as a torso's lift. A start
+            must give their positions.
         fixed_joints: The URDF's fixed joints. A state may name them, and they are ignored.
         continuous: (dof,) whether each planned joint turns without end.
         recognised_as: The built-in arms that the planned joints were recognised as. Those supply the limits,
@@ -90,6 +92,7 @@ class Robot:
         self.origins: Floats = self._chain.origins
         self.prismatic: Bools = self._chain.prismatic
         self.other_joints = self._chain.other_joints
+        self.carrying_joints = self._chain.carrying_joints
         self._resting = {joint: _resting_position(urdf, joint) for joint in self.other_joints}
         self._mimics = {joint: urdf.joints[joint].mimic for joint in self.other_joints}
 

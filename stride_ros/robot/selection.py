@@ -29,8 +29,10 @@ def planned_joints(urdf: Urdf, srdf: Srdf | None, group: str | None, tool: str |
     path = _path_through(urdf, joints[-1])
     if aside := [joint for joint in joints if joint not in path]:
         raise Unsupported(f"{subject} is not a serial chain: {aside[0]} and {joints[-1]} are on two branches")
-    if skipped := [joint for joint in path if joint not in joints]:
-        raise Unsupported(f"{subject} leaves out {skipped[0]}, which carries it; add that joint or fix it")
+    if skipped := [joint for joint in path[path.index(joints[0]) :] if joint not in joints]:
+        raise Unsupported(
+            f"{subject} leaves out {skipped[0]}, which lies within it; add that joint or fix it"
+        )
     for joint in urdf.joints.values():
         if joint.mimic and (joint.name in joints or joint.mimic.leader in joints):
             raise Unsupported(
@@ -52,10 +54,10 @@ def tool_link(
     `own_links` are those of a recognised arm. Its SRDFs name the flange where the tool is a `..._tcp` link.
     """
     if tool is not None:
-        if urdf.movable_path_to(tool)[: len(joints)] != joints:
+        if joints[-1] not in urdf.path_to(tool):
             raise InvalidInput(f"the tool {tool!r} is not carried by the last planned joint, {joints[-1]}")
         return tool
-    carried = [link for link in urdf.links if urdf.movable_path_to(link) == joints]
+    carried = [link for link in urdf.links if urdf.movable_path_to(link)[-1:] == joints[-1:]]
     named: list[str | None] = []
     if srdf:
         named += [effector.parent_link for effector in srdf.end_effectors]
@@ -78,7 +80,7 @@ def _coupled(urdf: Urdf) -> set[str]:
 
 
 def _default_group(urdf: Urdf, srdf: Srdf, tool: str | None) -> str | None:
-    """Prefer a group that carries the tool, then a serial one, one without a gripper, and a long one."""
+    """Prefer a group that carries the tool, then a serial one, one from the base, no gripper, and length."""
     coupled = _coupled(urdf)
     fingers = {
         joint
@@ -88,11 +90,12 @@ def _default_group(urdf: Urdf, srdf: Srdf, tool: str | None) -> str | None:
         if joint not in urdf.path_to(effector.parent_link)  # Some SRDFs give the arm as the effector's group.
     }
 
-    def merit(name: str) -> tuple[bool, bool, bool, bool, int]:
+    def merit(name: str) -> tuple[int, ...]:
         joints = set(srdf.groups[name].joints)
         path = _path_through(urdf, srdf.groups[name].joints[-1])
         carries_tool = tool is None or joints <= set(urdf.path_to(tool))
-        return carries_tool, joints == set(path), not joints & fingers, not joints & coupled, len(joints)
+        serial, whole = joints <= set(path), joints == set(path)
+        return carries_tool, serial, whole, not joints & fingers, not joints & coupled, len(joints)
 
     return max((name for name, group in srdf.groups.items() if group.joints), key=merit, default=None)
 

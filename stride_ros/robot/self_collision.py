@@ -97,7 +97,10 @@ class PairFinder:
         )
         extremes = [chain.posture(tuple(ends)).mounts for ends in strokes.reshape(-1, 2).T]
         for link, geometry in self._geometry.items():
-            unplanned = [urdf.joints[j].kind for j in urdf.movable_path_to(link) if j in chain.other_joints]
+            if chain.carrying_joints and not self._frames[link]:
+                continue
+            path = urdf.movable_path_to(link)[len(chain.carrying_joints) :]
+            unplanned = [urdf.joints[joint].kind for joint in path if joint in chain.other_joints]
             if unplanned in ([], ["prismatic"]):  # A finger stays within the hull of its two end positions.
                 poses, corners = [mounts[link][1] for mounts in extremes], np.concatenate(geometry.hulls)
                 points = np.concatenate([corners @ pose[:3, :3].T + pose[:3, 3] for pose in poses])

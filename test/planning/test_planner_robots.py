@@ -24,8 +24,9 @@ from stride_ros import (
     Request,
     Robot,
     Scene,
+    Trajectory,
 )
-from stride_ros.errors import GoalInCollision, GoalOutOfBounds
+from stride_ros.errors import GoalInCollision, GoalOutOfBounds, InvalidInput
 from stride_ros.formats.files.documents import read_yaml
 from stride_ros.locations import DATA
 
@@ -139,6 +140,24 @@ def test_a_continuous_joint_goes_the_short_way_unless_that_is_blocked(crane, sid
         Scene([wall]), Request((1.9 * side, 0.2, 0, 0), JointGoal((-1.9 * side, 0.2, 0, 0)))
     )
     assert result.trajectory.positions[-1, 0] == pytest.approx(-1.9 * side)
+
+
+def test_a_group_may_leave_out_the_joint_that_carries_it(crane):
+    srdf = '<robot name="crane"><group name="jib"><chain base_link="sled" tip_link="hook"/></group>'
+    srdf += '<disable_collisions link1="sled" link2="mast"/>'
+    srdf += '<disable_collisions link1="mast" link2="boom"/></robot>'
+    limits = {"joint_limits": {name: {"max_acceleration": 4} for name in ("slew", "luff")}}
+    using = Planner(Robot.from_text(CRANE, srdf, limits))
+    goal, scene = pose_goal(crane["arm"].link_pose("hook", (-0.1, 2.5, 0))), Scene([POST])
+    jib = using.plan(scene, Request({"rail": -0.1, "slew": 0, "luff": 0}, goal)).trajectory
+    rows = [
+        np.c_[np.full(len(jib.times), rail), values]
+        for rail, values in ((-0.1, jib.positions), (0, jib.velocities), (0, jib.accelerations))
+    ]
+    whole = Trajectory(("rail", *jib.joint_names), jib.times, *rows)
+    assert oracle.Problem(crane["arm"], scene, Request((-0.1, 0, 0), goal)).faults(whole) == []
+    with pytest.raises(InvalidInput, match="position for rail"):
+        using.plan(scene, Request((0, 0), goal))
 
 
 def test_a_state_may_name_a_fixed_joint():

@@ -33,16 +33,17 @@ class _Tensors(Motions):
 
     def link_poses(self, link: str = "") -> torch.Tensor:
         carrier, placement = self.cell.mount(link)
-        frames = _chain(self.cell.start.robot).forward_kinematics(self.joints.flatten(0, 1))
+        chain = _chain(self.cell.start.robot, self.cell.start.others)
+        frames = chain.forward_kinematics(self.joints.flatten(0, 1))
         poses: torch.Tensor = frames[str(carrier)].get_matrix() @ torch.from_numpy(placement)
         return poses.reshape(*self.joints.shape[:2], 4, 4)
 
 
 @lru_cache(maxsize=4)
-def _chain(robot: Robot) -> pk.Chain:
+def _chain(robot: Robot, others: tuple[float, ...]) -> pk.Chain:
     """The arm's chain, with each link named by the number of its frame."""
-    frames = [pk.Frame("0", pk.Link("0"))]
-    for name, origin, slides in zip(robot.joint_names, robot.origins, robot.prismatic, strict=True):
+    frames, origins = [pk.Frame("0", pk.Link("0"))], robot.posture(others).origins
+    for name, origin, slides in zip(robot.joint_names, origins, robot.prismatic, strict=True):
         offset = pk.Transform3d(matrix=torch.from_numpy(origin)[None], dtype=torch.float64)
         joint = pk.Joint(name, offset, "prismatic" if slides else "revolute", dtype=torch.float64)
         frames.append(pk.Frame(str(len(frames)), pk.Link(str(len(frames))), joint))
