@@ -39,6 +39,7 @@ class Arm(NamedTuple):
         spheres: (S, 4) centres and radii. They only approximate the bodies.
         vertices: (blocks, 3, 16) corners of the parts. These enclose the bodies.
         pairs: (P, 2) bodies that must not touch, the one nearer the base first.
+        steered_pairs: Those of `pairs` that the spheres' collision cost counts.
         capsule_pairs: (C, 2) parts that are capsules and must not overlap, likewise. They follow the bodies'
             parts, in the order of `SelfCollision.capsules`, and never count against an obstacle.
     """
@@ -49,10 +50,13 @@ class Arm(NamedTuple):
     parts: Records
     vertices: Floats
     pairs: Records
+    steered_pairs: Records
     capsule_pairs: Records
 
     def without_self_collision(self) -> Arm:
-        return self._replace(pairs=self.pairs[:0], capsule_pairs=self.capsule_pairs[:0])
+        return self._replace(
+            pairs=self.pairs[:0], steered_pairs=self.pairs[:0], capsule_pairs=self.capsule_pairs[:0]
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +68,6 @@ class _Body:
     part_blocks: Sequence[Floats]
 
 
-@lru_cache(maxsize=16)
 def build_arm(
     robot: Robot, others: tuple[float, ...], held: tuple[HeldObject, ...], rules: ContactRules
 ) -> tuple[Arm, tuple[str, ...]]:
@@ -132,6 +135,7 @@ def _tabulate(joints: Records, bodies: Sequence[_Body], pairs: Records) -> Arm:
         np.ascontiguousarray(
             np.concatenate([v for body in bodies for v in body.part_blocks], dtype=np.float32)
         ),
+        pairs,
         pairs,
         pairs[:0],
     )

@@ -190,11 +190,14 @@ def collision_cost(
         if frame > 0:
             value, clearance = _body_cost(space, number, frames[frame], centres[number], hinge, wrenches)
             cost, clearances[frame] = cost + value, smaller(clearance, clearances[frame])
-    for pair in range(len(arm.pairs)):
-        near, far = arm.bodies[arm.pairs[pair, 0]], arm.bodies[arm.pairs[pair, 1]]
+    for pair in range(len(arm.steered_pairs)):
+        near, far = arm.bodies[arm.steered_pairs[pair, 0]], arm.bodies[arm.steered_pairs[pair, 1]]
         # Links that are only two joints apart are close by design.
         margin = min(hinge.hard, _NEIGHBOURS) if far.frame - near.frame <= 2 else hinge.hard
-        apart, reach = centres[arm.pairs[pair, 1]] - centres[arm.pairs[pair, 0]], near.radius + far.radius
+        apart, reach = (
+            centres[arm.steered_pairs[pair, 1]] - centres[arm.steered_pairs[pair, 0]],
+            near.radius + far.radius,
+        )
         if near.frame == far.frame or not bits(dot(apart, apart) < (reach + margin) ** 2):
             continue
         own = Hinge(margin, 0.0, margin, hinge.hard_weight)

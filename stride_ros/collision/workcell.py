@@ -4,17 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 import pinocchio as pin
 
 from stride_ros.arrays import Floats, Ints, Records
-from stride_ros.collision.arm import build_arm
+from stride_ros.collision.arm import Arm, build_arm
+from stride_ros.collision.sliding_pairs import without_sliding_pairs
 from stride_ros.collision.space import Space
 from stride_ros.collision.supports import find_supports
 from stride_ros.errors import InvalidInput, UnknownName, Unsupported
 from stride_ros.robot.robot import Robot
-from stride_ros.scene.contacts import SweptVolume
+from stride_ros.scene.contacts import ContactRules, SweptVolume
 from stride_ros.scene.objects import HeldObject
 from stride_ros.scene.packed import CLOUD, World, pack
 from stride_ros.scene.pose import IDENTITY, Pose
@@ -160,7 +162,7 @@ def build_workcell(
         else:
             carried[item.name] = _held_again(carried[item.name], item)
     loads = tuple(carried.values())
-    arm, body_names = build_arm(robot, state.others, loads, scene.contact_rules)
+    arm, body_names = _arm(robot, state.others, loads, scene.contact_rules)
     if (packed := scene.packed.get(key := (scene_state, body_names, frozenset(carried)))) is None:
         if len(scene.packed) >= _MOST_PACKED:
             scene.packed.clear()
@@ -168,6 +170,14 @@ def build_workcell(
     world, shape_names, shapes, watched = packed
     cell = Workcell(Space(arm, world, watched), state, scene, body_names, shape_names, shapes, loads)
     return cell.resting_at(np.array(state.q)) if loads else cell
+
+
+@lru_cache(maxsize=16)
+def _arm(
+    robot: Robot, others: tuple[float, ...], held: tuple[HeldObject, ...], rules: ContactRules
+) -> tuple[Arm, tuple[str, ...]]:
+    arm, body_names = build_arm(robot, others, held, rules)
+    return without_sliding_pairs(arm), body_names
 
 
 def _bases(robot: Robot, scene: Scene) -> frozenset[str]:

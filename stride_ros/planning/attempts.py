@@ -30,6 +30,7 @@ Success = tuple[Trajectory, Source, End]
 
 _ROUNDS_BEFORE_EASING, _ROUNDS_BEFORE_NUDGING, _ROUNDS_WITHOUT_SEARCH = 2, 5, 100
 _GROWTHS_BEFORE_NUDGING, _GROWTHS_PER_ROUTE = 96, 32  # A nudge adds a stop, so it comes late.
+_GROWTHS_BEFORE_HULLS, _GROWTHS_PER_HULL_GROWTH, _HULL_SAMPLES = 16, 4, 50
 _MOST_SHOWN = 16
 _LEG_EVALUATIONS = 15
 
@@ -117,13 +118,17 @@ class Attempts:
             for end in [end for end in ends.found if end not in self._refiners][:2]:
                 yield self._direct(end)
                 yield from self._drawn(end, rounds[0], fallback)
+                line = straight_path(self.start, end.q, CONTROL_POINTS)
+                yield self.refiner(end).unrefined(line), "direct", end
             if number:
                 yield from self._drawn(ends.found[(number - 1) % len(ends.found)], draws, fallback)
         if fallback:
             yield from self._searched(growths)
 
     def _direct(self, end: End) -> Attempt:
-        return self.refiner(end).direct(straight_path(self.start, end.q, CONTROL_POINTS)), "direct", end
+        refiner, line = self.refiner(end), straight_path(self.start, end.q, CONTROL_POINTS)
+        # An arm with a prior has spheres that fit well, and a sample is as quick as a second opinion.
+        return refiner.direct(line) or (None if self.prior else refiner.direct_by_hulls(line)), "direct", end
 
     def _drawn(self, end: End, draws: tuple[Draw, ...], fallback: bool) -> Iterator[Attempt]:
         for draw in draws:
@@ -166,13 +171,28 @@ class Attempts:
                 self._more_ends(4)
                 if self.ends.found[:64] != goals:
                     goals = self.ends.found[:64]
-                    search = Search(self.cell.space, self.start, [end.q for end in goals], self._random)
+                    new_search = partial(
+                        Search, self.cell.space, self.start, [end.q for end in goals], self._random
+                    )
+                    search, on_hulls = new_search(), None
             self._clock.enter("searching")
             if found := search.grow():
                 waypoints, end = found[0], goals[found[1]]
                 patience -= _GROWTHS_PER_ROUTE
                 for size in CONTROL_POINTS, 2 * CONTROL_POINTS:
                     yield self.refiner(end).finish(fit_path(waypoints, size)), "search", end
+            if number >= _GROWTHS_BEFORE_HULLS and number % _GROWTHS_PER_HULL_GROWTH == 0:
+                self._clock.enter("searching")
+                on_hulls = on_hulls or new_search(hull_clearance=self._clearance)
+                if found := on_hulls.grow(_HULL_SAMPLES):
+                    waypoints, end = found[0], goals[found[1]]
+                    yield self.refiner(end).finish(fit_path(waypoints, CONTROL_POINTS)), "search", end
+                    for size in 1, 2, 3:
+                        yield (
+                            self.refiner(end).unrefined(fit_path(waypoints, size * CONTROL_POINTS)),
+                            "search",
+                            end,
+                        )
 
     def _ease(self, way: Callable[..., Trajectory | None]) -> bool:
         return self.add_end_moves(partial(way, self.cell, clearance=self._clearance, clock=self._clock))

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from stride_ros.arrays import Floats
+from stride_ros.collision.hulls import have_clearance, hull_clearances
 from stride_ros.collision.spheres import clearances
 from stride_ros.collision.workcell import Workcell
 from stride_ros.errors import LineBlocked
@@ -77,15 +78,20 @@ def easing_move(cell: Workcell, q: Floats, into: bool, clearance: float, clock: 
     """If `q` is tight, as a grasp is, a short move along the tool's axis that joins it to open space."""
     if clearances(cell.space, q[None].copy(), 2 * clearance)[0] > clearance:
         return None
+    # Coarse spheres make every state seem tight. The hulls then tell whether a move gains anything.
+    fallback, tight = None, hull_clearances(cell.space, q[None].copy(), 2 * clearance)[0] < clearance
     for length in _EASING:
         try:
             line = Line((0, 0, length if into else -length), TOOL)
             motion = straight_move(cell, q, line, into, clearance, clock)
         except LineBlocked:
             break
-        if clearances(cell.space, motion.positions[[0 if into else -1]], 2 * clearance)[0] > clearance:
+        outer = motion.positions[[0 if into else -1]]
+        if clearances(cell.space, outer, 2 * clearance)[0] > clearance:
             return motion
-    return None
+        if tight and not fallback and hull_clearances(cell.space, outer, 2 * clearance)[0] > clearance:
+            fallback = motion
+    return fallback
 
 
 def nudging_move(
@@ -97,9 +103,11 @@ def nudging_move(
     space, wanted = cell.space, clearance + _OPEN
     if clearances(space, q[None].copy(), 2 * wanted)[0] > wanted:
         return None
+    if hull_clearances(space, q[None].copy(), 2 * wanted)[0] > wanted + _OPEN:
+        return None
     joints, steps = space.arm.joints, _NUDGES * random.standard_normal((len(_NUDGES), len(q)))
     poses = np.clip(q + steps, joints["lower"], joints["upper"])
-    for pose in poses[clearances(space, poses, 2 * wanted) > wanted][:_MOST_CHECKED]:
+    for pose in poses[have_clearance(space, poses, clearance, _OPEN)][:_MOST_CHECKED]:
         start, goal = (pose, q) if into else (q, pose)
         line = straight_path(start, goal, CONTROL_POINTS)
         if motion := Refiner(cell, start, goal, clock, clearance).certified(line):

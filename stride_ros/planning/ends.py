@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from stride_ros.arrays import Floats
+from stride_ros.collision.hulls import hull_clearances
 from stride_ros.collision.workcell import Workcell
 from stride_ros.errors import (
     DeadlineExceeded,
@@ -114,7 +115,11 @@ class Ends:
             scores += _SECONDS_PER_RADIAN * np.linalg.norm(solutions - self._start, axis=1)
             wanted, known = len(self.found) + keep, self._tried[index]
             best = scores.argsort()[:16]
-            for q in solutions[[*best[:2], *best[2:][clearances[best[2:]] > -_BURIED]]]:
+            chosen = [*best[:2], *best[2:][clearances[best[2:]] > -_BURIED]]
+            if self._rounds and not self.found:  # The spheres may have misjudged the rest.
+                rest = scores.argsort()
+                chosen += [*rest[hull_clearances(self._cell.space, solutions[rest], 0.001) > 0]]
+            for q in solutions[chosen]:
                 if not any(abs(q - other).max() < _DISTINCT for other in known) and target.is_met(q):
                     if self.admit(q, index):
                         known.append(q)

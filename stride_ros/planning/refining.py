@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from stride_ros.arrays import Floats
+from stride_ros.collision.hulls import hull_clearances
 from stride_ros.collision.spheres import Hinge, clearances
 from stride_ros.collision.workcell import Workcell
 from stride_ros.errors import CertificationFailed
@@ -16,7 +17,9 @@ from stride_ros.planning.costs import Weights
 from stride_ros.planning.optimiser import descend, smooth_metric
 from stride_ros.trajectory.certify import CLEARANCE, certify
 from stride_ros.trajectory.limits import least_durations
-from stride_ros.trajectory.splines import path_basis
+from stride_ros.trajectory.quintics import interpolate
+from stride_ros.trajectory.splines import evaluate, path_basis, path_knots
+from stride_ros.trajectory.sweep import first_contact
 from stride_ros.trajectory.timing import STRIDE, time_path
 from stride_ros.trajectory.trajectory import Trajectory
 
@@ -86,6 +89,18 @@ class Refiner:
             return None
         return self.certified(line)
 
+    def direct_by_hulls(self, line: Floats) -> Trajectory | None:
+        """As `direct`, measured on the hulls. It takes longer, but coarse spheres do not mislead it."""
+        wanted = _DIRECT_ROOM + self._extra
+        gaps = hull_clearances(self._cell.space, np.linspace(self.start, self.goal, 32), wanted)
+        return self.unrefined(line) if gaps.min() >= min(wanted, gaps[0], gaps[-1]) - 0.001 else None
+
+    def unrefined(self, path: Floats) -> Trajectory | None:
+        """The path as it is, if the hulls pass it."""
+        if not self._hulls_pass(path):
+            return None
+        return self.certified(path) or self.certified(path, _PASSES[-1].stride)
+
     def finish(
         self, path: Floats, passes: int = len(_PASSES), improve: Improve | None = None
     ) -> Trajectory | None:
@@ -101,15 +116,22 @@ class Refiner:
                 if improve
                 else self._descend(path, step, *effort)[1]
             )
-            if self.may_pass(room) and (trajectory := self.certified(path, step.stride)):
+            if self.may_pass(path, room) and (trajectory := self.certified(path, step.stride)):
                 return trajectory
             if self._tightest - room > step.hopeless:
                 break
         return None
 
-    def may_pass(self, room: float) -> bool:
-        """Whether a path whose spheres have this much clearance is worth an exact check."""
-        return self._tightest - room < _SPHERE_ERROR
+    def may_pass(self, path: Floats, room: float) -> bool:
+        """Whether a path is worth timing and certifying: its spheres' clearance or its hulls say so."""
+        return self._tightest - room < _SPHERE_ERROR or self._hulls_pass(path)
+
+    def _hulls_pass(self, path: Floats) -> bool:
+        knots = path_knots(len(path))
+        curve = interpolate(knots[3:-3], *evaluate(knots, path, knots[3:-3]))
+        return (
+            first_contact(self._cell.resting_at(self.start, self.goal).space, curve, self._clearance)[0] < 0
+        )
 
     def weights(self, step: _Pass = _PASSES[0]) -> Weights:
         soft, soft_weight, hard, hard_weight = step.hinge

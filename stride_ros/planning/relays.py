@@ -11,7 +11,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from stride_ros.arrays import Floats
-from stride_ros.collision.spheres import clearances
+from stride_ros.collision.hulls import have_clearance
 from stride_ros.collision.workcell import Workcell
 from stride_ros.planning.search import respaced
 from stride_ros.planning.states import resting
@@ -35,7 +35,7 @@ def relay_pose(
         poses[:, turning] = start[turning] + random.random((_CANDIDATES, 2)) * (goal - start)[turning]
     poses += random.standard_normal(poses.shape) * np.linspace(stray, stray + _WIDEST, _CANDIDATES)[:, None]
     poses = np.clip(poses, joints["lower"], joints["upper"])
-    free = poses[clearances(cell.space, poses, 2 * _ROOM) > _ROOM]
+    free = poses[have_clearance(cell.space, poses, _ROOM / 2, _ROOM / 2)]
     return free[0] if len(free) else None
 
 

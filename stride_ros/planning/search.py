@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stride_ros.arrays import Floats, Ints, Records
+from stride_ros.collision.hulls import hull_clearances, least_hull_clearance
 from stride_ros.collision.space import Space
 from stride_ros.collision.spheres import clearances, least_clearance
 from stride_ros.planning.keeping import straighten
@@ -31,6 +32,7 @@ from stride_ros.simd.lanes import (
 
 _STEP = 0.6  # rad covered by sixteen checks
 _MARGINS = 0.008, 0.003, -0.002  # m: the spheres' clearance to keep, less and less while no route turns up
+_HULL_MARGINS = 0.004, 0.002, 0.0005  # m beyond the clearance, likewise
 _PATIENCE = 6  # growths at each of those
 _RECOVERY = 0.03  # m / rad: how soon the margin is regained on leaving an end that has less
 _LOOSE_ATTITUDE = 0.3  # rad
@@ -41,26 +43,42 @@ _WAYPOINTS = 64
 class Margin(NamedTuple):
     """The clearance that a configuration's spheres need: `full`, but less near (N, dof) ends that have less.
 
-    Spheres only approximate the arm, so a valid end may even seem to be in contact.
+    Spheres only approximate the arm, so a valid end may even seem to be in contact. With `on_hulls`, all
+    clearances are those of the hulls instead.
     """
 
     full: float
     ends: Floats
     at_ends: Floats
+    on_hulls: bool = False
 
 
 class Search:
-    """One tree from the start and one from the goals. Each call of `grow` takes about a millisecond."""
+    """One tree from the start and one from the goals. Each call of `grow` takes about a millisecond.
+
+    Given a `hull_clearance` to keep [m], it checks the hulls in place of the spheres, which is slower.
+    """
 
     def __init__(
-        self, space: Space, start: Floats, goals: Sequence[Floats], random: np.random.Generator
+        self,
+        space: Space,
+        start: Floats,
+        goals: Sequence[Floats],
+        random: np.random.Generator,
+        hull_clearance: float | None = None,
     ) -> None:
         self._attitudes, loose = space.attitudes, space.attitudes.copy()
         # Straight edges soon leave a tight attitude. Their ends keep it, and refinement sees to the rest.
         loose["tolerance"] = np.maximum(loose["tolerance"], _LOOSE_ATTITUDE)
         space = space._replace(attitudes=loose)
         self._space, self._random, self._ends = space, random, np.array([start, *goals])
-        self._at_ends, self._growths = clearances(space, self._ends, 0.1) - np.float32(0.001), 0
+        self._on_hulls, self._growths = hull_clearance is not None, 0
+        if hull_clearance is None:
+            self._margins = list(_MARGINS)
+            self._at_ends = clearances(space, self._ends, 0.1) - np.float32(0.001)
+        else:
+            self._margins = [hull_clearance + margin for margin in _HULL_MARGINS]
+            self._at_ends = hull_clearances(space, self._ends, self._margins[0]) * np.float32(0.9)
         self._low, self._high = sampling_box(space.arm.joints, self._ends)
         self._nodes = np.empty((2, len(start), _CAPACITY), np.float32)
         self._parents, self._counts = np.empty((2, _CAPACITY), np.int32), np.zeros(2, int)
@@ -77,7 +95,10 @@ class Search:
         if len(self._attitudes):
             straighten(self._space.arm.joints, self._attitudes, targets)
         margin = Margin(
-            _MARGINS[min(self._growths // _PATIENCE, len(_MARGINS) - 1)], self._ends, self._at_ends
+            self._margins[min(self._growths // _PATIENCE, len(_MARGINS) - 1)],
+            self._ends,
+            self._at_ends,
+            self._on_hulls,
         )
         self._growths += 1
         route, goal = _grow(self._space, margin, self._nodes, self._parents, self._counts, targets)
@@ -115,7 +136,9 @@ def _blocked(space: Space, margin: Margin, q: Stack) -> int:
         for j in range(margin.ends.shape[1]):
             away = larger(abs(q[j] - margin.ends[end, j]), away)
         needed = smaller(margin.at_ends[end] + _RECOVERY * larger(away - 0.1, 0.0), needed)
-    blocked: int = bits(least_clearance(space, q, max(margin.full, 0.0) + 1e-4) < needed)
+    ceiling = max(margin.full, 0.0) + 1e-4
+    found = least_hull_clearance(space, q, ceiling) if margin.on_hulls else least_clearance(space, q, ceiling)
+    blocked: int = bits(found < needed)
     return blocked
 
 

@@ -7,6 +7,7 @@ from collections.abc import Collection
 import numpy as np
 
 from stride_ros.arrays import Floats
+from stride_ros.collision.hulls import hull_clearances
 from stride_ros.collision.workcell import Workcell, build_workcell
 from stride_ros.diffusion.prior import Prior
 from stride_ros.diffusion.sampler import Sampler, Sampling
@@ -55,7 +56,9 @@ def warm_up(robot: Robot, prior: Prior | None, extras: Collection[str] = EXTRAS)
         Sampler(prior, space, start, goal, refiner.end_room).sample(
             Sampling(1, (1.0,), 0, 1), refiner.guide, random
         )
+    hull_clearances(space, ends, 0.01)
     refiner.direct(path)
+    refiner.unrefined(path)
     refiner.finish(path)
     time_path(robot.joint_names, space.arm.joints, path)
     still = standing(robot.joint_names, start)

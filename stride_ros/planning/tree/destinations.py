@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from stride_ros.arrays import Floats, Ints
+from stride_ros.collision.hulls import hull_clearances
 from stride_ros.collision.space import Space
 from stride_ros.collision.spheres import clearances
 from stride_ros.planning.costs import BOUND_MARGIN
@@ -77,6 +78,9 @@ class Destinations:
         found = np.vstack([goal, region.slide(self._joints, seeds, places)])
         rooms, order = clearances(self._space, found, _ROOM), self._ranking(path, found)
         least = min(rooms[0] - _SLACK, _ROOM)
+        if rooms[order[0]] < least:  # The spheres may have misjudged the best places.
+            gaps = hull_clearances(self._space, found[[0, *order[:_TRIES]]], _ROOM)
+            rooms[order[:_TRIES][gaps[1:] >= gaps[0] - 1e-4]] = _ROOM
         ranked = found[order][rooms[order] >= least]
         if wide and reach >= 1 and rooms[order[0]] < least:
             ranked = np.vstack([self._roomiest(region, found[order[0]]), ranked])

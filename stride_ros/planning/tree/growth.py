@@ -117,7 +117,9 @@ class Growth:
             paths, tails, refiners[0].weights(), self._tree.steps, until_late=True
         )
         scores = self._scorer.scores(self._scorer.joints(paths, tails))
-        clear = [refiner.may_pass(room) for refiner, room in zip(refiners, rooms, strict=True)]
+        clear = [
+            refiner.may_pass(path, room) for refiner, path, room in zip(refiners, paths, rooms, strict=True)
+        ]
         source: Source = "diffusion" if self._attempts.prior else "search"
         seconds += _TANGLE * np.maximum(-rooms, 0)
         self._leaves += map(Leaf, paths, ends, scores, seconds, clear, [source] * len(paths))
