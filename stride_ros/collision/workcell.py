@@ -14,9 +14,11 @@ from stride_ros.collision.arm import Arm, build_arm
 from stride_ros.collision.sliding_pairs import without_sliding_pairs
 from stride_ros.collision.space import Space
 from stride_ros.collision.supports import find_supports
+from stride_ros.collision.workspace import workspace_of
 from stride_ros.errors import InvalidInput, UnknownName, Unsupported
 from stride_ros.robot.robot import Robot
 from stride_ros.scene.contacts import ContactRules, SweptVolume
+from stride_ros.scene.meshes import Workspace
 from stride_ros.scene.objects import HeldObject
 from stride_ros.scene.packed import CLOUD, World, pack
 from stride_ros.scene.pose import IDENTITY, Pose
@@ -163,7 +165,8 @@ def build_workcell(
             carried[item.name] = _held_again(carried[item.name], item)
     loads = tuple(carried.values())
     arm, body_names = _arm(robot, state.others, loads, scene.contact_rules)
-    if (packed := scene.packed.get(key := (scene_state, body_names, frozenset(carried)))) is None:
+    key = scene_state, body_names, frozenset(carried), workspace_of(robot, loads)
+    if (packed := scene.packed.get(key)) is None:
         if len(scene.packed) >= _MOST_PACKED:
             scene.packed.clear()
         packed = scene.packed[key] = _surroundings(scene, *key)
@@ -213,7 +216,11 @@ def _held_again(known: HeldObject, item: HeldObject) -> HeldObject:
 
 
 def _surroundings(
-    scene: Scene, state: RobotState | None, body_names: tuple[str, ...], carried: frozenset[str]
+    scene: Scene,
+    state: RobotState | None,
+    body_names: tuple[str, ...],
+    carried: frozenset[str],
+    workspace: Workspace,
 ) -> tuple[World, list[str], list[Shape], Ints]:
     shapes: list[Shape] = []
     names: list[str] = []
@@ -226,7 +233,7 @@ def _surroundings(
         else:
             shapes += item.shapes
         names += [item.name] * len(item.shapes)
-    world, rules = pack(shapes), scene.contact_rules
+    world, rules = pack(shapes, workspace), scene.contact_rules
     if world.shapes["half"].max(initial=0) > _LARGEST / 2:
         for name, shape in zip(names, world.shapes, strict=True):
             # A cloud's far points take no precision from its near ones.

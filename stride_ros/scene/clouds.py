@@ -1,44 +1,71 @@
-"""What a point cloud is turned into: the same tree of boxes and distance grid as a mesh."""
+"""A point cloud's collision index: the same bounding box tree and distance grid as a mesh's."""
 
 from __future__ import annotations
 
 import numpy as np
 
 from stride_ros.arrays import Floats, Ints
-from stride_ros.scene.meshes import MeshIndex, steered_box, tree_boxes
+from stride_ros.scene.closing import gap_points
+from stride_ros.scene.hashing import cell_key, cell_of, hash_table, slot
+from stride_ros.scene.meshes import WORKSPACE_SLACK, MeshIndex, Workspace, cropped, tree_boxes
 from stride_ros.simd.jit import inline, kernel
 from stride_ros.simd.lanes import WIDTH, lane_numbers, larger, load, smaller, sqrt, store
+from stride_ros.simd.vectors import read
 
-_CELL = 0.016  # m
+_CELL = 0.016  # m, unless the grid would then be more than `_LONGEST_SIDE` cells long
+_LONGEST_SIDE = 180
 _COARSE = 4  # fine cells to a coarse one
-_SPLASH = 6  # cells: how far a point's exact distance is written
-_BORDER = (_SPLASH + 3) * _CELL
+_SPLAT = 6  # cells: how far from a point its exact distance is written
 _LEAST_RADIUS, _MOST_RADIUS = 0.001, 0.005  # m
+_CLOSED_PAST_GRID = WORKSPACE_SLACK + 0.1  # m
 
 
-def index_cloud(points: Floats, base: Floats, radius: float | None) -> MeshIndex:
-    """Index (N, 3) float32 points. `base` is where the arm stands among them.
+def mean_spacing(points: Floats) -> float:
+    """The mean distance between neighbours among (N, 3) float32 points on surfaces, kept from 1 to 5 mm."""
+    # A surface crosses about one and a half cells for each cell's face of its area.
+    area = _count_cells(points, _COARSE * _CELL) * (_COARSE * _CELL) ** 2 / 1.5
+    return float(np.clip(np.sqrt(area / len(points)), _LEAST_RADIUS, _MOST_RADIUS))
 
-    Without a `radius`, each point gets the cloud's spacing, so that the balls close the gaps between points.
+
+def index_cloud(points: Floats, radius: float, closed: bool, workspace: Workspace) -> MeshIndex:
+    """Index (N, 3) float32 points as balls of `radius`. The workspace is given in their frame.
+
+    If `closed`, more points fill the gaps of sparsely sampled surfaces, as far as the arm reaches.
     """
     low, high = _extent(points)
-    near_low, near_high = steered_box(low, high, base)
-    centre = (near_low + near_high) / 2
-    coarse_counts = np.ceil((near_high - near_low + 2 * _BORDER) / (_COARSE * _CELL)).astype(int)
+    near_low, near_high, extent = cropped(low, high, workspace.cube())
+    if closed:
+        box = (
+            near_low - _CLOSED_PAST_GRID * (low < near_low),
+            near_high + _CLOSED_PAST_GRID * (high > near_high),
+        )
+        if len(added := gap_points(points, radius, box)):
+            points = np.concatenate([points, added])
+    centre, cell = (near_low + near_high) / 2, max(_CELL, float((near_high - near_low).max()) / _LONGEST_SIDE)
+    coarse_counts = np.ceil(((near_high - near_low) / cell + 2 * (_SPLAT + 3)) / _COARSE).astype(int)
     counts = np.maximum(coarse_counts, (1, 1, WIDTH // _COARSE + 1)) * _COARSE
-    ordered, firsts, coarse_firsts = _z_order(points, centre, counts)
-    if radius is None:
-        # A surface crosses about one and a half cells for each cell's face of its area.
-        area = len(coarse_firsts) * (_COARSE * _CELL) ** 2 / 1.5
-        radius = float(np.clip(np.sqrt(area / len(points)), _LEAST_RADIUS, _MOST_RADIUS))
-    coarse = np.full(counts // _COARSE + 2 * WIDTH, _SPLASH**2, np.float32)
-    _splash(ordered[coarse_firsts], _COARSE * _CELL, coarse)
+    ordered, firsts, coarse_firsts = _z_order(points, centre, counts, cell)
+    coarse = np.full(counts // _COARSE + 2 * WIDTH, _SPLAT**2, np.float32)
+    _splat(ordered[coarse_firsts], _COARSE * cell, coarse)
     grid = _refined(coarse[WIDTH:-WIDTH, WIDTH:-WIDTH, WIDTH:-WIDTH].copy())
-    _splash(ordered[firsts], _CELL, grid)
-    _to_metres(grid.reshape(-1), radius)
+    _splat(ordered[firsts], cell, grid)
+    _to_metres(grid.reshape(-1), cell, radius)
     leaves = ordered.reshape(-1, 3, 3)
     half = np.maximum(high - centre, centre - low) + radius
-    return MeshIndex(centre, half, leaves, tree_boxes(leaves, radius), grid, _CELL, radius)
+    return MeshIndex(centre, half, leaves, tree_boxes(leaves, radius), grid, cell, extent, radius)
+
+
+@kernel
+def _count_cells(points: Floats, size: float) -> int:
+    """How many cubes of this size hold a point, up to 65,536."""
+    keys, count = hash_table(1 << 16), 0
+    for n in range(len(points)):
+        i, j, k = cell_of(read(points, n), size)
+        key = cell_key(i, j, k)
+        at = slot(keys, key)
+        if keys[at] != key and count < 1 << 16:
+            keys[at], count = key, count + 1
+    return count
 
 
 @kernel
@@ -60,7 +87,7 @@ def _spread_bits(value: int) -> int:
 
 
 @kernel
-def _z_order(points: Floats, centre: Floats, counts: Ints) -> tuple[Floats, Ints, Ints]:
+def _z_order(points: Floats, centre: Floats, counts: Ints, cell: float) -> tuple[Floats, Ints, Ints]:
     """Sort the points about the centre along Morton's curve, and pad them to three times a power of two.
 
     Also return a point's place for each fine and each coarse cell that has any.
@@ -69,7 +96,7 @@ def _z_order(points: Floats, centre: Floats, counts: Ints) -> tuple[Floats, Ints
     for n in range(len(points)):
         code = 0
         for axis in range(3):
-            quarters = (points[n, axis] - centre[axis]) * (4 / _CELL) + 2 * counts[axis]
+            quarters = (points[n, axis] - centre[axis]) * (4 / cell) + 2 * counts[axis]
             code = code << 1 | _spread_bits(int(min(1023.0, max(0.0, quarters))))
         keys[n] = code << 32 | n
     for shift in 32, 42, 52:  # A radix sort, ten bits at a time.
@@ -104,8 +131,8 @@ def _z_order(points: Floats, centre: Floats, counts: Ints) -> tuple[Floats, Ints
 
 
 @kernel
-def _splash(points: Floats, cell: float, squares: Floats) -> None:
-    """Lower a centred grid of squared distances, in cells, within `_SPLASH` cells of each point."""
+def _splat(points: Floats, cell: float, squares: Floats) -> None:
+    """Lower a centred grid of squared distances, in cells, within `_SPLAT` cells of each point."""
     rows, columns, depth = squares.shape
     for n in range(len(points)):
         x, y = points[n, 0] / cell + (rows - 1) / 2, points[n, 1] / cell + (columns - 1) / 2
@@ -114,8 +141,8 @@ def _splash(points: Floats, cell: float, squares: Floats) -> None:
             continue
         k = max(0, min(int(z) - WIDTH // 2 + 1, depth - WIDTH))
         upward = (lane_numbers() + (k - z)) * (lane_numbers() + (k - z))
-        for i in range(max(0, int(x) - _SPLASH + 1), min(rows, int(x) + _SPLASH + 1)):
-            for j in range(max(0, int(y) - _SPLASH + 1), min(columns, int(y) + _SPLASH + 1)):
+        for i in range(max(0, int(x) - _SPLAT + 1), min(rows, int(x) + _SPLAT + 1)):
+            for j in range(max(0, int(y) - _SPLAT + 1), min(columns, int(y) + _SPLAT + 1)):
                 # A plain minimum compiles to a masked store, which is slow on AMD's AVX2 processors.
                 old = load(squares, i, j, k)
                 store(old + smaller(upward + ((i - x) ** 2 + (j - y) ** 2) - old, 0.0), squares, i, j, k)
@@ -123,14 +150,14 @@ def _splash(points: Floats, cell: float, squares: Floats) -> None:
 
 @kernel
 def _refined(coarse: Floats) -> Floats:
-    """The coarse grid's squared distances on the fine one, where they exceed a fine splash."""
+    """The coarse grid's squared distances on the fine one, where they exceed a fine splat's range."""
     rows, columns, depth = coarse.shape
     fine = np.empty((rows * _COARSE, columns * _COARSE, depth * _COARSE), np.float32)
     line = np.empty(depth * _COARSE, np.float32)
     for i in range(rows):
         for j in range(columns):
             for k in range(len(line)):
-                line[k] = max(coarse[i, j, k // _COARSE] * _COARSE**2, _SPLASH**2)
+                line[k] = max(coarse[i, j, k // _COARSE] * _COARSE**2, _SPLAT**2)
             for corner in range(_COARSE**2):
                 target = fine[i * _COARSE + corner // _COARSE, j * _COARSE + corner % _COARSE]
                 for k in range(len(line)):
@@ -139,6 +166,6 @@ def _refined(coarse: Floats) -> Floats:
 
 
 @kernel
-def _to_metres(squares: Floats, radius: float) -> None:
+def _to_metres(squares: Floats, cell: float, radius: float) -> None:
     for at in range(0, len(squares), WIDTH):
-        store(larger(sqrt(load(squares, at)) * _CELL - radius, 0.0), squares, at)
+        store(larger(sqrt(load(squares, at)) * cell - radius, 0.0), squares, at)

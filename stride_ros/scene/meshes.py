@@ -3,23 +3,46 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from stride_ros.arrays import Floats, Ints
+from stride_ros.formats.files.values import Triple
 from stride_ros.robot.decomposition import split_triangles
 from stride_ros.scene.grids import signed_distances
+from stride_ros.scene.pose import Pose
 from stride_ros.simd.jit import kernel
 
 STEERED = 1.4
-"""The grid of a cloud or a room ends this far from the base [m]. What lies beyond is only checked."""
+"""The distance grid of a cloud or a room reaches at least this far from the arm [m]."""
+WORKSPACE_SLACK = 0.3
+"""How far an arm may reach past the workspace for which a cloud or a room was indexed [m]."""
 FINEST_CELL, COARSEST_CELL = 0.006, 0.03  # m
 MOST_CELLS = 200_000
 GRID_BORDER = 0.04  # m
 _NUMBER = 2**32 - 1
 
 
-@dataclass(frozen=True)
+class Workspace(NamedTuple):
+    """The ball that an arm moves in [m]. A cloud or a room is indexed in detail only about it."""
+
+    centre: Triple = (0.0, 0.0, 0.0)
+    radius: float = STEERED
+
+    def seen_from(self, pose: Pose) -> Workspace:
+        """The same ball, in the frame at `pose`."""
+        return Workspace(pose.inverse().apply(self.centre), self.radius)
+
+    def cube(self) -> Floats:
+        """The low and the high corner (2, 3) of the cube that is indexed."""
+        return np.array(self.centre) + max(self.radius, STEERED) * np.array([[-1.0], [1.0]])
+
+
+ABOUT_ORIGIN = Workspace()
+
+
+@dataclass(frozen=True, eq=False)
 class MeshIndex:
     """A mesh or a cloud about the `centre` of a bounding box, whose half sides are `half`.
 
@@ -29,6 +52,8 @@ class MeshIndex:
         nodes: (T, 2, 3) centres and half sides. Node 1 is the root, node n has the children 2 n and
             2 n + 1, and node T + i stands for triangle i.
         grid: Signed distances at points `cell` apart, negative in spaces that the surface closes off.
+        extent: (2, 3) corners, in the shape's frame, of the box that the grid serves. It is endless on
+            the sides on which the grid holds the whole shape.
     """
 
     centre: Floats
@@ -37,26 +62,38 @@ class MeshIndex:
     nodes: Floats
     grid: Floats
     cell: float
+    extent: Floats
     radius: float = 0.0
 
+    def serves(self, workspace: Workspace) -> bool:
+        """Whether the index is good for a workspace, which is given in the shape's frame."""
+        reach = workspace.radius - WORKSPACE_SLACK
+        return bool(
+            (
+                (self.extent[0] + reach <= workspace.centre) & (workspace.centre <= self.extent[1] - reach)
+            ).all()
+        )
 
-def steered_box(low: Floats, high: Floats, base: Floats) -> tuple[Floats, Floats]:
-    return np.clip(low, base - STEERED, base + STEERED), np.clip(high, base - STEERED, base + STEERED)
+
+def cropped(low: Floats, high: Floats, cube: Floats) -> tuple[Floats, Floats, Floats]:
+    """The low and the high corner of the part of a box that lies in a cube, and `MeshIndex.extent` for it."""
+    extent = np.where([cube[0] <= low, high <= cube[1]], [[-np.inf], [np.inf]], cube)
+    return np.clip(low, *cube), np.clip(high, *cube), extent
 
 
-def index_mesh(vertices: Floats, triangles: Ints, base: Floats) -> MeshIndex:
-    """`base` is where the arm stands in the mesh's frame."""
+def index_mesh(vertices: Floats, triangles: Ints, workspace: Workspace) -> MeshIndex:
+    """Index (T, 3) triangles of (V, 3) vertices. The workspace is given in their frame."""
     used = vertices.T.compress(np.bincount(triangles.ravel()) > 0, axis=1)
     low, high = used.min(axis=1), used.max(axis=1)
     is_room = (high - low).max() > 2 * STEERED
-    near_low, near_high = steered_box(low, high, base) if is_room else (low, high)
+    near_low, near_high, extent = cropped(low, high, workspace.cube() if is_room else np.array([low, high]))
     centre, near_half = (near_low + near_high) / 2, (near_high - near_low) / 2
     corners = near = (vertices - centre).astype(np.float32).take(triangles, axis=0)
     for axis in range(3 * is_room):
         edge = near_half[axis] + GRID_BORDER / 2
         near = split_triangles(split_triangles(near, axis, edge)[0], axis, -edge)[1]
     leaves, half = corners.take(_leaf_order(corners), axis=0), np.maximum(high - centre, centre - low)
-    return MeshIndex(centre, half, leaves, tree_boxes(leaves, 0.0), *_distance_grid(near, near_half))
+    return MeshIndex(centre, half, leaves, tree_boxes(leaves, 0.0), *_distance_grid(near, near_half), extent)
 
 
 def _leaf_order(corners: Floats) -> Ints:
@@ -115,7 +152,9 @@ def tree_boxes(leaves: Floats, radius: float) -> Floats:
 def _distance_grid(corners: Floats, half: Floats) -> tuple[Floats, float]:
     sides = 2 * (half + GRID_BORDER)
     cell = FINEST_CELL
-    while np.prod(counts := np.ceil(sides / cell).astype(int) + 3) > MOST_CELLS and cell < COARSEST_CELL:
+    while np.prod(counts := np.ceil(sides / cell).astype(int) + 3) > MOST_CELLS and (
+        cell < COARSEST_CELL or np.prod(counts) > 10 * MOST_CELLS
+    ):
         cell *= 1.1
     if not len(corners):
         return np.full(counts, STEERED, np.float32), cell

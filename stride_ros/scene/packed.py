@@ -4,16 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from stride_ros.arrays import Floats, Records
+from stride_ros.scene.meshes import ABOUT_ORIGIN, MeshIndex, Workspace
 from stride_ros.scene.shapes import Box, Cloud, Cone, Cylinder, Mesh, Plane, Shape, Sphere
 from stride_ros.simd.jit import kernel
 from stride_ros.simd.lanes import WIDTH
 
 BOX, SPHERE, CYLINDER, CONE, MESH, CLOUD = range(6)
-PLANE_HALF_SIDE = 30.0  # m: a plane is a box of no thickness, this far each way from the base's foot on it
+PLANE_HALF_SIDE = 30.0  # m: a plane is a box of no thickness, this far each way from the arm
 
 SHAPE = np.dtype(
     [
@@ -48,10 +50,22 @@ class World(NamedTuple):
 _NO_MESHES = np.zeros(0, np.float32), np.zeros((0, 3, 3), np.float32), np.zeros((0, 2, 3), np.float32)
 
 
-def pack(shapes: Sequence[Shape]) -> World:
-    """Pack shapes whose poses are in the base frame."""
+_REINDEXED: WeakKeyDictionary[MeshIndex, MeshIndex] = WeakKeyDictionary()
+
+
+def _index_for(shape: Mesh | Cloud, workspace: Workspace) -> MeshIndex:
+    """The shape's own index if that serves the workspace, or else another, which is cached."""
+    local = workspace.seen_from(shape.pose)
+    if (index := shape.index).serves(local) or (index := _REINDEXED.get(index, index)).serves(local):
+        return index
+    _REINDEXED[shape.index] = index = shape.build_index(workspace)
+    return index
+
+
+def pack(shapes: Sequence[Shape], workspace: Workspace = ABOUT_ORIGIN) -> World:
+    """Pack shapes for an arm in a workspace. All are given in the base frame."""
     values: list[float] = []
-    meshes: list[tuple[int, Mesh | Cloud]] = []
+    meshes: list[tuple[int, MeshIndex]] = []
     for number, shape in enumerate(shapes):
         position = shape.pose.position
         if isinstance(shape, Box):
@@ -67,35 +81,39 @@ def pack(shapes: Sequence[Shape]) -> World:
             values += SPHERE, *[2 * shape.radius] * 3
         elif isinstance(shape, Plane):
             normal = shape.pose.matrix()[:3, 2]
-            position = tuple(normal * (normal @ position))
+            position = tuple(workspace.centre + normal * (normal @ np.subtract(position, workspace.centre)))
             values += BOX, 2 * PLANE_HALF_SIDE, 2 * PLANE_HALF_SIDE, 0.0
         else:
-            position = tuple(shape.pose.matrix()[:3] @ [*shape.index.centre, 1])
-            values += MESH if isinstance(shape, Mesh) else CLOUD, *2 * shape.index.half
-            meshes.append((number, shape))
+            index = _index_for(shape, workspace)
+            position = tuple(shape.pose.matrix()[:3] @ [*index.centre, 1])
+            values += MESH if isinstance(shape, Mesh) else CLOUD, *2 * index.half
+            meshes.append((number, index))
         values += position
         values += shape.pose.quat_xyzw
     table = np.zeros(len(shapes), SHAPE)
     bounds = np.empty((-(-len(shapes) // WIDTH), 6, WIDTH), np.float32)
     _fill(np.array(values, float).reshape(-1, 11), table, bounds)
-    return World(table, bounds, *(_pack_meshes(meshes, table) if meshes else _NO_MESHES))
+    return World(table, bounds, *(_pack_meshes(meshes, table, workspace) if meshes else _NO_MESHES))
 
 
-def _pack_meshes(meshes: Sequence[tuple[int, Mesh | Cloud]], table: Records) -> tuple[Floats, Floats, Floats]:
+def _pack_meshes(
+    meshes: Sequence[tuple[int, MeshIndex]], table: Records, workspace: Workspace
+) -> tuple[Floats, Floats, Floats]:
     grids, cells, triangles = [], 0, 0
-    for number, mesh in meshes:
-        index, row = mesh.index, table[number]
+    for number, index in meshes:
+        row = table[number]
         row["grid_counts"], row["cell"], row["first_cell"] = index.grid.shape, index.cell, cells
         row["first_triangle"], row["triangle_count"] = triangles, len(index.triangles)
         row["radius"] = index.radius
         cells, triangles = cells + index.grid.size, triangles + len(index.triangles)
-        base = np.rint(-row["frame"][:3] @ row["frame"][3] / index.cell + (row["grid_counts"] - 1) / 2)
-        # A surface about the base may be a room or an enclosure, and its inside is then free.
+        arm = row["frame"][:3] @ (workspace.centre - row["frame"][3])
+        base = np.rint(arm / index.cell + (row["grid_counts"] - 1) / 2)
+        # A surface about the arm may be a room or an enclosure, and its inside is then free.
         is_room = ((base >= 0) & (base < row["grid_counts"])).all() and (
             index.grid[int(base[0]), int(base[1]), max(0, int(base[2]) - 2) : int(base[2]) + 4] < 0
         ).any()
         grids.append((abs(index.grid) if is_room else index.grid).ravel())
-    indices = [mesh.index for _, mesh in meshes]
+    indices = [index for _, index in meshes]
     if len(indices) == 1:  # Joining would copy them.
         return grids[0], indices[0].triangles, indices[0].nodes
     return (

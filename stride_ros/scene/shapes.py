@@ -18,8 +18,8 @@ from stride_ros.arrays import Floats, Ints
 from stride_ros.errors import InvalidInput
 from stride_ros.formats.files.values import MAX_LENGTH, Triple, Vector, array, length, triple, wrong
 from stride_ros.robot.decomposition import convex_parts
-from stride_ros.scene.clouds import index_cloud
-from stride_ros.scene.meshes import MeshIndex, index_mesh
+from stride_ros.scene.clouds import index_cloud, mean_spacing
+from stride_ros.scene.meshes import ABOUT_ORIGIN, MeshIndex, Workspace, index_mesh
 from stride_ros.scene.pose import IDENTITY, Pose
 
 __all__ = ["Box", "Cloud", "Cone", "Cylinder", "Mesh", "Plane", "Pose", "Shape", "Sphere", "moved"]
@@ -117,7 +117,11 @@ class Mesh:
 
     @cached_property
     def index(self) -> MeshIndex:
-        return index_mesh(self.vertices, self.triangles, np.array(self.pose.inverse().position))
+        return self.build_index(ABOUT_ORIGIN)
+
+    def build_index(self, workspace: Workspace) -> MeshIndex:
+        """The collision index for an arm in this workspace."""
+        return index_mesh(self.vertices, self.triangles, workspace.seen_from(self.pose))
 
     @cached_property
     def convex_parts(self) -> Sequence[Floats]:
@@ -148,17 +152,31 @@ def point_rows(points: ArrayLike) -> Floats:
 
 @dataclass(frozen=True, init=False, eq=False)
 class Cloud:
-    """(N, 3) points, each a ball of `radius`. Rows with NaN or infinity are dropped; the rest are copied.
+    """A point cloud as an obstacle. Each point is a ball.
 
-    By default the radius is the points' mean spacing, but between 1 and 5 mm.
+    Args:
+        points: (N, 3) or (height, width, 3). Rows with NaN or infinity are dropped; the rest are copied.
+        radius: The balls' radius. With one, the obstacle is exactly those balls. Without, the points are
+            taken to sample surfaces: the radius is their mean spacing, from 1 to 5 mm, and the gaps between
+            points up to 5 cm apart are closed.
+        pose: The frame that the points are given in.
+        workspace: Where the arm moves. For an arm elsewhere, the first plan indexes the cloud again.
     """
 
     points: Floats
     radius: float
     pose: Pose
     index: MeshIndex = field(repr=False)
+    closed: bool = False
 
-    def __init__(self, points: ArrayLike, radius: float | None = None, pose: Pose = IDENTITY) -> None:
+    def __init__(
+        self,
+        points: ArrayLike,
+        radius: float | None = None,
+        pose: Pose = IDENTITY,
+        *,
+        workspace: Workspace = ABOUT_ORIGIN,
+    ) -> None:
         kept = point_rows(points).copy()
         if not (finite := np.isfinite(kept)).all():
             kept = kept.compress(finite[:, 0] & finite[:, 1] & finite[:, 2], axis=0)
@@ -167,9 +185,13 @@ class Cloud:
         if max(kept.max(), -kept.min()) > MAX_LENGTH:
             raise InvalidInput(f"a cloud's points must lie within {MAX_LENGTH:g} m; they are read as metres")
         kept.flags.writeable = False
-        base = np.array(_pose(pose).inverse().position)
-        index = index_cloud(kept, base, None if radius is None else length(radius, "radius"))
-        self.__dict__.update(points=kept, radius=index.radius, pose=pose, index=index)
+        size = mean_spacing(kept) if radius is None else length(radius, "radius")
+        self.__dict__.update(points=kept, radius=size, pose=_pose(pose), closed=radius is None)
+        self.__dict__["index"] = self.build_index(workspace)
+
+    def build_index(self, workspace: Workspace) -> MeshIndex:
+        """The collision index for an arm in this workspace."""
+        return index_cloud(self.points, self.radius, self.closed, workspace.seen_from(self.pose))
 
 
 Shape = Box | Sphere | Cylinder | Cone | Plane | Mesh | Cloud

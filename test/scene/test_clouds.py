@@ -1,13 +1,32 @@
 """Clouds as obstacles, taken as given."""
 
+from functools import cache
+
 import numpy as np
 import oracle
 import pytest
+import trimesh
+import yaml
 from trials import LEFT, MIDWAY, READY, SWING, WALL, planner, table_below
 
-from stride_ros import Cloud, JointGoal, Obstacle, Pose, Request, Scene, Sphere
+from stride_ros import (
+    Box,
+    Cloud,
+    JointGoal,
+    Mesh,
+    Obstacle,
+    Plane,
+    Planner,
+    Pose,
+    Request,
+    Robot,
+    Scene,
+    Sphere,
+)
 from stride_ros.errors import GoalInCollision, InvalidInput, StartInCollision
+from stride_ros.locations import DATA
 from stride_ros.planning.states import check_start, start_cell
+from stride_ros.scene.shapes import moved
 from stride_ros.scene.surfaces import surface_points
 
 TURNED = Pose((3.0, -2.0, 0.5), (0.1, 0.5, -0.3, 0.8))
@@ -112,3 +131,97 @@ def test_a_far_outlier_does_not_hide_a_point_by_rounding():
     just_inside = hand + np.array([0.018, 0.08, -0.03])
     for far in np.random.default_rng(0).uniform(1e5, 1e6, 30):
         assert collides(Scene.from_points([just_inside, (far, *just_inside[1:])], 0.002), READY)
+
+
+def plate(kind, spacing):
+    """Points on a level square of 0.6 m about the origin; for a board, on the face 2 cm under it too."""
+    random = np.random.default_rng(0)
+    if kind in ("random", "board"):
+        faces = [
+            np.c_[random.uniform(-0.3, 0.3, (n := round(0.36 / spacing**2), 2)), np.full(n, z)]
+            for z in (0, -0.02)
+        ]
+        return np.concatenate(faces[: 1 + (kind == "board")])
+    along = 0.001 if "lines" in kind else spacing
+    points = np.mgrid[-0.3:0.3001:along, -0.3:0.3001:spacing, 0:1].reshape(3, -1).T
+    if kind == "mixed":
+        dense = plate("grid", 0.002)
+        return np.r_[dense[dense[:, 0] < 0], points[points[:, 0] > spacing / 2]]
+    return points + (kind == "noisy lines") * random.normal(0, 0.002, (len(points), 1)) * (0, 0, 1)
+
+
+def under_fingertips(points, shift, gap):
+    """A scene of the points, with their origin `gap` under the fingertips at LEFT and moved by `shift`."""
+    [top] = table_below(LEFT, gap).shapes
+    return Scene.from_points(points + np.add(top.pose.position, (*shift, 0.05)))
+
+
+@pytest.mark.parametrize("spacing", [0.02, 0.03, 0.05])
+@pytest.mark.parametrize("kind", ["grid", "lines", "noisy lines", "random", "board", "mixed"])
+def test_a_sparse_table_is_closed_and_no_thicker(kind, spacing):
+    points = plate(kind, spacing)
+    [sunk], [clear] = (under_fingertips(points, (0, 0), gap).obstacles[0].shapes for gap in (-0.003, 0.013))
+    for shift in np.random.default_rng(1).uniform(-0.1, 0.1, (25, 2)):
+        assert collides(Scene([Obstacle("cloud", moved(sunk, Pose((*shift, 0))))]), LEFT)
+        assert not collides(Scene([Obstacle("cloud", moved(clear, Pose((*shift, 0))))]), LEFT)
+
+
+@pytest.mark.parametrize(
+    ("kind", "spacing", "width"),
+    [
+        ("grid", 0.002, 0.03),
+        ("random", 0.003, 0.04),
+        ("grid", 0.01, 0.04),
+        ("grid", 0.03, 0.09),
+        ("grid", 0.05, 0.15),
+    ],
+)
+def test_an_opening_of_several_spacings_stays_open(kind, spacing, width):
+    points = plate(kind, spacing)
+    cloud = Cloud(points[(points[:, 0] < 1e-6) | (points[:, 0] > width - 1e-6)])
+    across = cloud.index.triangles[..., 0] + cloud.index.centre[0]
+    assert not (abs(across - width / 2) < width / 4).any()
+
+
+def test_a_dense_cloud_is_not_joined_to_stray_points():
+    points = np.r_[plate("grid", 0.002), [(0, 0, 0.04), (0.2, 0.1, 0.03)]]
+    cloud = Cloud(points)
+    assert cloud.radius < 0.0025
+    indexed = np.unique(cloud.index.triangles.reshape(-1, 3), axis=0) + cloud.index.centre
+    assert (abs(indexed[:, 2]) > 1e-6).sum() == 2
+
+
+@cache
+def mounted_planner(xyz):
+    mount = f"""<link name="room"/><joint name="mount" type="fixed"><parent link="room"/>
+        <child link="panda_link0"/><origin xyz="{" ".join(map(str, xyz))}"/></joint></robot>"""
+    urdf = (DATA / "urdf/panda.urdf").read_text().replace('filename="', f'filename="{DATA}/urdf/')
+    root = planner().robot.base_frame
+    return Planner(
+        Robot.from_text(
+            urdf.replace("</robot>", mount.replace("panda_link0", root)),
+            (DATA / "urdf/panda.srdf").read_text(),
+            yaml.safe_load((DATA / "config/panda_joint_limits.yaml").read_text()),
+        )
+    )
+
+
+@pytest.mark.parametrize("xyz", [(1.2, 0.6, 0.8), (-40.0, 7.0, 0.0)])
+@pytest.mark.parametrize("kind", ["dense", "sparse", "room mesh"])
+def test_an_arm_far_from_the_root_frame_plans_as_it_does_at_it(xyz, kind):
+    shapes = [*WALL.shapes, Box((4, 4, 0.02), Pose((0, 0, -0.03)))]
+    if kind == "room mesh":
+        mesh = trimesh.util.concatenate([trimesh.creation.box(s.size, s.pose.matrix()) for s in shapes])
+        scene = Scene([Obstacle("room", Mesh(mesh.vertices + xyz, mesh.faces))])
+    else:
+        wall = np.mgrid[0.4:0.8:11j, 0:1, -0.05:0.35:11j].reshape(3, -1).T
+        points = wall if kind == "sparse" else surface_points(WALL.shapes, 30_000, np.random.default_rng(0))
+        scene = Scene.from_points(points + xyz)
+    sheet = Obstacle("wall", Box((0.4, 0.001, 0.4), WALL.shapes[0].pose))
+    result = mounted_planner(xyz).plan(scene, SWING)
+    assert oracle.Problem(oracle.panda(), Scene([sheet]), SWING).faults(result.trajectory) == []
+
+
+def test_a_plane_reaches_an_arm_far_from_the_root_frame():
+    with pytest.raises(StartInCollision, match="ceiling"):
+        mounted_planner((-40.0, 7.0, 0.0)).plan(Scene([Obstacle("ceiling", Plane(Pose((0, 0, 0.4))))]), SWING)
