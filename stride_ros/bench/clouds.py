@@ -10,8 +10,8 @@ import numpy as np
 
 from stride_ros.canonical.predictor import FramePredictor
 from stride_ros.collision.workcell import build_workcell
-from stride_ros.formats.scene.cloud_message import decode_cloud, encode_cloud
 from stride_ros.locations import DATA
+from stride_ros.perception.cloud_message import decode_cloud, encode_cloud
 from stride_ros.perception.obstacle_map import ObstacleMap
 from stride_ros.robot.robot import Robot
 from stride_ros.scene.objects import Obstacle

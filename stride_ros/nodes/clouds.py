@@ -8,8 +8,8 @@ from sensor_msgs.msg import PointCloud2, PointField
 from std_msgs.msg import Header
 
 from stride_ros.arrays import Floats
-from stride_ros.formats.scene.cloud_message import decode_cloud, encode_cloud
 from stride_ros.nodes.clocks import stamp_at
+from stride_ros.perception.cloud_message import decode_cloud, encode_cloud
 
 _FIELD = "name", "offset", "datatype", "count"
 _LAYOUT = "data", "width", "height", "point_step", "row_step", "is_bigendian"

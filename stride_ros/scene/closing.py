@@ -12,7 +12,7 @@ import numpy as np
 
 from stride_ros.arrays import Floats, Ints
 from stride_ros.scene.hashing import cell_key, hash_table, is_first
-from stride_ros.scene.spacing import DIRECTIONS, measure_spacing, sparse_points
+from stride_ros.scene.spacing import DIRECTIONS, LARGEST_CELL, SMALLEST_CELL, measure_spacing, sparse_points
 from stride_ros.simd.jit import inline, kernel
 from stride_ros.simd.vectors import Vector, cross, dot, read
 
@@ -28,10 +28,11 @@ def gap_points(points: Floats, radius: float, box: tuple[Floats, Floats], new: i
         box: The low and the high corner of the part of the cloud to close.
         new: Close only the gaps around this many leading points.
     """
-    sources = sparse_points(points, radius, *box, len(points) if new is None else new)
+    cell = min(max(2 * radius, SMALLEST_CELL), LARGEST_CELL)
+    sources = sparse_points(points, cell, *box, len(points) if new is None else new)
     if not len(sources):
         return np.zeros((0, 3), np.float32)
-    spacings, neighbours = measure_spacing(points, sources)
+    spacings, neighbours = measure_spacing(points, sources, cell, box[0])
     return _rasterise(
         points, _alpha_triangles(points, sources, spacings, neighbours, radius), _PITCH * radius
     )
@@ -50,7 +51,11 @@ def _alpha(points: Floats, source: int, spacings: Floats, neighbours: Ints) -> f
             apart, spacing = read(points, other) - read(points, source), spacings[other]
             if dot(apart, apart) < (3 * own) ** 2:
                 least, second, most = min(least, spacing), max(second, min(most, spacing)), max(most, spacing)
-    return min(1.05 * second + 1.6 * (second - least), 2.0 * second) if least < _WIDEST_SPACING else 0.0
+    return (
+        min(1.05 * second + 1.6 * (second - least), 2.0 * second)
+        if second and least < _WIDEST_SPACING
+        else 0.0
+    )
 
 
 @inline

@@ -7,12 +7,15 @@ import math
 import numpy as np
 
 from stride_ros.arrays import Floats, Ints
-from stride_ros.scene.hashing import bucket, cell_key, cell_of, hash_table, is_first
+from stride_ros.scene.hashing import bucket, cell_key, cell_of, hash_table, is_first, slot
 from stride_ros.simd.jit import inline, inner, kernel
 from stride_ros.simd.vectors import Vector, cross, dot, read
 
 DIRECTIONS = 54
 """A point has one neighbour in each of this many directions: three by three on each face of a cube."""
+
+SMALLEST_CELL, LARGEST_CELL = 0.007, 0.01
+"""A surface with a point in nearly every cube of such a size is dense [m]."""
 
 _SEARCHES = (0.06, 0.016), (0.13, 0.033), (0.2, 0.2)
 """Each radius that is searched, and the largest spacing for which that is far enough [m]."""
@@ -58,9 +61,8 @@ def _is_dense(occupied: Ints, i: int, j: int, k: int, full: int) -> bool:
 
 
 @kernel
-def sparse_points(points: Floats, radius: float, low: Floats, high: Floats, new: int) -> Ints:
-    """The indices of sparsely sampled points in a box, at most one to a centimetre, among the first `new`."""
-    cell = min(max(2 * radius, 0.007), 0.01)
+def sparse_points(points: Floats, cell: float, low: Floats, high: Floats, new: int) -> Ints:
+    """The indices of sparsely sampled points in a box, at most one to a cell [m], among the first `new`."""
     corner, far = read(low, 0), read(high, 0)
     rows, columns, depth = cell_of(far - corner, cell)
     occupied = np.zeros((rows + 5, columns + 5, (depth + 4) // 8 + 2), np.uint8)
@@ -73,7 +75,7 @@ def sparse_points(points: Floats, radius: float, low: Floats, high: Floats, new:
             firsts[count, 0], firsts[count, 1], firsts[count, 2], firsts[count, 3] = n, i, j, k
             count += (n < new) & ~occupied[i, j, k >> 3] >> (k & 7) & 1
             occupied[i, j, k >> 3] |= 1 << (k & 7)
-    full = 8 if cell < 0.01 else 9  # In a cloud that is dense on the whole, a doubtful cell is a rim.
+    full = 8 if cell < LARGEST_CELL else 9  # In a cloud that is dense on the whole, a doubtful cell is a rim.
     sparse, found = np.empty(count, np.int64), 0
     for n in range(count):
         if not _is_dense(occupied, firsts[n, 1], firsts[n, 2], firsts[n, 3], full):
@@ -81,11 +83,12 @@ def sparse_points(points: Floats, radius: float, low: Floats, high: Floats, new:
     return sparse[:found]
 
 
-def measure_spacing(points: Floats, sources: Ints) -> tuple[Floats, Ints]:
+def measure_spacing(points: Floats, sources: Ints, cell: float, low: Floats) -> tuple[Floats, Ints]:
     """Each source's spacing [m], at its index among the points, and its neighbour in each direction, or -1.
 
     The spacing is the distance within which the neighbours span a surface rather than a line. For scan lines,
-    it is the distance between the lines. It is 0 for the other points, and where there is no such surface.
+    it is the distance between the lines. A neighbour gets the spacing of the source in its cell, and
+    any other point 0.
     """
     spacings = np.zeros(len(points), np.float32)
     neighbours = np.empty((len(sources), DIRECTIONS), np.int32)
@@ -95,7 +98,24 @@ def measure_spacing(points: Floats, sources: Ints) -> tuple[Floats, Ints]:
             _search(points, sources, rows, radius, spacings, neighbours)
             found = spacings[sources[rows]]
             rows = rows[(found == 0) | (found > largest)]
+    _share_spacings(points, sources, neighbours, spacings, cell, low)
     return spacings, neighbours
+
+
+@kernel
+def _share_spacings(
+    points: Floats, sources: Ints, neighbours: Ints, spacings: Floats, cell: float, low: Floats
+) -> None:
+    keys = hash_table(len(sources))
+    by_cell = np.zeros(len(keys), np.float32)
+    for source in sources:
+        i, j, k = cell_of(read(points, source) - read(low, 0), cell)
+        at = slot(keys, cell_key(i, j, k))
+        keys[at], by_cell[at] = cell_key(i, j, k), spacings[source]
+    for other in neighbours.reshape(-1):
+        if other >= 0 and spacings[other] == 0:
+            i, j, k = cell_of(read(points, other) - read(low, 0), cell)
+            spacings[other] = by_cell[slot(keys, cell_key(i, j, k))]
 
 
 @inline

@@ -11,7 +11,7 @@ from trials import SHELF, stride
 
 from stride_ros import Request, Scene, Trajectory
 from stride_ros.errors import MalformedFile, UnusableCloud
-from stride_ros.formats.scene.cloud_message import decode_cloud, encode_cloud
+from stride_ros.perception.cloud_message import decode_cloud, encode_cloud
 from stride_ros.scene.surfaces import surface_points
 
 POINTS = np.random.default_rng(0).uniform(0.3, 1, (12, 3)).astype(np.float32)
