@@ -18,8 +18,7 @@ from stride_ros.cli.options import (
 from stride_ros.errors import Unsupported
 from stride_ros.formats.files.atomic import made_folder, write_atomically
 from stride_ros.planning.planner import Planner
-from stride_ros.tasks.planner import SAMPLES
-from stride_ros.tasks.tokens import TRAINING_STEPS
+from stride_ros.tasks.defaults import SAMPLES, TRAINING_STEPS
 
 app = typer.Typer(help="Measure the planner on a suite of problems.", no_args_is_help=True)
 app.command()(mbm)

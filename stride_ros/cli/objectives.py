@@ -21,7 +21,11 @@ ViaOption = Annotated[Texts, _repeated("X,Y,Z", "Pass the tool through these poi
 VisitOption = Annotated[Texts, _repeated("X,Y,Z", "Take the tool to these points in turn.")]
 PlaceOption = Annotated[
     Texts,
-    _repeated("X,Y,Z[,HEIGHT[,WIDTH]]", "A peak of the reward for where in its region the goal is met."),
+    _repeated(
+        "X,Y,Z[,HEIGHT[,WIDTH]]",
+        "A reward's peak, by default 1 high and 0.1 m wide. The motion ends where in the goal region"
+        " the reward is highest.",
+    ),
 ]
 AvoidOption = Annotated[Texts, _repeated("X,Y,Z,RADIUS", "Keep the arm 0.1 m from this ball where it can.")]
 ObjectiveOption = Annotated[

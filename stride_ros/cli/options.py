@@ -10,13 +10,15 @@ from stride_ros.formats.files.documents import FilePath
 from stride_ros.planning.planner import Planner
 from stride_ros.planning.warm_up import EXTRAS
 
-RobotOption = Annotated[str, typer.Option(metavar="NAME|URDF", help="A built-in arm, or the path of a URDF.")]
+RobotOption = Annotated[str, typer.Option(metavar="NAME|URDF", help="panda, fr3, or the path of a URDF.")]
 PriorOption = Annotated[
     str, typer.Option(metavar="NAME|PATH", help="general, panda_spheres, none, or a trained prior's path.")
 ]
 SeedOption = Annotated[int, typer.Option(min=0, help="The same seed gives the same motion.")]
-FallbackOption = Annotated[bool, typer.Option(help="Search when the prior's samples fail.")]
-ClearanceOption = Annotated[float, typer.Option(metavar="METRES", help="The gap to keep.")]
+FallbackOption = Annotated[bool, typer.Option(help="Run RRT-Connect when the prior's samples fail.")]
+ClearanceOption = Annotated[
+    float, typer.Option(metavar="METRES", help="The gap to keep from obstacles, from 0.001 to 0.1.")
+]
 CloudScaleOption = Annotated[
     float | None,
     typer.Option(metavar="METRES", help="The unit of the PCD and PLY clouds, such as 0.001 for millimetres."),
@@ -29,6 +31,7 @@ _PICTURES = ".png", ".jpg", ".jpeg", ".pdf", ".svg"
 
 
 def picture(path: str | None) -> str | None:
+    """Check the suffix of a --plot."""
     if path is not None and Path(path).suffix.lower() not in _PICTURES:
         raise typer.BadParameter(f"{path!r} must end in one of {', '.join(_PICTURES)}")
     return path

@@ -42,16 +42,22 @@ def plan(
         typer.Option(metavar="FILE", help="Add a PCD or PLY cloud, in the base frame. May be repeated."),
     ] = None,
     cloud_radius: Annotated[
-        float | None, typer.Option(metavar="M", help="Of each point of --cloud, in place of their spacing.")
+        float | None,
+        typer.Option(metavar="M", help="The radius of --cloud's points; by default from their spacing."),
     ] = None,
     cloud_scale: CloudScaleOption = None,
     frame_angle: Annotated[
-        float | None, typer.Option(metavar="RAD", help="How far a prior's workcell is turned, if known.")
+        float | None,
+        typer.Option(
+            metavar="RAD", help="How far a trained prior's workcell is turned; predicted by default."
+        ),
     ] = None,
     out: Annotated[
         str | None,
         typer.Option(
-            metavar="FILE", help="Write the JointTrajectory as JSON; with {rank} in FILE, each of --best."
+            metavar="FILE",
+            help="Write the JointTrajectory as JSON; with {rank} in FILE, each of --best. With /dev/stdout,"
+            " the summary goes to standard error.",
         ),
     ] = None,
     plot: Annotated[
@@ -71,7 +77,11 @@ def plan(
     fallback: FallbackOption = True,
     clearance: ClearanceOption = CLEARANCE,
 ) -> None:
-    """Plan one motion and print a summary."""
+    """Plan one motion and print a summary.
+
+    The exit status is 0 for a motion, 1 for a failure, and 2 for a mistake in the arguments. A failure
+    touches no file, so an older --out stays as it was: check the status before you run it.
+    """
     clouds = [read_cloud(path, cloud_radius, cloud_scale) for path in cloud or ()]
     surroundings, wanted = _with_clouds(Scene.load(scene, cloud_scale), clouds), Request.load(request)
     wish = objectives.read_wish(via, visit, place, avoid, objective, parameter, best)

@@ -1,7 +1,7 @@
 """`stride task`: the steps to a goal, with their trajectories."""
 
 import sys
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -15,12 +15,11 @@ from stride_ros.cli.options import (
     protect_inputs,
 )
 from stride_ros.scene.scene import Scene
-from stride_ros.tasks.goals import TaskGoal
-from stride_ros.tasks.plan import TaskPlan
-from stride_ros.tasks.planner import TIMEOUT, TaskPlanner
-from stride_ros.tasks.proposals import TaskModel
-from stride_ros.tasks.task import Task
+from stride_ros.tasks.defaults import TIMEOUT
 from stride_ros.trajectory.certify import CLEARANCE
+
+if TYPE_CHECKING:
+    from stride_ros.tasks.plan import TaskPlan
 
 
 def task(
@@ -30,9 +29,12 @@ def task(
         str | None,
         typer.Option(metavar="TEXT", help="Where things are, if not as the task's scene has them."),
     ] = None,
-    scene: Annotated[str | None, typer.Option(metavar="FILE", help="In place of the task's scene.")] = None,
+    scene: Annotated[
+        str | None,
+        typer.Option(metavar="FILE", help="A scene that shows where things are, in place of the task's."),
+    ] = None,
     model: Annotated[
-        str, typer.Option(metavar="NAME|PATH", help="own (beside the task file), none, or a model's path.")
+        str, typer.Option(metavar="NAME|PATH", help="own (beside the task file), none (A* alone), or a path.")
     ] = "own",
     out: Annotated[
         str | None, typer.Option(metavar="FILE", help="Write the steps and their moves as JSON.")
@@ -44,23 +46,28 @@ def task(
     timeout: Annotated[
         float, typer.Option(metavar="SECONDS", help="The time allowed for planning.")
     ] = TIMEOUT,
-    fallback: Annotated[bool, typer.Option(help="Try every order of steps when the model's fail.")] = True,
+    fallback: Annotated[bool, typer.Option(help="Run A* when the model's steps fail.")] = True,
     robot: RobotOption = "panda",
     prior: PriorOption = "general",
     seed: SeedOption = 0,
     clearance: ClearanceOption = CLEARANCE,
 ) -> None:
     """Plan the steps to a goal and print them."""
+    from stride_ros.tasks.goals import TaskGoal
+    from stride_ros.tasks.planner import TaskPlanner
+    from stride_ros.tasks.proposals import TaskModel
+    from stride_ros.tasks.task import Task
+
     if start and scene:
         raise typer.BadParameter("give --start or --scene, not both")
-    job, text = Task.load(task_file), " ".join(goal)
-    protect_inputs([out, plot], [job.path, job.scene_path, scene, model, robot, prior])
-    TaskGoal(job, text)  # A slip of the keys is reported before the planner has loaded.
-    now = job.arranged(start) if start else Scene.load(scene) if scene else None
-    proposer = None if model == "none" else TaskModel.load(job, None if model == "own" else model)
-    motions = make_planner(robot, prior, True, clearance, ["holding"])
-    planner = TaskPlanner(job, proposer, motions, fallback)
-    plan = planner.plan(text, now, seed=seed, timeout=timeout)
+    loaded, text = Task.load(task_file), " ".join(goal)
+    protect_inputs([out, plot], [loaded.path, loaded.scene_path, scene, model, robot, prior])
+    TaskGoal(loaded, text)  # A mistyped goal is reported before the planner has loaded.
+    current = loaded.arranged(start) if start else Scene.load(scene) if scene else None
+    proposer = None if model == "none" else TaskModel.load(loaded, None if model == "own" else model)
+    motion_planner = make_planner(robot, prior, True, clearance, ["holding"])
+    planner = TaskPlanner(loaded, proposer, motion_planner, fallback)
+    plan = planner.plan(text, current, seed=seed, timeout=timeout)
     if out is not None:
         plan.save(out)
     log = sys.stderr if out == "/dev/stdout" else sys.stdout
@@ -71,11 +78,11 @@ def task(
         from stride_ros.plotting.figure import write_figure
         from stride_ros.plotting.storyboard import task_figure
 
-        write_figure(plot, task_figure(motions.robot, job, plan))
+        write_figure(plot, task_figure(motion_planner.robot, loaded, plan))
         print(f"picture     {plot}", file=log)
 
 
-def _summary(plan: TaskPlan, clearance: float) -> str:
+def _summary(plan: "TaskPlan", clearance: float) -> str:
     if not plan.steps:
         return "the goal is met already, so there are no steps"
     width, count = (

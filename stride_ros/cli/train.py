@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -14,10 +14,10 @@ from stride_ros.errors import InvalidInput, MalformedFile, PlanningError, Unsupp
 from stride_ros.formats.files.atomic import made_folder
 from stride_ros.robot.robot import Robot
 from stride_ros.scene.scene import Scene
-from stride_ros.tasks.demonstrations import load_demonstrations
-from stride_ros.tasks.proposals import own_model
-from stride_ros.tasks.task import Task
-from stride_ros.tasks.tokens import TRAINING_STEPS
+from stride_ros.tasks.defaults import TRAINING_STEPS
+
+if TYPE_CHECKING:
+    from stride_ros.tasks.task import Task
 
 _MINUTES, _STEPS = 5.0, 40_000
 
@@ -68,15 +68,18 @@ def train(
     cluster: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Make the paths on this Dask scheduler's workers.")
     ] = None,
-    seed: Annotated[int, typer.Option(min=0)] = 0,
+    seed: Annotated[int, typer.Option(min=0, help="Chooses the examples and the first weights.")] = 0,
 ) -> None:
     """Train a prior or a task's model. After a kill, the same command goes on where it was."""
+    from stride_ros.tasks.proposals import default_model_path
+    from stride_ros.tasks.task import Task
+
     if not workcell and (regions or minutes is not None):
         raise typer.BadParameter("--regions and --minutes need a WORKCELL")
     if demonstrations and (not workcell or regions or cluster):
         raise typer.BadParameter("--demonstrations needs a task file, and no --regions or --cluster")
     task = Task.load(workcell) if workcell and demonstrations else None
-    out = out or (own_model(task) if task else Path("prior.safetensors"))
+    out = out or (default_model_path(task) if task else Path("prior.safetensors"))
     if workcell and len(robot or ()) > 1:
         raise typer.BadParameter("a workcell's prior is for one --robot")
     if not 0 < (seconds := 60 * (_MINUTES if minutes is None else minutes)) < math.inf:
@@ -113,6 +116,8 @@ def train(
 
 
 def _workcell(path: Path, cloud_scale: float | None) -> Scene:
+    from stride_ros.tasks.task import Task
+
     try:
         return Scene.load(path, cloud_scale)
     except MalformedFile:
@@ -123,8 +128,10 @@ def _workcell(path: Path, cloud_scale: float | None) -> Scene:
 
 
 def _train_task(
-    task: Task, paths: list[Path], out: Path, steps: int, seconds: float, seed: int, work: Path | None
+    task: "Task", paths: list[Path], out: Path, steps: int, seconds: float, seed: int, work: Path | None
 ) -> None:
+    from stride_ros.formats.task.demonstrations import load_demonstrations
+
     shown = [each for path in paths for each in load_demonstrations(path, task)]
     from stride_ros.training.task_fitting import fit_task
 
@@ -143,7 +150,7 @@ def _train_task(
     model.save(out)
     checkpoint.unlink()
     print(f"shown     {len(shown)} demonstrations, of up to {max(len(each.steps) for each in shown)} steps")
-    if unseen := [str(step) for step in task.rules.steps if not any(step in each.steps for each in shown)]:
+    if unseen := [str(step) for step in task.domain.steps if not any(step in each.steps for each in shown)]:
         print(f"not shown {', '.join(unseen)}")
     print(f"model     {out}")
 

@@ -16,7 +16,7 @@ from stride_ros.formats.files import values
 from stride_ros.robot.robot import Robot
 from stride_ros.scene.objects import HeldObject
 from stride_ros.scene.scene import CLOUD_NAME, Scene
-from stride_ros.tasks.hand import SPARE, Hand
+from stride_ros.tasks.gripper import OPENING_MARGIN, GripperModel
 from stride_ros.trajectory.certify import touching
 
 _MOVING = 10.0  # s for the fingers
@@ -48,7 +48,7 @@ class Grip(Job):
         super().__init__(rig)
         if command not in ("open", "grasp"):
             raise UnknownName("command", command, ("open", "grasp"))
-        self._hand = hand = Hand(robot)
+        self._hand = hand = GripperModel(robot)
         if not 0 <= width <= hand.widest:
             raise values.wrong("width", f"between 0 and {hand.widest:g} m", width)
         self._grasping = command == "grasp"
@@ -72,7 +72,7 @@ class Grip(Job):
         # The driver tells a grasp from an opening only by which way the fingers have to go.
         if self._grasping and self._target >= self.width:
             raise InvalidInput(f"the fingers are only {self.width:.4f} m apart; open them first")
-        opening = self._target > self.width + SPARE / 2
+        opening = self._target > self.width + OPENING_MARGIN / 2
         if opening:
             self._require_room(scene)
         if self._grasping or opening:
@@ -131,7 +131,7 @@ class Grip(Job):
             yield from self._wait(lambda: _over(command), _ANSWERING)
         before, self.width = self.width, command.width
         if command.succeeded is not None:  # The next goal must not begin from an older state.
-            yield from self._wait(lambda: abs((self._gap() or 0) - self.width) < SPARE / 2, PATIENCE)
+            yield from self._wait(lambda: abs((self._gap() or 0) - self.width) < OPENING_MARGIN / 2, PATIENCE)
         # Some drivers report half the opening, and none reports any after a cancel.
         self.width = self.width if (gap := self._gap()) is None else gap
         # Franka's driver calls it a failure if the fingers meet an object on their way to a width of 0.

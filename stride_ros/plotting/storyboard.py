@@ -28,7 +28,7 @@ _SURROUNDINGS = 0.12  # m
 def task_figure(robot: Robot, task: Task, plan: TaskPlan) -> Figure:
     """Each step just before the hand withdraws, with the tool's way there. The plan needs a step."""
     palette = [to_rgb(colormaps["tab20"](n)) for n in (*range(0, 20, 2), *range(1, 20, 2))]
-    colours = dict(zip(task.rules.things, palette, strict=False))
+    colours = dict(zip(task.domain.entities, palette, strict=False))
     panels = []
     for step in plan.steps:
         ways = [move for move in step.moves[:-1] if isinstance(move, ArmMove)]

@@ -16,8 +16,8 @@ from stride_ros.scene.shapes import Shape, moved
 from stride_ros.sim.faults import Faults
 from stride_ros.sim.goals import Goal
 from stride_ros.sim.gripper import Gripper
+from stride_ros.tasks.entities import HAND, shapes_of
 from stride_ros.tasks.execution.rails import riders_of
-from stride_ros.tasks.parts import HAND, shapes_of
 from stride_ros.tasks.task import Task, with_shapes
 
 _SLIP = 0.02  # m that the tool may move on a handle before that leaves the fingers
@@ -29,7 +29,7 @@ class Props:
 
     def __init__(self, task: Task, robot: Robot) -> None:
         self._task, self._robot = task, robot
-        self._shapes = {name: shapes_of(task.scene, name) for name in task.rules.things}
+        self._shapes = {name: shapes_of(task.scene, name) for name in task.domain.entities}
         self._faces = {name: [*map(_faces, shapes)] for name, shapes in self._shapes.items()}
         self._held, self._riders, self._grasp, self._tool = "", list[str](), Goal(), Pose()
 

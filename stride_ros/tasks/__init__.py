@@ -1,1 +1,1 @@
-"""Long tasks, planned from demonstrations of short ones."""
+"""Task and motion planning: long tasks, planned from demonstrations of short ones."""

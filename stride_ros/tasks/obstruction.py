@@ -1,4 +1,4 @@
-"""What is in a step's way, whatever the arm's posture: a quick test of the hand and its load alone."""
+"""A quick collision check of a step that needs no arm posture: it sweeps the hand and its load alone."""
 
 from __future__ import annotations
 
@@ -14,9 +14,9 @@ from stride_ros.collision.arm import shape_hulls
 from stride_ros.robot.hulls import solid_hull
 from stride_ros.scene.scene import Scene
 from stride_ros.scene.shapes import Cloud, Mesh, Plane, Shape, moved
-from stride_ros.tasks.hand import Hand
-from stride_ros.tasks.parts import HAND, OPEN, shapes_of
-from stride_ros.tasks.skills import PICK, PLACE, State, Step
+from stride_ros.tasks.domain import PICK, PLACE, State, Step
+from stride_ros.tasks.entities import HAND, OPEN, shapes_of
+from stride_ros.tasks.gripper import GripperModel
 from stride_ros.tasks.task import Task
 
 _SPACING = 0.015  # m between the places that are tested along a line
@@ -30,37 +30,37 @@ class _Solid(NamedTuple):
     high: Floats
 
 
-class Obstruction:
-    """It only finds true overlaps, so it never rules out a step that the planner would certify.
+class ObstructionCheck:
+    """Finds what is in the way of a step. It only finds true overlaps, so it rules out no feasible step.
 
     Objects are taken to stand as `scene` has them at their stations in `start`, and exactly on any other.
     """
 
-    def __init__(self, task: Task, hand: Hand, scene: Scene, start: State) -> None:
-        self._task, self._hand, self._scene, self._start = task, hand, scene, task.named(start)
+    def __init__(self, task: Task, gripper: GripperModel, scene: Scene, start: State) -> None:
+        self._task, self._gripper, self._scene, self._start = task, gripper, scene, task.named(start)
         self._standing, self._entering = cache(self._standing_solids), cache(self._entering_solids)
         self._blocks, self._jams = cache(self._is_blocked), cache(self._jammed_by)
 
     def find(self, state: State, step: Step) -> str:
-        """The cause, or nothing. The step has to make sense in the state."""
-        task, rules = self._task, self._task.rules
+        """What is in the way, in words, or "". The step must meet the domain's rules in this state."""
+        task, domain = self._task, self._task.domain
         if step.skill in (PICK, PLACE):
-            name, station = rules.things[rules.moved(state, step)], rules.station(state, step)
+            name, station = domain.entities[domain.moved_entity(state, step)], domain.station(state, step)
             for other, place in zip(task.objects, state, strict=False):
-                present = other != name and place in task.stations and rules.in_reach(state, place)
+                present = other != name and place in task.stations and domain.is_accessible(state, place)
                 if present and self._blocks(name, station, other, place):
                     return f"{other} is in the way"
         elif step.skill != OPEN:
             for name in task.contents(state, step.target):
-                if fixture := self._jams(name, state[rules.index[name]]):
+                if fixture := self._jams(name, state[domain.index[name]]):
                     return f"{name} would hit {fixture}"
         return ""
 
     def _shapes(self, name: str, station: str) -> list[Shape]:
-        """With its drawer open."""
+        """An object's shapes as it stands at a station, with any drawer open."""
         task, spot = self._task, self._task.stations[station]
         if self._start[name] == HAND:
-            return task.objects[name].standing(self._hand.load(self._scene)[0].shapes, spot.pose)
+            return task.objects[name].standing(self._gripper.load(self._scene)[0].shapes, spot.pose)
         shapes = shapes_of(self._scene, name)
         if self._start[name] != station:
             return task.objects[name].standing(shapes, spot.pose)
@@ -71,14 +71,14 @@ class Obstruction:
         return _solids(name, self._shapes(name, station))
 
     def _entering_solids(self, name: str, station: str) -> list[_Solid]:
-        """The object, and the open hand about it."""
-        hand, robot = self._hand, self._hand.robot
+        """An object at a station, and the open hand at its grasp."""
+        gripper, robot = self._gripper, self._gripper.robot
         tool = self._task.objects[name].picking(
             self._shapes(name, station), self._task.stations[station].pose
         )
-        mounts = robot.posture(robot.other_positions(hand.fingers(hand.opening))).mounts
+        mounts = robot.posture(robot.other_positions(gripper.fingers(gripper.opening))).mounts
         frame = tool.matrix() @ np.linalg.inv(mounts[robot.tool_link][1])
-        hulls = [(link, hull) for link in hand.links for hull in robot.geometry[link].hulls]
+        hulls = [(link, hull) for link in gripper.links for hull in robot.geometry[link].hulls]
         return [
             *(_solid(link, hull, frame @ mounts[link][1]) for link, hull in hulls),
             *self._standing(name, station),
@@ -89,9 +89,10 @@ class Obstruction:
         return bool(self._first_hit(self._entering(name, station), out, self._standing(other, place)))
 
     def _jammed_by(self, name: str, station: str) -> str:
+        """The fixed obstacle that an object in a drawer would hit as the drawer closes, or ""."""
         task, scene = self._task, self._scene
-        still = self._hand.robot.base_aliases.union(scene.frames)
-        fixed = [x.name for x in scene.obstacles if x.frame in still and x.name not in task.rules.index]
+        still = self._gripper.robot.base_aliases.union(scene.frames)
+        fixed = [x.name for x in scene.obstacles if x.frame in still and x.name not in task.domain.index]
         solids = [solid for each in fixed for solid in _solids(each, shapes_of(scene, each))]
         inwards = -np.array(task.drawers[task.stations[station].drawer].travel)
         return self._first_hit(self._standing(name, station), inwards, solids)

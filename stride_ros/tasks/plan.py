@@ -10,7 +10,7 @@ from typing import Any, Literal
 from stride_ros.formats.files.atomic import write_atomically
 from stride_ros.formats.files.documents import FilePath
 from stride_ros.scene.scene import Scene
-from stride_ros.tasks.skills import Step
+from stride_ros.tasks.domain import Step
 from stride_ros.trajectory.trajectory import Trajectory
 
 _VERSION = 1
@@ -18,7 +18,11 @@ _VERSION = 1
 
 @dataclass(frozen=True)
 class ArmMove:
-    """A trajectory that is certified in the scene `before`. A slide moves a drawer along its line."""
+    """A trajectory that is certified in the scene `before`, and leaves the scene `after`.
+
+    Attributes:
+        purpose: To reach a station or a handle, to slide a drawer along its line, or to withdraw.
+    """
 
     purpose: Literal["reach", "slide", "withdraw"]
     trajectory: Trajectory
@@ -82,18 +86,22 @@ class PlannedStep:
 
     @property
     def duration(self) -> float:
-        """Of the arm's motions [s]. The gripper takes its own time."""
+        """The time that the arm's motions take [s], without the gripper's."""
         return sum(trajectory.duration for trajectory in self.trajectories)
 
 
 @dataclass(frozen=True)
 class TaskPlan:
-    """Steps that lead from `start` to the goal, all certified. There are none if it is met already.
+    """The steps that lead to a goal, with their certified motions. There are none if the goal is met already.
 
     Attributes:
+        steps: In order. Each has its `text`, its `moves`, their `trajectories`, their `duration` [s], and the
+            `state` that it leaves.
+        start: Where each object and drawer was to begin with.
         source: "model" if the model proposed every step, or "search" if the fallback had to.
-        samples: How many plans were drawn from the model.
+        samples: How many short plans were drawn from the model.
         banned: Each step that the arm was found unable to do, with the cause.
+        planning_time: In seconds.
     """
 
     steps: Sequence[PlannedStep]
@@ -105,9 +113,11 @@ class TaskPlan:
 
     @property
     def duration(self) -> float:
+        """The time that the arm's motions take [s], without the gripper's."""
         return sum(step.duration for step in self.steps)
 
     def to_message(self) -> dict[str, Any]:
+        """The plan as the dicts and lists that `save` writes."""
         steps = [
             {
                 "step": step.text,

@@ -1,4 +1,4 @@
-"""From a goal to certified steps."""
+"""The task planner: it searches for steps, then checks that the arm can do them, until both agree."""
 
 from __future__ import annotations
 
@@ -17,25 +17,24 @@ from stride_ros.planning.planner import Planner
 from stride_ros.planning.request import Request
 from stride_ros.planning.states import check_start, start_cell
 from stride_ros.scene.scene import Scene
-from stride_ros.tasks.checks import Checks
-from stride_ros.tasks.exhaustion import require_hope, shortest_route
+from stride_ros.tasks.astar import check_relaxed_problems, shortest_skeleton
+from stride_ros.tasks.defaults import SAMPLES, TIMEOUT
+from stride_ros.tasks.domain import State
+from stride_ros.tasks.feasibility import FeasibilityCheck
 from stride_ros.tasks.goals import TaskGoal
-from stride_ros.tasks.hand import Hand
-from stride_ros.tasks.moves import Mover
-from stride_ros.tasks.obstruction import Obstruction
+from stride_ros.tasks.gripper import GripperModel
+from stride_ros.tasks.guided_search import GuidedSearch
+from stride_ros.tasks.obstruction import ObstructionCheck
 from stride_ros.tasks.plan import TaskPlan
+from stride_ros.tasks.preconditions import Preconditions
 from stride_ros.tasks.proposals import Proposer, TaskModel
-from stride_ros.tasks.rehearsal import Rehearsal
-from stride_ros.tasks.search import Exploration
-from stride_ros.tasks.skills import State
+from stride_ros.tasks.skill_planner import SkillPlanner
 from stride_ros.tasks.task import Task
-from stride_ros.tasks.words import Wishes
-
-SAMPLES, TIMEOUT = 512, 20.0
+from stride_ros.tasks.vocabulary import StateDescription
 
 
 class TaskPlanner:
-    """Plans the steps of one task. It keeps nothing from plan to plan, and threads may share it.
+    """Plans pick, place and drawer steps with their motions. It is stateless, and threads may share it.
 
     Args:
         task: A `Task`, or the path of its file.
@@ -60,17 +59,17 @@ class TaskPlanner:
         if not (planner is None or isinstance(planner, Planner)):
             raise values.wrong("planner", "a Planner", planner)
         self.model, self.planner = model, planner or Planner()
-        self.hand = Hand(self.planner.robot)
+        self.gripper = GripperModel(self.planner.robot)
         grasps = {name: item.grasp for name, item in self.task.objects.items()}
         for name, grasp in (grasps | {name: d.handle for name, d in self.task.drawers.items()}).items():
-            if grasp.width >= self.hand.opening:
+            if grasp.width >= self.gripper.opening:
                 raise values.wrong(
-                    f"the width of {name}", f"under the fingers' {self.hand.opening:g} m", grasp.width
+                    f"the width of {name}", f"under the fingers' {self.gripper.opening:g} m", grasp.width
                 )
 
     def plan(
         self,
-        goal: Wishes,
+        goal: StateDescription,
         scene: Scene | None = None,
         start: Joints | None = None,
         seed: int = 0,
@@ -83,65 +82,81 @@ class TaskPlanner:
         """Return steps whose every trajectory is certified, with the objects where earlier steps leave them.
 
         Args:
+            goal: In the task's own names: "box on table, drawer shut", a list of such clauses, or a mapping.
             scene: Shows where the objects and drawers are now; by default the task's own.
             start: As in a `Request`. If the scene has no joints either, it is "ready".
+            seed: The same seed gives the same plan.
             timeout: The time allowed for all the planning [s].
+            velocity_scale: The share of the arm's speed limits to use.
+            acceleration_scale: The same for its acceleration limits.
+            should_stop: Called often; planning ends with `Cancelled` once it returns true.
 
         Raises:
             ImpossibleGoal: No order of steps reaches it.
-            DeadlineExceeded, NoPathFound: None was found, though there may be one.
+            NoPathFound: None was found, though there may be one. `DeadlineExceeded` if time ran out.
             PlanningError: Any other names a fault of the goal, the scene or the start.
         """
         began, task = perf_counter(), self.task
-        pace = Request(start, JointGoal("unused"), velocity_scale, acceleration_scale, timeout)
+        base_request = Request(start, JointGoal("unused"), velocity_scale, acceleration_scale, timeout)
         wanted, scene = (
             TaskGoal(task, goal),
-            self._settled(task.scene if scene is None else scene, pace.start),
+            self._start_scene(task.scene if scene is None else scene, base_request.start),
         )
 
-        def look_up() -> None:
+        def check_stop() -> None:
             if should_stop and should_stop():
                 raise Cancelled("planning was cancelled")
-            if perf_counter() - began > pace.timeout:
-                raise DeadlineExceeded(f"no plan was certified within the {pace.timeout:g} s allowed")
+            if perf_counter() - began > base_request.timeout:
+                raise DeadlineExceeded(f"no plan was certified within the {base_request.timeout:g} s allowed")
 
         # A drawer that a stopped slide has left in the hand is let go first.
-        free = self.hand.open(scene).after if any(item.name in task.drawers for item in scene.held) else scene
+        free = (
+            self.gripper.open(scene).after if any(item.name in task.drawers for item in scene.held) else scene
+        )
         state, seed = task.state(free), values.whole(seed, "seed")
-        checks = Checks(task, Obstruction(task, self.hand, free, state))
-        rehearsal = Rehearsal(checks, Mover(task, self.planner, self.hand, seed, pace, look_up), scene, state)
-        exploration = self.model and Exploration(
-            checks, state, wanted, self.model, np.random.default_rng(seed)
+        preconditions = Preconditions(task, ObstructionCheck(task, self.gripper, free, state))
+        feasibility = FeasibilityCheck(
+            preconditions,
+            SkillPlanner(task, self.planner, self.gripper, seed, base_request, check_stop),
+            scene,
+            state,
+        )
+        search = self.model and GuidedSearch(
+            preconditions, state, wanted, self.model, np.random.default_rng(seed)
         )
         source: Literal["model", "search"] = "model"
         steps = None
         try:
             while steps is None:
-                require_hope(checks, state, wanted, look_up)
-                route = (
-                    exploration.route(self.samples, look_up) if exploration and source == "model" else None
+                check_relaxed_problems(preconditions, state, wanted, check_stop)
+                skeleton = (
+                    search.find_skeleton(self.samples, check_stop) if search and source == "model" else None
                 )
-                if route is None:
+                if skeleton is None:
                     if not self.fallback:
-                        drawn = exploration.samples if exploration else 0
+                        drawn = search.samples if search else 0
                         raise NoPathFound(f"{drawn} samples gave no plan, and the fallback search is off")
-                    route, source = shortest_route(checks, state, wanted, look_up, self._estimate), "search"
-                steps = rehearsal.certified(route)
+                    skeleton, source = (
+                        shortest_skeleton(preconditions, state, wanted, check_stop, self._heuristic),
+                        "search",
+                    )
+                steps = feasibility.plan_motions(skeleton)
         except ImpossibleGoal as error:
-            if rehearsal.in_doubt:
+            if feasibility.timed_out:
                 raise NoPathFound(f"no plan was found, but a step ran out of time: {error}") from None
             raise
-        except (DeadlineExceeded, NoPathFound) as error:
-            last = "".join(f"; the last step to be banned was {cause}" for cause in rehearsal.banned[-1:])
-            raise type(error)(f"{error}{last}") from None
-        samples = exploration.samples if exploration else 0
-        return TaskPlan(steps, task.named(state), source, samples, rehearsal.banned, perf_counter() - began)
+        except NoPathFound as error:
+            if feasibility.banned:
+                error.note(f"the last step to be banned was {feasibility.banned[-1]}")
+            raise
+        samples = search.samples if search else 0
+        return TaskPlan(steps, task.named(state), source, samples, feasibility.banned, perf_counter() - began)
 
-    def _estimate(self, goal: TaskGoal, state: State) -> int:
-        """What guides the fallback search."""
+    def _heuristic(self, goal: TaskGoal, state: State) -> int:
+        """The heuristic of the fallback's A*."""
         return goal.distance(state)
 
-    def _settled(self, scene: Scene, start: Joints | None) -> Scene:
+    def _start_scene(self, scene: Scene, start: Joints | None) -> Scene:
         """The scene with every joint at the start, and held shapes in the frames of their links."""
         if not isinstance(scene, Scene):
             raise values.wrong("the scene", "a Scene", scene)
@@ -150,12 +165,12 @@ class TaskPlanner:
         cell = start_cell(robot, scene, "ready" if unknown else start, ())
         check_start(cell)
         for item in scene.obstacles:
-            if item.name in self.task.rules.index and item.frame not in (*robot.base_aliases, *scene.frames):
+            if item.name in self.task.domain.index and item.frame not in (*robot.base_aliases, *scene.frames):
                 raise InvalidInput(
                     f"{item.name} is placed by the link {item.frame}; give it in the base frame"
                 )
         for held in cell.held:
-            if (held.link == robot.tool_link) != (held.name in self.task.rules.index):
+            if (held.link == robot.tool_link) != (held.name in self.task.domain.index):
                 raise InvalidInput(
                     f"{held.name} is attached to {held.link};"
                     f" the task's objects, and no others, go on {robot.tool_link}"

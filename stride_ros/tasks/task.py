@@ -1,4 +1,4 @@
-"""A workcell's stations, objects and skills, and how its states look as scenes."""
+"""A task's description, and the conversion between its symbolic states and scenes."""
 
 from __future__ import annotations
 
@@ -9,23 +9,31 @@ from pathlib import Path
 from stride_ros.errors import InvalidInput
 from stride_ros.formats.files.documents import FilePath, read_yaml
 from stride_ros.formats.files.fields import convert
+from stride_ros.formats.task.task_file import read_task
 from stride_ros.scene.objects import Obstacle
 from stride_ros.scene.pose import Pose
 from stride_ros.scene.scene import Scene
 from stride_ros.scene.shapes import Shape, moved
-from stride_ros.tasks.parts import HAND, Drawer, Item, Station, shapes_of
-from stride_ros.tasks.skills import Skills, State
-from stride_ros.tasks.task_file import read_task
-from stride_ros.tasks.words import Wishes, Words
+from stride_ros.tasks.domain import Domain, State
+from stride_ros.tasks.entities import HAND, Drawer, Station, TaskObject, shapes_of
+from stride_ros.tasks.vocabulary import StateDescription, Vocabulary
 
 
 @dataclass(frozen=True, eq=False)
 class Task:
-    """Build one with `load`. docs/tasks.md describes the file.
+    """A workcell's stations, objects, drawers and skills. Build one with `load`.
 
     Attributes:
+        path: The task file.
+        scene_path: The scene file that it names.
         scene: Has every object and drawer as an obstacle of the same name.
-        usual: The state of that scene.
+        skills: Those of pick, place, open and close that the task allows.
+        stations: The places for objects, by name.
+        objects: What can be picked up, by name.
+        drawers: What slides, by name.
+        domain: The symbolic rules.
+        vocabulary: Parses goals and steps in the task's own names.
+        initial_state: Where the objects and drawers are in `scene`.
     """
 
     path: Path
@@ -33,17 +41,17 @@ class Task:
     scene: Scene
     skills: Sequence[str]
     stations: Mapping[str, Station]
-    objects: Mapping[str, Item]
+    objects: Mapping[str, TaskObject]
     drawers: Mapping[str, Drawer]
-    rules: Skills = field(init=False, repr=False)
-    words: Words = field(init=False, repr=False)
-    usual: State = field(init=False)
+    domain: Domain = field(init=False, repr=False)
+    vocabulary: Vocabulary = field(init=False, repr=False)
+    initial_state: State = field(init=False)
 
     def __post_init__(self) -> None:
         fields, inside = self.__dict__, {name: station.drawer for name, station in self.stations.items()}
-        fields["words"] = Words(self.objects.values(), self.stations.values(), self.drawers)
-        fields["rules"] = Skills(self.skills, list(self.objects), list(self.drawers), inside)
-        fields["usual"] = self.state(self.scene)
+        fields["vocabulary"] = Vocabulary(self.objects.values(), self.stations.values(), self.drawers)
+        fields["domain"] = Domain(self.skills, list(self.objects), list(self.drawers), inside)
+        fields["initial_state"] = self.state(self.scene)
 
     @classmethod
     def load(cls, path: FilePath) -> Task:
@@ -54,7 +62,8 @@ class Task:
         )
 
     def named(self, state: State) -> dict[str, str]:
-        return dict(zip(self.rules.things, state, strict=True))
+        """A state as a mapping from each object to its place, and from each drawer to open or shut."""
+        return dict(zip(self.domain.entities, state, strict=True))
 
     def state(self, scene: Scene) -> State:
         """Where a scene has each object and drawer. Raises `InvalidInput` if one is at no station."""
@@ -68,18 +77,18 @@ class Task:
         ]
         return self._distinct((*places, *drawers))
 
-    def described(self, wishes: Wishes) -> State:
-        """The state that words describe. What they leave out is as `usual`."""
-        state = self.named(self.usual)
-        for name, places in self.words.wishes(wishes).items():
+    def parse_state(self, description: StateDescription) -> State:
+        """The state that words describe. What they leave out is as in `initial_state`."""
+        state = self.named(self.initial_state)
+        for name, places in self.vocabulary.parse_state(description).items():
             if len(places) > 1:
                 raise InvalidInput(f"say where {name} is: at one of {', '.join(sorted(places))}")
             state[name] = min(places)
         return self._distinct(tuple(state.values()))
 
-    def arranged(self, wishes: Wishes) -> Scene:
-        """The task's scene with objects and drawers put where the words say."""
-        state = self.named(self.described(wishes))
+    def arranged(self, description: StateDescription) -> Scene:
+        """The task's scene with objects and drawers moved as words say, such as "box on table"."""
+        state = self.named(self.parse_state(description))
         scene = self.scene
         for name, drawer in self.drawers.items():
             by = Pose(drawer.way_to(shapes := shapes_of(scene, name), state[name]))
@@ -114,12 +123,12 @@ class Task:
         return state
 
 
-def _station_of(item: Item, scene: Scene, stations: Mapping[str, Pose]) -> str:
+def _station_of(item: TaskObject, scene: Scene, stations: Mapping[str, Pose]) -> str:
     shapes = shapes_of(scene, item.name)
     for name, pose in stations.items():
         if item.stands_at(shapes, pose):
             return name
-    where = "[{:.3f}, {:.3f}, {:.3f}]".format(*item.stance(shapes).position)
+    where = "[{:.3f}, {:.3f}, {:.3f}]".format(*item.footprint(shapes).position)
     raise InvalidInput(f"{item.name} does not stand upright at any station: its underside is at {where}")
 
 

@@ -24,7 +24,7 @@ BATCH = 512
 _RATE, _TUNING_RATE, _DECAY = 1.5e-3, 1.5e-4, 0.05
 _SAVE_EVERY, _MEASURE_EVERY = 1000, 50
 _MOST_HELD_OUT = 1024
-_KIND, _VERSION = "checkpoint", 2
+_KIND, _VERSION = "checkpoint", 3
 
 
 def fit_prior(

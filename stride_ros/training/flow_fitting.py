@@ -17,9 +17,9 @@ from torch.nn import functional
 
 from stride_ros.arrays import Bools, Floats, Ints
 from stride_ros.errors import InvalidInput
-from stride_ros.tasks.flow.chain import Chain
+from stride_ros.tasks.flow.markov_chain import MarkovChain
 from stride_ros.tasks.flow.model import EPSILON, Model, Variant
-from stride_ros.tasks.flow.network import FREE, Backend, Network, checked
+from stride_ros.tasks.flow.network import FREE, Backend, Network, checked_tokens
 from stride_ros.training.fitting import adamw, best_device, descend
 from stride_ros.training.lesson import random_weights
 
@@ -37,7 +37,7 @@ class FlowLesson:
     def __init__(self, network: Network, variant: Variant, bound: float, seed: int) -> None:
         device = best_device()
         self.network, self.causal, self.bound = network, variant == "cloning", bound
-        self.chain = Chain(network.streams, variant == "uniform")
+        self.chain = MarkovChain(network.streams, variant == "uniform")
         self.weights = random_weights(network.layer_sizes(), device, seed)
         for name, count in ("context", len(network.features)), ("plan", len(network.streams) + 1):
             # Their inputs are zero but for so many.
@@ -71,7 +71,7 @@ class FlowLesson:
             # A plan is settled in the first passes, so early times get most of the lessons.
             time = rng.random((len(clean), 1, 1)) ** 2
             tokens = np.where(pinned, clean, self.chain.corrupted(clean, time, rng))
-            trust = self.chain.trust(tokens, pinned, time)
+            trust = self.chain.confidence(tokens, pinned, time)
             scored = trust < 1
         scored &= clean != FREE
         shares = array((scored / np.maximum(scored.sum(axis=(0, 1)), 1)).astype(np.float32))
@@ -138,7 +138,7 @@ def fit_flow(
     def loss(step: int) -> Tensor:
         rng = np.random.default_rng([seed, step])
         contexts, plans = draw(rng, batch)
-        checked(contexts, network.features, 3, "contexts")
+        checked_tokens(contexts, network.features, 3, "contexts")
         network.checked_plans(plans, 3)
         return lesson.loss(contexts, plans, _pins(plans.shape, pins, rng), rng)
 

@@ -10,13 +10,12 @@ import numpy as np
 from numpy.random import Generator
 
 from stride_ros.arrays import Floats, Ints
-from stride_ros.tasks.demonstrations import Demonstration
+from stride_ros.tasks.domain import Demonstration, Step
+from stride_ros.tasks.entities import HAND
 from stride_ros.tasks.flow import Model, Variant
-from stride_ros.tasks.parts import HAND
-from stride_ros.tasks.proposals import no_contexts
-from stride_ros.tasks.skills import Step
+from stride_ros.tasks.proposals import empty_contexts
 from stride_ros.tasks.task import Task
-from stride_ros.tasks.tokens import Tokens
+from stride_ros.tasks.tokens import TaskTokenizer
 from stride_ros.training.flow_fitting import fit_flow
 
 _VARIED = 20_000
@@ -33,7 +32,7 @@ def fit_task(
     report: Callable[[float, float], None] = lambda share, loss: None,
 ) -> tuple[Model, Floats]:
     """`fit_flow` explains the other arguments and the result."""
-    tokens = Tokens(task)
+    tokens = TaskTokenizer(task)
     random, copies = np.random.default_rng(seed), min(_VARIED, 4 * steps) // len(demonstrations) + 1
     windows = [
         tokens.windows(_varied(task, shown, random) if copy % 4 else shown).astype(np.int16)
@@ -44,7 +43,7 @@ def fit_task(
     plans = np.concatenate([*windows, *(each[:1] for each in windows)])
 
     def draw(rng: Generator, count: int) -> tuple[Ints, Ints]:
-        return no_contexts(count), plans[rng.integers(len(plans), size=count)].astype(int)
+        return empty_contexts(count), plans[rng.integers(len(plans), size=count)].astype(int)
 
     notes = tokens.names | {"demonstrations": hashlib.sha256(plans.tobytes()).hexdigest()[:16]}
     return fit_flow(
@@ -57,7 +56,7 @@ def fit_task(
         checkpoint=checkpoint,
         report=report,
         notes=notes,
-        pins=tokens.patterns(),
+        pins=tokens.pin_patterns(),
     )
 
 

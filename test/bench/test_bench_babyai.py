@@ -12,14 +12,14 @@ from stride_ros.bench.babyai.episodes import demonstration, play
 from stride_ros.bench.babyai.tokens import HORIZON, NETWORK, context
 from stride_ros.cli import bench
 from stride_ros.errors import UnknownName, Unsupported
-from stride_ros.tasks.flow.network import checked
+from stride_ros.tasks.flow.network import checked_tokens
 
 
 @pytest.mark.parametrize("level", levels.LEVELS)
 def test_a_demonstration_replays_and_its_tokens_say_where_the_agent_goes(level):
     contexts, plans = demonstration(level, 7)
-    checked(contexts, NETWORK.features, 3, "contexts")
-    checked(plans, NETWORK.streams, 3, "plans")
+    checked_tokens(contexts, NETWORK.features, 3, "contexts")
+    checked_tokens(plans, NETWORK.streams, 3, "plans")
     actions, left = plans[::2, 0, 0], iter(plans[::2, :1, 0])
     assert play(level, [7], 500, lambda _: next(left)[None]) == [len(actions)]
     assert play(level, [7], 5, lambda _: np.array([[Actions.pickup]])) == [np.inf]

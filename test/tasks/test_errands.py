@@ -15,11 +15,11 @@ from stride_ros.execution.ports import Code, Command, Refusal
 from stride_ros.execution.run import Run
 from stride_ros.formats.live.updates import mislaid, updated
 from stride_ros.formats.scene.scene_writer import write_pose
+from stride_ros.formats.task.demonstrations import load_demonstrations
 from stride_ros.locations import DATA
 from stride_ros.scene.live.scene import LiveScene
 from stride_ros.sim.faults import Faults
 from stride_ros.sim.props import Props
-from stride_ros.tasks.demonstrations import load_demonstrations
 from stride_ros.tasks.execution.errand import Errand
 from stride_ros.tasks.execution.rails import derailment, riders_of
 from stride_ros.tasks.execution.recording import Recording
@@ -43,7 +43,7 @@ class Cell(Rig):
 
     def carry_out(self, goal, replans=0):
         """The outcome's code and text."""
-        self.goal, self.errand = goal, Errand(self.task, tasks().hand, self, replans)
+        self.goal, self.errand = goal, Errand(self.task, tasks().gripper, self, replans)
         try:
             asyncio.run(self.errand.carry_out())
         except Refusal as refusal:

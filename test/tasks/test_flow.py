@@ -12,7 +12,7 @@ from scipy import stats
 from stride_ros.errors import InvalidInput, MalformedFile, UnknownName
 from stride_ros.formats.files.tensors import load_tensors, save_tensors
 from stride_ros.tasks.flow import FREE, Model, Network
-from stride_ros.tasks.flow.chain import Chain
+from stride_ros.tasks.flow.markov_chain import MarkovChain
 from stride_ros.training import fitting
 from stride_ros.training.flow_fitting import FlowLesson, fit_flow
 
@@ -46,7 +46,7 @@ def likelihood(chain, tokens, clean, time):
 @pytest.mark.parametrize("uniform, revision", [*product([False, True], [0, 2])])
 @pytest.mark.parametrize("pin", [FREE, 1])
 def test_exact_posteriors_give_the_distribution(uniform, revision, pin):
-    chain, rng, steps = Chain((3, 2), uniform), default_rng(0), 60
+    chain, rng, steps = MarkovChain((3, 2), uniform), default_rng(0), 60
     times, target = iter(np.arange(steps) / steps), CHANCES * ((PAIRS[:, 1] == pin) | (pin == FREE))
     states = np.array([*product(range(FREE, 3), range(FREE, 2))])
 
@@ -63,7 +63,7 @@ def test_exact_posteriors_give_the_distribution(uniform, revision, pin):
 
 @pytest.mark.parametrize("uniform, revision, time", [*product([False, True], [0, 3], [0.2, 0.9])])
 def test_the_rates_obey_the_forward_equation_of_the_corruption(uniform, revision, time):
-    chain, values, clean = Chain((4,), uniform), np.arange(0 if uniform else FREE, 4), 2
+    chain, values, clean = MarkovChain((4,), uniform), np.arange(0 if uniform else FREE, 4), 2
     towards, away = chain.rates(time, revision)
     matrix = np.zeros((len(values), len(values)))
     matrix[:, values == clean] = towards
@@ -182,22 +182,46 @@ def test_an_interrupted_run_ends_as_a_whole_one(tmp_path, monkeypatch):
         fit_flow(RING, walks, 16, "uniform", checkpoint=path)
 
 
+def as_released(path, kind, version):
+    """Write a file again as Stride 0.1 did: a version lower, with other names for the attention's layers."""
+    notes, arrays = load_tensors(path, kind, version)
+    for new, old in (".query.", ".ask."), (".key_value.", ".offer."), (".output.", ".mix."):
+        assert any(new in name for name in arrays)
+        arrays = {name.replace(new, old): array for name, array in arrays.items()}
+    save_tensors(path, kind, version - 1, notes | {"version": version - 1}, arrays)
+
+
+def test_a_checkpoint_and_a_model_of_the_first_release_open_whole(tmp_path, monkeypatch):
+    def killed(share, _):
+        if share > 0.5:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(fitting, "_SAVE_EVERY", 4)
+    with pytest.raises(KeyboardInterrupt):
+        fit_flow(RING, walks, 16, checkpoint=(path := tmp_path / "checkpoint"), report=killed)
+    as_released(path, "checkpoint", 3)
+    fit_flow(RING, walks, 16, checkpoint=path)[0].save(path := tmp_path / "model")
+    as_released(path, "task model", 2)
+    resumed, whole = Model.load(path).weights, fit_flow(RING, walks, 16)[0].weights
+    assert resumed.keys() == whole.keys() and all(np.array_equal(resumed[k], whole[k]) for k in whole)
+
+
 def test_a_stored_model_samples_alike_and_a_damaged_one_is_refused(tmp_path):
     model, path = replace(untrained("uniform")[1], notes={"names": ["Tür"]}), tmp_path / "model"
     model.save(path)
     loaded, context = Model.load(path), np.array([[[1, 2]]])
     assert loaded.notes == model.notes
     assert (loaded.sample(context, default_rng(0)) == model.sample(context, default_rng(0))).all()
-    notes, arrays = load_tensors(path, "task model", 1)
+    notes, arrays = load_tensors(path, "task model", 2)
     for changed_notes, changed_arrays, cause in (
-        ({"version": 2}, {}, "version 2"),
+        ({"version": 3}, {}, "version 3"),
         ({"variant": "other"}, {}, "no variant"),
         ({"network": notes["network"] | {"heads": 0}}, {}, "whole sizes"),
         ({"network": notes["network"] | {"horizon": 5}}, {}, "do not fit"),
         ({"network": None}, {}, "damaged"),
         ({}, {"out.bias": arrays["out.bias"] * np.nan}, "NaN"),
     ):
-        save_tensors(path, "task model", 1, notes | changed_notes, arrays | changed_arrays)
+        save_tensors(path, "task model", 2, notes | changed_notes, arrays | changed_arrays)
         with pytest.raises(MalformedFile, match=cause):
             Model.load(path)
 

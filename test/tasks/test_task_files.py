@@ -7,9 +7,9 @@ from task_cell import FOLDER, SHOWN, TIDY, edited, example
 
 from stride_ros import Pose, Task
 from stride_ros.errors import InvalidInput, MalformedFile, Unsupported
+from stride_ros.formats.task.demonstrations import append_demonstration, load_demonstrations
 from stride_ros.scene.shapes import moved
-from stride_ros.tasks.demonstrations import append_demonstration, load_demonstrations
-from stride_ros.tasks.parts import shapes_of
+from stride_ros.tasks.entities import shapes_of
 from stride_ros.tasks.task import with_shapes
 
 USUAL = {
@@ -28,13 +28,13 @@ def shifted(scene, name, pose):
 
 def test_the_state_is_read_from_the_scene():
     task = example()
-    assert task.named(task.usual) == USUAL
+    assert task.named(task.initial_state) == USUAL
     scene = task.arranged("jar at drawer_left, drawer open")
     assert task.named(task.state(scene)) == USUAL | {"jar": "drawer_left", "drawer": "open"}
     # 0.86 m out less 0.24 m of travel, and 0.07 m to the left, in a cabinet at -40 degrees.
     centre = np.array([0.62, 0.07]) @ [[0.766, -0.6428], [0.6428, 0.766]]
     assert shapes_of(scene, "jar")[0].pose.position == pytest.approx([*centre, 0.114], abs=1e-3)
-    assert task.state(shifted(task.scene, "box", Pose((0.01, 0, 0)))) == task.usual
+    assert task.state(shifted(task.scene, "box", Pose((0.01, 0, 0)))) == task.initial_state
     assert task.state(shifted(task.scene, "drawer", Pose((-0.0766, 0.0643, 0))))[-1] == "ajar"
     for name, cause in (
         ("box", "box does not stand upright at any station"),
@@ -79,7 +79,7 @@ def test_other_files_are_not_taken_for_a_task(tmp_path):
 
 def test_a_drawer_may_be_drawn_open(tmp_path):
     task = Task.load(edited(tmp_path, "    pitch: 1.4", "    starts: open"))
-    assert task.usual[-1] == "open"
+    assert task.initial_state[-1] == "open"
     assert task.station_pose(task.scene, "drawer_left") == example().station_pose(
         example().scene, "drawer_left"
     )
@@ -97,12 +97,12 @@ def test_a_drawer_may_be_drawn_open(tmp_path):
     ],
 )
 def test_a_goal_can_be_said_in_many_ways(goal):
-    assert example().words.wishes(goal) == {"can_a": INSIDE, "can_b": INSIDE, "drawer": {"shut"}}
+    assert example().vocabulary.parse_state(goal) == {"can_a": INSIDE, "can_b": INSIDE, "drawer": {"shut"}}
 
 
 def test_an_accent_may_be_typed_either_way(tmp_path):
-    words = Task.load(edited(tmp_path, "id: table", "id: etabli\u0301")).words
-    assert [*words.wishes("everything on ETABL\u00cd").values()] == [{"etabli\u0301"}] * 4
+    words = Task.load(edited(tmp_path, "id: table", "id: etabli\u0301")).vocabulary
+    assert [*words.parse_state("everything on ETABL\u00cd").values()] == [{"etabli\u0301"}] * 4
 
 
 @pytest.mark.parametrize(
@@ -123,7 +123,7 @@ def test_an_accent_may_be_typed_either_way(tmp_path):
 )
 def test_a_goal_is_never_guessed(goal, text):
     with pytest.raises(InvalidInput, match=text):
-        example().words.wishes(goal)
+        example().vocabulary.parse_state(goal)
 
 
 def test_typed_demonstrations_are_read_and_added_to(tmp_path):

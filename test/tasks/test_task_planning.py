@@ -22,13 +22,13 @@ from stride_ros.errors import Cancelled, DeadlineExceeded, ImpossibleGoal, Inval
 from stride_ros.locations import DATA
 from stride_ros.robot.hulls import box_hull
 from stride_ros.scene.shapes import moved
-from stride_ros.tasks import moves
-from stride_ros.tasks.checks import Checks
+from stride_ros.tasks import skill_planner
+from stride_ros.tasks.entities import shapes_of
 from stride_ros.tasks.goals import TaskGoal
-from stride_ros.tasks.obstruction import Obstruction
-from stride_ros.tasks.parts import shapes_of
+from stride_ros.tasks.guided_search import breadth_first
+from stride_ros.tasks.obstruction import ObstructionCheck
 from stride_ros.tasks.plan import ArmMove
-from stride_ros.tasks.search import breadth_first
+from stride_ros.tasks.preconditions import Preconditions
 from stride_ros.tasks.task import with_shapes
 
 ARM = oracle.panda()
@@ -212,9 +212,9 @@ def test_search_copes_with_twelve_objects_on_thirty_two_stations(tmp_path):
 @pytest.mark.parametrize("seed", range(3))
 def test_search_finds_as_short_a_route_as_breadth_first(seed):
     task = example()
-    episode = ProblemGenerator(task, tasks().hand).episode(np.random.default_rng(seed))
-    checks = Checks(task, Obstruction(task, tasks().hand, task.scene, task.usual))
-    routes, goal = breadth_first(checks, episode.start, task.rules.sensible), TaskGoal(task, episode.goal)
+    episode = ProblemGenerator(task, tasks().gripper).episode(np.random.default_rng(seed))
+    checks = Preconditions(task, ObstructionCheck(task, tasks().gripper, task.scene, task.initial_state))
+    routes, goal = breadth_first(checks, episode.start, task.domain.candidates), TaskGoal(task, episode.goal)
     assert episode.shortest == next(len(route) for state, route in routes if not goal.distance(state))
 
 
@@ -225,7 +225,7 @@ def test_running_out_is_not_called_impossible(monkeypatch):
         tasks(fallback=False, samples=4).plan(TIDY)
     plan = tasks(samples=4).plan(TIDY)
     assert (len(plan.steps), plan.source, plan.samples) == (8, "search", 4)
-    monkeypatch.setattr(moves, "PATIENCE", 1e-9)
+    monkeypatch.setattr(skill_planner, "MOTION_TIMEOUT", 1e-9)
     with pytest.raises(NoPathFound, match="a step ran out of time"):
         tasks(model=None).plan("jar on table")
 
@@ -306,7 +306,7 @@ def test_training_a_task_asks_for_its_demonstrations(capsys):
 
 
 def test_the_benchmark_asks_for_more_than_it_shows(capsys):
-    problems, random = ProblemGenerator(example(), tasks().hand), np.random.default_rng(0)
+    problems, random = ProblemGenerator(example(), tasks().gripper), np.random.default_rng(0)
     shown = problems.demonstrations(50, random)
     assert problems.episode(random).shortest > max(len(each.steps) for each in shown)
     options = "--episodes", 1, "--steps", 10, "--demonstrations", 10, "--simulated", 0, "--samples", 4

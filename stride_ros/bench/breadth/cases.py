@@ -20,7 +20,7 @@ from stride_ros.scene.pose import Pose
 from stride_ros.scene.scene import CLOUD_NAME, Scene
 from stride_ros.scene.shapes import Box, Shape
 from stride_ros.sim.camera import DepthCamera, looking_at
-from stride_ros.tasks.hand import Hand
+from stride_ros.tasks.gripper import GripperModel
 from stride_ros.tasks.task import Task
 from stride_ros.training.problems import in_hand
 
@@ -125,7 +125,7 @@ def _walled_in(tabletop: Tabletop, timeout: float) -> BreadthQuery:
 
 def _task(tabletop: Tabletop, objects: str) -> BreadthQuery:
     task = Task.load(TASK_FILE)
-    problems = ProblemGenerator(task, Hand(tabletop.robot))
+    problems = ProblemGenerator(task, GripperModel(tabletop.robot))
     if objects == "1":
         jobs = (problems.demonstrations(1, tabletop.random)[0].states for _ in range(100))
         start, *_, end = next(states for states in jobs if len(states) > 2)

@@ -8,14 +8,13 @@ from typing import NamedTuple, TypeVar
 from numpy.random import Generator
 
 from stride_ros.errors import ImpossibleGoal
-from stride_ros.tasks.checks import Checks
-from stride_ros.tasks.demonstrations import Demonstration
-from stride_ros.tasks.exhaustion import shortest_route
+from stride_ros.tasks.astar import shortest_skeleton
+from stride_ros.tasks.domain import CLOSE, PICK, PLACE, Demonstration, State, Step
+from stride_ros.tasks.entities import OPEN, SHUT
 from stride_ros.tasks.goals import TaskGoal
-from stride_ros.tasks.hand import Hand
-from stride_ros.tasks.obstruction import Obstruction
-from stride_ros.tasks.parts import OPEN, SHUT
-from stride_ros.tasks.skills import CLOSE, PICK, PLACE, State, Step
+from stride_ros.tasks.gripper import GripperModel
+from stride_ros.tasks.obstruction import ObstructionCheck
+from stride_ros.tasks.preconditions import Preconditions
 from stride_ros.tasks.task import Task
 
 T = TypeVar("T")
@@ -34,9 +33,9 @@ class Episode(NamedTuple):
 class ProblemGenerator:
     """Generates demonstrations and test episodes for a task with one drawer."""
 
-    def __init__(self, task: Task, hand: Hand) -> None:
+    def __init__(self, task: Task, hand: GripperModel) -> None:
         self._task, (self._drawer,) = task, task.drawers
-        self._checks = Checks(task, Obstruction(task, hand, task.scene, task.usual))
+        self._checks = Preconditions(task, ObstructionCheck(task, hand, task.scene, task.initial_state))
         self._open, self._close = Step(OPEN, self._drawer), Step(CLOSE, self._drawer)
 
     def demonstrations(self, count: int, rng: Generator) -> list[Demonstration]:
@@ -44,7 +43,7 @@ class ProblemGenerator:
         found: list[Demonstration] = []
         while len(found) < count:
             start, steps = self._job(rng, needless=len(found) % 5 == 4)
-            if len(states := self._checks.walk(start, steps)) > len(steps):
+            if len(states := self._checks.rollout(start, steps)) > len(steps):
                 found.append(Demonstration(states, steps))
         return found
 
@@ -56,21 +55,21 @@ class ProblemGenerator:
             named = rng.permutation(len(task.objects))[: rng.integers(2, 5)].tolist()
             ends = [place for n in named for place in (start[n], end[n])]
             if any(start[n] == end[n] for n in named) or all(
-                task.rules.in_reach(start, place) for place in ends
+                task.domain.is_accessible(start, place) for place in ends
             ):
                 continue
-            opened = task.rules.after(start, self._open)
-            if not any(self._checks.objection(opened, Step(PICK, task.rules.things[n])) for n in named):
+            opened = task.domain.successor(start, self._open)
+            if not any(self._checks.violation(opened, Step(PICK, task.domain.entities[n])) for n in named):
                 continue
             # Any place in the drawer will do.
-            goal = {task.rules.things[n]: task.stations[end[n]].drawer or end[n] for n in named} | {
+            goal = {task.domain.entities[n]: task.stations[end[n]].drawer or end[n] for n in named} | {
                 self._drawer: SHUT
             }
             wanted = TaskGoal(task, goal)
             if len(wanted.unmet(start)) < len(named):
                 continue
             try:
-                shortest = len(shortest_route(self._checks, start, wanted, lambda: None))
+                shortest = len(shortest_skeleton(self._checks, start, wanted, lambda: None))
             except ImpossibleGoal:
                 continue
             if shortest > LONGEST_DEMONSTRATION:
@@ -80,7 +79,7 @@ class ProblemGenerator:
         """A random state in which nothing would keep the drawer from shutting."""
         while True:
             places = rng.permutation(list(self._task.stations))[: len(self._task.objects)].tolist()
-            if not self._checks.objection((*places, OPEN), self._close):
+            if not self._checks.violation((*places, OPEN), self._close):
                 return (*places, drawer)
 
     def _job(self, rng: Generator, needless: bool) -> tuple[State, list[Step]]:
@@ -97,7 +96,7 @@ class ProblemGenerator:
         detour = needless and rng.random() < 0.5
         if detour:
             stops.insert(0, any_of(rng, [name for name in free if name != stops[0]]))
-        inside = any(task.stations[name].drawer for name in (task.rules.station(start, pick), *stops))
+        inside = any(task.stations[name].drawer for name in (task.domain.station(start, pick), *stops))
         steps = there_and_back * (needless and not detour) + [self._open] * (inside and start[-1] == SHUT)
         steps += [step for stop in stops for step in (pick, Step(PLACE, stop))]
         return start, steps + [self._close] * (inside and rng.random() < 0.5)

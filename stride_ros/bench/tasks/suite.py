@@ -16,12 +16,12 @@ from stride_ros.bench.tasks.validation import TrajectoryValidator
 from stride_ros.errors import PlanningError
 from stride_ros.locations import DATA
 from stride_ros.planning.planner import Planner
+from stride_ros.tasks.domain import State
 from stride_ros.tasks.flow import Variant
 from stride_ros.tasks.goals import TaskGoal
-from stride_ros.tasks.hand import Hand
+from stride_ros.tasks.gripper import GripperModel
 from stride_ros.tasks.planner import TaskPlanner
 from stride_ros.tasks.proposals import Proposal, Proposer, Query, TaskModel
-from stride_ros.tasks.skills import State
 from stride_ros.tasks.task import Task
 from stride_ros.tasks.tokens import HORIZON
 
@@ -40,7 +40,7 @@ class _TaskRecord(NamedTuple):
 
 
 class BreadthFirst(TaskPlanner):
-    def _estimate(self, goal: TaskGoal, state: State) -> int:
+    def _heuristic(self, goal: TaskGoal, state: State) -> int:
         return 0
 
 
@@ -50,7 +50,7 @@ class RandomSteps(NamedTuple):
     task: Task
 
     def propose(self, queries: Sequence[Query], rng: Generator) -> list[Proposal]:
-        choices = [[query.allowed, *[self.task.rules.steps] * (HORIZON - 1)] for query in queries]
+        choices = [[query.allowed, *[self.task.domain.steps] * (HORIZON - 1)] for query in queries]
         return [Proposal(0.0, [any_of(rng, steps) for steps in row]) for row in choices]
 
 
@@ -66,7 +66,10 @@ def run(
     from stride_ros.training.task_fitting import fit_task
 
     task, planner = Task.load(DATA / "examples/drawer_shelf/task.yaml"), Planner()
-    problems, validator = ProblemGenerator(task, Hand(planner.robot)), TrajectoryValidator(planner.robot)
+    problems, validator = (
+        ProblemGenerator(task, GripperModel(planner.robot)),
+        TrajectoryValidator(planner.robot),
+    )
     examples = problems.demonstrations(demonstrations, np.random.default_rng(seed))
     proposers: dict[str, Proposer | None] = {}
     training = {}

@@ -58,8 +58,8 @@ def read_yaml(path: FilePath) -> Any:
     return parse_yaml(read_text(path, "a YAML or JSON file"), path)
 
 
-def parse_yaml(text: str, path: FilePath) -> Any:
-    """Like `read_yaml`, for text already read from `path`."""
+def parse_yaml(text: str, path: FilePath, first_line: int = 1) -> Any:
+    """Like `read_yaml`, for text already read from `path`, where it begins on `first_line`."""
     if len(text) > MAX_VALUES and max(sum(map(text.count, marks)) for marks in _ITEM_MARKS) > MAX_VALUES:
         raise MalformedFile(f"{path}: has more than the limit of {MAX_VALUES:,} lines and list items")
     text = _SURROGATES.sub(lambda pair: json.loads(f'"{pair[0]}"'), text)  # How JSON escapes an emoji.
@@ -72,9 +72,9 @@ def parse_yaml(text: str, path: FilePath) -> Any:
                 _expanded(root, {})
             return loader.construct_document(root)
     except yaml.MarkedYAMLError as error:
-        raise MalformedFile(f"{path}: {_describe(error, text)}") from None
+        raise MalformedFile(f"{path}: {_describe(error, text, first_line)}") from None
     except yaml.reader.ReaderError as error:
-        line = text.encode().count(b"\n", 0, error.position) + 1
+        line = text.encode().count(b"\n", 0, error.position) + first_line
         raise MalformedFile(f"{path}: line {line}: {error.reason}") from None
     except (ValueError, LookupError) as error:  # PyYAML's own, for a scalar that does not fit its tag.
         raise MalformedFile(f"{path}: a value does not fit its YAML type: {error}") from None
@@ -84,9 +84,9 @@ def parse_yaml(text: str, path: FilePath) -> Any:
     raise MalformedFile(f"{path}: is empty")
 
 
-def _describe(error: yaml.MarkedYAMLError, text: str) -> str:
+def _describe(error: yaml.MarkedYAMLError, text: str, first_line: int) -> str:
     mark, begun = error.problem_mark, error.context_mark
-    context = f" ({error.context} on line {begun.line + 1})" if error.context and begun else ""
+    context = f" ({error.context} on line {begun.line + first_line})" if error.context and begun else ""
     if mark is None:
         return f"{error.problem}{context}"
     there = text[mark.index : mark.index + 30].partition("\n")[0]
@@ -97,7 +97,7 @@ def _describe(error: yaml.MarkedYAMLError, text: str) -> str:
         excerpt += "; replace the file's no-break spaces with plain ones"
     elif re.search(r"(?m)(^|[ \t])/[/*]", text):
         excerpt += "; a comment begins with #, not // or /*"
-    return f"line {mark.line + 1}, column {mark.column + 1}: {error.problem}{context}{excerpt}"
+    return f"line {mark.line + first_line}, column {mark.column + 1}: {error.problem}{context}{excerpt}"
 
 
 def _fault(node: yaml.Node, problem: str) -> yaml.MarkedYAMLError:

@@ -18,12 +18,12 @@ D = TypeVar("D")
 Message = Mapping[str, Any]
 
 
-class Fault(PlanningError):
-    """An error on its way out to `convert`, with its place so far."""
+class FieldError(PlanningError):
+    """An `error` on its way out to `convert`, with its `place` in the message so far."""
 
     def __init__(self, step: str, error: PlanningError) -> None:
-        self.place: str = f"{step}.{error.place}" if isinstance(error, Fault) else step
-        self.error: PlanningError = error.error if isinstance(error, Fault) else error
+        self.place: str = f"{step}.{error.place}" if isinstance(error, FieldError) else step
+        self.error: PlanningError = error.error if isinstance(error, FieldError) else error
 
 
 def convert(read: Callable[[Any], T], message: Any, source: object) -> T:
@@ -31,13 +31,13 @@ def convert(read: Callable[[Any], T], message: Any, source: object) -> T:
     try:
         return read(message)
     except PlanningError as caught:
-        place, error = (f"{caught.place}: ", caught.error) if isinstance(caught, Fault) else ("", caught)
+        place, error = (f"{caught.place}: ", caught.error) if isinstance(caught, FieldError) else ("", caught)
         kind = Unsupported if isinstance(error, Unsupported) else MalformedFile
         raise kind(f"{source}: {place}{error}") from None
 
 
 class Layout:
-    """The fields of one type of message."""
+    """The names of the fields of one type of message, against which a dict is checked."""
 
     def __init__(self, kind: str, keys: str) -> None:
         self.kind, self.keys = kind, tuple(keys.split())
@@ -69,7 +69,7 @@ def field(message: Message, key: str, read: Callable[[Any], T], default: D) -> T
     try:
         return read(message[key])
     except PlanningError as error:
-        raise Fault(key, error) from None
+        raise FieldError(key, error) from None
 
 
 def listed(message: Message, key: str) -> Sequence[Any]:
@@ -82,7 +82,9 @@ def listed(message: Message, key: str) -> Sequence[Any]:
             raise values.wrong(key, "a list", items)
         items = list(items)
     if items and type(items[-1]) is str and items[-1] == "...":
-        raise Fault(key, InvalidInput("is cut short at '...'; record it with ros2 topic echo --full-length"))
+        raise FieldError(
+            key, InvalidInput("is cut short at '...'; record it with ros2 topic echo --full-length")
+        )
     return items
 
 
@@ -93,7 +95,7 @@ def each(message: Message, key: str, read: Callable[[Any], T]) -> list[T]:
         try:
             results.append(read(item))
         except PlanningError as error:
-            raise Fault(f"{key}[{len(results)}]{_label(item)}", error) from None
+            raise FieldError(f"{key}[{len(results)}]{_label(item)}", error) from None
     return results
 
 
@@ -107,7 +109,7 @@ def _label(item: Any) -> str:
 def refuse(message: Message, key: str, reason: str) -> None:
     """Refuse a list field that is not empty."""
     if key in message and listed(message, key):
-        raise Fault(key, Unsupported(reason))
+        raise FieldError(key, Unsupported(reason))
 
 
 def paired(message: Message, names_key: str, values_key: str) -> dict[str, Any]:

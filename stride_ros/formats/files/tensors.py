@@ -14,6 +14,7 @@ from safetensors.numpy import save
 from stride_ros.errors import MalformedFile
 from stride_ros.formats.files.atomic import write_atomically
 from stride_ros.formats.files.documents import FilePath
+from stride_ros.formats.files.migrations import MIGRATIONS
 
 Tensors = dict[str, NDArray[Any]]
 
@@ -24,18 +25,23 @@ def save_tensors(path: FilePath, kind: str, version: int, notes: Mapping[str, An
 
 
 def load_tensors(path: FilePath, kind: str, version: int) -> tuple[dict[str, Any], Tensors]:
-    """Return the notes and the arrays. Raises `MalformedFile` for anything but a whole file of this kind."""
+    """The notes and the arrays, migrated to `version`. Raises `MalformedFile` unless the file is whole."""
     try:
         with open(path, "rb"), safe_open(path, "numpy") as file:  # `open` gives the clearer errors.
             notes = json.loads((file.metadata() or {}).get("stride", "{}"))
             if not isinstance(notes, dict) or notes.get("kind") != kind:
                 raise MalformedFile(f"{path}: is not a Stride {kind}")
-            if notes.get("version") != version:
+            first = notes.get("version")
+            older = range(first, version) if type(first) is int and 0 < first < version else ()
+            if first != version and not (older and all((kind, each) in MIGRATIONS for each in older)):
                 raise MalformedFile(
-                    f"{path}: is a {kind} of format version {notes.get('version')}, and this Stride reads"
+                    f"{path}: is a {kind} of format version {first}, and this Stride reads"
                     f" version {version}; upgrade Stride"
                 )
-            return notes, {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+            arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+        for each in older:
+            arrays = MIGRATIONS[kind, each](arrays)
+        return notes | {"version": version}, arrays
     except MalformedFile:
         raise
     except SafetensorError as error:

@@ -13,7 +13,9 @@ from stride_ros.formats.mesh.prepared import PreparedMesh
 _TYPES = "char uchar short ushort int uint float double int8 uint8 int16 uint16 int32 uint32 float32 float64"
 _STRUCT_CODES = dict(zip(_TYPES.split(), 2 * "bBhHiIfd", strict=True))
 _BYTE_ORDERS = {"binary_little_endian": "<", "binary_big_endian": ">"}
-_HEADER = re.compile(rb"\W*ply\s.*?^format\s+(\w+)(.*?)^\s*end_header[^\n]*\n", re.S | re.I | re.M)
+_HEADER = re.compile(
+    rb"\W*ply\b.*?[\r\n]format\s+(\w+)(.*?)[\r\n]\s*end_header[ \t]*(?:\r?\n|\r)", re.S | re.I
+)
 _LONGEST_HEADER = 2**16
 _KEPT = "vertex", "face", "x", "y", "z", "vertex_index", "vertex_indices"
 
@@ -76,7 +78,10 @@ def prepare_ply(data: bytes, folder: Path) -> PreparedMesh:
 
 
 def _corner_column(faces: PlyElement) -> int:
-    return [words[-1] in _KEPT for words in faces.properties].index(True)
+    for column, words in enumerate(faces.properties):
+        if words[-1] in _KEPT:
+            return column
+    raise InvalidInput("its faces have no property vertex_indices")
 
 
 def _row_bytes(properties: list[list[str]]) -> int:

@@ -10,7 +10,7 @@ from typing import Any
 
 from stride_ros.errors import InvalidInput, Unsupported
 from stride_ros.formats.files import values
-from stride_ros.formats.files.fields import Fault, Layout, Message, each, field, refuse
+from stride_ros.formats.files.fields import FieldError, Layout, Message, each, field, refuse
 from stride_ros.formats.request.goal_message import CONSTRAINTS, read_goals, read_keep
 from stride_ros.formats.scene.shape_messages import xyz
 from stride_ros.formats.scene.state_message import RESTING_SPEED, read_state
@@ -44,7 +44,7 @@ def read_request(message: Any, folder: Path | None) -> dict[str, Any]:
     field(message, "trajectory_constraints", _check_trajectory_unconstrained, None)
     if _setting(message, "max_cartesian_speed") > 0:
         reason = "Cartesian speed limits are not supported; use max_velocity_scaling_factor"
-        raise Fault("max_cartesian_speed", Unsupported(reason))
+        raise FieldError("max_cartesian_speed", Unsupported(reason))
     goals = [goal for alternatives in each(message, "goal_constraints", read_goals) for goal in alternatives]
     if not goals:
         raise InvalidInput("goal_constraints is missing or empty")

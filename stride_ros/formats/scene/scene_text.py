@@ -7,7 +7,7 @@ from typing import Any
 from stride_ros.errors import InvalidInput, PlanningError
 from stride_ros.formats.files import values
 from stride_ros.formats.files.documents import MAX_VALUES
-from stride_ros.formats.files.fields import Fault
+from stride_ros.formats.files.fields import FieldError
 from stride_ros.formats.scene.shape_messages import mesh_in_metres, plane_from_equation
 from stride_ros.formats.scene.world import World
 from stride_ros.scene.pose import IDENTITY, Pose
@@ -74,7 +74,7 @@ def read_scene_text(text: str) -> dict[str, Any]:
         if words.ahead():
             raise InvalidInput("there is more after the '.' that ends the scene")
     except PlanningError as error:
-        raise Fault(f"line {words.line}" + (f" ({name!r})" if name else ""), error) from None
+        raise FieldError(f"line {words.line}" + (f" ({name!r})" if name else ""), error) from None
     return world.contents()
 
 

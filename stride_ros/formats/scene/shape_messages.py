@@ -12,7 +12,7 @@ import numpy as np
 
 from stride_ros.errors import InvalidInput, PlanningError, Unsupported
 from stride_ros.formats.files import values
-from stride_ros.formats.files.fields import Constants, Fault, Layout, Message, each, field, listed
+from stride_ros.formats.files.fields import Constants, FieldError, Layout, Message, each, field, listed
 from stride_ros.formats.mesh import reader
 from stride_ros.formats.mesh.resources import find_mesh
 from stride_ros.formats.mesh.units import check_mesh_size
@@ -90,7 +90,7 @@ def read_placed(message: Message, key: str, poses_key: str, read: Callable[[Any,
             results.append(read(item, pose))
         except PlanningError as error:
             listed(message, reading)  # A list that was cut short is the truer cause.
-            raise Fault(f"{reading}[{index}]", error) from None
+            raise FieldError(f"{reading}[{index}]", error) from None
     return results
 
 
@@ -113,7 +113,7 @@ def read_primitive(message: Any, pose: Pose) -> Shape:
             size = values.numbers(size, f"a {kind}'s [height, radius]", 2)
         return (Cylinder if kind == "cylinder" else Cone)(size[1], size[0], pose)
     except InvalidInput as error:
-        raise Fault("dimensions", error) from None
+        raise FieldError("dimensions", error) from None
 
 
 def plane_from_equation(coefficients: Any, pose: Pose) -> Plane:

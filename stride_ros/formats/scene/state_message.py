@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from stride_ros.errors import InvalidInput, Unsupported
 from stride_ros.formats.files import values
-from stride_ros.formats.files.fields import Fault, Layout, each, field, header_frame, listed, paired
+from stride_ros.formats.files.fields import FieldError, Layout, each, field, header_frame, listed, paired
 from stride_ros.formats.scene.shape_messages import is_identity, read_transform, xyz
 from stride_ros.formats.scene.world import OBJECT, OPERATIONS, read_shapes
 from stride_ros.scene.objects import HeldObject
@@ -25,7 +25,7 @@ ATTACHED = Layout("AttachedCollisionObject", "link_name object touch_links detac
 _AT_ORIGIN = {"translation": [0, 0, 0], "rotation": [0, 0, 0, 1]}
 
 
-class State(NamedTuple):
+class StateMessage(NamedTuple):
     """Joint positions, the speeds of the joints that are not at rest, and what the arm holds."""
 
     joints: dict[str, float]
@@ -33,14 +33,14 @@ class State(NamedTuple):
     held: list[HeldObject]
 
 
-def read_state(message: Any, folder: Path | None) -> State:
+def read_state(message: Any, folder: Path | None) -> StateMessage:
     message = STATE.check(message)
     joints, moving = field(message, "joint_state", _joint_state, None) or ({}, {})
     field(message, "multi_dof_joint_state", _check_virtual_joints, None)
     held = []
     if "attached_collision_objects" in message:
         held = each(message, "attached_collision_objects", partial(_held_object, folder=folder))
-    return State(joints, moving, held)
+    return StateMessage(joints, moving, held)
 
 
 def _joint_state(message: Any) -> tuple[dict[str, float], dict[str, float]]:
@@ -88,7 +88,7 @@ def _held_object(message: Any, folder: Path | None) -> HeldObject:
 def _body(message: Any, folder: Path | None) -> tuple[str, str, list[Shape]]:
     message = OBJECT.check(message)
     if (operation := OPERATIONS.read(message.get("operation", "add"))) != "add":
-        raise Fault(
+        raise FieldError(
             "operation", Unsupported(f"a state lists what is held and cannot {operation} it; use add")
         )
     name, frame = values.name(message.get("id"), "id"), field(message, "header", header_frame, "")

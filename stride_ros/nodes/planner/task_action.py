@@ -40,7 +40,7 @@ class TaskAction:
             text = f"planned {len(plan.steps)} steps, with {plan.duration:.1f} s of motion"
             return await self._means.jobs.on_thread(_result, job, Code.SUCCESS, text, plan.steps, plan)
         self._means.moving.claim(job)
-        self._errands[job] = errand = Errand(tasks.task, tasks.hand, crew, REPLANS * goal.replan)
+        self._errands[job] = errand = Errand(tasks.task, tasks.gripper, crew, REPLANS * goal.replan)
         report = job.report
         job.report = lambda stage, progress: report(stage, progress, errand)
         try:

@@ -10,8 +10,8 @@ from typing import Protocol
 from stride_ros.errors import InvalidInput
 from stride_ros.execution.ports import Code, Refusal
 from stride_ros.scene.scene import Scene
-from stride_ros.tasks.hand import Hand
-from stride_ros.tasks.parts import NEAR, shapes_of
+from stride_ros.tasks.entities import STATION_TOLERANCE, shapes_of
+from stride_ros.tasks.gripper import GripperModel
 from stride_ros.tasks.plan import ArmMove, GripperMove, Move, PlannedStep, TaskPlan
 from stride_ros.tasks.task import Task
 from stride_ros.trajectory.trajectory import Trajectory
@@ -48,7 +48,7 @@ class Errand:
         left: The rest of the latest `plan`.
     """
 
-    def __init__(self, task: Task, hand: Hand, crew: Crew, replans: int) -> None:
+    def __init__(self, task: Task, hand: GripperModel, crew: Crew, replans: int) -> None:
         self._task, self._hand, self._crew, self._replans = task, hand, crew, replans
         self.plan: TaskPlan | None = None
         self.done: list[PlannedStep] = []
@@ -131,11 +131,11 @@ class Errand:
     def _compare(self, seen: Scene, planned: Scene) -> None:
         """The executor minds obstacles. This minds that the task's things are where the plan has them."""
         held = [{item.name for item in self._hand.load(scene)} for scene in (seen, planned)]
-        for name in self._task.rules.things:
+        for name in self._task.domain.entities:
             with suppress(InvalidInput):  # It has been removed.
                 if name in held[0] & held[1] or (
                     name not in held[0] | held[1]
-                    and dist(_place(seen, name), _place(planned, name)) < NEAR / 2
+                    and dist(_place(seen, name), _place(planned, name)) < STATION_TOLERANCE / 2
                 ):
                     continue
             raise Refusal(Code.BLOCKED, f"the scene changed: {name} is not where the plan has it")

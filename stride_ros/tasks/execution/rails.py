@@ -6,12 +6,12 @@ import numpy as np
 
 from stride_ros.collision.workcell import Workcell
 from stride_ros.scene.scene import Scene
-from stride_ros.tasks.parts import NEAR, shapes_of
+from stride_ros.tasks.entities import STATION_TOLERANCE, shapes_of
 from stride_ros.tasks.task import Task
 from stride_ros.trajectory.trajectory import Trajectory
 
 _SAMPLES = 100
-_PLAY = NEAR / 2  # m
+_PLAY = STATION_TOLERANCE / 2  # m
 _TWIST = 0.05  # rad, roughly
 
 

@@ -6,9 +6,9 @@ from contextlib import suppress
 
 from stride_ros.errors import InvalidInput
 from stride_ros.formats.files.documents import FilePath
+from stride_ros.formats.task.demonstrations import append_demonstration
 from stride_ros.scene.scene import Scene
-from stride_ros.tasks.demonstrations import append_demonstration
-from stride_ros.tasks.skills import Step
+from stride_ros.tasks.domain import Step
 from stride_ros.tasks.task import Task
 
 
@@ -21,18 +21,18 @@ class Recording:
 
     def note(self, scene: Scene) -> None:
         """After each use of the gripper. A state between steps, such as a drawer half open, adds nothing."""
-        rules, old = self._task.rules, self._state
+        rules, old = self._task.domain, self._state
         with suppress(InvalidInput):
             new = self._task.state(scene)
-            for step in rules.sensible(old):
-                if not rules.objection(old, step) and rules.after(old, step) == new:
+            for step in rules.candidates(old):
+                if not rules.violation(old, step) and rules.successor(old, step) == new:
                     self._steps.append(step)
                     self._state = new
 
     def save(self, path: FilePath, scene: Scene) -> str:
         """Append the steps to a file, and return them as text. They have to account for the whole scene."""
         task, steps = self._task, ", ".join(map(str, self._steps))
-        for name, now, then in zip(task.rules.things, task.state(scene), self._state, strict=True):
+        for name, now, then in zip(task.domain.entities, task.state(scene), self._state, strict=True):
             if now != then:
                 raise InvalidInput(f"{name} is {now!r}, but the steps ({steps or 'none'}) leave it {then!r}")
         append_demonstration(path, task, task.named(self._start), self._steps)

@@ -1,4 +1,4 @@
-"""A trained model: its samples, their energy, and its file."""
+"""A trained GenPlan model: sampling plans, scoring them, and its file."""
 
 from __future__ import annotations
 
@@ -14,19 +14,19 @@ from stride_ros.arrays import Bools, Floats, Ints
 from stride_ros.errors import InvalidInput, MalformedFile, UnknownName
 from stride_ros.formats.files.documents import FilePath
 from stride_ros.formats.files.tensors import Tensors, check_layers, load_tensors, save_tensors
-from stride_ros.tasks.flow.chain import Chain
-from stride_ros.tasks.flow.network import FREE, Backend, Memory, Network, checked
+from stride_ros.tasks.flow.markov_chain import MarkovChain
+from stride_ros.tasks.flow.network import FREE, Backend, KeyValueCache, Network, checked_tokens
 
 Variant = Literal["mask", "uniform", "cloning"]
 """GenPlan's two kinds of noise, and the baseline: the same network, writing actions from first to last."""
 
 EPSILON = 1e-5
-_KIND, _VERSION = "task model", 1
+_KIND, _VERSION = "task model", 2
 
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """Contexts are (B, N, features): sets of tokens, in which one that is all FREE is padding.
+    """A trained model. Contexts are (B, N, features) sets of tokens; a token that is all `FREE` is padding.
 
     Attributes:
         weights: "<layer>.weight" as (inputs, outputs) and "<layer>.bias", for each layer of the network.
@@ -44,6 +44,7 @@ class Model:
 
     @cached_property
     def ops(self) -> Backend:
+        """The network's operations in NumPy, with these weights."""
         weights = {name: array.astype(np.float32) for name, array in self.weights.items()}
 
         def layer(name: str, inputs: Floats) -> Any:
@@ -70,20 +71,24 @@ class Model:
         """Return (B, count, horizon, streams) plans; if `ranked`, each context's in order of rising energy.
 
         Args:
+            contexts: (B, N, features) tokens.
+            rng: The source of randomness.
+            count: The plans for each context.
             pinned: Tokens that every plan has, and FREE elsewhere. It broadcasts to (B, horizon, streams).
             banned: For a stream's index, the values that are not drawn. They broadcast to (B, horizon, size).
             steps: Passes of the network: one for each step of a plan by default, and always for cloning.
             revision: The rate at which decided tokens return to noise.
             temperature: 0 takes the likeliest value at each draw.
+            ranked: Whether to order the plans by energy, which takes one more pass for each step.
         """
         network, steps = self.network, self.network.horizon if steps is None else steps
         if not (count > 0 and steps > 0 and 0 <= revision < np.inf and 0 <= temperature < np.inf):
             raise InvalidInput("count and steps must be above 0, and revision and temperature 0 or more")
-        memory, pins = self._given(contexts, pinned)
-        barred = self._barred(pins, banned or {})
+        cache, pins = self._encode(contexts, pinned)
+        bias = self._ban_bias(pins, banned or {})
 
-        def guess(tokens: Ints, trust: Floats) -> Ints:
-            scores = self._logits(memory, tokens, trust) + barred
+        def denoise(tokens: Ints, confidence: Floats) -> Ints:
+            scores = self._logits(cache, tokens, confidence) + bias
             # The largest of the logits plus Gumbel noise is a draw from their softmax.
             scores -= temperature * np.log(rng.standard_exponential(scores.shape, np.float32) + 1e-30)
             return np.stack([part.argmax(axis=-1) for part in network.split(scores)], axis=-1)
@@ -91,13 +96,15 @@ class Model:
         plans = pins.repeat(count, axis=1)
         if self.variant == "cloning":
             for step in range(network.horizon):
-                drawn = np.where(plans == FREE, guess(plans, np.ones(plans.shape)), plans)
+                drawn = np.where(plans == FREE, denoise(plans, np.ones(plans.shape)), plans)
                 plans[:, :, step, 0] = drawn[:, :, step, 0]
             plans = drawn
         else:
-            plans = Chain(network.streams, self.variant == "uniform").run(guess, plans, steps, revision, rng)
+            plans = MarkovChain(network.streams, self.variant == "uniform").run(
+                denoise, plans, steps, revision, rng
+            )
         if ranked and count > 1:
-            order = self._energy(memory, plans, pins).argsort(axis=1, kind="stable")
+            order = self._energy(cache, plans, pins).argsort(axis=1, kind="stable")
             plans = np.take_along_axis(plans, order[..., None, None], axis=1)
         return plans
 
@@ -106,50 +113,54 @@ class Model:
 
         For cloning, each action is given only those before it, which makes this the negative log-likelihood.
         """
-        memory, pins = self._given(contexts, pinned)
-        return self._energy(memory, self.network.checked_plans(plans, 4), pins)
+        cache, pins = self._encode(contexts, pinned)
+        return self._energy(cache, self.network.checked_plans(plans, 4), pins)
 
-    def _given(self, contexts: Ints, pinned: Ints | None) -> tuple[Memory, Ints]:
+    def _encode(self, contexts: Ints, pinned: Ints | None) -> tuple[KeyValueCache, Ints]:
         network = self.network
-        memory = network.encode(self.ops, checked(contexts, network.features, 3, "contexts"))
+        cache = network.encode(self.ops, checked_tokens(contexts, network.features, 3, "contexts"))
         shape = len(contexts), network.horizon, len(network.streams)
-        pins = _spread(FREE if pinned is None else pinned, shape, "pinned")
-        return memory, checked(pins, network.streams, 3, "pinned")[:, None].astype(np.int64)
+        pins = _broadcast(FREE if pinned is None else pinned, shape, "pinned")
+        return cache, checked_tokens(pins, network.streams, 3, "pinned")[:, None].astype(np.int64)
 
-    def _barred(self, pins: Ints, banned: Mapping[int, Bools]) -> Floats:
-        """What the bans add to the logits."""
-        barred = np.zeros((*pins.shape[:-1], sum(self.network.streams)), np.float32)
-        parts = dict(enumerate(self.network.split(barred[:, 0])))
+    def _ban_bias(self, pins: Ints, banned: Mapping[int, Bools]) -> Floats:
+        """What to add to the logits so that banned values are not drawn."""
+        bias = np.zeros((*pins.shape[:-1], sum(self.network.streams)), np.float32)
+        parts = dict(enumerate(self.network.split(bias[:, 0])))
         for stream, values in banned.items():
             if stream not in parts:
                 raise InvalidInput(f"banned: there is no stream {stream!r}")
-            bans = _spread(values, parts[stream].shape, f"banned[{stream}]").astype(bool)
+            bans = _broadcast(values, parts[stream].shape, f"banned[{stream}]").astype(bool)
             if (bans.all(axis=-1) & (pins[:, 0, :, stream] == FREE)).any():
                 raise InvalidInput(f"every value of stream {stream} is banned at some step")
             parts[stream][bans] = -np.inf
-        return barred
+        return bias
 
-    def _logits(self, memory: Memory, plans: Ints, trust: Floats) -> Any:
-        return self.network.predict(self.ops, memory, plans, trust, self.variant == "cloning")
+    def _logits(self, cache: KeyValueCache, plans: Ints, confidence: Floats) -> Any:
+        return self.network.predict(self.ops, cache, plans, confidence, self.variant == "cloning")
 
-    def _energy(self, memory: Memory, plans: Ints, pins: Ints) -> Floats:
+    def _energy(self, cache: KeyValueCache, plans: Ints, pins: Ints) -> Floats:
         steps, pinned = np.arange(self.network.horizon), np.broadcast_to(pins != FREE, plans.shape)
         if self.variant == "cloning":
-            logits = self._logits(memory, plans, pinned | (np.arange(plans.shape[-1]) == 0))
+            logits = self._logits(cache, plans, pinned | (np.arange(plans.shape[-1]) == 0))
         else:
-            each = [self._logits(memory, plans, pinned | (steps != k)[:, None])[:, :, k] for k in steps]
+            each = [self._logits(cache, plans, pinned | (steps != k)[:, None])[:, :, k] for k in steps]
             logits = np.stack(each, axis=2)
-        chances = np.take_along_axis(_softmax(self.network.split(logits)[0]), plans[..., :1], axis=-1)[..., 0]
+        probabilities = np.take_along_axis(_softmax(self.network.split(logits)[0]), plans[..., :1], axis=-1)[
+            ..., 0
+        ]
         return np.asarray(
-            -np.log(chances + 1e-30).sum(axis=-1, where=~pinned[..., 0] & (plans[..., 0] != FREE))
+            -np.log(probabilities + 1e-30).sum(axis=-1, where=~pinned[..., 0] & (plans[..., 0] != FREE))
         )
 
     def save(self, path: FilePath) -> None:
+        """Write the model as a safetensors file."""
         notes = {"network": asdict(self.network), "variant": self.variant, "notes": self.notes}
         save_tensors(path, _KIND, _VERSION, notes, self.weights)
 
     @classmethod
     def load(cls, path: FilePath) -> Model:
+        """Read a model that `save` wrote. Raises `MalformedFile`."""
         notes, arrays = load_tensors(path, _KIND, _VERSION)
         try:
             sizes = dict(notes["network"])
@@ -160,7 +171,7 @@ class Model:
             raise MalformedFile(f"{path}: is a damaged task model: {error}") from None
 
 
-def _spread(values: Any, shape: tuple[int, ...], what: str) -> Any:
+def _broadcast(values: Any, shape: tuple[int, ...], what: str) -> Any:
     try:
         return np.broadcast_to(values, shape)
     except ValueError:

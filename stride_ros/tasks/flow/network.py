@@ -15,11 +15,11 @@ from stride_ros.errors import InvalidInput
 FREE = -1
 """In place of a token: not known, or not applicable."""
 
-_UNSEEN = np.float32(-1e9)
+_MASKED = np.float32(-1e9)
 
 
 class Backend(NamedTuple):
-    """What differs between NumPy and torch. `softmax` and `normalise` work along the last axis."""
+    """The operations that differ between NumPy and torch. `softmax` and `normalise` take the last axis."""
 
     xp: Any
     array: Callable[[Floats], Any]
@@ -28,18 +28,21 @@ class Backend(NamedTuple):
     normalise: Callable[[Any], Any]
 
 
-Memory = list[tuple[Any, Any, Any]]
-"""For each layer, a context's keys, its values, and the bias that hides its padding."""
+KeyValueCache = list[tuple[Any, Any, Any]]
+"""For each layer, a context's keys and values, and the attention bias that hides its padding."""
 
 
 @dataclass(frozen=True)
 class Network:
-    """A context's tokens attend to each other, once. A plan's steps attend to them and to each other.
+    """A transformer's sizes. The context attends to itself once; a plan's steps attend to it and each other.
 
     Attributes:
         features: How many values each feature of a context's token can take.
         streams: The same for each token of a plan's step. The first is the action.
         horizon: The steps in a plan.
+        width: The size of a token's embedding.
+        layers: The number of transformer blocks.
+        heads: The number of attention heads in each.
     """
 
     features: tuple[int, ...]
@@ -59,7 +62,7 @@ class Network:
     def layer_sizes(self) -> dict[str, tuple[int, int]]:
         """The inputs and outputs of each layer."""
         width, tokens = self.width, sum(self.streams)
-        block = {"ask": (1, 1), "offer": (1, 2), "mix": (1, 1), "up": (1, 2), "down": (2, 1)}
+        block = {"query": (1, 1), "key_value": (1, 2), "output": (1, 1), "up": (1, 2), "down": (2, 1)}
         return {
             "context": (sum(self.features), width),
             "plan": (tokens + self.horizon, width),
@@ -68,7 +71,7 @@ class Network:
         }
 
     def checked_plans(self, plans: Ints, axes: int) -> Ints:
-        plans = checked(plans, self.streams, axes, "plans")
+        plans = checked_tokens(plans, self.streams, axes, "plans")
         if plans.shape[-2] != self.horizon:
             raise InvalidInput(f"plans must have the horizon's {self.horizon} steps, not {plans.shape[-2]}")
         return plans
@@ -77,66 +80,77 @@ class Network:
         """Each stream's part of the last axis."""
         return [logits[..., a:b] for a, b in pairwise(accumulate(self.streams, initial=0))]
 
-    def encode(self, ops: Backend, contexts: Ints) -> Memory:
-        """What all samples and passes share, from (B, N, features) tokens."""
-        padding = ops.array(_UNSEEN * (contexts == FREE).all(axis=-1)[:, None, None, None])
-        hidden = ops.layer("context", ops.array(_hot(contexts, self.features, 1.0)))[:, None]
-        memory: Memory = []
+    def encode(self, ops: Backend, contexts: Ints) -> KeyValueCache:
+        """The keys and values of (B, N, features) contexts, which all samples and passes share."""
+        padding = ops.array(_MASKED * (contexts == FREE).all(axis=-1)[:, None, None, None])
+        hidden = ops.layer("context", ops.array(_one_hot(contexts, self.features, 1.0)))[:, None]
+        cache: KeyValueCache = []
         for i in range(self.layers):
-            normal = ops.normalise(hidden)
-            memory.append((*self._offer(ops, i, normal), padding))
+            normalised = ops.normalise(hidden)
+            cache.append((*self._keys_and_values(ops, i, normalised), padding))
             if i < self.layers - 1:
-                hidden = self._block(ops, i, hidden, normal, memory[i:])
-        return memory
+                hidden = self._block(ops, i, hidden, normalised, cache[i:])
+        return cache
 
-    def predict(self, ops: Backend, memory: Memory, plans: Ints, trust: Floats, causal: bool) -> Any:
+    def predict(
+        self, ops: Backend, cache: KeyValueCache, plans: Ints, confidence: Floats, causal: bool
+    ) -> Any:
         """The logits of the clean tokens, all streams side by side, for (B, count, horizon, streams) plans.
 
-        `trust` is each token's chance of not being noise: 0 masks it, and 1 pins it. It also tells the time.
+        `confidence` is each token's chance of not being noise: 0 masks it, and 1 pins it. It stands in for
+        the time.
         If `causal`, a step sees neither its own action nor any later step.
         """
         steps = np.broadcast_to(np.arange(self.horizon)[:, None], (*plans.shape[:-1], 1))
         tokens, weights = (
             np.concatenate([plans, steps], -1),
-            np.concatenate([trust, np.ones(steps.shape)], -1),
+            np.concatenate([confidence, np.ones(steps.shape)], -1),
         )
         if causal:
             for array in tokens, weights:
                 array[..., 1:, 0] = array[..., :-1, 0]
             weights[..., 0, 0] = 0
-        hidden = ops.layer("plan", ops.array(_hot(tokens, (*self.streams, self.horizon), weights)))
-        later = ops.array(np.triu(np.full((self.horizon, self.horizon), _UNSEEN * causal), 1))
+        hidden = ops.layer("plan", ops.array(_one_hot(tokens, (*self.streams, self.horizon), weights)))
+        causal_mask = ops.array(np.triu(np.full((self.horizon, self.horizon), _MASKED * causal), 1))
         for i in range(self.layers):
-            normal = ops.normalise(hidden)
-            hidden = self._block(ops, i, hidden, normal, [memory[i], (*self._offer(ops, i, normal), later)])
+            normalised = ops.normalise(hidden)
+            hidden = self._block(
+                ops,
+                i,
+                hidden,
+                normalised,
+                [cache[i], (*self._keys_and_values(ops, i, normalised), causal_mask)],
+            )
         return ops.layer("out", ops.normalise(hidden))
 
-    def _heads(self, values: Any) -> Any:
+    def _split_heads(self, values: Any) -> Any:
         return values.reshape(*values.shape[:-1], -1, self.width // self.heads).swapaxes(-2, -3)
 
-    def _offer(self, ops: Backend, i: int, normal: Any) -> tuple[Any, Any]:
-        both = self._heads(ops.layer(f"{i}.offer", normal))
+    def _keys_and_values(self, ops: Backend, i: int, normalised: Any) -> tuple[Any, Any]:
+        both = self._split_heads(ops.layer(f"{i}.key_value", normalised))
         return both[:, :, : self.heads].swapaxes(-1, -2), both[:, :, self.heads :]
 
-    def _block(self, ops: Backend, i: int, hidden: Any, normal: Any, sources: Memory) -> Any:
-        asked = self._heads(ops.layer(f"{i}.ask", normal) * (self.heads / self.width) ** 0.5)
-        shares = ops.softmax(ops.xp.concatenate([asked @ keys + bias for keys, _, bias in sources], axis=-1))
+    def _block(self, ops: Backend, i: int, hidden: Any, normalised: Any, sources: KeyValueCache) -> Any:
+        queries = self._split_heads(ops.layer(f"{i}.query", normalised) * (self.heads / self.width) ** 0.5)
+        attention = ops.softmax(
+            ops.xp.concatenate([queries @ keys + bias for keys, _, bias in sources], axis=-1)
+        )
         ends = pairwise(accumulate((values.shape[-2] for _, values, _ in sources), initial=0))
-        first, *rest = (shares[..., a:b] @ source[1] for (a, b), source in zip(ends, sources, strict=True))
-        hidden = hidden + ops.layer(f"{i}.mix", sum(rest, first).swapaxes(-2, -3).reshape(hidden.shape))
+        first, *rest = (attention[..., a:b] @ source[1] for (a, b), source in zip(ends, sources, strict=True))
+        hidden = hidden + ops.layer(f"{i}.output", sum(rest, first).swapaxes(-2, -3).reshape(hidden.shape))
         return hidden + ops.layer(f"{i}.down", ops.layer(f"{i}.up", ops.normalise(hidden)))
 
 
-def _hot(tokens: Ints, sizes: tuple[int, ...], weights: Floats | float) -> Floats:
-    """A vector for each row of tokens, with each token's weight in that token's own place."""
-    hot = np.zeros((*tokens.shape[:-1], sum(sizes)), np.float32)
+def _one_hot(tokens: Ints, sizes: tuple[int, ...], weights: Floats | float) -> Floats:
+    """One-hot encode each row of tokens side by side, each scaled by its weight."""
+    one_hot = np.zeros((*tokens.shape[:-1], sum(sizes)), np.float32)
     places = np.maximum(tokens, 0) + np.cumsum((0, *sizes[:-1]))
-    np.put_along_axis(hot, places, weights * (tokens != FREE), axis=-1)
-    return hot
+    np.put_along_axis(one_hot, places, weights * (tokens != FREE), axis=-1)
+    return one_hot
 
 
-def checked(tokens: Any, sizes: tuple[int, ...], axes: int, what: str) -> Ints:
-    """Tokens out of range would silently stand for others."""
+def checked_tokens(tokens: Any, sizes: tuple[int, ...], axes: int, what: str) -> Ints:
+    """Check tokens' shape and range. One out of range would silently stand for another."""
     array = np.asarray(tokens)
     if array.dtype.kind != "i" or array.ndim != axes or array.shape[-1] != len(sizes) or not array.size:
         raise InvalidInput(f"{what} must be integers on {axes} axes, {len(sizes)} on the last: {array.shape}")

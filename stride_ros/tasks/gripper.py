@@ -1,4 +1,4 @@
-"""What the gripper does to a scene, as the executor does it."""
+"""How grasping and releasing change a scene. The planner and the executor share this model."""
 
 from __future__ import annotations
 
@@ -12,16 +12,16 @@ from stride_ros.scene.objects import HeldObject
 from stride_ros.scene.pose import Pose
 from stride_ros.scene.scene import Scene
 from stride_ros.scene.shapes import moved
-from stride_ros.tasks.parts import Grasp, shapes_of
+from stride_ros.tasks.entities import Grasp, shapes_of
 from stride_ros.tasks.plan import GripperMove
 from stride_ros.tasks.task import with_shapes
 
-SPARE = 0.001
+OPENING_MARGIN = 0.001
 """The fingers open to this much less than they can [m]: a driver refuses a width past the one it measured."""
 
 
-class Hand:
-    """Two sliding fingers. Its methods take scenes that have every joint, and held shapes in their links.
+class GripperModel:
+    """A parallel gripper. Its methods take scenes that have every joint, and held shapes in link frames.
 
     Attributes:
         links: Those with geometry that are fixed to the tool, fingers included.
@@ -31,21 +31,22 @@ class Hand:
     def __init__(self, robot: Robot) -> None:
         self.robot, self._resting = robot, robot.other_positions({})
         self.widest = sum(self._resting)
-        self.opening = self.widest - SPARE
+        self.opening = self.widest - OPENING_MARGIN
         if not self.widest:
             raise Unsupported(f"{robot.name} has no fingers that slide")
         self.links = [link for link in robot.hand_links() if link in robot.geometry]
 
     def fingers(self, gap: float) -> dict[str, float]:
-        """The fingers' joints at this opening."""
+        """The fingers' joint positions for a gap between them [m]."""
         shares = zip(self.robot.other_joints, self._resting, strict=True)
         return {name: resting * gap / self.widest for name, resting in shares}
 
     def gap(self, scene: Scene) -> float:
+        """The gap between the fingers [m]."""
         return sum(self.robot.other_positions(scene.joints))
 
     def pose(self, scene: Scene) -> Pose:
-        """The tool's."""
+        """The tool's pose in the base frame."""
         return RobotState.of(self.robot, scene.joints).frame(scene, self.robot.tool_link)
 
     def load(self, scene: Scene) -> list[HeldObject]:
@@ -55,6 +56,7 @@ class Hand:
     def grasp(
         self, scene: Scene, name: str, grasp: Grasp, mass: float, riders: Sequence[str] = ()
     ) -> GripperMove:
+        """Close on an obstacle, which is attached to the tool together with the `riders` that stand in it."""
         into_tool, held = self.pose(scene).inverse(), list(scene.held)
         for each in name, *riders:
             shapes = [moved(shape, into_tool) for shape in shapes_of(scene, each)]
@@ -64,6 +66,7 @@ class Hand:
         return GripperMove("grasp", scene, after, grasp.width, name, grasp.force, mass, tuple(riders))
 
     def open(self, scene: Scene) -> GripperMove:
+        """Open the fingers. What they held becomes an obstacle where it is."""
         pose, load, width = self.pose(scene), self.load(scene), self.opening
         after = with_shapes(
             scene, {item.name: [moved(shape, pose) for shape in item.shapes] for item in load}

@@ -16,7 +16,7 @@ from stride_ros.scene.scene import Scene
 from stride_ros.scene.shapes import Shape, moved
 
 HAND, OPEN, SHUT, AJAR = "hand", "open", "shut", "ajar"
-NEAR = 0.025
+STATION_TOLERANCE = 0.025
 """How far an object may stand from its station, and a drawer from its line [m]."""
 
 _AT_AN_END = 0.005  # m
@@ -28,8 +28,8 @@ class Station:
     """A place for one object. The hand faces along the x axis of `pose`, and comes in by `approach`.
 
     Attributes:
-        area: A name for it and its neighbours together, or nothing.
-        pose: Of the middle of an object's underside. In a drawer, it holds while that is open.
+        area: A name that it shares with its neighbours, or "".
+        pose: The middle of the object's underside. For a station in a drawer, with the drawer open.
     """
 
     name: str
@@ -49,12 +49,13 @@ class Grasp:
 
 
 @dataclass(frozen=True)
-class Item:
+class TaskObject:
     """An object that can be picked up.
 
     Attributes:
-        rest: The pose of its first shape in the frame of a station that it stands on. `grasp` is there too.
-        round: Whether it is the same from every side.
+        rest: The pose of its first shape in the frame of a station that it stands on.
+        grasp: In that frame too.
+        round: Whether it is symmetric about the vertical.
     """
 
     name: str
@@ -64,39 +65,43 @@ class Item:
     round: bool
     grasp: Grasp
 
-    def stance(self, shapes: Sequence[Shape]) -> Pose:
-        """The frame of a station on which these shapes of it would stand exactly."""
+    def footprint(self, shapes: Sequence[Shape]) -> Pose:
+        """The frame under the object, given its shapes: a station's frame if it stood there exactly."""
         return shapes[0].pose * self.rest.inverse()
 
     def stands_at(self, shapes: Sequence[Shape], station: Pose) -> bool:
-        stance = self.stance(shapes)
-        return dist(stance.position, station.position) < NEAR and stance.matrix()[2, 2] > _UPRIGHT
+        footprint = self.footprint(shapes)
+        return (
+            dist(footprint.position, station.position) < STATION_TOLERANCE
+            and footprint.matrix()[2, 2] > _UPRIGHT
+        )
 
     def standing(self, shapes: Sequence[Shape], station: Pose) -> list[Shape]:
         """Its shapes, moved to stand exactly on a station."""
-        by = station * self.stance(shapes).inverse()
+        by = station * self.footprint(shapes).inverse()
         return [moved(shape, by) for shape in shapes]
 
     def picking(self, shapes: Sequence[Shape], station: Pose) -> Pose:
-        """The tool's pose for a grasp, where it really stands."""
-        stance = self.stance(shapes)
-        askew = 0.0 if self.round else remainder(heading(stance) - heading(station), pi)
-        return facing(stance.position, heading(station) + askew) * self.grasp.pose
+        """The tool's pose for grasping the object where it is, which may be a little off the station."""
+        footprint = self.footprint(shapes)
+        askew = 0.0 if self.round else remainder(heading(footprint) - heading(station), pi)
+        return facing(footprint.position, heading(station) + askew) * self.grasp.pose
 
     def placing(self, held: Sequence[Shape], station: Pose) -> Pose:
         """The tool's pose that stands it on a station, given its shapes in the tool's frame."""
-        tool = self.stance(held).inverse()
+        tool = self.footprint(held).inverse()
         x, y, _ = tool.matrix()[:3, 1]
         return station * facing((0, 0, 0), -atan2(x, -y)) * tool
 
 
 @dataclass(frozen=True)
 class Drawer:
-    """An obstacle that slides.
+    """An obstacle that slides along a line.
 
     Attributes:
-        travel: From shut to open.
-        shut: The position of its first shape when it is shut. `handle` holds then too.
+        travel: Its displacement from shut to open [m].
+        shut: The position of its first shape when it is shut.
+        handle: The grasp of its handle when it is shut.
         approach: The tool's straight move onto the handle.
         speed: The share of the arm's limits at which it is moved.
     """
@@ -122,7 +127,9 @@ class Drawer:
         return np.asarray(np.array(self.travel) * ((end == OPEN) - self.share(self.offset(shapes))))
 
     def state(self, shapes: Sequence[Shape]) -> str:
-        if (off := float(np.linalg.norm(self.offset(shapes) + self.way_to(shapes, SHUT)))) > NEAR:
+        if (
+            off := float(np.linalg.norm(self.offset(shapes) + self.way_to(shapes, SHUT)))
+        ) > STATION_TOLERANCE:
             raise InvalidInput(f"{self.name} is {1e3 * off:.0f} mm off the line that it slides along")
         ends = [end for end in (OPEN, SHUT) if np.linalg.norm(self.way_to(shapes, end)) < _AT_AN_END]
         return ends[0] if ends else AJAR
@@ -134,6 +141,7 @@ def facing(position: Sequence[float], angle: float) -> Pose:
 
 
 def heading(pose: Pose) -> float:
+    """The angle of a pose's x axis about the vertical [rad]."""
     x, y, _ = pose.matrix()[:3, 0]
     return atan2(y, x)
 

@@ -17,8 +17,8 @@ from stride_ros.tasks.flow.network import FREE
 
 
 @dataclass(frozen=True)
-class Chain:
-    """Tokens have their streams on the last axis."""
+class MarkovChain:
+    """The noising process and its reverse. Tokens have their streams on the last axis."""
 
     streams: tuple[int, ...]
     uniform: bool
@@ -29,7 +29,7 @@ class Chain:
     def corrupted(self, clean: Ints, time: Floats | float, rng: Generator) -> Ints:
         return np.where(rng.random(clean.shape) < time, clean, self.noise(clean.shape, rng))
 
-    def trust(self, tokens: Ints, pinned: Bools, time: Floats | float) -> Floats:
+    def confidence(self, tokens: Ints, pinned: Bools, time: Floats | float) -> Floats:
         """The chance that each token is not noise, as far as can be told without reading it."""
         return np.where(tokens == FREE, 0.0, np.where(pinned | (not self.uniform), 1.0, time))
 
@@ -43,7 +43,7 @@ class Chain:
 
     def run(
         self,
-        guess: Callable[[Ints, Floats], Ints],
+        denoise: Callable[[Ints, Floats], Ints],
         pins: Ints,
         steps: int,
         revision: float,
@@ -51,18 +51,18 @@ class Chain:
     ) -> Ints:
         """Fill in what is FREE in `pins`, by Euler steps.
 
-        `guess` draws clean tokens given noisy ones and their trust. Jumping at the rates for such a draw
+        `denoise` draws clean tokens given noisy ones and their trust. Jumping at the rates for such a draw
         is jumping at their expectation, which is the chain's own rate matrix.
         """
         pinned = pins != FREE
         tokens = np.where(pinned, pins, self.noise(pins.shape, rng))
         for step in range(steps):
             time = step / steps
-            clean = guess(tokens, self.trust(tokens, pinned, time))
+            clean = denoise(tokens, self.confidence(tokens, pinned, time))
             clean = np.where(pinned | ((tokens != FREE) & (not self.uniform)), tokens, clean)
             if step < steps - 1:
                 towards, away = self.rates(time, revision)
-                there = tokens == clean
-                jumps = ~pinned & (rng.random(pins.shape) * steps < np.where(there, away, towards))
-                tokens = np.where(jumps, np.where(there, self.noise(pins.shape, rng), clean), tokens)
+                is_clean = tokens == clean
+                jumps = ~pinned & (rng.random(pins.shape) * steps < np.where(is_clean, away, towards))
+                tokens = np.where(jumps, np.where(is_clean, self.noise(pins.shape, rng), clean), tokens)
         return clean  # The last step's rate times its length is 1.

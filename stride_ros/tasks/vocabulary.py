@@ -1,4 +1,4 @@
-"""Goals, states and steps as people type them. A word that is not known is refused, never skipped."""
+"""Parsing goals, states and steps as people type them. An unknown word is refused, never skipped."""
 
 from __future__ import annotations
 
@@ -10,13 +10,13 @@ from unicodedata import normalize
 
 from stride_ros.errors import InvalidInput
 from stride_ros.formats.files import values
-from stride_ros.tasks.parts import HAND, OPEN, SHUT, Item, Station
-from stride_ros.tasks.skills import CLOSE, PICK, PLACE, Step
+from stride_ros.tasks.domain import CLOSE, PICK, PLACE, Step
+from stride_ros.tasks.entities import HAND, OPEN, SHUT, Station, TaskObject
 
-Wishes = str | Mapping[str, str] | Sequence[str]
+StateDescription = str | Mapping[str, str] | Sequence[str]
 """As "box on table, drawer shut", a list of such clauses, or {"box": "table", "drawer": "shut"}."""
 
-MOST_CHARACTERS = 2000
+MAX_CHARACTERS = 2000
 
 
 class _Phrase(NamedTuple):
@@ -26,7 +26,7 @@ class _Phrase(NamedTuple):
     names: tuple[str, ...] = ()
 
 
-_OWN = {
+_KEYWORDS = {
     **dict.fromkeys(("in", "into", "inside", "on", "onto", "at", "to"), _Phrase("I")),
     **dict.fromkeys(("and", "with", "&", ",", ";", "."), _Phrase("&")),
     **dict.fromkeys(("open", "opened"), _Phrase("S", (OPEN,))),
@@ -40,11 +40,13 @@ _OWN = {
 _CLAUSE = re.compile(r"&*(?:M?(O(?:&*O)*)I?([PD])|(D(?:&+D)*)(S)|(S)(D(?:&+D(?!S))*))&*")
 
 
-class Words:
-    """The names of one task. Case does not count, and a space or a hyphen may stand for an underscore."""
+class Vocabulary:
+    """A parser for one task's names. Case does not count, and a space or a hyphen may be an underscore."""
 
-    def __init__(self, objects: Iterable[Item], stations: Iterable[Station], drawers: Iterable[str]) -> None:
-        self._phrases = dict(_OWN)
+    def __init__(
+        self, objects: Iterable[TaskObject], stations: Iterable[Station], drawers: Iterable[str]
+    ) -> None:
+        self._phrases = dict(_KEYWORDS)
         self._inside: dict[str, tuple[str, ...]] = dict.fromkeys(drawers, ())
         kinds: dict[str, tuple[str, ...]] = {}
         areas: dict[str, tuple[str, ...]] = {}
@@ -78,15 +80,19 @@ class Words:
             self._phrases.setdefault("everything", _Phrase("O", kinds["object"]))
         self._longest = max(text.count(" ") for text in self._phrases) + 1
 
-    def wishes(self, wishes: Wishes) -> dict[str, frozenset[str]]:
+    def parse_state(self, description: StateDescription) -> dict[str, frozenset[str]]:
         """For each object that is named, the places that would do; for each drawer, open or shut."""
-        if isinstance(wishes, Mapping):
-            wishes = [
+        if isinstance(description, Mapping):
+            description = [
                 f"{values.name(k, 'a name')}: {values.name(v, f'the place of {k}')}"
-                for k, v in wishes.items()
+                for k, v in description.items()
             ]
-        text = wishes if isinstance(wishes, str) else ", ".join(values.names(wishes, "a goal or a state"))
-        phrases, roles = self._scan(text)
+        text = (
+            description
+            if isinstance(description, str)
+            else ", ".join(values.names(description, "a goal or a state"))
+        )
+        phrases, roles = self._tokenize(text)
         found: dict[str, frozenset[str]] = {}
         done = 0
         while done < len(roles) or not found:
@@ -103,19 +109,19 @@ class Words:
                     )
         return found
 
-    def step(self, text: str) -> tuple[Step, tuple[str, ...]]:
+    def parse_step(self, text: str) -> tuple[Step, tuple[str, ...]]:
         """The step, and the object of a place or the possible stations of a pick, if those are named."""
-        phrases, roles = self._scan(text)
-        things = tuple(name for phrase in phrases if phrase.role == "O" for name in phrase.names)
+        phrases, roles = self._tokenize(text)
+        entities = tuple(name for phrase in phrases if phrase.role == "O" for name in phrase.names)
         if re.fullmatch("SD&?", roles):
             return Step(OPEN if phrases[0].names == (OPEN,) else CLOSE, phrases[1].names[0]), ()
         places = [name for phrase in phrases if phrase.role in "PD" for name in self._places(phrase)]
-        if re.fullmatch("TO(F[PD])?&?", roles) and len(things) == 1:
-            return Step(PICK, things[0]), tuple(places)
-        if re.fullmatch("MO?I?[PD]&?", roles) and len(things) == ("O" in roles) and places != [HAND]:
+        if re.fullmatch("TO(F[PD])?&?", roles) and len(entities) == 1:
+            return Step(PICK, entities[0]), tuple(places)
+        if re.fullmatch("MO?I?[PD]&?", roles) and len(entities) == ("O" in roles) and places != [HAND]:
             if len(places) > 1:
                 raise InvalidInput(f"{text!r} has to name one station of {', '.join(places)}")
-            return Step(PLACE, places[0]), things
+            return Step(PLACE, places[0]), entities
         forms = '"pick OBJECT", "place STATION", "put OBJECT on STATION", "open DRAWER" or "close DRAWER"'
         raise values.wrong("a step", forms, text)
 
@@ -129,7 +135,7 @@ class Words:
         if not text or text in self._phrases or len(name) > 64:
             why = (
                 "a word of the goals' own"
-                if text in _OWN
+                if text in _KEYWORDS
                 else "used twice"
                 if text in self._phrases
                 else "unreadable, or over 64 characters"
@@ -137,10 +143,10 @@ class Words:
             raise InvalidInput(f"the name {name[:70]!r} is {why}; choose another")
         self._phrases[text] = phrase
 
-    def _scan(self, text: str) -> tuple[list[_Phrase], str]:
+    def _tokenize(self, text: str) -> tuple[list[_Phrase], str]:
         """The longest known phrases from left to right, and their roles."""
-        if len(text) > MOST_CHARACTERS:
-            raise InvalidInput(f"{len(text):,} characters are past the limit of {MOST_CHARACTERS:,}")
+        if len(text) > MAX_CHARACTERS:
+            raise InvalidInput(f"{len(text):,} characters are past the limit of {MAX_CHARACTERS:,}")
         words, phrases = _split(text), []
         while words:
             starts = (" ".join(words[:count]) for count in range(min(self._longest, len(words)), 0, -1))
