@@ -127,8 +127,12 @@ class Attempts:
 
     def _direct(self, end: End) -> Attempt:
         refiner, line = self.refiner(end), straight_path(self.start, end.q, CONTROL_POINTS)
-        # An arm with a prior has spheres that fit well, and a sample is as quick as a second opinion.
-        return refiner.direct(line) or (None if self.prior else refiner.direct_by_hulls(line)), "direct", end
+        trajectory = refiner.direct(line)
+        if (
+            not trajectory and self.cell.start.robot.prismatic.any()
+        ):  # It stays as near its rail as it starts.
+            trajectory = refiner.direct_by_hulls(line)
+        return trajectory, "direct", end
 
     def _drawn(self, end: End, draws: tuple[Draw, ...], fallback: bool) -> Iterator[Attempt]:
         for draw in draws:

@@ -109,13 +109,13 @@ def _swept_ball(centre: Vector, radius: float) -> tuple[Vector, Lanes]:
 
 @inner
 def _required(space: Space, ends: _Window, window: _Window, pair: tuple[int, int], clearance: float) -> Lanes:
-    """The gap that the pair must keep in each interval."""
+    """The gap that the pair must keep at each instant."""
     part, other, required = space.arm.parts[pair[0]], pair[1], spread(clearance)
     for end in 0, WIDTH - 1:
         away = spread(0.0)
         for j in range(carrier(space, other), part.frame):
             away = larger(abs(window.q[j] - lane(ends.q[j], end)), away)
-        near = smaller(away, following(away)) < NEAR_AN_END
+        near = away < NEAR_AN_END
         if bits(near):
             pose = frame_lane(seen_from(space, other, ends.frames, part.frame), end)
             support = support_at(space, pair[0], other, pose, clearance)
@@ -156,10 +156,9 @@ def _unproven(
     while suspects:
         k = first_bit(suspects)
         suspects &= suspects - 1
-        early, least = frame_lane(poses, k), float(lane(required, k))
-        if not _keeps_gap(
-            space, pair, early, frame_lane(poses, k + 1), least, float(lane(stray, k)), clearance
-        ):
+        early, late, least = frame_lane(poses, k), frame_lane(poses, k + 1), float(lane(required, k))
+        throughout = max(least, float(lane(required, k + 1)))
+        if not _keeps_gap(space, pair, early, late, throughout, float(lane(stray, k)), clearance):
             if not _keeps_gap(space, pair, early, early, least, _ROUNDING, clearance):
                 return int(~k)
             unproven |= 1 << k

@@ -104,6 +104,16 @@ def test_less_clearance_is_allowed_only_near_an_end_that_has_less():
     assert violation(cell, one_quintic(start, moved(start, 3, -0.003), 2)) is None  # To an end at 1 mm.
 
 
+def test_the_lesser_clearance_ends_exactly_a_quarter_radian_from_the_end():
+    held = HeldObject("bead", "panda_hand_tcp", Sphere(0.002, Pose((0, 0, 0.05))))
+    centre = (PANDA.link_pose("panda_hand_tcp", READY, PANDA.other_positions({})) @ [0, 0, 0.05, 1])[:3]
+    for angle, safe in (0.22, True), (0.255, False), (0.27, False):
+        side = centre[0] * np.sin(angle)
+        table = Box((0.2, 2 * side, 0.02), Pose(centre - (0, 0, 0.014)))
+        cell = cell_at(READY, Obstacle("table", table), held=[held])
+        assert (violation(cell, one_quintic(READY, moved(READY, 0, 0.8), 2)) is None) == safe
+
+
 def test_the_arm_may_not_pass_through_itself():
     start, goal = (np.array([0, 0.6, side, -2.6, 0, 2.0, 0]) for side in (-2.0, 2.0))
     fault = violation(cell_at(start), one_quintic(start, goal, 6))
