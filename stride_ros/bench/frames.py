@@ -21,7 +21,7 @@ from stride_ros.scene.surfaces import surface_points
 from stride_ros.sim.camera import DepthCamera, looking_at
 from stride_ros.training.frame_fitting import SURFACE_POINTS, fit_frame_predictor
 from stride_ros.training.problems import reach
-from stride_ros.training.scenes import random_clutter, random_scene
+from stride_ros.training.random_scenes import random_clutter, random_scene
 
 _WHOLE, _VIEW, _OTHER = "whole surfaces", "one view", "another workcell"
 _CAMERA = DepthCamera(noise=0.004)

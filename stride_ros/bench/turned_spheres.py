@@ -15,17 +15,17 @@ from stride_ros.planning.request import Request
 from stride_ros.robot.robot import Robot
 from stride_ros.scene.scene import Scene
 from stride_ros.scene.surfaces import surface_points
-from stride_ros.training.site import Site
-from stride_ros.training.trial import Query, run_trial
+from stride_ros.training.evaluation import Query, evaluate_planners
+from stride_ros.training.workcell import TrainingCell
 
 _POINTS, _PER_SCENE = 100_000, 4
 _CLEARANCE, _MIN_DISTANCE = 0.05, 1.83  # m and rad, as in Motion Planning Diffusion
 
 
-def _queries(site: Site, random: np.random.Generator) -> Iterator[Query]:
-    limits = site.robot.limits
+def _queries(workcell: TrainingCell, random: np.random.Generator) -> Iterator[Query]:
+    limits = workcell.robot.limits
     while True:
-        cell = site.turned(random.uniform(-np.pi, np.pi)).cell
+        cell = workcell.turned(random.uniform(-np.pi, np.pi)).cell
         scene = Scene.from_points(surface_points(cell.shapes, _POINTS, random))
         ends = random.uniform(limits.lower, limits.upper, (512, len(limits.lower)))
         ends = ends[clearances(cell.space, ends, 2 * _CLEARANCE) > _CLEARANCE]
@@ -41,7 +41,9 @@ def _queries(site: Site, random: np.random.Generator) -> Iterator[Query]:
 def run(prior: str, count: int) -> str:
     """A table of both priors' results on `count` queries, with RRT-Connect turned off."""
     robot, (spheres, extras) = Robot.load("panda"), panda_spheres()
-    queries = islice(_queries(Site(robot, scene_of(spheres + extras)), np.random.default_rng(2025)), count)
+    queries = islice(
+        _queries(TrainingCell(robot, scene_of(spheres + extras)), np.random.default_rng(2025)), count
+    )
     priors = {"workcell": prior, "general": "general"}
     planners = {name: Planner(robot, each, fallback=False) for name, each in priors.items()}
-    return run_trial(planners, queries, np.inf, lambda _: None).text()
+    return evaluate_planners(planners, queries, np.inf, lambda _: None).text()

@@ -97,21 +97,21 @@ def train(
     from stride_ros.plotting.losses import save_losses
     from stride_ros.training.pools import cluster_pool, local_pool
     from stride_ros.training.regions import load_regions
-    from stride_ros.training.runs import Run
-    from stride_ros.training.site import Site
+    from stride_ros.training.runs import TrainingRun
+    from stride_ros.training.workcell import TrainingCell
 
     robots = [Robot.load(name) for name in robot or ["panda"]]
-    site = None if scene is None else Site(robots[0], scene, load_regions(regions) if regions else ())
+    cell = None if scene is None else TrainingCell(robots[0], scene, load_regions(regions) if regions else ())
     folder, plot = work or out.with_name(f"{out.name}.work"), out.with_name(f"{out.stem}.loss.png")
     workers = cluster_pool(cluster) if cluster else nullcontext(local_pool(jobs))
     with workers as pool, _progress_bars() as report:
-        run = Run(folder, examples, steps or _STEPS, seed, pool, report)
-        prior, losses = run.workcell(site, seconds) if site else run.general(robots)
+        run = TrainingRun(folder, examples, steps or _STEPS, seed, pool, report)
+        prior, losses = run.workcell(cell, seconds) if cell else run.general(robots)
         prior.save(out)
         save_losses(plot, losses)
-        trial = run.trial(site, out, seconds) if site else None
-    if trial:
-        print(trial.text())
+        evaluation = run.evaluate(cell, out, seconds) if cell else None
+    if evaluation:
+        print(evaluation.text())
     print(f"prior     {out}\nlosses    {plot}\nwork      {folder} (can be deleted)")
 
 

@@ -1,6 +1,6 @@
-"""What a workcell's prior is told besides: where in its cell the motion is.
+"""A workcell prior's further conditioning: the direction in which the motion lies within its cell.
 
-The other conditions do not change when the scene and the ends turn together, so these alone carry the
+The other conditions do not change when the scene and the ends rotate together, so these alone carry the
 canonical frame. A sample is an offset from the straight path, and is the same in both frames.
 """
 
@@ -11,13 +11,15 @@ import numpy as np
 from stride_ros.arrays import Floats
 
 _HARMONICS = np.arange(1, 5)
-HEADINGS = 6 * len(_HARMONICS)
+HEADING_FEATURES = 6 * len(_HARMONICS)
 
 
-def headings(start: Floats, goal: Floats) -> Floats:
-    """(..., HEADINGS) waves of the first joint's (...) canonical angles, at the ends and half-way.
+def heading_features(start: Floats, goal: Floats) -> Floats:
+    """(..., HEADING_FEATURES) Fourier features of the first joint's angle at the ends and half-way.
 
-    The two branches between the same ends are half a turn apart half-way.
+    Angles are in the canonical frame. The two ways round between the same ends differ by π half-way.
     """
     angles = np.stack([start, goal, (start + goal) / 2], axis=-1)[..., None] * _HARMONICS
-    return np.concatenate([np.cos(angles), np.sin(angles)], axis=-1).reshape(*np.shape(start), HEADINGS)
+    return np.concatenate([np.cos(angles), np.sin(angles)], axis=-1).reshape(
+        *np.shape(start), HEADING_FEATURES
+    )

@@ -9,10 +9,10 @@ from pathlib import Path
 import numpy as np
 
 from stride_ros.arrays import Floats
-from stride_ros.diffusion.conditions import condition_count, probe_points
-from stride_ros.diffusion.dense import Layers, pack_layers
-from stride_ros.diffusion.headings import HEADINGS
-from stride_ros.diffusion.network import Network
+from stride_ros.diffusion.conditioning import condition_count, probe_points
+from stride_ros.diffusion.denoiser import Denoiser
+from stride_ros.diffusion.headings import HEADING_FEATURES
+from stride_ros.diffusion.inference import PackedLayers, pack_layers
 from stride_ros.diffusion.torus import sine_modes
 from stride_ros.errors import InvalidInput, MalformedFile, UnknownName
 from stride_ros.formats.files.documents import FilePath
@@ -42,13 +42,13 @@ class Prior:
     robots: tuple[str, ...]
     origins: Floats
     reach: float
-    network: Network
+    network: Denoiser
     scales: Floats
     weights: Tensors
     frame: Tensors = field(default_factory=dict)
 
     @cached_property
-    def layers(self) -> tuple[Layers, Layers]:
+    def layers(self) -> tuple[PackedLayers, PackedLayers]:
         """Those that encode the scene, and those that denoise a path."""
         names = list(self.network.layer_sizes())
         scene = [name for name in names if name.startswith("scene")]
@@ -76,9 +76,9 @@ class Prior:
         notes, arrays = load_tensors(path, _KIND, _VERSION)
         frame = {name.removeprefix(_FRAME): arrays.pop(name) for name in [*arrays] if name.startswith(_FRAME)}
         try:
-            network = Network(**notes["network"])
+            network = Denoiser(**notes["network"])
             # Kernels trust these sizes, so a damaged file has to stop here.
-            if network.conditions != condition_count(network.dof) + HEADINGS * bool(frame):
+            if network.conditions != condition_count(network.dof) + HEADING_FEATURES * bool(frame):
                 raise ValueError("its arrays do not fit its network")
             check_layers(arrays, network.layer_sizes(), origins=(network.dof, 4, 4), scales=(network.modes,))
             origins, scales = arrays.pop("origins"), arrays.pop("scales")

@@ -11,16 +11,16 @@ import numpy as np
 
 from stride_ros.arrays import Floats
 from stride_ros.collision.space import Space
-from stride_ros.diffusion.conditions import describe
-from stride_ros.diffusion.dense import denoise, encode
-from stride_ros.diffusion.headings import headings
+from stride_ros.diffusion.conditioning import condition_vector
+from stride_ros.diffusion.headings import heading_features
+from stride_ros.diffusion.inference import denoise, encode
 from stride_ros.diffusion.prior import Prior
-from stride_ros.diffusion.torus import exponential, is_reversed, logarithm
+from stride_ros.diffusion.torus import exp_map, is_reversed, log_map
 from stride_ros.formats.files import values
 from stride_ros.trajectory.splines import straight_path
 
 _MOST = 64
-_BROAD = 3
+_LOW_MODES = 3
 
 Guide = Callable[[Floats, int], float]
 """Moves a path down a cost in place, by so many evaluations of it, and returns the cost."""
@@ -28,12 +28,16 @@ Guide = Callable[[Floats, int], float]
 
 @dataclass(frozen=True)
 class Sampling:
-    """How to draw one batch.
+    """How to draw one batch of paths from the prior.
 
     Attributes:
+        samples: The batch size, from 1 to 64.
         levels: The noise level of each denoising step, falling from at most 1.
-        between: Evaluations of guidance on each clean estimate that another step follows.
-        after: Evaluations of guidance on each finished sample; with 1, it only ranks them.
+        between: Cost evaluations spent on guiding each sample between two denoising steps.
+        after: Cost evaluations spent on guiding each finished sample; with 1, they are only ranked.
+
+    Raises:
+        InvalidInput: A value is out of its range.
     """
 
     samples: int
@@ -51,7 +55,7 @@ class Sampling:
 
 
 class Sampler:
-    """Samples for one pair of ends. `end_room` is the clearance at each.
+    """Samples for one pair of ends. `end_clearances` is the clearance at each.
 
     A workcell's prior samples in its canonical scene, from which the real one is turned by `frame_angle`.
     The ends stay unwrapped there, so every sample is on the branch that the real first joint can take.
@@ -63,16 +67,16 @@ class Sampler:
         space: Space,
         start: Floats,
         goal: Floats,
-        end_room: Floats,
+        end_clearances: Floats,
         frame_angle: float = 0.0,
     ) -> None:
-        self._prior, self._order = prior, -1 if is_reversed(end_room) else 1
+        self._prior, self._order = prior, -1 if is_reversed(end_clearances) else 1
         start, goal = (start, goal)[:: self._order]
         self._line = straight_path(start, goal, len(prior.modes))
-        conditions = describe(space, prior.probes, start, goal)
+        conditions = condition_vector(space, prior.probes, start, goal)
         if prior.frame:
-            waves = headings(start[0] - frame_angle, goal[0] - frame_angle)
-            conditions = np.concatenate([conditions, waves], dtype=np.float32)
+            features = heading_features(start[0] - frame_angle, goal[0] - frame_angle)
+            conditions = np.concatenate([conditions, features], dtype=np.float32)
         self._scene = encode(prior.layers[0], conditions[None])
 
     def sample(
@@ -80,7 +84,7 @@ class Sampler:
     ) -> list[Floats]:
         """(control points, dof) paths from the start to the goal, the cheapest first.
 
-        `scatter` is the noise left on their broadest modes, to find routes that the prior thinks unlikely.
+        `scatter` is the noise left on their lowest modes, to find routes that the prior thinks unlikely.
         """
         noise = self.noise(sampling.samples, random)
         clean: Floats = np.zeros(noise.shape)
@@ -89,7 +93,7 @@ class Sampler:
                 clean = self.tangents(self._guided(clean, guide, sampling.between)[0])
             clean, noise = self.denoised(clean, noise, level)
         if scatter:
-            clean[:, :_BROAD] += scatter * random.standard_normal(clean[:, :_BROAD].shape)
+            clean[:, :_LOW_MODES] += scatter * random.standard_normal(clean[:, :_LOW_MODES].shape)
         paths, costs = self._guided(clean, guide, sampling.after)
         return [paths[n] for n in sorted(range(len(paths)), key=costs.__getitem__)]
 
@@ -97,17 +101,17 @@ class Sampler:
         return random.standard_normal((count, self._prior.network.modes, self._prior.network.dof))
 
     def denoised(self, clean: Floats, noise: Floats, level: float) -> tuple[Floats, Floats]:
-        """One step: mix clean tangents with noise at a level, and have the network part them again."""
+        """One DDIM step: add the noise at a level, and return the new clean estimate and its noise."""
         prior, shares = self._prior, (math.cos(level * math.pi / 2), math.sin(level * math.pi / 2))
         parts = np.array((clean, noise), float)
         denoise(prior.layers[1], self._scene, self._line, prior.modes, parts, shares)
         return parts[0], parts[1]
 
     def paths(self, tangents: Floats) -> Floats:
-        return np.ascontiguousarray(exponential(self._line, tangents, self._prior.modes)[:, :: self._order])
+        return np.ascontiguousarray(exp_map(self._line, tangents, self._prior.modes)[:, :: self._order])
 
     def tangents(self, paths: Floats) -> Floats:
-        return logarithm(self._line, paths[:, :: self._order], self._prior.scales)
+        return log_map(self._line, paths[:, :: self._order], self._prior.scales)
 
     def _guided(self, tangents: Floats, guide: Guide, evaluations: int) -> tuple[Floats, list[float]]:
         paths = self.paths(tangents)

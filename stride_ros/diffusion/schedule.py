@@ -11,16 +11,16 @@ from stride_ros.simd.jit import shared
 
 
 @shared
-def noised(clean: Any, random: Any, signal: Any, noise: Any) -> Any:
+def add_noise(clean: Any, random: Any, signal: Any, noise: Any) -> Any:
     return signal * clean + noise * random
 
 
-def velocity(clean: Any, random: Any, signal: Any, noise: Any) -> Any:
-    """What the network learns to predict."""
+def velocity_target(clean: Any, random: Any, signal: Any, noise: Any) -> Any:
+    """What the network learns to predict: v in v-prediction."""
     return signal * random - noise * clean
 
 
 @shared
-def separated(noisy: Any, predicted: Any, signal: Any, noise: Any) -> tuple[Any, Any]:
+def split_prediction(noisy: Any, predicted: Any, signal: Any, noise: Any) -> tuple[Any, Any]:
     """The clean vector and the random one that a predicted velocity implies."""
     return signal * noisy - noise * predicted, noise * noisy + signal * predicted

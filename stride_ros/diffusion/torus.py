@@ -1,8 +1,7 @@
-"""Paths on the joint torus, as vectors that can be noised.
+"""Maps between joint-space paths and the tangent vectors on which diffusion runs.
 
-The torus is flat, so its tangent space at a path is one vector of joint offsets for each control point, and a
-step along it adds them. Every path between two ends is reached from their straight path by one such step.
-Angles stay unwrapped: of a joint's two ways round, the ends then name the one that the arm can take.
+A path is an offset from the straight path between its ends, written in sine modes. The joint torus is flat,
+so the exponential map is a sum. Angles stay unwrapped, so the ends say which way round each joint goes.
 """
 
 from __future__ import annotations
@@ -24,24 +23,24 @@ def sine_modes(count: int) -> Floats:
     return np.pad(waves, ((PINNED, PINNED), (0, 0)))
 
 
-def logarithm(lines: Floats, paths: Floats, scales: Floats) -> Floats:
+def log_map(lines: Floats, paths: Floats, scales: Floats) -> Floats:
     """The tangent vectors (..., modes, dof) that lead from straight paths to paths, in units of `scales`."""
     tangents: Floats = sine_modes(paths.shape[-2]).T @ (paths - lines) / scales[:, None]
     return tangents
 
 
-def exponential(lines: Any, tangents: Any, modes: Any) -> Any:
-    """The inverse of `logarithm`, for NumPy or torch; `modes` is `sine_modes` times the scales."""
+def exp_map(lines: Any, tangents: Any, modes: Any) -> Any:
+    """The inverse of `log_map`, for NumPy or torch; `modes` is `sine_modes` times the scales."""
     return lines + modes @ tangents
 
 
-def about_midpoint(lines: Floats) -> Floats:
+def centre_first_joint(lines: Floats) -> Floats:
     """Turn paths so that the first joint has zero half-way between its ends: the frame of the prior."""
     turned = lines.copy()
     turned[..., 0] -= (lines[..., :1, 0] + lines[..., -1:, 0]) / 2
     return turned
 
 
-def is_reversed(end_room: Floats) -> bool:
-    """A path serves both ways, so the prior only learns those that lead into the tighter end."""
-    return bool(end_room[0] < end_room[1])
+def is_reversed(end_clearances: Floats) -> bool:
+    """Whether to swap the ends, given the clearance at each: the prior only learns paths into the tighter."""
+    return bool(end_clearances[0] < end_clearances[1])

@@ -14,7 +14,7 @@ from std_msgs.msg import String
 from stride_ros.errors import InvalidInput, PlanningError, Unsupported
 from stride_ros.nodes.parameters import parameter
 from stride_ros.nodes.qos import LATCHED
-from stride_ros.robot.described import Description
+from stride_ros.robot.description import RobotDescription
 from stride_ros.robot.robot import Robot
 
 _URDF, _SRDF = _TOPICS = "robot_description", "robot_description_semantic"
@@ -37,7 +37,7 @@ def load_robot(node: Node, robot: str) -> Robot:
     return find_robot(node, robot)[0]
 
 
-def find_robot(node: Node, robot: str) -> tuple[Robot, str | Description]:
+def find_robot(node: Node, robot: str) -> tuple[Robot, str | RobotDescription]:
     """As `load_robot`, and also the name, path or description that it was made from."""
     if robot not in ("auto", "description"):
         return _announced(node, Robot.load(robot), robot), robot
@@ -50,7 +50,7 @@ def find_robot(node: Node, robot: str) -> tuple[Robot, str | Description]:
         node.create_subscription(String, _URDF, lambda _: log.warning(late), LATCHED)
         return _announced(node, Robot.load(_DEFAULT), f"the default, as nothing publishes {topic}"), _DEFAULT
     try:
-        description = Description.completed(texts[_URDF], texts.get(_SRDF))
+        description = RobotDescription.completed(texts[_URDF], texts.get(_SRDF))
         described = description.robot()
     except PlanningError as error:
         raise InvalidInput(f"{topic}: {error}; or set robot to a built-in arm or a URDF file") from None

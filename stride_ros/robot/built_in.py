@@ -16,11 +16,12 @@ import numpy as np
 from stride_ros.arrays import Floats
 from stride_ros.errors import UnknownName
 from stride_ros.formats.files.documents import read_text, read_yaml
+from stride_ros.formats.robot.joint_limits import LimitsFile
+from stride_ros.formats.robot.urdf import Urdf, parse_urdf
 from stride_ros.locations import DATA
 from stride_ros.robot import selection
 from stride_ros.robot.capsules import Capsule
-from stride_ros.robot.limits import LimitTable, read_limits, urdf_bounds
-from stride_ros.robot.urdf import Urdf, parse_urdf
+from stride_ros.robot.limits import LimitTable, combined_limits
 
 _SAME = 5e-3  # m or rad: calibration, and a rounded right angle, move a joint by less
 
@@ -63,7 +64,7 @@ def _built_in_arms() -> list[BuiltInArm]:
         pairs = tuple(
             (f"{name}_{a}", f"{name}_{b}") for a, far in reflexes[name]["pairs"].items() for b in far
         )
-        limits = read_limits(read_yaml(limits_path), str(limits_path), urdf, joints)
+        limits = combined_limits(LimitsFile(read_yaml(limits_path), str(limits_path), urdf), urdf, joints)
         arms.append(BuiltInArm(name, urdf, joints, limits, capsules, pairs))
     return arms
 
@@ -96,9 +97,9 @@ class RecognisedArm:
     def limits(self) -> Iterator[LimitTable]:
         """The limits of each model, under the URDF's names."""
         for model in self.models:
-            flange = self.names.get(self.model.limits.flange_link or "")
+            flange = self.names.get(self.model.limits.flange.link or "")
             rows = dict(zip(self.joints, model.limits.joints.values(), strict=True))
-            yield LimitTable(rows, flange, model.limits.flange_speed)
+            yield LimitTable(rows, model.limits.flange._replace(link=flange))
 
     def capsules(self) -> list[Capsule]:
         """The model's capsules, on the URDF's links."""
@@ -150,8 +151,8 @@ def _same_kinematics(arm: BuiltInArm, urdf: Urdf, joints: tuple[str, ...]) -> bo
 
 
 def _range_misfit(arm: BuiltInArm, urdf: Urdf, joints: tuple[str, ...]) -> float:
-    own = [urdf_bounds(arm.urdf, joint) for joint in arm.joints]
-    return float(abs(np.subtract(own, [urdf_bounds(urdf, joint) for joint in joints])).sum())
+    own = [arm.urdf.bounds(joint) for joint in arm.joints]
+    return float(abs(np.subtract(own, [urdf.bounds(joint) for joint in joints])).sum())
 
 
 def _recognised(urdf: Urdf, models: list[BuiltInArm], joints: tuple[str, ...]) -> RecognisedArm:

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from stride_ros.arrays import Floats
-from stride_ros.robot.fitting import CollisionElement, collision_elements
-from stride_ros.robot.urdf import Urdf
+from stride_ros.formats.robot.urdf import Urdf
+from stride_ros.formats.robot.urdf_shapes import CollisionElement, collision_elements
 
 _SAME = 1e-4  # m
 

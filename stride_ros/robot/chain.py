@@ -13,16 +13,18 @@ import pinocchio as pin
 
 from stride_ros.arrays import Floats
 from stride_ros.errors import InvalidInput, UnknownName
-from stride_ros.robot.urdf import Urdf
+from stride_ros.formats.robot.urdf import Urdf
 
 
 @dataclass(frozen=True, eq=False)
 class Posture:
-    """What rides on each chain frame, for given positions of the joints that are not planned.
+    """The robot with its unplanned joints locked, so that every link is rigid on one frame of the chain.
 
-    `mounts` maps every link to its chain frame's index and its (4, 4) placement in that frame. Row i of
-    `inertias` (dof, 10) is all the mass on frame i + 1, in that frame: m, m c, then Ixx, Ixy, Iyy, Ixz,
-    Iyz and Izz about the frame's origin. A joint that carries the arm moves the first of `origins`.
+    Attributes:
+        mounts: For every link, the index of its chain frame and its (4, 4) placement in that frame.
+        inertias: (dof, 10). Row i is all the mass on frame i + 1, in that frame: m, m c, then Ixx, Ixy, Iyy,
+            Ixz, Iyz and Izz about the frame's origin.
+        origins: (dof, 4, 4) joint origins. A joint that carries the whole arm moves the first.
     """
 
     mounts: Mapping[str, tuple[int, Floats]]
@@ -30,7 +32,7 @@ class Posture:
     origins: Floats
 
 
-class Chain:
+class KinematicChain:
     """Separates a URDF's planned joints from the rest, which only move links within a chain frame."""
 
     def __init__(self, urdf: Urdf, joints: tuple[str, ...]) -> None:
@@ -101,7 +103,7 @@ class Chain:
 
 
 @lru_cache(maxsize=32)
-def _workspace(chain: Chain, thread: int) -> pin.Data:
+def _workspace(chain: KinematicChain, thread: int) -> pin.Data:
     """pinocchio writes its results into a Data, so each thread gets its own."""
     return chain._model.createData()
 

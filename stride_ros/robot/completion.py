@@ -9,14 +9,14 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 import numpy as np
 import pinocchio as pin
 
+from stride_ros.formats.robot.urdf import Urdf, parse_urdf
+from stride_ros.formats.robot.urdf_shapes import collision_elements, origin_pose
 from stride_ros.robot.built_in import RecognisedArm, built_in_files
-from stride_ros.robot.fitting import collision_elements
-from stride_ros.robot.urdf import Urdf, origin_pose, parse_urdf
 
 _SAME = 0.005  # m
 
 
-def completed_urdf(urdf: Urdf, arms: Sequence[RecognisedArm]) -> Urdf:
+def complete_urdf(urdf: Urdf, arms: Sequence[RecognisedArm]) -> Urdf:
     """The URDF with the built-in masses where it has none, and the built-in hulls in place of capsules.
 
     Without masses every torque would seem to be zero. Some drivers publish the self-collision capsules as

@@ -1,4 +1,4 @@
-"""Enclosing any triangle mesh in a few convex parts.
+"""Convex decomposition: encloses any triangle mesh in a few convex parts.
 
 Axis-aligned cuts divide space into cells. Within a cell, the solid's extreme points are corners of the
 clipped triangles or corners of the cell, so the hull of those encloses it, whatever cuts are chosen.
@@ -30,13 +30,15 @@ def convex_parts(vertices: Floats, triangles: Ints) -> tuple[Floats, ...]:
         raise InvalidInput("a mesh needs at least one triangle, and finite vertices")
     points = surface.reshape(-1, 3)
     rays = np.ascontiguousarray(surface.transpose(1, 2, 0))
-    if abs(_spans(rays - rays.mean(axis=(0, 2))[:, None]).sum()) / 6 >= _WORTH_CUTTING * _volume(points):
+    if abs(_determinants(rays - rays.mean(axis=(0, 2))[:, None]).sum()) / 6 >= _WORTH_CUTTING * _volume(
+        points
+    ):
         return (hull_vertices(points),)
     low, high = rays.min(axis=(0, 2)), rays.max(axis=(0, 2))
 
     @cache
     def is_inside(point: Corner) -> bool:
-        return bool((low <= point).all() and (point <= high).all() and _winds_round(rays, point))
+        return bool((low <= point).all() and (point <= high).all() and _encloses(rays, point))
 
     return tuple(map(hull_vertices, _parts(surface, np.array([low - 1, high + 1]), is_inside, _DEPTH)[0]))
 
@@ -108,15 +110,15 @@ def split_triangles(piece: Floats, axis: int, level: float) -> tuple[Floats, Flo
     )
 
 
-def _spans(rays: Floats) -> Floats:
+def _determinants(rays: Floats) -> Floats:
     """The determinant of each triangle's corners, which are laid out as (corner, axis, triangle)."""
     spans: Floats = (rays[0] * np.cross(rays[1], rays[2], axis=0)).sum(axis=0)
     return spans
 
 
-def _winds_round(corners: Floats, point: Corner) -> bool:
+def _encloses(corners: Floats, point: Corner) -> bool:
     """By winding number, so that a mesh with small holes still has an inside."""
     rays = corners - np.array(point)[:, None]
     rays /= np.maximum(np.sqrt(np.einsum("cat,cat->ct", rays, rays)), 1e-12)[:, None]
     cosines = np.einsum("cat,cat->t", rays, np.roll(rays, 1, axis=0))
-    return bool(abs(np.arctan2(_spans(rays), 1 + cosines).sum()) > 0.9 * 2 * np.pi)
+    return bool(abs(np.arctan2(_determinants(rays), 1 + cosines).sum()) > 0.9 * 2 * np.pi)

@@ -27,7 +27,7 @@ def _times_tensor(inertia: Floats, frame: Frame, value: Vector) -> Vector:
 def inverse_dynamics(
     joints: Records, frames: Stack, velocity: Stack, acceleration: Stack, gravity: float, torque: Stack
 ) -> None:
-    """Newton and Euler's recursion, in the base frame."""
+    """The recursive Newton-Euler algorithm, in the base frame. It fills `torque`."""
     forces, moments = stack(zero_vector(), len(joints)), stack(zero_vector(), len(joints))
     spin, spin_rate, linear = zero_vector(), zero_vector(), widen(vector(0.0, 0.0, gravity))
     for i in range(len(joints)):

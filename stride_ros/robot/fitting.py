@@ -1,53 +1,29 @@
 """Fitting each link's collision model to a URDF, and caching the result by content."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from stride_ros.arrays import Floats
-from stride_ros.errors import InvalidInput, MalformedFile, Unsupported
+from stride_ros.errors import InvalidInput
 from stride_ros.formats.files.documents import read_bytes
 from stride_ros.formats.mesh.prepared import MAX_BYTES
 from stride_ros.formats.mesh.reader import read_mesh
 from stride_ros.formats.mesh.resources import find_mesh
+from stride_ros.formats.robot.urdf import Urdf
+from stride_ros.formats.robot.urdf_shapes import CollisionElement, collision_elements
 from stride_ros.robot.cache import cached_arrays
 from stride_ros.robot.decomposition import convex_parts
 from stride_ros.robot.geometry import LinkGeometry
 from stride_ros.robot.hulls import box_hull, cylinder_hull, sphere_hull
 from stride_ros.robot.spheres import fit_spheres
-from stride_ros.robot.urdf import Urdf, origin_pose
 
 _FITTING_CODE = ("fitting.py", "../formats/mesh/*.py", "hulls.py", "decomposition.py", "spheres.py")
-_DIMENSIONS = {"box": ("size",), "sphere": ("radius",), "cylinder": ("radius", "length"), "mesh": ("scale",)}
-
-
-@dataclass(frozen=True, eq=False)
-class CollisionElement:
-    """One <collision> of a link, at a (4, 4) `pose` in its frame. A mesh's `dimensions` are its scale."""
-
-    kind: str
-    dimensions: tuple[float, ...]
-    pose: Floats
-    filename: str
 
 
 _Shape = tuple[CollisionElement, Path | None]
-
-
-def collision_elements(urdf: Urdf, link: str) -> list[CollisionElement]:
-    """A link's <collision> elements, in the file's order."""
-    place, elements = f"{urdf.source}, link {link}", []
-    for collision in urdf.link_elements[link].findall("collision"):
-        if len(found := collision.findall("geometry/*")) != 1:
-            raise MalformedFile(f"{place}: each <collision> needs exactly one shape; found {len(found)}")
-        if (shape := found[0]).tag not in _DIMENSIONS:
-            raise Unsupported(f"{place}: the shape <{shape.tag}> is not one of {', '.join(_DIMENSIONS)}")
-        sizes = tuple(float(n) for name in _DIMENSIONS[shape.tag] for n in shape.get(name, "1 1 1").split())
-        elements.append(CollisionElement(shape.tag, sizes, origin_pose(collision), shape.get("filename", "")))
-    return elements
 
 
 def link_geometry(

@@ -75,7 +75,7 @@ def forward(joints: Records, q: Stack, frames: Stack) -> None:
 
 @inner
 def gather(rows: Floats, first: int, q: Stack) -> None:
-    """Put sixteen rows of joint positions into lanes, repeating the last row past the end."""
+    """Load sixteen rows of joint positions into SIMD lanes, repeating the last row past the end."""
     for j in range(rows.shape[1]):
         values = spread(0.0)
         for k in range(WIDTH):
@@ -93,7 +93,7 @@ def joint_twist(prismatic: bool, frame: Frame, point: Vector) -> tuple[Vector, V
 
 @inline
 def joint_load(prismatic: bool, frame: Frame, force: Vector, moment: Vector) -> Lanes:
-    """What a force and a moment about the base origin do along the frame's joint."""
+    """The joint torque (or force) that a force and a moment about the base origin exert."""
     if prismatic:
         return dot(frame[2], force)
     return dot(frame[2], moment - cross(frame[3], force))

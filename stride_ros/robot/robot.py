@@ -13,44 +13,52 @@ import numpy as np
 
 from stride_ros.arrays import Bools, Floats
 from stride_ros.formats.files.documents import FilePath, read_text, read_yaml
+from stride_ros.formats.robot.joint_limits import LimitsFile
+from stride_ros.formats.robot.srdf import Srdf, parse_srdf
+from stride_ros.formats.robot.urdf import Urdf, parse_urdf
 from stride_ros.robot import selection
 from stride_ros.robot.built_in import built_in_files, recognise
 from stride_ros.robot.capsules import declared_capsules
-from stride_ros.robot.chain import Chain, Posture
-from stride_ros.robot.completion import completed_urdf
+from stride_ros.robot.chain import KinematicChain, Posture
+from stride_ros.robot.completion import complete_urdf
 from stride_ros.robot.fitting import link_geometry
 from stride_ros.robot.geometry import LinkGeometry
-from stride_ros.robot.limits import read_limits, urdf_bounds
+from stride_ros.robot.limits import combined_limits
 from stride_ros.robot.self_collision import PairFinder
-from stride_ros.robot.srdf import Srdf, parse_srdf
-from stride_ros.robot.urdf import Urdf, parse_urdf
 
 __all__ = ["Posture", "Robot"]
 
-_cached_posture = lru_cache(maxsize=32)(Chain.posture)
+_cached_posture = lru_cache(maxsize=32)(KinematicChain.posture)
 
 
 class Robot:
-    """A serial arm. Build one with `load`, `from_files` or `from_text`, and treat it as read-only.
+    """A serial arm: its joints, links, limits and collision model.
+
+    Build one with `load`, `from_files` or `from_text`, and treat it as read-only.
 
     Attributes:
+        name: The URDF's name for the robot.
         joint_names: The planned joints, base to tip.
         other_joints: Joints that move but are not planned, such as fingers.
         carrying_joints: Those of `other_joints` that move the whole arm, such as a torso's lift. A start
             must give their positions.
         fixed_joints: The URDF's fixed joints. A state may name them, and they are ignored.
+        prismatic: (dof,) whether each planned joint slides.
         continuous: (dof,) whether each planned joint turns without end.
-        recognised_as: The built-in arms that the planned joints were recognised as. Those supply the limits,
-            masses and self-collision capsules that the description lacks.
+        limits: The planned joints' `lower`, `upper`, `velocity`, `acceleration`, `jerk`, `torque` and
+            `torque_rate`, as (dof,) arrays in SI units.
+        recognised_as: The built-in arms whose kinematics it has. They supply the limits, masses and
+            self-collision capsules that its description lacks.
+        link_names: Every link, root first.
         base_frame: The URDF's root link. `base_aliases` holds every name that means that frame.
         tool_link: The link that a pose goal moves unless it names another.
         flange_link: The link whose origin is held to `limits.flange_speed`.
         groups: The SRDF's groups whose movable joints are exactly the planned ones.
         group_tips: The link that ends each of those groups.
         named_states: The SRDF's states of the planned joints.
-        origins: (dof, 4, 4). Frame 0 is the base frame, and frame i + 1 is frame i @ origins[i] @ Rz(q_i),
-            or @ Tz(q_i) where `prismatic[i]`.
-        geometry: The links that have collision geometry, base to tip.
+        origins: (dof, 4, 4) joint origins. Frame 0 is the base frame, and frame i + 1 is
+            frame i @ origins[i] @ Rz(q_i), or @ Tz(q_i) for a prismatic joint.
+        geometry: The collision model of each link that has one, base to tip.
         checked_pairs: The pairs of those links that must not touch.
         self_collision: Those pairs, and the capsules of the arm's self-collision reflex.
     """
@@ -70,12 +78,13 @@ class Robot:
         self.name: str = urdf.model.name
         self.joint_names = joints = selection.planned_joints(urdf, srdf, group, tool)
         arms = recognise(urdf)
-        urdf, planned = completed_urdf(urdf, arms), [arm for arm in arms if arm.joints[0] in joints]
+        urdf, planned = complete_urdf(urdf, arms), [arm for arm in arms if arm.joints[0] in joints]
         self.recognised_as = tuple(model.name for arm in planned for model in arm.models)
         own_links = [link for arm in planned for link in arm.links.values()]
         self.tool_link = selection.tool_link(urdf, srdf, group, tool, joints, own_links)
-        table = read_limits(limits, limits_source, urdf, joints, [t for arm in planned for t in arm.limits()])
-        self.limits, self.flange_link = table.arrays(), table.flange_link or self.tool_link
+        hardware = [table for arm in planned for table in arm.limits()]
+        table = combined_limits(LimitsFile(limits, limits_source, urdf), urdf, joints, hardware)
+        self.limits, self.flange_link = table.arrays(), table.flange.link or self.tool_link
         self.continuous: Bools = np.isinf(self.limits.lower) & np.isinf(self.limits.upper)
         self.fixed_joints = frozenset(urdf.joints).difference(urdf.movable)
         self.link_names, self.base_frame = urdf.links, urdf.links[0]
@@ -88,7 +97,7 @@ class Robot:
             if state.positions.keys() >= set(joints)
         }
 
-        self._chain = Chain(urdf, joints)
+        self._chain = KinematicChain(urdf, joints)
         self.origins: Floats = self._chain.origins
         self.prismatic: Bools = self._chain.prismatic
         self.other_joints = self._chain.other_joints
@@ -136,10 +145,20 @@ class Robot:
         tool: str | None = None,
         packages: Iterable[FilePath] = (),
     ) -> Robot:
-        """An arm from its URDF, SRDF and joint_limits.yaml.
+        """Load an arm from its description files.
 
-        `group` is the SRDF group to plan and `tool` the tool's link. `packages` are ROS packages, or
-        folders of them, to search first for package:// meshes.
+        Args:
+            urdf: A URDF, with any xacro already expanded.
+            srdf: Its groups, named states and the link pairs that need no check.
+            limits: A joint_limits.yaml. Only an arm that is recognised as a built-in one can do without.
+            group: The SRDF group to plan; by default the longest chain.
+            tool: The link that pose goals move.
+            packages: ROS packages, or folders of them, to search first for package:// meshes.
+
+        Raises:
+            MalformedFile: A file cannot be read, or a mesh cannot be found.
+            InvalidInput: A joint lacks a velocity or acceleration limit, or a name is unknown.
+            Unsupported: The joints to plan are not one serial chain.
         """
         description = parse_urdf(read_text(urdf), str(urdf))
         return cls(
@@ -194,7 +213,7 @@ class Robot:
         return tuple(positions)
 
     def posture(self, others: tuple[float, ...]) -> Posture:
-        """Where every link and its mass ride on the chain, with `other_joints` at these positions."""
+        """The arm with `other_joints` locked at these positions: where each link and its mass then are."""
         return _cached_posture(self._chain, others)
 
     def nearest_turns(self, q: Floats, near: Floats | Sequence[float]) -> Floats:
@@ -216,5 +235,5 @@ class Robot:
 
 def _resting_position(urdf: Urdf, joint: str) -> float:
     """A sliding finger rests open; any other joint as near zero as it can."""
-    lower, upper = urdf_bounds(urdf, joint)
+    lower, upper = urdf.bounds(joint)
     return upper if urdf.joints[joint].kind == "prismatic" else min(max(0.0, lower), upper)

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from stride_ros.errors import InvalidInput, UnknownName, Unsupported
-from stride_ros.robot.srdf import Srdf
-from stride_ros.robot.urdf import Urdf
+from stride_ros.formats.robot.srdf import Srdf
+from stride_ros.formats.robot.urdf import Urdf
 
 
 def planned_joints(urdf: Urdf, srdf: Srdf | None, group: str | None, tool: str | None) -> tuple[str, ...]:
@@ -101,7 +101,7 @@ def _default_group(urdf: Urdf, srdf: Srdf, tool: str | None) -> str | None:
 
 
 def _longest_chain(urdf: Urdf) -> tuple[str, ...]:
-    """It ends where a gripper begins: at coupled joints, or at a fork into equally long branches."""
+    """The longest chain of joints, up to where a gripper begins: at mimic joints, or at an even fork."""
     paths = [_path_through(urdf, joint) for joint in urdf.movable]
     length = max(map(len, paths), default=0)
     longest = [path for path in paths if len(path) == length]

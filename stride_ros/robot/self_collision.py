@@ -9,14 +9,13 @@ from itertools import combinations, product
 import numpy as np
 
 from stride_ros.arrays import Floats
+from stride_ros.formats.robot.srdf import Srdf
+from stride_ros.formats.robot.urdf import Urdf
 from stride_ros.robot.built_in import RecognisedArm
 from stride_ros.robot.capsules import Capsule, distinct
-from stride_ros.robot.chain import Chain
+from stride_ros.robot.chain import KinematicChain
 from stride_ros.robot.geometry import LinkGeometry
-from stride_ros.robot.limits import urdf_bounds
-from stride_ros.robot.srdf import Srdf
 from stride_ros.robot.swept_volumes import out_of_reach
-from stride_ros.robot.urdf import Urdf
 
 Pair = tuple[str, str]
 
@@ -49,7 +48,7 @@ class PairFinder:
         self,
         urdf: Urdf,
         srdf: Srdf | None,
-        chain: Chain,
+        chain: KinematicChain,
         ranges: Floats,
         geometry: Mapping[str, LinkGeometry],
         arms: Sequence[RecognisedArm],
@@ -92,9 +91,7 @@ class PairFinder:
         if not pairs:
             return set()
         urdf, chain, bodies = self._urdf, self._chain, {}
-        strokes = np.nan_to_num(
-            [urdf_bounds(urdf, joint) for joint in chain.other_joints], posinf=0, neginf=0
-        )
+        strokes = np.nan_to_num([urdf.bounds(joint) for joint in chain.other_joints], posinf=0, neginf=0)
         extremes = [chain.posture(tuple(ends)).mounts for ends in strokes.reshape(-1, 2).T]
         for link, geometry in self._geometry.items():
             if chain.carrying_joints and not self._frames[link]:

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 _MOST_SPHERES = 30
 _TOLERANCE_PER_SIZE = 0.055  # Of the cube root of the volume.
 _LEAST_TOLERANCE = 0.0022  # m
-_SPARED = 0.01  # This share of the surface may be further out: sharp corners would take a sphere each.
+_UNCOVERED = 0.01  # This share of the surface may be further out: sharp corners would take a sphere each.
 
 
 def fit_spheres(hulls: Sequence[Floats], samples: int = 800, swaps: int = 0) -> Floats:
@@ -37,10 +37,10 @@ def fit_spheres(hulls: Sequence[Floats], samples: int = 800, swaps: int = 0) -> 
     gaps = np.sqrt(np.maximum(squared, 0)) - balls[:, 3:].astype(np.float32)
 
     tolerance = max(_TOLERANCE_PER_SIZE * sum(solid.volume for solid in solids) ** (1 / 3), _LEAST_TOLERANCE)
-    spared = int(_SPARED * len(points))
-    while (chosen := _greedy_cover(covers := gaps <= 2 * tolerance, spared)) is None:
+    uncovered = int(_UNCOVERED * len(points))
+    while (chosen := _greedy_cover(covers := gaps <= 2 * tolerance, uncovered)) is None:
         tolerance *= 1.3
-    chosen = _smaller_cover(covers, chosen, spared, swaps)
+    chosen = _smaller_cover(covers, chosen, uncovered, swaps)
     # A set that fits better than it must, as one sphere does a ball, need not grow by the whole tolerance.
     growth = min(tolerance, max(float(gaps[chosen].min(axis=0).max()) / 2, 0.0))
     return np.column_stack([balls[chosen, :3], balls[chosen, 3] + growth])
@@ -64,12 +64,12 @@ def _surface_and_balls(solids: list[ConvexHull], samples: int) -> tuple[Floats, 
         exposed = np.ones(count, bool)
         for other in solids:
             if other is not solid:
-                exposed &= _slack(other, on_faces + 1e-6 * normals).min(axis=1) < 0
+                exposed &= _depths(other, on_faces + 1e-6 * normals).min(axis=1) < 0
         points.append(on_faces[exposed])
     return np.concatenate(points), np.concatenate(balls)
 
 
-def _slack(solid: ConvexHull, points: Floats) -> Floats:
+def _depths(solid: ConvexHull, points: Floats) -> Floats:
     """(n, faces): how far each point is inside each face's plane."""
     slack: Floats = -(points @ solid.equations[:, :3].T + solid.equations[:, 3])
     return slack
@@ -79,18 +79,18 @@ def _touching_balls(solid: ConvexHull, points: Floats, normals: Floats) -> Float
     """The largest ball inside the solid at its middle, then at each surface point."""
     # Faces that are nearly parallel to the touched one are facets of the same curve; they do not stop it.
     closing = 1 - normals @ solid.equations[:, :3].T
-    reach = np.where(closing > 0.1, _slack(solid, points) / np.maximum(closing, 0.1), np.inf).min(axis=1)
+    reach = np.where(closing > 0.1, _depths(solid, points) / np.maximum(closing, 0.1), np.inf).min(axis=1)
     centres = np.vstack([solid.points[solid.vertices].mean(axis=0), points - reach[:, None] * normals])
-    return np.column_stack([centres, np.maximum(_slack(solid, centres).min(axis=1), 0)])
+    return np.column_stack([centres, np.maximum(_depths(solid, centres).min(axis=1), 0)])
 
 
-def _greedy_cover(covers: Bools, spared: int) -> list[int] | None:
-    """Rows of (balls, points) that cover all but `spared` points, or None if that takes too many."""
+def _greedy_cover(covers: Bools, uncovered: int) -> list[int] | None:
+    """Rows of (balls, points) that cover all but `uncovered` points, or None if that takes too many."""
     matrix = covers.astype(np.float32)
     # Points that few balls reach count for more: the balls they force also cover easy ones.
     weights = 1 / np.maximum(matrix.sum(axis=0), 1)
     chosen: list[int] = []
-    while np.count_nonzero(weights) > spared:
+    while np.count_nonzero(weights) > uncovered:
         if len(chosen) == _MOST_SPHERES:
             return None
         chosen.append(int(np.argmax(matrix @ weights)))
@@ -98,14 +98,14 @@ def _greedy_cover(covers: Bools, spared: int) -> list[int] | None:
     return chosen
 
 
-def _smaller_cover(covers: Bools, chosen: list[int], spared: int, swaps: int) -> list[int]:
-    """Drop a ball, then swap balls until the cover is whole again. Points left bare gain weight."""
+def _smaller_cover(covers: Bools, chosen: list[int], uncovered: int, swaps: int) -> list[int]:
+    """Local search for a smaller set cover: drop a ball, then swap balls until all is covered again."""
     best, trial = chosen, list(chosen)
     by_point = np.ascontiguousarray(covers.T, dtype=np.float32) if swaps else covers.T
     weights = np.ones(covers.shape[1], np.float32)
     for _ in range(swaps):
         layers = covers[trial].sum(axis=0)
-        complete = np.count_nonzero(layers == 0) <= spared
+        complete = np.count_nonzero(layers == 0) <= uncovered
         if complete:
             best = list(trial)
         if len(trial) == 1:
@@ -113,9 +113,9 @@ def _smaller_cover(covers: Bools, chosen: list[int], spared: int, swaps: int) ->
         losses = covers[trial[:-1]] @ (weights * (layers == 1))  # The newest ball stays.
         dropped = trial.pop(int(np.argmin(losses)))
         if not complete:
-            bare = layers - covers[dropped] == 0
-            gains = weights[bare] @ by_point[bare]
+            missed = layers - covers[dropped] == 0
+            gains = weights[missed] @ by_point[missed]
             gains[dropped] = -1
             trial.append(int(np.argmax(gains)))
-            weights[bare & ~covers[trial[-1]]] += 1
+            weights[missed & ~covers[trial[-1]]] += 1
     return best

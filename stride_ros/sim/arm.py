@@ -6,8 +6,8 @@ import numpy as np
 import pinocchio as pin
 
 from stride_ros.arrays import Floats
+from stride_ros.formats.robot.urdf import Urdf
 from stride_ros.robot.robot import Robot
-from stride_ros.robot.urdf import Urdf
 
 STEP = 0.001
 """The control period [s]."""

@@ -7,8 +7,8 @@ import pinocchio as pin
 from stride_ros.arrays import Floats
 from stride_ros.errors import UnknownName
 from stride_ros.formats.files.documents import read_text
+from stride_ros.formats.robot.urdf import Joint, parse_urdf
 from stride_ros.locations import DATA
-from stride_ros.robot.urdf import Joint, parse_urdf
 
 
 class Description:

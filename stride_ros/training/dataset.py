@@ -1,4 +1,4 @@
-"""Expert examples on disk, in shards that are made in parallel and survive a kill."""
+"""The expert's dataset on disk, in shards that are made in parallel. An interrupted run resumes."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The teacher: the quickest certified path among those that several searches lead to."""
+"""The expert whose paths the prior learns: the quickest certified one of several RRT-Connect runs."""
 
 from __future__ import annotations
 
@@ -9,20 +9,20 @@ import numpy as np
 
 from stride_ros.arrays import Floats
 from stride_ros.collision.workcell import Workcell
-from stride_ros.diffusion.conditions import describe, probe_points
+from stride_ros.diffusion.conditioning import condition_vector, probe_points
 from stride_ros.diffusion.torus import is_reversed
 from stride_ros.errors import NoPathFound
 from stride_ros.planning.clock import Clock
 from stride_ros.planning.refining import CONTROL_POINTS, Refiner
 from stride_ros.planning.search import Search, respaced
 from stride_ros.robot.robot import Robot
-from stride_ros.training.problems import Problem, free, reach
+from stride_ros.training.problems import Problem, collision_free, reach
 from stride_ros.trajectory.splines import evaluate, fit_path, path_knots, straight_path
 
 _GOOD_ENOUGH = 1.12  # times the floor: no other route could gain much
 _EASY_SHARE = 0.3  # of the problems that need no search are kept
 _SEARCHES, _GROWTHS, _NEIGHBOURS = 3, 8, 2
-_MOST_BARREN_SCENES = 500
+_MOST_UNSOLVED_SCENES = 500
 _FEWEST = 300  # examples, however little time there is
 
 Problems = Callable[[np.random.Generator], Iterator[Problem]]
@@ -41,12 +41,12 @@ def expert_examples(
     paths: list[Floats] = []
     scenes, deadline = 0, time.monotonic() + seconds
     while len(paths) < (count if time.monotonic() < deadline else min(count, _FEWEST)):
-        if (scenes := scenes + 1) > _MOST_BARREN_SCENES and not paths:
-            raise NoPathFound(f"{robot.name} found no motion to learn from in {_MOST_BARREN_SCENES} tries")
+        if (scenes := scenes + 1) > _MOST_UNSOLVED_SCENES and not paths:
+            raise NoPathFound(f"{robot.name} found no motion to learn from in {_MOST_UNSOLVED_SCENES} tries")
         for cell, start, goal in problems(random):
             for refiner, path in _solutions(cell, start, goal, random):
                 seen = path[::-1] if is_reversed(refiner.end_room) else path
-                conditions.append(describe(cell.space, probes, seen[0].copy(), seen[-1].copy()))
+                conditions.append(condition_vector(cell.space, probes, seen[0].copy(), seen[-1].copy()))
                 paths.append(seen)
     return {
         "conditions": np.array(conditions[:count], np.float16),
@@ -93,7 +93,7 @@ def _neighbours(
         ends = []
         for end in waypoints[0], waypoints[-1]:
             near = end + random.normal(size=(16, len(end))) * np.geomspace(0.35, 0.01, 16)[:, None]
-            ends.append([*free(cell, np.clip(near, joints["lower"], joints["upper"])), end][0])
+            ends.append([*collision_free(cell, np.clip(near, joints["lower"], joints["upper"])), end][0])
         fade = np.linspace(1, 0, 64)[:, None] ** 2
         waypoints += fade * (ends[0] - waypoints[0]) + fade[::-1] * (ends[1] - waypoints[-1])
         moved = fit_path(respaced(waypoints), CONTROL_POINTS)

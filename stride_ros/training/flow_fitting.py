@@ -1,4 +1,4 @@
-"""Teach a task model its demonstrations."""
+"""Trains a discrete flow model on token sequences, in torch."""
 
 from __future__ import annotations
 
@@ -20,8 +20,7 @@ from stride_ros.errors import InvalidInput
 from stride_ros.tasks.flow.markov_chain import MarkovChain
 from stride_ros.tasks.flow.model import EPSILON, Model, Variant
 from stride_ros.tasks.flow.network import FREE, Backend, Network, checked_tokens
-from stride_ros.training.fitting import adamw, best_device, descend
-from stride_ros.training.lesson import random_weights
+from stride_ros.training.loop import adamw, best_device, random_weights, train_loop
 
 Draw = Callable[[Generator, int], tuple[Ints, Ints]]
 """Gives so many contexts and their plans, in which a FREE token is neither shown nor scored."""
@@ -31,7 +30,7 @@ _FIRST_MULTIPLIER, _MULTIPLIER_RATE = 0.01, 0.01
 _USUAL_SHARE = 0.8
 
 
-class FlowLesson:
+class FlowTrainer:
     """The network in torch, and its loss."""
 
     def __init__(self, network: Network, variant: Variant, bound: float, seed: int) -> None:
@@ -68,7 +67,7 @@ class FlowLesson:
             tokens, trust = clean, (pinned | (np.arange(len(network.streams)) == 0)).astype(np.float32)
             scored = ~pinned
         else:
-            # A plan is settled in the first passes, so early times get most of the lessons.
+            # A plan is settled in the first passes, so early times get most of the training.
             time = rng.random((len(clean), 1, 1)) ** 2
             tokens = np.where(pinned, clean, self.chain.corrupted(clean, time, rng))
             trust = self.chain.confidence(tokens, pinned, time)
@@ -116,11 +115,11 @@ def fit_flow(
     notes: Mapping[str, Any] | None = None,
     pins: Sequence[Bools] = (),
 ) -> tuple[Model, Floats]:
-    """Train, on CUDA if there is one. `descend` explains `seconds`, `checkpoint` and `report`.
+    """Train, on CUDA if there is one. `train_loop` explains `seconds`, `checkpoint` and `report`.
 
     Args:
         entropy: The lower bound on an action's mean entropy [nats]. Cloning has none.
-        pins: The (horizon, streams) patterns that sampling will pin, which then get most of the lessons.
+        pins: The (horizon, streams) patterns that sampling will pin, which then get most of the training.
 
     Returns:
         The model, and rows of a step, the loss until then, and the bound's multiplier.
@@ -131,28 +130,28 @@ def fit_flow(
         raise InvalidInput("steps, batch and seconds must be above 0")
     if not 0 <= bound <= most:
         raise InvalidInput(f"the entropy bound must be from 0 to {most:.3f} nats, not {bound}")
-    lesson = FlowLesson(network, variant, bound, seed)
-    optimiser = adamw(lesson.weights.values())
-    optimiser.add_param_group({"params": [lesson.log_multiplier], "lr": _MULTIPLIER_RATE, "weight_decay": 0})
+    trainer = FlowTrainer(network, variant, bound, seed)
+    optimiser = adamw(trainer.weights.values())
+    optimiser.add_param_group({"params": [trainer.log_multiplier], "lr": _MULTIPLIER_RATE, "weight_decay": 0})
 
     def loss(step: int) -> Tensor:
         rng = np.random.default_rng([seed, step])
         contexts, plans = draw(rng, batch)
         checked_tokens(contexts, network.features, 3, "contexts")
         network.checked_plans(plans, 3)
-        return lesson.loss(contexts, plans, _pins(plans.shape, pins, rng), rng)
+        return trainer.loss(contexts, plans, _pins(plans.shape, pins, rng), rng)
 
     settings = {"network": asdict(network), "variant": variant, "entropy": entropy, "batch": batch}
-    losses = descend(
-        lesson.weights | {"log_multiplier": lesson.log_multiplier},
+    losses = train_loop(
+        trainer.weights | {"log_multiplier": trainer.log_multiplier},
         optimiser,
         _RATE,
         loss,
-        lambda: lesson.log_multiplier.exp().item(),
+        lambda: trainer.log_multiplier.exp().item(),
         json.loads(json.dumps({"steps": steps, "seed": seed, "notes": notes, **settings})),
         checkpoint,
         report,
         seconds,
     )
-    weights = {name: weight.detach().cpu().numpy() for name, weight in lesson.weights.items()}
+    weights = {name: weight.detach().cpu().numpy() for name, weight in trainer.weights.items()}
     return replace(model, weights=weights), losses

@@ -17,7 +17,7 @@ from stride_ros.canonical.thinning import spaced, thinned
 from stride_ros.errors import InvalidInput
 from stride_ros.scene.shapes import Cloud
 from stride_ros.scene.surfaces import REACH
-from stride_ros.training.frame_views import views
+from stride_ros.training.synthetic_views import synthetic_views
 
 SURFACE_POINTS = 200_000
 """Enough of `surface_points` to train on."""
@@ -37,7 +37,7 @@ def fit_frame_predictor(canonical_points: ArrayLike, seconds: float = 20.0, seed
     points = random.permutation(Cloud(canonical_points).points).astype(float)
     surfels = _surfels(points)
     surface = surfels[:, :3]
-    examples = views(surface, random)
+    examples = synthetic_views(surface, random)
     # The template starts as the scene's own harmonics, the matched filter. Training weighs its orders
     # and its rings, and corrects it, so that the true angle wins in partial and cluttered views.
     own = harmonics(np.ascontiguousarray(surface)).conj()

@@ -21,16 +21,16 @@ from stride_ros.scene.objects import HeldObject
 from stride_ros.scene.pose import Pose
 from stride_ros.scene.scene import Scene
 from stride_ros.scene.shapes import Box, Shape
-from stride_ros.training.builder import Spot
-from stride_ros.training.scenes import random_scene
+from stride_ros.training.random_scenes import random_scene
+from stride_ros.training.scene_builder import ToolTarget
 
-ROOM = 0.003
+_END_CLEARANCE = 0.003
 """The clearance that an end's spheres must have [m]."""
 
 Problem = tuple[Workcell, Floats, Floats]
 """A cell, a start and a goal."""
 
-_SPOTS, _PAIRS = 8, 12
+_TARGETS, _PAIRS = 8, 12
 
 
 def reach(robot: Robot) -> float:
@@ -39,18 +39,20 @@ def reach(robot: Robot) -> float:
 
 
 def random_problems(robot: Robot, random: np.random.Generator) -> Iterator[Problem]:
-    """A few starts and goals in one new scene: at its spots, near a resting pose, or anywhere."""
-    scene, spots, heading = random_scene(random, reach(robot))
+    """A few starts and goals in one new scene: at its targets, near a resting pose, or anywhere."""
+    scene, targets, heading = random_scene(random, reach(robot))
     cell = random_cell(robot, scene, random)
     home = np.array(cell.start.q)
     low, high = sampling_box(cell.space.arm.joints, home[None])
     homes = home + random.normal(size=(8, len(home))) * random.choice([0.0, 0.1, 0.5], (8, 1))
     homes[:, 0] = heading + random.normal(size=8) * random.choice([0.4, 1.2], 8)
     homes, anywhere = (
-        free(cell, np.clip(q, low, high))[:most]
+        collision_free(cell, np.clip(q, low, high))[:most]
         for q, most in ((homes, 2), (random.uniform(low, high, (8, len(home))), 1))
     )
-    placed = [q for n in random.permutation(len(spots))[:_SPOTS] for q in at_spot(cell, spots[n], random)]
+    placed = [
+        q for n in random.permutation(len(targets))[:_TARGETS] for q in solve_target(cell, targets[n], random)
+    ]
     pairs = list(combinations([*homes, *anywhere, *placed[:6]], 2))[len(homes) == 2 :]
     for n in random.permutation(len(pairs))[:_PAIRS]:
         yield cell, pairs[n][0], pairs[n][1]
@@ -67,17 +69,17 @@ def random_cell(robot: Robot, scene: Scene, random: np.random.Generator) -> Work
         name: opening * value
         for name, value in zip(robot.other_joints, robot.other_positions({}), strict=True)
     }
-    held = [_parcel(robot, int(random.integers(32)))] if random.random() < 0.15 else []
+    held = [_held_box(robot, int(random.integers(32)))] if random.random() < 0.15 else []
     return build_workcell(robot, scene, {**resting(robot), **others}, held)
 
 
-def free(cell: Workcell, configurations: Floats) -> Floats:
-    return configurations[clearances(cell.space, configurations, 0.01) > ROOM]
+def collision_free(cell: Workcell, configurations: Floats) -> Floats:
+    return configurations[clearances(cell.space, configurations, 0.01) > _END_CLEARANCE]
 
 
-def at_spot(cell: Workcell, spot: Spot, random: np.random.Generator) -> list[Floats]:
-    """One configuration, or none, with the tool at the spot and its z axis near the approach."""
-    approach = spot[1] + random.normal(size=3) * random.choice([0.02, 0.2, 0.5])
+def solve_target(cell: Workcell, target: ToolTarget, random: np.random.Generator) -> list[Floats]:
+    """One configuration, or none, with the tool at the target and its z axis near the approach."""
+    approach = target[1] + random.normal(size=3) * random.choice([0.02, 0.2, 0.5])
     approach /= np.linalg.norm(approach)
     side = np.cross(approach, (0, 0, 1) if abs(approach[2]) < 0.8 else random.normal(size=3))
     side /= np.linalg.norm(side)
@@ -87,13 +89,13 @@ def at_spot(cell: Workcell, spot: Spot, random: np.random.Generator) -> list[Flo
         else random.choice([0, 0, 2, 2, 1, 3]) * np.pi / 2
     )
     axes = np.column_stack([np.cross(side, approach), side, approach]) @ pin.rpy.rpyToMatrix(0.0, 0.0, roll)
-    target = PoseTarget(cell, PoseGoal(spot[0].tolist(), pin.Quaternion(axes).coeffs()))
-    solutions, room = target.solve(cell.space.arm.joints, random, relaxed=False)
-    return list(random.permutation(solutions[room > ROOM])[:1])
+    solver = PoseTarget(cell, PoseGoal(target[0].tolist(), pin.Quaternion(axes).coeffs()))
+    solutions, room = solver.solve(cell.space.arm.joints, random, relaxed=False)
+    return list(random.permutation(solutions[room > _END_CLEARANCE])[:1])
 
 
 @cache
-def _parcel(robot: Robot, number: int) -> HeldObject:
+def _held_box(robot: Robot, number: int) -> HeldObject:
     sides = np.random.default_rng(number).uniform((0.03, 0.03, 0.04), (0.25, 0.08, 0.2))
     return in_hand(robot, Box(sides, Pose((0, 0, sides[2] / 2 - 0.02))))
 

@@ -13,7 +13,7 @@ from stride_ros.formats.files.documents import FilePath, read_yaml
 from stride_ros.formats.files.fields import Layout, convert, each, field
 from stride_ros.formats.scene.shape_messages import read_pose, xyz
 from stride_ros.scene.shapes import Box
-from stride_ros.training.builder import Spot
+from stride_ros.training.scene_builder import ToolTarget
 
 _FILE = Layout("file of regions", "regions")
 _REGION = Layout("region", "id position orientation size approach")
@@ -27,7 +27,7 @@ class Region:
     box: Box
     approach: values.Triple | None = None
 
-    def spot(self, random: np.random.Generator) -> Spot:
+    def sample_target(self, random: np.random.Generator) -> ToolTarget:
         place = self.box.pose.apply(random.uniform(-0.5, 0.5, 3) * self.box.size)
         approach = np.array(self.approach or random.normal(size=3))
         return np.array(place), approach / np.linalg.norm(approach)

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from stride_ros.arrays import Floats
-from stride_ros.diffusion.headings import headings
+from stride_ros.diffusion.headings import heading_features
 from stride_ros.diffusion.prior import Prior, find_prior, same_chain
 from stride_ros.errors import InvalidInput
 from stride_ros.formats.files.atomic import made_folder
@@ -21,22 +21,22 @@ from stride_ros.planning.warm_up import warm_up
 from stride_ros.robot.robot import Robot
 from stride_ros.scene.surfaces import surface_points
 from stride_ros.training.dataset import expert_dataset
-from stride_ros.training.fitting import BATCH, fit_prior
+from stride_ros.training.evaluation import Evaluation, evaluate_planners, held_out_queries
 from stride_ros.training.frame_fitting import SURFACE_POINTS, fit_frame_predictor
 from stride_ros.training.pools import Pool
-from stride_ros.training.site import Site
-from stride_ros.training.site_checks import check_site
-from stride_ros.training.trial import Trial, fresh_queries, run_trial
+from stride_ros.training.prior_fitting import BATCH, fit_prior
+from stride_ros.training.workcell import TrainingCell
+from stride_ros.training.workcell_checks import check_workcell
 
 # Shares of a workcell's time. The rest is for starting up.
-_FRAME, _LEARNING, _TRIAL = 0.08, 0.78, 0.08
-# The share of learning that goes to making examples, and the most passes over them; more learn them by heart.
+_FRAME, _LEARNING, _EVALUATION = 0.08, 0.78, 0.08
+# The share of learning that goes to making examples, and the most passes over them; more would overfit.
 _TUNING, _FROM_SCRATCH = (0.8, 10), (0.6, 40)
 _FRAME_KIND, _FRAME_VERSION = "frame predictor", 1
 
 
 @dataclass(frozen=True)
-class Run:
+class TrainingRun:
     """The settings of one run.
 
     Attributes:
@@ -59,69 +59,73 @@ class Run:
                     f"{robots[0].name} and {other.name} differ in their joints; train one prior for each"
                 )
         folder = made_folder(self.folder)
-        data = expert_dataset(robots, self.examples, folder, self.seed, self.pool, self._making)
+        data = expert_dataset(robots, self.examples, folder, self.seed, self.pool, self._report_paths)
         checkpoint = folder / f"checkpoint-{self.seed}-{self.examples}-{self.steps}.safetensors"
-        return fit_prior(robots, data, self.steps, checkpoint, self.seed, self._fitting)
+        return fit_prior(robots, data, self.steps, checkpoint, self.seed, self._report_loss)
 
-    def workcell(self, site: Site, seconds: float) -> tuple[Prior, Floats]:
+    def workcell(self, setup: TrainingCell, seconds: float) -> tuple[Prior, Floats]:
         """A prior for one cell, tuned from the general one if that suits the arm, and its losses."""
-        start = find_prior("general", site.robot)
-        warm_up(site.robot, start)  # Any compiling is done once, and not in the time for learning.
-        check_site(site)
-        robots, folder = [site.robot], made_folder(self.folder / _fingerprint(site))
-        frame = self._frame(site, folder / f"frame-{self.seed}.safetensors", _FRAME * seconds)
+        start = find_prior("general", setup.robot)
+        warm_up(setup.robot, start)  # Any compiling is done once, and not in the time for learning.
+        check_workcell(setup)
+        robots, folder = [setup.robot], made_folder(self.folder / _fingerprint(setup))
+        frame = self._frame(setup, folder / f"frame-{self.seed}.safetensors", _FRAME * seconds)
         share, passes = _TUNING if start else _FROM_SCRATCH
         making, fitting = share * _LEARNING * seconds, (1 - share) * _LEARNING * seconds
         data = expert_dataset(
-            robots, self.examples, folder, self.seed, self.pool, self._making, site.problems, making
+            robots, self.examples, folder, self.seed, self.pool, self._report_paths, setup.problems, making
         )
         paths = data["paths"]
         data["conditions"] = np.hstack(
-            [data["conditions"], headings(paths[:, 0, 0], paths[:, -1, 0])], dtype=np.float16
+            [data["conditions"], heading_features(paths[:, 0, 0], paths[:, -1, 0])], dtype=np.float16
         )
         steps = min(self.steps, passes * len(paths) // BATCH)
         checkpoint = folder / f"checkpoint-{self.seed}-{len(paths)}-{steps}-{seconds:g}s.safetensors"
-        prior, losses = fit_prior(robots, data, steps, checkpoint, self.seed, self._fitting, start, fitting)
+        prior, losses = fit_prior(
+            robots, data, steps, checkpoint, self.seed, self._report_loss, start, fitting
+        )
         return replace(prior, frame=frame), losses
 
-    def trial(self, site: Site, prior: Path, seconds: float) -> Trial:
+    def evaluate(self, setup: TrainingCell, prior: Path, seconds: float) -> Evaluation:
         """Try a stored prior beside the general one, in its share of a run's `seconds`."""
-        general = Planner(site.robot, fallback=False)
+        general = Planner(setup.robot, fallback=False)
         planners = {
-            "workcell": Planner(site.robot, prior, False),
+            "workcell": Planner(setup.robot, prior, False),
             "general" if general.prior else "none": general,
         }
-        queries = fresh_queries(site, self.seed)
-        return run_trial(planners, queries, _TRIAL * seconds, lambda share: self.report("trial", share, ""))
+        queries = held_out_queries(setup, self.seed)
+        return evaluate_planners(
+            planners, queries, _EVALUATION * seconds, lambda share: self.report("trial", share, "")
+        )
 
-    def _frame(self, site: Site, path: Path, seconds: float) -> Tensors:
+    def _frame(self, setup: TrainingCell, path: Path, seconds: float) -> Tensors:
         self.report("frame predictor", 0.0, "")
         if not path.exists():
-            shapes = workcell_shapes(site.robot, site.scene)
+            shapes = workcell_shapes(setup.robot, setup.scene)
             points = surface_points(shapes, SURFACE_POINTS, np.random.default_rng(self.seed))
             predictor = fit_frame_predictor(points, seconds, self.seed)
             save_tensors(path, _FRAME_KIND, _FRAME_VERSION, {}, predictor.tensors())
         self.report("frame predictor", 1.0, "")
         return load_tensors(path, _FRAME_KIND, _FRAME_VERSION)[1]
 
-    def _making(self, share: float, count: int) -> None:
+    def _report_paths(self, share: float, count: int) -> None:
         self.report("expert paths", share, f"{count:,}")
 
-    def _fitting(self, share: float, loss: float) -> None:
+    def _report_loss(self, share: float, loss: float) -> None:
         self.report("training", share, f"loss {loss:.3f}")
 
 
-def _fingerprint(site: Site) -> str:
-    """Names the work on one site, so that none of it is taken for that on an edited one."""
-    robot, rules = site.robot, site.scene.contact_rules
+def _fingerprint(setup: TrainingCell) -> str:
+    """Names the work on one workcell, so that none of it is taken for that on an edited one."""
+    robot, rules = setup.robot, setup.scene.contact_rules
     facts = (
         robot.name,
         robot.tool_link,
         robot.limits,
-        site.regions,
+        setup.regions,
         sorted(rules.allowed),
         sorted(rules.defaults),
     )
-    held = [item.name for item in site.scene.held]
-    digest = hashlib.sha256(repr((facts, held)).encode() + robot.origins.tobytes() + site.points.tobytes())
+    held = [item.name for item in setup.scene.held]
+    digest = hashlib.sha256(repr((facts, held)).encode() + robot.origins.tobytes() + setup.points.tobytes())
     return digest.hexdigest()[:12]

@@ -1,4 +1,4 @@
-"""Teach a task's model its demonstrations."""
+"""Trains a task's model on its demonstrations."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from stride_ros.tasks.task import Task
 from stride_ros.tasks.tokens import TaskTokenizer
 from stride_ros.training.flow_fitting import fit_flow
 
-_VARIED = 20_000
+_MOST_AUGMENTED = 20_000
 
 
 def fit_task(
@@ -33,10 +33,12 @@ def fit_task(
 ) -> tuple[Model, Floats]:
     """`fit_flow` explains the other arguments and the result."""
     tokens = TaskTokenizer(task)
-    random, copies = np.random.default_rng(seed), min(_VARIED, 4 * steps) // len(demonstrations) + 1
+    random, copies = np.random.default_rng(seed), min(_MOST_AUGMENTED, 4 * steps) // len(demonstrations) + 1
     windows = [
-        tokens.windows(_varied(task, shown, random) if copy % 4 else shown).astype(np.int16)
-        for shown in demonstrations
+        tokens.windows(_augmented(task, demonstration, random) if copy % 4 else demonstration).astype(
+            np.int16
+        )
+        for demonstration in demonstrations
         for copy in range(copies)
     ]
     # A plan is mostly asked for from the beginning of a job, so those count twice.
@@ -60,17 +62,23 @@ def fit_task(
     )
 
 
-def _varied(task: Task, shown: Demonstration, rng: Generator) -> Demonstration:
-    """The same job with the bystanders elsewhere, and half the time done to another object.
+def _augmented(task: Task, demonstration: Demonstration, rng: Generator) -> Demonstration:
+    """The demonstration with the unmoved objects elsewhere, and half the time with the objects permuted.
 
-    Without this, the model tells its few demonstrations apart by the bystanders, and ignores the goal.
+    Without this, the model tells its few demonstrations apart by the unmoved objects, and ignores the goal.
     """
-    names, first = list(task.objects), shown.states[0]
-    still = [n for n in range(len(names)) if all(state[n] == first[n] != HAND for state in shown.states)]
-    taken = {place for state in shown.states for n, place in enumerate(state) if n not in still}
+    names, first = list(task.objects), demonstration.states[0]
+    unmoved = [
+        n for n in range(len(names)) if all(state[n] == first[n] != HAND for state in demonstration.states)
+    ]
+    taken = {place for state in demonstration.states for n, place in enumerate(state) if n not in unmoved}
     free = rng.permutation([name for name in task.stations if name not in taken]).tolist()
-    scattered = dict(zip(still, free, strict=False))
+    scattered = dict(zip(unmoved, free, strict=False))
     order = rng.permutation(len(names)).tolist() if rng.random() < 0.5 else range(len(names))
     renamed = {names[old]: name for name, old in zip(names, order, strict=True)}
-    states = [(*(scattered.get(n, state[n]) for n in order), *state[len(names) :]) for state in shown.states]
-    return Demonstration(states, [Step(skill, renamed.get(target, target)) for skill, target in shown.steps])
+    states = [
+        (*(scattered.get(n, state[n]) for n in order), *state[len(names) :]) for state in demonstration.states
+    ]
+    return Demonstration(
+        states, [Step(skill, renamed.get(target, target)) for skill, target in demonstration.steps]
+    )

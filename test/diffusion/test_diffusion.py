@@ -11,17 +11,17 @@ from safetensors.numpy import save_file
 from stride_ros import Box, JointGoal, Obstacle, Planner, Pose, Request, Robot, Scene
 from stride_ros.collision.workcell import build_workcell
 from stride_ros.diffusion import schedule
-from stride_ros.diffusion.dense import denoise, encode
-from stride_ros.diffusion.network import Network
+from stride_ros.diffusion.denoiser import Denoiser
+from stride_ros.diffusion.inference import denoise, encode
 from stride_ros.diffusion.prior import Prior, find_prior
 from stride_ros.diffusion.sampler import Sampler, Sampling
-from stride_ros.diffusion.torus import about_midpoint, exponential, logarithm
+from stride_ros.diffusion.torus import centre_first_joint, exp_map, log_map
 from stride_ros.errors import InvalidInput, MalformedFile, UnknownName
 from stride_ros.formats.files.tensors import save_tensors
 from stride_ros.planning.clock import Clock
 from stride_ros.planning.refining import Refiner
 from stride_ros.scene.shapes import moved
-from stride_ros.training import fitting
+from stride_ros.training import loop, prior_fitting
 from stride_ros.training.dataset import expert_dataset
 from stride_ros.training.pools import local_pool
 from stride_ros.training.problems import random_problems
@@ -45,15 +45,20 @@ def test_a_perfect_prediction_gives_back_the_clean_sample():
     clean, random = np.random.default_rng(0).normal(size=(2, 12, 7))
     for level in 0.01, 0.5, 1.0:
         shares = np.cos(level * np.pi / 2), np.sin(level * np.pi / 2)
-        noisy, predicted = schedule.noised(clean, random, *shares), schedule.velocity(clean, random, *shares)
-        np.testing.assert_allclose(schedule.separated(noisy, predicted, *shares), [clean, random], atol=1e-12)
+        noisy, predicted = (
+            schedule.add_noise(clean, random, *shares),
+            schedule.velocity_target(clean, random, *shares),
+        )
+        np.testing.assert_allclose(
+            schedule.split_prediction(noisy, predicted, *shares), [clean, random], atol=1e-12
+        )
 
 
 def test_the_exponential_keeps_the_ends_and_the_logarithm_undoes_it():
     line, tangents = straight_path(START, GOAL, 16), np.random.default_rng(1).normal(size=(3, 12, 7))
-    paths = exponential(line, tangents, PRIOR.modes)
+    paths = exp_map(line, tangents, PRIOR.modes)
     assert (paths[:, [0, 1, -2, -1]] == [START, START, GOAL, GOAL]).all()
-    np.testing.assert_allclose(logarithm(line, paths, PRIOR.scales), tangents, atol=1e-9)
+    np.testing.assert_allclose(log_map(line, paths, PRIOR.scales), tangents, atol=1e-9)
 
 
 @pytest.mark.parametrize("angle", [0.7, -1.8, 2.9, 2 * np.pi])
@@ -104,7 +109,7 @@ def test_unguided_samples_beat_the_straight_line_in_new_scenes():
 
 @pytest.mark.parametrize(("rows", "width", "blocks"), [(1, 320, 2), (4, 45, 1), (7, 100, 0)])
 def test_the_kernels_match_the_network_that_is_trained(rows, width, blocks):
-    random, network = np.random.default_rng(2), Network(19, 7, 12, width, blocks, blocks)
+    random, network = np.random.default_rng(2), Denoiser(19, 7, 12, width, blocks, blocks)
     weights = {}
     for name, shape in network.layer_sizes().items():
         weights[f"{name}.weight"] = random.normal(size=shape) / shape[0] ** 0.5
@@ -116,14 +121,14 @@ def test_the_kernels_match_the_network_that_is_trained(rows, width, blocks):
 
     conditions, parts = random.normal(size=(1, 19)).astype("f4"), random.normal(size=(2, rows, 12, 7))
     line, shares = straight_path(START, GOAL, 16), (0.6, 0.8)
-    noisy = schedule.noised(*parts, *shares)
-    angles = exponential(about_midpoint(line), noisy, PRIOR.modes)[:, 2:-2]
+    noisy = schedule.add_noise(*parts, *shares)
+    angles = exp_map(centre_first_joint(line), noisy, PRIOR.modes)[:, 2:-2]
     predicted = network.predict(
         np, layer, network.encode(layer, conditions), noisy, angles, np.array([shares] * rows)
     )
     for_scene, for_paths = dataclasses.replace(PRIOR, network=network, weights=weights).layers
     denoise(for_paths, encode(for_scene, conditions), line, PRIOR.modes, parts, shares)
-    np.testing.assert_allclose(parts, schedule.separated(noisy, predicted, *shares), atol=2e-3)
+    np.testing.assert_allclose(parts, schedule.split_prediction(noisy, predicted, *shares), atol=2e-3)
 
 
 def test_the_general_prior_suits_both_frankas_and_no_other_arm(tmp_path):
@@ -160,8 +165,8 @@ def test_damaged_and_foreign_priors_are_refused(tmp_path):
 
 
 def test_training_learns_and_resumes_where_it_was_killed(tmp_path, monkeypatch):
-    monkeypatch.setattr(fitting, "_SAVE_EVERY", 20)
-    monkeypatch.setattr(fitting, "BATCH", 32)
+    monkeypatch.setattr(loop, "_SAVE_EVERY", 20)
+    monkeypatch.setattr(prior_fitting, "BATCH", 32)
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
     data = expert_dataset([PANDA], 60, tmp_path, 0, local_pool(1), lambda *_: None)
     with pytest.raises(InvalidInput, match="was made for panda"):
@@ -172,10 +177,10 @@ def test_training_learns_and_resumes_where_it_was_killed(tmp_path, monkeypatch):
             raise KeyboardInterrupt
 
     shares = []
-    whole, losses = fitting.fit_prior([PANDA], data, 150, tmp_path / "whole", 0, lambda *_: None)
+    whole, losses = prior_fitting.fit_prior([PANDA], data, 150, tmp_path / "whole", 0, lambda *_: None)
     with pytest.raises(KeyboardInterrupt):
-        fitting.fit_prior([PANDA], data, 150, tmp_path / "killed", 0, killed)
-    resumed, resumed_losses = fitting.fit_prior(
+        prior_fitting.fit_prior([PANDA], data, 150, tmp_path / "killed", 0, killed)
+    resumed, resumed_losses = prior_fitting.fit_prior(
         [PANDA], data, 150, tmp_path / "killed", 0, lambda share, _: shares.append(share)
     )
     assert losses[-1, 1] < 0.7 * losses[0, 1]

@@ -11,11 +11,11 @@ import pytest
 
 from stride_ros.errors import InvalidInput, MalformedFile, Unsupported
 from stride_ros.formats.files.documents import read_text, read_yaml
+from stride_ros.formats.robot.srdf import parse_srdf
+from stride_ros.formats.robot.urdf import parse_urdf
 from stride_ros.locations import DATA
 from stride_ros.planning.goals import PoseGoal
 from stride_ros.planning.request import Request
-from stride_ros.robot.srdf import parse_srdf
-from stride_ros.robot.urdf import parse_urdf
 from stride_ros.scene.scene import HeldObject, Scene
 from stride_ros.trajectory.trajectory import Trajectory
 

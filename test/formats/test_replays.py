@@ -31,7 +31,7 @@ from stride_ros.execution.replanning import resumed
 from stride_ros.formats.request.failures import KEPT, FailureFolder
 from stride_ros.formats.request.request_writer import write_request
 from stride_ros.formats.scene.scene_writer import to_json, write_scene
-from stride_ros.robot.described import Description
+from stride_ros.robot.description import RobotDescription
 
 DOWN = (1.0, 0.0, 0.0, 0.0)
 
@@ -69,7 +69,7 @@ def test_a_written_scene_reads_back_the_same():
 
 
 def test_a_saved_failure_replays_with_its_own_robot(tmp_path):
-    description = Description.completed(published_urdf("panda", "fer_"))
+    description = RobotDescription.completed(published_urdf("panda", "fer_"))
     planner = Planner(description.robot())
     scene = Scene([Obstacle("lid", Box((0.3, 0.3, 0.01), Pose((0.3, 0, 0.42))))])
     request = Request("ready", JointGoal({"fer_joint1": 1.5}), retreat=Line((0, 0, -0.2)))

@@ -18,8 +18,8 @@ from stride_ros.locations import DATA
 from stride_ros.planning.states import start_cell
 from stride_ros.scene.objects import Obstacle
 from stride_ros.scene.surfaces import surface_points
-from stride_ros.training.site import Site
-from stride_ros.training.trial import fresh_queries, run_trial
+from stride_ros.training.evaluation import evaluate_planners, held_out_queries
+from stride_ros.training.workcell import TrainingCell
 
 FOLDER = DATA / "examples"
 TEN, FOUR = (Scene.load(FOLDER / f"panda_spheres/{n}.yaml").obstacles[0].shapes for n in ("scene", "extra"))
@@ -60,8 +60,8 @@ def test_a_turned_cell_is_found_and_the_motion_is_safe_in_the_real_one(angle, as
 
 def test_the_prior_alone_solves_nearly_every_query_in_the_turned_cell():
     alone = Planner(prior="panda_spheres", fallback=False)
-    queries = islice(fresh_queries(Site(alone.robot, turned(0.0)), 5), 100)
-    results = run_trial({"workcell": alone}, queries, np.inf, lambda _: None).results["workcell"]
+    queries = islice(held_out_queries(TrainingCell(alone.robot, turned(0.0)), 5), 100)
+    results = evaluate_planners({"workcell": alone}, queries, np.inf, lambda _: None).results["workcell"]
     assert len(results) > 90
     assert (
         sum(bool(r) and r.prior == "workcell" and r.source != "search" for r in results) >= len(results) - 3

@@ -13,7 +13,7 @@ from trials import READY, changed, plan, planner
 from stride_ros import Box, JointGoal, Obstacle, Plane, Planner, Pose, PoseGoal, Request, Robot, Scene, Sphere
 from stride_ros.collision.workcell import build_workcell
 from stride_ros.errors import GoalInCollision, StartInCollision
-from stride_ros.robot.described import Description
+from stride_ros.robot.description import RobotDescription
 from stride_ros.trajectory.certify import touching
 
 ARMS = ["panda", "fr3"]
@@ -143,7 +143,7 @@ def assert_same_model(robot, name):
     "srdf", [None, flange_srdf("panda_", '<group name="eye"><link name="camera"/></group>')]
 )
 def test_a_driver_that_publishes_only_capsules_gets_the_true_shapes(srdf):
-    robot = Description.completed(
+    robot = RobotDescription.completed(
         with_capsules_only(published_urdf("panda", "panda_", masses=False)), srdf
     ).robot()
     assert_same_model(robot, "panda")
@@ -164,7 +164,7 @@ def test_a_shape_of_the_users_own_survives_beside_the_capsules():
 @pytest.mark.parametrize("srdf", [None, flange_srdf("fr3_")])
 def test_sc_links_are_capsules_and_the_tool_is_the_same_with_any_srdf(srdf):
     urdf = with_sc_links(published_urdf("fr3", "fr3_"), "fr3")
-    assert_same_model(Description.completed(urdf, srdf).robot(), "fr3")
+    assert_same_model(RobotDescription.completed(urdf, srdf).robot(), "fr3")
     assert_same_model(Robot.from_text(urdf, srdf), "fr3")
 
 

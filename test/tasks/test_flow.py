@@ -13,8 +13,8 @@ from stride_ros.errors import InvalidInput, MalformedFile, UnknownName
 from stride_ros.formats.files.tensors import load_tensors, save_tensors
 from stride_ros.tasks.flow import FREE, Model, Network
 from stride_ros.tasks.flow.markov_chain import MarkovChain
-from stride_ros.training import fitting
-from stride_ros.training.flow_fitting import FlowLesson, fit_flow
+from stride_ros.training import loop
+from stride_ros.training.flow_fitting import FlowTrainer, fit_flow
 
 torch.set_num_threads(1)
 VARIANTS = "mask", "uniform", "cloning"
@@ -76,11 +76,11 @@ def test_the_rates_obey_the_forward_equation_of_the_corruption(uniform, revision
 
 
 def untrained(variant):
-    lesson = FlowLesson(Network((4, 3), (5, 2, 3), 4, width=16, heads=2), variant, 0, seed=1)
-    for weight in lesson.weights.values():
+    trainer = FlowTrainer(Network((4, 3), (5, 2, 3), 4, width=16, heads=2), variant, 0, seed=1)
+    for weight in trainer.weights.values():
         weight.data.normal_(std=0.4)
-    return lesson, Model(
-        lesson.network, variant, {n: w.detach().cpu().numpy() for n, w in lesson.weights.items()}
+    return trainer, Model(
+        trainer.network, variant, {n: w.detach().cpu().numpy() for n, w in trainer.weights.items()}
     )
 
 
@@ -90,10 +90,10 @@ def logits(ops, network, contexts, plans, causal):
 
 @pytest.mark.parametrize("causal", [False, True])
 def test_numpy_equals_torch_and_a_context_is_a_set(causal):
-    (lesson, model), rng = untrained("mask"), default_rng(0)
+    (trainer, model), rng = untrained("mask"), default_rng(0)
     contexts, plans = rng.integers(FREE, (4, 3), (3, 6, 2)), rng.integers(FREE, (5, 2, 3), (3, 2, 4, 3))
     ours = logits(model.ops, model.network, contexts, plans, causal)
-    theirs = logits(lesson.ops, model.network, contexts, plans, causal)
+    theirs = logits(trainer.ops, model.network, contexts, plans, causal)
     assert ours == pytest.approx(theirs.detach().cpu().numpy(), abs=1e-4)
     padded = np.concatenate([np.full((3, 2, 2), FREE), contexts[:, ::-1]], axis=1)
     assert logits(model.ops, model.network, padded, plans, causal) == pytest.approx(ours, abs=1e-4)
@@ -169,7 +169,7 @@ def test_an_interrupted_run_ends_as_a_whole_one(tmp_path, monkeypatch):
         if share > 0.5:
             raise KeyboardInterrupt
 
-    monkeypatch.setattr(fitting, "_SAVE_EVERY", 5)
+    monkeypatch.setattr(loop, "_SAVE_EVERY", 5)
     whole, path = fit_flow(RING, walks, 16), tmp_path / "run"
     with pytest.raises(KeyboardInterrupt):
         fit_flow(RING, walks, 16, checkpoint=path, report=killed)
@@ -196,7 +196,7 @@ def test_a_checkpoint_and_a_model_of_the_first_release_open_whole(tmp_path, monk
         if share > 0.5:
             raise KeyboardInterrupt
 
-    monkeypatch.setattr(fitting, "_SAVE_EVERY", 4)
+    monkeypatch.setattr(loop, "_SAVE_EVERY", 4)
     with pytest.raises(KeyboardInterrupt):
         fit_flow(RING, walks, 16, checkpoint=(path := tmp_path / "checkpoint"), report=killed)
     as_released(path, "checkpoint", 3)

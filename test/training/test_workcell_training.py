@@ -13,16 +13,16 @@ from stride_ros import Box, Obstacle, Planner, Pose, Robot, Scene
 from stride_ros.diffusion.prior import find_prior
 from stride_ros.errors import InvalidInput, MalformedFile, Unsupported
 from stride_ros.locations import DATA
-from stride_ros.training import dataset, fitting, frame_fitting, runs, trial
+from stride_ros.training import dataset, evaluation, frame_fitting, prior_fitting, runs
 from stride_ros.training.expert import expert_examples
 from stride_ros.training.pools import cluster_pool, local_pool
 from stride_ros.training.regions import Region, load_regions
-from stride_ros.training.site import Site
-from stride_ros.training.site_checks import check_site
+from stride_ros.training.workcell import TrainingCell
+from stride_ros.training.workcell_checks import check_workcell
 
 PANDA, BOUND = Robot.load("panda"), 2.8973
 SCENE, REGIONS = (DATA / f"examples/drawer_shelf/{name}.yaml" for name in ("scene", "regions"))
-DRAWER = Site(PANDA, Scene.load(SCENE), load_regions(REGIONS))
+DRAWER = TrainingCell(PANDA, Scene.load(SCENE), load_regions(REGIONS))
 SPHERES = Scene.load(DATA / "examples/panda_spheres/scene.yaml")
 
 
@@ -30,9 +30,13 @@ SPHERES = Scene.load(DATA / "examples/panda_spheres/scene.yaml")
 def _small_runs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
-    for module, name, value in (dataset, "_SHARD", 50), (frame_fitting, "_STEPS", 3), (trial, "_MOST", 20):
+    for module, name, value in (
+        (dataset, "_SHARD", 50),
+        (frame_fitting, "_STEPS", 3),
+        (evaluation, "_MOST", 20),
+    ):
         monkeypatch.setattr(module, name, value)
-    for module in fitting, runs:
+    for module in prior_fitting, runs:
         monkeypatch.setattr(module, "BATCH", 50)
 
 
@@ -42,8 +46,11 @@ def quiet(*_):
 
 def test_negative_branches_come_as_often_as_a_turned_cell_needs_them():
     def first_joints(negatives):
-        site, random = Site(PANDA, Scene(), negatives=negatives, varied=False), np.random.default_rng(0)
-        return np.array([(a[0], b[0]) for _ in range(300) for _, a, b in site.problems(random)])
+        workcell, random = (
+            TrainingCell(PANDA, Scene(), negatives=negatives, randomised=False),
+            np.random.default_rng(0),
+        )
+        return np.array([(a[0], b[0]) for _ in range(300) for _, a, b in workcell.problems(random)])
 
     both = first_joints(True)
     assert abs(both.mean(axis=1)).max() <= np.pi
@@ -55,15 +62,15 @@ def test_negative_branches_come_as_often_as_a_turned_cell_needs_them():
 
 @pytest.mark.parametrize("robot", ["panda", "fr3"])
 def test_the_expert_crosses_the_dead_arc(robot):
-    site = Site(Robot.load(robot), SPHERES, varied=False)
-    assert abs(expert_examples(site.robot, site.problems, [0], 60)["paths"][..., 0]).max() > np.pi
+    workcell = TrainingCell(Robot.load(robot), SPHERES, randomised=False)
+    assert abs(expert_examples(workcell.robot, workcell.problems, [0], 60)["paths"][..., 0]).max() > np.pi
 
 
 def test_ends_lie_in_the_regions_of_the_turned_cell():
     region = Region("over the bench", Box((0.1, 0.1, 0.1), Pose((0.4, 0, 0.5))), (1, 0, 0))
-    site = Site(PANDA, DRAWER.scene, [region]).turned(np.pi / 2)
-    ends = site.ends(site.cell, np.random.default_rng(0))[:-2]
-    poses, problem = [tool_pose(q) for q in ends], oracle.Problem(oracle.panda(), site.scene, SWING)
+    workcell = TrainingCell(PANDA, DRAWER.scene, [region]).turned(np.pi / 2)
+    ends = workcell.ends(workcell.cell, np.random.default_rng(0))[:-2]
+    poses, problem = [tool_pose(q) for q in ends], oracle.Problem(oracle.panda(), workcell.scene, SWING)
     np.testing.assert_allclose([pose.translation - (0, 0.4, 0.5) for pose in poses], 0, atol=0.051)
     assert np.median([pose.rotation[1, 2] for pose in poses]) > 0.8
     assert min(map(problem.gap, ends)) > 0
@@ -87,13 +94,13 @@ def test_bad_regions_are_refused(tmp_path, text, error):
 
 def test_a_cell_that_cannot_be_learned_is_refused_with_the_reason():
     with pytest.raises(InvalidInput, match="has nothing within"):
-        check_site(Site(PANDA, Scene()))
+        check_workcell(TrainingCell(PANDA, Scene()))
     with pytest.raises(InvalidInput, match=r"no room.*panda_link0 touches floor"):
-        check_site(Site(PANDA, Scene([Obstacle("floor", Box((2, 2, 0.02)))])))
+        check_workcell(TrainingCell(PANDA, Scene([Obstacle("floor", Box((2, 2, 0.02)))])))
     with pytest.raises(InvalidInput, match="cannot reach the region 'far'"):
-        check_site(Site(PANDA, SPHERES, [Region("far", Box((1, 1, 1), Pose((400, 0, 0))))]))
+        check_workcell(TrainingCell(PANDA, SPHERES, [Region("far", Box((1, 1, 1), Pose((400, 0, 0))))]))
     with pytest.raises(Unsupported, match="turns about the base's z axis"):
-        check_site(Site(gantry(), SPHERES))
+        check_workcell(TrainingCell(gantry(), SPHERES))
 
 
 @pytest.mark.parametrize(

@@ -17,8 +17,8 @@ from stride_ros.planning.states import resting
 from stride_ros.robot.robot import Robot
 from stride_ros.scene.objects import Obstacle
 from stride_ros.scene.scene import Scene
-from stride_ros.training.builder import Builder
-from stride_ros.training.problems import at_spot, in_hand, reach
+from stride_ros.training.problems import in_hand, reach, solve_target
+from stride_ros.training.scene_builder import SceneBuilder
 from stride_ros.trajectory.certify import touching
 from stride_ros.trajectory.splines import straight_path
 
@@ -27,13 +27,13 @@ def hard_problems(robot: Robot, family: Family, seed: int) -> Iterator[tuple[Sce
     """Yield one problem for each random scene, keeping those that optimising a straight line cannot solve."""
     random = np.random.default_rng([seed, *family.__name__.encode()])
     while True:
-        b = Builder(random, reach(robot) / 0.9)
-        b.move((0, 0, 0), (0, 0, b.between(-1.5, 1.5)))
+        b = SceneBuilder(random, reach(robot) / 0.9)
+        b.move((0, 0, 0), (0, 0, b.uniform(-1.5, 1.5)))
         load = family(b)
         scene, held = Scene([Obstacle(family.__name__, b.shapes)]), [in_hand(robot, load)] if load else []
         cell = build_workcell(robot, scene, resting(robot), held)
-        spots = (b.spots[n] for n in random.permutation(len(b.spots)))
-        ends = list(islice((q for spot in spots for q in at_spot(cell, spot, random)), 2))
+        targets = (b.targets[n] for n in random.permutation(len(b.targets)))
+        ends = list(islice((q for target in targets for q in solve_target(cell, target, random)), 2))
         if len(ends) == 2 and not any(touching(cell, q) for q in ends):
             start, goal = ends
             if not Refiner(cell, start, goal, Clock()).finish(straight_path(start, goal, CONTROL_POINTS)):

@@ -14,7 +14,7 @@ from stride_ros.bench.spheres.queries import SpheresQuery
 from stride_ros.bench.spheres.training import BaselineTrainer
 from stride_ros.diffusion.prior import Prior
 from stride_ros.diffusion.sampler import Sampler, Sampling
-from stride_ros.diffusion.torus import exponential, sine_modes
+from stride_ros.diffusion.torus import exp_map, sine_modes
 from stride_ros.planning.refining import CONTROL_POINTS, Refiner
 from stride_ros.planning.search import Search
 from stride_ros.trajectory.splines import fit_path, straight_path
@@ -108,7 +108,7 @@ def _perturbed_lines(context: SamplingContext) -> list[Floats]:
     bends = context.random.standard_normal((SAMPLES, modes.shape[1], len(context.query.start)))
     bends[0] = 0
     return context.guided(
-        list(exponential(context.line, bends, modes * _BEND / np.arange(1, modes.shape[1] + 1) ** 2))
+        list(exp_map(context.line, bends, modes * _BEND / np.arange(1, modes.shape[1] + 1) ** 2))
     )
 
 

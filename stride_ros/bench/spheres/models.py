@@ -14,7 +14,7 @@ from torch import Tensor
 
 from stride_ros.arrays import Bools, Floats
 from stride_ros.bench.spheres.unet import UNet
-from stride_ros.diffusion.schedule import noised
+from stride_ros.diffusion.schedule import add_noise
 from stride_ros.planning.refining import CONTROL_POINTS
 from stride_ros.robot.robot import Robot
 from stride_ros.trajectory.splines import PINNED
@@ -86,7 +86,7 @@ class EuclideanDiffusion:
 
     def loss(self, clean: Floats, random: np.random.Generator) -> Tensor:
         step, noise = random.integers(STEPS, size=len(clean)), random.standard_normal(clean.shape, np.float32)
-        noisy = noised(clean, noise, SIGNAL[step, None, None], NOISE[step, None, None])
+        noisy = add_noise(clean, noise, SIGNAL[step, None, None], NOISE[step, None, None])
         noisy[:, _ENDS] = clean[:, _ENDS]
         predicted = self.predict_noise(torch.from_numpy(noisy).float(), torch.from_numpy(step))
         return self.errors(predicted, torch.from_numpy(noise))[:, PINNED:-PINNED].mean()

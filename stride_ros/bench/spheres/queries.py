@@ -13,7 +13,7 @@ from stride_ros.collision.workcell import Workcell, build_workcell
 from stride_ros.planning.states import resting
 from stride_ros.robot.robot import Robot
 from stride_ros.scene.shapes import Shape, Sphere
-from stride_ros.training.problems import free
+from stride_ros.training.problems import collision_free
 
 SCENES = "canonical", "turned"
 _CLEARANCE = 0.05  # m from each end to the spheres
@@ -56,13 +56,13 @@ def query_pairs(
     canonical, roomy = cell(spheres, 0.0), cell(grown, 0.0)
     while True:
         ends, angle = (
-            free(roomy, random.uniform(lower, upper, (32, len(lower))))[:2],
+            collision_free(roomy, random.uniform(lower, upper, (32, len(lower))))[:2],
             random.uniform(-np.pi, np.pi),
         )
         moved = ends.copy()
         moved[:, 0] = (ends[:, 0] + angle + np.pi) % (2 * np.pi) - np.pi
         if (
-            len(free(cell(grown, angle), moved)) == 2
+            len(collision_free(cell(grown, angle), moved)) == 2
             and ((lower <= moved) & (moved <= upper)).all()
             and min(np.linalg.norm(pair[1] - pair[0]) for pair in (ends, moved)) > _MIN_DISTANCE
         ):

@@ -17,7 +17,7 @@ from stride_ros.formats.files.tensors import Tensors, load_tensors, save_tensors
 from stride_ros.robot.robot import Robot
 from stride_ros.scene.scene import Scene
 from stride_ros.training.expert import expert_examples
-from stride_ros.training.site import Site
+from stride_ros.training.workcell import TrainingCell
 
 _KIND, _VERSION = "part of the spheres benchmark", 1
 _BATCH, _RATE = 128, 4e-3
@@ -56,11 +56,11 @@ class BaselineTrainer:
 
     def _paths(self, negatives: bool) -> Floats:
         """The expert's paths in the bare, canonical scene, each both ways."""
-        site = Site(self.robot, self.scene, negatives=negatives, varied=False)
+        workcell = TrainingCell(self.robot, self.scene, negatives=negatives, randomised=False)
         shards = []
         for number, first in enumerate(range(0, self.examples, _SHARD)):
             size, seed = min(_SHARD, self.examples - first), (_EXPERT_STREAM, negatives, number)
-            make = partial(expert_examples, self.robot, site.problems, seed, size)
+            make = partial(expert_examples, self.robot, workcell.problems, seed, size)
             shards.append(self._cached(f"paths-{_branches(negatives)}-{number}-{size}", make)["paths"])
         return np.concatenate([*shards, *(shard[:, ::-1] for shard in shards)])
 

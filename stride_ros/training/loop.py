@@ -1,11 +1,9 @@
-"""The training loop, and teaching the denoiser the expert's paths with it."""
+"""The training loop that all networks share: AdamW, a learning-rate schedule and checkpoints."""
 
 from __future__ import annotations
 
-import math
 import time
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import asdict
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -13,55 +11,24 @@ import numpy as np
 import torch
 
 from stride_ros.arrays import Floats
-from stride_ros.diffusion.prior import Prior
 from stride_ros.errors import InvalidInput
-from stride_ros.formats.files.tensors import Tensors, load_tensors, save_tensors
-from stride_ros.robot.robot import Robot
-from stride_ros.training.lesson import Lesson, Weights
-from stride_ros.training.problems import reach
+from stride_ros.formats.files.tensors import load_tensors, save_tensors
 
-BATCH = 512
-_RATE, _TUNING_RATE, _DECAY = 1.5e-3, 1.5e-4, 0.05
+_DECAY = 0.05
 _SAVE_EVERY, _MEASURE_EVERY = 1000, 50
-_MOST_HELD_OUT = 1024
 _KIND, _VERSION = "checkpoint", 3
 
+Weights = dict[str, torch.Tensor]
 
-def fit_prior(
-    robots: Sequence[Robot],
-    data: Tensors,
-    steps: int,
-    checkpoint: Path,
-    seed: int,
-    report: Callable[[float, float], None],
-    start: Prior | None = None,
-    seconds: float = math.inf,
-) -> tuple[Prior, Floats]:
-    """Train, on CUDA if there is one. `descend` explains `checkpoint`, `report` and `seconds`.
 
-    Args:
-        start: A prior to tune, in place of random weights.
-
-    Returns:
-        The prior, and rows of a step, the loss until then, and the loss on paths that were held out.
-    """
-    device = best_device()
-    lesson = Lesson(data, device, seed, start)
-    count = len(lesson.clean)
-    taught = count - min(_MOST_HELD_OUT, count // 20)
-    losses = descend(
-        lesson.weights,
-        adamw(lesson.weights.values()),
-        _TUNING_RATE if start else _RATE,
-        lambda _: lesson.loss(torch.randint(taught, (BATCH,), device=device)),
-        lambda: lesson.loss(torch.arange(taught, count, device=device)).item(),
-        {"steps": steps, "seed": seed, "examples": count, "network": asdict(lesson.network)},
-        checkpoint,
-        report,
-        seconds,
-    )
-    names, first = tuple(robot.name for robot in robots), robots[0]
-    return Prior(names, first.origins, reach(first), lesson.network, lesson.scales, lesson.exported()), losses
+def random_weights(layers: dict[str, tuple[int, int]], device: torch.device, seed: int) -> Weights:
+    torch.manual_seed(seed)
+    weights = {}
+    for name, (inputs, outputs) in layers.items():
+        size = 0.1 if name.endswith(("down", "out")) else 1.0
+        weights[f"{name}.weight"] = torch.randn(inputs, outputs, device=device) * size / inputs**0.5
+        weights[f"{name}.bias"] = torch.zeros(outputs, device=device)
+    return weights
 
 
 def best_device() -> torch.device:
@@ -72,7 +39,7 @@ def adamw(weights: Iterable[torch.Tensor]) -> torch.optim.Optimizer:
     return torch.optim.AdamW(weights, betas=(0.9, 0.98), weight_decay=_DECAY, fused=True)
 
 
-def descend(
+def train_loop(
     weights: Weights,
     optimiser: torch.optim.Optimizer,
     peak_rate: float,

@@ -6,8 +6,8 @@ from graphlib import CycleError, TopologicalSorter
 from xml.etree.ElementTree import Element
 
 from stride_ros.errors import MalformedFile, UnknownName, Unsupported
-from stride_ros.formats.files.markup import attribute, numbers, parse_robot_xml
-from stride_ros.robot.urdf import Urdf
+from stride_ros.formats.robot.markup import attribute, numbers, parse_robot_xml
+from stride_ros.formats.robot.urdf import Urdf
 
 Pairs = frozenset[frozenset[str]]
 

@@ -1,4 +1,4 @@
-"""The denoiser: a residual perceptron, as training runs it. Planning runs `dense`, which must agree."""
+"""The denoiser: a residual perceptron, as training runs it. Planning runs `inference`, which must agree."""
 
 from __future__ import annotations
 
@@ -14,7 +14,9 @@ A layer whose name ends in "up" is followed by a rectifier.
 
 
 @dataclass(frozen=True)
-class Network:
+class Denoiser:
+    """The network's sizes and forward pass. Stored priors and checkpoints hold these fields by name."""
+
     conditions: int
     dof: int
     modes: int
@@ -36,7 +38,7 @@ class Network:
         }
 
     def encode(self, layer: Layer, conditions: Any) -> Any:
-        """What all of a problem's samples and steps share."""
+        """Encode the conditions. It runs once for a problem; all samples and steps share the result."""
         return _blocks(layer, "scene", self.scene_blocks, layer("scene", conditions, None))
 
     def predict(self, xp: Any, layer: Layer, scene: Any, tangents: Any, paths: Any, level: Any) -> Any:

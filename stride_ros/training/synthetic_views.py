@@ -1,4 +1,4 @@
-"""What cameras might see of a workcell that has since been added to: the frame predictor's examples."""
+"""The frame predictor's training data: simulated camera views of a workcell, with clutter added."""
 
 from __future__ import annotations
 
@@ -15,16 +15,16 @@ _POINTS = 5000
 _PIXELS = 48  # across the image in which near points hide far ones
 
 
-def views(surface: Floats, random: np.random.Generator) -> Iterator[Floats]:
-    """Endless clouds of the scene with these shuffled surface points. None is turned, as none need be."""
-    things = [surface_points([_thing(random)], 400, random) for _ in range(100)]
+def synthetic_views(surface: Floats, random: np.random.Generator) -> Iterator[Floats]:
+    """Endless clouds from shuffled surface points. None is rotated, as the predictor is equivariant."""
+    objects = [surface_points([_random_object(random)], 400, random) for _ in range(100)]
     floor = surface_points([Plane()], _POINTS // 2, random)
     while True:
         first = random.integers(max(1, len(surface) - _POINTS))
         parts = [surface[first : first + _POINTS]]
         for _ in range(random.integers(7)):
             parts.append(
-                things[random.integers(len(things))] + random.uniform((-0.8, -0.8, 0), (0.8, 0.8, 0.9))
+                objects[random.integers(len(objects))] + random.uniform((-0.8, -0.8, 0), (0.8, 0.8, 0.9))
             )
         if random.random() < 0.4:
             parts.append(floor - (0, 0, random.choice([0, 0.02, random.uniform(0, 0.8)])))
@@ -34,7 +34,7 @@ def views(surface: Floats, random: np.random.Generator) -> Iterator[Floats]:
         yield points + random.uniform(0, 0.01) * random.standard_normal(points.shape)
 
 
-def _thing(random: np.random.Generator) -> Shape:
+def _random_object(random: np.random.Generator) -> Shape:
     if random.random() < 0.4:
         return Sphere(random.uniform(0.04, 0.17))
     return Box(

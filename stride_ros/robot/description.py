@@ -6,24 +6,24 @@ from dataclasses import dataclass
 from xml.etree.ElementTree import Element, tostring
 
 from stride_ros.formats.files.documents import read_text
-from stride_ros.formats.files.markup import parse_robot_xml
+from stride_ros.formats.robot.markup import parse_robot_xml
+from stride_ros.formats.robot.urdf import parse_urdf
 from stride_ros.robot import selection
 from stride_ros.robot.built_in import RecognisedArm, built_in_files, recognise
 from stride_ros.robot.robot import Robot
-from stride_ros.robot.urdf import parse_urdf
 
 _NAMING = ("name", "group", "parent_group", "base_link", "tip_link", "parent_link", "link1", "link2")
 
 
 @dataclass(frozen=True)
-class Description:
+class RobotDescription:
     """The texts of a robot's URDF and SRDF."""
 
     urdf: str
     srdf: str | None
 
     @classmethod
-    def completed(cls, urdf: str, srdf: str | None = None) -> Description:
+    def completed(cls, urdf: str, srdf: str | None = None) -> RobotDescription:
         """A built-in arm that comes without an SRDF gets the built-in groups and named states."""
         if not srdf:
             parsed = parse_urdf(urdf, "the URDF")

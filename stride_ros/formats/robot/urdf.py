@@ -4,47 +4,18 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
-from xml.etree.ElementTree import Element, SubElement, tostring
+from math import inf
+from xml.etree.ElementTree import Element, tostring
 
-import numpy as np
 import pinocchio as pin
 
 from stride_ros.arrays import Floats
 from stride_ros.errors import MalformedFile, UnknownName, Unsupported
-from stride_ros.formats.files.markup import attribute, numbers, parse_robot_xml
-from stride_ros.formats.files.values import MAX_LENGTH
+from stride_ros.formats.robot.markup import attribute, parse_robot_xml
+from stride_ros.formats.robot.urdf_elements import checked_element, for_pinocchio
 
-_MOST_LINKS, _MOST_SHAPES = 1000, 1000
+_MOST_LINKS = 1000
 _JOINT_TYPES = ("fixed", "revolute", "continuous", "prismatic")
-_TENSOR = ("ixx", "ixy", "ixz", "iyy", "iyz", "izz")
-_SCALARS = (
-    *("radius", "length", "value", "lower", "upper", "effort", "velocity", "multiplier", "offset"),
-    *("soft_lower_limit", "soft_upper_limit", "velocity_offset", "deceleration_limit"),
-)
-_NUMBER_COUNTS = dict.fromkeys(("xyz", "rpy", "size", "scale"), 3) | dict.fromkeys(_SCALARS + _TENSOR, 1)
-_REQUIRED = {
-    "inertial": ("mass", "inertia"),
-    "collision": ("geometry",),
-    "mass": ("value",),
-    "inertia": _TENSOR,
-    "box": ("size",),
-    "sphere": ("radius",),
-    "cylinder": ("radius", "length"),
-    "mesh": ("filename",),
-    "limit": ("effort", "velocity"),
-    "position_based_velocity_limits": ("velocity_offset", "deceleration_limit"),
-}
-_UNSIGNED = ("box", "sphere", "cylinder", "mass", "position_based_velocity_limits")
-_RATES = ("effort", "velocity")
-_LENGTHS = ("xyz", "size", "scale", "radius", "length")
-_OWN_LIMITS = ("safety_controller", "position_based_velocity_limits")
-# The children that are read, of each element that may have others for other programs.
-_USED = {
-    "link": ("inertial", "collision"),
-    "joint": ("origin", "parent", "child", "axis", "limit", "mimic", *_OWN_LIMITS),
-    "inertial": ("origin", "mass", "inertia"),
-    "collision": ("origin", "geometry"),
-}
 
 
 @dataclass(frozen=True)
@@ -99,6 +70,13 @@ class Urdf:
         pin.framesForwardKinematics(self.model, data, pin.neutral(self.model))
         return data
 
+    def bounds(self, joint: str) -> tuple[float, float]:
+        """The range of positions in a movable joint's <limit>; infinite for a continuous one."""
+        if self.joints[joint].kind == "continuous":
+            return -inf, inf
+        index = self.model.idx_qs[self.model.getJointId(joint)]
+        return float(self.model.lowerPositionLimit[index]), float(self.model.upperPositionLimit[index])
+
     def joint(self, name: str) -> Joint:
         if name not in self.joints:
             raise UnknownName("joint", name, self.joints)
@@ -122,14 +100,6 @@ class Urdf:
         return tuple(name for name in self.path_to(link) if self.joints[name].kind != "fixed")
 
 
-def origin_pose(element: Element) -> Floats:
-    """The (4, 4) pose that an element's <origin> gives."""
-    origin = next((found.attrib for found in element.findall("origin")), {})
-    xyz, rpy = (np.array(origin.get(key, "0 0 0").split(), float) for key in ("xyz", "rpy"))
-    pose: Floats = pin.SE3(pin.rpy.rpyToMatrix(rpy), xyz).homogeneous
-    return pose
-
-
 def parse_urdf(text: str, source: str) -> Urdf:
     """Parse a URDF's text. `source` names it in errors."""
     whole = parse_robot_xml(text, source)
@@ -138,7 +108,7 @@ def parse_urdf(text: str, source: str) -> Urdf:
     if whole.get("version", "1.0") != "1.0" or whole.find(".//origin[@quat_xyzw]") is not None:
         raise Unsupported(f"{source}: only URDF 1.0 is read; give rotations as rpy, and leave out version")
     xml = Element("robot", name=attribute(whole, "name", source))
-    xml.extend([_checked(element, source) for element in whole if element.tag in ("link", "joint")])
+    xml.extend([checked_element(element, source) for element in whole if element.tag in ("link", "joint")])
     links = _names(xml, "link", source)
     joints = {
         name: _joint(element, links, source)
@@ -147,56 +117,11 @@ def parse_urdf(text: str, source: str) -> Urdf:
     _require_tree(links, joints, source)
     joints = {name: _with_first_leader(joint, joints, source) for name, joint in joints.items()}
     try:
-        model = pin.buildModelFromXML(tostring(_for_pinocchio(xml), "unicode"))
+        model = pin.buildModelFromXML(tostring(for_pinocchio(xml), "unicode"))
     except (ValueError, RuntimeError) as error:
         raise MalformedFile(f"{source}: not a valid URDF: {error}") from None
     ordered = tuple(frame.name for frame in model.frames if frame.type == pin.BODY)
     return Urdf(source, xml, model, ordered, joints)
-
-
-def _for_pinocchio(xml: Element) -> Element:
-    """Without the limits that are read here: urdfdom refuses a <safety_controller> that has no gain."""
-    plain = Element(xml.tag, xml.attrib)
-    for element in xml:
-        SubElement(plain, element.tag, element.attrib).extend(
-            [e for e in element if e.tag not in _OWN_LIMITS]
-        )
-    return plain
-
-
-def _used_parts(element: Element) -> Element:
-    kept = Element(element.tag, element.attrib)
-    if element.tag in _USED:
-        kept.extend([_used_parts(child) for child in element if child.tag in _USED[element.tag]])
-    elif element.tag == "geometry":
-        kept.extend([Element(shape.tag, shape.attrib) for shape in element])
-    return kept
-
-
-def _checked(element: Element, source: str) -> Element:
-    """The used parts of a link or joint. urdfdom would drop a faulty part and carry on, so check here."""
-    place = f"{source}, {element.tag} {attribute(element, 'name', source)}"
-    kept = _used_parts(element)
-    if len(kept.findall("collision")) > _MOST_SHAPES:
-        raise MalformedFile(f"{place}: has more than the limit of {_MOST_SHAPES:,} <collision> elements")
-    for part in kept.iter():
-        for name in _REQUIRED.get(part.tag, ()):
-            if name not in part.attrib and part.find(name) is None:
-                raise MalformedFile(f"{place}: <{part.tag}> lacks {name!r}")
-        for name in sorted(part.attrib.keys() & _NUMBER_COUNTS.keys()):
-            values = numbers(part, name, _NUMBER_COUNTS[name], place)
-            if name in _RATES and values == [-1]:  # Exporters write this, or 0, for one that is not known.
-                values = [0.0]
-            if (part.tag in _UNSIGNED or name in _RATES) and min(values) < 0:
-                raise MalformedFile(f"{place}: the {name} of <{part.tag}> is negative")
-            if name in _LENGTHS and max(map(abs, values)) > MAX_LENGTH:
-                raise MalformedFile(
-                    f"{place}: the {name} of <{part.tag}> is past the limit of {MAX_LENGTH:g}"
-                )
-            if part.tag == "axis" and element.get("type") != "fixed" and not any(values):
-                raise MalformedFile(f"{place}: the axis is zero")
-            part.set(name, " ".join(map(repr, values)))
-    return kept
 
 
 def _names(xml: Element, tag: str, source: str) -> list[str]:

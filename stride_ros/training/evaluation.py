@@ -1,4 +1,4 @@
-"""The closing report: fresh queries in the turned cell, for its prior and for the general one."""
+"""Compares a workcell's prior with the general one on held-out queries, with the cell rotated at random."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from stride_ros.planning.request import Request
 from stride_ros.planning.result import Result
 from stride_ros.planning.rounds import FIRST_BATCH
 from stride_ros.scene.scene import Scene
-from stride_ros.training.site import Site
+from stride_ros.training.workcell import TrainingCell
 
 _STREAM = 2**31  # No shard has this number, so no query was trained on.
 _PER_SCENE = 4
@@ -27,7 +27,7 @@ Query = tuple[Scene, Request]
 
 
 @dataclass
-class Trial:
+class Evaluation:
     """Each planner's results, None where it failed, on the same queries.
 
     Attributes:
@@ -63,22 +63,22 @@ class Trial:
         return "\n".join(lines)
 
 
-def fresh_queries(site: Site, seed: int) -> Iterator[Query]:
+def held_out_queries(workcell: TrainingCell, seed: int) -> Iterator[Query]:
     random = np.random.default_rng((seed, _STREAM))
     while True:
         for cell, start, goal in islice(
-            site.turned(random.uniform(-np.pi, np.pi)).problems(random), _PER_SCENE
+            workcell.turned(random.uniform(-np.pi, np.pi)).problems(random), _PER_SCENE
         ):
-            names = *site.robot.joint_names, *site.robot.other_joints
+            names = *workcell.robot.joint_names, *workcell.robot.other_joints
             joints = dict(zip(names, [*start, *cell.start.others], strict=True))
             yield cell.scene, Request(joints, JointGoal(goal.tolist()), held=cell.held)
 
 
-def run_trial(
+def evaluate_planners(
     planners: Mapping[str, Planner], queries: Iterator[Query], seconds: float, report: Callable[[float], None]
-) -> Trial:
+) -> Evaluation:
     """Plan up to a thousand queries, as `seconds` allow. The first planner is the workcell's."""
-    trial, began = Trial({name: [] for name in planners}), time.monotonic()
+    evaluation, began = Evaluation({name: [] for name in planners}), time.monotonic()
     own = next(iter(planners.values()))
     searcher = Planner(own.robot, None)
     for number, (scene, request) in enumerate(queries, 1):
@@ -88,14 +88,14 @@ def run_trial(
         results = {name: _planned(planners[name], scene, request) for name in order}
         if any(results.values()) or _planned(searcher, scene, replace(request, timeout=_SEARCH_TIME)):
             for name, result in results.items():
-                trial.results[name].append(result)
+                evaluation.results[name].append(result)
         else:
-            trial.dropped += 1
+            evaluation.dropped += 1
         share = max(number / _MOST, min((time.monotonic() - began) / seconds, number / _FEWEST))
         report(min(share, 1.0))
         if share >= 1:
             break
-    return trial
+    return evaluation
 
 
 def _planned(planner: Planner, scene: Scene, request: Request) -> Result | None:

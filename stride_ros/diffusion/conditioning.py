@@ -1,7 +1,7 @@
-"""What the prior is told about a problem.
+"""The denoiser's conditioning: features of the start, the goal and the obstacles.
 
-Everything is seen from the first joint's frame half-way through the motion. Turning the scene and both ends
-about the base axis therefore changes nothing, and the prior needs no data for each heading.
+They are taken in the first joint's frame half-way through the motion. Rotating the scene and both ends about
+the base axis therefore changes nothing, and the prior needs no data for each heading.
 """
 
 from __future__ import annotations
@@ -57,10 +57,10 @@ def condition_count(dof: int) -> int:
     return WIDTH * (_FAR_BLOCKS + 4 * _NEAR_BLOCKS + 2 * dof) + 14 * dof + 18
 
 
-def describe(space: Space, probes: Floats, start: Floats, goal: Floats) -> Floats:
+def condition_vector(space: Space, probes: Floats, start: Floats, goal: Floats) -> Floats:
     """The joints and frames at both ends, distances at the probes, and what blocks the straight line."""
     conditions = np.empty(condition_count(len(start)), np.float32)
-    _describe(space, probes, start, goal, conditions)
+    _fill_conditions(space, probes, start, goal, conditions)
     return conditions
 
 
@@ -92,12 +92,12 @@ def _put(value: Vector, out: Floats, at: int) -> int:
 
 
 @inline
-def _squashed(value: Lanes) -> Lanes:
+def _softsign(value: Lanes) -> Lanes:
     return value / sqrt(1.0 + value * value)
 
 
 @kernel
-def _describe(space: Space, probes: Floats, start: Floats, goal: Floats, out: Floats) -> None:
+def _fill_conditions(space: Space, probes: Floats, start: Floats, goal: Floats, out: Floats) -> None:
     joints, dof, zero, at = space.arm.joints, len(start), spread(0.0), 0
     q, pushes, clearances = stack(zero, dof), stack(zero, dof), stack(zero, dof + 1)
     frames = stack(base_frame(), dof + 1)
@@ -111,7 +111,7 @@ def _describe(space: Space, probes: Floats, start: Floats, goal: Floats, out: Fl
     collision_cost(space, frames, Hinge(_LINE_RANGE, 1.0, 0.02, 1.0), pushes, clearances)
     for j in range(dof):
         store(1.0 - clearances[j + 1] / _LINE_RANGE, out, at)
-        store(_squashed(pushes[j] * 10.0), out, at + WIDTH)
+        store(_softsign(pushes[j] * 10.0), out, at + WIDTH)
         out[at + 2 * WIDTH] = (goal[j] - start[j]) / joints[j].velocity
         out[at + 2 * WIDTH + 1] = abs(out[at + 2 * WIDTH])
         at += 2 * WIDTH + 2

@@ -1,47 +1,84 @@
-"""The denoiser in torch, and its loss on the expert's paths."""
+"""Trains the diffusion prior's denoiser on the expert's paths, in torch."""
 
 from __future__ import annotations
 
 import math
-from dataclasses import replace
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, replace
+from pathlib import Path
 
 import numpy as np
 import torch
 
-from stride_ros.diffusion.network import Network
+from stride_ros.arrays import Floats
+from stride_ros.diffusion.denoiser import Denoiser
 from stride_ros.diffusion.prior import Prior
-from stride_ros.diffusion.schedule import noised, velocity
-from stride_ros.diffusion.torus import about_midpoint, exponential, logarithm, sine_modes
+from stride_ros.diffusion.schedule import add_noise, velocity_target
+from stride_ros.diffusion.torus import centre_first_joint, exp_map, log_map, sine_modes
 from stride_ros.formats.files.tensors import Tensors
+from stride_ros.robot.robot import Robot
+from stride_ros.training.loop import adamw, best_device, random_weights, train_loop
+from stride_ros.training.problems import reach
 from stride_ros.trajectory.splines import PINNED, progress
 
-Weights = dict[str, torch.Tensor]
+BATCH = 512
+_RATE, _TUNING_RATE = 1.5e-3, 1.5e-4
+_MOST_HELD_OUT = 1024
 
 
-def random_weights(layers: dict[str, tuple[int, int]], device: torch.device, seed: int) -> Weights:
-    torch.manual_seed(seed)
-    weights = {}
-    for name, (inputs, outputs) in layers.items():
-        size = 0.1 if name.endswith(("down", "out")) else 1.0
-        weights[f"{name}.weight"] = torch.randn(inputs, outputs, device=device) * size / inputs**0.5
-        weights[f"{name}.bias"] = torch.zeros(outputs, device=device)
-    return weights
+def fit_prior(
+    robots: Sequence[Robot],
+    data: Tensors,
+    steps: int,
+    checkpoint: Path,
+    seed: int,
+    report: Callable[[float, float], None],
+    start: Prior | None = None,
+    seconds: float = math.inf,
+) -> tuple[Prior, Floats]:
+    """Train, on CUDA if there is one. `train_loop` explains `checkpoint`, `report` and `seconds`.
+
+    Args:
+        start: A prior to tune, in place of random weights.
+
+    Returns:
+        The prior, and rows of a step, the loss until then, and the loss on paths that were held out.
+    """
+    device = best_device()
+    trainer = PriorTrainer(data, device, seed, start)
+    count = len(trainer.clean)
+    training_rows = count - min(_MOST_HELD_OUT, count // 20)
+    losses = train_loop(
+        trainer.weights,
+        adamw(trainer.weights.values()),
+        _TUNING_RATE if start else _RATE,
+        lambda _: trainer.loss(torch.randint(training_rows, (BATCH,), device=device)),
+        lambda: trainer.loss(torch.arange(training_rows, count, device=device)).item(),
+        {"steps": steps, "seed": seed, "examples": count, "network": asdict(trainer.network)},
+        checkpoint,
+        report,
+        seconds,
+    )
+    names, first = tuple(robot.name for robot in robots), robots[0]
+    return Prior(
+        names, first.origins, reach(first), trainer.network, trainer.scales, trainer.exported()
+    ), losses
 
 
-class Lesson:
-    """The dataset on the device, with the weights being trained on it.
+class PriorTrainer:
+    """Holds the dataset on the device, the weights being trained, and the loss.
 
-    They begin at random, or as those of `start`, which then ignores any conditions beyond its own.
+    The weights begin at random, or as those of `start`, with zeros for any conditions that it did not have.
     """
 
     def __init__(self, data: Tensors, device: torch.device, seed: int, start: Prior | None) -> None:
-        paths = about_midpoint(data["paths"])
+        paths = centre_first_joint(data["paths"])
         lines = paths[:, :1] + progress(paths.shape[1]).astype(np.float32) * (paths[:, -1:] - paths[:, :1])
-        tangents = logarithm(lines, paths, np.ones(paths.shape[1] - 2 * PINNED))
+        tangents = log_map(lines, paths, np.ones(paths.shape[1] - 2 * PINNED))
         spreads = np.sqrt((tangents**2).mean(axis=(0, 2))) + 1e-6
         # Only half-way to white: the fine modes matter less, as refinement redraws them.
         self.scales = start.scales if start else np.sqrt(spreads * spreads[0])
-        sizes = start.network if start else Network(0, paths.shape[2], len(spreads))
+        sizes = start.network if start else Denoiser(0, paths.shape[2], len(spreads))
         self.network = replace(sizes, conditions=data["conditions"].shape[1])
         modes = (sine_modes(paths.shape[1]) * self.scales)[PINNED:-PINNED]
         self.conditions = torch.from_numpy(data["conditions"]).to(device)
@@ -72,18 +109,20 @@ class Lesson:
 
     def loss(self, rows: torch.Tensor) -> torch.Tensor:
         clean = self.clean[rows]
-        # Planning takes few, long steps, so the high noise levels get most of the lessons.
+        # Planning takes few, long steps, so the high noise levels get most of the training.
         angle = torch.rand(len(rows), 1, 1, device=rows.device) ** 0.7 * (math.pi / 2)
         signal, noise, random = angle.cos(), angle.sin(), torch.randn_like(clean)
-        noisy = noised(clean, random, signal, noise)
-        angles = exponential(self.lines[rows], noisy, self.modes)
+        noisy = add_noise(clean, random, signal, noise)
+        angles = exp_map(self.lines[rows], noisy, self.modes)
         native = rows.is_cuda or bool(torch.ops.mkldnn._is_mkldnn_bf16_supported())
         with torch.autocast(rows.device.type, torch.bfloat16, enabled=native):
             scene = self.network.encode(self.layer, (self.conditions[rows] - self.mean) / self.spread)
             predicted = self.network.predict(
                 torch, self.layer, scene, noisy, angles, torch.cat([signal, noise], 1)[..., 0]
             )
-        loss: torch.Tensor = (predicted.float() - velocity(clean, random, signal, noise)).square().mean()
+        loss: torch.Tensor = (
+            (predicted.float() - velocity_target(clean, random, signal, noise)).square().mean()
+        )
         return loss
 
     def exported(self) -> Tensors:

@@ -1,6 +1,6 @@
-"""The network as planning runs it. At a batch of a few samples, BLAS and torch spend longer setting up.
+"""The denoiser's forward pass as SIMD kernels. For a few samples, BLAS and torch spend longer setting up.
 
-A plan finds the weights out of the processor's cache, so they are held as 16-bit integers.
+The weights are seldom in the processor's cache when a plan begins, so they are quantised to 16-bit integers.
 """
 
 from __future__ import annotations
@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stride_ros.arrays import Floats, Ints
-from stride_ros.diffusion.schedule import noised, separated
+from stride_ros.diffusion.schedule import add_noise, split_prediction
 from stride_ros.formats.files.tensors import Tensors
 from stride_ros.simd.frames import sin_cos
 from stride_ros.simd.jit import inline, inner, kernel
@@ -22,8 +22,10 @@ _PANEL = 2 * WIDTH
 _ROWS = 4
 
 
-class Layers(NamedTuple):
-    """One layer, then pairs that each add to its output, and perhaps a last one. Columns come in panels.
+class PackedLayers(NamedTuple):
+    """Quantised layers: an input layer, residual blocks of two, and perhaps an output layer.
+
+    Output columns are grouped in panels of 32, which are stored one after another.
 
     Attributes:
         weights: (inputs of every panel, 32), in units of their column's scale.
@@ -36,7 +38,7 @@ class Layers(NamedTuple):
     spans: Ints
 
 
-def pack_layers(weights: Tensors, names: Sequence[str]) -> Layers:
+def pack_layers(weights: Tensors, names: Sequence[str]) -> PackedLayers:
     tables, columns, spans, row, panel = [], [], [], 0, 0
     for name in names:
         table = np.vstack([weights[f"{name}.weight"], weights[f"{name}.bias"]], dtype=np.float32)
@@ -46,7 +48,7 @@ def pack_layers(weights: Tensors, names: Sequence[str]) -> Layers:
         columns.append(np.stack([scales, padded[-1]], axis=1))
         spans.append((row, depth, panel, count))
         row, panel = row + depth * count, panel + count
-    return Layers(np.concatenate(tables), np.concatenate(columns), np.array(spans))
+    return PackedLayers(np.concatenate(tables), np.concatenate(columns), np.array(spans))
 
 
 @inline
@@ -55,7 +57,7 @@ def _add_product(sums: tuple[Lanes, Lanes], value: float, left: Lanes, right: La
 
 
 @inner
-def _add_layer(layers: Layers, number: int, inputs: Floats, outputs: Floats, floor: float) -> None:
+def _add_layer(layers: PackedLayers, number: int, inputs: Floats, outputs: Floats, floor: float) -> None:
     """Four rows by one panel at a time, so that the sums stay in registers."""
     weights, columns, spans = layers
     depth, last = spans[number, 1], len(inputs) - 1
@@ -84,7 +86,7 @@ def _fill(rows: Floats, values: Floats) -> None:
 
 
 @inner
-def _run(layers: Layers, inputs: Floats, hidden: Floats, spare: Floats) -> None:
+def _run(layers: PackedLayers, inputs: Floats, hidden: Floats, spare: Floats) -> None:
     """Add the blocks' output to `hidden`. That of a last layer goes into `spare`."""
     _add_layer(layers, 0, inputs, hidden, -np.inf)
     for number in range(1, len(layers.spans), 2):
@@ -96,8 +98,8 @@ def _run(layers: Layers, inputs: Floats, hidden: Floats, spare: Floats) -> None:
 
 
 @kernel
-def encode(layers: Layers, conditions: Floats) -> Floats:
-    """`Network.encode` of (1, conditions)."""
+def encode(layers: PackedLayers, conditions: Floats) -> Floats:
+    """`Denoiser.encode` of (1, conditions)."""
     work = np.empty((2, 1, layers.spans[0, 3] * _PANEL), np.float32)
     _fill(work[0], conditions[0, :0])
     _run(layers, conditions, work[0], work[1])
@@ -107,9 +109,14 @@ def encode(layers: Layers, conditions: Floats) -> Floats:
 
 @kernel
 def denoise(
-    layers: Layers, scene: Floats, line: Floats, modes: Floats, parts: Floats, shares: tuple[float, float]
+    layers: PackedLayers,
+    scene: Floats,
+    line: Floats,
+    modes: Floats,
+    parts: Floats,
+    shares: tuple[float, float],
 ) -> None:
-    """Mix (2, B, modes, dof) clean tangents and noise, and part them again in place by `Network.predict`."""
+    """One DDIM step, in place: `parts` (2, B, modes, dof) holds the clean estimates and their noise."""
     (_, count, free, dof), (signal, noise) = parts.shape, shares
     size, middle = free * dof, (line[0, 0] + line[-1, 0]) / 2
     features = np.empty((count, 3 * size + 2), np.float32)
@@ -117,7 +124,7 @@ def denoise(
     for n in range(count):
         for i in range(free):
             for j in range(dof):
-                parts[0, n, i, j] = noised(parts[0, n, i, j], parts[1, n, i, j], signal, noise)
+                parts[0, n, i, j] = add_noise(parts[0, n, i, j], parts[1, n, i, j], signal, noise)
         for i in range(free):
             for j in range(dof):
                 angle = line[PINNED + i, j] - (0.0 if j else middle)
@@ -132,5 +139,5 @@ def denoise(
     for n in range(count):
         for i in range(free):
             for j in range(dof):
-                clean, random = separated(parts[0, n, i, j], work[1, n, i * dof + j], signal, noise)
+                clean, random = split_prediction(parts[0, n, i, j], work[1, n, i * dof + j], signal, noise)
                 parts[0, n, i, j], parts[1, n, i, j] = clean, random

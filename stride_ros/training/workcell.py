@@ -1,8 +1,8 @@
-"""Problems in one workcell, drawn as they would arise were the cell turned by any angle about the base.
+"""Training problems in one workcell, as they would arise with the cell rotated by any angle about the base.
 
-They are posed in the cell's own, canonical frame. There the first joint's dead arc may lie anywhere, so that
-joint has no bounds. A positive branch is one that the arm can take in the cell as it was given; a negative
-one crosses the dead arc there, and is the only way once the cell is turned far enough.
+They are posed in the cell's own, canonical frame. There the arc that the first joint cannot enter may lie
+anywhere, so that joint has no bounds. A "positive" path is one that the arm can take in the cell as given. A
+"negative" one crosses that arc, and is the only way round once the cell is rotated far enough.
 """
 
 from __future__ import annotations
@@ -24,10 +24,10 @@ from stride_ros.scene.pose import Pose
 from stride_ros.scene.scene import Scene
 from stride_ros.scene.shapes import moved
 from stride_ros.scene.surfaces import surface_points
-from stride_ros.training.builder import Spot
-from stride_ros.training.problems import Problem, at_spot, free, random_cell, reach
+from stride_ros.training.problems import Problem, collision_free, random_cell, reach, solve_target
+from stride_ros.training.random_scenes import random_clutter
 from stride_ros.training.regions import Region
-from stride_ros.training.scenes import random_clutter
+from stride_ros.training.scene_builder import ToolTarget
 
 _CLUTTERED = 0.6  # of the scenes have things added
 _ENDS, _PAIRS = 10, 12
@@ -35,20 +35,20 @@ _UNBOUNDED = 100.0  # rad
 
 
 @dataclass(frozen=True, eq=False)
-class Site:
-    """An arm in its canonical scene.
+class TrainingCell:
+    """An arm and the scene that a workcell's prior is trained for.
 
     Attributes:
         regions: Where the tool works. Without them, it goes anywhere, and up to any surface.
-        negatives: False keeps to the bounds of the arm as it stands in the canonical scene.
-        varied: False adds nothing to the scene or the hand, and draws the ends uniformly.
+        negatives: Whether to include negative paths. False keeps to the first joint's bounds.
+        randomised: Whether to add clutter and held objects. False also draws the ends uniformly.
     """
 
     robot: Robot
     scene: Scene
     regions: Sequence[Region] = ()
     negatives: bool = True
-    varied: bool = True
+    randomised: bool = True
 
     @cached_property
     def cell(self) -> Workcell:
@@ -59,8 +59,8 @@ class Site:
         """Points on the scene's surfaces."""
         return surface_points(workcell_shapes(self.robot, self.scene), 20_000, np.random.default_rng(0))
 
-    def turned(self, angle: float) -> Site:
-        """The real site, with the arm's own bounds, once the cell is turned by `angle` [rad]."""
+    def turned(self, angle: float) -> TrainingCell:
+        """The real workcell, with the arm's own bounds, once the cell is turned by `angle` [rad]."""
         turn = Pose(quat_xyzw=(0, 0, np.sin(angle / 2), np.cos(angle / 2)))
         obstacles = [
             Obstacle(item.name, [moved(shape, turn) for shape in shapes])
@@ -75,9 +75,9 @@ class Site:
 
     def problems(self, random: np.random.Generator) -> Iterator[Problem]:
         """A few starts and goals. The first joint's angles are unwrapped, so they name the branch."""
-        cell = random_cell(self.robot, self.cluttered(random), random) if self.varied else self.cell
+        cell = random_cell(self.robot, self.cluttered(random), random) if self.randomised else self.cell
         if self.negatives:
-            cell = unbounded(cell)
+            cell = without_first_joint_bounds(cell)
         ends = self.ends(cell, random)
         lower, upper = self.robot.limits.lower[0], self.robot.limits.upper[0]
         for _ in range(min(_PAIRS, len(ends) * (len(ends) - 1) // 2)):
@@ -98,21 +98,21 @@ class Site:
         return replace(self.scene, obstacles=[*self.scene.obstacles, *added]) if added else self.scene
 
     def ends(self, cell: Workcell, random: np.random.Generator) -> Floats:
-        """Free configurations in a cell that has this site's scene: at work, near rest, and anywhere."""
+        """Free configurations in a cell that has this workcell's scene: at work, near rest, and anywhere."""
         home = np.array(cell.start.q)
         low, high = sampling_box(cell.space.arm.joints, home[None])
-        anywhere = free(cell, random.uniform(low, high, (3 * _ENDS, len(home))))[:_ENDS]
-        if not self.varied:
+        anywhere = collision_free(cell, random.uniform(low, high, (3 * _ENDS, len(home))))[:_ENDS]
+        if not self.randomised:
             return anywhere
         homes = home + random.normal(size=(4, len(home))) * random.choice([0.0, 0.1, 0.5], (4, 1))
         homes[:, 0] = random.uniform(low[0], high[0], 4)
-        placed = [q for _ in range(_ENDS) for q in at_spot(cell, self._spot(random), random)]
-        others = *free(cell, np.clip(homes, low, high))[:1], *anywhere[: 1 if self.regions else 5]
+        placed = [q for _ in range(_ENDS) for q in solve_target(cell, self._sample_target(random), random)]
+        others = *collision_free(cell, np.clip(homes, low, high))[:1], *anywhere[: 1 if self.regions else 5]
         return np.array([*placed, *others])
 
-    def _spot(self, random: np.random.Generator) -> Spot:
+    def _sample_target(self, random: np.random.Generator) -> ToolTarget:
         if self.regions:
-            return self.regions[int(random.integers(len(self.regions)))].spot(random)
+            return self.regions[int(random.integers(len(self.regions)))].sample_target(random)
         approach = random.normal(size=3)
         approach /= np.linalg.norm(approach)
         surface = self.points[random.integers(len(self.points))]
@@ -125,7 +125,7 @@ def _turns(angles: Floats) -> Floats:
     return turns
 
 
-def unbounded(cell: Workcell) -> Workcell:
+def without_first_joint_bounds(cell: Workcell) -> Workcell:
     joints = cell.space.arm.joints.copy()
     for bound in "lower", "envelope_lower":
         joints[bound][0] = -_UNBOUNDED
