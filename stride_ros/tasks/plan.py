@@ -15,6 +15,8 @@ from stride_ros.trajectory.trajectory import Trajectory
 
 _VERSION = 1
 
+Purpose = Literal["reach", "slide", "withdraw"]
+
 
 @dataclass(frozen=True)
 class ArmMove:
@@ -24,7 +26,7 @@ class ArmMove:
         purpose: To reach a station or a handle, to slide a drawer along its line, or to withdraw.
     """
 
-    purpose: Literal["reach", "slide", "withdraw"]
+    purpose: Purpose
     trajectory: Trajectory
     before: Scene
     after: Scene

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import accumulate
+from math import hypot
 
 import numpy as np
 
+from stride_ros.arrays import Floats
 from stride_ros.errors import LineBlocked, NoPathFound, OutOfBounds, StartInCollision
 from stride_ros.formats.files.values import Vector
 from stride_ros.planning.clock import Clock
@@ -23,12 +26,14 @@ from stride_ros.scene.scene import Scene
 from stride_ros.tasks.domain import PICK, PLACE, State, Step, effect
 from stride_ros.tasks.entities import shapes_of
 from stride_ros.tasks.gripper import OPENING_MARGIN, GripperModel
-from stride_ros.tasks.plan import ArmMove, Move
+from stride_ros.tasks.plan import ArmMove, Move, Purpose
 from stride_ros.tasks.task import Task
 from stride_ros.trajectory.trajectory import Trajectory
 
 MOTION_TIMEOUT = 2.0
 """The time allowed for planning one motion [s]."""
+
+_LIFT = np.array([0.0, 0.0, 0.008])  # m, off a surface before a shallow line
 
 
 @dataclass(frozen=True)
@@ -56,21 +61,16 @@ class SkillPlanner:
 
     def _moves(self, scene: Scene, state: State, step: Step, mid_range: bool) -> list[Move]:
         self.check_stop()
-        reach = partial(self._reach, mid_range=mid_range)
-        task, gripper, name = (
-            self.task,
-            self.gripper,
-            self.task.domain.entities[self.task.domain.moved_entity(state, step)],
-        )
+        task, gripper, reach = self.task, self.gripper, partial(self._reach, mid_range=mid_range)
+        name = task.domain.entities[task.domain.moved_entity(state, step)]
         moves: list[Move] = []
 
-        def add(move: Move) -> Scene:
-            moves.append(move)
-            return move.after
+        def add(*new: Move) -> Scene:
+            moves.extend(new)
+            return moves[-1].after
 
-        if step.skill != PLACE and (
-            gripper.load(scene) or gripper.gap(scene) < gripper.opening - OPENING_MARGIN / 2
-        ):
+        is_open = not gripper.load(scene) and gripper.gap(scene) >= gripper.opening - OPENING_MARGIN / 2
+        if step.skill != PLACE and not is_open:
             scene = add(gripper.open(scene))
         if step.skill in (PICK, PLACE):
             item, station = task.objects[name], task.stations[task.domain.station(state, step)]
@@ -79,7 +79,14 @@ class SkillPlanner:
                 scene = add(reach(scene, item.picking(shapes_of(scene, name), station_pose), approach))
                 scene = add(gripper.grasp(scene, name, item.grasp, item.mass))
             else:
-                scene = add(reach(scene, item.placing(gripper.load(scene)[0].shapes, station_pose), approach))
+                pose = item.placing(gripper.load(scene)[0].shapes, station_pose)
+                try:
+                    scene = add(reach(scene, pose, approach))
+                except LineBlocked as error:
+                    if not _drags(error, name, approach):
+                        raise
+                    scene = add(reach(scene, Pose(_LIFT) * pose, approach))
+                    scene = add(self._line("reach", "descent", scene, [-_LIFT]))
                 scene = add(gripper.open(scene))
         else:
             drawer, shapes = task.drawers[name], shapes_of(scene, name)
@@ -87,16 +94,23 @@ class SkillPlanner:
             scene = add(reach(scene, Pose(drawer.offset(shapes)) * drawer.handle.pose, approach))
             # Its rails carry the weight.
             scene = add(gripper.grasp(scene, name, drawer.handle, 0.0, task.contents(state, name)))
-            slide = self._line(scene, drawer.way_to(shapes, effect(step)), "slide", drawer.speed)
-            scene = add(ArmMove("slide", slide, scene, _at_end(scene, slide)))
+            travel = drawer.way_to(shapes, effect(step))
+            scene = add(self._line("slide", "slide", scene, [travel], drawer.speed))
             scene = add(gripper.open(scene))
+        return [*moves, self._withdraw(scene, name if step.skill == PICK else "", approach)]
+
+    def _withdraw(self, scene: Scene, held: str, approach: Vector) -> ArmMove:
+        back = -np.array(approach)
         try:
-            back = self._line(scene, -np.array(approach), "withdrawal")
+            return self._line("withdraw", "withdrawal", scene, [back])
         except StartInCollision as error:
             # The planner's own advice is to allow the pair, which would let a load pass through its table.
             text = "before the hand withdraws, {} collides with {}".format(*error.pair)
             raise StartInCollision(text, error.pair) from None
-        return [*moves, ArmMove("withdraw", back, scene, _at_end(scene, back))]
+        except LineBlocked as error:
+            if not _drags(error, held, approach):
+                raise
+        return self._line("withdraw", "withdrawal", scene, [_LIFT, back])
 
     def _reach(self, scene: Scene, pose: Pose, approach: Vector, mid_range: bool) -> ArmMove:
         """With `mid_range`, end near the middle of the joint ranges. The nearest postures wind up."""
@@ -116,20 +130,35 @@ class SkillPlanner:
         self.check_stop()
         return False
 
-    def _line(self, scene: Scene, shift: Vector, name: str, speed: float = 1.0) -> Trajectory:
+    def _line(
+        self, purpose: Purpose, name: str, scene: Scene, shifts: Sequence[Floats], speed: float = 1.0
+    ) -> ArmMove:
+        """Move the tool by each of the shifts [m] in turn. `name` is what an error calls that."""
+        start = self.gripper.pose(scene)
         trajectory, share = self.planner.follow(
             scene,
             None,
-            [Pose(shift) * self.gripper.pose(scene)],
+            [Pose(shift) * start for shift in accumulate(shifts)],
             velocity_scale=min(speed, self.base_request.velocity_scale),
             acceleration_scale=min(speed, self.base_request.acceleration_scale),
         )
         if share < 1:
-            # Only for the `LineBlocked` that it raises, which gives the cause.
-            cell, line = start_cell(self.planner.robot, scene, None, ()), Line(tuple(shift))
-            straight_move(cell, np.array(cell.start.q), line, False, self.planner.clearance, Clock(), name)
+            # Only for the `LineBlocked` that these raise, which gives the cause.
+            cell = start_cell(self.planner.robot, scene, None, ())
+            q, clearance = np.array(cell.start.q), self.planner.clearance
+            for shift in shifts:
+                q = (
+                    straight_move(cell, q, Line(tuple(shift)), False, clearance, Clock(), name)
+                    .positions[-1]
+                    .copy()
+                )
             raise LineBlocked(f"the {name} is blocked at this speed")
-        return trajectory
+        return ArmMove(purpose, trajectory, scene, _at_end(scene, trajectory))
+
+
+def _drags(error: LineBlocked, held: str, approach: Vector) -> bool:
+    """Whether a line may have failed for dragging the held object along what it rests on."""
+    return held in (error.pair or ()) and hypot(approach[0], approach[1]) > abs(approach[2])
 
 
 def _at_end(scene: Scene, trajectory: Trajectory) -> Scene:

@@ -177,10 +177,17 @@ def test_an_impossible_goal_is_reported_with_its_cause(tmp_path, old, new, goal,
         TaskPlanner(edited(tmp_path, old, new), None, planner()).plan(goal)
 
 
-def test_an_object_that_touches_its_shelf_is_not_dragged_along_it(tmp_path):
+def test_an_object_that_touches_its_shelf_is_lifted_off_it_and_lowered_onto_it(tmp_path):
     path = edited(tmp_path, scene=("[0.6, 0.13, 0.549]", "[0.6, 0.13, 0.544]"))
-    with pytest.raises(ImpossibleGoal, match=r"blocked .* can_a comes too close to shelf"):
-        TaskPlanner(path, None, planner()).plan("can_a on table")
+    path.write_text(path.read_text().replace(", 0.494]", ", 0.489]"))
+    pick, place = TaskPlanner(path, None, planner()).plan("can_a on top_right").steps
+    for move, resting in (pick.moves[-1], 0), (place.moves[-3], -1):
+        samples = move.trajectory.sample(np.linspace(0, move.trajectory.duration, 200))
+        shifts = np.array([tool(None, q).translation for q in samples])
+        shifts -= shifts[resting]
+        assert shifts[:, 2].max() > 0.007 and shifts[:, 2].min() > -1e-4
+        assert np.linalg.norm(shifts[shifts[:, 2] < 0.003, :2], axis=1).max() < 0.001
+    assert places(place.after)["can_a"].translation[2] == pytest.approx(0.544, abs=1e-3)
 
 
 def test_search_copes_with_twelve_objects_on_thirty_two_stations(tmp_path):
