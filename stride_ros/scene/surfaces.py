@@ -1,4 +1,8 @@
-"""Points on the surfaces of shapes, as a camera that saw every side would give them."""
+"""Points on the surfaces of shapes, as a camera that saw every side would give them.
+
+A workcell's prior samples each new scene as it plans. trimesh would take seven times as long, and longer than
+the plan itself.
+"""
 
 from __future__ import annotations
 
@@ -9,11 +13,12 @@ import numpy as np
 
 from stride_ros.arrays import Floats
 from stride_ros.errors import InvalidInput
+from stride_ros.formats.files.values import Triple
 from stride_ros.scene.meshes import STEERED
 from stride_ros.scene.shapes import Box, Cloud, Cone, Cylinder, Mesh, Plane, Shape, Sphere
 
 REACH = STEERED
-"""Surfaces are cut off this far from the base [m]."""
+"""Surfaces are cut off this far from the arm [m]."""
 
 _PATCH = 0.06  # m: the cells by which a cloud's area is estimated
 _MOST_DRAWN = 16  # times the points asked for
@@ -22,14 +27,16 @@ Surface = tuple[float, Callable[[Floats], Floats]]
 """An area, and a map from (N, 3) uniform numbers to points that are spread evenly over it."""
 
 
-def surface_points(shapes: Iterable[Shape], count: int, random: np.random.Generator) -> Floats:
-    """`count` points, spread by area over what lies within `REACH` of the base, in random order.
+def surface_points(
+    shapes: Iterable[Shape], count: int, random: np.random.Generator, centre: Triple = (0.0, 0.0, 0.0)
+) -> Floats:
+    """`count` points, spread by area over what lies within `REACH` of `centre`, in random order.
 
     There are fewer, or none, if next to nothing lies there. A cloud gives its own points, some repeatedly.
     """
     if count < 0:
         raise InvalidInput(f"the count of surface points must be 0 or more, not {count}")
-    surfaces = [(shape.pose.matrix(), *_surface(shape)) for shape in shapes]
+    surfaces = [(shape.pose.matrix(), *_surface(shape, centre)) for shape in shapes]
     areas = np.array([area for _, area, _ in surfaces])
     found, total, drawn = [np.empty((0, 3))], 0, 0
     while areas.sum() > 0 and total < count and drawn < _MOST_DRAWN * count:
@@ -41,17 +48,17 @@ def surface_points(shapes: Iterable[Shape], count: int, random: np.random.Genera
                 if share
             ]
         )
-        found.append(points[np.einsum("ij,ij->i", points, points) < REACH**2])
+        found.append(points[np.einsum("ij,ij->i", *[points - centre] * 2) < REACH**2])
         total, drawn = total + len(found[-1]), drawn + count
     return np.concatenate(found).take(random.permutation(total)[:count], axis=0)
 
 
-def _surface(shape: Shape) -> Surface:
+def _surface(shape: Shape, centre: Triple) -> Surface:
     match shape:
         case Box(size=size):
-            return _box(np.array(size) / 2, shape)
+            return _box(np.array(size) / 2, shape.pose.inverse().apply(centre))
         case Plane():
-            return _box(np.array([np.inf, np.inf, 0.0]), shape)
+            return _box(np.array([np.inf, np.inf, 0.0]), shape.pose.inverse().apply(centre))
         case Sphere(radius=radius):
             return _sphere(radius)
         case Cylinder(radius=radius, height=height):
@@ -69,10 +76,9 @@ def _pick(areas: Floats, uniform: Floats) -> np.typing.NDArray[np.intp]:
     return np.asarray(np.searchsorted(totals, uniform * totals[-1]))
 
 
-def _box(half: Floats, shape: Shape) -> Surface:
-    """The faces of a box, cut to a cube about the base so that a wide floor wastes few points."""
-    base = np.array(shape.pose.inverse().position)
-    low, high = np.maximum(-half, base - REACH), np.minimum(half, base + REACH)
+def _box(half: Floats, centre: Triple) -> Surface:
+    """The faces of a box, cut to a cube about `centre` so that a wide floor wastes few points."""
+    low, high = np.maximum(-half, np.subtract(centre, REACH)), np.minimum(half, np.add(centre, REACH))
     x, y, z = sides = np.maximum(high - low, 0)
     areas = np.array([y * z, x * z, x * y] * 2) * np.concatenate([low == -half, (high == half) & (half > 0)])
 

@@ -22,7 +22,7 @@ from stride_ros.scene.shapes import MOST_POINTS, Cloud
 SUFFIXES = ".pcd", ".ply"
 
 _MAX_BYTES, _LONGEST_HEADER, _MOST_VALUES = 2**30, 2**16, 9_999
-_PCD_DATA = re.compile(rb"(?m)^[ \t]*DATA[ \t]+(\w+)[^\n]*\n")
+_PCD_DATA = re.compile(rb"[\r\n][ \t]*DATA[ \t]+(\w+)[ \t]*(?:\r?\n|\r)")
 
 
 def read_cloud(path: FilePath, radius: float | None = None, scale: float | None = None) -> Cloud:
@@ -94,7 +94,7 @@ def _pcd_points(data: bytes) -> Floats:
     header, body = _pcd_header(data[: last.start()].decode(errors="replace")), data[last.end() :]
     encoding, points = last[1].decode().lower(), int(header["POINTS"][0])
     if encoding == "ascii":  # pypcd4 takes single spaces, and colours often do not fit their declared type.
-        body = re.sub(rb"(?m)^ | (?=\r?$)", b"", re.sub(rb"[ \t]+", b" ", body))
+        body = b"\n".join([b" ".join(line.split()) for line in body.splitlines()])
         header |= {"SIZE": ["8"] * len(header["SIZE"]), "TYPE": ["F"] * len(header["TYPE"])}
     elif encoding != "binary":
         row = sum(int(size) * int(count) for size, count in zip(header["SIZE"], header["COUNT"], strict=True))
