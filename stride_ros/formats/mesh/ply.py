@@ -13,9 +13,7 @@ from stride_ros.formats.mesh.prepared import PreparedMesh
 _TYPES = "char uchar short ushort int uint float double int8 uint8 int16 uint16 int32 uint32 float32 float64"
 _STRUCT_CODES = dict(zip(_TYPES.split(), 2 * "bBhHiIfd", strict=True))
 _BYTE_ORDERS = {"binary_little_endian": "<", "binary_big_endian": ">"}
-_HEADER = re.compile(
-    rb"\W*ply\b.*?[\r\n]format\s+(\w+)(.*?)[\r\n]\s*end_header[ \t]*(?:\r?\n|\r)", re.S | re.I
-)
+_HEADER_END = re.compile(rb"[\r\n][ \t]*end_header[ \t]*(?:\r?\n|\r)")
 _LONGEST_HEADER = 2**16
 _KEPT = "vertex", "face", "x", "y", "z", "vertex_index", "vertex_indices"
 
@@ -30,11 +28,13 @@ class PlyElement(NamedTuple):
 
 def read_ply_header(data: bytes) -> tuple[str, list[PlyElement], int]:
     """The file's encoding, its elements, and where its body begins."""
-    if not (header := _HEADER.match(data[:_LONGEST_HEADER])):
+    if not (re.match(rb"(?i)\W*ply\s", data) and (end := _HEADER_END.search(data, 0, _LONGEST_HEADER))):
         raise InvalidInput("has no PLY header, from ply to end_header")
-    elements = []
-    for line in header[2].decode(errors="replace").splitlines():
+    encoding, elements = "", []
+    for line in data[: end.start()].decode(errors="replace").splitlines():
         match line.split():
+            case ["format", encoding, *_]:
+                pass
             case ["element", "tristrips", _]:
                 raise InvalidInput("has triangle strips; export it with plain faces")
             case ["element", name, rows]:
@@ -44,7 +44,9 @@ def read_ply_header(data: bytes) -> tuple[str, list[PlyElement], int]:
             case ["property", *words]:
                 elements[-1].properties.append(words)
     filled = [element for element in elements if element.rows and element.properties]
-    return header[1].decode(), filled, header.end()
+    if encoding not in ("ascii", *_BYTE_ORDERS):
+        raise InvalidInput(f"its format must be ascii or one of {', '.join(_BYTE_ORDERS)}")
+    return encoding, filled, end.end()
 
 
 def prepare_ply(data: bytes, folder: Path) -> PreparedMesh:

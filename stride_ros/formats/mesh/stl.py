@@ -7,7 +7,7 @@ from stride_ros.errors import InvalidInput
 from stride_ros.formats.mesh.prepared import PreparedMesh
 
 _HEADER_BYTES, _FACET_BYTES = 84, 50
-_SOLID_LINE = re.compile(rb"(?m)^\W*(?:end ?)?solid.*")
+_SOLID_LINE = re.compile(rb"(?m)^[^\w\n]*(end ?)?solid.*")
 
 
 def prepare_stl(data: bytes, folder: Path) -> PreparedMesh:
@@ -20,9 +20,10 @@ def prepare_stl(data: bytes, folder: Path) -> PreparedMesh:
         raise InvalidInput(
             f"is cut short or not STL: its size does not fit the {count:,} facets of its header"
         )
-    if not _SOLID_LINE.search(text):
+    if not (marks := list(_SOLID_LINE.finditer(text))):
         raise InvalidInput("not a mesh: an STL file in text begins with solid")
-    if not re.search(rb"end ?solid(?!.*\n\W*solid)", text[text.rfind(b"endfacet") + 1 :]):
+    if not marks[-1][1] or b"facet" in text[marks[-1].end() :]:
         raise InvalidInput("is cut short: it does not end with endsolid")
     facets = _SOLID_LINE.sub(b"", text).decode("ascii", "replace").encode("ascii", "replace")
+    facets = facets.replace(b"normal", b"")  # They are not needed, and are often spelt like -1.#IND.
     return PreparedMesh(b"solid\n" + facets + b"\nendsolid\n", "stl", facets.count(b"endfacet"))
