@@ -1,4 +1,4 @@
-"""What a mesh is turned into: a tree of boxes for exact checks, and a distance grid for costs."""
+"""A mesh's collision index: a bounding-volume tree for exact checks, and a distance grid for costs."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from stride_ros.scene.grids import signed_distances
 from stride_ros.scene.pose import Pose
 from stride_ros.simd.jit import kernel
 
-STEERED = 1.4
+GRID_REACH = 1.4
 """The distance grid of a cloud or a room reaches at least this far from the arm [m]."""
 WORKSPACE_SLACK = 0.3
 """How far an arm may reach past the workspace for which a cloud or a room was indexed [m]."""
@@ -28,7 +28,7 @@ class Workspace(NamedTuple):
     """The ball that an arm moves in [m]. A cloud or a room is indexed in detail only about it."""
 
     centre: Triple = (0.0, 0.0, 0.0)
-    radius: float = STEERED
+    radius: float = GRID_REACH
 
     def seen_from(self, pose: Pose) -> Workspace:
         """The same ball, in the frame at `pose`."""
@@ -36,7 +36,7 @@ class Workspace(NamedTuple):
 
     def cube(self) -> Floats:
         """The low and the high corner (2, 3) of the cube that is indexed."""
-        return np.array(self.centre) + max(self.radius, STEERED) * np.array([[-1.0], [1.0]])
+        return np.asarray(np.add(self.centre, max(self.radius, GRID_REACH) * np.array([[-1.0], [1.0]])))
 
 
 ABOUT_ORIGIN = Workspace()
@@ -85,7 +85,7 @@ def index_mesh(vertices: Floats, triangles: Ints, workspace: Workspace) -> MeshI
     """Index (T, 3) triangles of (V, 3) vertices. The workspace is given in their frame."""
     used = vertices.T.compress(np.bincount(triangles.ravel()) > 0, axis=1)
     low, high = used.min(axis=1), used.max(axis=1)
-    is_room = (high - low).max() > 2 * STEERED
+    is_room = (high - low).max() > 2 * GRID_REACH
     near_low, near_high, extent = cropped(low, high, workspace.cube() if is_room else np.array([low, high]))
     centre, near_half = (near_low + near_high) / 2, (near_high - near_low) / 2
     corners = near = (vertices - centre).astype(np.float32).take(triangles, axis=0)
@@ -157,5 +157,5 @@ def _distance_grid(corners: Floats, half: Floats) -> tuple[Floats, float]:
     ):
         cell *= 1.1
     if not len(corners):
-        return np.full(counts, STEERED, np.float32), cell
+        return np.full(counts, GRID_REACH, np.float32), cell
     return signed_distances(corners, tuple(counts), cell), cell

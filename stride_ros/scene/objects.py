@@ -18,7 +18,13 @@ _SHAPES = get_args(Shape)
 
 @dataclass(frozen=True, init=False)
 class Obstacle:
-    """Named shapes, or one alone. Their poses are given in `frame`; the empty frame is the robot's base."""
+    """An object that the arm must keep clear of, like MoveIt's collision object.
+
+    Args:
+        name: Its id, by which allowed pairs, held objects and errors refer to it.
+        shapes: One shape or several.
+        frame: The frame that their poses are given in; by default the robot's base.
+    """
 
     name: str
     shapes: tuple[Shape, ...]
@@ -38,9 +44,19 @@ class Obstacle:
 
 @dataclass(frozen=True, init=False)
 class HeldObject:
-    """Shapes that move with `link`, given in `frame` (by default that link), weighing `weight` kg.
+    """An object that the arm carries, like MoveIt's attached collision object.
 
-    With no shapes, it picks up the obstacle of the same name from where that stands.
+    Args:
+        name: Its id. It takes the place of an obstacle with the same name.
+        link: The link that it moves with.
+        shapes: With none, it picks up the obstacle of the same name from where that stands.
+        touch_links: The links that may touch it, such as the fingers.
+        weight: Its mass [kg], which counts towards the torque limits.
+        frame: The frame that the shapes' poses are given in; by default `link`.
+
+    Raises:
+        Unsupported: A shape is a plane or a cloud.
+        InvalidInput: A mesh is too large to be in metres.
     """
 
     name: str

@@ -12,7 +12,12 @@ from stride_ros.formats.files.values import Quaternion, Triple, Vector, quaterni
 
 @dataclass(frozen=True, init=False)
 class Pose:
-    """A position [m] and an orientation. Both are kept as tuples of floats, the quaternion as a unit."""
+    """A rigid transform. `a * b` composes two.
+
+    Args:
+        position: x, y and z [m].
+        quat_xyzw: The orientation as a quaternion, which is normalised.
+    """
 
     position: Triple
     quat_xyzw: Quaternion
@@ -36,6 +41,7 @@ class Pose:
         return Pose(self.apply(inner.position), turn)
 
     def inverse(self) -> Pose:
+        """The pose that undoes this one."""
         x, y, z, w = self.quat_xyzw
         back = (-x, -y, -z, w)
         return Pose(Pose(quat_xyzw=back).apply([-value for value in self.position]), back)

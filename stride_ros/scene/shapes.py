@@ -35,7 +35,11 @@ def _pose(pose: Pose) -> Pose:
 
 @dataclass(frozen=True, init=False)
 class Box:
-    """A box with these full side lengths, centred on its pose. One side may be 0, which gives a sheet."""
+    """A box, centred on its pose.
+
+    Args:
+        size: The full side lengths along x, y and z [m]. One may be 0, which gives a sheet.
+    """
 
     size: Triple
     pose: Pose
@@ -50,6 +54,8 @@ class Box:
 
 @dataclass(frozen=True, init=False)
 class Sphere:
+    """A ball of this radius [m], centred on its pose."""
+
     radius: float
     pose: Pose
 
@@ -72,12 +78,12 @@ class _Round:
 
 @dataclass(frozen=True, init=False)
 class Cylinder(_Round):
-    """A cylinder along z, centred on its pose."""
+    """A cylinder of this radius and height [m] along z, centred on its pose."""
 
 
 @dataclass(frozen=True, init=False)
 class Cone(_Round):
-    """A cone with its base at z = -height / 2 and its tip at z = height / 2."""
+    """A cone of this radius and height [m]: its base is at z = -height / 2, its tip at height / 2."""
 
 
 @dataclass(frozen=True, init=False)
@@ -92,7 +98,12 @@ class Plane:
 
 @dataclass(frozen=True, init=False, eq=False)
 class Mesh:
-    """A surface of triangles, convex or not: (V, 3) vertices and (T, 3) indices, kept as read-only copies."""
+    """A surface of triangles, convex or not. It keeps read-only copies of its arrays.
+
+    Args:
+        vertices: (V, 3) positions in the frame of `pose` [m].
+        triangles: (T, 3) indices of vertices.
+    """
 
     vertices: Floats
     triangles: Ints

@@ -14,10 +14,10 @@ import numpy as np
 from stride_ros.arrays import Floats
 from stride_ros.errors import InvalidInput
 from stride_ros.formats.files.values import Triple
-from stride_ros.scene.meshes import STEERED
+from stride_ros.scene.meshes import GRID_REACH
 from stride_ros.scene.shapes import Box, Cloud, Cone, Cylinder, Mesh, Plane, Shape, Sphere
 
-REACH = STEERED
+REACH = GRID_REACH
 """Surfaces are cut off this far from the arm [m]."""
 
 _PATCH = 0.06  # m: the cells by which a cloud's area is estimated
