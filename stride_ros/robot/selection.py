@@ -15,7 +15,7 @@ def planned_joints(urdf: Urdf, srdf: Srdf | None, group: str | None, tool: str |
         # The arm's own group may be among those left out, and a hand must not take its place.
         if srdf.absent_groups and (not group or len(groups[group].joints) < len(_longest_chain(urdf))):
             raise next(iter(srdf.absent_groups.values()))
-    if srdf and group in srdf.absent_groups:
+    if srdf and group and group in srdf.absent_groups:
         raise srdf.absent_groups[group]
     if group is None:
         joints = urdf.movable_path_to(tool) if tool else _longest_chain(urdf)

@@ -73,7 +73,8 @@ def _separated(
             points = moved(swept(name, frame - 1), frame - 1, _ANGLES, inverse=True)[0].reshape(-1, 3)
         elif frame < own:
             points = moved(swept(name, frame + 1), frame, _ANGLES)[0].reshape(-1, 3)
-        return points[np.unique((normals @ points.T).argmax(axis=1))]
+        outermost: Floats = points[np.unique((normals @ points.T).argmax(axis=1))]
+        return outermost
 
     def parted_at(joint: int, near: str, far: str) -> bool:
         outer = swept(far, joint + 1)
