@@ -27,7 +27,7 @@ from rcl_interfaces.srv import DescribeParameters, ListParameters, SetParameters
 from rclpy.action import ActionClient
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.parameter import Parameter
-from rclpy.qos import QoSProfile
+from rclpy.qos import DurabilityPolicy, QoSProfile
 
 os.environ.pop("ROS_STATIC_PEERS", None)
 os.environ.pop("ROS_DISCOVERY_SERVER", None)
@@ -158,6 +158,16 @@ class Graph(ExitStack):
             self._clients[name] = self.node.create_client(kind, name)
         self.until(self._clients[name].service_is_ready, START_UP)
         return self.wait(self._clients[name].call_async(kind.Request(**fields)))
+
+    def forget_clients(self):
+        """Make new clients from here on, which cannot take a server that was killed for its successor."""
+        self._clients.clear()
+
+    def publisher(self, kind, topic, durability=DurabilityPolicy.VOLATILE, subscribers=1):
+        """A publisher that has been matched with this many subscribers."""
+        publisher = self.node.create_publisher(kind, topic, QoSProfile(depth=100, durability=durability))
+        self.until(lambda: publisher.get_subscription_count() >= subscribers, START_UP)
+        return publisher
 
     @contextmanager
     def listening(self, kind, topic, qos=100):
