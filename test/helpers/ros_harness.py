@@ -55,7 +55,9 @@ class Client(Graph):
 
         timer = self.node.create_timer(period, publish)
         self.until(publisher.get_subscription_count)
-        self.pause(0.5)
+        self.sync()
+        publish()
+        self.sync()
         try:
             yield
         finally:

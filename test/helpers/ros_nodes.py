@@ -159,6 +159,16 @@ class Graph(ExitStack):
         self.until(self._clients[name].service_is_ready, START_UP)
         return self.wait(self._clients[name].call_async(kind.Request(**fields)))
 
+    def sync(self, node="planner_node"):
+        """Wait until a node has discovered this client's publishers and subscriptions, and has spun.
+
+        DDS announces endpoints in order, so a node that answers a new client knows all the older ones.
+        """
+        client = self.node.create_client(ListParameters, f"{node}/list_parameters")
+        self.until(client.service_is_ready, START_UP)
+        self.wait(client.call_async(ListParameters.Request()))
+        self.node.destroy_client(client)
+
     def forget_clients(self):
         """Make new clients from here on, which cannot take a server that was killed for its successor."""
         self._clients.clear()

@@ -48,9 +48,9 @@ def place(point):
 
 def test_the_action_gives_the_librarys_motions_and_rviz_shows_them(client):
     with client.listening(MarkerArray, "candidate_paths") as heard:
-        while not heard:  # Until the node has found this subscriber.
-            result = plan(client, VIA, AWAY, **ACROSS, best=3)
-            client.pause(0.2)
+        client.sync()
+        result = plan(client, VIA, AWAY, **ACROSS, best=3)
+        client.until(lambda: heard)
     wish = PassThrough(POINT) + 0.5 * KeepAway(Box((0.1, 0.2, 0.1), Pose((0.4, 0, 0.3))))
     expected = planner().plan(Scene(), Request(LEFT, JointGoal(RIGHT)), objective=wish, best=3)
     motions = [as_trajectory(message) for message in (result.trajectory, *result.alternatives)]

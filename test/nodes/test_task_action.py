@@ -57,9 +57,9 @@ def truth(cell):
 def test_a_goal_only_plans_and_gives_the_librarys_steps(cell):
     before, feedback = truth(cell), []
     with cell.listening(MarkerArray, "candidate_paths") as heard:
-        while not heard:  # Until the node has found this subscriber.
-            result = ask(cell, LONG, feedback, start_named_state="ready")
-            cell.pause(0.2)
+        cell.sync()
+        result = ask(cell, LONG, feedback, start_named_state="ready")
+        cell.until(lambda: heard)
     expected = TaskPlanner(DATA / "examples/drawer_shelf/task.yaml", planner=planner()).plan(LONG).steps
     assert [step.text for step in result.steps] == [step.text for step in expected]
     sent = [as_trajectory(m.trajectory) for step in result.steps for m in step.moves if m.trajectory.points]
