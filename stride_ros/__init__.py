@@ -13,10 +13,10 @@ from stride_ros.planning.objectives.motions import Motions
 from stride_ros.planning.objectives.objective import Objective
 from stride_ros.planning.objectives.placing import Peaks, Place
 from stride_ros.planning.objectives.points import PassThrough, VisitInOrder
+from stride_ros.planning.objectives.tree.settings import Tree
 from stride_ros.planning.planner import Planner
 from stride_ros.planning.request import Request
 from stride_ros.planning.result import Result
-from stride_ros.planning.tree.settings import Tree
 from stride_ros.robot.robot import Robot
 from stride_ros.scene.objects import HeldObject, Obstacle
 from stride_ros.scene.pose import Pose

@@ -21,7 +21,7 @@ from stride_ros.planning.request import Request
 from stride_ros.planning.result import Result
 from stride_ros.planning.states import joint_goal_positions, start_cell
 from stride_ros.scene.scene import Scene
-from stride_ros.trajectory.limits import least_durations, limit_shares
+from stride_ros.trajectory.limits import limit_shares, minimum_durations
 from stride_ros.trajectory.sweep import TOUCHING, first_contact
 from stride_ros.trajectory.trajectory import Trajectory
 
@@ -85,7 +85,7 @@ def _evaluate(cell: Workcell, seconds: float, motion: Trajectory | None) -> _Eva
     if not motion:
         return _Evaluation(seconds)
     joints, q, curve = cell.space.arm.joints, motion.positions, motion.curve
-    floor = float(least_durations(joints, q[0].copy(), q[-1:].copy())[0])
+    floor = float(minimum_durations(joints, q[0].copy(), q[-1:].copy())[0])
     touches = first_contact(cell.space, curve, TOUCHING)[0] >= 0
     return _Evaluation(
         seconds, True, motion.duration, floor, touches, not limit_shares(joints, curve).max() <= 1

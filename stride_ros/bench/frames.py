@@ -12,7 +12,7 @@ from stride_ros.arrays import Floats
 from stride_ros.bench.report import align_columns
 from stride_ros.bench.scenes import panda_spheres, scene_of, shapes_of, turned
 from stride_ros.canonical.predictor import FramePredictor, Status
-from stride_ros.planning.states import resting
+from stride_ros.planning.states import home_positions
 from stride_ros.plotting.surfaces import placed
 from stride_ros.robot.robot import Robot
 from stride_ros.scene.pose import Pose
@@ -71,7 +71,7 @@ def _camera_cloud(robot: Robot, cell: list[Shape], added: list[Shape], random: n
     top = min([1.5, *(height - 0.15 for height in slabs if height > 0.5)])
     eye = away * np.cos(heading), away * np.sin(heading), random.uniform(0.5, top)
     pose = looking_at(eye, surface_points(cell, 50, random).mean(axis=0))
-    seen = _CAMERA.render(scene_of([*cell, *added, _FLOOR]), pose, random, robot, resting(robot))
+    seen = _CAMERA.render(scene_of([*cell, *added, _FLOOR]), pose, random, robot, home_positions(robot))
     return placed(seen.reshape(-1, 3), pose.matrix())
 
 

@@ -75,7 +75,7 @@ def _like_training(planner: Planner) -> Iterator[_Problem]:
     while True:
         for cell, start, goal in random_problems(planner.robot, random):
             refiner = Refiner(cell, start, goal, Clock())
-            if refiner.finish(straight_path(start, goal, CONTROL_POINTS), 2):
+            if refiner.refine(straight_path(start, goal, CONTROL_POINTS), 2):
                 continue
             names = *planner.robot.joint_names, *planner.robot.other_joints
             joints = dict(zip(names, (*start, *cell.start.others), strict=True))
@@ -102,8 +102,8 @@ def _figures(planner: Planner, schedule: Sampling, problems: Sequence[_Problem])
     assert planner.prior
     random, solved, began = np.random.default_rng(0), 0, process_time()
     for cell, refiner in problems:
-        sampler = Sampler(planner.prior, cell.space, refiner.start, refiner.goal, refiner.end_room)
-        solved += bool(refiner.finish(sampler.sample(schedule, refiner.guide, random)[0], 2))
+        sampler = Sampler(planner.prior, cell.space, refiner.start, refiner.goal, refiner.end_clearances)
+        solved += bool(refiner.refine(sampler.sample(schedule, refiner.guide, random)[0], 2))
     return {
         "samples": schedule.samples,
         "steps": len(schedule.levels),

@@ -11,7 +11,7 @@ from stride_ros.planning.request import Request
 from stride_ros.planning.result import Result
 from stride_ros.robot.kinematics import joint_table
 from stride_ros.scene.scene import Scene
-from stride_ros.trajectory.limits import least_durations
+from stride_ros.trajectory.limits import minimum_durations
 
 
 @dataclass(frozen=True)
@@ -46,5 +46,5 @@ def measure(
     joints["velocity"] *= wanted.velocity_scale
     joints["acceleration"] *= wanted.acceleration_scale
     return PlanRecord(
-        family, number, seconds, result, float(least_durations(joints, q[0].copy(), q[-1:].copy())[0])
+        family, number, seconds, result, float(minimum_durations(joints, q[0].copy(), q[-1:].copy())[0])
     )

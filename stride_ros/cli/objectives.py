@@ -8,7 +8,7 @@ import typer
 from stride_ros.formats.files.documents import parse_yaml
 from stride_ros.planning.objectives import installed
 from stride_ros.planning.objectives.message import Wish
-from stride_ros.planning.tree.settings import MOST_RESULTS
+from stride_ros.planning.objectives.tree.settings import MAX_RESULTS
 
 Texts = list[str] | None
 
@@ -33,7 +33,7 @@ ObjectiveOption = Annotated[
 ]
 ParameterOption = Annotated[Texts, _repeated("KEY=VALUE", "For the installed objective, with a YAML value.")]
 BestOption = Annotated[
-    int, typer.Option(metavar="K", min=1, max=MOST_RESULTS, help="Look for the K best distinct motions.")
+    int, typer.Option(metavar="K", min=1, max=MAX_RESULTS, help="Look for the K best distinct motions.")
 ]
 
 

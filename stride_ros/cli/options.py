@@ -8,7 +8,7 @@ import typer
 
 from stride_ros.formats.files.documents import FilePath
 from stride_ros.planning.planner import Planner
-from stride_ros.planning.warm_up import EXTRAS
+from stride_ros.planning.warm_up import WARM_UP_FEATURES
 
 RobotOption = Annotated[str, typer.Option(metavar="NAME|URDF", help="panda, fr3, or the path of a URDF.")]
 PriorOption = Annotated[
@@ -52,7 +52,7 @@ def protect_inputs(
 
 
 def make_planner(
-    robot: str, prior: str, fallback: bool, clearance: float, warm_for: Sequence[str] = EXTRAS
+    robot: str, prior: str, fallback: bool, clearance: float, warm_for: Sequence[str] = WARM_UP_FEATURES
 ) -> Planner:
     return Planner(
         robot, None if prior == "none" else prior, fallback, clearance=clearance, warm_for=warm_for

@@ -1,1 +1,1 @@
-"""Sphere costs that steer a path, and exact distances that judge it."""
+"""Collision checking: spheres give the optimiser's cost, and convex hulls the exact distances that decide."""

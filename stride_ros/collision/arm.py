@@ -17,7 +17,7 @@ from stride_ros.robot.kinematics import joint_table
 from stride_ros.robot.robot import Posture, Robot
 from stride_ros.robot.self_collision import SelfCollision
 from stride_ros.robot.spheres import fit_spheres
-from stride_ros.scene.contacts import ContactRules
+from stride_ros.scene.contacts import AllowedCollisionMatrix
 from stride_ros.scene.objects import HeldObject
 from stride_ros.scene.shapes import Box, Cone, Cylinder, Mesh, Shape, Sphere
 from stride_ros.simd.lanes import WIDTH
@@ -69,7 +69,7 @@ class _Body:
 
 
 def build_arm(
-    robot: Robot, others: tuple[float, ...], held: tuple[HeldObject, ...], rules: ContactRules
+    robot: Robot, others: tuple[float, ...], held: tuple[HeldObject, ...], rules: AllowedCollisionMatrix
 ) -> tuple[Arm, tuple[str, ...]]:
     """Return the arm and the names of its bodies. Held shapes are given in the frame of their link."""
     posture = robot.posture(others)

@@ -1,6 +1,6 @@
-"""Exact distances from a moving part of the arm to a shape or to another part.
+"""Exact distances from a convex part of the arm to an obstacle's shape or to another part.
 
-`other` numbers both: the world's shapes come first, then the arm's parts.
+One index, `other`, covers both: the world's shapes come first, then the arm's parts.
 """
 
 from __future__ import annotations
@@ -9,8 +9,8 @@ import math
 from typing import Any
 
 from stride_ros.arrays import Floats
-from stride_ros.collision.gjk import HULL, TRIANGLE, Solid, farthest_point, gap
-from stride_ros.collision.space import Space
+from stride_ros.collision.gjk import HULL, TRIANGLE, ConvexShape, farthest_point, gjk_distance
+from stride_ros.collision.space import CollisionSpace
 from stride_ros.scene.packed import BOX, MESH, SPHERE
 from stride_ros.scene.sdf import box_distance
 from stride_ros.simd.frames import Frame, place, read_frame, relative
@@ -22,22 +22,22 @@ _ADJACENT = 0.0005  # m: what is this near a resting part counts as its support 
 
 
 @inline
-def carrier(space: Space, other: int) -> int:
-    """The frame of the chain that `other` rides on."""
+def carrier(space: CollisionSpace, other: int) -> int:
+    """The frame of the chain that `other` is fixed in."""
     shapes = len(space.world.shapes)
     return 0 if other < shapes else int(space.arm.parts[other - shapes].frame)
 
 
 @inline
-def seen_from(space: Space, other: int, frames: Stack, frame: int) -> Frame:
-    """A frame of the chain, in the frame in which `other` is at rest."""
+def seen_from(space: CollisionSpace, other: int, frames: Stack, frame: int) -> Frame:
+    """A frame of the chain, expressed in the frame of `other`."""
     if other < len(space.world.shapes):
         return relative(read_frame(space.world.shapes[other].frame), frames[frame])
     return relative(frames[carrier(space, other)], frames[frame])
 
 
 @inline
-def rough_distance(space: Space, other: int, point: Vector) -> Lanes:
+def rough_distance(space: CollisionSpace, other: int, point: Vector) -> Lanes:
     """A quick lower bound on the distance from points in the frame of `other`."""
     shapes = space.world.shapes
     if other < len(shapes):
@@ -49,30 +49,32 @@ def rough_distance(space: Space, other: int, point: Vector) -> Lanes:
 
 @inner
 def distance(
-    space: Space, other: int, part: Any, early: Frame, late: Frame, too_close: float, enough: float
+    space: CollisionSpace, other: int, part: Any, early: Frame, late: Frame, too_close: float, enough: float
 ) -> float:
-    """As `gjk.gap`, with both poses in the frame of `other`."""
+    """`gjk_distance` between `other` and a part at two poses, both in the frame of `other`."""
     world, vertices, zero = space.world, space.arm.vertices, vector(0, 0, 0)
     if other >= len(world.shapes):
         still = space.arm.parts[other - len(world.shapes)]
-        hull = Solid(HULL, read(still.centre, 0), zero, zero, still.first, still.last)
+        hull = ConvexShape(HULL, read(still.centre, 0), zero, zero, still.first, still.last)
         padding = float(still.padding + part.padding)
-        return gap(hull, part, vertices, early, late, too_close + padding, enough + padding) - padding
+        return (
+            gjk_distance(hull, part, vertices, early, late, too_close + padding, enough + padding) - padding
+        )
     return shape_distance(space, other, part, early, late, too_close, enough, -1, 0)
 
 
 @inner
-def _is_support_surface(support: Any, leaf: Solid, part: Any, vertices: Floats) -> bool:
+def _is_support_surface(support: Any, leaf: ConvexShape, part: Any, vertices: Floats) -> bool:
     """Whether a triangle or a point lies under the resting part, or touches it."""
     normal, rest = read(support.normal, 0), read_frame(support.pose)
     if dot(farthest_point(leaf, vertices, normal), normal) <= support.level:
         return True
-    return gap(leaf, part, vertices, rest, rest, _ADJACENT, _ADJACENT) < _ADJACENT
+    return gjk_distance(leaf, part, vertices, rest, rest, _ADJACENT, _ADJACENT) < _ADJACENT
 
 
 @inner
 def shape_distance(
-    space: Space,
+    space: CollisionSpace,
     other: int,
     part: Any,
     early: Frame,
@@ -92,8 +94,8 @@ def shape_distance(
     if shape.kind < MESH:
         if support >= 0 and not surface:
             return enough
-        primitive = Solid(int(shape.kind), zero, read(shape.half, 0), zero, 0, 0)
-        return gap(primitive, part, vertices, early, late, too_close, enough)
+        primitive = ConvexShape(int(shape.kind), zero, read(shape.half, 0), zero, 0, 0)
+        return gjk_distance(primitive, part, vertices, early, late, too_close, enough)
     waiting, count, least = stack(0, 64), 1, math.inf
     waiting[0] = 1
     one, another = place(early, read(part.centre, 0)), place(late, read(part.centre, 0))
@@ -106,14 +108,14 @@ def shape_distance(
             for corner in range(1 if shape.kind == MESH else 3):
                 a, size = read(corners, corner), vector(shape.radius, shape.radius, shape.radius)
                 if shape.kind == MESH:
-                    leaf = Solid(TRIANGLE, a, read(corners, 1), read(corners, 2), 0, 0)
+                    leaf = ConvexShape(TRIANGLE, a, read(corners, 1), read(corners, 2), 0, 0)
                 else:
-                    leaf = Solid(SPHERE, a, size, zero, 0, 0)
+                    leaf = ConvexShape(SPHERE, a, size, zero, 0, 0)
                 if (
                     support < 0
                     or _is_support_surface(space.supports[support], leaf, part, vertices) == surface
                 ):
-                    least = min(least, gap(leaf, part, vertices, early, late, too_close, wanted))
+                    least = min(least, gjk_distance(leaf, part, vertices, early, late, too_close, wanted))
             continue
         row = shape.first_triangle + node
         centre, half = read(world.nodes, row, 0), read(world.nodes, row, 1)
@@ -126,8 +128,8 @@ def shape_distance(
         if x * x + y * y + z * z >= (radius + wanted) ** 2:
             continue
         # A box that is large beside the part would seldom be ruled out, and its children are cheaper to try.
-        box, large = Solid(BOX, centre, half, zero, 0, 0), min(half.x, half.y, half.z) > radius
-        if large or gap(box, part, vertices, early, late, wanted, wanted) < wanted:
+        box, large = ConvexShape(BOX, centre, half, zero, 0, 0), min(half.x, half.y, half.z) > radius
+        if large or gjk_distance(box, part, vertices, early, late, wanted, wanted) < wanted:
             waiting[count], waiting[count + 1] = 2 * node, 2 * node + 1
             count += 2
     return min(least, enough)

@@ -20,11 +20,11 @@ TRIANGLE, HULL = -1, -2
 _PRECISION = 2e-6  # m
 
 
-class Solid(NamedTuple):
-    """A convex solid at rest.
+class ConvexShape(NamedTuple):
+    """A convex shape at rest: a triangle, a primitive or a hull.
 
-    A triangle has the corners a, b and c. A primitive has its centre at a and the half sides b. A hull
-    has a range of blocks of vertices, and a is a point in it.
+    A triangle has the corners a, b and c. A primitive has its centre at a and the half sides b. A hull has a
+    range of blocks of vertices, and a is a point in it.
     """
 
     kind: int
@@ -50,8 +50,9 @@ def hull_support(vertices: Floats, first: int, last: int, direction: Vector) -> 
 
 
 @inline
-def farthest_point(solid: Solid, vertices: Floats, unit: Vector) -> Vector:
-    kind, a, b, c, first, last = solid
+def farthest_point(shape: ConvexShape, vertices: Floats, unit: Vector) -> Vector:
+    """The support function: a shape's farthest point along a unit direction."""
+    kind, a, b, c, first, last = shape
     if kind == HULL:
         return hull_support(vertices, first, last, unit)
     if kind == TRIANGLE:
@@ -74,7 +75,7 @@ def _nearest_on_edge(w: Vector, p: Vector) -> Vector:
 
 @inline
 def _nearest_on_face(w: Vector, p: Vector, q: Vector) -> Vector:
-    """The origin's foot on the triangle, or just w if the foot misses it."""
+    """The origin's projection onto a triangle, or w if that falls outside it."""
     normal = cross(p - w, q - w)
     if dot(cross(w, p), normal) > 0 and dot(cross(p, q), normal) > 0 and dot(cross(q, w), normal) > 0:
         return normal * (dot(w, normal) / dot(normal, normal))
@@ -82,16 +83,22 @@ def _nearest_on_face(w: Vector, p: Vector, q: Vector) -> Vector:
 
 
 @inner
-def gap(
-    solid: Solid, part: Any, vertices: Floats, early: Frame, late: Frame, too_close: float, enough: float
+def gjk_distance(
+    shape: ConvexShape,
+    part: Any,
+    vertices: Floats,
+    early: Frame,
+    late: Frame,
+    too_close: float,
+    enough: float,
 ) -> float:
-    """A lower bound on the distance from a solid to the convex hull of a part at two poses.
+    """A lower bound on the distance from a shape to the convex hull of a part at two poses.
 
     It is the distance itself, unless that lies below `too_close` or above `enough`. Overlap gives at most 0.
     """
-    nearest = place(early, read(part.centre, 0)) - solid.a
-    if solid.kind >= 0:  # From the nearest point of the bounding box: the centre of a table is a poor start.
-        half = solid.b * 0.99
+    nearest = place(early, read(part.centre, 0)) - shape.a
+    if shape.kind >= 0:  # From the nearest point of the bounding box: the centre of a table is a poor start.
+        half = shape.b * 0.99
         x, y, z = nearest.x, nearest.y, nearest.z
         nearest -= vector(
             min(half.x, max(-half.x, x)), min(half.y, max(-half.y, y)), min(half.z, max(-half.z, z))
@@ -103,7 +110,7 @@ def gap(
         unit = nearest * (1 / reach)
         one = place(early, hull_support(vertices, part.first, part.last, -unrotate(early, unit)))
         other = place(late, hull_support(vertices, part.first, part.last, -unrotate(late, unit)))
-        w = (one if dot(one, unit) < dot(other, unit) else other) - farthest_point(solid, vertices, unit)
+        w = (one if dot(one, unit) < dot(other, unit) else other) - farthest_point(shape, vertices, unit)
         bound = max(bound, dot(w, unit))
         if bound >= enough or (size > 0 and reach - bound < _PRECISION):
             break

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from stride_ros.arrays import Bools, Floats
-from stride_ros.collision.attitude import slack
 from stride_ros.collision.exact import distance, rough_distance, seen_from
-from stride_ros.collision.space import Space
+from stride_ros.collision.orientation import orientation_slack
+from stride_ros.collision.space import CollisionSpace
 from stride_ros.collision.spheres import clearances
 from stride_ros.robot.kinematics import base_frame, forward, gather
 from stride_ros.scene.sdf import enclosing_box, overlapping
@@ -32,7 +32,7 @@ from stride_ros.simd.vectors import read
 
 
 @inner
-def _lowered(space: Space, frames: Stack, part: Any, other: int, least: Lanes) -> Lanes:
+def _lowered(space: CollisionSpace, frames: Stack, part: Any, other: int, least: Lanes) -> Lanes:
     """`least`, or the distance between a part and an `other` where that is less."""
     poses = seen_from(space, other, frames, part.frame)
     rough = rough_distance(space, other, place(poses, read(part.centre, 0))) - part.radius
@@ -46,7 +46,7 @@ def _lowered(space: Space, frames: Stack, part: Any, other: int, least: Lanes) -
 
 
 @inner
-def least_hull_clearance(space: Space, q: Stack, ceiling: float) -> Lanes:
+def least_hull_clearance(space: CollisionSpace, q: Stack, ceiling: float) -> Lanes:
     """The least distance between any checked pair at sixteen configurations, or `ceiling` if that is less.
 
     It is 0 or less for a collision, and for a configuration that breaks an orientation constraint.
@@ -54,15 +54,19 @@ def least_hull_clearance(space: Space, q: Stack, ceiling: float) -> Lanes:
     arm, world, least = space.arm, space.world, spread(ceiling)
     frames, shapes = stack(base_frame(), len(arm.joints) + 1), len(world.shapes)
     forward(arm.joints, q, frames)
-    for n in range(len(space.attitudes)):
-        least = where(slack(space.attitudes[n], frames[space.attitudes[n].frame])[0] < 0.0, -1.0, least)
+    for n in range(len(space.orientations)):
+        least = where(
+            orientation_slack(space.orientations[n], frames[space.orientations[n].frame])[0] < 0.0,
+            -1.0,
+            least,
+        )
     for p in range(arm.bodies[-1].last_part):
         part = arm.parts[p]
         low, high = enclosing_box(
             place(frames[part.frame], read(part.centre, 0)), spread(part.radius + ceiling)
         )
         for block in range(len(world.bounds) if part.frame else 0):
-            near = overlapping(world, block, low, high) & space.watched[part.body, block]
+            near = overlapping(world, block, low, high) & space.checked_pairs[part.body, block]
             while near:
                 least = _lowered(space, frames, part, block * WIDTH + first_bit(near), least)
                 near &= near - 1
@@ -79,7 +83,7 @@ def least_hull_clearance(space: Space, q: Stack, ceiling: float) -> Lanes:
 
 
 @kernel
-def hull_clearances(space: Space, configurations: Floats, ceiling: float) -> Floats:
+def hull_clearances(space: CollisionSpace, configurations: Floats, ceiling: float) -> Floats:
     """`least_hull_clearance` of (N, dof) configurations."""
     found = np.empty(len(configurations) + WIDTH, np.float32)
     q = stack(spread(0.0), configurations.shape[1])
@@ -89,7 +93,7 @@ def hull_clearances(space: Space, configurations: Floats, ceiling: float) -> Flo
     return found[: len(configurations)]
 
 
-def have_clearance(space: Space, configurations: Floats, clearance: float, margin: float) -> Bools:
+def have_clearance(space: CollisionSpace, configurations: Floats, clearance: float, margin: float) -> Bools:
     """Which (N, dof) configurations keep their spheres `margin` beyond the clearance [m].
 
     If none does, the spheres may be too coarse, and those whose hulls keep the clearance will do.

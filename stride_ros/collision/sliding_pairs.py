@@ -10,7 +10,7 @@ import numpy as np
 
 from stride_ros.collision.arm import Arm
 from stride_ros.collision.hulls import hull_clearances
-from stride_ros.collision.space import Space
+from stride_ros.collision.space import CollisionSpace
 from stride_ros.collision.spheres import clearances
 from stride_ros.scene.packed import pack
 
@@ -27,7 +27,7 @@ def without_sliding_pairs(arm: Arm) -> Arm:
     reach = np.where(joints["prismatic"], np.inf, 2 * np.pi)
     low, high = np.maximum(joints["lower"], -reach), np.minimum(joints["upper"], reach)
     samples = np.random.default_rng(0).uniform(low, high, (_SAMPLES, len(joints)))
-    empty = Space(arm.without_self_collision(), pack([]), np.zeros((len(frames), 0), int))
+    empty = CollisionSpace(arm.without_self_collision(), pack([]), np.zeros((len(frames), 0), int))
     steered = np.ones(len(arm.pairs), bool)
     for n, pair in enumerate(arm.pairs):
         if joints["prismatic"][slice(*frames[pair])].any():

@@ -1,4 +1,4 @@
-"""One arm among one set of obstacles."""
+"""The collision space: one arm among one set of obstacles, as the arrays that kernels read."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ import numpy as np
 
 from stride_ros.arrays import Ints, Records
 from stride_ros.collision.arm import Arm
-from stride_ros.collision.attitude import ATTITUDE
+from stride_ros.collision.orientation import ORIENTATION_CONSTRAINT
 from stride_ros.scene.packed import World
 
 SUPPORT = np.dtype(
@@ -23,17 +23,18 @@ SUPPORT = np.dtype(
 )
 
 
-class Space(NamedTuple):
-    """What a motion has to keep clear of.
+class CollisionSpace(NamedTuple):
+    """Everything that a motion is checked against.
 
     Attributes:
-        watched: (bodies, blocks) bits for the shapes of each block that the body must not touch.
-        attitudes: None or one of `attitude.ATTITUDE`.
+        checked_pairs: (bodies, blocks) bit masks of the shapes, sixteen to a block, that a body must not
+            touch.
+        orientations: The path constraint, as no row or one of `orientation.ORIENTATION_CONSTRAINT`.
         supports: Where held objects rest on obstacles, as rows of `SUPPORT`.
     """
 
     arm: Arm
     world: World
-    watched: Ints
-    attitudes: Records = np.zeros(0, ATTITUDE)
+    checked_pairs: Ints
+    orientations: Records = np.zeros(0, ORIENTATION_CONSTRAINT)
     supports: Records = np.zeros(0, SUPPORT)

@@ -8,9 +8,9 @@ import numpy as np
 
 from stride_ros.arrays import Floats
 from stride_ros.collision.arm import Arm
-from stride_ros.collision.attitude import attitude_distance
 from stride_ros.collision.capsules import closest_points
-from stride_ros.collision.space import Space
+from stride_ros.collision.orientation import orientation_distance
+from stride_ros.collision.space import CollisionSpace
 from stride_ros.robot.kinematics import base_frame, forward, gather, joint_load, zero_vector
 from stride_ros.scene.packed import CYLINDER
 from stride_ros.scene.sdf import enclosing_box, into_shape, overlapping, signed_distance
@@ -35,11 +35,11 @@ from stride_ros.simd.vectors import Vector, cross, dot, read
 _DEEP = 0.015  # m: the hard cost grows only linearly past this depth
 _NEIGHBOURS = 0.008  # m
 _CAPSULE_WEIGHT = 3.0  # A pair of capsules counts as this many spheres.
-_ATTITUDE_WEIGHT = 3.0  # It counts as this many spheres.
+_ORIENTATION_WEIGHT = 3.0  # It counts as this many spheres.
 
 
 class Hinge(NamedTuple):
-    """A sphere's cost: gentle below the `soft` distance [m], steep below the `hard` one."""
+    """A hinge loss on a sphere's clearance: gentle below the `soft` distance [m], steep below the `hard`."""
 
     soft: float
     soft_weight: float
@@ -70,7 +70,7 @@ def _add_wrench(wrenches: Stack, index: int, frame: Frame, force: Vector, moment
 
 @inline
 def _is_far(shape: Any, point: Vector, reach: float) -> bool:
-    """A quick test by the shape's box, for those whose signed distance is exact."""
+    """Whether all points are beyond `reach` of a primitive's bounding box."""
     half = read(shape.half, 0)
     outside = larger(abs(point.x) - half.x, larger(abs(point.y) - half.y, abs(point.z) - half.z))
     return bool(shape.kind <= CYLINDER and not bits(outside < reach))
@@ -78,14 +78,15 @@ def _is_far(shape: Any, point: Vector, reach: float) -> bool:
 
 @inline
 def _body_cost(
-    space: Space, number: int, frame: Frame, centre: Vector, hinge: Hinge, wrenches: Stack
+    space: CollisionSpace, number: int, frame: Frame, centre: Vector, hinge: Hinge, wrenches: Stack
 ) -> tuple[Lanes, Lanes]:
+    """The cost and least clearance of one body's spheres against the obstacles."""
     body, spheres, world = space.arm.bodies[number], space.arm.spheres, space.world
     cost, clearance = spread(0.0), spread(hinge.soft)
     reach = body.radius + hinge.soft
     low, high = enclosing_box(centre, spread(reach))
     for block in range(len(world.bounds)):
-        near = overlapping(world, block, low, high) & space.watched[number, block]
+        near = overlapping(world, block, low, high) & space.checked_pairs[number, block]
         while near:
             shape = world.shapes[block * WIDTH + first_bit(near)]
             near &= near - 1
@@ -116,6 +117,7 @@ def _body_cost(
 def _pair_cost(
     arm: Arm, near: Any, far: Any, frames: Stack, hinge: Hinge, wrenches: Stack
 ) -> tuple[Lanes, Lanes]:
+    """The cost and least clearance of two bodies' spheres against each other."""
     spheres, cost, clearance = arm.spheres, spread(0.0), spread(hinge.soft)
     centre = read(near.centre, 0)
     local = relative(frames[near.frame], frames[far.frame])
@@ -173,7 +175,7 @@ def _capsule_cost(arm: Arm, frames: Stack, hinge: Hinge, wrenches: Stack, cleara
 
 @inner
 def collision_cost(
-    space: Space, frames: Stack, hinge: Hinge, gradient: Stack, clearances: Stack
+    space: CollisionSpace, frames: Stack, hinge: Hinge, gradient: Stack, clearances: Stack
 ) -> tuple[Lanes, Lanes]:
     """Return the cost and the least clearance of sixteen configurations, which is at most `hinge.soft`.
 
@@ -207,12 +209,12 @@ def collision_cost(
             where(clearance < own.soft, clearance, hinge.soft), clearances[far.frame]
         )
     cost += _capsule_cost(arm, frames, hinge, wrenches, clearances)
-    for n in range(len(space.attitudes)):
-        frame = space.attitudes[n].frame
-        clearance, turn = attitude_distance(space.attitudes[n], frames[frame])
+    for n in range(len(space.orientations)):
+        frame = space.orientations[n].frame
+        clearance, turn = orientation_distance(space.orientations[n], frames[frame])
         value, slope = _penalty(hinge, clearance)
-        cost, clearances[frame] = cost + _ATTITUDE_WEIGHT * value, smaller(clearance, clearances[frame])
-        wrenches[frame] = wrenches[frame][0], wrenches[frame][1] + turn * (_ATTITUDE_WEIGHT * slope)
+        cost, clearances[frame] = cost + _ORIENTATION_WEIGHT * value, smaller(clearance, clearances[frame])
+        wrenches[frame] = wrenches[frame][0], wrenches[frame][1] + turn * (_ORIENTATION_WEIGHT * slope)
     force, moment, least = zero_vector(), zero_vector(), spread(hinge.soft)
     for i in range(dof, 0, -1):
         force, moment, least = force + wrenches[i][0], moment + wrenches[i][1], smaller(clearances[i], least)
@@ -221,7 +223,7 @@ def collision_cost(
 
 
 @inner
-def least_clearance(space: Space, q: Stack, ceiling: float) -> Lanes:
+def least_clearance(space: CollisionSpace, q: Stack, ceiling: float) -> Lanes:
     """The spheres' least clearance at sixteen configurations, or `ceiling` if that is less."""
     dof = len(space.arm.joints)
     frames, gradient, by_frame = stack(base_frame(), dof + 1), stack(q[0], dof), stack(q[0], dof + 1)
@@ -230,7 +232,7 @@ def least_clearance(space: Space, q: Stack, ceiling: float) -> Lanes:
 
 
 @kernel
-def clearances(space: Space, configurations: Floats, ceiling: float) -> Floats:
+def clearances(space: CollisionSpace, configurations: Floats, ceiling: float) -> Floats:
     """`least_clearance` of (N, dof) configurations."""
     found = np.empty(len(configurations) + WIDTH, np.float32)
     q = stack(spread(0.0), configurations.shape[1])

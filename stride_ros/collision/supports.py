@@ -15,7 +15,7 @@ import numpy as np
 from stride_ros.arrays import Floats, Ints, Records
 from stride_ros.collision.exact import distance, shape_distance
 from stride_ros.collision.gjk import hull_support
-from stride_ros.collision.space import SUPPORT, Space
+from stride_ros.collision.space import SUPPORT, CollisionSpace
 from stride_ros.robot.hulls import directions
 from stride_ros.robot.kinematics import base_frame, forward
 from stride_ros.scene.sdf import enclosing_box, overlapping
@@ -61,7 +61,7 @@ def is_near_rest(support: Any, part: Any, pose: Frame, clearance: float) -> bool
 
 
 @inner
-def support_at(space: Space, part: int, shape: int, pose: Frame, clearance: float) -> int:
+def support_at(space: CollisionSpace, part: int, shape: int, pose: Frame, clearance: float) -> int:
     """The row of `space.supports` that applies to a part at this pose in the shape's frame, or -1."""
     for row in range(len(space.supports)):
         support = space.supports[row]
@@ -73,7 +73,13 @@ def support_at(space: Space, part: int, shape: int, pose: Frame, clearance: floa
 
 @inner
 def is_supported(
-    space: Space, pair: tuple[int, int], early: Frame, late: Frame, gap: float, stray: float, clearance: float
+    space: CollisionSpace,
+    pair: tuple[int, int],
+    early: Frame,
+    late: Frame,
+    gap: float,
+    stray: float,
+    clearance: float,
 ) -> bool:
     """Whether a support proves a part's motion between two poses, from whose hull it strays by `stray`."""
     part, shape, wanted = space.arm.parts[pair[0]], pair[1], gap + stray
@@ -94,7 +100,7 @@ def is_supported(
 
 @inner
 def _shorter_lift(
-    space: Space, shape: int, part: Any, pose: Frame, trial: Vector, normal: Vector, lift: float
+    space: CollisionSpace, shape: int, part: Any, pose: Frame, trial: Vector, normal: Vector, lift: float
 ) -> tuple[Vector, float]:
     """The direction and length of the shift along `trial` that frees the part, unless it is over `lift`."""
     direction, low, high = trial * (1 / _length(trial)), 0.0, lift - 4e-6
@@ -111,7 +117,7 @@ def _shorter_lift(
 
 
 @inner
-def _fit_support(space: Space, part: Any, pose: Frame, directions: Floats, support: Any) -> bool:
+def _fit_support(space: CollisionSpace, part: Any, pose: Frame, directions: Floats, support: Any) -> bool:
     """Fill in the shortest lift off `support.shape`, and tell whether the part is shallow enough to rest."""
     shape = space.world.shapes[support.shape]
     up, margin = unrotate(read_frame(shape.frame), vector(0, 0, 1)), MAX_SINKING + shape.radius + 2e-5
@@ -131,13 +137,13 @@ def _fit_support(space: Space, part: Any, pose: Frame, directions: Floats, suppo
     return bool(lift < limit and (dot(normal, up) >= _STEEPEST or lift <= MAX_SIDE_DEPTH + margin))
 
 
-def find_supports(space: Space, parts: Ints, q: Floats) -> Records:
+def find_supports(space: CollisionSpace, parts: Ints, q: Floats) -> Records:
     """The `SUPPORT` rows of these parts of held objects, at (dof,) joint positions."""
     return _find_supports(space, parts, np.array(q, float), _DIRECTIONS).copy()
 
 
 @kernel
-def _find_supports(space: Space, parts: Ints, q: Floats, directions: Floats) -> Records:
+def _find_supports(space: CollisionSpace, parts: Ints, q: Floats, directions: Floats) -> Records:
     lanes, frames, world = stack(spread(0.0), len(q)), stack(base_frame(), len(q) + 1), space.world
     for j in range(len(q)):
         lanes[j] = spread(q[j])
@@ -149,7 +155,7 @@ def _find_supports(space: Space, parts: Ints, q: Floats, directions: Floats) -> 
             place(frames[part.frame], read(part.centre, 0)), spread(part.radius + 0.001)
         )
         for block in range(len(world.bounds)):
-            near = overlapping(world, block, low, high) & space.watched[part.body, block]
+            near = overlapping(world, block, low, high) & space.checked_pairs[part.body, block]
             while near and count < _MAX_SUPPORTS:
                 shape = block * WIDTH + first_bit(near)
                 near &= near - 1

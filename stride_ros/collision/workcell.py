@@ -12,12 +12,12 @@ import pinocchio as pin
 from stride_ros.arrays import Floats, Ints, Records
 from stride_ros.collision.arm import Arm, build_arm
 from stride_ros.collision.sliding_pairs import without_sliding_pairs
-from stride_ros.collision.space import Space
+from stride_ros.collision.space import CollisionSpace
 from stride_ros.collision.supports import find_supports
 from stride_ros.collision.workspace import workspace_of
 from stride_ros.errors import InvalidInput, UnknownName, Unsupported
 from stride_ros.robot.robot import Robot
-from stride_ros.scene.contacts import ContactRules, SweptVolume
+from stride_ros.scene.contacts import AllowedCollisionMatrix, SweptVolume
 from stride_ros.scene.meshes import Workspace
 from stride_ros.scene.objects import HeldObject
 from stride_ros.scene.packed import CLOUD, World, pack
@@ -27,7 +27,7 @@ from stride_ros.scene.shapes import Shape, moved
 from stride_ros.simd.lanes import WIDTH
 
 _LARGEST = 1000.0  # m across: single precision misplaces the surface of a larger shape by 0.1 mm or more
-_MOST_PACKED = 4
+_MAX_PACKED = 4
 _ALL_SHAPES = (1 << WIDTH) - 1
 
 
@@ -38,7 +38,7 @@ def _locate(robot: Robot, scene: Scene, name: str) -> tuple[str, Pose]:
 
 @dataclass(frozen=True)
 class RobotState:
-    """Positions of the planned joints and of the others."""
+    """Positions of the planned joints, `q`, and of the robot's other joints."""
 
     robot: Robot
     q: tuple[float, ...]
@@ -69,9 +69,17 @@ class RobotState:
 
 @dataclass(frozen=True, eq=False)
 class Workcell:
-    """A `Space`, with what it was packed from: `shapes` in the base frame, and `held` in their links'."""
+    """A robot in a scene, ready for the kernels, with the names that errors and pictures need.
 
-    space: Space
+    Attributes:
+        start: The robot's state, at which frames that ride on its links were resolved.
+        body_names: Those of `space.arm.bodies`: links, and then held objects.
+        shape_names: The obstacle that each of `space.world.shapes` belongs to.
+        shapes: The obstacles' shapes, in the base frame.
+        held: The held objects, each in the frame of its link.
+    """
+
+    space: CollisionSpace
     start: RobotState
     scene: Scene
     body_names: Sequence[str]
@@ -80,7 +88,7 @@ class Workcell:
     held: Sequence[HeldObject]
 
     def pair_names(self, part: int, other: int) -> tuple[str, str]:
-        """Name a part and an `other`, as `collision.exact` numbers them."""
+        """The names of a part's body and of an `other`, as `collision.exact` numbers them."""
         shapes = len(self.shape_names)
         return self._part_name(part), self.shape_names[other] if other < shapes else self._part_name(
             other - shapes
@@ -126,11 +134,11 @@ class Workcell:
         )
 
     def allowed_pairs(self) -> Ints | None:
-        """The pairs of a moving body and a shape that may touch, as bits like `Space.watched`; or None."""
-        rules = self.scene.contact_rules
+        """The pairs of a moving body and a shape that may touch, as `checked_pairs` bits; or None."""
+        rules = self.scene.allowed_collisions
         if not (rules.allowed or rules.defaults):
             return None
-        pairs: Ints = (self.space.watched ^ _ALL_SHAPES) * (self.space.arm.bodies["frame"] > 0)[:, None]
+        pairs: Ints = (self.space.checked_pairs ^ _ALL_SHAPES) * (self.space.arm.bodies["frame"] > 0)[:, None]
         return pairs if pairs.any() else None
 
     def slowed(self, velocity_scale: float, acceleration_scale: float) -> Workcell:
@@ -147,7 +155,10 @@ class Workcell:
 def build_workcell(
     robot: Robot, scene: Scene, start: Mapping[str, float], held: Sequence[HeldObject] = ()
 ) -> Workcell:
-    """`start` names every planned joint. What the scene places by a link, it places at its own joints."""
+    """Pack a robot and a scene. `start` names every planned joint, and `held` adds to the scene's objects.
+
+    What the scene places in the frame of a link is placed at the scene's own joint positions.
+    """
     for name in scene.used_frames:
         if name in robot.link_names:
             raise InvalidInput(
@@ -164,20 +175,22 @@ def build_workcell(
         else:
             carried[item.name] = _held_again(carried[item.name], item)
     loads = tuple(carried.values())
-    arm, body_names = _arm(robot, state.others, loads, scene.contact_rules)
+    arm, body_names = _arm(robot, state.others, loads, scene.allowed_collisions)
     key = scene_state, body_names, frozenset(carried), workspace_of(robot, loads)
     if (packed := scene.packed.get(key)) is None:
-        if len(scene.packed) >= _MOST_PACKED:
+        if len(scene.packed) >= _MAX_PACKED:
             scene.packed.clear()
         packed = scene.packed[key] = _surroundings(scene, *key)
-    world, shape_names, shapes, watched = packed
-    cell = Workcell(Space(arm, world, watched), state, scene, body_names, shape_names, shapes, loads)
+    world, shape_names, shapes, checked_pairs = packed
+    cell = Workcell(
+        CollisionSpace(arm, world, checked_pairs), state, scene, body_names, shape_names, shapes, loads
+    )
     return cell.resting_at(np.array(state.q)) if loads else cell
 
 
 @lru_cache(maxsize=16)
 def _arm(
-    robot: Robot, others: tuple[float, ...], held: tuple[HeldObject, ...], rules: ContactRules
+    robot: Robot, others: tuple[float, ...], held: tuple[HeldObject, ...], rules: AllowedCollisionMatrix
 ) -> tuple[Arm, tuple[str, ...]]:
     arm, body_names = build_arm(robot, others, held, rules)
     return without_sliding_pairs(arm), body_names
@@ -190,6 +203,7 @@ def _bases(robot: Robot, scene: Scene) -> frozenset[str]:
 
 
 def _in_link(item: HeldObject, scene: Scene, state: RobotState) -> HeldObject:
+    """A held object with its shapes in its link's frame. One without shapes takes its obstacle's."""
     links = state.robot.link_names
     for link in item.link, *item.touch_links:
         if link not in links:
@@ -209,7 +223,7 @@ def _in_link(item: HeldObject, scene: Scene, state: RobotState) -> HeldObject:
 
 
 def _held_again(known: HeldObject, item: HeldObject) -> HeldObject:
-    """A request names what the scene already holds. The greater of the two weights counts."""
+    """Merge a request's held object with the scene's of that name. The greater weight counts."""
     if item.link != known.link:
         raise InvalidInput(f"the scene holds {item.name!r} on {known.link}, not on {item.link}")
     return HeldObject(known.name, known.link, known.shapes, known.touch_links, max(known.weight, item.weight))
@@ -222,6 +236,7 @@ def _surroundings(
     carried: frozenset[str],
     workspace: Workspace,
 ) -> tuple[World, list[str], list[Shape], Ints]:
+    """The packed obstacles, their shapes' names, the shapes, and the `checked_pairs`."""
     shapes: list[Shape] = []
     names: list[str] = []
     for item in scene.obstacles:
@@ -233,7 +248,7 @@ def _surroundings(
         else:
             shapes += item.shapes
         names += [item.name] * len(item.shapes)
-    world, rules = pack(shapes, workspace), scene.contact_rules
+    world, rules = pack(shapes, workspace), scene.allowed_collisions
     if world.shapes["half"].max(initial=0) > _LARGEST / 2:
         for name, shape in zip(names, world.shapes, strict=True):
             # A cloud's far points take no precision from its near ones.
@@ -241,9 +256,11 @@ def _surroundings(
                 raise Unsupported(
                     f"the obstacle {name!r} is over {_LARGEST:g} m across; shrink it, or use a plane"
                 )
-    watched = np.empty((len(body_names), len(world.bounds)), int)
-    watched.fill(_ALL_SHAPES)
+    checked_pairs = np.empty((len(body_names), len(world.bounds)), int)
+    checked_pairs.fill(_ALL_SHAPES)
     for number, name in enumerate(names):
         if rules.defaults or name in rules.names:
-            watched[[rules.allows(body, name) for body in body_names], number // WIDTH] -= 1 << number % WIDTH
-    return world, names, shapes, watched
+            checked_pairs[[rules.allows(body, name) for body in body_names], number // WIDTH] -= (
+                1 << number % WIDTH
+            )
+    return world, names, shapes, checked_pairs

@@ -16,7 +16,7 @@ from stride_ros.scene.scene import Scene
 @lru_cache(maxsize=16)
 def workspace_of(robot: Robot, held: tuple[HeldObject, ...] = ()) -> Workspace:
     """The ball about the first joint, in the base frame. Held shapes are given in their links' frames."""
-    arm, _ = build_arm(robot, robot.other_positions({}), held, Scene().contact_rules)
+    arm, _ = build_arm(robot, robot.other_positions({}), held, Scene().allowed_collisions)
     centre, moving = robot.origins[0, :3, 3], arm.bodies[arm.bodies["frame"] > 0]
     joint_reaches = np.cumsum(arm.joints["length"]) - np.linalg.norm(centre)
     reaches = joint_reaches[moving["frame"] - 1] + np.linalg.norm(moving["centre"], axis=1) + moving["radius"]

@@ -9,7 +9,7 @@ from __future__ import annotations
 import numpy as np
 
 from stride_ros.arrays import Floats
-from stride_ros.collision.space import Space
+from stride_ros.collision.space import CollisionSpace
 from stride_ros.collision.spheres import Hinge, collision_cost
 from stride_ros.robot.kinematics import base_frame, forward
 from stride_ros.scene.sdf import enclosing_box, into_shape, overlapping, signed_distance
@@ -57,7 +57,7 @@ def condition_count(dof: int) -> int:
     return WIDTH * (_FAR_BLOCKS + 4 * _NEAR_BLOCKS + 2 * dof) + 14 * dof + 18
 
 
-def condition_vector(space: Space, probes: Floats, start: Floats, goal: Floats) -> Floats:
+def condition_vector(space: CollisionSpace, probes: Floats, start: Floats, goal: Floats) -> Floats:
     """The joints and frames at both ends, distances at the probes, and what blocks the straight line."""
     conditions = np.empty(condition_count(len(start)), np.float32)
     _fill_conditions(space, probes, start, goal, conditions)
@@ -65,7 +65,9 @@ def condition_vector(space: Space, probes: Floats, start: Floats, goal: Floats) 
 
 
 @inner
-def _distances(space: Space, frame: Frame, probes: Floats, ceiling: float, out: Floats, at: int) -> int:
+def _distances(
+    space: CollisionSpace, frame: Frame, probes: Floats, ceiling: float, out: Floats, at: int
+) -> int:
     """Write how near each probe is to an obstacle: 0 at the ceiling, 1 on the surface, more inside."""
     world = space.world
     for n in range(len(probes)):
@@ -75,7 +77,7 @@ def _distances(space: Space, frame: Frame, probes: Floats, ceiling: float, out: 
         )
         low, high = enclosing_box(points, least)
         for block in range(len(world.bounds)):
-            near = overlapping(world, block, low, high) & space.watched[-1, block]
+            near = overlapping(world, block, low, high) & space.checked_pairs[-1, block]
             while near:
                 shape = world.shapes[block * WIDTH + first_bit(near)]
                 near &= near - 1
@@ -97,7 +99,7 @@ def _softsign(value: Lanes) -> Lanes:
 
 
 @kernel
-def _fill_conditions(space: Space, probes: Floats, start: Floats, goal: Floats, out: Floats) -> None:
+def _fill_conditions(space: CollisionSpace, probes: Floats, start: Floats, goal: Floats, out: Floats) -> None:
     joints, dof, zero, at = space.arm.joints, len(start), spread(0.0), 0
     q, pushes, clearances = stack(zero, dof), stack(zero, dof), stack(zero, dof + 1)
     frames = stack(base_frame(), dof + 1)

@@ -10,7 +10,7 @@ from itertools import pairwise
 import numpy as np
 
 from stride_ros.arrays import Floats
-from stride_ros.collision.space import Space
+from stride_ros.collision.space import CollisionSpace
 from stride_ros.diffusion.conditioning import condition_vector
 from stride_ros.diffusion.headings import heading_features
 from stride_ros.diffusion.inference import denoise, encode
@@ -64,7 +64,7 @@ class Sampler:
     def __init__(
         self,
         prior: Prior,
-        space: Space,
+        space: CollisionSpace,
         start: Floats,
         goal: Floats,
         end_clearances: Floats,

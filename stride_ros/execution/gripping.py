@@ -17,7 +17,7 @@ from stride_ros.robot.robot import Robot
 from stride_ros.scene.objects import HeldObject
 from stride_ros.scene.scene import CLOUD_NAME, Scene
 from stride_ros.tasks.gripper import OPENING_MARGIN, GripperModel
-from stride_ros.trajectory.certify import touching
+from stride_ros.trajectory.certify import colliding_pair
 
 _MOVING = 10.0  # s for the fingers
 _ANSWERING = 3.0  # s for anything else
@@ -110,7 +110,7 @@ class Grip(Job):
         declared = replace(scene, obstacles=[item for item in scene.obstacles if item.name != CLOUD_NAME])
         for width in np.linspace(self.width, self._target, ceil((self._target - self.width) / _STEP) + 1):
             fingers = self._hand.fingers(float(width))
-            if pair := touching(build_workcell(robot, declared, arm | fingers), state.q):
+            if pair := colliding_pair(build_workcell(robot, declared, arm | fingers), state.q):
                 if width == self.width:  # It must always be possible to let go.
                     return
                 text = (

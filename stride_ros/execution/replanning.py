@@ -9,7 +9,7 @@ import numpy as np
 
 from stride_ros.collision.workcell import RobotState
 from stride_ros.errors import StartTilted
-from stride_ros.planning.constraints import TOOL, Keep, Upright
+from stride_ros.planning.constraints import TOOL, PathConstraint, Upright
 from stride_ros.planning.goals import JointGoal, PoseGoal
 from stride_ros.planning.request import Request
 from stride_ros.robot.robot import Robot
@@ -46,7 +46,7 @@ def resumed(
     return replace(first, start=now, goal=goal, retreat=None, approach=approach, keep=keep)
 
 
-def _kept(keep: Keep, scene: Scene, then: RobotState, now: RobotState) -> Keep:
+def _kept(keep: PathConstraint, scene: Scene, then: RobotState, now: RobotState) -> PathConstraint:
     if not isinstance(keep, Upright):
         wanted = then.frame(scene, keep.frame) * Pose(quat_xyzw=keep.quat_xyzw)
         return replace(keep, quat_xyzw=wanted.quat_xyzw, frame="")

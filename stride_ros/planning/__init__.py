@@ -1,1 +1,1 @@
-"""The way from a request to a certified trajectory."""
+"""Motion planning: from a scene and a request to a certified trajectory. `planner.Planner` is the way in."""

@@ -12,7 +12,7 @@ _LATE = 0.75  # of the time allowed
 
 
 class Clock:
-    """The planner enters a stage between any two kernels, so none runs long without a look at the time."""
+    """Times a plan's stages. The planner calls `enter` between kernels, which is when it can be stopped."""
 
     def __init__(
         self,
@@ -26,7 +26,7 @@ class Clock:
         self._timings: dict[Stage, float] = {}
 
     def enter(self, stage: Stage) -> None:
-        """Raises `Cancelled` or `DeadlineExceeded`. `on_stage` hears of each stage the first time."""
+        """Begin or resume a stage. Raises `Cancelled` or `DeadlineExceeded`."""
         if self._on_stage and stage not in self._timings:
             self._on_stage(stage)
         self.timings().setdefault(stage, 0.0)
@@ -38,7 +38,7 @@ class Clock:
 
     @property
     def is_late(self) -> bool:
-        """Whether to stop improving, so as to have time to certify."""
+        """Whether it is time to stop improving, so as to leave time to certify."""
         return self._entered - self._began > _LATE * self._timeout
 
     @property

@@ -1,4 +1,4 @@
-"""What a motion has to do on the way."""
+"""Path constraints, and the straight moves at the ends of a motion."""
 
 from __future__ import annotations
 
@@ -17,7 +17,12 @@ _LONGEST_LINE = 10.0  # m
 
 @dataclass(frozen=True)
 class Line:
-    """A straight move of the tool by `shift` [m], without turning, along the axes of `frame`."""
+    """A straight move of the tool, without rotation, as a request's retreat or approach.
+
+    Attributes:
+        shift: The tool's displacement [m].
+        frame: The frame along whose axes that is given: by default the base, or "tool" for the tool's own.
+    """
 
     shift: Sequence[float]
     frame: str = ""
@@ -32,11 +37,14 @@ class Line:
 
 @dataclass(frozen=True)
 class Attitude:
-    """Keep `link` (by default the tool) at an orientation in `frame`: MoveIt's orientation path constraint.
+    """Keep a link at an orientation throughout the motion: MoveIt's orientation path constraint.
 
     Attributes:
+        quat_xyzw: The orientation, in `frame`.
         tolerance: The largest rotation from it about x, y and z [rad], as one figure or three; 3.1 or more
             leaves an axis free. They bound a rotation vector along the axes of `frame`.
+        link: The link to constrain; by default the tool.
+        frame: A link or a frame of the scene, as it lies at the start; by default the base.
         euler: Bound XYZ Euler angles about the orientation's own axes instead, as in `PoseGoal`.
     """
 
@@ -59,7 +67,11 @@ class Attitude:
 
 @dataclass(frozen=True)
 class Upright:
-    """Tilt the tool by at most `max_tilt` [rad] from how it starts. It may turn about the vertical."""
+    """Keep what the tool carries upright, while it may turn freely about the vertical.
+
+    Attributes:
+        max_tilt: The largest tilt from how it starts [rad].
+    """
 
     max_tilt: float
 
@@ -73,4 +85,4 @@ def _angle(value: float, what: str) -> float:
     return min(value, pi)
 
 
-Keep = Attitude | Upright
+PathConstraint = Attitude | Upright

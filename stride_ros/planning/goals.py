@@ -1,4 +1,4 @@
-"""Where a motion may end."""
+"""Joint goals and pose goals."""
 
 from __future__ import annotations
 
@@ -18,6 +18,7 @@ EXACT = 1e-4
 
 
 def checked_joints(joints: Any, what: str) -> dict[str, float] | tuple[float, ...] | str:
+    """A user's `Joints` as an immutable or copied value. Errors call them `what`."""
     if type(joints) is dict or isinstance(joints, Mapping):
         return values.joint_positions(joints, what)
     if isinstance(joints, str):
@@ -28,6 +29,7 @@ def checked_joints(joints: Any, what: str) -> dict[str, float] | tuple[float, ..
 
 
 def checked_tolerance(value: Any, what: str, most: float = values.MAX_LENGTH) -> float:
+    """A user's tolerance, capped at `most`, with `EXACT` in place of zero."""
     result = values.real(value, what)
     if not result >= 0:
         raise values.wrong(what, "0 or more", value)
@@ -43,10 +45,13 @@ def _tolerances(value: Any, what: str, count: int, most: float = values.MAX_LENG
 
 @dataclass(frozen=True)
 class JointGoal:
-    """Arrive at these joint positions. Joints left out stay where they start.
+    """Arrive at these joint positions.
 
-    The arm aims at the exact values. `tolerance` is one figure, or (below, above) by joint name; it
-    only matters where a value lies past a joint's bound.
+    Attributes:
+        positions: By name, in the order of the arm's joints, or as the name of an SRDF state. Joints left out
+            stay where they start.
+        tolerance: One figure, or (below, above) by joint name [rad or m]. The arm aims at the exact
+            positions, so it only matters where one lies past a joint's limit.
     """
 
     positions: Joints
@@ -73,17 +78,21 @@ class JointGoal:
 
 @dataclass(frozen=True)
 class PoseGoal:
-    """Put `link` (by default the tool) at a position, an orientation, or both, given in `frame`.
+    """Put a link at a position, an orientation, or both.
 
     Attributes:
+        position: Where to put it, in `frame` [m]; None leaves that free.
+        quat_xyzw: Its orientation in `frame`; None leaves that free.
+        link: The link to move; by default the tool.
+        frame: A link or a frame of the scene, as it lies at the start; by default the base.
         position_tolerance: The radius of a ball, or the three half sides of a box, about `position` [m].
-        orientation_tolerance: The largest rotation from `quat_xyzw` about x, y and z [rad], as one figure
-            or three. They bound a rotation vector along the axes of the orientation's frame, as MoveIt does.
+        orientation_tolerance: The largest rotation from `quat_xyzw` about x, y and z [rad], as one figure or
+            three. As in MoveIt, they bound a rotation vector along the axes of the orientation's frame.
         offset: The point of the link that `position` refers to.
-        region_quat_xyzw: How the tolerance box is turned in `frame`.
+        region_quat_xyzw: The orientation of the tolerance box in `frame`.
         orientation_frame: The frame of `quat_xyzw`, where it is not `frame`.
-        euler: Bound XYZ Euler angles about the goal's own axes instead. The angle about y is never past
-            a quarter turn: beyond that, those about x and z count as half turns.
+        euler: Bound XYZ Euler angles about the goal's own axes instead. The angle about y is never past a
+            quarter turn: beyond that, those about x and z count as half turns.
     """
 
     position: Sequence[float] | None = None

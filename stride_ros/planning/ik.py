@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 
 from stride_ros.arrays import Floats, Ints, Records
-from stride_ros.collision.attitude import euler_angles, rotation_vector
-from stride_ros.collision.space import Space
+from stride_ros.collision.orientation import euler_angles, rotation_vector
+from stride_ros.collision.space import CollisionSpace
 from stride_ros.collision.spheres import Hinge, collision_cost
 from stride_ros.robot.kinematics import base_frame, forward, gather, joint_twist
 from stride_ros.simd.frames import Frame, compose, read_frame, relative, rotate, sin_cos, unrotate
@@ -40,10 +40,10 @@ TARGET = np.dtype(
         ("frame", "i8"),  # The frame of the chain that carries the link.
         ("link", "f8", (4, 3)),  # The link's axes, and the point on it, in that frame.
         ("region", "f8", (4, 3)),  # The axes and centre of the place to reach.
-        ("attitude", "f8", (4, 3)),
-        ("half", "f8", 3),  # Half sides of a box in the region within which any place will do.
-        ("turn", "f8", 3),  # Likewise for the rotation vector from the attitude.
-        ("ball", "f8"),  # The radius of a ball about that box which will do too.
+        ("orientation", "f8", (4, 3)),
+        ("half", "f8", 3),  # Half sides of a box in the region within which any position is accepted.
+        ("turn", "f8", 3),  # Likewise for the rotation vector from the orientation.
+        ("ball", "f8"),  # The radius of a ball about that box which is accepted too.
         ("weights", "f8", 2),  # Of position and orientation; 0 leaves one free.
         ("euler", "i8"),  # Whether `turn` bounds XYZ Euler angles instead.
     ]
@@ -51,7 +51,7 @@ TARGET = np.dtype(
 _APPROACH, _AVOID, _POLISH = 14, 8, 6
 _MARGIN = 0.03  # m
 TURN_WEIGHT = 0.3  # m / rad
-_DRIFT, _JUMP = 0.02, 0.1  # rad from one pose of a track to the next
+_DRIFT, _JUMP = 0.02, 0.1  # rad from one pose of a Cartesian path to the next
 
 
 @inline
@@ -65,12 +65,12 @@ def _clamp(value: Vector, half: Vector) -> Vector:
 
 @inner
 def _pose_error(target: Any, pose: Frame) -> tuple[Vector, Vector]:
-    """The shift and the turn, in the base frame, that lead to the nearest pose that will do."""
-    region, attitude = read_frame(target.region), read_frame(target.attitude)
+    """The translation and rotation, in the base frame, to the nearest pose within the tolerances."""
+    region, orientation = read_frame(target.region), read_frame(target.orientation)
     place = unrotate(region, pose[3] - region[3])
     shift = _clamp(place, read(target.half, 0)) - place
     shift *= larger(1.0 - target.ball / (sqrt(dot(shift, shift)) + 1e-12), 0.0)
-    error = relative(attitude, pose)
+    error = relative(orientation, pose)
     if target.euler:
         angles = euler_angles(error)
         change = _clamp(angles, read(target.turn, 0)) - angles
@@ -83,7 +83,7 @@ def _pose_error(target: Any, pose: Frame) -> tuple[Vector, Vector]:
         # The left Jacobian of the rotation group takes a change of rotation vector to a turn.
         across = cross(turned, turn) * (1.0 / (angle * angle))
         turn += across * (1.0 - cos) + cross(turned, across) * (1.0 - sin / angle)
-    return rotate(region, shift) * target.weights[0], rotate(attitude, turn) * target.weights[1]
+    return rotate(region, shift) * target.weights[0], rotate(orientation, turn) * target.weights[1]
 
 
 @inline
@@ -102,8 +102,8 @@ def _solve(matrix: Stack, values: Stack) -> None:
 
 
 @inner
-def _step(joints: Records, target: Any, frames: Stack, wish: Stack, mobility: Stack, q: Stack) -> Lanes:
-    """Move towards the target, and as near to `wish` as that leaves free. Return the squared error before."""
+def _step(joints: Records, target: Any, frames: Stack, null_step: Stack, mobility: Stack, q: Stack) -> Lanes:
+    """Step towards the target, with `null_step` in the null space. Return the squared error before."""
     dof, zero = len(joints), spread(0.0)
     pose = compose(frames[target.frame], read_frame(target.link))
     shift, turn = _pose_error(target, pose)
@@ -118,12 +118,12 @@ def _step(joints: Records, target: Any, frames: Stack, wish: Stack, mobility: St
         linear, angular = linear * target.weights[0], angular * target.weights[1]
         for i, value in enumerate((linear.x, linear.y, linear.z, angular.x, angular.y, angular.z)):
             columns[6 * j + i] = value
-            values[i] -= value * wish[j] * mobility[j]
+            values[i] -= value * null_step[j] * mobility[j]
             for k in range(i + 1):
                 matrix[6 * k + i] += value * columns[6 * j + k] * mobility[j]
     _solve(matrix, values)
     for j in range(target.frame):
-        change, lower, upper = wish[j], joints[j].lower, joints[j].upper
+        change, lower, upper = null_step[j], joints[j].lower, joints[j].upper
         for i in range(6):
             change += columns[6 * j + i] * values[i]
         moved = q[j] + smaller(larger(change * mobility[j], -0.7), 0.7)
@@ -134,18 +134,19 @@ def _step(joints: Records, target: Any, frames: Stack, wish: Stack, mobility: St
 
 
 @inner
-def _wish_for_start(joints: Records, start: Floats, q: Stack, wish: Stack) -> None:
+def _step_toward_start(joints: Records, start: Floats, q: Stack, null_step: Stack) -> None:
+    """Fill `null_step` with a move towards the start, largest for the joint that would take longest."""
     longest = spread(1e-6)
     for j in range(len(joints)):
         longest = larger(abs(start[j] - q[j]) / joints[j].velocity, longest)
     for j in range(len(joints)):
         share = (start[j] - q[j]) / (longest * joints[j].velocity)
-        wish[j] = smaller(larger((start[j] - q[j]) * (0.05 + 0.35 * share * share), -0.3), 0.3)
+        null_step[j] = smaller(larger((start[j] - q[j]) * (0.05 + 0.35 * share * share), -0.3), 0.3)
 
 
 @kernel
 def solve_ik(
-    space: Space, joints: Records, targets: Records, start: Floats, seeds: Floats
+    space: CollisionSpace, joints: Records, targets: Records, start: Floats, seeds: Floats
 ) -> tuple[Floats, Floats]:
     """Move (N, dof) seeds in place, within the bounds of `joints`, to the one target; N is a multiple of 16.
 
@@ -153,7 +154,12 @@ def solve_ik(
         Each one's distance from the target, and its spheres' clearance.
     """
     dof, zero = len(joints), spread(0.0)
-    q, wish, mobility, by_frame = stack(zero, dof), stack(zero, dof), stack(zero, dof), stack(zero, dof + 1)
+    q, null_step, mobility, by_frame = (
+        stack(zero, dof),
+        stack(zero, dof),
+        stack(zero, dof),
+        stack(zero, dof + 1),
+    )
     frames, errors, clearances = stack(base_frame(), dof + 1), np.empty(len(seeds)), np.empty(len(seeds))
     for first in range(0, len(seeds), WIDTH):
         gather(seeds, first, q)
@@ -162,22 +168,22 @@ def solve_ik(
             mobility[j] = spread(1.0)
         for step in range(_APPROACH + _AVOID + _POLISH):
             forward(joints, q, frames)
-            _wish_for_start(joints, start, q, wish)
+            _step_toward_start(joints, start, q, null_step)
             scale = spread(1.0 if step < _APPROACH - 3 else 0.0)
             last = step == _APPROACH + _AVOID + _POLISH - 1
             if (_APPROACH <= step < _APPROACH + _AVOID or last) and bits(error < 0.01):
                 clearance, size = (
-                    collision_cost(space, frames, Hinge(_MARGIN, 1.0, 0.01, 10.0), wish, by_frame)[1],
+                    collision_cost(space, frames, Hinge(_MARGIN, 1.0, 0.01, 10.0), null_step, by_frame)[1],
                     zero,
                 )
                 for j in range(dof):
-                    size += wish[j] * wish[j]
+                    size += null_step[j] * null_step[j]
                 scale = (
                     smaller(6 * (_MARGIN - clearance), 0.25) * (0.0 if last else -1.0) / (sqrt(size) + 1e-9)
                 )
             for j in range(dof):
-                wish[j] *= scale
-            error = _step(joints, targets[0], frames, wish, mobility, q)
+                null_step[j] *= scale
+            error = _step(joints, targets[0], frames, null_step, mobility, q)
         for j in range(dof):
             if not joints[j].prismatic:  # Of the angles a whole turn apart, take the one nearest the start.
                 nearest = q[j] + rounded((start[j] - q[j]) / math.tau) * math.tau
@@ -190,26 +196,26 @@ def solve_ik(
 
 
 @kernel
-def reach_shifted(joints: Records, targets: Records, seeds: Floats, shifts: Floats) -> Floats:
+def solve_shifted_ik(joints: Records, targets: Records, seeds: Floats, shifts: Floats) -> Floats:
     """Move (N, dof) seeds in place, each to the one target plus its own shift, and return their distances.
 
     N is a multiple of 16. Obstacles play no part.
     """
     dof, zero = len(joints), spread(0.0)
-    q, wish, mobility, shift = stack(zero, dof), stack(zero, dof), stack(zero, dof), stack(zero, 3)
+    q, null_step, mobility, shift = stack(zero, dof), stack(zero, dof), stack(zero, dof), stack(zero, 3)
     frames, errors = stack(base_frame(), dof + 1), np.empty(len(seeds))
     for first in range(0, len(seeds), WIDTH):
         gather(seeds, first, q)
         gather(shifts, first, shift)
         error = zero
         for j in range(dof):
-            wish[j], mobility[j] = zero, spread(1.0)
+            null_step[j], mobility[j] = zero, spread(1.0)
         for _ in range(_APPROACH):
             forward(joints, q, frames)
             for i in range(dof + 1):  # Moving the arm the other way leaves the target the same for all.
                 x, y, z, origin = frames[i]
                 frames[i] = x, y, z, origin - vector(shift[0], shift[1], shift[2])
-            error = _step(joints, targets[0], frames, wish, mobility, q)
+            error = _step(joints, targets[0], frames, null_step, mobility, q)
         for k in range(WIDTH):
             errors[first + k] = lane(error, k) ** 0.5
             for j in range(dof):
@@ -218,44 +224,46 @@ def reach_shifted(joints: Records, targets: Records, seeds: Floats, shifts: Floa
 
 
 @kernel
-def follow_track(
+def follow_poses(
     joints: Records, frame: int, link: Floats, poses: Floats, start: Floats
 ) -> tuple[Floats, Ints]:
-    """Sixteen routes (16, N, dof) from `start` along (N, 4, 3) close poses, and how many poses each gets to.
+    """Differential IK along (N, 4, 3) closely spaced poses, from the configuration `start`.
 
-    The first moves the joints as little as it can. Each of the others also drifts one joint one way.
+    Returns:
+        Sixteen (N, dof) joint paths, and how many poses each reaches. The first moves the joints as little as
+            it can, and each of the others also drifts one joint one way in the null space.
     """
     dof, zero, target = len(joints), spread(0.0), np.zeros(1, TARGET)[0]
-    q, wish, mobility, frames = (
+    q, null_step, mobility, frames = (
         stack(zero, dof),
         stack(zero, dof),
         stack(zero, dof),
         stack(base_frame(), dof + 1),
     )
-    routes, lengths = np.empty((WIDTH, len(poses), dof)), np.ones(WIDTH, np.int64)
+    paths, lengths = np.empty((WIDTH, len(poses), dof)), np.ones(WIDTH, np.int64)
     target.frame, target.weights[0], target.weights[1] = frame, 1.0, TURN_WEIGHT
     for j in range(dof):
         q[j], mobility[j] = spread(start[j]), spread(1.0)
         for k in range(WIDTH):
-            routes[k, 0, j] = start[j]
+            paths[k, 0, j] = start[j]
     for n in range(1, len(poses)):
         for i in range(4):
             for axis in range(3):
                 target.link[i, axis] = link[i, axis]
-                target.region[i, axis] = target.attitude[i, axis] = poses[n, i, axis]
+                target.region[i, axis] = target.orientation[i, axis] = poses[n, i, axis]
         error = zero
         for step in range(6):
             for j in range(dof):
                 side = lane_numbers() - (2 * j + 1.5)
-                wish[j] = where(abs(side) < 1.0, side * (0.0 if step else 2 * _DRIFT), 0.0)
+                null_step[j] = where(abs(side) < 1.0, side * (0.0 if step else 2 * _DRIFT), 0.0)
             forward(joints, q, frames)
-            error = _step(joints, target, frames, wish, mobility, q)
+            error = _step(joints, target, frames, null_step, mobility, q)
         for k in range(WIDTH):
             good = lengths[k] == n and lane(error, k) < 1e-9
             for j in range(dof):
-                routes[k, n, j] = (
+                paths[k, n, j] = (
                     min(joints[j].upper, max(joints[j].lower, lane(q[j], k))) if j < frame else start[j]
                 )
-                good = good and abs(routes[k, n, j] - routes[k, n - 1, j]) < _JUMP
+                good = good and abs(paths[k, n, j] - paths[k, n - 1, j]) < _JUMP
             lengths[k] += good
-    return routes, lengths
+    return paths, lengths

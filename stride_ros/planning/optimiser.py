@@ -1,4 +1,4 @@
-"""Descend a path's cost by L-BFGS, in a metric that favours smooth changes."""
+"""The trajectory optimiser: L-BFGS on a path's control points, in a metric that favours smooth changes."""
 
 from __future__ import annotations
 
@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from stride_ros.arrays import Floats, Records
-from stride_ros.collision.space import Space
-from stride_ros.planning.costs import BOUND_MARGIN, Weights, path_cost
+from stride_ros.collision.space import CollisionSpace
+from stride_ros.planning.costs.term import BOUND_MARGIN, CostWeights
+from stride_ros.planning.costs.total import path_cost
 from stride_ros.simd.jit import inner, kernel
 from stride_ros.simd.lanes import WIDTH, lane, load, spread, stack
 from stride_ros.trajectory.splines import PINNED, Basis, path_basis
@@ -57,15 +58,15 @@ def _add(target: Floats, base: Floats, scale: float, change: Floats) -> None:
 
 
 @inner
-def _nudge(target: Floats, scale: float, change: Floats) -> None:
-    """`_add` in place. That one is only vectorised where its arrays do not overlap."""
+def _add_in_place(target: Floats, scale: float, change: Floats) -> None:
+    """As `_add`, which is only vectorised where its arrays do not overlap."""
     for i in range(len(target)):
         target[i] += scale * change[i]
 
 
 @inner
 def _precondition(metric: Floats, values: Floats, result: Floats) -> None:
-    """The metric is symmetric. Lanes past the end of one of its rows read the next ones, and go unused."""
+    """Multiply by the symmetric metric. Lanes past the end of a row read the next rows, and go unused."""
     count = len(metric)
     dof = len(values) // count
     for first in range(0, count, WIDTH):
@@ -78,7 +79,7 @@ def _precondition(metric: Floats, values: Floats, result: Floats) -> None:
 
 
 @inner
-def begin(vectors: Floats, state: Any, path: Floats) -> None:
+def start_descent(vectors: Floats, state: Any, path: Floats) -> None:
     """Start a descent from a flat path. Its `vectors` are (ROWS, len(path)), and its `state` a `STATE`."""
     state.cost, state.stored, state.taken, state.step, state.slope = np.inf, 0, 0, 0.0, 0.0
     for i in range(len(path)):
@@ -88,8 +89,8 @@ def begin(vectors: Floats, state: Any, path: Floats) -> None:
 
 
 @inner
-def _turn(vectors: Floats, state: Any) -> None:
-    """The two loops of L-BFGS: from the gradient to the next direction, and a step along it."""
+def _next_direction(vectors: Floats, state: Any) -> None:
+    """L-BFGS's two-loop recursion: the search direction from the gradient, and the first step along it."""
     plain, direction, stored = vectors[_DIRECTION], vectors[_DIRECTION + 1], state.stored
     shares, curvatures = stack(0.0, _MEMORY), state.curvatures
     for i in range(len(plain)):
@@ -98,8 +99,8 @@ def _turn(vectors: Floats, state: Any) -> None:
         slot = (stored - 1 - age) % _MEMORY
         row = _PAST + 3 * slot
         shares[slot] = _dot(vectors[row], plain) / curvatures[slot]
-        _nudge(plain, -shares[slot], vectors[row + 1])
-        _nudge(direction, -shares[slot], vectors[row + 2])
+        _add_in_place(plain, -shares[slot], vectors[row + 1])
+        _add_in_place(direction, -shares[slot], vectors[row + 2])
     for age in range(min(stored, _MEMORY) - 1, -1, -1):
         slot = (stored - 1 - age) % _MEMORY
         row = _PAST + 3 * slot
@@ -109,7 +110,9 @@ def _turn(vectors: Floats, state: Any) -> None:
             scale = curvatures[newest] / size
             for i in range(len(direction)):
                 direction[i] *= scale
-        _nudge(direction, shares[slot] - _dot(vectors[row + 1], direction) / curvatures[slot], vectors[row])
+        _add_in_place(
+            direction, shares[slot] - _dot(vectors[row + 1], direction) / curvatures[slot], vectors[row]
+        )
     longest, state.slope = 1e-30, _dot(vectors[_GRADIENT], direction)
     for value in direction:
         longest = max(longest, abs(value))
@@ -117,8 +120,8 @@ def _turn(vectors: Floats, state: Any) -> None:
 
 
 @inner
-def advance(vectors: Floats, state: Any, metric: Floats, cost: float, gradient: Floats) -> bool:
-    """Take the trial path's cost and gradient, lay the next trial, and tell whether it was the best yet."""
+def step_descent(vectors: Floats, state: Any, metric: Floats, cost: float, gradient: Floats) -> bool:
+    """Take the trial path's cost and gradient, and set the next trial. Return whether it was the best yet."""
     direction, scratch, gain = vectors[_DIRECTION + 1], vectors[_DIRECTION], state.step * state.slope
     better: bool = cost <= state.cost - 1e-4 * gain
     if better:
@@ -137,7 +140,7 @@ def advance(vectors: Floats, state: Any, metric: Floats, cost: float, gradient: 
         slot = state.taken % len(state.history)
         state.gain, state.history[slot], state.cost = state.history[slot] - cost, cost, cost
         state.taken += 1
-        _turn(vectors, state)
+        _next_direction(vectors, state)
     else:
         state.step *= max(0.1, min(0.5, 0.5 * gain / (cost - state.cost + gain)))
     if state.taken:
@@ -146,7 +149,7 @@ def advance(vectors: Floats, state: Any, metric: Floats, cost: float, gradient: 
 
 
 @inner
-def end(joints: Records, vectors: Floats, path: Floats) -> None:
+def copy_best(joints: Records, vectors: Floats, path: Floats) -> None:
     """Copy out the best path, within the joints' bounds."""
     for i in range(PINNED, len(path) - PINNED):
         for j in range(len(joints)):
@@ -156,10 +159,10 @@ def end(joints: Records, vectors: Floats, path: Floats) -> None:
 
 @kernel
 def descend(
-    space: Space,
+    space: CollisionSpace,
     basis: Basis,
     metric: Floats,
-    weights: Weights,
+    weights: CostWeights,
     path: Floats,
     evaluations: int,
     patience: float,
@@ -170,12 +173,12 @@ def descend(
     """
     vectors, state, gradient = np.empty((ROWS, path.size)), np.empty(1, STATE)[0], np.empty(path.shape)
     trial, clearance = vectors[TRIAL].reshape(path.shape), 0.0
-    begin(vectors, state, path.reshape(-1))
+    start_descent(vectors, state, path.reshape(-1))
     for _ in range(evaluations):
-        cost, room = path_cost(space, basis, weights, trial, gradient)
-        if advance(vectors, state, metric, cost, gradient.reshape(-1)):
-            clearance = room
+        cost, gap = path_cost(space, basis, weights, trial, gradient)
+        if step_descent(vectors, state, metric, cost, gradient.reshape(-1)):
+            clearance = gap
             if state.gain < patience * cost:
                 break
-    end(space.arm.joints, vectors, path)
+    copy_best(space.arm.joints, vectors, path)
     return state.cost, clearance

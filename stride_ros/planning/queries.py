@@ -1,4 +1,4 @@
-"""Questions about one state of the arm, answered by the planner's own checks."""
+"""State validity and inverse kinematics, by the planner's own checks."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ import numpy as np
 
 from stride_ros.arrays import Floats
 from stride_ros.planning.clock import Clock
-from stride_ros.planning.ends import Ends
+from stride_ros.planning.goal_states import GoalStates
 from stride_ros.planning.goals import Joints, PoseGoal
 from stride_ros.planning.planner import Planner
 from stride_ros.planning.states import check_start, start_cell
@@ -20,7 +20,12 @@ from stride_ros.scene.scene import Scene
 def check_state(
     planner: Planner, scene: Scene, joints: Joints | None, held: Sequence[HeldObject] = ()
 ) -> None:
-    """Raise what `Planner.plan` would for this start: `StartInCollision`, `StartOutOfBounds` and so on."""
+    """Check that the arm can rest at these joint positions, as `Planner.plan` checks a start.
+
+    Raises:
+        StartInCollision: Its `pair` names the two bodies.
+        StartOutOfBounds: A joint is past a limit, or cannot hold the load.
+    """
     check_start(start_cell(planner.robot, scene, joints, held))
 
 
@@ -33,14 +38,15 @@ def solve_pose(
     timeout: float = 0.1,
     held: Sequence[HeldObject] = (),
 ) -> Floats:
-    """Joint positions at the goal that are quick to reach from `joints`.
+    """Inverse kinematics: joint positions that meet a pose goal and are quick to reach from `joints`.
 
     Raises:
-        Unreachable, GoalInCollision: None was found within `timeout` [s].
+        Unreachable: No solution was found within `timeout` [s].
+        GoalInCollision: Every solution that was found collides.
     """
     cell = start_cell(planner.robot, scene, joints, held)
     if not avoid_collisions:
         space = cell.space
-        blind = space._replace(arm=space.arm.without_self_collision(), watched=0 * space.watched)
+        blind = space._replace(arm=space.arm.without_self_collision(), checked_pairs=0 * space.checked_pairs)
         cell = replace(cell, space=blind)
-    return Ends(cell, [goal], np.random.default_rng(0), Clock(timeout)).first().q
+    return GoalStates(cell, [goal], np.random.default_rng(0), Clock(timeout)).first().q

@@ -1,4 +1,4 @@
-"""From a rough path to a certified trajectory. Every source of paths goes through here."""
+"""From a seed path to a certified trajectory: optimise, time and certify."""
 
 from __future__ import annotations
 
@@ -13,10 +13,10 @@ from stride_ros.collision.spheres import Hinge, clearances
 from stride_ros.collision.workcell import Workcell
 from stride_ros.errors import CertificationFailed
 from stride_ros.planning.clock import Clock
-from stride_ros.planning.costs import Weights
+from stride_ros.planning.costs.term import CostWeights
 from stride_ros.planning.optimiser import descend, smooth_metric
 from stride_ros.trajectory.certify import CLEARANCE, certify
-from stride_ros.trajectory.limits import least_durations
+from stride_ros.trajectory.limits import minimum_durations
 from stride_ros.trajectory.quintics import interpolate
 from stride_ros.trajectory.splines import evaluate, path_basis, path_knots
 from stride_ros.trajectory.sweep import first_contact
@@ -25,36 +25,40 @@ from stride_ros.trajectory.trajectory import Trajectory
 
 CONTROL_POINTS = 16
 
-Improve = Callable[[Floats, Weights, int, int], float]
+Improve = Callable[[Floats, CostWeights, int, int], float]
 """Improves a path in place, given so many samples and evaluations, and returns its spheres' clearance."""
 
 
 @dataclass(frozen=True)
-class _Pass:
-    """One go at a path. Margins are those for the default clearance."""
+class _RefinementPass:
+    """The settings of one run of the optimiser. Its margins are those for the default clearance."""
 
     samples_per_control_point: int
     hinge: Hinge
     evaluations: int
     patience: float
     stride: float
-    hopeless: float  # m: spheres this much deeper than at the ends are not worth another pass
+    give_up_depth: float  # m: spheres this much deeper than at the ends are not worth another pass
 
 
 _PASSES = (
-    _Pass(4, Hinge(0.04, 150.0, 0.02, 12_000.0), 50, 0.001, STRIDE, 0.025),
-    _Pass(8, Hinge(0.04, 150.0, 0.024, 60_000.0), 40, 0.001, 0.7 * STRIDE, 0.01),
+    _RefinementPass(4, Hinge(0.04, 150.0, 0.02, 12_000.0), 50, 0.001, STRIDE, 0.025),
+    _RefinementPass(8, Hinge(0.04, 150.0, 0.024, 60_000.0), 40, 0.001, 0.7 * STRIDE, 0.01),
     # For tight places: only the closest spheres count, so they are not sacrificed to the many.
-    _Pass(12, Hinge(0.025, 300.0, 0.013, 600_000.0), 60, 0.0003, 0.45 * STRIDE, 0.005),
-    _Pass(16, Hinge(0.02, 1_000.0, 0.008, 3_000_000.0), 80, 0.0001, 0.3 * STRIDE, 0.0),
+    _RefinementPass(12, Hinge(0.025, 300.0, 0.013, 600_000.0), 60, 0.0003, 0.45 * STRIDE, 0.005),
+    _RefinementPass(16, Hinge(0.02, 1_000.0, 0.008, 3_000_000.0), 80, 0.0001, 0.3 * STRIDE, 0.0),
 )
 _SMOOTHNESS, _BOUNDS, _SHORTEST_GUESS = 0.01, 100.0, 0.6
 _SPHERE_ERROR = 0.004  # m
-_DIRECT_ROOM = 0.015  # m
+_DIRECT_CLEARANCE = 0.015  # m
 
 
 class Refiner:
-    """Improves, times and certifies paths between two valid ends."""
+    """Optimises, times and certifies paths between one valid start and goal.
+
+    Attributes:
+        floor: A lower bound on the motion's duration [s].
+    """
 
     def __init__(
         self, cell: Workcell, start: Floats, goal: Floats, clock: Clock, clearance: float = CLEARANCE
@@ -62,36 +66,36 @@ class Refiner:
         self._cell, self._clock, self._clearance = cell, clock, clearance
         self.start, self.goal = start, goal
         joints = cell.space.arm.joints
-        self.floor = float(least_durations(joints, start, goal[None])[0])
+        self.floor = float(minimum_durations(joints, start, goal[None])[0])
         # A detour takes a while however near the ends are to each other.
         self._duration = max(
-            self.floor, _SHORTEST_GUESS * float(least_durations(joints, start, start[None] + 1)[0])
+            self.floor, _SHORTEST_GUESS * float(minimum_durations(joints, start, start[None] + 1)[0])
         )
         self._extra = max(clearance - CLEARANCE, 0.0)
-        self.end_room = clearances(cell.space, np.array([start, goal]), 0.1)
+        self.end_clearances = clearances(cell.space, np.array([start, goal]), 0.1)
         """The spheres' clearance at the start and at the goal."""
-        self._least_room: float = min(self.end_room.tolist())
-        self._tightest = min(self._least_room, clearance)
+        self._least_end_clearance: float = min(self.end_clearances.tolist())
+        self._tightest = min(self._least_end_clearance, clearance)
         self.failure: CertificationFailed | None = None
         """Why the last trajectory was not certified."""
         self.path: Floats | None = None
         """The last path to be timed."""
 
     def guide(self, path: Floats, evaluations: int) -> float:
-        """Move a path down its cost in place, on few samples, and return the cost."""
+        """Optimise a path briefly in place, on few samples, and return its cost. It guides diffusion."""
         return self._descend(path, _PASSES[0], 2, evaluations)[0]
 
     def direct(self, line: Floats) -> Trajectory | None:
-        """The straight path, if it passes nothing more closely than it has to."""
+        """The straight line's trajectory, if its spheres stay well clear, or as clear as at its ends."""
         if self._descend(line.copy(), _PASSES[0], 4, 1)[1] < min(
-            _DIRECT_ROOM + self._extra, self._least_room - 0.001
+            _DIRECT_CLEARANCE + self._extra, self._least_end_clearance - 0.001
         ):
             return None
         return self.certified(line)
 
     def direct_by_hulls(self, line: Floats) -> Trajectory | None:
         """As `direct`, measured on the hulls. It takes longer, but coarse spheres do not mislead it."""
-        wanted = _DIRECT_ROOM + self._extra
+        wanted = _DIRECT_CLEARANCE + self._extra
         gaps = hull_clearances(self._cell.space, np.linspace(self.start, self.goal, 32), wanted)
         return self.unrefined(line) if gaps.min() >= min(wanted, gaps[0], gaps[-1]) - 0.001 else None
 
@@ -101,30 +105,30 @@ class Refiner:
             return None
         return self.certified(path) or self.certified(path, _PASSES[-1].stride)
 
-    def finish(
+    def refine(
         self, path: Floats, passes: int = len(_PASSES), improve: Improve | None = None
     ) -> Trajectory | None:
-        """Refine a path in place, ever more finely, until its trajectory is certified or there is no hope.
+        """Optimise a path in place, in ever finer passes, until it is certified or beyond help.
 
-        `improve` stands in for the optimiser.
+        `improve` replaces the optimiser.
         """
         for step in _PASSES[:passes]:
             self._clock.enter("refining")
             effort = step.samples_per_control_point, step.evaluations
-            room = (
+            gap = (
                 improve(path, self.weights(step), *effort)
                 if improve
                 else self._descend(path, step, *effort)[1]
             )
-            if self.may_pass(path, room) and (trajectory := self.certified(path, step.stride)):
+            if self.may_pass(path, gap) and (trajectory := self.certified(path, step.stride)):
                 return trajectory
-            if self._tightest - room > step.hopeless:
+            if self._tightest - gap > step.give_up_depth:
                 break
         return None
 
-    def may_pass(self, path: Floats, room: float) -> bool:
+    def may_pass(self, path: Floats, gap: float) -> bool:
         """Whether a path is worth timing and certifying: its spheres' clearance or its hulls say so."""
-        return self._tightest - room < _SPHERE_ERROR or self._hulls_pass(path)
+        return self._tightest - gap < _SPHERE_ERROR or self._hulls_pass(path)
 
     def _hulls_pass(self, path: Floats) -> bool:
         knots = path_knots(len(path))
@@ -133,18 +137,22 @@ class Refiner:
             first_contact(self._cell.resting_at(self.start, self.goal).space, curve, self._clearance)[0] < 0
         )
 
-    def weights(self, step: _Pass = _PASSES[0]) -> Weights:
+    def weights(self, step: _RefinementPass = _PASSES[0]) -> CostWeights:
+        """The cost's weights in a pass, for this clearance and these ends."""
         soft, soft_weight, hard, hard_weight = step.hinge
         hinge = Hinge(soft + self._extra, soft_weight, hard + self._extra, hard_weight)
-        return Weights(hinge, _SMOOTHNESS, _BOUNDS, self._duration)
+        return CostWeights(hinge, _SMOOTHNESS, _BOUNDS, self._duration)
 
-    def _descend(self, path: Floats, step: _Pass, samples: int, evaluations: int) -> tuple[float, float]:
+    def _descend(
+        self, path: Floats, step: _RefinementPass, samples: int, evaluations: int
+    ) -> tuple[float, float]:
         basis, weights = path_basis(len(path), samples * len(path)), self.weights(step)
         return descend(
             self._cell.space, basis, smooth_metric(len(path)), weights, path, evaluations, step.patience
         )
 
     def certified(self, path: Floats, stride: float = STRIDE) -> Trajectory | None:
+        """Time a path and certify it. On failure, return None and keep the cause in `failure`."""
         cell, names, self.path = self._cell, self._cell.start.robot.joint_names, path
         self._clock.enter("timing")
         trajectory = time_path(names, cell.space.arm.joints, path, stride)

@@ -1,4 +1,4 @@
-"""What the user asks for."""
+"""The motion plan request."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from stride_ros.formats.files import values
 from stride_ros.formats.files.documents import FilePath, read_yaml
 from stride_ros.formats.files.fields import Message, convert
 from stride_ros.formats.request.request_message import read_request
-from stride_ros.planning.constraints import Attitude, Keep, Line, Upright
+from stride_ros.planning.constraints import Attitude, Line, PathConstraint, Upright
 from stride_ros.planning.goals import Goal, JointGoal, Joints, PoseGoal, checked_joints
 from stride_ros.scene.objects import HeldObject, held_objects
 
@@ -19,24 +19,55 @@ __all__ = ["Goal", "JointGoal", "Joints", "PoseGoal", "Request"]
 
 _GOALS = (JointGoal, PoseGoal)
 _LONGEST_TIMEOUT = 1e9
-_MOST_GOALS = 10_000
+_MAX_GOALS = 10_000
 _SLOWEST = 1e-4
+
+
+def checked_start(start: Joints | None) -> Joints | None:
+    """A `Request`'s start, or `InvalidInput`."""
+    return None if start is None else checked_joints(start, "the start")
+
+
+def checked_scale(value: float, name: str) -> float:
+    """A fraction of the arm's velocity or acceleration limits, or `InvalidInput`."""
+    scale = values.real(value, name)
+    if not 0 < scale <= 1:
+        raise values.wrong(name, "above 0 and at most 1", scale)
+    if scale < _SLOWEST:
+        raise values.wrong(name, f"{_SLOWEST:g} or more", scale)
+    return scale
+
+
+def checked_timeout(value: float) -> float:
+    """A finite time for planning [s], or `InvalidInput`."""
+    timeout = values.real(value, "timeout")
+    if not timeout > 0:
+        raise values.wrong("timeout", "above 0 s", timeout)
+    return min(timeout, _LONGEST_TIMEOUT)
+
+
+def checked_path_constraint(keep: PathConstraint | None) -> PathConstraint | None:
+    """A `Request`'s `keep`, or `InvalidInput`."""
+    if not (keep is None or isinstance(keep, Attitude | Upright)):
+        raise values.wrong("keep", "an Attitude or an Upright", keep)
+    return keep
 
 
 @dataclass(frozen=True)
 class Request:
-    """Move from `start` to `goal`, or to any one of a list of goals.
+    """A motion to plan: from a start to a goal, within constraints.
 
     Attributes:
-        start: Joints left out are taken from the scene.
-        velocity_scale: The share of the arm's speed limits to use, above 0 and at most 1.
+        start: Joint positions by name or in order, or an SRDF state's name. The scene's fill in the rest.
+        goal: A `JointGoal`, a `PoseGoal`, or a list of alternatives, of which the quickest is tried first.
+        velocity_scale: The fraction of the arm's velocity limits to use, from 0.0001 to 1.
         acceleration_scale: The same for its acceleration limits.
         timeout: The time allowed for planning [s].
         held: Objects held besides the scene's. One that has an obstacle's name takes its place.
         group: The SRDF group that the request is meant for; empty means the planner's.
         retreat: A straight move of the tool out of the start, before the free motion.
         approach: A straight move of the tool into the goal, after the free motion.
-        keep: An orientation to keep from start to goal.
+        keep: A path constraint: an `Upright` or an `Attitude`.
     """
 
     start: Joints | None
@@ -48,34 +79,25 @@ class Request:
     group: str = ""
     retreat: Line | None = None
     approach: Line | None = None
-    keep: Keep | None = None
+    keep: PathConstraint | None = None
 
     def __post_init__(self) -> None:
         fields = self.__dict__
-        if self.start is not None:
-            fields["start"] = checked_joints(self.start, "the start")
+        fields["start"] = checked_start(self.start)
         if not isinstance(self.goal, _GOALS):
             fields["goal"] = values.instances(self.goal, _GOALS, "a goal")
             if not self.goal:
                 raise InvalidInput("a request needs at least one goal")
-            values.at_most(fields["goal"], _MOST_GOALS, "goals")
-        for key in ("velocity_scale", "acceleration_scale"):
-            fields[key] = scale = values.real(fields[key], key)
-            if not 0 < scale <= 1:
-                raise values.wrong(key, "above 0 and at most 1", scale)
-            if scale < _SLOWEST:
-                raise values.wrong(key, f"{_SLOWEST:g} or more", scale)
-        timeout = values.real(self.timeout, "timeout")
-        if not timeout > 0:
-            raise values.wrong("timeout", "above 0 s", timeout)
-        fields["timeout"] = min(timeout, _LONGEST_TIMEOUT)
+            values.at_most(fields["goal"], _MAX_GOALS, "goals")
+        for key in "velocity_scale", "acceleration_scale":
+            fields[key] = checked_scale(fields[key], key)
+        fields["timeout"] = checked_timeout(self.timeout)
         fields["held"] = held_objects(self.held)
         fields["group"] = values.text(self.group, "group")
         for key in "retreat", "approach":
             if not (fields[key] is None or isinstance(fields[key], Line)):
                 raise values.wrong(key, "a Line", fields[key])
-        if not (self.keep is None or isinstance(self.keep, Attitude | Upright)):
-            raise values.wrong("keep", "an Attitude or an Upright", self.keep)
+        checked_path_constraint(self.keep)
 
     @classmethod
     def load(cls, path: FilePath) -> Request:

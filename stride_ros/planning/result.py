@@ -1,4 +1,4 @@
-"""What the planner returns."""
+"""The result of a plan."""
 
 from __future__ import annotations
 
@@ -23,15 +23,19 @@ class Result:
     """A certified trajectory and how it was found.
 
     Attributes:
+        trajectory: The motion, from rest to rest.
+        source: Where its path came from: "direct" is the straight line in joint space, "diffusion" a sample
+            of the prior, and "search" any other, such as an optimised line or a path from RRT-Connect.
         goal_index: Which of `Request.goals` it reaches.
         timings: Seconds spent in each stage that ran.
-        frame_angle: The scene's rotation about the base axis from the prior's canonical scene [rad].
-            The general prior has no canonical scene, and gives 0.
-        frame: What `Planner.locate` made of the scene.
-        prior: The kind of prior that the plan had to draw on. A scene that is symmetric or unrecognised
-            gets the general one.
-        score: What the objective, if there was one, gives this trajectory's positions at `score_times`.
-            None also if the deadline came before even the plain motion was scored.
+        frame_angle: The scene's rotation about the base axis from the prior's canonical scene [rad]. The
+            general prior has no canonical scene, and gives 0.
+        frame: The estimate behind that angle, from `Planner.locate`.
+        prior: The kind of prior that was available to the plan, whether or not `source` used it. A scene that
+            is symmetric or unrecognised gets the general one.
+        score: The objective's score for the trajectory's positions at `score_times`. None without an
+            objective, or if the deadline came before the first motion was scored.
+        score_times: The times at which the trajectory was scored [s].
         alternatives: The next best distinct motions, when more than one was asked for. Each is certified.
     """
 
@@ -54,4 +58,5 @@ class Result:
 
     @property
     def planning_time(self) -> float:
+        """The sum of `timings` [s]."""
         return sum(self.timings.values())

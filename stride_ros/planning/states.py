@@ -1,9 +1,10 @@
-"""One state of the arm: its joints by name, and whether the arm can rest there."""
+"""Robot states: joint positions from a request, and whether the arm can rest at them."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
+from typing import Literal
 
 import numpy as np
 
@@ -14,7 +15,6 @@ from stride_ros.errors import (
     GoalOutOfBounds,
     GoalTilted,
     InvalidInput,
-    PlanningError,
     StartInCollision,
     StartOutOfBounds,
     StartTilted,
@@ -26,13 +26,14 @@ from stride_ros.robot.kinematics import joint_table
 from stride_ros.robot.robot import Robot
 from stride_ros.scene.objects import HeldObject
 from stride_ros.scene.scene import Scene
-from stride_ros.trajectory.certify import ROUNDING, tilted, touching
+from stride_ros.trajectory.certify import ROUNDING, colliding_pair, violates_orientation
 from stride_ros.trajectory.limits import overloaded_joint
 
 _SLOWEST_ARRIVAL = 0.005  # rad/s: where a speed envelope allows less, the joint cannot get there
 
 
 def named_joints(robot: Robot, joints: Joints, what: str) -> Mapping[str, float]:
+    """Joint positions by name, however they were given. Errors call them `what`."""
     if isinstance(joints, str):
         if joints not in robot.named_states:
             raise UnknownName("named state", joints, robot.named_states)
@@ -49,8 +50,8 @@ def named_joints(robot: Robot, joints: Joints, what: str) -> Mapping[str, float]
     return dict(zip(names, joints, strict=True))
 
 
-def resting(robot: Robot) -> Mapping[str, float]:
-    """The arm's first named state, or else zero."""
+def home_positions(robot: Robot) -> Mapping[str, float]:
+    """The arm's first named state, or else zero, by joint name."""
     return {**dict.fromkeys(robot.joint_names, 0.0), **next(iter(robot.named_states.values()), {})}
 
 
@@ -70,12 +71,13 @@ def start_joints(robot: Robot, scene: Scene, start: Joints | None) -> dict[str, 
 
 
 def start_cell(robot: Robot, scene: Scene, start: Joints | None, held: Sequence[HeldObject]) -> Workcell:
+    """The workcell of a scene, with the arm at a request's start."""
     return build_workcell(robot, scene, start_joints(robot, scene, start), held)
 
 
 def check_start(cell: Workcell) -> None:
-    if error := flaw(cell, np.array(cell.start.q), "start"):
-        raise error
+    """`validate_state` for the cell's start."""
+    validate_state(cell, np.array(cell.start.q), "start")
 
 
 def _past_bound(end: str, name: str, value: float, lower: float, upper: float) -> str:
@@ -83,7 +85,7 @@ def _past_bound(end: str, name: str, value: float, lower: float, upper: float) -
     return f"the {end} puts {name} at {value:.6g}, past its {side} bound of {bound:.6g}"
 
 
-def _contact(robot: Robot, first: str, second: str) -> str:
+def _collision_text(robot: Robot, first: str, second: str) -> str:
     if any(capsule.name == first for capsule in robot.self_collision.capsules):
         return f"{first} overlaps {second}, which would trip the arm's self-collision reflex"
     if (second, first) in robot.self_collision.mandatory_pairs:
@@ -91,14 +93,14 @@ def _contact(robot: Robot, first: str, second: str) -> str:
     return f"{first} collides with {second}; if they may touch, allow that pair in the scene"
 
 
-def flaw(cell: Workcell, q: Floats, end: str) -> PlanningError | None:
-    """Why the arm cannot rest at `q`."""
-    if pair := touching(cell, q):
-        text = f"at the {end}, {_contact(cell.start.robot, *pair)}"
-        return (StartInCollision if end == "start" else GoalInCollision)(text, pair)
-    if tilted(cell, q):
+def validate_state(cell: Workcell, q: Floats, end: Literal["start", "goal"]) -> None:
+    """Raise that end's kind of `InCollision` or `OutOfBounds` if the arm cannot rest at `q`."""
+    if pair := colliding_pair(cell, q):
+        text = f"at the {end}, {_collision_text(cell.start.robot, *pair)}"
+        raise (StartInCollision if end == "start" else GoalInCollision)(text, pair)
+    if violates_orientation(cell, q):
         text = f"at the {end}, the orientation is already outside the tolerance that the motion has to keep"
-        return StartTilted(text) if end == "start" else GoalTilted(text)
+        raise StartTilted(text) if end == "start" else GoalTilted(text)
     joints = cell.space.arm.joints
     j, torque = overloaded_joint(joints, q)
     if j >= 0:
@@ -106,21 +108,28 @@ def flaw(cell: Workcell, q: Floats, end: str) -> PlanningError | None:
             f"at the {end}, {cell.start.robot.joint_names[j]} needs {torque:.1f} N m"
             f" to hold the arm and its load, past its limit of {joints['torque'][j]:g}"
         )
-        return StartOutOfBounds(text) if end == "start" else GoalOutOfBounds(text)
-    return None
+        raise StartOutOfBounds(text) if end == "start" else GoalOutOfBounds(text)
 
 
-def reachable(joints: Records) -> tuple[Floats, Floats]:
-    """The bounds, less the strips in which a speed envelope lets a joint go no nearer."""
+def reachable_bounds(joints: Records) -> tuple[Floats, Floats]:
+    """The joint limits, less the strips beside them in which a speed envelope falls to zero."""
     strip = (joints["envelope_offset"] + _SLOWEST_ARRIVAL) ** 2 / joints["envelope_gain"]
     return joints["envelope_lower"] + strip, joints["envelope_upper"] - strip
 
 
+def sampling_box(joints: Records, ends: Floats) -> tuple[Floats, Floats]:
+    """The box to sample configurations in: the joint limits, cut to half a turn beyond (N, dof) ends."""
+    reach = np.where(joints["prismatic"], np.inf, np.pi)
+    return np.maximum(joints["lower"], ends.min(axis=0) - reach), np.minimum(
+        joints["upper"], ends.max(axis=0) + reach
+    )
+
+
 @lru_cache(maxsize=8)
 def _bounds(robot: Robot) -> list[tuple[str, float, float, float, float]]:
-    """Each joint's name, its bounds, and those that are `reachable`."""
+    """Each joint's name, its limits, and its `reachable_bounds`."""
     joints = joint_table(robot, robot.posture(robot.other_positions({})))
-    limits = np.array([joints["lower"], joints["upper"], *reachable(joints)]).tolist()
+    limits = np.array([joints["lower"], joints["upper"], *reachable_bounds(joints)]).tolist()
     return list(zip(robot.joint_names, *limits, strict=True))
 
 

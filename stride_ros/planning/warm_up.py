@@ -1,4 +1,4 @@
-"""Pay for compiling, loading and importing before the first request has to."""
+"""Compile or load every kernel before the first request needs it."""
 
 from __future__ import annotations
 
@@ -14,62 +14,64 @@ from stride_ros.diffusion.sampler import Sampler, Sampling
 from stride_ros.planning.clock import Clock
 from stride_ros.planning.constraints import Upright
 from stride_ros.planning.goals import PoseGoal
-from stride_ros.planning.ik import follow_track
-from stride_ros.planning.keeping import keeping, straighten
+from stride_ros.planning.ik import follow_poses
 from stride_ros.planning.objectives.keep_away import KeepAway
 from stride_ros.planning.objectives.points import PassThrough
-from stride_ros.planning.pose_goals import PoseTarget
+from stride_ros.planning.objectives.tree.guidance import Guidance
+from stride_ros.planning.objectives.tree.scoring import Scorer
+from stride_ros.planning.path_constraints import project_onto_constraint, with_path_constraint
+from stride_ros.planning.pose_sampler import PoseSampler
 from stride_ros.planning.refining import CONTROL_POINTS, Refiner
-from stride_ros.planning.search import Margin, Search, respaced, shortened
-from stride_ros.planning.tree.guidance import Guidance
-from stride_ros.planning.tree.scoring import Scorer
+from stride_ros.planning.seeds.rrt_connect import RRTConnect
+from stride_ros.planning.seeds.shortcut import evenly_spaced, shortcut
+from stride_ros.planning.seeds.validity import Margin
 from stride_ros.robot.robot import Robot
 from stride_ros.scene.objects import HeldObject
 from stride_ros.scene.scene import Scene
 from stride_ros.scene.shapes import Box
-from stride_ros.trajectory.certify import is_certified, tilted, touching
-from stride_ros.trajectory.conformance import track_offset
+from stride_ros.trajectory.certify import colliding_pair, is_certified, violates_orientation
+from stride_ros.trajectory.constraint_checks import path_deviation
 from stride_ros.trajectory.limits import overloaded_joint
 from stride_ros.trajectory.splines import fit_path
 from stride_ros.trajectory.timing import time_path
 from stride_ros.trajectory.trajectory import standing
 
-EXTRAS = "holding", "objectives"
+WARM_UP_FEATURES = "holding", "objectives"
 
 
-def warm_up(robot: Robot, prior: Prior | None, extras: Collection[str] = EXTRAS) -> None:
+def warm_up(robot: Robot, prior: Prior | None, extras: Collection[str] = WARM_UP_FEATURES) -> None:
     """Run every stage once on a small motion. Whether the arm can really make it does not matter."""
     start, random = np.clip(0, robot.limits.lower, robot.limits.upper), np.random.default_rng(0)
     held = [HeldObject("warm-up parcel", robot.tool_link, Box((0.01, 0.01, 0.01)))] * ("holding" in extras)
     cell = build_workcell(robot, Scene(), dict(zip(robot.joint_names, start, strict=True)), held)
     space, goal = cell.space, start + 0.1
-    touching(cell, start)
+    colliding_pair(cell, start)
     overloaded_joint(space.arm.joints, start)
-    PoseTarget(cell, PoseGoal((0, 0, 0))).solve(space.arm.joints, random, relaxed=False)
-    Search(space, start, [goal], random).grow(1)
+    PoseSampler(cell, PoseGoal((0, 0, 0))).solve(space.arm.joints, random, relaxed=False)
+    RRTConnect(space, start, [goal], random).grow(1)
     ends = np.array([start, goal])
-    waypoints = shortened(
-        space, Margin(0.0, ends, np.zeros(2, np.float32)), respaced(ends), random.random((1, 3))
+    waypoints = shortcut(
+        space, Margin(0.0, ends, np.zeros(2, np.float32)), evenly_spaced(ends), random.random((1, 3))
     )
     refiner, path = Refiner(cell, start, goal, Clock()), fit_path(waypoints, CONTROL_POINTS)
     if prior:
-        Sampler(prior, space, start, goal, refiner.end_room).sample(
+        Sampler(prior, space, start, goal, refiner.end_clearances).sample(
             Sampling(1, (1.0,), 0, 1), refiner.guide, random
         )
     hull_clearances(space, ends, 0.01)
     refiner.direct(path)
     refiner.unrefined(path)
-    refiner.finish(path)
+    refiner.refine(path)
     time_path(robot.joint_names, space.arm.joints, path)
     still = standing(robot.joint_names, start)
     is_certified(cell, still)
-    upright = keeping(cell, Upright(0.1))
-    tilted(upright, start)
+    upright = with_path_constraint(cell, Upright(0.1))
+    violates_orientation(upright, start)
     is_certified(upright, still)
-    straighten(space.arm.joints, upright.space.attitudes, ends)
+    project_onto_constraint(space.arm.joints, upright.space.orientations, ends)
     poses = np.ones((2, 4, 3))
-    follow_track(space.arm.joints, 1, poses[0], poses, start)
-    track_offset(space.arm.joints, still.curve, 1, poses[0], poses)
+    follow_poses(space.arm.joints, 1, poses[0], poses, start)
+    path_deviation(space.arm.joints, still.curve, 1, poses[0], poses)
     if "objectives" in extras:
         _objectives(cell, refiner, path, random)
 
@@ -79,4 +81,4 @@ def _objectives(cell: Workcell, refiner: Refiner, path: Floats, random: np.rando
     tails = scorer.resting(path[-1:])
     scorer.slopes(scorer.joints(path[None], tails))
     Guidance(cell.space, scorer, 1.0, Clock(), random).descend(path[None], tails, refiner.weights(), 1)
-    PoseTarget(cell, PoseGoal((0, 0, 0))).slide(cell.space.arm.joints, path, np.zeros((len(path), 3)))
+    PoseSampler(cell, PoseGoal((0, 0, 0))).slide(cell.space.arm.joints, path, np.zeros((len(path), 3)))

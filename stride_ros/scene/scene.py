@@ -16,7 +16,7 @@ from stride_ros.formats.files.fields import Message, convert
 from stride_ros.formats.scene.cloud_files import SUFFIXES, read_cloud
 from stride_ros.formats.scene.scene_message import read_scene
 from stride_ros.formats.scene.scene_text import read_scene_text
-from stride_ros.scene.contacts import ContactRules, contact_rules
+from stride_ros.scene.contacts import AllowedCollisionMatrix, checked_matrix
 from stride_ros.scene.objects import MOST_OBSTACLES, HeldObject, Obstacle, held_objects
 from stride_ros.scene.pose import IDENTITY, Pose
 from stride_ros.scene.shapes import Cloud
@@ -40,7 +40,7 @@ class Scene:
         forbidden: Pairs that may not touch, whatever `contact_defaults` says.
         moving_joints: The joints that were not at rest when `joints` was measured.
         used_frames: The scene's own frames in which its file placed objects. No link may share their names.
-        contact_rules: `allowed`, `contact_defaults` and `forbidden` as one hashable value.
+        allowed_collisions: `allowed`, `contact_defaults` and `forbidden` as one hashable value.
         packed: What planning has made of the obstacles so far, for the next plan.
     """
 
@@ -54,11 +54,11 @@ class Scene:
     forbidden: Collection[tuple[str, str]] = frozenset()
     moving_joints: Sequence[str] = ()
     used_frames: Sequence[str] = ()
-    contact_rules: ContactRules = field(init=False, repr=False)
+    allowed_collisions: AllowedCollisionMatrix = field(init=False, repr=False)
     packed: dict[Any, Any] = field(init=False, repr=False)
 
     def __post_init__(self) -> None:
-        rules = contact_rules(self.allowed, self.forbidden, self.contact_defaults)
+        rules = checked_matrix(self.allowed, self.forbidden, self.contact_defaults)
         self.__dict__.update(
             obstacles=values.instances(self.obstacles, (Obstacle,), "a scene's obstacles"),
             held=held_objects(self.held),
@@ -70,7 +70,7 @@ class Scene:
             forbidden=rules.forbidden,
             moving_joints=values.names(self.moving_joints, "moving_joints"),
             used_frames=values.names(self.used_frames, "used_frames"),
-            contact_rules=rules,
+            allowed_collisions=rules,
             packed={},
         )
         values.at_most(self.obstacles, MOST_OBSTACLES, "obstacles")
@@ -109,7 +109,7 @@ class Scene:
 
     def allows(self, first: str, second: str) -> bool:
         """Whether the scene lets these two links or objects touch."""
-        return self.contact_rules.allows(first, second)
+        return self.allowed_collisions.allows(first, second)
 
     def locate(self, frame: str) -> tuple[str, Pose]:
         """A frame as a pose in one of the robot's frames, the empty one being its base.

@@ -13,6 +13,7 @@ import numpy as np
 from stride_ros.arrays import Floats
 from stride_ros.errors import LineBlocked, NoPathFound, OutOfBounds, StartInCollision
 from stride_ros.formats.files.values import Vector
+from stride_ros.planning.cartesian import straight_move
 from stride_ros.planning.clock import Clock
 from stride_ros.planning.constraints import Line
 from stride_ros.planning.goals import Goal, JointGoal, PoseGoal
@@ -20,7 +21,6 @@ from stride_ros.planning.planner import Planner
 from stride_ros.planning.queries import solve_pose
 from stride_ros.planning.request import Request
 from stride_ros.planning.states import start_cell
-from stride_ros.planning.tracks import straight_move
 from stride_ros.scene.pose import Pose
 from stride_ros.scene.scene import Scene
 from stride_ros.tasks.domain import PICK, PLACE, State, Step, effect

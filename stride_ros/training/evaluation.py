@@ -14,7 +14,7 @@ from stride_ros.planning.goals import JointGoal
 from stride_ros.planning.planner import Planner
 from stride_ros.planning.request import Request
 from stride_ros.planning.result import Result
-from stride_ros.planning.rounds import FIRST_BATCH
+from stride_ros.planning.seeds.schedule import FIRST_BATCH
 from stride_ros.scene.scene import Scene
 from stride_ros.training.workcell import TrainingCell
 

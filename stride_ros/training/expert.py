@@ -14,7 +14,8 @@ from stride_ros.diffusion.torus import is_reversed
 from stride_ros.errors import NoPathFound
 from stride_ros.planning.clock import Clock
 from stride_ros.planning.refining import CONTROL_POINTS, Refiner
-from stride_ros.planning.search import Search, respaced
+from stride_ros.planning.seeds.rrt_connect import RRTConnect
+from stride_ros.planning.seeds.shortcut import evenly_spaced
 from stride_ros.robot.robot import Robot
 from stride_ros.training.problems import Problem, collision_free, reach
 from stride_ros.trajectory.splines import evaluate, fit_path, path_knots, straight_path
@@ -45,7 +46,7 @@ def expert_examples(
             raise NoPathFound(f"{robot.name} found no motion to learn from in {_MOST_UNSOLVED_SCENES} tries")
         for cell, start, goal in problems(random):
             for refiner, path in _solutions(cell, start, goal, random):
-                seen = path[::-1] if is_reversed(refiner.end_room) else path
+                seen = path[::-1] if is_reversed(refiner.end_clearances) else path
                 conditions.append(condition_vector(cell.space, probes, seen[0].copy(), seen[-1].copy()))
                 paths.append(seen)
     return {
@@ -63,7 +64,7 @@ def _solutions(
         if random.random() < _EASY_SHARE:
             yield refiner, best
         return
-    search, routes = Search(cell.space, start, [goal], random), 0
+    search, routes = RRTConnect(cell.space, start, [goal], random), 0
     for growth in range(_GROWTHS):
         if found := search.grow():
             path, routes = fit_path(found[0], CONTROL_POINTS), routes + 1
@@ -78,7 +79,7 @@ def _solutions(
 
 
 def _duration(refiner: Refiner, path: Floats) -> float:
-    trajectory = refiner.finish(path, passes=2)
+    trajectory = refiner.refine(path, passes=2)
     return trajectory.duration if trajectory else np.inf
 
 
@@ -96,7 +97,7 @@ def _neighbours(
             ends.append([*collision_free(cell, np.clip(near, joints["lower"], joints["upper"])), end][0])
         fade = np.linspace(1, 0, 64)[:, None] ** 2
         waypoints += fade * (ends[0] - waypoints[0]) + fade[::-1] * (ends[1] - waypoints[-1])
-        moved = fit_path(respaced(waypoints), CONTROL_POINTS)
+        moved = fit_path(evenly_spaced(waypoints), CONTROL_POINTS)
         refiner = Refiner(cell, moved[0], moved[-1], Clock())
-        if refiner.finish(moved, passes=1):
+        if refiner.refine(moved, passes=1):
             yield refiner, moved

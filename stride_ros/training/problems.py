@@ -13,9 +13,8 @@ from stride_ros.arrays import Floats
 from stride_ros.collision.spheres import clearances
 from stride_ros.collision.workcell import Workcell, build_workcell
 from stride_ros.planning.goals import PoseGoal
-from stride_ros.planning.pose_goals import PoseTarget
-from stride_ros.planning.search import sampling_box
-from stride_ros.planning.states import resting
+from stride_ros.planning.pose_sampler import PoseSampler
+from stride_ros.planning.states import home_positions, sampling_box
 from stride_ros.robot.robot import Robot
 from stride_ros.scene.objects import HeldObject
 from stride_ros.scene.pose import Pose
@@ -70,7 +69,7 @@ def random_cell(robot: Robot, scene: Scene, random: np.random.Generator) -> Work
         for name, value in zip(robot.other_joints, robot.other_positions({}), strict=True)
     }
     held = [_held_box(robot, int(random.integers(32)))] if random.random() < 0.15 else []
-    return build_workcell(robot, scene, {**resting(robot), **others}, held)
+    return build_workcell(robot, scene, {**home_positions(robot), **others}, held)
 
 
 def collision_free(cell: Workcell, configurations: Floats) -> Floats:
@@ -89,7 +88,7 @@ def solve_target(cell: Workcell, target: ToolTarget, random: np.random.Generator
         else random.choice([0, 0, 2, 2, 1, 3]) * np.pi / 2
     )
     axes = np.column_stack([np.cross(side, approach), side, approach]) @ pin.rpy.rpyToMatrix(0.0, 0.0, roll)
-    solver = PoseTarget(cell, PoseGoal(target[0].tolist(), pin.Quaternion(axes).coeffs()))
+    solver = PoseSampler(cell, PoseGoal(target[0].tolist(), pin.Quaternion(axes).coeffs()))
     solutions, room = solver.solve(cell.space.arm.joints, random, relaxed=False)
     return list(random.permutation(solutions[room > _END_CLEARANCE])[:1])
 

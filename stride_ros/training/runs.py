@@ -15,8 +15,8 @@ from stride_ros.diffusion.prior import Prior, find_prior, same_chain
 from stride_ros.errors import InvalidInput
 from stride_ros.formats.files.atomic import made_folder
 from stride_ros.formats.files.tensors import Tensors, load_tensors, save_tensors
-from stride_ros.planning.locating import workcell_shapes
 from stride_ros.planning.planner import Planner
+from stride_ros.planning.scene_frame import workcell_shapes
 from stride_ros.planning.warm_up import warm_up
 from stride_ros.robot.robot import Robot
 from stride_ros.scene.surfaces import surface_points
@@ -117,7 +117,7 @@ class TrainingRun:
 
 def _fingerprint(setup: TrainingCell) -> str:
     """Names the work on one workcell, so that none of it is taken for that on an edited one."""
-    robot, rules = setup.robot, setup.scene.contact_rules
+    robot, rules = setup.robot, setup.scene.allowed_collisions
     facts = (
         robot.name,
         robot.tool_link,

@@ -15,9 +15,8 @@ import numpy as np
 
 from stride_ros.arrays import Floats
 from stride_ros.collision.workcell import Workcell, build_workcell
-from stride_ros.planning.locating import fixed_shapes, workcell_shapes
-from stride_ros.planning.search import sampling_box
-from stride_ros.planning.states import resting
+from stride_ros.planning.scene_frame import fixed_shapes, workcell_shapes
+from stride_ros.planning.states import home_positions, sampling_box
 from stride_ros.robot.robot import Robot
 from stride_ros.scene.objects import Obstacle
 from stride_ros.scene.pose import Pose
@@ -52,7 +51,7 @@ class TrainingCell:
 
     @cached_property
     def cell(self) -> Workcell:
-        return build_workcell(self.robot, self.scene, resting(self.robot))
+        return build_workcell(self.robot, self.scene, home_positions(self.robot))
 
     @cached_property
     def points(self) -> Floats:

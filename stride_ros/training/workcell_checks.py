@@ -7,11 +7,11 @@ from collections import Counter
 import numpy as np
 
 from stride_ros.errors import InvalidInput, Unsupported
-from stride_ros.planning.search import sampling_box
+from stride_ros.planning.states import sampling_box
 from stride_ros.scene.surfaces import REACH
 from stride_ros.training.problems import collision_free, solve_target
 from stride_ros.training.workcell import TrainingCell, without_first_joint_bounds
-from stride_ros.trajectory.certify import touching
+from stride_ros.trajectory.certify import colliding_pair
 
 _CONFIGURATIONS, _EXACT, _TARGETS = 4096, 50, 300
 
@@ -29,7 +29,9 @@ def check_workcell(workcell: TrainingCell) -> None:
     low, high = sampling_box(cell.space.arm.joints, np.array([cell.start.q]))
     configurations = random.uniform(low, high, (_CONFIGURATIONS, len(low)))
     # The spheres leave out the base, so the exact check has to agree.
-    pairs = [touching(cell, q) for q in [*collision_free(cell, configurations), *configurations][:_EXACT]]
+    pairs = [
+        colliding_pair(cell, q) for q in [*collision_free(cell, configurations), *configurations][:_EXACT]
+    ]
     if all(pairs):
         cause = " touches ".join(Counter(filter(None, pairs)).most_common(1)[0][0])
         raise InvalidInput(

@@ -1,1 +1,1 @@
-"""Splines, timing and certification."""
+"""Paths and trajectories: B-splines, time parameterisation, braking, and the certificate."""

@@ -1,7 +1,7 @@
-"""Come to rest without leaving a trajectory's path.
+"""Brakes: come to rest without leaving a trajectory's path.
 
-A brake lets the trajectory's own clock run down: its rate falls evenly from 1 to 0, rounded off at both ends
-so that the acceleration is continuous. The arm covers half the time that the brake lasts.
+A brake scales the trajectory's time: the rate falls evenly from 1 to 0, rounded off at both ends so that the
+acceleration is continuous. A brake that lasts T seconds covers T / 2 seconds of the trajectory.
 """
 
 from __future__ import annotations
@@ -24,15 +24,15 @@ _FEWEST, _MOST = 4, 32  # segments
 
 
 def brakes(joints: Records, trajectory: Trajectory, begin: float) -> Iterator[Trajectory]:
-    """Ever gentler stops from about the time `begin` that hold every limit, on the trajectory's own clock.
+    """Brakes from about the time `begin` that hold every limit, the shortest first, on the same clock.
 
-    They run out where a stop would go as far as the trajectory itself, whose own end is then the brake.
+    There are no more once a brake would reach the trajectory's end, which is then the way to stop.
     """
     nearest = float(trajectory.times[abs(trajectory.times - begin).argmin()])
     begin = nearest if abs(nearest - begin) < _CROWDED else round(begin, 6)
     duration = max(float((abs(trajectory.sample(begin, 1)) / joints["acceleration"]).max()), _SHORTEST)
     while begin + duration / 2 < trajectory.duration:
-        brake = _run_down(trajectory, begin, duration)
+        brake = _brake(trajectory, begin, duration)
         if limit_shares(joints, brake.curve).max() <= 1:
             yield brake
         duration *= _GROWTH
@@ -44,7 +44,7 @@ def spliced(trajectory: Trajectory, since: float, brake: Trajectory) -> Trajecto
     return replace(both, times=both.times + since)
 
 
-def _run_down(trajectory: Trajectory, begin: float, duration: float) -> Trajectory:
+def _brake(trajectory: Trajectory, begin: float, duration: float) -> Trajectory:
     count = int(np.clip(np.ceil(duration / _GAP), _FEWEST, _MOST))
     gap, steps = round(duration / count, 6), np.arange(count + 1)
     ramp = max(count // 6, _FEWEST // 2)

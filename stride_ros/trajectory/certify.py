@@ -1,4 +1,4 @@
-"""The gate that every returned trajectory passes."""
+"""The certificate: the checks that every trajectory passes before it is returned or run."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from stride_ros.arrays import Floats, Records
 from stride_ros.collision.workcell import Workcell
 from stride_ros.errors import CertificationFailed
 from stride_ros.simd.jit import kernel
-from stride_ros.trajectory.conformance import first_tilt
+from stride_ros.trajectory.constraint_checks import first_orientation_violation
 from stride_ros.trajectory.limits import FLANGE_SPEED, KINDS, limit_shares
 from stride_ros.trajectory.quintics import Quintics, at_rest
 from stride_ros.trajectory.sweep import TOUCHING, first_contact
@@ -20,20 +20,28 @@ ROUNDING = 0.001
 """How far past a joint's bound an end may lie [rad]."""
 
 
-def touching(cell: Workcell, q: Floats) -> tuple[str, str] | None:
-    """Name a pair that is in contact at these joint positions. A held object may rest on an obstacle."""
+def colliding_pair(cell: Workcell, q: Floats) -> tuple[str, str] | None:
+    """A pair in collision at these joint positions, or None. A held object may rest on an obstacle."""
     time, part, other = first_contact(cell.resting_at(q).space, at_rest(np.array(q, float)), TOUCHING)
     return cell.pair_names(part, other) if time >= 0 else None
 
 
-def tilted(cell: Workcell, q: Floats) -> bool:
-    """Whether these joint positions lack an attitude that the cell's motions have to keep."""
-    joints, attitudes = cell.space.arm.joints, cell.space.attitudes
-    return bool(len(attitudes)) and first_tilt(joints, attitudes, at_rest(np.array(q, float))) >= 0
+def violates_orientation(cell: Workcell, q: Floats) -> bool:
+    """Whether these joint positions break the cell's orientation path constraint."""
+    joints, orientations = cell.space.arm.joints, cell.space.orientations
+    return (
+        bool(len(orientations))
+        and first_orientation_violation(joints, orientations, at_rest(np.array(q, float))) >= 0
+    )
 
 
 def certify(cell: Workcell, trajectory: Trajectory, clearance: float = CLEARANCE) -> None:
-    """Check the curve that a controller would run through the points. Raises `CertificationFailed`."""
+    """Check the curve that a controller would run through a trajectory's points, at every instant.
+
+    Raises:
+        CertificationFailed: It breaks a limit, the path constraint or the clearance, or an end is not at
+            rest.
+    """
     joints, names = cell.space.arm.joints, trajectory.joint_names
     points = trajectory.times, trajectory.positions, trajectory.velocities, trajectory.accelerations
     if not _well_formed(*points):
@@ -50,7 +58,10 @@ def certify(cell: Workcell, trajectory: Trajectory, clearance: float = CLEARANCE
         kind, joint = divmod(int(shares.argmax()), len(names))
         subject = "the arm" if kind == FLANGE_SPEED else names[joint]
         raise CertificationFailed(f"{subject} reaches {shares.max():.1%} of its {KINDS[kind]} limit")
-    if len(cell.space.attitudes) and (time := first_tilt(joints, cell.space.attitudes, curve)) >= 0:
+    if (
+        len(cell.space.orientations)
+        and (time := first_orientation_violation(joints, cell.space.orientations, curve)) >= 0
+    ):
         raise CertificationFailed(f"the orientation leaves its tolerance at {time:.3f} s")
     check_clearance(cell.resting_at(trajectory.positions[0], trajectory.positions[-1]), curve, clearance)
 

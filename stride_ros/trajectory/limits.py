@@ -1,4 +1,4 @@
-"""How much of each of the arm's rate limits a trajectory uses."""
+"""Check a trajectory against the arm's velocity, acceleration, jerk, torque and flange speed limits."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ def _peak(samples: Lanes) -> float:
 
 @kernel
 def limit_shares(joints: Records, curve: Quintics) -> Floats:
-    """(kinds, dof) peaks as shares of their limits. The flange's stands under the first joint."""
+    """(kinds, dof) peak values as fractions of their limits. The flange's is in the first joint's column."""
     dof = len(joints)
     shares = np.zeros((len(KINDS), dof))
     q, v, a = stack(spread(0.0), dof), stack(spread(0.0), dof), stack(spread(0.0), dof)
@@ -66,7 +66,7 @@ def limit_shares(joints: Records, curve: Quintics) -> Floats:
 
 @kernel
 def overloaded_joint(joints: Records, q: Floats) -> tuple[int, float]:
-    """The first joint that cannot keep the arm still, or -1; and the size of the torque that it needs."""
+    """The first joint that cannot hold the arm against gravity, or -1; and the torque that it needs."""
     dof, zero = len(joints), spread(0.0)
     lanes, rest, torque, frames = (
         stack(zero, dof),
@@ -85,8 +85,8 @@ def overloaded_joint(joints: Records, q: Floats) -> tuple[int, float]:
 
 
 @kernel
-def least_durations(joints: Records, start: Floats, goals: Floats) -> Floats:
-    """The floor for each of (N, dof) goals: the slowest joint's time at full speed and acceleration."""
+def minimum_durations(joints: Records, start: Floats, goals: Floats) -> Floats:
+    """A lower bound on the time to each of (N, dof) goals: the slowest joint's at its limits."""
     times = np.zeros(len(goals))
     for n in range(len(goals)):
         for j in range(len(joints)):

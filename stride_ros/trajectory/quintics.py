@@ -44,7 +44,7 @@ class Quintics(NamedTuple):
 
 @inner
 def _bound(c: Floats, duration: float, bounds: Floats) -> None:
-    """Bernstein's bounds are tight for the short cubics that Stride makes. A true quintic is cut up first."""
+    """Fill in Bernstein bounds. They are tight for short cubics, so a true quintic is subdivided first."""
     pieces, local = 1 if abs(c[4]) + abs(c[5]) < 1e-9 else _PIECES, stack(0.0, 6)
     bounds[0], bounds[1], bounds[2], bounds[3], bounds[4] = np.inf, -np.inf, 0.0, 0.0, 0.0
     for piece in range(pieces):
@@ -69,7 +69,7 @@ def _bound(c: Floats, duration: float, bounds: Floats) -> None:
 
 @kernel
 def interpolate(times: Floats, q: Floats, v: Floats, a: Floats) -> Quintics:
-    """Join (N, dof) points, on a clock that starts at the first. A lone point stands still for a second."""
+    """The quintics through (N, dof) points, from time 0. A single point stands still for a second."""
     clock = np.empty(max(len(times), 2))
     clock[1] = 1.0
     for n in range(len(times)):

@@ -1,4 +1,4 @@
-"""Run a trajectory's path at another pace, or make a smooth one out of any list of timed points."""
+"""Retime a trajectory along its path, or make a smooth one from any planner's timed waypoints."""
 
 from __future__ import annotations
 
@@ -19,12 +19,12 @@ LONGEST = 600.0
 """No trajectory is slowed past this [s]."""
 
 _NODES, _WEIGHTS = legendre.leggauss(5)
-_MOST_KNOTS = 20_000
+_MAX_KNOTS = 20_000
 
 
 @dataclass(frozen=True, eq=False)
 class TimedWaypoints:
-    """Timed points from any planner: (N,) times from 0, and (N, dof) rows. The rates may be absent."""
+    """Waypoints from any planner: (N,) times from 0, and (N, dof) rows. The derivatives may be absent."""
 
     joint_names: tuple[str, ...]
     times: Floats
@@ -82,7 +82,7 @@ class TimedWaypoints:
             curve = CubicHermiteSpline(self.times, self.positions, self.velocities)
         duration = self.times[-1]
         speed = abs(curve(np.linspace(0, duration, 4 * len(self.times) + 1), 1)).max()
-        count = int(np.clip(np.ceil(speed * duration / step), 4, _MOST_KNOTS))
+        count = int(np.clip(np.ceil(speed * duration / step), 4, _MAX_KNOTS))
         control = curve(np.linspace(0, duration, count + 1))
         control[[0, -1]] = self.positions[[0, -1]]
         return Trajectory(self.joint_names, *uniform_spline(control, max(round(duration / count, 6), 0.002)))
@@ -99,7 +99,7 @@ def uniform_spline(control: Floats, gap: float) -> tuple[Floats, Floats, Floats,
 def resampled(
     trajectory: Trajectory, times: Floats, at: Floats, rate: Floats | float = 1.0, gain: Floats | float = 0.0
 ) -> Trajectory:
-    """Pass the trajectory's instants `at` at `times`, its clock running at `rate`, which rises by `gain`."""
+    """Pass the instants `at` at new `times`, with the time scale `rate` and its derivative `gain`."""
     q, v, a = (trajectory.sample(at, order) for order in range(3))
     rates, gains = np.reshape(rate, (-1, 1)), np.reshape(gain, (-1, 1))
     return Trajectory(trajectory.joint_names, times, q, v * rates, a * rates**2 + v * gains)
@@ -118,6 +118,7 @@ def from_zero(trajectory: Trajectory) -> Trajectory:
 
 
 def stretched(trajectory: Trajectory, factor: float) -> Trajectory:
+    """The same path, taking `factor` times as long."""
     times, v, a = trajectory.times * factor, trajectory.velocities / factor, trajectory.accelerations
     return Trajectory(trajectory.joint_names, times, trajectory.positions, v, a / factor**2)
 

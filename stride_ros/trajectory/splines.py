@@ -16,7 +16,7 @@ PINNED = 2
 
 
 class Basis(NamedTuple):
-    """A path's weights at the middles of equal steps along it.
+    """The B-spline basis of a path, sampled at the midpoints of equal steps.
 
     Attributes:
         weights: (n, 3, samples) for position and its first two derivatives.
@@ -30,7 +30,7 @@ class Basis(NamedTuple):
 
 @inner
 def spline_point(knots: Floats, control: Floats, degree: int, time: float, point: Floats) -> None:
-    """Cox and de Boor's recursion."""
+    """Evaluate a B-spline into `point`, by Cox and de Boor's recursion."""
     span, last = degree, len(control) - 1
     while span < last:
         middle = (span + last + 1) // 2
@@ -72,11 +72,13 @@ def evaluate(knots: Floats, control: Floats, times: Floats) -> Floats:
 
 @cache
 def path_knots(count: int) -> Floats:
+    """The clamped uniform knots of a path with so many control points."""
     return np.pad(np.linspace(0, 1, count - 2), 3, mode="edge")
 
 
 @cache
 def path_basis(count: int, samples: int) -> Basis:
+    """The cached `Basis` for so many control points and samples."""
     knots = path_knots(count)
     weights = evaluate(knots, np.eye(count), (np.arange(samples) + 0.5) / samples).transpose(2, 0, 1)
     used = abs(weights).reshape(count, 3, -1, WIDTH).max(axis=(1, 3)) > 0
@@ -91,6 +93,7 @@ def progress(count: int) -> Floats:
 
 
 def straight_path(start: Floats, goal: Floats, count: int) -> Floats:
+    """The control points of the straight line between two configurations."""
     path: Floats = start + progress(count) * (goal - start)
     path[-PINNED:] = goal
     return path

@@ -1,8 +1,8 @@
-"""Prove that a trajectory keeps its clearance at every instant.
+"""Continuous collision checking: prove that a trajectory keeps its clearance at every instant.
 
-Over a short interval, no point of a part strays from the chord between its two end positions by more
-than its acceleration times a dt² / 8. So the part stays within that distance of the convex hull of its two
-poses, and one distance query covers the interval. An interval that this cannot prove is cut up again.
+Over a short interval dt, no point of a part leaves the chord between its two end positions by more than its
+acceleration times dt² / 8. So the part stays within that distance of the convex hull of its two poses, and
+one distance query covers the interval. An interval that this cannot prove is subdivided.
 """
 
 from __future__ import annotations
@@ -10,7 +10,7 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 from stride_ros.collision.exact import carrier, distance, rough_distance, seen_from, shape_distance
-from stride_ros.collision.space import Space
+from stride_ros.collision.space import CollisionSpace
 from stride_ros.collision.supports import is_supported, support_at
 from stride_ros.robot.kinematics import base_frame, forward, zero_vector
 from stride_ros.scene.sdf import enclosing_box, overlapping
@@ -59,8 +59,10 @@ class _Window(NamedTuple):
 
 
 @inner
-def _look(space: Space, curve: Quintics, begin: float, step: float, window: _Window) -> None:
-    """Fill a window. Its bounds are in units of `step`."""
+def _sample_window(
+    space: CollisionSpace, curve: Quintics, begin: float, step: float, window: _Window
+) -> None:
+    """Fill a window with sixteen instants `step` apart. Its speed bounds are per step, not per second."""
     times, last, dof = curve.times, len(curve.times) - 2, len(space.arm.joints)
     for j in range(dof):
         window.q[j] = window.speed[j] = window.acceleration[j] = spread(0.0)
@@ -84,7 +86,7 @@ def _look(space: Space, curve: Quintics, begin: float, step: float, window: _Win
 
 
 @inner
-def _stray(space: Space, window: _Window, part: Any, seen_from_frame: int) -> Lanes:
+def _chord_error(space: CollisionSpace, window: _Window, part: Any, seen_from_frame: int) -> Lanes:
     """How far a point of the part can leave its chord in each interval."""
     joints, centre = space.arm.joints, read(part.centre, 0)
     lever = dot(centre, centre) ** 0.5 + part.radius
@@ -103,12 +105,15 @@ def _stray(space: Space, window: _Window, part: Any, seen_from_frame: int) -> La
 
 @inline
 def _swept_ball(centre: Vector, radius: float) -> tuple[Vector, Lanes]:
+    """A ball about another's positions at each two successive instants."""
     half = (vector(following(centre.x), following(centre.y), following(centre.z)) - centre) * 0.5
     return centre + half, sqrt(dot(half, half)) + radius
 
 
 @inner
-def _required(space: Space, ends: _Window, window: _Window, pair: tuple[int, int], clearance: float) -> Lanes:
+def _required(
+    space: CollisionSpace, ends: _Window, window: _Window, pair: tuple[int, int], clearance: float
+) -> Lanes:
     """The gap that the pair must keep at each instant."""
     part, other, required = space.arm.parts[pair[0]], pair[1], spread(clearance)
     for end in 0, WIDTH - 1:
@@ -132,8 +137,15 @@ def _required(space: Space, ends: _Window, window: _Window, pair: tuple[int, int
 
 @inline
 def _keeps_gap(
-    space: Space, pair: tuple[int, int], early: Frame, late: Frame, gap: float, stray: float, clearance: float
+    space: CollisionSpace,
+    pair: tuple[int, int],
+    early: Frame,
+    late: Frame,
+    gap: float,
+    stray: float,
+    clearance: float,
 ) -> bool:
+    """Whether a pair is proven to keep a gap between two poses, outright or by a support contact."""
     wanted = gap + stray
     if distance(space, pair[1], space.arm.parts[pair[0]], early, late, wanted, wanted) >= wanted:
         return True
@@ -142,12 +154,12 @@ def _keeps_gap(
 
 @inner
 def _unproven(
-    space: Space, ends: _Window, window: _Window, count: int, pair: tuple[int, int], clearance: float
+    space: CollisionSpace, ends: _Window, window: _Window, count: int, pair: tuple[int, int], clearance: float
 ) -> int:
-    """The first `count` intervals that need a closer look, as bits; or ~k if instant k is too close."""
+    """Which of the first `count` intervals need subdividing, as bits; or ~k if instant k is too close."""
     part, other = space.arm.parts[pair[0]], pair[1]
     poses = seen_from(space, other, window.frames, part.frame)
-    stray = _stray(space, window, part, carrier(space, other))
+    stray = _chord_error(space, window, part, carrier(space, other))
     centre, radius = _swept_ball(place(poses, read(part.centre, 0)), part.radius)
     suspects = ~bits(rough_distance(space, other, centre) > radius + stray + clearance) & ((1 << count) - 1)
     if not suspects:
@@ -167,7 +179,7 @@ def _unproven(
 
 @inner
 def _pair_contact(
-    space: Space,
+    space: CollisionSpace,
     curve: Quintics,
     windows: tuple[_Window, _Window, _Window],
     span: tuple[float, float, int],
@@ -192,7 +204,7 @@ def _pair_contact(
         waiting[depth] = unproven & (unproven - 1), begin, step
         begin, step = begin + first_bit(unproven) * step, step / _INTERVALS
         depth, window, count = depth + 1, closer, _INTERVALS
-        _look(space, curve, begin, step, window)
+        _sample_window(space, curve, begin, step, window)
 
 
 @inline
@@ -203,8 +215,8 @@ def _may_meet(centres: Stack, radii: Stack, first: int, second: int, clearance: 
 
 
 @kernel
-def first_contact(space: Space, curve: Quintics, clearance: float) -> tuple[float, int, int]:
-    """Return a time, a part and an `other` (see `exact`) that break the clearance, or a time of -1."""
+def first_contact(space: CollisionSpace, curve: Quintics, clearance: float) -> tuple[float, int, int]:
+    """A time at which the clearance is not proven, with the part and the `other` (see `exact`); or -1."""
     arm, world, dof, duration = space.arm, space.world, len(space.arm.joints), curve.times[-1]
     q, frames = stack(spread(0.0), 9 * dof), stack(base_frame(), 3 * (dof + 1))
     windows = (
@@ -212,7 +224,7 @@ def first_contact(space: Space, curve: Quintics, clearance: float) -> tuple[floa
         _Window(skip(q, 3 * dof), skip(frames, dof + 1), skip(q, 4 * dof), skip(q, 5 * dof)),
         _Window(skip(q, 6 * dof), skip(frames, 2 * dof + 2), skip(q, 7 * dof), skip(q, 8 * dof)),
     )
-    _look(space, curve, 0.0, duration / _INTERVALS, windows[0])
+    _sample_window(space, curve, 0.0, duration / _INTERVALS, windows[0])
     length = 0.0
     for segment in range(len(curve.bounds)):
         length += travel(curve, segment)
@@ -222,16 +234,16 @@ def first_contact(space: Space, curve: Quintics, clearance: float) -> tuple[floa
     centres, radii = stack(zero_vector(), len(arm.parts)), stack(spread(0.0), len(arm.parts))
     for first in range(0, count, _INTERVALS):
         span = first * step, step, min(_INTERVALS, count - first)
-        _look(space, curve, first * step, step, window)
+        _sample_window(space, curve, first * step, step, window)
         for p in range(len(arm.parts)):
             part = arm.parts[p]
             centre, radius = _swept_ball(place(window.frames[part.frame], read(part.centre, 0)), part.radius)
-            centres[p], radii[p] = centre, radius + _stray(space, window, part, 0)
+            centres[p], radii[p] = centre, radius + _chord_error(space, window, part, 0)
             if part.body < 0:
                 continue
             low, high = enclosing_box(centre, radii[p] + clearance)
             for block in range(len(world.bounds)):
-                near = overlapping(world, block, low, high) & space.watched[part.body, block]
+                near = overlapping(world, block, low, high) & space.checked_pairs[part.body, block]
                 while near:
                     other = block * WIDTH + first_bit(near)
                     near &= near - 1

@@ -1,9 +1,9 @@
-"""Turn a path into a smooth, nearly time-optimal trajectory.
+"""Time parameterisation: turn a path into a smooth, nearly time-optimal trajectory.
 
-The time-optimal motion switches its acceleration in no time, which no arm can follow. Samples of it
-become the control points of a cubic B-spline in time. That averages the motion over a few knots: the
-velocity and acceleration limits carry over, the jerk becomes finite, and corners are cut by a millimetre
-or two. A controller's quintic through the knots is exactly that spline.
+The time-optimal motion switches its acceleration instantly, which no arm can follow. Samples of it become the
+control points of a cubic B-spline in time. That averages the motion over a few knots: the velocity and
+acceleration limits carry over, the jerk becomes finite, and corners are cut by a millimetre or two. A
+controller's quintics through the knots are exactly that spline.
 """
 
 from __future__ import annotations
@@ -34,7 +34,7 @@ def time_path(
     rates, ramps = fastest_rates(joints, basis, path)
     smoothing, best, shortest = 1.0, None, _LONGEST_MOTION
     for _ in range(3):
-        knots, control = _round_off(basis.knots, path, rates, ramps, smoothing, stride)
+        knots, control = _smooth_in_time(basis.knots, path, rates, ramps, smoothing, stride)
         duration, (stretch, roughness) = knots.item(-1), _stretch(joints, knots, control)
         if stretch * duration < shortest:
             best, shortest = (knots, control, stretch), stretch * duration
@@ -45,7 +45,7 @@ def time_path(
 
 
 def _stretch(joints: Records, knots: Floats, control: Floats) -> tuple[float, float]:
-    """By how much to slow the spline to hold every limit, and its share of jerk or torque rate."""
+    """The factor by which to slow the spline to hold every limit, and its jerk or torque rate ratio."""
     stretch = 1.0
     for _ in range(16):
         shares = limits.limit_shares(
@@ -75,8 +75,8 @@ def _points(knots: Floats, control: Floats, stretch: float) -> tuple[Floats, Flo
 
 
 @inner
-def _lay_gaps(gaps: Floats, first: float, last: float, widest: float, duration: float) -> int:
-    """Fill `gaps` with times between knots that grow from both ends inwards, and count them."""
+def _fill_knot_gaps(gaps: Floats, first: float, last: float, widest: float, duration: float) -> int:
+    """Fill `gaps` with knot intervals that grow from both ends inwards, and return their count."""
     sizes, counts, total = (first, last), (0, 0), -first - last
     while counts[0] + counts[1] < len(gaps):
         side = int(counts[1] < counts[0] if min(counts) < 2 else sizes[1] < sizes[0])
@@ -96,7 +96,7 @@ def _lay_gaps(gaps: Floats, first: float, last: float, widest: float, duration: 
 
 
 @kernel
-def _round_off(
+def _smooth_in_time(
     path_knots: Floats, path: Floats, rates: Floats, ramps: Floats, smoothing: float, stride: float
 ) -> tuple[Floats, Floats]:
     """The knots and control points of the spline in time."""
@@ -114,7 +114,7 @@ def _round_off(
     last = max(0.56 * ramps[1] * smoothing, clock[steps] - clock[steps - 1], _SHORTEST)
     widest = max(smoothing * stride / speed, first, last)
     gaps = np.empty(4 * steps)
-    count = _lay_gaps(gaps, first, last, max(widest, duration / (3 * steps)), duration)
+    count = _fill_knot_gaps(gaps, first, last, max(widest, duration / (3 * steps)), duration)
     knots, control = np.zeros(count + 7), np.empty((count + 3, dof))
     for i in range(count + 3):
         knots[i + 4] = knots[i + 3] + (gaps[i] if i < count else 0.0)

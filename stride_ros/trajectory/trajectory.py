@@ -26,9 +26,16 @@ _LONGEST = 1e6  # [s] Up to here a float holds every nanosecond.
 
 @dataclass(frozen=True, eq=False)
 class Trajectory:
-    """Points that a controller joins with quintics: (N,) times [s] and three (N, dof) arrays.
+    """A timed motion: points that a joint trajectory controller joins with quintics.
 
-    The arrays are kept as read-only copies, with the times rounded to the message's whole nanoseconds.
+    The arrays are kept as read-only copies, with the times rounded to a message's whole nanoseconds.
+
+    Attributes:
+        joint_names: The joints, in the order of the columns.
+        times: (N,) rising times from the start [s].
+        positions: (N, dof) joint positions [rad or m].
+        velocities: (N, dof) their first derivatives.
+        accelerations: (N, dof) their second derivatives.
     """
 
     joint_names: tuple[str, ...]
@@ -61,7 +68,7 @@ class Trajectory:
 
     @classmethod
     def unchecked(cls, joint_names: tuple[str, ...], *arrays: Floats) -> Trajectory:
-        """Take over four arrays that a kernel has just made, and that the certificate has yet to see."""
+        """Wrap a kernel's four arrays without copying or checking them; the certificate does that."""
         result = object.__new__(cls)
         for array in arrays:
             array.setflags(write=False)
@@ -75,6 +82,7 @@ class Trajectory:
 
     @property
     def duration(self) -> float:
+        """The time of the last point [s]."""
         return float(self.times[-1])
 
     @cached_property
@@ -121,6 +129,7 @@ class Trajectory:
 
     @classmethod
     def from_message(cls, message: Message) -> Trajectory:
+        """Convert a trajectory_msgs/JointTrajectory that is held as dicts and lists."""
         return convert(lambda content: cls(*read_trajectory(content)), message, "trajectory")
 
     def save(self, path: FilePath) -> None:
@@ -134,7 +143,7 @@ class Trajectory:
 
 
 def standing(joint_names: tuple[str, ...], q: Floats) -> Trajectory:
-    """One point at rest."""
+    """The trajectory that stays at rest at `q`."""
     rest = np.zeros((1, len(q)))
     return Trajectory(joint_names, np.zeros(1), q[None], rest, rest)
 

@@ -15,7 +15,8 @@ from stride_ros.collision.exact import distance
 from stride_ros.collision.spheres import Hinge
 from stride_ros.collision.workcell import build_workcell
 from stride_ros.locations import DATA
-from stride_ros.planning.costs import Weights, path_cost
+from stride_ros.planning.costs.term import CostWeights
+from stride_ros.planning.costs.total import path_cost
 from stride_ros.robot.dynamics import inverse_dynamics
 from stride_ros.robot.kinematics import base_frame, forward, gather
 from stride_ros.scene.packed import pack
@@ -174,7 +175,7 @@ def test_the_cost_gradient_matches_finite_differences(name):
     ends[1, 3] = max(ends[1, 3], robot.limits.lower[3])
     path = straight_path(*ends, 16)
     path[2:-2] += random.normal(size=(12, dof)) * 0.05
-    given = space, path_basis(16, 64), Weights(Hinge(0.04, 150.0, 0.02, 3000.0), 0.01, 100.0, 1.0)
+    given = space, path_basis(16, 64), CostWeights(Hinge(0.04, 150.0, 0.02, 3000.0), 0.01, 100.0, 1.0)
     (_, clearance), gradient = cost_and_gradient(*given, path)
     assert clearance < 0
     for direction in np.pad(random.normal(size=(8, 12, dof)), ((0, 0), (2, 2), (0, 0))):

@@ -37,7 +37,7 @@ def unguided(shape, start, goal):
     cell = build_workcell(
         PANDA, Scene([Obstacle("wall", shape)]), dict(zip(PANDA.joint_names, start, strict=True))
     )
-    sampler = Sampler(PRIOR, cell.space, start, goal, Refiner(cell, start, goal, Clock()).end_room)
+    sampler = Sampler(PRIOR, cell.space, start, goal, Refiner(cell, start, goal, Clock()).end_clearances)
     return np.array(sampler.sample(Sampling(5, (0.9, 0.5), 0, 1), lambda *_: 0.0, np.random.default_rng(0)))
 
 
@@ -81,7 +81,7 @@ def test_guidance_between_steps_lowers_the_cost_of_the_samples():
         PANDA, Scene([Obstacle("wall", WALL)]), dict(zip(PANDA.joint_names, START, strict=True))
     )
     refiner = Refiner(cell, START, GOAL, Clock())
-    sampler = Sampler(PRIOR, cell.space, START, GOAL, refiner.end_room)
+    sampler = Sampler(PRIOR, cell.space, START, GOAL, refiner.end_clearances)
     plain, guided = (
         [refiner.guide(path, 1) for path in sampler.sample(how, refiner.guide, np.random.default_rng(0))]
         for how in (Sampling(16, (0.9, 0.5, 0.1), between, 1) for between in (0, 8))
@@ -101,7 +101,7 @@ def test_unguided_samples_beat_the_straight_line_in_new_scenes():
     while len(wins) < 100:
         for cell, start, goal in random_problems(PANDA, random):
             refiner = Refiner(cell, start, goal, Clock())
-            sampler = Sampler(PRIOR, cell.space, start, goal, refiner.end_room)
+            sampler = Sampler(PRIOR, cell.space, start, goal, refiner.end_clearances)
             best = sampler.sample(Sampling(4, (0.9, 0.5), 0, 1), refiner.guide, random)[0]
             wins.append(refiner.guide(best, 1) < refiner.guide(straight_path(start, goal, 16), 1))
     assert np.mean(wins) > 0.85

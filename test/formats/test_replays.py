@@ -61,9 +61,9 @@ def test_a_written_scene_reads_back_the_same():
     scene = Scene.load(Path(__file__).parents[1] / "samples/workcell.yaml")
     again = Scene.from_message(json.loads(to_json(write_scene(scene))))
     assert to_json(write_scene(again)) == to_json(write_scene(scene))
-    assert (again.frames, again.contact_rules, again.joints) == (
+    assert (again.frames, again.allowed_collisions, again.joints) == (
         scene.frames,
-        scene.contact_rules,
+        scene.allowed_collisions,
         scene.joints,
     )
 

@@ -153,7 +153,7 @@ def test_entries_go_before_defaults_and_a_false_default_before_a_true_one():
       default_entry_values: [true, false, false]""")
     assert scene.allows("other", "soft") and scene.allows("hand", "glass")
     assert not any(scene.allows(*pair) for pair in [("soft", "hand"), ("soft", "blade"), ("hand", "other")])
-    assert "blade" in scene.contact_rules.names and "other" not in scene.contact_rules.names
+    assert "blade" in scene.allowed_collisions.names and "other" not in scene.allowed_collisions.names
 
 
 @pytest.mark.parametrize(

@@ -24,7 +24,7 @@ from stride_ros import (
 )
 from stride_ros.collision.hulls import hull_clearances
 from stride_ros.collision.spheres import clearances
-from stride_ros.planning.search import Search
+from stride_ros.planning.seeds.rrt_connect import RRTConnect
 from stride_ros.planning.states import start_cell
 
 GAP = 0.01
@@ -139,6 +139,6 @@ def test_the_search_finds_a_gap_that_only_the_hulls_fit(seed):
     scene = Scene([Obstacle("door", jambs)], [load])
     space = start_cell(on_a_rail()["using"].robot, scene, WEST, ()).space
     for clearance, finds in (None, False), (0.005, True):
-        search = Search(space, np.array(WEST), [np.array(EAST)], np.random.default_rng(seed), clearance)
+        search = RRTConnect(space, np.array(WEST), [np.array(EAST)], np.random.default_rng(seed), clearance)
         assert any(search.grow(50) for _ in range(40)) == finds
     plan(Request(WEST, JointGoal(EAST), timeout=60), scene, seed=seed, **on_a_rail())

@@ -21,10 +21,10 @@ from stride_ros import (
 )
 from stride_ros.errors import InvalidInput
 from stride_ros.planning.clock import Clock
+from stride_ros.planning.objectives.tree import branching
+from stride_ros.planning.objectives.tree.guidance import random_bends
+from stride_ros.planning.objectives.tree.scoring import Scorer
 from stride_ros.planning.states import start_cell
-from stride_ros.planning.tree import branching
-from stride_ros.planning.tree.guidance import random_bends
-from stride_ros.planning.tree.scoring import Scorer
 from stride_ros.trajectory.splines import even_weights, refitted, straight_path
 
 POINTS = np.array([(0.4, -0.3, 0.5), (0.6, 0.1, 0.1), (0.3, 0.3, 0.6)])

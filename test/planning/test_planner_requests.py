@@ -15,7 +15,7 @@ from stride_ros import Box, JointGoal, Obstacle, Pose, PoseGoal, Request, Scene
 from stride_ros.collision.workcell import build_workcell
 from stride_ros.errors import Cancelled, DeadlineExceeded, NoPathFound, Unreachable
 from stride_ros.planning.clock import Clock
-from stride_ros.planning.ends import Ends
+from stride_ros.planning.goal_states import GoalStates
 
 DOWN = (1, 0, 0, 0)
 SEALED = Scene([Obstacle("wall", Box((4, 0.01, 4)))], allowed=[("wall", f"panda_link{n}") for n in range(5)])
@@ -97,7 +97,7 @@ def test_ik_finds_the_one_elbow_that_fits_a_window(seed):
     scene, robot = Scene([Obstacle("window", frame)]), planner().robot
     cell = build_workcell(robot, scene, dict(zip(robot.joint_names, READY, strict=True)))
     goal = pose_goal(tool_pose((-2.6, -0.8, 0.1, -0.9, 0.5, 0.5, -2.6)))
-    end = Ends(cell, [goal], np.random.default_rng(seed), Clock()).first()
+    end = GoalStates(cell, [goal], np.random.default_rng(seed), Clock()).first()
     assert oracle.Problem(oracle.panda(), scene, Request(READY, goal)).gap(end.q) > 0
 
 

@@ -14,7 +14,7 @@ from stride_ros import Box, JointGoal, Obstacle, Plane, Planner, Pose, PoseGoal,
 from stride_ros.collision.workcell import build_workcell
 from stride_ros.errors import GoalInCollision, StartInCollision
 from stride_ros.robot.description import RobotDescription
-from stride_ros.trajectory.certify import touching
+from stride_ros.trajectory.certify import colliding_pair
 
 ARMS = ["panda", "fr3"]
 DOWN = (1, 0, 0, 0)
@@ -26,7 +26,9 @@ def problem(name):
 
 
 def contact(robot, q, scene=None):
-    return touching(build_workcell(robot, scene or Scene(), dict(zip(robot.joint_names, q, strict=True))), q)
+    return colliding_pair(
+        build_workcell(robot, scene or Scene(), dict(zip(robot.joint_names, q, strict=True))), q
+    )
 
 
 @cache

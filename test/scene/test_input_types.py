@@ -59,9 +59,9 @@ def test_requests_are_normalised():
 
 def test_contact_rules_are_equal_for_equal_rules():
     first, second = Scene(allowed=[("b", "a")]), Scene(allowed={("a", "b")}, forbidden=[("a", "c")])
-    assert len({first.contact_rules, second.contact_rules, Scene().contact_rules}) == 2
+    assert len({first.allowed_collisions, second.allowed_collisions, Scene().allowed_collisions}) == 2
     assert first.allows("a", "b") and first.allows("b", "a") and not first.allows("a", "c")
-    assert "b" in first.contact_rules.names and "c" not in first.contact_rules.names
+    assert "b" in first.allowed_collisions.names and "c" not in first.allowed_collisions.names
     assert replace(Scene(contact_defaults={"a": True}), obstacles=[BALL]).allows("ball", "a")
 
 

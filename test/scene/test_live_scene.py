@@ -12,7 +12,7 @@ from stride_ros.formats.live.updates import updated
 from stride_ros.formats.scene.scene_writer import write_matrix, write_scene, write_state
 from stride_ros.scene.live.fingers import at_any_opening, steadied
 from stride_ros.scene.live.scene import LiveScene, SceneIncomplete
-from stride_ros.trajectory.certify import touching
+from stride_ros.trajectory.certify import colliding_pair
 
 PANDA = Robot.load("panda")
 READY = dict(PANDA.named_states["ready"])
@@ -36,7 +36,10 @@ def hand(body, link="panda_hand", **more):
 
 
 def allowing(*pairs):
-    return {"is_diff": True, "allowed_collision_matrix": write_matrix(Scene(allowed=pairs).contact_rules)}
+    return {
+        "is_diff": True,
+        "allowed_collision_matrix": write_matrix(Scene(allowed=pairs).allowed_collisions),
+    }
 
 
 def no_driver():
@@ -168,8 +171,8 @@ def test_a_move_groups_whole_scene_replaces_only_its_own_parts():
 def test_the_mounting_plane_outlasts_every_message():
     scene = after({}, world({"operation": 1}), live=LiveScene.of(PANDA, Scene(), mounted=True)).scene
     cell = build_workcell(PANDA, scene, READY)
-    assert not touching(cell, np.array(cell.start.q))
-    assert "mounting_plane" in touching(cell, np.array([0, 1.7, 0, -1.2, 0, 2.0, 0]))
+    assert not colliding_pair(cell, np.array(cell.start.q))
+    assert "mounting_plane" in colliding_pair(cell, np.array([0, 1.7, 0, -1.2, 0, 2.0, 0]))
 
 
 def test_a_report_and_its_changes_rebuild_the_scene():
@@ -204,7 +207,7 @@ def test_unheard_fingers_meet_whatever_they_would_at_some_opening(y):
 
     def collides(scene, **fingers):
         cell = build_workcell(PANDA, scene, READY | fingers)
-        return bool(touching(cell, np.array(cell.start.q)))
+        return bool(colliding_pair(cell, np.array(cell.start.q)))
 
     assert any(collides(scene, panda_finger_joint1=q) for q in np.linspace(0, 0.04, 9))
     assert collides(at_any_opening(PANDA, scene))
@@ -221,7 +224,7 @@ def test_an_object_named_like_the_mounting_plane_is_kept_beside_it():
     live = after(world(box("mounting_plane")), live=LiveScene.of(PANDA, Scene(), mounted=True))
     assert [type(item.shapes[0]).__name__ for item in live.scene.obstacles] == ["Box", "Plane"]
     cell = build_workcell(PANDA, live.scene, READY)
-    assert not touching(cell, np.array(cell.start.q))
+    assert not colliding_pair(cell, np.array(cell.start.q))
 
 
 def test_removing_everything_spares_a_move_groups_objects():
@@ -252,7 +255,7 @@ def test_an_own_object_outlasts_a_move_group_that_had_one_of_its_name():
 def test_an_obstacle_with_a_held_objects_id_is_still_avoided():
     live = after(hand(box("part", (0, 0, 0.16), "panda_hand")), world(box("part", (0.307, 0, 0.6))))
     cell = build_workcell(PANDA, live.scene, READY)
-    assert "part in the world" in touching(cell, np.array(cell.start.q))
+    assert "part in the world" in colliding_pair(cell, np.array(cell.start.q))
     assert list(live.world.names) == ["part"]
     filed = LiveScene.of(PANDA, Scene([Obstacle("part", Box((1, 1, 1)))], live.scene.held))
     assert not places(filed)

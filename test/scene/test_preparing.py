@@ -12,8 +12,8 @@ from trials import LEFT, RIGHT, planner
 from stride_ros import Box, HeldObject, JointGoal, Mesh, Obstacle, Planner, Pose, PoseGoal, Request, Scene
 from stride_ros.collision.workcell import build_workcell
 from stride_ros.errors import Cancelled, DeadlineExceeded, UnknownName
-from stride_ros.planning import ends, picking
-from stride_ros.planning.seeding import generator
+from stride_ros.planning import goal_states, held_meshes
+from stride_ros.planning.rng import seeded_generator
 
 
 def test_a_meshs_grid_holds_its_signed_distance():
@@ -54,7 +54,7 @@ def test_the_deadline_and_a_cancel_are_heard_while_a_picked_mesh_is_cut():
         request = Request(LEFT, JointGoal(RIGHT), timeout=timeout, held=[HeldObject("ring", "panda_hand")])
         return planner().plan(scene, request, **options)
 
-    picking._pool.submit(busy.wait)
+    held_meshes._pool.submit(busy.wait)
     try:
         with pytest.raises(DeadlineExceeded):
             plan(0.02)
@@ -82,8 +82,8 @@ def test_a_forked_child_picks_up_a_mesh_even_while_its_parent_does():
 
 
 def test_a_cancel_is_heard_between_pose_goals(monkeypatch):
-    built, real = [], ends.PoseTarget
-    monkeypatch.setattr(ends, "PoseTarget", lambda *given: built.append(given) or real(*given))
+    built, real = [], goal_states.PoseSampler
+    monkeypatch.setattr(goal_states, "PoseSampler", lambda *given: built.append(given) or real(*given))
     with pytest.raises(Cancelled):
         planner().plan(Scene(), Request(LEFT, [PoseGoal((0.4, 0, 0.4))] * 100), should_stop=lambda: built)
     assert len(built) == 1
@@ -101,4 +101,4 @@ def test_a_planner_that_is_not_warm_for_held_objects_still_carries_them():
 
 @pytest.mark.parametrize("seed", [0, 0, 7, 2**70])
 def test_a_seed_gives_numpys_own_stream(seed):
-    assert np.array_equal(generator(seed).random(5), np.random.default_rng(seed).random(5))
+    assert np.array_equal(seeded_generator(seed).random(5), np.random.default_rng(seed).random(5))

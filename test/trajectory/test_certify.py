@@ -9,7 +9,7 @@ from trials import violation
 
 from stride_ros import Box, HeldObject, Obstacle, Pose, Robot, Scene, Sphere, Trajectory
 from stride_ros.collision.workcell import build_workcell
-from stride_ros.trajectory.limits import least_durations
+from stride_ros.trajectory.limits import minimum_durations
 from stride_ros.trajectory.splines import straight_path
 from stride_ros.trajectory.timing import time_path
 
@@ -132,6 +132,6 @@ def test_straight_lines_are_timed_close_to_the_floor(name, speed, push):
         trajectory = time_path(robot.joint_names, joints, straight_path(READY, goal, 16))
         assert violation(cell, trajectory) is None
         assert (trajectory.positions[[0, -1]] == [READY, goal]).all()
-        ratios.append(trajectory.duration / least_durations(joints, READY, goal[None])[0])
+        ratios.append(trajectory.duration / minimum_durations(joints, READY, goal[None])[0])
     assert min(ratios) >= 1
     assert np.mean(ratios) < 1.2

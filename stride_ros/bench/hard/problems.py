@@ -13,13 +13,13 @@ from stride_ros.planning.clock import Clock
 from stride_ros.planning.goals import JointGoal
 from stride_ros.planning.refining import CONTROL_POINTS, Refiner
 from stride_ros.planning.request import Request
-from stride_ros.planning.states import resting
+from stride_ros.planning.states import home_positions
 from stride_ros.robot.robot import Robot
 from stride_ros.scene.objects import Obstacle
 from stride_ros.scene.scene import Scene
 from stride_ros.training.problems import in_hand, reach, solve_target
 from stride_ros.training.scene_builder import SceneBuilder
-from stride_ros.trajectory.certify import touching
+from stride_ros.trajectory.certify import colliding_pair
 from stride_ros.trajectory.splines import straight_path
 
 
@@ -31,10 +31,10 @@ def hard_problems(robot: Robot, family: Family, seed: int) -> Iterator[tuple[Sce
         b.move((0, 0, 0), (0, 0, b.uniform(-1.5, 1.5)))
         load = family(b)
         scene, held = Scene([Obstacle(family.__name__, b.shapes)]), [in_hand(robot, load)] if load else []
-        cell = build_workcell(robot, scene, resting(robot), held)
+        cell = build_workcell(robot, scene, home_positions(robot), held)
         targets = (b.targets[n] for n in random.permutation(len(b.targets)))
         ends = list(islice((q for target in targets for q in solve_target(cell, target, random)), 2))
-        if len(ends) == 2 and not any(touching(cell, q) for q in ends):
+        if len(ends) == 2 and not any(colliding_pair(cell, q) for q in ends):
             start, goal = ends
-            if not Refiner(cell, start, goal, Clock()).finish(straight_path(start, goal, CONTROL_POINTS)):
+            if not Refiner(cell, start, goal, Clock()).refine(straight_path(start, goal, CONTROL_POINTS)):
                 yield scene, Request(start.tolist(), JointGoal(goal.tolist()), held=held)

@@ -15,7 +15,9 @@ from stride_ros.bench.hard.scenes import FAMILIAR, UNSEEN
 from stride_ros.errors import PlanningError
 from stride_ros.planning.planner import Planner
 from stride_ros.planning.request import Request
-from stride_ros.planning.rounds import GUESS, Draw, choose_rounds
+from stride_ros.planning.seeds.diffusion import Diffusion
+from stride_ros.planning.seeds.line import OptimisedLine
+from stride_ros.planning.seeds.schedule import GUESS, default_schedule, first_round
 from stride_ros.scene.scene import Scene
 
 BASELINE = "line, then search"
@@ -26,14 +28,14 @@ _FEWEST_MOTIONS = 10
 def planner_variants(planner: Planner) -> dict[str, Planner]:
     """Planners that share the optimiser, RRT-Connect and the certificate, and differ in their seeds."""
     others = {
-        "guess, then search": ((Draw(GUESS),), (), ()),
-        "no prior": choose_rounds(False, None),
-        BASELINE: ((Draw(None),), (), ()),
+        "guess, then search": (first_round(Diffusion(GUESS)), (), ()),
+        "no prior": default_schedule(with_prior=False),
+        BASELINE: (first_round(OptimisedLine()), (), ()),
     }
     planners = {"default": planner}
-    for name, rounds in others.items():
+    for name, schedule in others.items():
         planners[name] = copy(planner)
-        planners[name].rounds = rounds
+        planners[name].schedule = schedule
     return planners
 
 

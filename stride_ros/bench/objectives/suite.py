@@ -13,9 +13,9 @@ import numpy as np
 from stride_ros.arrays import Floats
 from stride_ros.bench import intervals
 from stride_ros.bench.objectives.tasks import TASKS, ObjectiveProblem, problems, tool_path
+from stride_ros.planning.objectives.tree.settings import Tree
 from stride_ros.planning.planner import Planner
 from stride_ros.planning.states import start_cell
-from stride_ros.planning.tree.settings import Tree
 
 _TDP = Tree()
 _FLAT = replace(_TDP, parents=_TDP.parents + _TDP.rounds * _TDP.children, rounds=0)

@@ -15,9 +15,9 @@ from stride_ros.collision.workcell import Workcell
 from stride_ros.errors import PlanningError
 from stride_ros.planning.goals import Goal, JointGoal, PoseGoal
 from stride_ros.planning.objectives.motions import Motions
-from stride_ros.planning.objectives.objective import Score
 from stride_ros.planning.objectives.placing import Place
 from stride_ros.planning.objectives.points import PassThrough, VisitInOrder
+from stride_ros.planning.objectives.scores import Score
 from stride_ros.planning.planner import Planner
 from stride_ros.planning.request import Request
 from stride_ros.planning.states import start_cell

@@ -70,7 +70,7 @@ def run_query(
             proposing = process_time() - began
             outcomes.append(_metrics([path for path in paths if _certified(query, path)], began))
         began = process_time() - proposing
-        outcomes.append(_metrics([path for path in paths if refiner.finish(path)], began))
+        outcomes.append(_metrics([path for path in paths if refiner.refine(path)], began))
     return np.reshape(outcomes, (len(methods), len(BUDGETS), -1))
 
 

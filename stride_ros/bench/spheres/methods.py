@@ -16,7 +16,7 @@ from stride_ros.diffusion.prior import Prior
 from stride_ros.diffusion.sampler import Sampler, Sampling
 from stride_ros.diffusion.torus import exp_map, sine_modes
 from stride_ros.planning.refining import CONTROL_POINTS, Refiner
-from stride_ros.planning.search import Search
+from stride_ros.planning.seeds.rrt_connect import RRTConnect
 from stride_ros.trajectory.splines import fit_path, straight_path
 
 SAMPLES = 8
@@ -97,7 +97,7 @@ def _denoised(model: EuclideanDiffusion, between: bool, context: SamplingContext
 def _bundled_prior(prior: Prior, context: SamplingContext) -> list[Floats]:
     query = context.query
     sampler = Sampler(
-        prior, query.cell.space, query.start, query.goal, context.refiner.end_room, context.frame_angle
+        prior, query.cell.space, query.start, query.goal, context.refiner.end_clearances, context.frame_angle
     )
     return context.guided(sampler.sample(Sampling(SAMPLES, _LEVELS, 0, 1), lambda *_: 0.0, context.random))
 
@@ -114,7 +114,7 @@ def _perturbed_lines(context: SamplingContext) -> list[Floats]:
 
 def _rrt_connect(context: SamplingContext) -> list[Floats]:
     search, paths = (
-        Search(context.query.cell.space, context.query.start, [context.query.goal], context.random),
+        RRTConnect(context.query.cell.space, context.query.start, [context.query.goal], context.random),
         [],
     )
     for _ in range(_SEARCH_BATCHES):

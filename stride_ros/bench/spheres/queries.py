@@ -10,7 +10,7 @@ import numpy as np
 from stride_ros.arrays import Floats
 from stride_ros.bench.scenes import scene_of, turned
 from stride_ros.collision.workcell import Workcell, build_workcell
-from stride_ros.planning.states import resting
+from stride_ros.planning.states import home_positions
 from stride_ros.robot.robot import Robot
 from stride_ros.scene.shapes import Shape, Sphere
 from stride_ros.training.problems import collision_free
@@ -51,7 +51,7 @@ def query_pairs(
     grown = [Sphere(shape.radius + _CLEARANCE, shape.pose) for shape in spheres if isinstance(shape, Sphere)]
 
     def cell(shapes: Sequence[Shape], angle: float) -> Workcell:
-        return build_workcell(robot, scene_of(turned(shapes, angle)), resting(robot))
+        return build_workcell(robot, scene_of(turned(shapes, angle)), home_positions(robot))
 
     canonical, roomy = cell(spheres, 0.0), cell(grown, 0.0)
     while True:

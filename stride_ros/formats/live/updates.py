@@ -9,6 +9,7 @@ from typing import Any, Literal
 from stride_ros.errors import PlanningError, Unsupported
 from stride_ros.formats.files import values
 from stride_ros.formats.files.fields import Message, convert, listed
+from stride_ros.formats.scene.matrix_message import read_matrix
 from stride_ros.formats.scene.scene_message import (
     SCENE,
     WORLD,
@@ -18,7 +19,7 @@ from stride_ros.formats.scene.scene_message import (
 )
 from stride_ros.formats.scene.state_message import ATTACHED, STATE, read_state
 from stride_ros.formats.scene.world import OBJECT, OPERATIONS, read_frame
-from stride_ros.scene.contacts import contact_rules, read_matrix
+from stride_ros.scene.contacts import checked_matrix
 from stride_ros.scene.live.objects import Absent, Current, Objects
 from stride_ros.scene.live.scene import Key, LiveScene
 from stride_ros.scene.live.world import LiveWorld
@@ -126,7 +127,7 @@ class _Update(Objects):
 
     def _matrix(self, message: Message) -> None:
         parts = read_matrix(message)
-        rules = contact_rules(parts["allowed"], parts["forbidden"], parts["contact_defaults"])
+        rules = checked_matrix(parts["allowed"], parts["forbidden"], parts["contact_defaults"])
         live, own = self.live, set[str]()
         if self._following:
             own = {*live.world.names, *live.held} - {name for _, name in live.followed}

@@ -14,7 +14,7 @@ from stride_ros.formats.files.fields import FieldError, Layout, Message, each, f
 from stride_ros.formats.request.goal_message import CONSTRAINTS, read_goals, read_keep
 from stride_ros.formats.scene.shape_messages import xyz
 from stride_ros.formats.scene.state_message import RESTING_SPEED, read_state
-from stride_ros.planning.constraints import Keep, Line, Upright
+from stride_ros.planning.constraints import Line, PathConstraint, Upright
 
 _REQUEST = Layout(
     "MotionPlanRequest",
@@ -36,7 +36,7 @@ def read_request(message: Any, folder: Path | None) -> dict[str, Any]:
         raise InvalidInput("this is a scene, not a request")
     message = _REQUEST.check(message)
     field(message, "planner_id", _check_planner, None)
-    keep: Keep | None = field(message, "path_constraints", read_keep, None)
+    keep: PathConstraint | None = field(message, "path_constraints", read_keep, None)
     if max_tilt := _setting(message, "max_tilt"):
         if keep:
             raise Unsupported("give max_tilt or path_constraints, not both")

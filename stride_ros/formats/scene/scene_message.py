@@ -10,9 +10,9 @@ from typing import Any
 from stride_ros.errors import InvalidInput, Unsupported
 from stride_ros.formats.files import values
 from stride_ros.formats.files.fields import Layout, each, field, listed
+from stride_ros.formats.scene.matrix_message import read_matrix
 from stride_ros.formats.scene.state_message import read_state
 from stride_ros.formats.scene.world import World
-from stride_ros.scene.contacts import read_matrix
 from stride_ros.scene.objects import MOST_OBSTACLES
 
 SCENE = Layout(

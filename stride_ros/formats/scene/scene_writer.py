@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from stride_ros.errors import Unsupported
-from stride_ros.scene.contacts import ContactRules
+from stride_ros.scene.contacts import AllowedCollisionMatrix
 from stride_ros.scene.objects import HeldObject
 from stride_ros.scene.pose import IDENTITY, Pose
 from stride_ros.scene.scene import Scene
@@ -31,7 +31,7 @@ def write_scene(scene: Scene) -> Fields:
     return {
         "robot_state": write_state(scene.joints, [write_held(item) for item in scene.held]),
         "fixed_frame_transforms": [write_frame(name, *anchor) for name, anchor in anchors.items()],
-        "allowed_collision_matrix": write_matrix(scene.contact_rules),
+        "allowed_collision_matrix": write_matrix(scene.allowed_collisions),
         "world": {"collision_objects": objects},
     }
 
@@ -111,7 +111,7 @@ def write_state(joints: Mapping[str, float], attached: Sequence[Fields] = ()) ->
     }
 
 
-def write_matrix(rules: ContactRules, names: Iterable[str] = ()) -> Fields:
+def write_matrix(rules: AllowedCollisionMatrix, names: Iterable[str] = ()) -> Fields:
     """An AllowedCollisionMatrix with a row for each of `names`, and for each body of a pair in the rules."""
     rows = sorted(set(names).union(*rules.allowed, *rules.forbidden))
     defaults = dict(sorted(rules.defaults))

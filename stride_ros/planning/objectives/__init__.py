@@ -1,1 +1,1 @@
-"""What users want of a motion besides its goal."""
+"""Objectives: users' scores for motions, and the tree search that maximises them."""

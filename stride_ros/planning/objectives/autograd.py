@@ -9,7 +9,7 @@ import numpy as np
 from stride_ros.arrays import Floats
 from stride_ros.errors import ObjectiveFailed, Unsupported
 from stride_ros.planning.objectives.motions import Motions
-from stride_ros.planning.objectives.objective import Score, Slope, checked
+from stride_ros.planning.objectives.scores import Score, Slope, checked_scores
 from stride_ros.robot.robot import Robot
 
 try:
@@ -20,7 +20,7 @@ except ImportError as error:
 
 
 class _Tensors(Motions):
-    """The same motions as tensors. The tool's positions are a leaf, whose gradient the kernels carry on."""
+    """Motions as tensors. The tool's positions are an autograd leaf, whose gradient a kernel carries on."""
 
     def __init__(self, arrays: Motions) -> None:
         super().__init__(arrays.cell, torch.tensor(arrays.joints, requires_grad=torch.is_grad_enabled()))
@@ -52,7 +52,7 @@ def _chain(robot: Robot, others: tuple[float, ...]) -> pk.Chain:
 
 
 def through_torch(function: Score) -> tuple[Score, Slope]:
-    """A function of tensors as one of arrays, without its gradient and with it."""
+    """Wrap a function of tensors as two of arrays: one gives its score, and one its gradient too."""
 
     def score(motions: Motions) -> Floats:
         with torch.no_grad():
@@ -78,4 +78,4 @@ def through_torch(function: Score) -> tuple[Score, Slope]:
 def _scores(found: object, motions: Motions) -> Floats:
     if not isinstance(found, torch.Tensor):
         raise ObjectiveFailed(f"an objective in torch must return a tensor, not {type(found).__name__}")
-    return checked(found.detach().cpu().numpy(), len(motions), "the objective", "motion")
+    return checked_scores(found.detach().cpu().numpy(), len(motions), "the objective", "motion")

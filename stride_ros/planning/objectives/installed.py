@@ -15,11 +15,13 @@ from stride_ros.planning.objectives.objective import Objective, as_objective
 GROUP = "stride_ros.objectives"
 
 _EXPONENT = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)[eE][-+]?\d+")
+_failures: dict[str, ObjectiveFailed] = {}
+"""Remembered, so that no request runs a broken module again."""
 
 
 @cache
 def registered() -> dict[str, list[EntryPoint]]:
-    """By name. Listing them imports none."""
+    """The entry points by name. Listing them imports none."""
     found: dict[str, dict[str, EntryPoint]] = {}
     for point in entry_points(group=GROUP):
         found.setdefault(point.name, {})[point.value] = point
@@ -28,27 +30,31 @@ def registered() -> dict[str, list[EntryPoint]]:
 
 def load(name: str) -> Any:
     """What a registered name stands for. Raises `ObjectiveFailed`."""
-    found, trouble = _imported(name)
-    if trouble:
-        raise ObjectiveFailed(f"the objective {name!r} {trouble}")
-    return found
+    if name not in _failures:
+        try:
+            return _imported(name)
+        except ObjectiveFailed as failure:
+            _failures[name] = failure
+    raise _failures[name].with_traceback(None)
 
 
-@cache
-def _imported(name: str) -> tuple[Any, str]:
-    """A failure is remembered too, so that no request runs a broken module again."""
+def _imported(name: str) -> Any:
     point, *rivals = registered()[name]
+    subject = f"the objective {name!r}"
     if rivals:
-        return None, f"is registered twice, as {point.value} and as {rivals[0].value}"
+        raise ObjectiveFailed(f"{subject} is registered twice, as {point.value} and as {rivals[0].value}")
     try:
         found = point.load()
     except (Exception, SystemExit) as error:
-        return None, f"cannot be imported from {point.value}: {type(error).__name__}: {error}"
-    return found, "" if callable(found) else f"is {point.value}, which is not a function or a class"
+        cause = f"{type(error).__name__}: {error}"
+        raise ObjectiveFailed(f"{subject} cannot be imported from {point.value}: {cause}") from None
+    if not callable(found):
+        raise ObjectiveFailed(f"{subject} is {point.value}, which is not a function or a class")
+    return found
 
 
 def make(name: str, parameters: Mapping[str, Any]) -> Objective:
-    """What takes `motions` first is the score itself. Anything else makes one from the parameters."""
+    """Build a registered objective. A callable that takes `motions` first is the score; others make one."""
     found = load(name)
     takes = signature(found)
     is_score = [*takes.parameters][:1] == ["motions"]

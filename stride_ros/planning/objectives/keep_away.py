@@ -7,7 +7,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from stride_ros.arrays import Floats
-from stride_ros.collision.space import Space
+from stride_ros.collision.space import CollisionSpace
 from stride_ros.collision.spheres import Hinge, collision_cost
 from stride_ros.formats.files import values
 from stride_ros.planning.objectives.motions import Motions
@@ -19,14 +19,18 @@ from stride_ros.scene.shapes import Shape
 from stride_ros.simd.jit import kernel
 from stride_ros.simd.lanes import WIDTH, spread, stack, store
 
-_ROUNDING = 0.001  # m: the guide's cone has a tip this wide
+_ROUNDING = 0.001  # m: smooths the score where it reaches zero
 
 
 class KeepAway(Objective):
-    """Keep the moving links, and what they hold, `distance` [m] from shapes in the base frame.
+    """Keep the moving links, and what they hold, away from a region.
 
-    The score is minus the root mean square, along the motion, of what that distance falls short by [m].
-    It is a wish: what must never be entered belongs in the scene.
+    The score is minus the root mean square, along the motion, of the shortfall in distance [m]. It is a
+    preference: space that must never be entered belongs in the scene.
+
+    Args:
+        region: Shapes in the base frame.
+        distance: How far from them to stay [m].
     """
 
     def __init__(self, region: Shape | Iterable[Shape], distance: float = 0.1) -> None:
@@ -37,8 +41,8 @@ class KeepAway(Objective):
     def _intrusion(self, motions: Motions) -> Floats:
         """(2 + dof, B, T): the least distance, the spheres' cost and its gradient."""
         arm, (count, length, dof) = motions.cell.space.arm, motions.joints.shape
-        watched = np.full((len(arm.bodies), len(self._world.bounds)), (1 << WIDTH) - 1)
-        space = Space(arm.without_self_collision(), self._world, watched)
+        checked_pairs = np.full((len(arm.bodies), len(self._world.bounds)), (1 << WIDTH) - 1)
+        space = CollisionSpace(arm.without_self_collision(), self._world, checked_pairs)
         found = _costs(space, Hinge(self._distance, 1.0, 0.0, 0.0), motions.joints.reshape(-1, dof))
         return found[:, : count * length].astype(float).reshape(-1, count, length)
 
@@ -57,7 +61,7 @@ class KeepAway(Objective):
 
 
 @kernel
-def _costs(space: Space, hinge: Hinge, rows: Floats) -> Floats:
+def _costs(space: CollisionSpace, hinge: Hinge, rows: Floats) -> Floats:
     joints, zero = space.arm.joints, spread(0.0)
     found = np.empty((2 + len(joints), len(rows) + WIDTH), np.float32)
     q, gradient, by_frame = stack(zero, len(joints)), stack(zero, len(joints)), stack(zero, len(joints) + 1)

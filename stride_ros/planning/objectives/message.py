@@ -15,7 +15,7 @@ from stride_ros.formats.files.fields import Layout, Message, convert, each, list
 from stride_ros.formats.scene.shape_messages import read_placed, read_primitive, xyz
 from stride_ros.planning.objectives import installed
 from stride_ros.planning.objectives.keep_away import KeepAway
-from stride_ros.planning.objectives.objective import MOST_TERMS, Objective
+from stride_ros.planning.objectives.objective import MAX_TERMS, Objective
 from stride_ros.planning.objectives.placing import Peaks, Place
 from stride_ros.planning.objectives.points import PassThrough, VisitInOrder
 from stride_ros.scene.shapes import Shape
@@ -25,7 +25,7 @@ _OBJECTIVE = Layout(
     "Objective", "name weight points heights widths primitives primitive_poses distance parameters"
 )
 _DISTANCE = 0.1  # [m] The message's default.
-_MOST_ITEMS, _MOST_TEXT = 1000, 2**16
+_MAX_ITEMS, _MAX_TEXT = 1000, 2**16
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,14 @@ NO_MARKS = Marks()
 
 @dataclass(frozen=True)
 class Wish:
-    """`Planner.plan`'s `objective` and `best`, with the `entries` that the objective was read from."""
+    """Objectives as they were read from a file, a goal or the command line.
+
+    Attributes:
+        objective: Their sum, for `Planner.plan`.
+        marks: What a picture shows of them.
+        entries: The messages that they were read from.
+        best: How many distinct motions to look for.
+    """
 
     objective: Objective | None = None
     marks: Marks = NO_MARKS
@@ -87,8 +94,8 @@ PLAIN = Wish()
 
 def _sum(message: Any) -> Wish:
     message = _FILE.check(message)
-    if len(listed(message, "objectives")) > MOST_TERMS:
-        raise InvalidInput(f"there can be {MOST_TERMS} objectives at most")
+    if len(listed(message, "objectives")) > MAX_TERMS:
+        raise InvalidInput(f"there can be {MAX_TERMS} objectives at most")
     return reduce(add, each(message, "objectives", _term), PLAIN)
 
 
@@ -100,8 +107,8 @@ def _term(message: Any) -> Wish:
     read, used = BUILT_IN.get(name, (_own, ("parameters",)))
     for key, value in message.items():
         count = len(value) if values.is_list(value) else value not in (None, "", {})
-        if count > _MOST_ITEMS:
-            raise InvalidInput(f"{key} can have {_MOST_ITEMS} entries at most")
+        if count > _MAX_ITEMS:
+            raise InvalidInput(f"{key} can have {_MAX_ITEMS} entries at most")
         if count and key not in ("name", "weight", *used) and (key, value) != ("distance", _DISTANCE):
             raise InvalidInput(f"{name} takes no {key}, only {', '.join(used)} and weight")
     weight = values.number(message.get("weight", 1.0), "weight")
@@ -148,8 +155,8 @@ def _keep_away(message: Message) -> Wish:
 def _own(message: Message) -> Wish:
     parameters = message.get("parameters")
     if isinstance(parameters, str):
-        if len(parameters) > _MOST_TEXT:
-            raise InvalidInput(f"parameters can have {_MOST_TEXT:,} characters at most")
+        if len(parameters) > _MAX_TEXT:
+            raise InvalidInput(f"parameters can have {_MAX_TEXT:,} characters at most")
         parameters = parse_yaml(parameters, "parameters") if parameters.strip() else None
     if not isinstance(parameters, Mapping | None):
         raise values.wrong("parameters", "a mapping, such as {ceiling: 0.4}", parameters)

@@ -1,4 +1,4 @@
-"""What an objective is shown: a batch of motions, and the arm's kinematics along them."""
+"""The batch of motions that an objective scores, with the arm's kinematics along them."""
 
 from __future__ import annotations
 
@@ -20,7 +20,8 @@ class Motions:
     """B motions, each as T points from the start to a goal, roughly evenly spaced in time.
 
     Attributes:
-        joints: (B, T, dof) positions of the joints in `joint_names`.
+        joints: (B, T, dof) joint positions.
+        joint_names: The joints along the last axis.
     """
 
     def __init__(self, cell: Workcell, joints: Any) -> None:
@@ -78,7 +79,7 @@ def _link_frames(joints: Records, carrier: int, link: Floats, rows: Floats, skip
 
 @kernel
 def _joint_loads(joints: Records, carrier: int, link: Floats, rows: Floats, forces: Floats) -> Floats:
-    """What (N, 3) forces at a link's origin do along each joint, a row each."""
+    """The Jacobian's transpose times (N, 3) forces at a link's origin, with a row for each joint."""
     found = np.zeros((len(joints), len(rows) + WIDTH), np.float32)
     q, frames = stack(spread(0.0), len(joints)), stack(base_frame(), len(joints) + 1)
     force = stack(spread(0.0), 3)

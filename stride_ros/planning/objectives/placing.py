@@ -11,14 +11,15 @@ from numpy.typing import ArrayLike
 from stride_ros.arrays import Floats
 from stride_ros.formats.files import values
 from stride_ros.planning.objectives.motions import Motions
-from stride_ros.planning.objectives.objective import Objective, Term, checked
+from stride_ros.planning.objectives.objective import Objective, Term
 from stride_ros.planning.objectives.points import checked_points
+from stride_ros.planning.objectives.scores import checked_scores
 
-MOST_PEAKS = 1000
+MAX_PEAKS = 1000
 
 
 class Place(Objective):
-    """End with the tool where a reward is highest, among the places that the request's goals allow.
+    """GoalState with the tool where a reward is highest, among the places that the request's goals allow.
 
     A `PoseGoal` with a wide `position_tolerance` is such a region.
 
@@ -34,14 +35,20 @@ class Place(Objective):
 
     def _score(self, motions: Motions) -> Floats:
         places = Motions(motions.cell, motions.joints[:, -1:]).tool_positions[:, 0]
-        return checked(self._reward(places), len(places), "the reward", "position")
+        return checked_scores(self._reward(places), len(places), "the reward", "position")
 
 
 class Peaks:
-    """A reward for `Place`: Gaussian bumps at (N, 3) points. `widths` are standard deviations [m]."""
+    """A reward for `Place`: a sum of Gaussian bumps.
+
+    Args:
+        points: Their (N, 3) centres in the base frame.
+        heights: One height for all, or one for each.
+        widths: Likewise, their standard deviations [m].
+    """
 
     def __init__(self, points: ArrayLike, heights: ArrayLike = 1.0, widths: ArrayLike = 0.1) -> None:
-        self.points = checked_points(points, MOST_PEAKS)
+        self.points = checked_points(points, MAX_PEAKS)
         count = len(self.points)
         self._heights, self._widths = values.array(heights, "heights"), values.array(widths, "widths")
         for what, given in ("heights", self._heights), ("widths", self._widths):

@@ -12,20 +12,20 @@ from stride_ros.arrays import Floats, Ints
 from stride_ros.errors import InvalidInput
 from stride_ros.formats.files import values
 from stride_ros.planning.objectives.motions import Motions
-from stride_ros.planning.objectives.objective import MOST_STOPS, Objective, Term
+from stride_ros.planning.objectives.objective import MAX_STOPS, Objective, Term
 from stride_ros.simd.jit import kernel
 
-_ROUNDING = 0.003  # m: the guide's cone has a tip this wide
+_ROUNDING = 0.003  # m: smooths the distance where it reaches zero
 _LAST_WEIGHT = 0.25
 _SHORTEST_LEG = 0.1  # m: slowing down for a point takes as long as going this far
 _LEEWAY = 0.3  # of a leg's time, by which a point may be met early or late
 
 
-class _Tour(Objective):
-    """Guides the tool to each point within a span of the motion that is that point's alone."""
+class _PointObjective(Objective):
+    """Guides the tool to each point during a stretch of the motion that is set aside for that point."""
 
     def __init__(self, points: ArrayLike, ordered: bool) -> None:
-        self.points, self._ordered = checked_points(points, MOST_STOPS), ordered
+        self.points, self._ordered = checked_points(points, MAX_STOPS), ordered
         self._weights = np.geomspace(1, _LAST_WEIGHT if ordered else 1, len(self.points))
         self.terms = (Term(self._score, self._smooth, self._slope, len(self.points), ceiling=0.0),)
 
@@ -51,7 +51,7 @@ class _Tour(Objective):
         return found, motions.by_joints(by_tool)
 
 
-class PassThrough(_Tour):
+class PassThrough(_PointObjective):
     """Pass the tool through a point, or (N, 3) points in any order, in the base frame.
 
     The score is minus the sum of their distances from the motion [m].
@@ -61,7 +61,7 @@ class PassThrough(_Tour):
         super().__init__(points, ordered=False)
 
 
-class VisitInOrder(_Tour):
+class VisitInOrder(_PointObjective):
     """Take the tool to (N, 3) points of the base frame in turn, in one motion. The first matters most.
 
     The score is minus the weighted sum of their distances from samples that follow each other [m]. The
@@ -73,6 +73,7 @@ class VisitInOrder(_Tour):
 
 
 def checked_points(points: ArrayLike, most: int) -> Floats:
+    """A user's point, or up to `most` of them, as (N, 3) rows."""
     rows = np.atleast_2d(values.array(points, "points"))
     if rows.shape[1:] != (3,) or not 1 <= len(rows) <= most:
         raise InvalidInput(f"points must be 1 to {most} rows of x, y, z, not shape {rows.shape}")
@@ -83,7 +84,7 @@ def checked_points(points: ArrayLike, most: int) -> Floats:
 
 @lru_cache(maxsize=64)
 def _spans(ends: bytes, points: bytes, ordered: bool, samples: int) -> Ints:
-    """(points, 2): the first and last sample for each. A leg takes about the root of its length."""
+    """(points, 2): the first and last sample set aside for each. A leg takes about the root of its length."""
     places = np.frombuffer(ends[:24] + points + ends[24:]).reshape(-1, 3)
     apart = np.linalg.norm(places[:, None] - places, axis=2)
     order = np.arange(len(places)) if ordered else _short_order(apart)
@@ -95,7 +96,7 @@ def _spans(ends: bytes, points: bytes, ordered: bool, samples: int) -> Ints:
 
 
 def _short_order(apart: Floats) -> Ints:
-    """An order of places, from the first to the last, that no reversal of a stretch shortens."""
+    """A short route through places, from the first to the last, by 2-opt on their distances."""
     order, shorter = np.arange(len(apart)), True
     while shorter:
         shorter = False

@@ -36,7 +36,7 @@ def at_any_opening(robot: Robot, scene: Scene) -> Scene:
     def also(pairs: frozenset[tuple[str, str]]) -> set[tuple[str, str]]:
         return {*pairs, *((names.get(a, a), names.get(b, b)) for a, b in pairs)}
 
-    rules = scene.contact_rules
+    rules = scene.allowed_collisions
     return replace(
         scene,
         held=(*scene.held, *sweeps),

@@ -9,7 +9,7 @@ from functools import cached_property, partial
 from stride_ros.collision.workcell import RobotState
 from stride_ros.errors import InvalidInput, UnknownName, Unsupported
 from stride_ros.formats.files.fields import Message, listed
-from stride_ros.scene.contacts import ContactRules
+from stride_ros.scene.contacts import AllowedCollisionMatrix
 from stride_ros.scene.live.scene import Attached, LiveScene
 from stride_ros.scene.live.world import LiveWorld
 from stride_ros.scene.objects import HeldObject
@@ -73,7 +73,7 @@ class Objects:
         if name in rules.names and name not in live.robot.link_names and name not in live.held:
             tables = rules.allowed, rules.forbidden, rules.defaults
             kept = [frozenset(row for row in table if name not in row) for table in tables]
-            live.rules = ContactRules(*kept)  # type: ignore[arg-type]
+            live.rules = AllowedCollisionMatrix(*kept)  # type: ignore[arg-type]
 
     def attach(self, name: str, operation: str, message: Message) -> None:
         """Attach the message's shapes, or if it has none, the world's object of that name."""
@@ -116,7 +116,7 @@ class Objects:
             live.world.add(name, "", by * pose, [moved(shape, by) for shape in item.shapes], subframes)
         del live.held[name]
 
-    def keep_rules(self, rules: ContactRules, names: set[str]) -> None:
+    def keep_rules(self, rules: AllowedCollisionMatrix, names: set[str]) -> None:
         """Take new rules, but keep what the old ones allow the bodies in `names`."""
         old = self.live.rules
         allowed = rules.allowed | {pair for pair in old.allowed if not names.isdisjoint(pair)}

@@ -13,7 +13,7 @@ from stride_ros.collision.workcell import RobotState, build_workcell
 from stride_ros.errors import PlanningError
 from stride_ros.formats.scene.world import Anchor
 from stride_ros.robot.robot import Robot
-from stride_ros.scene.contacts import ContactRules
+from stride_ros.scene.contacts import AllowedCollisionMatrix
 from stride_ros.scene.live.world import LiveWorld
 from stride_ros.scene.objects import HeldObject, Obstacle
 from stride_ros.scene.pose import IDENTITY, Pose
@@ -53,7 +53,7 @@ class LiveScene:
     robot: Robot
     world: LiveWorld
     held: dict[str, Attached]
-    rules: ContactRules
+    rules: AllowedCollisionMatrix
     joints: dict[str, float]
     mounted: bool
     name: str = ""
@@ -73,7 +73,7 @@ class LiveScene:
             if item.shapes and item.frame != item.name:
                 world.remove(item.name)
         attached = {item.name: Attached(item, IDENTITY, {}) for item in held}
-        return cls(robot, world, attached, scene.contact_rules, dict(scene.joints), mounted)
+        return cls(robot, world, attached, scene.allowed_collisions, dict(scene.joints), mounted)
 
     def copy(self, place: Callable[[str], Pose] | None = None) -> LiveScene:
         tables = {
@@ -131,7 +131,7 @@ class LiveScene:
 
     def plans_like(self, other: LiveScene) -> bool:
         """Whether the two differ only in what has no bearing on a motion."""
-        keys = "obstacles", "held", "contact_rules", "joints", "frames", "anchored_frames"
+        keys = "obstacles", "held", "allowed_collisions", "joints", "frames", "anchored_frames"
         same = all(getattr(self.scene, key) == getattr(other.scene, key) for key in keys)
         return same and self.gaps == other.gaps
 

@@ -1,4 +1,4 @@
-"""Put an attitude to keep into a workcell, and draw configurations towards it."""
+"""Put a request's orientation path constraint into a workcell, and project configurations onto it."""
 
 from __future__ import annotations
 
@@ -7,17 +7,17 @@ from dataclasses import replace
 import numpy as np
 
 from stride_ros.arrays import Floats, Records
-from stride_ros.collision.attitude import (
-    ATTITUDE,
+from stride_ros.collision.orientation import (
     EULER,
     FREE,
+    ORIENTATION_CONSTRAINT,
     ROTATION_VECTOR,
     TILT,
-    attitude_distance,
     error_frames,
+    orientation_distance,
 )
 from stride_ros.collision.workcell import Workcell
-from stride_ros.planning.constraints import Keep, Upright
+from stride_ros.planning.constraints import PathConstraint, Upright
 from stride_ros.robot.kinematics import base_frame, forward, gather, joint_twist
 from stride_ros.scene.pose import Pose
 from stride_ros.simd.frames import frame_rows
@@ -26,8 +26,8 @@ from stride_ros.simd.lanes import WIDTH, lane, larger, smaller, spread, stack
 from stride_ros.simd.vectors import dot
 
 
-def keeping(cell: Workcell, keep: Keep | None) -> Workcell:
-    """The same cell, in which motions have to keep this attitude."""
+def with_path_constraint(cell: Workcell, keep: PathConstraint | None) -> Workcell:
+    """The same cell, in which motions have to keep this constraint."""
     if keep is None:
         return cell
     if isinstance(keep, Upright):
@@ -42,24 +42,24 @@ def keeping(cell: Workcell, keep: Keep | None) -> Workcell:
     if tolerance.min() >= FREE:
         return cell
     row = frame, frame_rows(link), frame_rows(wanted), np.where(tolerance < FREE, tolerance, np.inf), kind
-    return replace(cell, space=cell.space._replace(attitudes=np.array([row], ATTITUDE)))
+    return replace(cell, space=cell.space._replace(orientations=np.array([row], ORIENTATION_CONSTRAINT)))
 
 
 @kernel
-def straighten(joints: Records, attitudes: Records, rows: Floats) -> None:
-    """Move (N, dof) configurations in place towards the one attitude, by Newton's method."""
-    dof, attitude = len(joints), attitudes[0]
+def project_onto_constraint(joints: Records, orientations: Records, rows: Floats) -> None:
+    """Move (N, dof) configurations in place towards the one orientation constraint, by Newton's method."""
+    dof, orientation = len(joints), orientations[0]
     q, slopes, frames = stack(spread(0.0), dof), stack(spread(0.0), dof), stack(base_frame(), dof + 1)
     for first in range(0, len(rows), WIDTH):
         gather(rows, first, q)
         for _ in range(12):
             forward(joints, q, frames)
-            distance, turn = attitude_distance(attitude, frames[attitude.frame])
+            distance, turn = orientation_distance(orientation, frames[orientation.frame])
             square = spread(1e-9)
-            for j in range(attitude.frame):
+            for j in range(orientation.frame):
                 slopes[j] = dot(joint_twist(joints[j].prismatic, frames[j + 1], frames[j + 1][3])[1], turn)
                 square += slopes[j] * slopes[j]
-            for j in range(attitude.frame):
+            for j in range(orientation.frame):
                 change = smaller(larger(slopes[j] * larger(0.04 - distance, 0.0) / square, -0.7), 0.7)
                 q[j] = smaller(larger(q[j] + change, joints[j].lower), joints[j].upper)
         for k in range(min(WIDTH, len(rows) - first)):

@@ -1,4 +1,4 @@
-"""Cut the meshes that a request picks up into convex parts, without missing its deadline or a cancel."""
+"""Decompose the meshes that a request picks up into convex parts, without missing a deadline or a cancel."""
 
 from __future__ import annotations
 
@@ -34,8 +34,8 @@ def _fit(shape: Mesh) -> None:
         fitted(shape)
 
 
-def await_parts(scene: Scene, held: Sequence[HeldObject], clock: Clock) -> None:
-    """The work goes on when the clock runs out, so that a later request finds it done."""
+def wait_for_convex_parts(scene: Scene, held: Sequence[HeldObject], clock: Clock) -> None:
+    """Wait while a thread decomposes them. It goes on if the clock runs out, for a later request's sake."""
     if names := {item.name for item in (*scene.held, *held) if not item.shapes}:
         shapes = [shape for item in scene.obstacles if item.name in names for shape in item.shapes]
         jobs = [_pool.submit(_fit, shape) for shape in shapes if type(shape) is Mesh]

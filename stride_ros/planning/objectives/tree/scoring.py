@@ -1,4 +1,4 @@
-"""Show paths to the objective. Nothing else calls it, and the clock is read before every call."""
+"""Evaluate the objective on paths. Nothing else calls it, and the clock is checked before every call."""
 
 from __future__ import annotations
 
@@ -9,24 +9,25 @@ import numpy as np
 from stride_ros.arrays import Floats
 from stride_ros.collision.workcell import Workcell
 from stride_ros.planning.clock import Clock
-from stride_ros.planning.ends import End
+from stride_ros.planning.goal_states import GoalState
 from stride_ros.planning.objectives.motions import Motions
-from stride_ros.planning.objectives.objective import Objective, Score, called, rated
+from stride_ros.planning.objectives.objective import Objective
+from stride_ros.planning.objectives.scores import Score, call_on_copy, evaluate_score
 from stride_ros.trajectory.splines import PINNED, even_weights
 from stride_ros.trajectory.trajectory import Trajectory
 
 SAMPLES_PER_CONTROL_POINT = 4
 _LINE_SAMPLES = 8
 _BATCH = 256  # motions a call, so that a slow objective cannot run far past the deadline
-_NUDGE, _SHOVE = 1e-3, 0.2  # rad
-_UNSEEN = 1e-3  # of the effect of the joint that matters most
+_NUDGE, _COARSE_STEP = 1e-3, 0.2  # rad
+_UNOBSERVED = 1e-3  # of the effect of the joint that matters most
 
 
 class Scorer:
     """Scores (B, count, dof) paths together with the retreat before them and their `tails` after them.
 
     Attributes:
-        steers: Whether any term has a say in the path, rather than only in its end.
+        steers: Whether any term has a say in the path, rather than only in its goal.
         ceiling: The highest that `smooth` can be, or infinity if that is not known.
         observed: The joints that the objective depends on. The others are free to explore with.
     """
@@ -37,13 +38,13 @@ class Scorer:
         cell: Workcell,
         count: int,
         retreat: Trajectory | None,
-        ends: Sequence[End],
+        goals: Sequence[GoalState],
         clock: Clock,
     ) -> None:
         lead = _line_samples(retreat)[:-1] if retreat else np.empty((0, len(cell.start.q)))
         self._tail_length, self._tails = (
-            _LINE_SAMPLES * any(end.approach for end in ends),
-            dict[End, Floats](),
+            _LINE_SAMPLES * any(goal.approach for goal in goals),
+            dict[GoalState, Floats](),
         )
         self._terms, self._cell, self._lead, self._clock = objective.terms, cell, lead, clock
         self._steering = [term for term in self._terms if term.stops and term.weight]
@@ -52,29 +53,33 @@ class Scorer:
         self.steers, self.observed = bool(self._steering), np.ones(len(cell.start.q), bool)
         self.ceiling = sum(t.weight * t.ceiling if t.weight > 0 else np.inf for t in self._steering)
 
-    def suits(self, end: End) -> bool:
-        """Every motion has as many points, so an end with an approach needs room for it."""
-        return bool(self._tail_length or not end.approach)
+    def suits(self, goal: GoalState) -> bool:
+        """Whether a goal state can be scored: one with an approach needs motions to have tails."""
+        return bool(self._tail_length or not goal.approach)
 
-    def tails(self, ends: Sequence[End]) -> Floats:
-        """(B, L, dof) points of each end's approach. One without stands still instead."""
-        for end in set(ends) - self._tails.keys():
-            self._tails[end] = _line_samples(end.approach)[1:] if end.approach else self.resting(end.q)
-        return np.array([self._tails[end] for end in ends])
+    def tails(self, goals: Sequence[GoalState]) -> Floats:
+        """(B, L, dof) points of each goal's approach. One without stands still instead."""
+        for goal in set(goals) - self._tails.keys():
+            self._tails[goal] = _line_samples(goal.approach)[1:] if goal.approach else self.resting(goal.q)
+        return np.array([self._tails[goal] for goal in goals])
 
     def resting(self, q: Floats) -> Floats:
+        """The tails of motions that have no approach, and stand still at (..., dof) positions."""
         return q[..., None, :].repeat(self._tail_length, -2)
 
     def joints(self, paths: Floats, tails: Floats) -> Floats:
+        """(B, T, dof) points of whole motions: the retreat, each path and its tail."""
         free: Floats = self._weights @ paths
         if not (len(self._lead) or tails.shape[1]):
             return free
         return np.concatenate([np.broadcast_to(self._lead, (len(paths), *self._lead.shape)), free, tails], 1)
 
     def scores(self, joints: Floats) -> Floats:
+        """The true scores of (B, T, dof) motions."""
         return self._total([(term.weight, term.score) for term in self._terms], joints)
 
     def smooth(self, joints: Floats, with_ends: bool = False) -> Floats:
+        """Their smooth scores, by the terms that steer the path or, `with_ends`, by all."""
         return self._total(
             [(t.weight, t.smooth) for t in (self._terms if with_ends else self._steering)], joints
         )
@@ -85,11 +90,11 @@ class Scorer:
         Finite differences that are `coarse` see across the steps of a score that jumps.
         """
         blind = [(term.weight, term.smooth) for term in self._steering if not term.slope]
-        found, gradients = self._differences(blind, joints, _SHOVE if coarse else _NUDGE)
+        found, gradients = self._differences(blind, joints, _COARSE_STEP if coarse else _NUDGE)
         for term in self._steering:
             if term.slope:
                 self._clock.enter("scoring")
-                value, by_joints = called(term.slope, Motions(self._cell, joints))
+                value, by_joints = call_on_copy(term.slope, Motions(self._cell, joints))
                 found += term.weight * value
                 gradients[:, PINNED:-PINNED] += term.weight * (
                     self._weights.T[PINNED:-PINNED] @ by_joints[:, self._free]
@@ -97,12 +102,12 @@ class Scorer:
         return found, gradients
 
     def decompose(self, paths: Floats, tails: Floats, bends: Floats) -> None:
-        """Find the observed joints by bending paths in one at a time. A flat score observes them all."""
+        """Set `observed` by bending paths in one joint at a time. A flat score observes every joint."""
         dof = paths.shape[2]
         bent = paths[:, None] + bends[:, None] * np.eye(dof + 1, dof)[:, None]
         found = self.smooth(self.joints(bent.reshape(-1, *paths.shape[1:]), tails.repeat(dof + 1, 0)))
         effects = abs(found.reshape(-1, dof + 1)[:, :-1] - found[dof :: dof + 1, None]).max(0)
-        self.observed = effects >= _UNSEEN * effects.max()
+        self.observed = effects >= _UNOBSERVED * effects.max()
 
     def of_trajectory(self, trajectory: Trajectory, joints: Floats) -> tuple[float, Floats]:
         """Score a trajectory at the times when it passes the (T, dof) points of its path."""
@@ -138,7 +143,7 @@ class Scorer:
         for first in range(0, len(joints), _BATCH):
             for weight, score in terms:
                 self._clock.enter("scoring")
-                found[first : first + _BATCH] += weight * rated(
+                found[first : first + _BATCH] += weight * evaluate_score(
                     score, Motions(self._cell, joints[first : first + _BATCH])
                 )
         return found

@@ -1,6 +1,7 @@
-"""Short, certified moves between a tight end and open space.
+"""Short certified moves that join a tight start or goal to open space.
 
-Spheres cannot steer through a gap of a millimetre or two, but a straight move can pass it.
+The optimiser's spheres cannot steer through a gap of a millimetre or two, but a straight move can pass it.
+Each function gives a move out of `q`, or `into` it, or None if none is needed or found.
 """
 
 from __future__ import annotations
@@ -14,18 +15,18 @@ from stride_ros.collision.hulls import have_clearance, hull_clearances
 from stride_ros.collision.spheres import clearances
 from stride_ros.collision.workcell import Workcell
 from stride_ros.errors import LineBlocked
+from stride_ros.planning.cartesian import straight_move
 from stride_ros.planning.clock import Clock
 from stride_ros.planning.constraints import TOOL, Line
 from stride_ros.planning.refining import CONTROL_POINTS, Refiner
-from stride_ros.planning.tracks import straight_move
-from stride_ros.trajectory.certify import touching
+from stride_ros.trajectory.certify import colliding_pair
 from stride_ros.trajectory.splines import straight_path
 from stride_ros.trajectory.trajectory import Trajectory
 
-_EASING = 0.04, 0.08, 0.12  # m
-_EXITS = 0.02, 0.05, 0.1, 0.15, 0.25  # m
-_NUDGES = np.geomspace(0.02, 0.4, 512)[:, None]  # rad
-_MOST_CHECKED = 24
+_TOOL_AXIS_LENGTHS = 0.04, 0.08, 0.12  # m
+_EXIT_LENGTHS = 0.02, 0.05, 0.1, 0.15, 0.25  # m
+_RANDOM_STEPS = np.geomspace(0.02, 0.4, 512)[:, None]  # rad
+_MAX_CHECKED = 24
 _OPEN = 0.008  # m beyond the clearance: more than the spheres are ever out by
 
 
@@ -59,7 +60,7 @@ def exit_move(
     for n, way in enumerate(ways):
         if (ways[:n] @ way > 0.9999).any():
             continue
-        for length in _EXITS:
+        for length in _EXIT_LENGTHS:
             try:
                 motion = straight_move(
                     cell, q, Line(way * (-length if into else length)), into, clearance, clock
@@ -67,20 +68,22 @@ def exit_move(
             except LineBlocked:
                 break
             outer = np.array(motion.positions[0 if into else -1])
-            if not (touching(free, outer) or len(free.supports_at(outer))):
+            if not (colliding_pair(free, outer) or len(free.supports_at(outer))):
                 if clearances(free.space, outer[None], 2 * clearance)[0] > clearance:
                     return motion
                 shortest = shortest or motion
     return shortest
 
 
-def easing_move(cell: Workcell, q: Floats, into: bool, clearance: float, clock: Clock) -> Trajectory | None:
-    """If `q` is tight, as a grasp is, a short move along the tool's axis that joins it to open space."""
+def tool_axis_move(
+    cell: Workcell, q: Floats, into: bool, clearance: float, clock: Clock
+) -> Trajectory | None:
+    """If `q` is tight, as a grasp is, a short move along the tool's axis."""
     if clearances(cell.space, q[None].copy(), 2 * clearance)[0] > clearance:
         return None
     # Coarse spheres make every state seem tight. The hulls then tell whether a move gains anything.
     fallback, tight = None, hull_clearances(cell.space, q[None].copy(), 2 * clearance)[0] < clearance
-    for length in _EASING:
+    for length in _TOOL_AXIS_LENGTHS:
         try:
             line = Line((0, 0, length if into else -length), TOOL)
             motion = straight_move(cell, q, line, into, clearance, clock)
@@ -94,20 +97,20 @@ def easing_move(cell: Workcell, q: Floats, into: bool, clearance: float, clock: 
     return fallback
 
 
-def nudging_move(
+def random_escape_move(
     cell: Workcell, q: Floats, into: bool, clearance: float, clock: Clock, random: np.random.Generator
 ) -> Trajectory | None:
-    """As `easing_move`, or failing that a short straight move of the joints, found at random."""
-    if motion := easing_move(cell, q, into, clearance, clock):
+    """As `tool_axis_move`, or failing that a short straight move of the joints, found at random."""
+    if motion := tool_axis_move(cell, q, into, clearance, clock):
         return motion
     space, wanted = cell.space, clearance + _OPEN
     if clearances(space, q[None].copy(), 2 * wanted)[0] > wanted:
         return None
     if hull_clearances(space, q[None].copy(), 2 * wanted)[0] > wanted + _OPEN:
         return None
-    joints, steps = space.arm.joints, _NUDGES * random.standard_normal((len(_NUDGES), len(q)))
+    joints, steps = space.arm.joints, _RANDOM_STEPS * random.standard_normal((len(_RANDOM_STEPS), len(q)))
     poses = np.clip(q + steps, joints["lower"], joints["upper"])
-    for pose in poses[have_clearance(space, poses, clearance, _OPEN)][:_MOST_CHECKED]:
+    for pose in poses[have_clearance(space, poses, clearance, _OPEN)][:_MAX_CHECKED]:
         start, goal = (pose, q) if into else (q, pose)
         line = straight_path(start, goal, CONTROL_POINTS)
         if motion := Refiner(cell, start, goal, clock, clearance).certified(line):

@@ -1,4 +1,4 @@
-"""From a pose goal to joint positions that reach it."""
+"""Sample joint positions that meet a pose goal, and check whether given ones do."""
 
 from __future__ import annotations
 
@@ -6,11 +6,11 @@ import numpy as np
 import pinocchio as pin
 
 from stride_ros.arrays import Floats, Records
-from stride_ros.collision.attitude import EULER, FREE, TILT, error_frames
+from stride_ros.collision.orientation import EULER, FREE, TILT, error_frames
 from stride_ros.collision.workcell import Workcell
 from stride_ros.planning.goals import PoseGoal
-from stride_ros.planning.ik import TARGET, TURN_WEIGHT, reach_shifted, solve_ik
-from stride_ros.planning.search import sampling_box
+from stride_ros.planning.ik import TARGET, TURN_WEIGHT, solve_ik, solve_shifted_ik
+from stride_ros.planning.states import sampling_box
 from stride_ros.scene.pose import Pose
 from stride_ros.simd.frames import frame_rows
 
@@ -20,8 +20,8 @@ _NUDGE = 0.1  # of the way to a random place
 _LOOSE = 0.3  # rad: a tolerance this wide is a freedom to use, not an error to put up with
 
 
-class PoseTarget:
-    """A pose goal in the base frame."""
+class PoseSampler:
+    """A pose goal, resolved into the base frame, with its inverse kinematics."""
 
     def __init__(self, cell: Workcell, goal: PoseGoal) -> None:
         self._cell, self._goal = cell, goal
@@ -32,27 +32,32 @@ class PoseTarget:
         if goal.orientation_frame is not None:
             frame = state.frame(cell.scene, goal.orientation_frame)
         wanted = Pose(quat_xyzw=goal.quat_xyzw or (0, 0, 0, 1)).matrix()
-        self._point, self._attitude = error_frames(self._point, frame.matrix(), wanted, goal.euler)
-        self._fixed = carrier, *frame_rows(np.array([placement @ self._point, self._region, self._attitude]))
-        self._roomiest: tuple[float, Floats | None] = -np.inf, None
+        self._point, self._orientation = error_frames(self._point, frame.matrix(), wanted, goal.euler)
+        self._fixed = (
+            carrier,
+            *frame_rows(np.array([placement @ self._point, self._region, self._orientation])),
+        )
+        self._clearest: tuple[float, Floats | None] = -np.inf, None
         self.miss = np.inf
         """The least distance from the goal that any attempt has left [m, with 0.3 m to the radian]."""
 
     def solve(
         self, joints: Records, random: np.random.Generator, relaxed: bool, stuck: bool = False
     ) -> tuple[Floats, Floats]:
-        """One batch of (N, dof) solutions within the bounds of `joints`, and their spheres' clearances.
+        """One batch of (N, dof) IK solutions within the limits of `joints`, and their spheres' clearances.
 
-        They aim at the middle of the goal's tolerances, unless `relaxed`. They are drawn toward the start;
-        or, when that has left us `stuck`, toward a random place or the solution with the most room so far.
+        Args:
+            relaxed: Use the goal's tolerances, rather than aim at their centre.
+            stuck: Seed near a random configuration or the clearest solution so far, rather than near the
+                start.
         """
         start, target = np.array(self._cell.start.q), self._target(relaxed)
         low, high = sampling_box(joints, start[None])
-        anchor, roomiest = start, self._roomiest[1]
+        anchor, clearest = start, self._clearest[1]
         if stuck:
             anchor = random.uniform(low, high)
-            if roomiest is not None and random.random() < 0.5:
-                anchor = roomiest + _NUDGE * (anchor - roomiest)
+            if clearest is not None and random.random() < 0.5:
+                anchor = clearest + _NUDGE * (anchor - clearest)
         # From the anchor itself out to anywhere, so that the nearest solutions are among those found.
         spreads = np.minimum(np.arange(_SEEDS) / 16, 1)[:, None]
         seeds = anchor + spreads * (random.uniform(low, high, (_SEEDS, len(start))) - anchor)
@@ -61,23 +66,23 @@ class PoseTarget:
         self.miss = min(self.miss, float(errors.min()))
         found = errors < 2e-4
         solutions, clearances = self._cell.start.robot.nearest_turns(seeds[found], start), clearances[found]
-        if clearances.max(initial=-np.inf) > self._roomiest[0]:
-            self._roomiest = float(clearances.max()), solutions[clearances.argmax()]
+        if clearances.max(initial=-np.inf) > self._clearest[0]:
+            self._clearest = float(clearances.max()), solutions[clearances.argmax()]
         return solutions, clearances
 
     @property
     def extent(self) -> Floats:
-        """The half sides of the box about the places that will do; zero if the position is free."""
+        """The half sides of the goal region's bounding box; zero if the position is free."""
         return np.ones(3) * self._goal.position_tolerance * (self._goal.position is not None)
 
     @property
     def is_loose(self) -> bool:
-        """Whether the position is free, or the link may turn."""
+        """Whether the position is free, or the link may rotate widely."""
         goal = self._goal
         return goal.position is None or goal.quat_xyzw is None or np.max(goal.orientation_tolerance) >= _LOOSE
 
     def place(self, q: Floats) -> Floats:
-        """Where joint positions put the goal's point, along the axes of its region."""
+        """The position of the goal's point at these joint positions, in the frame of the goal region."""
         return self._within(self._cell.link_pose(self.link, q) @ self._point)
 
     def _within(self, pose: Floats) -> Floats:
@@ -85,12 +90,12 @@ class PoseTarget:
         return place
 
     def slide(self, joints: Records, seeds: Floats, places: Floats) -> Floats:
-        """What (N, dof) seeds find at their own (N, 3) places, once those are brought into the region."""
+        """IK solutions from (N, dof) seeds for their own (N, 3) positions in the region's frame."""
         most = np.maximum(self.extent - _INSIDE, 0)
         if isinstance(self._goal.position_tolerance, float):
             places = places * np.minimum(1, most / (np.linalg.norm(places, axis=1, keepdims=True) + 1e-9))
         shifts = np.clip(places, -most, most) @ self._region[:3, :3].T
-        return seeds[reach_shifted(joints, self._target(False), seeds, shifts) < 2e-4]
+        return seeds[solve_shifted_ik(joints, self._target(False), seeds, shifts) < 2e-4]
 
     def _target(self, relaxed: bool) -> Records:
         goal, share = self._goal, 0.9 * relaxed
@@ -105,18 +110,18 @@ class PoseTarget:
         euler = goal.euler and most.max() >= _LOOSE
         weights = goal.position is not None, TURN_WEIGHT * (goal.quat_xyzw is not None)
         target = np.array([(*self._fixed, half, turn, ball, weights, euler)], TARGET)
-        for kept in self._cell.space.attitudes:
+        for kept in self._cell.space.orientations:
             if (
                 goal.quat_xyzw is None and kept["frame"] == self._fixed[0]
             ):  # Then that is the orientation to aim at.
                 most = kept["tolerance"][[0, 0, 2]] if kept["kind"] == TILT else kept["tolerance"]
-                target["link"][0, :3], target["attitude"] = kept["link"][:3], kept["wanted"]
+                target["link"][0, :3], target["orientation"] = kept["link"][:3], kept["wanted"]
                 target["turn"], target["weights"][0, 1] = np.minimum(0.3 * most, np.pi), TURN_WEIGHT
                 target["euler"] = kept["kind"] == EULER
         return target
 
     def is_met(self, q: Floats) -> bool:
-        """Check the tolerances in double precision."""
+        """Whether joint positions are within the goal's tolerances, in double precision."""
         goal = self._goal
         pose = self._cell.link_pose(self.link, q) @ self._point
         if goal.position is not None:
@@ -125,5 +130,5 @@ class PoseTarget:
                 return False
         if goal.quat_xyzw is None:
             return True
-        turn, most = self._attitude[:3, :3].T @ pose[:3, :3], np.array(goal.orientation_tolerance)
+        turn, most = self._orientation[:3, :3].T @ pose[:3, :3], np.array(goal.orientation_tolerance)
         return bool((abs(pin.rpy.matrixToRpy(turn.T) if goal.euler else pin.log3(turn)) <= most).all())

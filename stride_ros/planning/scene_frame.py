@@ -1,4 +1,4 @@
-"""Where a scene stands from the canonical scene of a workcell's prior."""
+"""Estimate a scene's rotation from the canonical scene of a workcell's prior."""
 
 from __future__ import annotations
 
@@ -26,12 +26,13 @@ def fixed_shapes(robot: Robot, scene: Scene, obstacle: Obstacle) -> tuple[Shape,
 
 
 def workcell_shapes(robot: Robot, scene: Scene) -> tuple[Shape, ...]:
+    """All of the scene's `fixed_shapes`."""
     return tuple(shape for obstacle in scene.obstacles for shape in fixed_shapes(robot, scene, obstacle))
 
 
 @lru_cache(maxsize=4)
 def locate(predictor: FramePredictor, shapes: tuple[Shape, ...]) -> FrameEstimate:
-    """Remembered by the shapes, so that a scene in which only the arm has moved costs nothing."""
+    """The predictor's estimate for these shapes. It is cached, since often only the arm has moved."""
     if len(shapes) == 1 and isinstance(shapes[0], Cloud) and shapes[0].pose == IDENTITY:
         return predictor.locate(shapes[0].points)
     return predictor.locate(surface_points(shapes, _POINTS, np.random.default_rng(0)))

@@ -16,5 +16,6 @@ class _Seed(ISeedSequence):
         return self._words.view(dtype)[:n_words]
 
 
-def generator(seed: int) -> np.random.Generator:
+def seeded_generator(seed: int) -> np.random.Generator:
+    """The same generator as `numpy.random.default_rng(seed)`."""
     return np.random.Generator(np.random.PCG64(_Seed(seed)))  # type: ignore[arg-type]

@@ -1,4 +1,4 @@
-"""An orientation that a link has to keep, as one more kind of clearance."""
+"""The orientation path constraint, measured like a clearance so that the costs can treat it as one."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from stride_ros.simd.lanes import Lanes, bits, copysign, larger, smaller, spread
 from stride_ros.simd.vectors import Vector, cross, dot, read, vector
 
 ROTATION_VECTOR, EULER, TILT = range(3)
-ATTITUDE = np.dtype(
+ORIENTATION_CONSTRAINT = np.dtype(
     [
         ("frame", "i8"),  # The frame of the chain that carries the link.
         ("link", "f8", (4, 3)),  # The link's axes in that frame.
@@ -44,6 +44,7 @@ def _either(mask: Any, yes: Vector, no: Vector) -> Vector:
 
 @inline
 def rotation_vector(frame: Frame) -> Vector:
+    """The axis times the angle of a frame's rotation."""
     x, y, z, _ = frame
     axis = vector(y.z - z.y, z.x - x.z, x.y - y.x + 1e-12) * 0.5
     sin, cos = sqrt(dot(axis, axis)) + 1e-20, (x.x + y.y + z.z - 1.0) * 0.5
@@ -71,34 +72,36 @@ def euler_angles(frame: Frame) -> Vector:
 
 
 @inner
-def slack(attitude: Any, carrier: Frame) -> tuple[Lanes, Lanes]:
-    """The angle that is left before a tolerance is passed, and a bound on how fast turning uses it up."""
-    turn = relative(read_frame(attitude.wanted), compose(carrier, read_frame(attitude.link)))
+def orientation_slack(orientation: Any, carrier: Frame) -> tuple[Lanes, Lanes]:
+    """The angle left before a tolerance is broken, and a bound on how fast rotating the link uses it up."""
+    turn = relative(read_frame(orientation.wanted), compose(carrier, read_frame(orientation.link)))
     z = turn[2]
-    if attitude.kind == TILT:
-        return attitude.tolerance[0] - angle_of(sqrt(z.x * z.x + z.y * z.y), z.z), spread(1.0)
-    if attitude.kind == EULER:
+    if orientation.kind == TILT:
+        return orientation.tolerance[0] - angle_of(sqrt(z.x * z.x + z.y * z.y), z.z), spread(1.0)
+    if orientation.kind == EULER:
         angles, rate = euler_angles(turn), 1.0 / larger(sqrt(z.y * z.y + z.z * z.z) - 0.01, 1e-6)
     else:
         angles, rate = rotation_vector(turn), spread(np.pi / 2)
-    left = read(attitude.tolerance, 0) - vector(abs(angles.x), abs(angles.y), abs(angles.z))
+    left = read(orientation.tolerance, 0) - vector(abs(angles.x), abs(angles.y), abs(angles.z))
     return smaller(left.x, smaller(left.y, left.z)), rate
 
 
 @inline
-def _slack_turned(attitude: Any, carrier: Frame, turn: Vector) -> Lanes:
+def _slack_turned(orientation: Any, carrier: Frame, turn: Vector) -> Lanes:
     x, y, z, origin = carrier
-    return slack(attitude, (x + cross(turn, x), y + cross(turn, y), z + cross(turn, z), origin))[0]
+    return orientation_slack(
+        orientation, (x + cross(turn, x), y + cross(turn, y), z + cross(turn, z), origin)
+    )[0]
 
 
 @inner
-def attitude_distance(attitude: Any, carrier: Frame) -> tuple[Lanes, Vector]:
-    """The slack as a length [m], to suit the costs, and its gradient by a turn in the base frame."""
-    scale = 0.06 / min(0.3, attitude.tolerance[0], attitude.tolerance[1], attitude.tolerance[2])
-    here = slack(attitude, carrier)[0]
+def orientation_distance(orientation: Any, carrier: Frame) -> tuple[Lanes, Vector]:
+    """The slack scaled to a length [m], and its gradient by a rotation in the base frame."""
+    scale = 0.06 / min(0.3, orientation.tolerance[0], orientation.tolerance[1], orientation.tolerance[2])
+    here = orientation_slack(orientation, carrier)[0]
     turned = vector(
-        _slack_turned(attitude, carrier, vector(_NUDGE, 0, 0)),
-        _slack_turned(attitude, carrier, vector(0, _NUDGE, 0)),
-        _slack_turned(attitude, carrier, vector(0, 0, _NUDGE)),
+        _slack_turned(orientation, carrier, vector(_NUDGE, 0, 0)),
+        _slack_turned(orientation, carrier, vector(0, _NUDGE, 0)),
+        _slack_turned(orientation, carrier, vector(0, 0, _NUDGE)),
     )
     return here * scale, (turned - here) * (scale / _NUDGE)

@@ -1,4 +1,4 @@
-"""Prove that a link keeps an attitude, or stays on a track, at every instant.
+"""Prove that a link keeps an orientation constraint, or stays on a Cartesian path, at every instant.
 
 Both sample the curve so densely that the link can only move a known amount between samples, and allow for it.
 """
@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from stride_ros.arrays import Floats, Records
-from stride_ros.collision.attitude import slack
+from stride_ros.collision.orientation import orientation_slack
 from stride_ros.robot.kinematics import base_frame, forward
 from stride_ros.simd.frames import Frame, compose, read_frame
 from stride_ros.simd.jit import inline, inner, kernel
@@ -30,10 +30,10 @@ from stride_ros.simd.lanes import (
 from stride_ros.simd.vectors import dot, read
 from stride_ros.trajectory.quintics import Quintics, quintic
 
-TRACK_AXIS = 0.07
-"""On a track, a pose is its position and its axes at this length [m]; so 1 mm stands for 0.01 rad."""
+AXIS_LENGTH = 0.07
+"""On a Cartesian path, a pose is its position and its axes at this length [m], so 1 mm is about 0.01 rad."""
 
-_TRACK_STEP = 2e-4  # m
+_SAMPLE_STEP = 2e-4  # m
 _LOOK_AHEAD = 8
 
 
@@ -57,32 +57,32 @@ def _travel(joints: Records, curve: Quintics, segment: int, frame: int, lever: f
 
 
 @kernel
-def first_tilt(joints: Records, attitudes: Records, curve: Quintics) -> float:
-    """A time at which an attitude is not proven to be kept, or -1."""
+def first_orientation_violation(joints: Records, orientations: Records, curve: Quintics) -> float:
+    """A time at which an orientation constraint is not proven to hold, or -1."""
     frames = stack(base_frame(), len(joints) + 1)
-    for n in range(len(attitudes)):
-        attitude: Any = attitudes[n]
-        step = min(0.04, attitude.tolerance[0], attitude.tolerance[1], attitude.tolerance[2]) / 20
+    for n in range(len(orientations)):
+        orientation: Any = orientations[n]
+        step = min(0.04, orientation.tolerance[0], orientation.tolerance[1], orientation.tolerance[2]) / 20
         for segment in range(len(curve.bounds)):
-            turn = _travel(joints, curve, segment, attitude.frame, 0.0)[0]
+            turn = _travel(joints, curve, segment, orientation.frame, 0.0)[0]
             chunks = int(turn / (WIDTH * step)) + 1
             for chunk in range(chunks):
                 _sample(joints, curve, segment, chunk, chunks, frames)
-                left, rate = slack(attitude, frames[attitude.frame])
+                left, rate = orientation_slack(orientation, frames[orientation.frame])
                 if bits(left >= rate * (turn / (2 * WIDTH * chunks) + 2e-6)) != (1 << WIDTH) - 1:
                     return float(curve.times[segment])
     return -1.0
 
 
 @inline
-def _squared_offset(pose: Frame, track: Floats, k: int) -> Lanes:
-    """The squared distance to the k-th piece of the track, among twelve coordinates."""
+def _squared_offset(pose: Frame, poses: Floats, k: int) -> Lanes:
+    """The squared distance from a pose to the path's k-th segment, over twelve coordinates."""
     along, square, length = spread(0.0), spread(0.0), 1e-30
     for i in range(4):
-        weight = 1.0 if i == 3 else TRACK_AXIS
+        weight = 1.0 if i == 3 else AXIS_LENGTH
         apart, piece = (
-            (pose[i] - read(track, k, i)) * weight,
-            (read(track, k + 1, i) - read(track, k, i)) * weight,
+            (pose[i] - read(poses, k, i)) * weight,
+            (read(poses, k + 1, i) - read(poses, k, i)) * weight,
         )
         along, square, length = (
             along + dot(apart, piece),
@@ -94,19 +94,19 @@ def _squared_offset(pose: Frame, track: Floats, k: int) -> Lanes:
 
 
 @kernel
-def track_offset(joints: Records, curve: Quintics, frame: int, link: Floats, track: Floats) -> float:
-    """A bound on how far a link strays from a track of (N, 4, 3) poses that are a few millimetres apart."""
+def path_deviation(joints: Records, curve: Quintics, frame: int, link: Floats, poses: Floats) -> float:
+    """A bound on a link's distance from a path of (N, 4, 3) poses that are a few millimetres apart."""
     frames, worst, first = stack(base_frame(), len(joints) + 1), 0.0, 0
-    lever = dot(read(link, 3), read(link, 3)) ** 0.5 + 2 * TRACK_AXIS
+    lever = dot(read(link, 3), read(link, 3)) ** 0.5 + 2 * AXIS_LENGTH
     for segment in range(len(curve.bounds)):
-        chunks = int(_travel(joints, curve, segment, frame, lever)[1] / (WIDTH * _TRACK_STEP)) + 1
+        chunks = int(_travel(joints, curve, segment, frame, lever)[1] / (WIDTH * _SAMPLE_STEP)) + 1
         for chunk in range(chunks):
             _sample(joints, curve, segment, chunk, chunks, frames)
             pose, least, nearest = compose(frames[frame], read_frame(link)), spread(np.inf), first
-            for k in range(max(first - 2, 0), min(first + _LOOK_AHEAD, len(track) - 1)):
-                square = _squared_offset(pose, track, k)
+            for k in range(max(first - 2, 0), min(first + _LOOK_AHEAD, len(poses) - 1)):
+                square = _squared_offset(pose, poses, k)
                 if lane(square, WIDTH - 1) < lane(least, WIDTH - 1):
                     nearest = k
                 least = smaller(square, least)
             worst, first = max(worst, highest(least)), nearest
-    return float(worst**0.5 + _TRACK_STEP / 2)
+    return float(worst**0.5 + _SAMPLE_STEP / 2)

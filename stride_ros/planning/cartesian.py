@@ -1,4 +1,4 @@
-"""Move a link along a track: straight lines between poses, certified to the millimetre."""
+"""Cartesian paths: move a link in straight lines between poses, certified to the millimetre."""
 
 from __future__ import annotations
 
@@ -13,26 +13,30 @@ from stride_ros.collision.workcell import Workcell
 from stride_ros.errors import CertificationFailed, InvalidInput, LineBlocked
 from stride_ros.planning.clock import Clock
 from stride_ros.planning.constraints import TOOL, Line
-from stride_ros.planning.ik import follow_track
-from stride_ros.planning.states import reachable
+from stride_ros.planning.ik import follow_poses
+from stride_ros.planning.states import reachable_bounds
 from stride_ros.simd.frames import frame_rows
 from stride_ros.trajectory.certify import certify
-from stride_ros.trajectory.conformance import TRACK_AXIS, track_offset
+from stride_ros.trajectory.constraint_checks import AXIS_LENGTH, path_deviation
 from stride_ros.trajectory.splines import fit_path
 from stride_ros.trajectory.sweep import first_contact
 from stride_ros.trajectory.timing import STRIDE, time_path
 from stride_ros.trajectory.trajectory import Trajectory, joined, standing
 
 TOLERANCE = 0.001
-"""How far the link may stray from its track [m], with 1 mm standing for 0.01 rad."""
+"""How far the link may stray from its path [m], with 1 mm standing for 0.01 rad."""
 
 _SPACING = 0.003  # m
-_CORNER = np.cos(0.35)  # The arm stops where the track turns by more than this.
-_MOST_POSES = 10_000
+_CORNER = np.cos(0.35)  # The arm stops where the path turns by more than this.
+_MAX_POSES = 10_000
 
 
-class Track:
-    """Joint positions along (4, 4) poses of a link, from `start` at the first, as far as they can be had."""
+class CartesianPath:
+    """A collision-free joint path that takes a link through (4, 4) poses, as far as it can get.
+
+    Attributes:
+        q: (N, dof) joint positions, from `start` at the first pose, at steps of 3 mm.
+    """
 
     def __init__(
         self,
@@ -45,35 +49,35 @@ class Track:
     ) -> None:
         self._cell, self._clearance, self._clock = cell, clearance, clock
         self._frame, placement = cell.mount(link)
-        self._link, self._poses = frame_rows(placement), frame_rows(_spaced(poses))
-        points = (self._poses * np.array([[TRACK_AXIS]] * 3 + [[1]])).reshape(-1, 12)
+        self._link, self._poses = frame_rows(placement), frame_rows(_interpolated(poses))
+        points = (self._poses * np.array([[AXIS_LENGTH]] * 3 + [[1]])).reshape(-1, 12)
         self._steps = np.diff(points, axis=0)
         self._along = np.concatenate([[0], np.cumsum(np.linalg.norm(self._steps, axis=1))])
         self.failure: CertificationFailed | None = None
         """Why it ends early, if it does."""
         # Where a speed envelope falls to zero, the last milliradians before a bound would take hours.
         self._bounded = joints = cell.space.arm.joints.copy()
-        lower, upper = reachable(joints)
+        lower, upper = reachable_bounds(joints)
         joints["lower"] = np.maximum(joints["lower"], np.minimum(lower, start))
         joints["upper"] = np.minimum(joints["upper"], np.maximum(upper, start))
-        routes, lengths = follow_track(joints, self._frame, self._link, self._poses, start)
+        routes, lengths = follow_poses(joints, self._frame, self._link, self._poses, start)
         # The first route moves the joints least. The others swing the elbow, in case that one is stopped.
         self.q = start[None]
         for route, length in zip(routes, lengths, strict=True):
             if length > len(self.q):
                 clock.enter("checking")
-                free, failure = self._free_part(route[:length])
+                free, failure = self._collision_free_prefix(route[:length])
                 if len(free) > len(self.q) or not self.failure:
                     self.q, self.failure = free, failure
         if len(self.q) < len(self._poses) and not self.failure:
             self.failure = CertificationFailed("the joints reach a bound or a singularity")
 
-    def share(self, count: int) -> float:
-        """The share of the track's length that its first `count` poses cover."""
+    def fraction(self, count: int) -> float:
+        """The fraction of the whole path's length that its first `count` steps cover."""
         return float(self._along[count - 1] / self._along[-1]) if count < len(self._poses) else 1.0
 
     def timed(self, backwards: bool = False) -> tuple[Trajectory, int]:
-        """The motion, at rest at each sharp corner, and how many poses it covers."""
+        """The certified trajectory, which stops at sharp corners, and how many steps it covers."""
         units = self._steps / np.diff(self._along)[:, None]
         corners = np.flatnonzero((units[1:] * units[:-1]).sum(axis=1)[: len(self.q) - 2] < _CORNER) + 1
         waiting = list(pairwise([0, *corners, len(self.q) - 1]))[::-1] if len(self.q) > 1 else []
@@ -81,7 +85,7 @@ class Track:
         while waiting:
             first, last = waiting.pop()
             try:
-                pieces.append(self._piece(first, last, -1 if backwards else 1))
+                pieces.append(self._timed_segment(first, last, -1 if backwards else 1))
                 count = last + 1
             except CertificationFailed as failure:
                 if last - first == 1:
@@ -91,7 +95,7 @@ class Track:
         rest = standing(self._cell.start.robot.joint_names, self.q[0])
         return joined(pieces[::-1] if backwards else pieces) if pieces else rest, count
 
-    def _free_part(self, route: Floats) -> tuple[Floats, CertificationFailed | None]:
+    def _collision_free_prefix(self, route: Floats) -> tuple[Floats, CertificationFailed | None]:
         failure, space = None, self._cell.resting_at(route[0], route[-1]).space
         while len(route) > 1:
             names, still = self._cell.start.robot.joint_names, np.zeros_like(route)
@@ -104,7 +108,7 @@ class Track:
             route = route[: max(int(time) - 1, 1)]
         return route, failure
 
-    def _piece(self, first: int, last: int, order: int) -> Trajectory:
+    def _timed_segment(self, first: int, last: int, order: int) -> Trajectory:
         cell, joints = self._cell, self._cell.space.arm.joints
         q, poses, along = (a[first : last + 1][::order] for a in (self.q, self._poses, order * self._along))
         size = 16 + 2 * min((last - first) // 30, 56)
@@ -122,7 +126,9 @@ class Track:
             if not (motion := time_path(cell.start.robot.joint_names, joints, path, stride)):
                 break
             self._clock.enter("certifying")
-            offset = track_offset(joints, motion.curve, self._frame, self._link, np.ascontiguousarray(poses))
+            offset = path_deviation(
+                joints, motion.curve, self._frame, self._link, np.ascontiguousarray(poses)
+            )
             if offset > TOLERANCE:
                 failure = CertificationFailed("the joints cannot keep to the line, so near a singularity")
                 continue
@@ -132,6 +138,20 @@ class Track:
             except CertificationFailed as error:
                 failure = error
         raise failure
+
+
+def follow_waypoints(
+    cell: Workcell, link: str, waypoints: Sequence[Floats], clearance: float, clock: Clock
+) -> tuple[Trajectory, float]:
+    """A link's certified motion from the start through (4, 4) poses, and the fraction that it covers."""
+    q = np.array(cell.start.q)
+    path = CartesianPath(cell, link, q, [cell.link_pose(link, q), *waypoints], clearance, clock)
+    trajectory, count = path.timed()
+    try:
+        certify(cell, trajectory, clearance)
+    except CertificationFailed as failure:
+        raise LineBlocked(str(failure), failure.pair, str(failure)) from None
+    return trajectory, path.fraction(count)
 
 
 def straight_move(
@@ -146,30 +166,30 @@ def straight_move(
     axes = pose if line.frame == TOOL else cell.start.frame(cell.scene, line.frame).matrix()
     other = pose.copy()
     other[:3, 3] += axes[:3, :3] @ line.shift * (-1 if into else 1)
-    track = Track(cell, "", q, [pose, other], clearance, clock)
-    count = len(track.q)
-    if track.share(count) == 1:
-        motion, count = track.timed(backwards=into)
-        if track.share(count) == 1:
+    path = CartesianPath(cell, "", q, [pose, other], clearance, clock)
+    count = len(path.q)
+    if path.fraction(count) == 1:
+        motion, count = path.timed(backwards=into)
+        if path.fraction(count) == 1:
             return motion
-    gone, length = (1e3 * share * float(np.linalg.norm(line.shift)) for share in (track.share(count), 1))
-    assert track.failure
+    gone, length = (1e3 * share * float(np.linalg.norm(line.shift)) for share in (path.fraction(count), 1))
+    assert path.failure
     kind, end = ("approach", "goal") if into else ("retreat", "start")
-    text = f"the {length:.0f} mm {name or kind} is blocked {gone:.0f} mm from the {end}: {track.failure}"
-    raise LineBlocked(text, track.failure.pair, str(track.failure), track.share(count))
+    text = f"the {length:.0f} mm {name or kind} is blocked {gone:.0f} mm from the {end}: {path.failure}"
+    raise LineBlocked(text, path.failure.pair, str(path.failure), path.fraction(count))
 
 
-def _spaced(poses: Sequence[Floats]) -> Floats:
-    """Fill in poses, moving straight and turning evenly, until neighbours are close."""
+def _interpolated(poses: Sequence[Floats]) -> Floats:
+    """Interpolate between poses, linearly and by slerp, until neighbours are close."""
     spaced = [poses[0]]
     for pose in poses[1:]:
         before = spaced[-1]
         shift, turn = pose[:3, 3] - before[:3, 3], pin.log3(before[:3, :3].T @ pose[:3, :3])
-        length = float(np.hypot(np.linalg.norm(shift), 2**0.5 * TRACK_AXIS * np.linalg.norm(turn)))
+        length = float(np.hypot(np.linalg.norm(shift), 2**0.5 * AXIS_LENGTH * np.linalg.norm(turn)))
         count = int(length / _SPACING) + 1 if length > 1e-6 else 0
-        if len(spaced) + count > _MOST_POSES:
+        if len(spaced) + count > _MAX_POSES:
             raise InvalidInput(
-                f"a track can be at most {_MOST_POSES * _SPACING:g} m long, with {_MOST_POSES} poses"
+                f"a Cartesian path can be at most {_MAX_POSES * _SPACING:g} m long, with {_MAX_POSES} poses"
             )
         for share in np.arange(1, count + 1) / max(count, 1):
             between = before.copy()

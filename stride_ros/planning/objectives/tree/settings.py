@@ -1,4 +1,4 @@
-"""The size and shape of the search."""
+"""The settings of the tree search."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from stride_ros.formats.files import values
 
-MOST_RESULTS = 32
+MAX_RESULTS = 32
 _RANGES = {"parents": (1, 256), "children": (1, 256), "rounds": (0, 1000), "steps": (1, 1000)}
 
 

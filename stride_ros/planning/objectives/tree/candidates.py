@@ -1,4 +1,4 @@
-"""From leaves to certified motions, and the best distinct ones of those."""
+"""Candidates: certified and scored motions, and the best distinct ones among them."""
 
 from __future__ import annotations
 
@@ -9,9 +9,9 @@ from functools import cached_property
 import numpy as np
 
 from stride_ros.arrays import Floats
-from stride_ros.planning.ends import End
+from stride_ros.planning.goal_states import GoalState
+from stride_ros.planning.objectives.tree.scoring import shares_along
 from stride_ros.planning.result import Source
-from stride_ros.planning.tree.scoring import shares_along
 from stride_ros.trajectory.trajectory import Trajectory
 
 DISTINCT = 0.25
@@ -21,18 +21,18 @@ _OUTLINE = np.linspace(0, 1, 32)
 
 
 def outline(points: Floats) -> Floats:
-    """Evenly spaced points along the line through (T, dof) others: its shape, whatever its timing."""
+    """A path's shape, whatever its timing: evenly spaced points along a (T, dof) polyline."""
     shares = shares_along(points)
     return np.stack([np.interp(_OUTLINE, shares, column) for column in points.T], 1)
 
 
 @dataclass(frozen=True, eq=False)
-class Fruit:
+class Candidate:
     """A certified trajectory, and its true score on its points at `times`."""
 
     trajectory: Trajectory
     source: Source
-    end: End
+    goal: GoalState
     score: float
     times: Floats
 
@@ -41,19 +41,20 @@ class Fruit:
         return outline(self.trajectory.sample(self.times))
 
 
-def is_new(shape: Floats, fruits: Sequence[Fruit]) -> bool:
-    return all(abs(shape - fruit.outline).max() >= DISTINCT for fruit in fruits)
+def is_new(shape: Floats, candidates: Sequence[Candidate]) -> bool:
+    """Whether an outline is distinct from those of all these candidates."""
+    return all(abs(shape - candidate.outline).max() >= DISTINCT for candidate in candidates)
 
 
-def best_distinct(fruits: Sequence[Fruit], tie: float, count: int) -> list[Fruit]:
+def best_distinct(candidates: Sequence[Candidate], tie: float, count: int) -> list[Candidate]:
     """The highest scores first, and among those within `tie` of the highest, the quickest.
 
     A straight line gives way only to a motion that is clearly quicker.
     """
-    left, chosen = list(fruits), list[Fruit]()
+    left, chosen = list(candidates), list[Candidate]()
     while left and len(chosen) < count:
-        least = max(fruit.score for fruit in left) - tie
-        tied = [fruit for fruit in left if fruit.score >= least]
+        least = max(candidate.score for candidate in left) - tie
+        tied = [candidate for candidate in left if candidate.score >= least]
         best = min(tied, key=lambda f: f.trajectory.duration * (1 - _CLEARLY * (f.source == "direct")))
         left.remove(best)
         if not chosen or is_new(best.outline, chosen):

@@ -1,7 +1,7 @@
-"""Move a batch of paths up the objective and down the planner's own cost at once.
+"""Guidance: optimise a batch of paths for a high objective and a low planner's cost at once.
 
-The score's unit and shape are unknown. So its pull is a spring toward the best value seen so far, whose
-stiffness is set anew, for each path, from the slope there.
+The score's unit and shape are unknown. So it acts as a spring toward the best value seen so far, whose
+stiffness is set for each path from the score's slope there.
 """
 
 from __future__ import annotations
@@ -11,21 +11,33 @@ from functools import cache
 import numpy as np
 
 from stride_ros.arrays import Floats, Records
-from stride_ros.collision.space import Space
+from stride_ros.collision.space import CollisionSpace
 from stride_ros.planning.clock import Clock
-from stride_ros.planning.costs import BOUND_MARGIN, Weights, path_cost
-from stride_ros.planning.optimiser import ROWS, STATE, TRIAL, advance, begin, end, smooth_metric
-from stride_ros.planning.tree.scoring import SAMPLES_PER_CONTROL_POINT, Scorer
+from stride_ros.planning.costs.term import BOUND_MARGIN, CostWeights
+from stride_ros.planning.costs.total import path_cost
+from stride_ros.planning.objectives.tree.scoring import SAMPLES_PER_CONTROL_POINT, Scorer
+from stride_ros.planning.optimiser import (
+    ROWS,
+    STATE,
+    TRIAL,
+    copy_best,
+    smooth_metric,
+    start_descent,
+    step_descent,
+)
 from stride_ros.simd.jit import kernel
-from stride_ros.trajectory.limits import least_durations
+from stride_ros.trajectory.limits import minimum_durations
 from stride_ros.trajectory.splines import PINNED, Basis, path_basis
 
 _RAY = np.geomspace(0.04, 1.3, 8)  # rad: the bends to try along the gradient
 _FEW, _MANY, _WIDEST = 6, 120, 0.8  # random bends to try besides, and their size [rad]
-_THRIFT = 0.25  # of the best gain, which a bend must add for each radian
+_BEND_COST = 0.25  # of the best gain, which a bend must add for each radian
 _NEAR, _FAR = 0.02, 1.0  # rad: the spring takes its target to be between these distances
 _LEAST_SLOPE = 0.02  # of the score's span, a radian
-_FADING, _NEWS = 0.7, 0.02  # what is left of the span after a round; and the share of it that is news
+_SPAN_DECAY, _MIN_IMPROVEMENT = (
+    0.7,
+    0.02,
+)  # what is left of the span after a round; and the least rise that counts
 _PATIENCE = 0.001
 _DETOUR = 1.25  # a path's duration over its time at full speed
 _SHARPEST = 0.1  # s: an arm that turns quicker than this would be given corners that timing cuts off
@@ -45,17 +57,22 @@ def random_bends(random: np.random.Generator, number: int, count: int, dof: int)
 
 
 class Guidance:
-    """Remembers the best value seen, and the `span` by which that beats the common run.
+    """Guides paths. It tracks the best score so far and its `span`, its lead over a typical one.
 
     Attributes:
         pace: The seconds that a slowed arm takes for a radian, or 1. The search counts time in this unit.
     """
 
     def __init__(
-        self, space: Space, scorer: Scorer, strength: float, clock: Clock, random: np.random.Generator
+        self,
+        space: CollisionSpace,
+        scorer: Scorer,
+        strength: float,
+        clock: Clock,
+        random: np.random.Generator,
     ) -> None:
         joints, radian = space.arm.joints.copy(), np.ones((1, len(space.arm.joints)))
-        self.pace = max(float(least_durations(joints, 0 * radian[0], radian)[0]), 1.0)
+        self.pace = max(float(minimum_durations(joints, 0 * radian[0], radian)[0]), 1.0)
         for limit, power in ("velocity", 1), ("flange_speed", 1), ("acceleration", 2):
             joints[limit] *= self.pace**power
         joints["acceleration"] = np.minimum(joints["acceleration"], joints["velocity"] / _SHARPEST)
@@ -65,14 +82,15 @@ class Guidance:
         self._best, self._before, self._span = -np.inf, -np.inf, 0.0
 
     def bounded(self, paths: Floats) -> Floats:
+        """Clip paths' free control points to the joint limits, in place."""
         joints, free = self._space.arm.joints, paths[..., PINNED:-PINNED, :]
         np.clip(free, joints["lower"] + BOUND_MARGIN, joints["upper"] - BOUND_MARGIN, out=free)
         return paths
 
-    def leap(self, paths: Floats, tails: Floats, freedom: Floats) -> Floats:
-        """The best of some long steps from each path, which `freedom` (B, count, 1) scales.
+    def bend(self, paths: Floats, tails: Floats, freedom: Floats) -> Floats:
+        """Give each path the best of some large bends, which `freedom` (B, count, 1) scales.
 
-        A few go along its gradient, and the rest at random in the observed joints.
+        A few go along its gradient, and the rest are random in the joints that the objective depends on.
         """
         if not self._strength:
             return paths
@@ -94,10 +112,12 @@ class Guidance:
         tame, known = 1 + len(_RAY), max(self._best, float(values[:, : 1 + len(_RAY)].max()))
         self._before, self._best = max(self._before, float(np.median(found))), max(known, float(values.max()))
         span = self._best - float(np.quantile(values, 0.6)) or self._best - float(values.min())
-        self._span, gains = max(span, _FADING * self._span), values - found[:, None]
-        worth = gains - _THRIFT * gains.max(1, keepdims=True) * abs(bends).max((2, 3))
-        if scorer.ceiling == np.inf:  # A random bend takes a lot of undoing, so it has to find something new.
-            worth[:, tame:][(values[:, tame:] < known + _NEWS * self._span) & ~flat[:, None]] = -np.inf
+        self._span, gains = max(span, _SPAN_DECAY * self._span), values - found[:, None]
+        worth = gains - _BEND_COST * gains.max(1, keepdims=True) * abs(bends).max((2, 3))
+        if scorer.ceiling == np.inf:  # A random bend is costly to straighten, so it must beat the best.
+            worth[:, tame:][
+                (values[:, tame:] < known + _MIN_IMPROVEMENT * self._span) & ~flat[:, None]
+            ] = -np.inf
         leapt: Floats = bent[np.arange(number), worth.argmax(1)]
         return leapt
 
@@ -105,13 +125,13 @@ class Guidance:
         self,
         paths: Floats,
         tails: Floats,
-        weights: Weights,
+        weights: CostWeights,
         steps: int,
         samples: int = SAMPLES_PER_CONTROL_POINT,
         pull: float = 1.0,
         until_late: bool = False,
     ) -> tuple[Floats, Floats]:
-        """Improve paths in place. Return about how long each takes, penalties included, and its clearance."""
+        """Optimise paths in place. Return their estimated durations, with penalties, and their clearances."""
         number, count, _ = paths.shape
         travel = (abs(np.diff(paths, axis=1)) / self._space.arm.joints["velocity"]).max(2).sum(1)
         duration = max(weights.duration / self.pace, _DETOUR * float(np.median(travel)))
@@ -137,12 +157,12 @@ class Guidance:
         return np.sqrt(2 * weights.duration * found[0]), found[1]
 
     def _target(self) -> float:
-        """Where no ceiling is known, hope to better the best by as much as it has lately risen."""
+        """The score to pull toward: the ceiling, or else the best so far plus its recent rise."""
         hope, self._before = self._best + (self._best - self._before), self._best
         return self._scorer.ceiling if self._scorer.ceiling < np.inf else hope
 
     def _stiffness(self, gaps: Floats, gradients: Floats) -> Floats:
-        """So that the spring pulls with `strength` where each path is now."""
+        """The stiffness at which the spring pulls with `strength` where each path is now."""
         slopes = np.maximum(np.maximum(_steepest(gradients)[1], gaps / _FAR), _LEAST_SLOPE)
         stiffness: Floats = self._strength / (slopes * np.maximum(gaps, _NEAR * slopes))
         return stiffness
@@ -157,10 +177,10 @@ def _steepest(gradients: Floats) -> tuple[Floats, Floats]:
 
 @kernel
 def _step(
-    space: Space,
+    space: CollisionSpace,
     basis: Basis,
     metric: Floats,
-    weights: Weights,
+    weights: CostWeights,
     vectors: Floats,
     states: Records,
     stiffness: Floats,
@@ -169,16 +189,16 @@ def _step(
     paths: Floats,
     found: Floats,
 ) -> None:
-    """One evaluation of each descent. `paths` follow the best yet, and `found` their cost and clearance."""
+    """One L-BFGS step for each path. `paths` get the best so far, and `found` its cost and clearance."""
     gradient = np.empty(paths.shape[1:])
     for n in range(len(paths)):
         if not states[n].taken:
-            begin(vectors[n], states[n], paths[n].reshape(-1))
-        cost, room = path_cost(space, basis, weights, vectors[n, TRIAL].reshape(gradient.shape), gradient)
+            start_descent(vectors[n], states[n], paths[n].reshape(-1))
+        cost, gap = path_cost(space, basis, weights, vectors[n, TRIAL].reshape(gradient.shape), gradient)
         pull = stiffness[n] * gaps[n]
         for i in range(len(gradient)):
             for j in range(paths.shape[2]):
                 gradient[i, j] -= pull * slopes[n, i, j]
-        if advance(vectors[n], states[n], metric, cost + pull * gaps[n] / 2, gradient.reshape(-1)):
-            found[0, n], found[1, n] = cost, room
-            end(space.arm.joints, vectors[n], paths[n])
+        if step_descent(vectors[n], states[n], metric, cost + pull * gaps[n] / 2, gradient.reshape(-1)):
+            found[0, n], found[1, n] = cost, gap
+            copy_best(space.arm.joints, vectors[n], paths[n])

@@ -1,4 +1,4 @@
-"""New leaves from the prior: parents that repel each other, and children that keep a parent's beginning."""
+"""Sample new leaves from the prior: parents that repel each other, and children that branch off a leaf."""
 
 from __future__ import annotations
 
@@ -8,14 +8,14 @@ import numpy as np
 
 from stride_ros.arrays import Bools, Floats, Ints
 from stride_ros.diffusion.sampler import Sampler
+from stride_ros.planning.objectives.tree.guidance import random_bends
 from stride_ros.planning.refining import CONTROL_POINTS
-from stride_ros.planning.tree.guidance import random_bends
 from stride_ros.trajectory.splines import PINNED, evaluate, path_knots, progress, refitted
 
 _PARENT_LEVELS, _CHILD_LEVELS = (0.9, 0.55), (0.8, 0.45)
 _TIGHT, _END_SHARE = 0.035, 0.3  # m; and the share of a path that can count as one of its ends
 _RAMP = 3  # control points over which a child leaves its parent
-_UNLEARNED = 0.15  # rad: what stands in for the prior's noise where there is no prior
+_NOISE_WITHOUT_PRIOR = 0.15  # rad: what stands in for the prior's noise where there is no prior
 
 
 def repulsion(paths: Floats) -> Floats:
@@ -50,9 +50,9 @@ def parents(
     return lines + refitted(paths - straight, lines.shape[1])
 
 
-def slack(rooms: Floats) -> Floats:
-    """(count, 1): 0 where a path with these clearances leaves or enters a tight place, and 1 in between."""
-    count, tight = len(rooms), np.flatnonzero(rooms < _TIGHT)
+def bendable(clearances: Floats) -> Floats:
+    """(count, 1) weights from a path's clearances: 0 where it leaves or enters a tight place, 1 between."""
+    count, tight = len(clearances), np.flatnonzero(clearances < _TIGHT)
     first = tight[tight < _END_SHARE * count].max(initial=-_RAMP)
     last = tight[tight >= (1 - _END_SHARE) * count].min(initial=count + _RAMP)
     inside: Floats = np.minimum(np.arange(count) - first, last - np.arange(count))[:, None] / _RAMP
@@ -72,7 +72,7 @@ def freedom(sites: Ints, count: int) -> Floats:
 def child(
     sampler_from: Callable[[Floats], Sampler | None], path: Floats, site: int, random: np.random.Generator
 ) -> Floats:
-    """Hold a path up to a branch site. Noise the rest in part, and denoise it as a path of its own."""
+    """Keep a path up to a branch site. Partly noise the rest, and denoise it as a path of its own."""
     along = progress(len(path))[:, 0]
     rest = at(path, along[site] + (1 - along[site]) * progress(CONTROL_POINTS)[:, 0])
     samplers, clean, noise = [sampler_from(rest[0])], rest[None], None
@@ -86,6 +86,7 @@ def child(
 
 
 def at(path: Floats, shares: Floats) -> Floats:
+    """A B-spline's points at these fractions of the way."""
     points: Floats = evaluate(path_knots(len(path)), path, shares)[0]
     return points
 
@@ -97,10 +98,10 @@ def _denoised(
     level: float,
     random: np.random.Generator,
 ) -> tuple[Floats, Floats | None]:
-    """One step for each path, by the sampler of its own ends."""
+    """One denoising step for each path, by its own sampler; without a prior, a smooth random bend."""
     first = samplers[0]
     if not first:
-        return paths + _UNLEARNED * level * random_bends(random, *paths.shape), None
+        return paths + _NOISE_WITHOUT_PRIOR * level * random_bends(random, *paths.shape), None
     clean, noise = np.empty_like(paths), first.noise(len(paths), random) if noise is None else noise
     for sampler in dict.fromkeys(samplers):
         assert sampler

@@ -1,0 +1,43 @@
+"""Which seed strategies a plan tries before RRT-Connect, round by round."""
+
+from __future__ import annotations
+
+from stride_ros.diffusion.sampler import Sampling
+from stride_ros.planning.seeds.diffusion import Diffusion
+from stride_ros.planning.seeds.line import ClearLine, OptimisedLine, TightLine
+from stride_ros.planning.seeds.strategy import SeedStrategy
+from stride_ros.planning.seeds.via_point import ViaPoint
+
+Round = tuple[SeedStrategy, ...]
+Schedule = tuple[Round, ...]
+"""A new goal state gets the first round. Those past the third run, in a loop, only without RRT-Connect."""
+
+ROUNDS_BEFORE_RRT = 3
+GUESS = Sampling(samples=1, levels=(1.0,), between=0, after=1)
+"""One step from pure noise gives the mean of the prior's paths, as regression would."""
+
+_FEW = Sampling(samples=4, levels=(0.9, 0.55), between=0, after=5)
+_MORE = Sampling(samples=8, levels=(0.9, 0.65, 0.4), between=0, after=8)
+_MANY = Sampling(samples=16, levels=(0.9, 0.55), between=0, after=8)
+FIRST_BATCH = _FEW.samples
+
+
+def first_round(strategy: SeedStrategy) -> Round:
+    """A strategy, after the straight line that keeps well clear and before the one that only just does."""
+    return ClearLine(), strategy, TightLine()
+
+
+def default_schedule(with_prior: bool, sampling: Sampling | None = None) -> Schedule:
+    """The schedule that measures best. A user's `sampling` replaces each of its own."""
+    if not with_prior:
+        return first_round(OptimisedLine()), (ViaPoint(OptimisedLine(), 0.0),), ()
+    guess, few, more, many = (sampling or default for default in (GUESS, _FEW, _MORE, _MANY))
+    return (
+        first_round(Diffusion(few, passes=2)),
+        (ViaPoint(Diffusion(guess), 0.0), ViaPoint(Diffusion(guess), 0.3)),
+        (ViaPoint(Diffusion(few), 0.3), Diffusion(more, kept=2, passes=3), OptimisedLine()),
+        *(
+            (Diffusion(many, kept=3, scatter=noise), ViaPoint(Diffusion(few), 0.5))
+            for noise in (1.0, 2.5, 0.0)
+        ),
+    )
