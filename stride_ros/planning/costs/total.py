@@ -20,7 +20,7 @@ _Term = Callable[[CollisionSpace, CostWeights, PathSamples, SampleGradient], tup
 TERMS: list[_Term] = [collision_term, duration_term]
 
 
-def _sum(first: _Term, second: _Term) -> _Term:
+def summed(first: _Term, second: _Term) -> _Term:
     """Two terms as one. Numba cannot loop over functions, so the list is folded before it is compiled."""
 
     @inner
@@ -40,7 +40,7 @@ def _sum(first: _Term, second: _Term) -> _Term:
     return both
 
 
-_all_terms = reduce(_sum, TERMS)
+_all_terms = reduce(summed, TERMS)
 
 
 @inner
