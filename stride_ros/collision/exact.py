@@ -19,6 +19,7 @@ from stride_ros.simd.lanes import Lanes, Stack, sqrt, stack
 from stride_ros.simd.vectors import Vector, dot, read, vector
 
 _ADJACENT = 0.0005  # m: what is this near a resting part counts as its support surface
+_ROUGHNESS = 0.004  # m: and so does what rises no more than this above the part's lowest point
 
 
 @inline
@@ -67,7 +68,7 @@ def distance(
 def _is_support_surface(support: Any, leaf: ConvexShape, part: Any, vertices: Floats) -> bool:
     """Whether a triangle or a point lies under the resting part, or touches it."""
     normal, rest = read(support.normal, 0), read_frame(support.pose)
-    if dot(farthest_point(leaf, vertices, normal), normal) <= support.level:
+    if dot(farthest_point(leaf, vertices, normal), normal) <= support.level + _ROUGHNESS:
         return True
     return gjk_distance(leaf, part, vertices, rest, rest, _ADJACENT, _ADJACENT) < _ADJACENT
 

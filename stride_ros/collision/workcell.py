@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
 import numpy as np
@@ -86,6 +86,7 @@ class Workcell:
     shape_names: Sequence[str]
     shapes: Sequence[Shape]
     held: Sequence[HeldObject]
+    _found_supports: dict[bytes, Records] = field(default_factory=dict, repr=False)
 
     def pair_names(self, part: int, other: int) -> tuple[str, str]:
         """The names of a part's body and of an `other`, as `collision.exact` numbers them."""
@@ -121,8 +122,14 @@ class Workcell:
         loads = [n for n, item in enumerate(self.held, first) if not isinstance(item, SweptVolume)]
         if not loads:
             return self.space.supports[:0]
-        rows = self.space.arm.bodies[["first_part", "last_part"]][loads].tolist()
-        return find_supports(self.space, np.concatenate([np.arange(*row) for row in rows]), q)
+        # Copies of the cell share these, since on a dense cloud one search takes milliseconds.
+        key = np.asarray(q, float).tobytes() + self.space.checked_pairs.tobytes()
+        if (found := self._found_supports.get(key)) is None:
+            rows = self.space.arm.bodies[["first_part", "last_part"]][loads].tolist()
+            found = find_supports(self.space, np.concatenate([np.arange(*row) for row in rows]), q)
+            if len(found):
+                self._found_supports[key] = found
+        return found
 
     def resting_at(self, *configurations: Floats) -> Workcell:
         """The same cell, in which held objects may also leave or reach what they rest on at these."""

@@ -169,6 +169,17 @@ def test_an_obstacle_is_picked_up_from_a_table_and_put_down_elsewhere(shape):
     assert places[abs(places[:, 1] - INSIDE[1] - 0.15) < 0.14, 2].min() > INSIDE[2] + 0.004
 
 
+@pytest.mark.parametrize("spacing", [0.004, 0.03, 0.05])
+@pytest.mark.parametrize("noise", [0, 0.0005])
+def test_a_part_is_moved_on_a_table_that_is_only_points(spacing, noise):
+    x, y = np.meshgrid(np.arange(0.3, 0.7, spacing), np.arange(-0.4, 0.4, spacing))
+    points = np.column_stack([x.ravel(), y.ravel(), np.random.default_rng(0).normal(FLOOR, noise, x.size)])
+    request = Request(at(INSIDE), PoseGoal(np.add(INSIDE, (0, 0.3, 0)), DOWN), timeout=60)
+    motion = planner().plan(Scene([Obstacle("table", Cloud(points))], [PART]), request).trajectory
+    distances, _ = gaps(motion, [Box((1, 1, 0.1), Pose((0.5, 0, FLOOR - 0.05)))])
+    assert distances.min() > -0.0003 and distances[150:250].min() > 0.005
+
+
 def test_fingers_of_unknown_opening_rest_on_nothing():
     pin = Obstacle("pin", Box((0.004, 0.004, 0.1), Pose(INSIDE - (0, 0, 0.0585))))
     check_state(planner(), Scene([pin]), at(INSIDE))
