@@ -22,18 +22,20 @@ from stride_ros.scene.objects import HeldObject
 from stride_ros.scene.shapes import Box, Cone, Cylinder, Mesh, Shape, Sphere
 from stride_ros.simd.lanes import WIDTH
 
-_BALL = [("frame", "i8"), ("centre", "f4", 3), ("radius", "f4")]
-BODY = np.dtype([*_BALL, ("first", "i8"), ("last", "i8"), ("first_part", "i8"), ("last_part", "i8")])
-"""A link or held object: the frame it rides on, a ball about its spheres, and their range."""
-PART = np.dtype([*_BALL, ("first", "i8"), ("last", "i8"), ("body", "i8"), ("padding", "f4")])
-"""A convex part of a body: a ball about it, and its range of vertex blocks.
+_BOUNDING_SPHERE = [("frame", "i8"), ("centre", "f4", 3), ("radius", "f4")]
+BODY = np.dtype(
+    [*_BOUNDING_SPHERE, ("first", "i8"), ("last", "i8"), ("first_part", "i8"), ("last_part", "i8")]
+)
+"""A link or held object: its chain frame, its bounding sphere, and its ranges of spheres and parts."""
+PART = np.dtype([*_BOUNDING_SPHERE, ("first", "i8"), ("last", "i8"), ("body", "i8"), ("padding", "f4")])
+"""A convex part of a body: its bounding sphere, and its range of vertex blocks.
 
 A self-collision capsule is a part of no body (-1): the two ends of its axis, with its radius as `padding`.
 """
 
 
 class Arm(NamedTuple):
-    """All geometry is in the chain frame that carries it.
+    """The arm's joints and collision model, packed for the kernels. Each shape is in its chain frame.
 
     Attributes:
         spheres: (S, 4) centres and radii. They only approximate the bodies.
@@ -63,8 +65,8 @@ class Arm(NamedTuple):
 class _Body:
     frame: int
     spheres: Floats
-    ball: tuple[Floats, float]
-    part_balls: list[tuple[Floats, float]]
+    bound: tuple[Floats, float]
+    part_bounds: list[tuple[Floats, float]]
     part_blocks: Sequence[Floats]
 
 
@@ -76,12 +78,12 @@ def build_arm(
     joints, bodies = joint_table(robot, posture), {}
     for link, shape in robot.geometry.items():
         frame, placement = posture.mounts[link]
-        bodies[link] = _mount(shape, frame, placement.tobytes())
+        bodies[link] = _placed_body(shape, frame, placement.tobytes())
     pairs = list(robot.checked_pairs)
     for item in held:
         frame, placement = posture.mounts[item.link]
         shape, inertia = _held_geometry(item.shapes)
-        bodies[item.name] = _mount(shape, frame, placement.tobytes())
+        bodies[item.name] = _placed_body(shape, frame, placement.tobytes())
         if frame:
             joints["inertia"][frame - 1] += item.weight * _inertia_parameters(
                 placement @ inertia @ placement.T
@@ -96,7 +98,7 @@ def build_arm(
         for pair in pairs
         if pair in robot.self_collision.mandatory_pairs or not rules.allows(*pair)
     ]
-    arm = _tabulate(joints, list(bodies.values()), np.array(checked, int).reshape(-1, 2))
+    arm = _packed(joints, list(bodies.values()), np.array(checked, int).reshape(-1, 2))
     return _with_capsules(arm, robot.self_collision, posture), tuple(bodies)
 
 
@@ -115,16 +117,16 @@ def _with_capsules(arm: Arm, model: SelfCollision, posture: Posture) -> Arm:
     )
 
 
-def _tabulate(joints: Records, bodies: Sequence[_Body], pairs: Records) -> Arm:
+def _packed(joints: Records, bodies: Sequence[_Body], pairs: Records) -> Arm:
     part_rows: list[tuple[object, ...]] = []
     body_rows, spheres, blocks = [], 0, 0
     for number, body in enumerate(bodies):
         first_part = len(part_rows)
-        for ball, vertices in zip(body.part_balls, body.part_blocks, strict=True):
-            part_rows.append((body.frame, *ball, blocks, blocks + len(vertices), number, 0.0))
+        for bound, vertices in zip(body.part_bounds, body.part_blocks, strict=True):
+            part_rows.append((body.frame, *bound, blocks, blocks + len(vertices), number, 0.0))
             blocks += len(vertices)
         body_rows.append(
-            (body.frame, *body.ball, spheres, spheres + len(body.spheres), first_part, len(part_rows))
+            (body.frame, *body.bound, spheres, spheres + len(body.spheres), first_part, len(part_rows))
         )
         spheres += len(body.spheres)
     return Arm(
@@ -142,7 +144,7 @@ def _tabulate(joints: Records, bodies: Sequence[_Body], pairs: Records) -> Arm:
 
 
 @lru_cache(maxsize=256)
-def _mount(shape: LinkGeometry, frame: int, placement_bytes: bytes) -> _Body:
+def _placed_body(shape: LinkGeometry, frame: int, placement_bytes: bytes) -> _Body:
     placement = np.frombuffer(placement_bytes).reshape(4, 4)
     centres, *hulls = (
         p @ placement[:3, :3].T + placement[:3, 3] for p in (shape.spheres[:, :3], *shape.hulls)
@@ -150,10 +152,16 @@ def _mount(shape: LinkGeometry, frame: int, placement_bytes: bytes) -> _Body:
     blocks = [np.resize(hull, (-(-len(hull) // WIDTH), WIDTH, 3)).swapaxes(1, 2) for hull in hulls]
     radii = shape.spheres[:, 3:]
     spheres = np.hstack([centres, radii])
-    return _Body(frame, spheres, _ball(centres, radii), [_ball(hull, np.zeros(1)) for hull in hulls], blocks)
+    return _Body(
+        frame,
+        spheres,
+        _bounding_sphere(centres, radii),
+        [_bounding_sphere(hull, np.zeros(1)) for hull in hulls],
+        blocks,
+    )
 
 
-def _ball(centres: Floats, radii: Floats) -> tuple[Floats, float]:
+def _bounding_sphere(centres: Floats, radii: Floats) -> tuple[Floats, float]:
     centre = ((centres - radii).min(axis=0) + (centres + radii).max(axis=0)) / 2
     return centre, float((np.linalg.norm(centres - centre, axis=1, keepdims=True) + radii).max())
 
@@ -167,23 +175,25 @@ def _held_geometry(shapes: tuple[Shape, ...]) -> tuple[LinkGeometry, Floats]:
         placed = [hull @ pose[:3, :3].T + pose[:3, 3] for hull in shape_hulls(shape)]
         hulls += placed
         centres.append(
-            [*_ball(np.concatenate(placed), np.zeros(1))[0], 1] if isinstance(shape, Mesh) else pose[:, 3]
+            [*_bounding_sphere(np.concatenate(placed), np.zeros(1))[0], 1]
+            if isinstance(shape, Mesh)
+            else pose[:, 3]
         )
     if len(shapes) == 1:
-        own = fitted(shape)
+        own = shape_spheres(shape)
         spheres = np.hstack([own[:, :3] @ pose[:3, :3].T + pose[:3, 3], own[:, 3:]])
     else:
         spheres = fit_spheres(hulls)
     return LinkGeometry(tuple(hulls), spheres), np.array(centres).T @ np.array(centres) / len(shapes)
 
 
-def fitted(shape: Shape) -> Floats:
+def shape_spheres(shape: Shape) -> Floats:
     """A shape's spheres in its own frame. They are kept, as each grasp holds it a little differently."""
-    return _fitted(tuple(hull.tobytes() for hull in shape_hulls(shape)))
+    return _cached_spheres(tuple(hull.tobytes() for hull in shape_hulls(shape)))
 
 
 @lru_cache(maxsize=64)
-def _fitted(hulls: tuple[bytes, ...]) -> Floats:
+def _cached_spheres(hulls: tuple[bytes, ...]) -> Floats:
     return fit_spheres([np.frombuffer(hull).reshape(-1, 3) for hull in hulls])
 
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from threading import Lock
 
-from stride_ros.collision.arm import fitted
+from stride_ros.collision.arm import shape_spheres
 from stride_ros.planning.clock import Clock
 from stride_ros.scene.objects import HeldObject
 from stride_ros.scene.scene import Scene
@@ -31,7 +31,7 @@ os.register_at_fork(before=_BUSY.acquire, after_in_parent=_BUSY.release, after_i
 
 def _fit(shape: Mesh) -> None:
     with _BUSY:
-        fitted(shape)
+        shape_spheres(shape)
 
 
 def wait_for_convex_parts(scene: Scene, held: Sequence[HeldObject], clock: Clock) -> None:
