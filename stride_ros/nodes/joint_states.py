@@ -3,92 +3,125 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from itertools import chain, repeat
 from math import inf
+from threading import Condition
 from typing import NamedTuple
 
 from rclpy.node import Node
 from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import JointState
 
-from stride_ros.errors import Cancelled, NotAtStart, PlanningError, StaleState
+from stride_ros.errors import NotAtStart, StaleState
 from stride_ros.formats.scene.state_message import RESTING_SPEED
 from stride_ros.formats.trajectory_message import NANOSECONDS
 from stride_ros.nodes.clocks import nanoseconds_of
 from stride_ros.robot.robot import Robot
 
-_PATIENCE = 1.0  # [s] A client may discover this node before the node discovers the driver.
-_POLL = 0.005  # [s]
+_PATIENCE = 1.0  # [s] For a fresh reading, or for the arm to come to rest.
+_DISCOVERY = 5.0  # [s] For a driver's first message. DDS can take 3 s to repeat a lost announcement.
 _BETWEEN_WARNINGS = 5.0  # [s]
 
 
 class Reading(NamedTuple):
-    """One joint, as it was `measured` at a time on the monotonic clock.
+    """One joint's last measurement.
 
-    `stamp` is its message's, in seconds on the node's clock, or its arrival if the message has none.
+    Attributes:
+        measured: When it was taken, going by its stamp, on the monotonic clock.
+        stamp: Its message's, in seconds on the node's clock, or its arrival if the message has none.
+        received: When it arrived, on the monotonic clock.
     """
 
     position: float
     velocity: float
     measured: float
     stamp: float
+    received: float
 
 
 class JointStates:
     """Keeps each joint's latest reading, since an arm and its gripper may publish separately.
 
     Args:
+        max_age: How old a reading may be and count as current [s].
         record: Given each well-formed message, after its stamp [s].
 
     Attributes:
         readings: A new dict after each message, so another thread may hold on to one.
         dropped: How many malformed messages have come.
+        on_change: Called after each message.
     """
 
     def __init__(
         self,
         node: Node,
         robot: Robot,
-        topics: Iterable[str],
+        topics: Sequence[str],
         max_age: float,
         record: Callable[[float, JointState], object] | None = None,
     ) -> None:
-        self._robot, self._max_age = robot, max_age
-        self._clock, self._log = node.get_clock(), node.get_logger()
+        self._node, self._robot, self._max_age, self._record = node, robot, max_age, record
         self._known = frozenset((*robot.joint_names, *robot.other_joints))
         self.readings: dict[str, Reading] = {}
-        self.dropped, self._record = 0, record
-        self._topics = [
-            node.create_subscription(JointState, topic, self._hear, qos_profile_sensor_data).topic_name
-            for topic in topics
-        ]
+        self.dropped, self._news = 0, Condition()
+        self.on_change: Callable[[], object] = lambda: None
+        self._topics = [node.resolve_topic_name(topic) for topic in topics]
+        self._silent, self._awaited = frozenset(self._topics), dict[tuple[str, int], float]()
+        for topic, resolved in zip(topics, self._topics, strict=True):
+            node.create_subscription(
+                JointState, topic, partial(self._receive, resolved), qos_profile_sensor_data
+            )
+
+    @property
+    def heard(self) -> bool:
+        """Whether every topic that has a publisher has brought a message."""
+        return not any(map(self._node.count_publishers, self._silent))
+
+    @property
+    def patience(self) -> float:
+        """How long it is worth waiting for a state [s]: longer while a driver may be undiscovered."""
+        return _DISCOVERY if self._discovering(unpublished=True) else _PATIENCE
 
     def latest(self) -> dict[str, float]:
         """Whatever positions have been heard, however long ago."""
         return {name: reading.position for name, reading in self.readings.items()}
 
+    def recent(self) -> dict[str, float]:
+        """Those of the positions that are current."""
+        oldest = time.monotonic() - self._max_age
+        return {name: item.position for name, item in self.readings.items() if item.measured >= oldest}
+
     def fresh(self) -> dict[str, float]:
         """The positions of the planned joints, and of those other joints that have ever been heard.
 
-        This waits briefly for fresh readings, so do not call it from the executor's thread.
+        Raises:
+            StaleState: One is missing or old.
         """
-        return self._await(lambda: False, lambda _: None)
+        return {name: reading.position for name, reading in self._fresh_readings().items()}
 
-    def at_rest(self, should_stop: Callable[[], bool], since: float = -inf) -> dict[str, float]:
-        """As `fresh`, once the arm has been measured at rest after the monotonic time `since`."""
+    def wait_for_fresh(self) -> dict[str, float]:
+        """As `fresh`, but it waits briefly, so it is not for the executor's thread."""
+        with self._news:
+            self._news.wait_for(lambda: not self.staleness(self.readings), self.patience)
+        return self.fresh()
 
-        def unrest(readings: Mapping[str, Reading]) -> PlanningError | None:
-            for name in self._robot.joint_names:
-                if readings[name].measured < since:
-                    return StaleState(f"{name} has not been measured since the arm last moved")
-                if abs(speed := readings[name].velocity) > RESTING_SPEED:
-                    return NotAtStart(
-                        f"{name} is moving, with a velocity of {speed:.3g}, and a plan starts at rest"
-                    )
-            return None
+    def at_rest(self, since: float = -inf) -> dict[str, float]:
+        """As `fresh`, for an arm that has been measured at rest after the monotonic time `since`.
 
-        return self._await(should_stop, unrest)
+        Raises:
+            StaleState, NotAtStart: It has not been measured, or it is moving.
+        """
+        readings = self._fresh_readings()
+        for name in self._robot.joint_names:
+            if readings[name].measured < since:
+                raise StaleState(f"{name} has not been measured since the arm last moved")
+            if abs(speed := readings[name].velocity) > RESTING_SPEED:
+                raise NotAtStart(
+                    f"{name} is moving, with a velocity of {speed:.3g}, and a plan starts at rest"
+                )
+        return {name: reading.position for name, reading in readings.items()}
 
     def staleness(self, readings: Mapping[str, Reading]) -> str:
         """Why these readings are not the current state; empty if they are."""
@@ -105,39 +138,42 @@ class JointStates:
             )
         return ""
 
-    def _await(
-        self, should_stop: Callable[[], bool], flaw: Callable[[Mapping[str, Reading]], PlanningError | None]
-    ) -> dict[str, float]:
-        deadline = time.monotonic() + _PATIENCE
-        while True:
-            staleness = self.staleness(readings := self.readings)
-            if not (error := StaleState(staleness) if staleness else flaw(readings)):
-                return {name: reading.position for name, reading in readings.items()}
-            if should_stop():
-                raise Cancelled("planning was cancelled")
-            if time.monotonic() > deadline:
-                raise error
-            time.sleep(_POLL)
+    def _fresh_readings(self) -> dict[str, Reading]:
+        if staleness := self.staleness(readings := self.readings):
+            raise StaleState(staleness, self.patience)
+        if len(readings) < len(self._known) and self._discovering(unpublished=False):
+            raise StaleState(f"nothing has been heard yet on {', '.join(self._silent)}", 2 * _DISCOVERY)
+        return readings
 
-    def _hear(self, message: JointState) -> None:
+    def _discovering(self, unpublished: bool) -> bool:
+        """Whether a silent topic has only lately been waited for, or has only lately gained a publisher."""
+        now = time.monotonic()
+        topics = [(topic, self._node.count_publishers(topic)) for topic in self._silent]
+        waits = [now - self._awaited.setdefault(key, now) for key in topics if key[1] or unpublished]
+        return min(waits, default=inf) < _DISCOVERY
+
+    def _receive(self, topic: str, message: JointState) -> None:
         names, positions, velocities = message.name, message.position, message.velocity
         if not len(set(names)) == len(names) == len(positions) == (len(velocities) or len(names)):
             self.dropped += 1
-            self._log.warning(
+            self._node.get_logger().warning(
                 f"Dropped a malformed joint state: {len(names)} names ({len(set(names))} distinct),"
                 f" {len(positions)} positions and {len(velocities)} velocities.",
                 throttle_duration_sec=_BETWEEN_WARNINGS,
             )
             return
-        now = self._clock.now().nanoseconds
+        now, received = self._node.get_clock().now().nanoseconds, time.monotonic()
         stamp = nanoseconds_of(message.header.stamp) or now
         if self._record:
             self._record(stamp / NANOSECONDS, message)
-        measured = time.monotonic() - max(now - stamp, 0) / NANOSECONDS
-        self.readings = self.readings | {
-            name: Reading(position, velocity, measured, stamp / NANOSECONDS)
-            for name, position, velocity in zip(
-                names, positions, chain(velocities, repeat(0.0)), strict=False
-            )
-            if name in self._known
-        }
+        measured = received - max(now - stamp, 0) / NANOSECONDS
+        rows = zip(names, positions, chain(velocities, repeat(0.0)), strict=False)
+        with self._news:
+            self.readings = self.readings | {
+                name: Reading(position, velocity, measured, stamp / NANOSECONDS, received)
+                for name, position, velocity in rows
+                if name in self._known
+            }
+            self._silent -= {topic}
+            self._news.notify_all()
+        self.on_change()

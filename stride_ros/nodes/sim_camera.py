@@ -26,7 +26,7 @@ from stride_ros.nodes.parameters import check_names, declare, on_changes, parame
 from stride_ros.nodes.qos import LATCHED
 from stride_ros.nodes.robot_source import load_robot, robot_parameter
 from stride_ros.nodes.running import run
-from stride_ros.nodes.scene_link import SceneCopy
+from stride_ros.nodes.scene.subscriber import SceneSubscriber
 from stride_ros.perception.mounts import Mount
 from stride_ros.scene.live.fingers import steadied
 from stride_ros.scene.scene import Obstacle, Scene
@@ -75,7 +75,7 @@ class SimCameraService:
         self._undeclared, self._problem, self._stamp = self._load(settings.undeclared), "", 0.0
         on_changes(node, self._change)
         self._states = JointStates(node, robot, settings.joint_state_topics, max_age=1.0)
-        self._scenes, self._declared = SceneCopy(node, lambda: None), _NOTHING
+        self._scenes, self._declared = SceneSubscriber(node, cloud=False), _NOTHING
         self._clouds = node.create_publisher(PointCloud2, "camera/points", 2)
         link = robot.base_frame if mount.link in robot.base_aliases else mount.link
         transform = write_frame(link, settings.frame_name, mount.pose)
@@ -103,8 +103,8 @@ class SimCameraService:
         self._problem = "silent is set" if settings.silent else self._states.staleness(readings)
         if self._problem or (stamp := min(readings[n].stamp for n in robot.joint_names)) == self._stamp:
             return
-        if current := self._scenes.current:
-            self._declared = current[1]
+        if snapshot := self._scenes.latest:
+            self._declared = snapshot.declared
         joints, world = steadied(robot, self._states.latest()), _world(self._declared, self._undeclared)
         try:
             points = self._camera.render(world, self._mount.at(robot, joints), self._random, robot, joints)

@@ -20,7 +20,6 @@ from stride_ros.perception.views import sixteen
 from stride_ros.perception.voxels import RADIUS, chosen
 from stride_ros.robot.hulls import solid_hull
 from stride_ros.robot.robot import Robot
-from stride_ros.scene.objects import Obstacle
 from stride_ros.scene.packed import World, pack
 from stride_ros.scene.scene import CLOUD_NAME, Scene
 from stride_ros.scene.sdf import enclosing_box, into_shape, overlapping, signed_distance
@@ -115,18 +114,34 @@ def with_cloud(
     points = point_rows(points_base)
     if not np.isfinite(points).all():
         raise UnusableCloud("a filtered cloud cannot have holes; pass raw ones through an ObstacleMap")
+    for old in scene.obstacles:
+        if old.name == CLOUD_NAME and all(isinstance(shape, Cloud) for shape in old.shapes):
+            scene = replace(scene, obstacles=[item for item in scene.obstacles if item is not old])
+    found = known_points(robot, scene, points, joints, padding=padding, arm_padding=arm_padding)
+    return scene.with_cloud(None if found.all() else cloud_of(chosen(points, ~found)))
+
+
+def known_points(
+    robot: Robot,
+    scene: Scene,
+    points: Floats,
+    joints: Mapping[str, float],
+    *,
+    padding: float = PADDING,
+    arm_padding: float = TOUCHING,
+) -> Bools:
+    """Which of the (N, 3) float32 points `with_cloud` leaves out, for a scene that has no cloud."""
     if any(item.name == CLOUD_NAME for item in scene.obstacles):
-        [old] = [item for item in scene.obstacles if item.name == CLOUD_NAME]
-        if not all(isinstance(shape, Cloud) for shape in old.shapes):
-            raise InvalidInput(f"the name {CLOUD_NAME!r} is kept for the cameras' points; rename that object")
-        scene = replace(scene, obstacles=[item for item in scene.obstacles if item is not old])
+        raise InvalidInput(f"the name {CLOUD_NAME!r} is kept for the cameras' points; rename that object")
     known = Known(robot, scene, joints)
     found = _on_hulls(points, known.arm, values.length(arm_padding, "arm_padding"))
-    on_shapes(points, joined(known.held) + joined(known.declared), values.length(padding, "padding"), found)
-    if found.all():
-        return scene
-    cloud = Cloud(chosen(points, ~found), RADIUS)
-    return replace(scene, obstacles=[*scene.obstacles, Obstacle(CLOUD_NAME, cloud)])
+    shapes = joined(known.held) + joined(known.declared)
+    return on_shapes(points, shapes, values.length(padding, "padding"), found)
+
+
+def cloud_of(points: Floats) -> Cloud:
+    """Index a map's points."""
+    return Cloud(points, RADIUS)
 
 
 @lru_cache(maxsize=4)

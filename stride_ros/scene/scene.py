@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from copy import copy
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -106,6 +107,21 @@ class Scene:
         They are taken as given: points on the arm are not removed, and space without points is free.
         """
         return cls([Obstacle(CLOUD_NAME, Cloud(points_base, radius))])
+
+    def with_cloud(self, cloud: Cloud | None) -> Scene:
+        """The scene with one more obstacle, named "cloud"; or this scene if there is no cloud."""
+        return replace(self, obstacles=(*self.obstacles, Obstacle(CLOUD_NAME, cloud))) if cloud else self
+
+    def with_frames(self, anchors: Mapping[str, tuple[str, Pose]]) -> Scene:
+        """The scene with more frames, each as `locate` returns it. No obstacle may be in one of them."""
+        if not anchors:
+            return self
+        scene = copy(self)  # It shares what has been packed.
+        vars(scene).update(
+            frames={**self.frames, **{name: pose for name, (link, pose) in anchors.items() if not link}},
+            anchored_frames={**self.anchored_frames, **{name: at for name, at in anchors.items() if at[0]}},
+        )
+        return scene
 
     def allows(self, first: str, second: str) -> bool:
         """Whether the scene lets these two links or objects touch."""

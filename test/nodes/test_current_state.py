@@ -1,9 +1,12 @@
 """Goals that start where the arm is."""
 
+import json
+from importlib.util import find_spec
 from math import nan
 
 import numpy as np
 import pytest
+from gantry import gantry_urdf
 from ros_harness import Code, as_trajectory, connected
 from ros_problems import JOINTS, LEFT, READY, RIGHT, bead_scene
 from sensor_msgs.msg import JointState
@@ -93,3 +96,46 @@ def test_fingers_come_from_the_gripper_and_never_from_the_scene_file(tmp_path):
         silent = client.plan(named_state="ready")
         assert silent.code == Code.ROBOT_STATE_STALE
         assert "panda_finger_joint1" in silent.message
+
+
+def test_a_second_arm_is_avoided_where_it_is_measured(tmp_path):
+    """Its boom points away at zero, and lies in the way of the first arm's goal at half a turn."""
+    boom = """<link name="boom"><collision><origin xyz="0.35 0 0"/>
+      <geometry><box size="0.7 0.1 0.1"/></geometry></collision></link>
+      <joint name="swing" type="revolute"><parent link="l0"/><child link="boom"/><origin xyz="1 0.2 0.35"/>
+        <axis xyz="0 0 1"/><limit lower="-4" upper="4" velocity="1" effort="10"/></joint></robot>"""
+    names = ["turn", "slide", "tilt", "roll"]
+    group = '<robot name="gantry"><group name="arm"><chain base_link="l0" tip_link="l4"/></group></robot>'
+    limits = {name: {"has_acceleration_limits": True, "max_acceleration": 4.0} for name in names}
+    (tmp_path / "two.urdf").write_text(gantry_urdf().replace("</robot>", boom))
+    (tmp_path / "two.srdf").write_text(group)
+    (tmp_path / "joint_limits.yaml").write_text(json.dumps({"joint_limits": limits}))
+    start = dict(zip(names, [2.0, 0.0, 0.0, 0.0], strict=True))
+    goal = {"start_joint_positions": [*start.values()], "joint_positions": [0.0] * 4}
+
+    def codes():
+        yield client.plan(**goal).code
+        if find_spec("moveit_msgs"):
+            import moveit_messages as mm
+
+            wanted = mm.request([*start.values()], [0.0] * 4, group_name="arm")
+            wanted.start_state.joint_state.name = names
+            for name, constraint in zip(names, wanted.goal_constraints[0].joint_constraints, strict=True):
+                constraint.joint_name = name
+            yield mm.plan(client, wanted).error_code.val
+
+    with connected(robot=tmp_path / "two.urdf", prior="none") as client:
+        assert set(codes()) == {Code.SUCCESS}
+        with client.publishing({"swing": 3.14}):
+            assert set(codes()) == {Code.GOAL_IN_COLLISION}
+        with client.publishing(start):
+            client.until(lambda: set(codes()) == {Code.ROBOT_STATE_STALE})
+            assert "swing" in client.plan(**goal).message
+
+
+def test_the_first_goal_waits_for_a_driver_that_starts_late():
+    with connected(robot="panda", prior="none") as client:
+        handle = client.wait(client.send(named_state="ready"))
+        client.pause(1.5)  # Longer than a driver that has been heard is waited for.
+        with client.publishing(ARM):
+            np.testing.assert_allclose(start_of(client.finish(handle).result), LEFT)

@@ -1,8 +1,11 @@
 """executor_node against a controller that misbehaves."""
 
+import os
+import signal
+
 import numpy as np
 import pytest
-from ros_nodes import PATIENCE, Graph, needs, refusal
+from ros_nodes import PATIENCE, START_UP, Graph, needs, refusal, started
 
 needs("control_msgs", "moveit_msgs")
 
@@ -10,19 +13,17 @@ from action_msgs.msg import GoalStatus
 from executor_client import PATIENT, Code, await_readiness, line, result_of, under_way
 from mock_controller import MockController
 from ros_problems import JOINTS
-from std_msgs.msg import String
 
 from stride_ros import Box, Obstacle, Pose, Scene
-from stride_ros.nodes.cloud_link import CloudPublisher
-from stride_ros.nodes.qos import LATCHED
-from stride_ros.nodes.scene_link import ScenePublisher
+from stride_ros.nodes.scene.publisher import ScenePublisher
 
 
 @pytest.fixture(scope="module")
 def rig():
     with Graph() as graph:
         mock = MockController(graph)
-        ScenePublisher(graph.node).publish(Scene())
+        graph.scenes = ScenePublisher(graph.node)
+        graph.scenes.publish(Scene())
         graph.start("executor_node", **PATIENT)
         await_readiness(graph, lambda: mock.position)
         yield graph, mock
@@ -104,7 +105,7 @@ def test_nothing_moves_while_a_restarted_planner_lacks_an_obstacle(rig):
         return result_of(graph, line(mock.position, 0.0, 1))
 
     furnished = Scene([Obstacle("shelf", Box((0.1, 0.1, 0.1), Pose((2, 0, 0))))])
-    ScenePublisher(graph.node).publish(furnished)
+    graph.scenes.publish(furnished)
     assert stand_still().code == Code.SUCCESS
     restarted = ScenePublisher(graph.node)
     restarted.publish(Scene())
@@ -115,20 +116,24 @@ def test_nothing_moves_while_a_restarted_planner_lacks_an_obstacle(rig):
         assert stand_still().code == Code.SUCCESS
 
 
-def test_last_a_crash_in_mid_motion_brakes_and_answers_before_the_node_exits(rig):
+def test_last_a_crash_in_mid_motion_brakes_and_answers_before_the_node_exits(rig, tmp_path):
     graph, mock = rig
-    ScenePublisher(graph.node, max_cloud_age=60.0).publish(Scene())
-    stamps = {"camera": graph.node.get_clock().now().nanoseconds / 1e9}
-    CloudPublisher(graph.node, "panda_link0", 0.02).publish(np.array([[0, 0, 2.0]]), stamps, {}, None)
-    states = graph.node.create_publisher(String, "cloud_link/state", LATCHED)
-    graph.until(states.get_subscription_count)
+    old = graph.processes.pop("executor_node").process
+    old.terminate()
+    old.wait(PATIENCE)
+    (tmp_path / "sitecustomize.py").write_text(
+        "import signal\nsignal.signal(signal.SIGUSR1, lambda *_: 1 / 0)\n"
+    )
+    env = os.environ | {"PYTHONPATH": f"{tmp_path}:{os.environ.get('PYTHONPATH', '')}"}
+    graph.scenes.publish(Scene())
+    executor = graph.enter_context(started(PATIENT, "executor_node", graph.namespace, env=env))
+    graph.until(lambda: "Ready" in executor.log, START_UP)
     await_readiness(graph, lambda: mock.position)
     reply = under_way(graph, line(mock.position, -1.0, 10), 0.05)[0].get_result_async()
-    executor = graph.processes.pop("executor_node")
-    states.publish(String(data="not JSON"))
+    executor.process.send_signal(signal.SIGUSR1)
     result = graph.wait(reply).result
     assert result.code == Code.PREEMPTED and "braked along the path" in result.message
-    assert executor.process.wait(PATIENCE) == 1 and "JSONDecodeError" in executor.log
+    assert executor.process.wait(PATIENCE) == 1 and "ZeroDivisionError" in executor.log
 
 
 @pytest.mark.parametrize("bad", [{"max_speed": 1.5}, {"stiffness": [600.0]}])

@@ -19,7 +19,7 @@ from std_srvs.srv import Trigger
 from stride_interfaces.action import Grip
 
 from stride_ros import Scene
-from stride_ros.nodes.scene_link import ScenePublisher
+from stride_ros.nodes.scene.publisher import ScenePublisher
 
 
 @pytest.fixture(scope="module")

@@ -25,7 +25,7 @@ from visualization_msgs.msg import MarkerArray
 from stride_ros import Box, JointGoal, Obstacle, Planner, Pose, Request, Scene
 from stride_ros.nodes.messages import from_dict, to_dict
 from stride_ros.nodes.planner.jobs import BURST
-from stride_ros.nodes.scene_link import SceneCopy
+from stride_ros.nodes.scene.subscriber import SceneSubscriber
 from stride_ros.scene.objects import MOST_HELD
 
 ACTION = "cumotion/move_group"
@@ -178,13 +178,12 @@ def test_a_change_that_makes_the_scene_unusable_is_still_answered(client):
 
 
 def test_an_octomap_stops_every_plan_and_copy_until_it_is_cleared(client):
-    copy = SceneCopy(client.node, lambda: None)
-    client.until(lambda: copy.current)
+    copy = SceneSubscriber(client.node)
+    client.until(lambda: not copy.problem)
     assert not mm.apply(client, mm.octomap_scene())
     result = client.plan(**ACROSS)
     assert (result.code, "octomap" in result.message) == (Code.COLLISION_CHECKING_UNAVAILABLE, True)
-    client.until(lambda: not copy.current)
-    assert "octomap" in copy.problem
+    client.until(lambda: "octomap" in copy.problem)
     with client.listening(DiagnosticArray, "/diagnostics") as heard:
         ours = f"{client.namespace}/planner_node"
         client.until(
@@ -194,20 +193,20 @@ def test_an_octomap_stops_every_plan_and_copy_until_it_is_cleared(client):
         )
     client.call(Empty, "clear_octomap")
     assert client.plan(**ACROSS).code == Code.SUCCESS
-    client.until(lambda: copy.current)
+    client.until(lambda: not copy.problem)
 
 
 def test_a_copy_keeps_its_mesh_through_other_changes(client):
     mm.apply(client, mm.scene_of(mm.floor_mesh(20)))
-    copy = SceneCopy(client.node, lambda: None)
-    client.until(lambda: copy.current)
-    version, first = copy.current
+    copy = SceneSubscriber(client.node)
+    client.until(lambda: not copy.problem)
+    first = copy.current()
     mm.apply(client, mm.scene_of())
     mm.apply(client, mm.scene_of(mm.box()))
-    client.until(lambda: copy.current[0] > version and copy.age < 1)
-    assert copy.current[0] == version + 1
-    assert copy.current[1].obstacles[0].shapes[0] is first.obstacles[0].shapes[0]
-    assert copy.current[1].locate("post")[1].position == (0.35, 0, 0.275)
+    client.until(lambda: copy.latest is not first)
+    assert copy.latest.version == first.version + 1
+    assert copy.latest.scene.obstacles[0].shapes[0] is first.scene.obstacles[0].shapes[0]
+    assert copy.latest.scene.locate("post")[1].position == (0.35, 0, 0.275)
     assert mm.get_scene(client).world.collision_objects[0].meshes == mm.floor_mesh(20).meshes
 
 

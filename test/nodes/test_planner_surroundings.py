@@ -1,6 +1,5 @@
 """planner_node among other nodes, and without the packages that it can do without."""
 
-import json
 import os
 
 from described_arms import published_urdf
@@ -13,6 +12,7 @@ from std_msgs.msg import String
 from stride_interfaces.action import PlanTrajectory
 
 from stride_ros.nodes.qos import LATCHED
+from stride_ros.nodes.scene.subscriber import SceneSubscriber
 
 
 def test_it_plans_without_moveit_msgs_control_msgs_or_tf2(tmp_path):
@@ -80,14 +80,15 @@ def test_it_follows_a_move_groups_scene():
     import moveit_messages as mm
 
     with Client() as client:
-        versions = []
-        client.node.create_subscription(String, "scene_link/scene", versions.append, LATCHED)
+        problems = []
+        copy = SceneSubscriber(client.node, lambda: problems.append(copy.problem))
         client.start(
             "planner_node", robot="panda", mounting_plane=True, follow_namespace=f"{client.namespace}/moveit"
         )
         client.action = client.action_client(PlanTrajectory, "plan_trajectory")
         assert "move_group's scene is not known" in client.plan(**ACROSS).message
-        assert versions and all(json.loads(version.data)["refusal"] for version in versions)
+        client.until(lambda: problems)
+        assert all(problems)
 
         leader = MoveGroupStandIn(client.node, mm.scene_of(mm.box(), is_diff=False))
         client.until(lambda: len(leader.masks) == 2)

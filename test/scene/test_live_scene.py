@@ -65,7 +65,7 @@ def places(live):
 def test_a_diff_keeps_the_rest_and_a_whole_scene_replaces_it():
     first = after(world(box("a")), hand(box("cup")), allowing(("a", "panda_hand")), world(box("b")))
     second = after({"is_diff": True}, live=first)
-    assert (list(places(second)), second.plans_like(first)) == (["a", "b"], True)
+    assert (list(places(second)), second.scene.obstacles) == (["a", "b"], first.scene.obstacles)
     third = after(world(box("c"), is_diff=False), live=first)
     assert (list(places(third)), third.scene.held, third.scene.allowed) == (["c"], (), frozenset())
     assert list(places(first)) == ["a", "b"]

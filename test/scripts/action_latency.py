@@ -12,7 +12,7 @@ from moveit_msgs.action import MoveGroup
 from ros_harness import Code, connected
 from ros_problems import ACROSS, LEFT, READY, post_scene, wall_scene
 
-from stride_ros.nodes.scene_link import SceneCopy
+from stride_ros.nodes.scene.subscriber import SceneSubscriber
 
 
 def measure(name, call, count=300):
@@ -56,13 +56,13 @@ def time_requests(client):
 
 
 def time_scene(client, folder):
-    copy, places = SceneCopy(client.node, lambda: None), iter(np.linspace(1, 2, 1000))
-    client.until(lambda: copy.current)
+    copy, places = SceneSubscriber(client.node), iter(np.linspace(1, 2, 1000))
+    client.until(lambda: copy.latest)
 
     def change(scene=None):
-        version = copy.current[0]
+        version = copy.latest.version
         mm.apply(client, scene or mm.scene_of(mm.box("bin", at=(next(places), 0, 0))))
-        client.until(lambda: copy.current[0] > version)
+        client.until(lambda: copy.latest.version > version)
         return 0.0
 
     measure("a moved box, until a copy has it", change)

@@ -17,10 +17,11 @@ from stride_ros.formats.scene.scene_message import (
     check_placed_octomap,
     check_scale,
 )
+from stride_ros.formats.scene.shape_messages import is_identity
 from stride_ros.formats.scene.state_message import ATTACHED, STATE, read_state
 from stride_ros.formats.scene.world import OBJECT, OPERATIONS, read_frame
 from stride_ros.scene.contacts import checked_matrix
-from stride_ros.scene.live.objects import Absent, Current, Objects
+from stride_ros.scene.live.objects import Absent, Current, LookUp, Objects
 from stride_ros.scene.live.scene import Key, LiveScene
 from stride_ros.scene.live.world import LiveWorld
 
@@ -36,10 +37,14 @@ _REMEDIES = {"object": "; add it again, or remove it", "held": "; attach it agai
 
 
 def updated(
-    live: LiveScene, message: Message, current: Current, sender: Sender = "publisher"
+    live: LiveScene,
+    message: Message,
+    current: Current,
+    sender: Sender = "publisher",
+    tf: LookUp | None = None,
 ) -> tuple[LiveScene, list[str]]:
     """The scene after the message, and its faults. As in MoveIt, the parts without faults take effect."""
-    update = _Update(live, current, sender)
+    update = _Update(live, current, sender, tf)
     update.apply(SCENE.check(message))
     return update.live, update.faults
 
@@ -55,8 +60,8 @@ def mislaid(live: LiveScene, names: Sequence[str], joints: Mapping[str, float], 
 
 
 class _Update(Objects):
-    def __init__(self, live: LiveScene, current: Current, sender: Sender) -> None:
-        super().__init__(live, current)
+    def __init__(self, live: LiveScene, current: Current, sender: Sender, tf: LookUp | None) -> None:
+        super().__init__(live, current, tf)
         self._told, self._following = sender == "caller", sender == "move_group"
         self.faults: list[str] = []
 
@@ -121,9 +126,15 @@ class _Update(Objects):
 
     def _frame(self, message: Message) -> None:
         name, parent, pose = read_frame(message)
-        robot = self.live.robot
-        if name not in (*robot.base_aliases, *robot.link_names, parent):
-            self.live.world.fixed[name] = "", self.locate(parent) * pose
+        robot, world = self.live.robot, self.live.world
+        if name in robot.link_names and name in robot.base_aliases and parent in world.aliases:
+            name, parent, pose = parent, name, pose.inverse()  # The base's place in the world says the same.
+        if name not in ("", *robot.link_names, parent):
+            pose = self.locate(parent) * pose
+            if name in world.aliases and is_identity(pose):
+                world.fixed.pop(name, None)
+            else:
+                world.fixed[name] = "", pose
 
     def _matrix(self, message: Message) -> None:
         parts = read_matrix(message)
@@ -149,7 +160,7 @@ class _Update(Objects):
         live, operation = self.live, OPERATIONS.read(message.get("operation", "add"))
         if self._following and name in live.overridden:
             if operation == "add" and (name in live.held or name in live.world.names):
-                sent = LiveWorld(live.robot.base_aliases, self.locate)
+                sent = LiveWorld.empty(live.robot, self.locate)
                 sent.apply({**message, "operation": operation})
                 if sent.content(name) == live.overridden[name]:
                     return  # A move_group repeats itself in each whole scene, and never hears of a grasp.
@@ -209,7 +220,8 @@ class _Update(Objects):
             convert(action, part, what)
         except PlanningError as error:
             self.faults.append(str(error))
-            lost = (body or kind == "matrix") and not isinstance(error.__context__, Absent)
+            used = kind == "frame" and (name in live.world.fixed or name in live.world.aliases)
+            lost = (body or used or kind == "matrix") and not isinstance(error.__context__, Absent)
             if not (isinstance(error, Unsupported) or (lost and not self._told)):
                 return
             live.gaps[key] = str(error) + _REMEDIES.get(kind, "")

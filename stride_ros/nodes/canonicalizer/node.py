@@ -19,13 +19,13 @@ from stride_ros.nodes.canonicalizer.frames import Frames
 from stride_ros.nodes.canonicalizer.placing import Placing, View
 from stride_ros.nodes.canonicalizer.settings import Settings
 from stride_ros.nodes.clocks import now_on
-from stride_ros.nodes.cloud_link import CloudPublisher
 from stride_ros.nodes.clouds import read_points
 from stride_ros.nodes.diagnostics import ERROR, OK, WARN, Health, publish_diagnostics
 from stride_ros.nodes.parameters import declare
 from stride_ros.nodes.robot_source import load_robot
 from stride_ros.nodes.running import run
-from stride_ros.nodes.scene_link import SceneCopy
+from stride_ros.nodes.scene.obstacle_map import MapPublisher
+from stride_ros.nodes.scene.subscriber import SceneSubscriber
 from stride_ros.perception.obstacle_map import ObstacleMap
 from stride_ros.scene.live.fingers import at_any_opening
 from stride_ros.scene.scene import Scene
@@ -50,8 +50,8 @@ class CanonicalizerService:
         self._feeds = [Feed(node, topic, self._wake.set) for topic in settings.cameras]
         values.distinct([feed.topic for feed in self._feeds], "cameras")
         self._map = ObstacleMap(robot, sensing)
-        self._link = CloudPublisher(node, robot.base_frame, sensing.padding)
-        self._scenes, self._scene = SceneCopy(node, self._wake.set), Scene()
+        self._link = MapPublisher(node, robot.base_frame, sensing.padding)
+        self._scenes, self._scene = SceneSubscriber(node, self._wake.set, cloud=False), Scene()
         self._view: View | None = None
         self._estimate: FrameEstimate | None = None
         node.create_service(Trigger, "clear_map", self._clear)
@@ -86,9 +86,11 @@ class CanonicalizerService:
 
     def _follow_scene(self) -> None:
         """Forget what has been picked up by the last view's joints: at the next, the arm may have left."""
-        if current := self._scenes.current:
-            old, self._scene = self._scene, current[1]
-            if self._view and {item.name for item in current[1].held} - {item.name for item in old.held}:
+        if snapshot := self._scenes.latest:
+            old, self._scene = self._scene, snapshot.declared
+            if self._view and {item.name for item in snapshot.declared.held} - {
+                item.name for item in old.held
+            }:
                 self._update(self._view)
                 self._publish()
 

@@ -14,6 +14,7 @@ from rclpy.node import Node
 from rclpy.task import Future
 from trajectory_msgs.msg import JointTrajectory
 
+from stride_ros.errors import StaleScene
 from stride_ros.execution.ports import ArmState, Command
 from stride_ros.execution.run import present_cell
 from stride_ros.formats.trajectory_message import NANOSECONDS
@@ -22,7 +23,7 @@ from stride_ros.nodes.executor.goals import Goal, Goals
 from stride_ros.nodes.executor.settings import Settings
 from stride_ros.nodes.joint_states import JointStates
 from stride_ros.nodes.messages import from_dict
-from stride_ros.nodes.seen_scene import SeenScene
+from stride_ros.nodes.scene.subscriber import SceneSubscriber
 from stride_ros.robot.robot import Robot
 from stride_ros.scene.objects import HeldObject
 from stride_ros.scene.scene import Scene
@@ -35,7 +36,7 @@ class RosRig:
     def __init__(self, node: Node, robot: Robot, settings: Settings, on_scene: Callable[[], object]) -> None:
         self._node, self._robot, self._max_scene_age = node, robot, settings.max_scene_age
         self._states = JointStates(node, robot, settings.joint_state_topics, settings.max_state_age)
-        self._scenes = SeenScene(node, robot, self._states.latest, on_scene, self._pack)
+        self._scenes = SceneSubscriber(node, on_scene, prepare=self._pack, check_restarts=True)
         controller = settings.controller or f"{robot.name}_arm_controller/follow_joint_trajectory"
         self._controller = Goals(node, FollowJointTrajectory, controller, _arm_result, self._arm_feedback)
         self._gripper = None
@@ -65,13 +66,11 @@ class RosRig:
         return self._states.staleness(readings) or others
 
     def scene(self) -> tuple[int, Scene] | str:
-        if isinstance(current := self._scenes.current(), str):
-            return current
-        if (age := self._scenes.declared.age) > self._max_scene_age:
-            return f"planner_node has not confirmed the scene for {age:.3g} s"
-        if loss := self._scenes.declared.loss:
-            return f"{loss}; give each again, or restart executor_node to go on without"
-        return current
+        try:
+            snapshot = self._scenes.current(self._max_scene_age)
+        except StaleScene as error:
+            return str(error)
+        return snapshot.version, snapshot.scene
 
     def absence(self, gripper: bool) -> str:
         goals = self._gripper if gripper else self._controller

@@ -26,7 +26,7 @@ from stride_ros.nodes.messages import from_dict
 from stride_ros.nodes.parameters import check_names, declare, parameter
 from stride_ros.nodes.robot_source import load_robot, robot_parameter
 from stride_ros.nodes.running import run
-from stride_ros.nodes.seen_scene import SeenScene
+from stride_ros.nodes.scene.subscriber import SceneSubscriber
 from stride_ros.planning.planner import Planner
 from stride_ros.plotting.interactive.ghost import Poser
 from stride_ros.plotting.interactive.session import Session, Status
@@ -59,8 +59,7 @@ class MarkerService:
         self._planner, self._display = Planner(self._robot, prior=None), Display(node, self._robot)
         self._states = JointStates(node, self._robot, settings.joint_state_topics, max_age=1.0)
         self._joints: dict[str, float] = {}
-        self._seen_scene = SeenScene(node, self._robot, self._arm, self._scene_changed)
-        self._scenes = self._seen_scene.declared
+        self._scenes = SceneSubscriber(node, self._scene_changed)
         self._link = PlannerLink(node, frame, self._refused)
         self._board = make_board(node, handles.NAMESPACE)
         self._session: Session | None = None
@@ -99,7 +98,7 @@ class MarkerService:
         return self._joints
 
     def _scene_changed(self) -> None:
-        if self._scenes.current is None:
+        if self._scenes.problem:
             self._report(Status(self._scenes.problem, failed=True))
         elif self._status.text == self._problem:
             self._report(Status("The scene is known again."))
@@ -107,11 +106,11 @@ class MarkerService:
 
     def _observe(self) -> None:
         """Follow the scene, the cloud and the fingers."""
-        robot, joints, current = self._robot, self._arm(), self._scenes.current
+        robot, joints, current = self._robot, self._arm(), self._scenes.latest
         if current is None or not joints.keys() >= set(robot.joint_names):
             return
-        scene, others = current[1], robot.other_positions(joints)
-        new_scene, with_cloud = scene is not self._seen, self._seen_scene.latest or scene
+        scene, others = current.declared, robot.other_positions(joints)
+        new_scene, with_cloud = scene is not self._seen, current.scene
         if (
             not new_scene
             and with_cloud is self._judged_in
@@ -142,7 +141,7 @@ class MarkerService:
                 self._report(Status(f"Ignored: {error}", failed=True))
 
     def _run(self, trajectory: Trajectory, clicked: float) -> None:
-        version = current[0] if (current := self._scenes.current) else 0
+        version = current.version if (current := self._scenes.latest) else 0
         goal = {"trajectory": trajectory.to_message(), "scene_version": version}
         self._line.run(from_dict(RunTrajectory.Goal, goal), clicked)
 

@@ -12,14 +12,14 @@ from stride_ros.formats.scene.state_message import read_state
 from stride_ros.nodes.codes import Code, error_code
 from stride_ros.nodes.messages import from_dict
 from stride_ros.nodes.planner.jobs import Fail
-from stride_ros.nodes.planner.situation import Situation, Start
+from stride_ros.nodes.planner.start import PlanningContext, StartState
 from stride_ros.planning.states import named_joints
 from stride_ros.robot.robot import Robot
 
 SOURCE = "stride"
 
 
-def read_start(robot: Robot, state: Message, use: Literal["plan", "query"] = "plan") -> Start:
+def read_start(robot: Robot, state: Message, use: Literal["plan", "query"] = "plan") -> StartState:
     """A RobotState. Its attached objects come on top of the scene's, whatever `is_diff` says."""
     attached = state["attached_collision_objects"]
     try:
@@ -36,7 +36,7 @@ def read_start(robot: Robot, state: Message, use: Literal["plan", "query"] = "pl
         raise InvalidState(str(error)) from None
     diffs = [{"robot_state": {"is_diff": True, "attached_collision_objects": attached}}] if attached else []
     settling = use == "plan" and not read.moving.keys().isdisjoint(robot.joint_names)
-    return Start(joints, diffs, "settling" if settling else use)
+    return StartState(joints, diffs, "settling" if settling else use)
 
 
 def group_tip(robot: Robot, group: str) -> str:
@@ -46,7 +46,7 @@ def group_tip(robot: Robot, group: str) -> str:
     return robot.group_tips.get(group, robot.tool_link)
 
 
-def write_start(situation: Situation) -> Fields:
+def write_start(situation: PlanningContext) -> Fields:
     return robot_state(situation.live, situation.joints)
 
 

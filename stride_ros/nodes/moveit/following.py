@@ -8,15 +8,13 @@ from typing import Any
 
 from moveit_msgs.msg import PlanningScene
 from moveit_msgs.srv import GetPlanningScene
-from rclpy.node import Node
 
 from stride_ros.formats.files.fields import Message
 from stride_ros.formats.live.report import Part
 from stride_ros.formats.live.updates import LEADER
 from stride_ros.nodes.clocks import steady_timer
 from stride_ros.nodes.messages import from_dict, to_dict
-from stride_ros.nodes.planner.scene_owner import SceneOwner
-from stride_ros.nodes.qos import SCENE_UPDATES
+from stride_ros.nodes.scene.server import SceneServer
 from stride_ros.scene.live.scene import LiveScene
 
 _PERIOD = 0.25  # [s]
@@ -24,31 +22,36 @@ _SECOND_LOOK = 2.0  # [s] Until a new publisher has found this node, its diffs a
 _PATIENCE = 10.0  # [s] For an answer, before asking again.
 
 
-class Follower:
+class MoveGroupFollower:
     """Asks for the whole scene whenever the move_group is new, and applies its diffs from then on.
 
     Planning is refused while that scene is not known. All this runs on the scene's own thread.
     """
 
-    def __init__(self, node: Node, owner: SceneOwner, namespace: str) -> None:
-        self._node, self._owner, prefix = node, owner, namespace.rstrip("/")
+    def __init__(self, server: SceneServer, namespace: str) -> None:
+        node, prefix = server.inputs.node, namespace.rstrip("/")
+        self._node, self._server = node, server
         self._topic, service = f"{prefix}/monitored_planning_scene", f"{prefix}/get_planning_scene"
         self._unknown = f"move_group's scene is not known; it must publish {self._topic} and serve {service}"
-        self._client = node.create_client(GetPlanningScene, service, callback_group=owner.side)
+        self._client = node.create_client(GetPlanningScene, service)
         self._publishers: set[bytes] = set()
         self._asking: Any = None
         self._heard_since: list[Message] = []
         self._next_look, self._looks_left = inf, 0
-        owner.set_gap(LEADER, self._unknown)
-        owner.on_reload = self._reloaded
-        node.create_subscription(
-            PlanningScene, self._topic, self._hear, SCENE_UPDATES, callback_group=owner.side
-        )
-        steady_timer(node, _PERIOD, self._watch, owner.side)
+        server.set_gap(LEADER, self._unknown)
+        server.on_reload = self._reloaded
+        server.inputs.subscribe(PlanningScene, self._topic, self._hear, self._missed)
+        steady_timer(node, _PERIOD, self._watch)
 
     def _reloaded(self, live: LiveScene) -> None:
         live.gaps[LEADER] = self._unknown
         self._publishers = set()
+
+    def _missed(self) -> None:
+        """A lost diff leaves the scene stale until the whole of it has come again."""
+        self._server.set_lossy(self._topic)
+        self._forget_question()
+        self._next_look, self._looks_left = 0.0, max(self._looks_left, 1)
 
     def _watch(self) -> None:
         found = (
@@ -57,7 +60,7 @@ class Follower:
         publishers = {bytes(info.endpoint_gid) for info in found}
         if publishers != self._publishers:
             if not publishers & self._publishers:
-                self._owner.set_gap(LEADER, self._unknown)
+                self._server.set_gap(LEADER, self._unknown)
             self._publishers, self._next_look, self._looks_left = publishers, 0.0, 2
             self._forget_question()
         if publishers and self._looks_left and time.monotonic() > self._next_look:
@@ -76,13 +79,14 @@ class Follower:
         if asked is not self._asking:
             return
         # A diff that overtook the answer may be newer than it. One that is older is mended by a later diff.
-        self._owner.update("move_group", to_dict(asked.result().scene), *self._heard_since)
-        self._owner.set_gap(LEADER, "")
+        self._server.update("move_group", to_dict(asked.result().scene), *self._heard_since)
+        self._server.set_gap(LEADER, "")
+        self._server.set_lossy(self._topic, False)
         self._asking, self._heard_since = None, []
         self._next_look, self._looks_left = time.monotonic() + _SECOND_LOOK, self._looks_left - 1
 
     def _hear(self, message: PlanningScene) -> None:
         scene = to_dict(message)
-        self._owner.update("move_group", scene)
+        self._server.update("move_group", scene)
         if self._asking:
             self._heard_since.append(scene)

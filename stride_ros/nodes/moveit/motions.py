@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from dataclasses import replace
 from functools import partial
 from itertools import accumulate
@@ -22,8 +23,8 @@ from stride_ros.nodes.messages import from_dict, to_dict
 from stride_ros.nodes.moveit.conversion import failure, group_tip, read_start, write_code, write_start
 from stride_ros.nodes.planner.jobs import Job, Jobs
 from stride_ros.nodes.planner.moving import REPLANS, Moving
-from stride_ros.nodes.planner.planning import Plan, Planning
-from stride_ros.nodes.planner.situation import Situation, Start
+from stride_ros.nodes.planner.planning import Plan, Planning, patiently
+from stride_ros.nodes.planner.start import PlanningContext, StartState
 from stride_ros.planning.request import Request
 
 _CARTESIAN_KEYS = (
@@ -50,7 +51,7 @@ class Motions:
         ):
             jobs.action(kind, name, serve, failure(kind.Result), partial(_feedback, kind))
 
-    def _read(self, message: Message) -> tuple[Start, Request]:
+    def _read(self, message: Message) -> tuple[StartState, Request]:
         start = read_start(self._robot, message["start_state"])
         return start, Request.from_message({**message, "start_state": {}})
 
@@ -74,14 +75,14 @@ class Motions:
             result["executed_trajectory"] = result["planned_trajectory"]
         return await jobs.on_thread(from_dict, MoveGroup.Result, result)
 
-    def _read_move(self, goal: MoveGroup.Goal) -> tuple[Start, Request]:
+    def _read_move(self, goal: MoveGroup.Goal) -> tuple[StartState, Request]:
         start, request = self._read(to_dict(goal.request))
         diff, diffs = to_dict(goal.planning_options.planning_scene_diff), list(start.diffs)
         if not goal.planning_options.plan_only:
             # As in MoveIt, a motion that is to run starts where the arm is, whatever the goal says.
             attached = diff["robot_state"]["attached_collision_objects"]
             diff["robot_state"] = _NO_STATE | {"is_diff": True, "attached_collision_objects": attached}
-            start = Start({})
+            start = StartState({})
         elif diff["robot_state"]["joint_state"]["name"]:
             start = replace(
                 start, joints={**read_start(self._robot, diff["robot_state"]).joints, **start.joints}
@@ -94,7 +95,9 @@ class Motions:
         if goal.trajectory.multi_dof_joint_trajectory.points:
             raise Failed(Code.INVALID_MOTION_PLAN, "multi-DOF trajectories are not supported")
         self._moving.claim(job)
-        version = await self._jobs.on_thread(self._planning.situations.version, job)
+        version = await self._jobs.on_thread(
+            patiently, job, partial(self._planning.situations.version, time.monotonic())
+        )
         await self._moving.run(job, goal.trajectory.joint_trajectory, version)
         return from_dict(ExecuteTrajectory.Result, write_code())
 
@@ -110,7 +113,7 @@ class Motions:
         start, request = self._read(
             shared | {"goal_constraints": [{"joint_constraints": [{"joint_name": "-"}]}]}
         )
-        situation = planning.situations.at(job, start)
+        situation = planning.context(job, start)
         with planning.turn(job, request.timeout) as timeout:
             trajectory, fraction = planning.planner.follow(
                 situation.scene,
@@ -128,7 +131,7 @@ class Motions:
         response = {"start_state": write_start(situation), "solution": {"joint_trajectory": solution}}
         return from_dict(GetCartesianPath.Response, response | write_code() | {"fraction": fraction})
 
-    def _show(self, situation: Situation, trajectory: JointTrajectory) -> None:
+    def _show(self, situation: PlanningContext, trajectory: JointTrajectory) -> None:
         if self._display.get_subscription_count():
             shown = {
                 "model_id": self._robot.name,

@@ -34,7 +34,7 @@ from stride_ros.nodes.messages import from_dict, to_dict
 from stride_ros.nodes.moveit.conversion import SOURCE, failure, group_tip, read_start, write_code
 from stride_ros.nodes.planner.jobs import Job, Jobs
 from stride_ros.nodes.planner.planning import Planning
-from stride_ros.nodes.planner.situation import Situation
+from stride_ros.nodes.planner.start import PlanningContext
 from stride_ros.planning.goals import PoseGoal
 from stride_ros.planning.queries import check_state, solve_pose
 from stride_ros.robot.robot import Robot
@@ -58,12 +58,12 @@ class Queries:
         for kind, name in (GetPlannerParams, "get_planner_params"), (SetPlannerParams, "set_planner_params"):
             node.create_service(kind, name, lambda _, response: response)
 
-    def _at(self, job: Job, state: Any) -> Situation:
-        return self._planning.situations.at(job, read_start(self._robot, to_dict(state), "query"))
+    def _at(self, job: Job, state: Any) -> PlanningContext:
+        return self._planning.context(job, read_start(self._robot, to_dict(state), "query"))
 
     def _forward(self, job: Job, call: GetPositionFK.Request) -> GetPositionFK.Response:
         situation, robot = self._at(job, call.robot_state), self._robot
-        state, scene = RobotState.of(robot, situation.joints), situation.live.scene
+        state, scene = RobotState.of(robot, situation.joints), situation.declared
         frame = header_frame(to_dict(call.header)) or robot.base_frame
         header = {"frame_id": frame, "stamp": self._clock.now().to_msg()}
         into, poses = state.frame(scene, frame).inverse(), []
@@ -84,7 +84,7 @@ class Queries:
         link = [*wanted.ik_link_names, wanted.ik_link_name][0]
         goal = PoseGoal(pose.position, pose.quat_xyzw, link or tip, header_frame(place["header"]))
         situation, constraints = self._at(job, wanted.robot_state), to_dict(wanted.constraints)
-        scene = situation.scene if wanted.avoid_collisions else situation.live.scene
+        scene = situation.scene if wanted.avoid_collisions else situation.declared
         # Begin in the middle of any joint constraints, since the nearest solution is the one returned.
         seed = situation.joints | {
             item.joint_name: item.position for item in wanted.constraints.joint_constraints

@@ -1,7 +1,9 @@
-"""MoveIt's services and topics that read or change the scene. All run on the scene's own thread."""
+"""MoveIt's services and topics that read or change the scene."""
 
 from __future__ import annotations
 
+import time
+import traceback
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -9,19 +11,21 @@ from typing import Any
 from moveit_msgs.msg import AttachedCollisionObject, CollisionObject, PlanningScene, PlanningSceneWorld
 from moveit_msgs.srv import ApplyPlanningScene, GetPlanningScene
 from rclpy.node import Node
-from std_srvs.srv import Empty
+from rclpy.qos import QoSProfile
+from std_srvs.srv import Empty, Trigger
 
 from stride_ros.formats.files.fields import Message
 from stride_ros.formats.live.report import Part, report, report_change
 from stride_ros.formats.live.updates import OCTOMAP
 from stride_ros.nodes.clocks import steady_timer
+from stride_ros.nodes.helper_node import HelperNode
 from stride_ros.nodes.joint_states import JointStates
 from stride_ros.nodes.messages import from_dict, to_dict
-from stride_ros.nodes.planner.jobs import BURST
-from stride_ros.nodes.planner.scene_owner import SceneOwner
-from stride_ros.nodes.qos import SCENE_UPDATES
+from stride_ros.nodes.scene.server import SceneServer
 
 _MONITOR_PERIOD = 0.1  # [s]
+_PATIENCE = 5.0  # [s] For the updates that came before a question.
+_CALLS = QoSProfile(depth=1024)
 
 
 def _whole_world(world: Message) -> Message:
@@ -47,45 +51,60 @@ _TOPICS: dict[str, tuple[Any, Callable[[Message], Message]]] = {
 }
 
 
-class Scenes:
-    def __init__(self, node: Node, owner: SceneOwner, states: JointStates) -> None:
-        self._owner, self._states, side = owner, states, owner.side
-        for topic, (kind, as_scene) in _TOPICS.items():
-            node.create_subscription(
-                kind, topic, partial(self._hear, as_scene), SCENE_UPDATES, callback_group=side
-            )
+class SceneInterfaces:
+    """Reports have a thread of their own, since writing a large scene out would hold up its updates."""
+
+    def __init__(self, node: Node, server: SceneServer, states: JointStates) -> None:
+        self._server, self._states, inputs = server, states, server.inputs
+        for topic, (kind, _) in _TOPICS.items():
+            inputs.subscribe(kind, topic, partial(self._receive, topic), partial(server.set_lossy, topic))
         for kind, name, respond in (
-            (GetPlanningScene, "get_planning_scene", self._get),
             (ApplyPlanningScene, "apply_planning_scene", self._apply),
             (Empty, "clear_octomap", self._clear_octomap),
+            (Trigger, "confirm_scene", self._confirm),
         ):
-            node.create_service(kind, name, respond, qos_profile=BURST, callback_group=side)
-        self._monitor = node.create_publisher(PlanningScene, "monitored_planning_scene", SCENE_UPDATES)
-        self._shown, self._watchers = (owner.latest[1], dict[str, float]()), 0
-        steady_timer(node, _MONITOR_PERIOD, self._show, side)
+            inputs.node.create_service(kind, name, respond, qos_profile=_CALLS)
+        log = node.get_logger()
+        helper = HelperNode(node, "reports", lambda _: log.error(traceback.format_exc()))
+        reports = helper.node
+        reports.create_service(GetPlanningScene, "get_planning_scene", self._get, qos_profile=_CALLS)
+        self._monitor = reports.create_publisher(PlanningScene, "monitored_planning_scene", _CALLS)
+        self._shown, self._watchers = (server.latest.live, dict[str, float]()), 0
+        steady_timer(reports, _MONITOR_PERIOD, self._show)
+        server.helpers.append(helper)
 
-    def _hear(self, as_scene: Callable[[Message], Message], message: Any) -> None:
-        self._owner.update("publisher", as_scene(to_dict(message)))
+    def _receive(self, topic: str, message: Any) -> None:
+        self._server.update("publisher", _TOPICS[topic][1](to_dict(message)))
+        if topic == "planning_scene_world":
+            for replaced in topic, "collision_object":
+                self._server.set_lossy(replaced, False)
 
     def _apply(self, call: ApplyPlanningScene.Request, response: Any) -> Any:
-        response.success = self._owner.update("caller", to_dict(call.scene))
+        self._server.inputs.received()
+        response.success = self._server.update("caller", to_dict(call.scene))
         return response
 
     def _clear_octomap(self, _: Any, response: Any) -> Any:
-        self._owner.set_gap(OCTOMAP, "")
+        self._server.set_gap(OCTOMAP, "")
+        return response
+
+    def _confirm(self, _: Any, response: Any) -> Any:
+        self._server.confirm()
+        response.success, response.message = self._server.commit(), "the scene is taken as it stands"
         return response
 
     def _get(self, call: GetPlanningScene.Request, _: Any) -> Any:
-        scene = report(self._owner.latest[1], self._joints(), call.components.components or Part.ALL)
+        self._server.inputs.wait_for(time.monotonic(), _PATIENCE)
+        scene = report(self._server.latest.live, self._joints(), call.components.components or Part.ALL)
         return from_dict(GetPlanningScene.Response, {"scene": scene})
 
     def _joints(self) -> dict[str, float]:
-        return self._states.latest() or self._owner.latest[1].joints
+        return self._states.latest() or self._server.latest.live.joints
 
     def _show(self) -> None:
         """Each new subscriber brings about a whole scene, so none misses a change while it connects."""
         before, self._watchers = self._watchers, self._monitor.get_subscription_count()
-        old, self._shown = self._shown, (self._owner.latest[1], self._joints())
+        old, self._shown = self._shown, (self._server.latest.live, self._joints())
         if self._watchers > before:
             self._monitor.publish(from_dict(PlanningScene, report(*self._shown)))
         elif self._watchers and old != self._shown:

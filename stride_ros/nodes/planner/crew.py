@@ -19,15 +19,14 @@ from stride_ros.nodes.planner.jobs import Job, Jobs
 from stride_ros.nodes.planner.moving import Moving
 from stride_ros.nodes.planner.plan_action import read_start
 from stride_ros.nodes.planner.planning import Planning
-from stride_ros.nodes.planner.scene_owner import SceneOwner
-from stride_ros.nodes.planner.situation import Situation, Start
+from stride_ros.nodes.planner.start import PlanningContext, StartState
+from stride_ros.nodes.scene.server import SceneServer
 from stride_ros.scene.scene import Scene
 from stride_ros.tasks.plan import GripperMove, TaskPlan
 from stride_ros.tasks.planner import TaskPlanner
 from stride_ros.trajectory.trajectory import Trajectory
 
 _HEARING = 0.5  # [s] for this node to hear of the fingers what the executor has
-_RECORDING = 5.0  # [s] for the scene's thread, which a shutdown may have ended
 
 
 class Means(NamedTuple):
@@ -36,7 +35,7 @@ class Means(NamedTuple):
     jobs: Jobs
     planning: Planning
     moving: Moving
-    owner: SceneOwner
+    owner: SceneServer
     states: JointStates
 
 
@@ -45,7 +44,7 @@ class RosCrew:
 
     def __init__(self, means: Means, tasks: TaskPlanner, job: Job, goal: PlanTask.Goal) -> None:
         self._means, self._tasks, self._job, self._goal = means, tasks, job, goal
-        self._start, self._version = Start(read_start(goal, tasks.planner.robot), use="exact"), 0
+        self._start, self._version = StartState(read_start(goal, tasks.planner.robot), use="exact"), 0
 
     async def plan(self) -> TaskPlan:
         self._job.report("planning", 0.0)
@@ -79,11 +78,10 @@ class RosCrew:
             )
 
     async def lose(self, names: Sequence[str], at: Scene, reason: str) -> None:
-        owner = self._means.owner
-        await self._means.jobs.until(owner.side.submit(owner.lose, names, at.joints, reason).done, _RECORDING)
+        await self._means.jobs.on_thread(self._means.owner.lose, names, at.joints, reason)
 
-    def _situation(self) -> Situation:
-        situation = self._means.planning.situations.at(self._job, self._start)
+    def _situation(self) -> PlanningContext:
+        situation = self._means.planning.context(self._job, self._start)
         if situation.fingers_unknown and self._job.moves:
             raise StaleState(
                 "the fingers have never been heard, so no grasp can be checked; see joint_state_topics"

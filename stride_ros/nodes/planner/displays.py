@@ -10,7 +10,7 @@ from visualization_msgs.msg import Marker, MarkerArray
 
 from stride_ros.collision.workcell import RobotState
 from stride_ros.nodes.drawing import line_marker, shape_marker, text_marker
-from stride_ros.nodes.planner.situation import Situation
+from stride_ros.nodes.planner.start import PlanningContext
 from stride_ros.planning.objectives.message import Wish
 from stride_ros.planning.request import Request
 from stride_ros.planning.result import Result
@@ -33,19 +33,21 @@ class Displays:
     def __init__(self, node: Node) -> None:
         self._trajectories = node.create_publisher(JointTrajectory, "planned_trajectory", 10)
         self._candidates = node.create_publisher(MarkerArray, "candidate_paths", 1)
-        self.watchers: list[Callable[[Situation, JointTrajectory], object]] = []
+        self.watchers: list[Callable[[PlanningContext, JointTrajectory], object]] = []
 
-    def show(self, situation: Situation, trajectory: JointTrajectory, planned: Planned | None = None) -> None:
+    def show(
+        self, situation: PlanningContext, trajectory: JointTrajectory, planned: Planned | None = None
+    ) -> None:
         if self._trajectories.get_subscription_count():
             self._trajectories.publish(trajectory)
         for watcher in self.watchers:
             watcher(situation, trajectory)
         self._draw(situation, _markers(situation, *planned) if planned else ())
 
-    def show_task(self, situation: Situation, plan: TaskPlan) -> None:
+    def show_task(self, situation: PlanningContext, plan: TaskPlan) -> None:
         self._draw(situation, _task_markers(situation, plan))
 
-    def _draw(self, situation: Situation, groups: Iterable[tuple[str, Marker]]) -> None:
+    def _draw(self, situation: PlanningContext, groups: Iterable[tuple[str, Marker]]) -> None:
         if self._candidates.get_subscription_count():
             markers = [Marker(action=Marker.DELETEALL)]
             for number, (group, shown) in enumerate(groups):
@@ -57,7 +59,7 @@ class Displays:
 
 
 def _markers(
-    situation: Situation, request: Request, wish: Wish, result: Result
+    situation: PlanningContext, request: Request, wish: Wish, result: Result
 ) -> Iterator[tuple[str, Marker]]:
     """Each with its namespace, which RViz can hide."""
     start = RobotState.of(situation.live.robot, situation.joints)
@@ -81,7 +83,7 @@ def _markers(
         yield "goal_region", shape_marker(region, _REGION)
 
 
-def _task_markers(situation: Situation, plan: TaskPlan) -> Iterator[tuple[str, Marker]]:
+def _task_markers(situation: PlanningContext, plan: TaskPlan) -> Iterator[tuple[str, Marker]]:
     """Each step is named where it ends."""
     start = RobotState.of(situation.live.robot, situation.joints)
     for number, step in enumerate(plan.steps, 1):

@@ -18,7 +18,7 @@ from stride_ros.execution.replanning import resumed
 from stride_ros.nodes.codes import Code, Failed, error_code
 from stride_ros.nodes.planner.jobs import Job, Jobs
 from stride_ros.nodes.planner.planning import Plan, Planning
-from stride_ros.nodes.planner.situation import Start
+from stride_ros.nodes.planner.start import StartState
 from stride_ros.planning.objectives.message import PLAIN, Wish
 from stride_ros.planning.request import Request
 
@@ -54,7 +54,7 @@ class Moving:
     async def move(
         self,
         job: Job,
-        start: Start,
+        start: StartState,
         request: Request,
         seed: int = 0,
         replans: int = 0,
@@ -126,10 +126,10 @@ class Moving:
         if result.code != Code.SUCCESS:
             raise Failed(result.code, result.message)
 
-    def _replan(self, job: Job, start: Start, first: Plan, seed: int) -> Plan:
+    def _replan(self, job: Job, start: StartState, first: Plan, seed: int) -> Plan:
         planning = self._planning
         try:
-            situation = planning.situations.at(job, start)
+            situation = planning.context(job, start)
             request = resumed(
                 planning.planner.robot,
                 first.situation.scene,

@@ -20,12 +20,11 @@ from stride_ros.nodes.planner.jobs import Jobs
 from stride_ros.nodes.planner.moving import Moving
 from stride_ros.nodes.planner.plan_action import serve_plan_trajectory
 from stride_ros.nodes.planner.planning import Planning
-from stride_ros.nodes.planner.scene_owner import SceneOwner
-from stride_ros.nodes.planner.seeing import Seeing
-from stride_ros.nodes.planner.situation import UNHEARD_FINGERS, Situations
+from stride_ros.nodes.planner.start import UNHEARD_FINGERS, StartResolver
 from stride_ros.nodes.planner.task_action import TaskAction
 from stride_ros.nodes.robot_source import find_robot, robot_parameter
 from stride_ros.nodes.running import run
+from stride_ros.nodes.scene.server import SceneServer
 from stride_ros.planning.objectives import installed
 from stride_ros.planning.objectives.message import BUILT_IN
 from stride_ros.planning.planner import Planner
@@ -93,7 +92,7 @@ class PlannerService:
         self._states = states = JointStates(node, robot, settings.joint_state_topics, settings.max_state_age)
         age = settings.max_cloud_age if settings.use_cloud else 0.0
         task = Task.load(settings.task_file) if settings.task_file else None
-        self._owner = owner = SceneOwner(
+        self._server = server = SceneServer(
             node,
             robot,
             states,
@@ -110,42 +109,41 @@ class PlannerService:
         _import_objectives(node)
         folder = settings.failure_folder
         failures = FailureFolder(folder, planner, source, settings.prior) if folder else None
-        self._seeing = Seeing(node, robot, states, age, owner.side) if age else None
-        situations = Situations(node, robot, states, owner, self._seeing)
+        situations = StartResolver(node, robot, states, server)
         planning = Planning(planner, situations, Displays(node), failures)
         self._jobs = jobs = Jobs(node, settings.result_lifetime)
         self._moving = moving = Moving(node, jobs, planning)
         if has_moveit:
-            from stride_ros.nodes.moveit.following import Follower
+            from stride_ros.nodes.moveit.following import MoveGroupFollower
             from stride_ros.nodes.moveit.motions import Motions
             from stride_ros.nodes.moveit.queries import Queries
-            from stride_ros.nodes.moveit.scenes import Scenes
+            from stride_ros.nodes.moveit.scenes import SceneInterfaces
 
             if leader:
-                Follower(node, owner, leader)
-            Scenes(node, owner, states)
+                MoveGroupFollower(server, leader)
+            SceneInterfaces(node, server, states)
             Queries(node, jobs, planning)
             Motions(node, jobs, planning, moving, settings.move_action)
         else:
             log.info("moveit_msgs is not installed, so MoveIt's interfaces are not served.")
-        TaskAction(Means(jobs, planning, moving, owner, states), tasks)
+        TaskAction(Means(jobs, planning, moving, server, states), tasks)
         serve_plan_trajectory(jobs, planning, moving)
         publish_diagnostics(node, robot.name, self._health)
-        owner.start()
+        server.start()
         log.info(f"Ready to plan for {robot.name}.")
 
     def close(self) -> None:
         self._jobs.close()
-        self._owner.side.stop()
+        self._server.close()
 
     @property
     def busy(self) -> bool:
-        return bool(self._jobs.open) or self._owner.side.thread.is_alive()
+        return bool(self._jobs.open) or self._server.busy
 
     def _health(self) -> Health:
-        (version, live), states, jobs = self._owner.latest, self._states, self._jobs
+        (snapshot, live, *_), states, jobs = self._server.latest, self._states, self._jobs
         figures = {
-            "scene version": version,
+            "scene version": snapshot.version,
             "obstacles": len(live.scene.obstacles),
             "held objects": len(live.held),
             "open requests": len(jobs.open),
@@ -154,7 +152,7 @@ class PlannerService:
             "malformed joint states": states.dropped,
             "executor": "found" if self._moving.available else "not found",
         }
-        if refusal := live.refusal or (self._seeing.staleness if self._seeing else ""):
+        if refusal := self._server.problem:
             return Health(ERROR, refusal, figures)
         statuses = self._node.resolve_topic_name("execute_trajectory/_action/status")
         rivals = self._node.count_publishers(statuses) > 1
@@ -180,4 +178,4 @@ def _import_objectives(node: Node) -> None:
 
 
 def main() -> int:
-    return run("planner_node", PlannerService)
+    return run("planner_node", PlannerService, "fastdds_clouds.xml")

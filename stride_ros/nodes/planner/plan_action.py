@@ -18,7 +18,7 @@ from stride_ros.nodes.messages import from_dict, to_dict
 from stride_ros.nodes.planner.jobs import Job, Jobs
 from stride_ros.nodes.planner.moving import REPLANS, Moving
 from stride_ros.nodes.planner.planning import Plan, Planning
-from stride_ros.nodes.planner.situation import UNHEARD_FINGERS, Start
+from stride_ros.nodes.planner.start import UNHEARD_FINGERS, StartState
 from stride_ros.planning.constraints import Line, Upright
 from stride_ros.planning.goals import Goal, JointGoal, Joints, PoseGoal, checked_joints
 from stride_ros.planning.objectives.message import PLAIN, Wish
@@ -30,7 +30,7 @@ from stride_ros.robot.robot import Robot
 
 def serve_plan_trajectory(jobs: Jobs, planning: Planning, moving: Moving) -> None:
     async def serve(job: Job, goal: PlanTrajectory.Goal) -> PlanTrajectory.Result:
-        start, request = Start(read_start(goal, planning.planner.robot), use="exact"), _request(goal)
+        start, request = StartState(read_start(goal, planning.planner.robot), use="exact"), _request(goal)
         if goal.execute:
             moving.claim(job)
         # Users' code may take its time, so it runs on a thread, and before the deadline begins.

@@ -3,25 +3,28 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from threading import Semaphore
+from typing import TypeVar
 
 from trajectory_msgs.msg import JointTrajectory
 
-from stride_ros.errors import Cancelled, PlanningError
+from stride_ros.errors import Cancelled, NotReady, PlanningError
 from stride_ros.formats.request.failures import FailureFolder
 from stride_ros.nodes.codes import Failed, error_code
 from stride_ros.nodes.messages import from_dict
 from stride_ros.nodes.planner.displays import Displays
 from stride_ros.nodes.planner.jobs import Job
-from stride_ros.nodes.planner.situation import Situation, Situations, Start
+from stride_ros.nodes.planner.start import PlanningContext, StartResolver, StartState
 from stride_ros.planning.clock import Clock
 from stride_ros.planning.objectives.message import PLAIN, Wish
 from stride_ros.planning.planner import Planner
 from stride_ros.planning.request import Request
 from stride_ros.planning.result import Result
+
+T = TypeVar("T")
 
 _MOST_PLANS = 4  # More at once would starve the executor, and cancels would go unheard.
 _POLL = 0.02  # [s]
@@ -31,7 +34,7 @@ _POLL = 0.02  # [s]
 class Plan:
     """A request as it was planned, from its situation's joints, and the outcome."""
 
-    situation: Situation
+    situation: PlanningContext
     request: Request
     wish: Wish
     result: Result
@@ -49,20 +52,39 @@ class Plan:
         )
 
 
+def patiently(job: Job, attempt: Callable[[], T]) -> T:
+    """Try again for as long as a `NotReady` says is worthwhile."""
+    began, patience = time.monotonic(), 0.0
+    while True:
+        try:
+            return attempt()
+        except NotReady as error:
+            job.check()
+            patience = max(patience, error.patience) if error.patience else 0.0
+            if time.monotonic() - began > patience:
+                raise
+        time.sleep(0.005)
+
+
 class Planning:
     """Its methods wait and compute, so call them through `Jobs.on_thread`."""
 
     def __init__(
-        self, planner: Planner, situations: Situations, displays: Displays, failures: FailureFolder | None
+        self, planner: Planner, situations: StartResolver, displays: Displays, failures: FailureFolder | None
     ) -> None:
         self.planner, self.situations, self.displays, self._failures = planner, situations, displays, failures
         self._turns = Semaphore(_MOST_PLANS)
 
-    def plan_from(self, job: Job, start: Start, request: Request, seed: int = 0, wish: Wish = PLAIN) -> Plan:
-        return self.plan(job, self.situations.at(job, start), request, seed, wish)
+    def context(self, job: Job, start: StartState) -> PlanningContext:
+        return patiently(job, lambda: self.situations.resolve(start, job.moves))
+
+    def plan_from(
+        self, job: Job, start: StartState, request: Request, seed: int = 0, wish: Wish = PLAIN
+    ) -> Plan:
+        return self.plan(job, self.context(job, start), request, seed, wish)
 
     def plan(
-        self, job: Job, situation: Situation, request: Request, seed: int = 0, wish: Wish = PLAIN
+        self, job: Job, situation: PlanningContext, request: Request, seed: int = 0, wish: Wish = PLAIN
     ) -> Plan:
         request, scene, began = replace(request, start=situation.joints), situation.scene, time.perf_counter()
         try:

@@ -16,6 +16,28 @@ from stride_ros.scene.scene import Scene
 from stride_ros.scene.shapes import Box
 
 _DECIMALS = 4  # At most 0.05 mm, a twentieth of the least clearance.
+_FINGER_SIZE = 0.2  # [m] Across all that one joint of a gripper moves.
+
+
+def body_joints(robot: Robot) -> list[str]:
+    """The joints outside the group that move more than a finger, such as a second arm's; mimics aside."""
+    resting, found = robot.other_positions({}), []
+    mounts = robot.posture(resting).mounts
+    for number, name in enumerate(robot.other_joints):
+        rest = {
+            other: q + 0.01 for other, q in zip(robot.other_joints, resting, strict=True) if other != name
+        }
+        shifted = robot.posture(robot.other_positions({name: resting[number] + 0.01})).mounts
+        corners = [
+            hull @ mounts[link][1][:3, :3].T + mounts[link][1][:3, 3]
+            for link, geometry in robot.geometry.items()
+            if not np.allclose(mounts[link][1], shifted[link][1])
+            for hull in geometry.hulls
+        ]
+        is_mimic = robot.other_positions(rest)[number] != resting[number]
+        if corners and not is_mimic and np.ptp(np.concatenate(corners), axis=0).max() > _FINGER_SIZE:
+            found.append(name)
+    return found
 
 
 def steadied(robot: Robot, joints: Mapping[str, float]) -> dict[str, float]:

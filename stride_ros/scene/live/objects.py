@@ -9,6 +9,7 @@ from functools import cached_property, partial
 from stride_ros.collision.workcell import RobotState
 from stride_ros.errors import InvalidInput, UnknownName, Unsupported
 from stride_ros.formats.files.fields import Message, listed
+from stride_ros.formats.scene.world import Anchor
 from stride_ros.scene.contacts import AllowedCollisionMatrix
 from stride_ros.scene.live.scene import Attached, LiveScene
 from stride_ros.scene.live.world import LiveWorld
@@ -19,6 +20,8 @@ from stride_ros.scene.shapes import moved
 
 Current = Callable[[], Mapping[str, float]]
 """Gives the arm's present joint positions, or raises a `PlanningError`."""
+LookUp = Callable[[str], Anchor | None]
+"""Gives a frame that only tf knows as a pose in another, or None."""
 
 _NOTHING = Scene()
 
@@ -34,14 +37,18 @@ class Objects:
         given: Joint positions that came with the message. `current` is only asked where they do not suffice.
     """
 
-    def __init__(self, live: LiveScene, current: Current) -> None:
-        self.live, self._current = live.copy(self.locate), current
+    def __init__(self, live: LiveScene, current: Current, tf: LookUp | None = None) -> None:
+        self.live, self._current, self._tf = live.copy(self.locate), current, tf
         self.given: Mapping[str, float] = {}
 
     def locate(self, frame: str, within: str = "") -> Pose:
-        """A frame of the scene or the robot as it stands now, in the link `within`, by default the base."""
-        live, robot = self.live, self.live.robot
-        link, pose = dict(live.held_frames()).get(frame) or live.world.anchor(frame) or (frame, IDENTITY)
+        """A frame of the scene, the robot or tf as it stands now, in the link `within` or the base."""
+        robot, (link, pose) = self.live.robot, self._in_scene(frame)
+        if self._tf and link == frame and frame not in ("", *robot.link_names) and (found := self._tf(frame)):
+            link, root = self._in_scene(found[0])
+            pose = root * found[1]
+        if link in robot.base_aliases and not within:
+            return pose
         names = (*robot.joint_names, *robot.other_joints)
         here, there = (
             RobotState.of(robot, dict.fromkeys(names, q)).frame(_NOTHING, link, within) for q in (0, 0.01)
@@ -49,6 +56,9 @@ class Objects:
         if abs(here.matrix() - there.matrix()).max() < 1e-9:  # No joint lies between the two.
             return here * pose
         return self._state.frame(_NOTHING, link, within) * pose
+
+    def _in_scene(self, frame: str) -> Anchor:
+        return dict(self.live.held_frames()).get(frame) or self.live.world.anchor(frame) or (frame, IDENTITY)
 
     @cached_property
     def _state(self) -> RobotState:

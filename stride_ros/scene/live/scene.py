@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from stride_ros.collision.workcell import RobotState, build_workcell
-from stride_ros.errors import PlanningError
+from stride_ros.errors import PlanningError, Unsupported
 from stride_ros.formats.scene.world import Anchor
 from stride_ros.robot.robot import Robot
 from stride_ros.scene.contacts import AllowedCollisionMatrix
@@ -18,7 +18,7 @@ from stride_ros.scene.live.world import LiveWorld
 from stride_ros.scene.objects import HeldObject, Obstacle
 from stride_ros.scene.pose import IDENTITY, Pose
 from stride_ros.scene.scene import Scene
-from stride_ros.scene.shapes import Plane
+from stride_ros.scene.shapes import Cloud, Plane
 
 MOUNTING_PLANE = "mounting_plane"
 
@@ -65,8 +65,10 @@ class LiveScene:
     @classmethod
     def of(cls, robot: Robot, scene: Scene, mounted: bool = False) -> LiveScene:
         """Begin from a file's scene. Raises if that names a frame or a link which the robot lacks."""
+        if any(isinstance(shape, Cloud) for item in scene.obstacles for shape in item.shapes):
+            raise Unsupported("a PlanningScene cannot hold a point cloud; in ROS, those come from cameras")
         cell = build_workcell(robot, scene, {**dict.fromkeys(robot.joint_names, 0.0), **scene.joints})
-        world, held = LiveWorld.of(scene, robot.base_aliases), scene.held
+        world, held = LiveWorld.of(scene, robot), scene.held
         if scene.joints.keys() >= set(robot.joint_names):
             held = cell.held
         for item in held:
@@ -128,12 +130,6 @@ class LiveScene:
             if item.shapes and not item.frame:
                 yield name, (item.link, pose)
                 yield from ((f"{name}/{key}", (item.link, pose * inner)) for key, inner in subframes.items())
-
-    def plans_like(self, other: LiveScene) -> bool:
-        """Whether the two differ only in what has no bearing on a motion."""
-        keys = "obstacles", "held", "allowed_collisions", "joints", "frames", "anchored_frames"
-        same = all(getattr(self.scene, key) == getattr(other.scene, key) for key in keys)
-        return same and self.gaps == other.gaps
 
 
 def _mounting_plane(robot: Robot) -> tuple[Obstacle, list[str]]:

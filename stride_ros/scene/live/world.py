@@ -4,25 +4,42 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable
 from copy import copy
+from typing import Any
 
 from stride_ros.formats.scene.world import Anchor, World
-from stride_ros.scene.pose import Pose
+from stride_ros.robot.robot import Robot
+from stride_ros.scene.pose import IDENTITY, Pose
 from stride_ros.scene.scene import Scene
-from stride_ros.scene.shapes import Mesh
+from stride_ros.scene.shapes import Mesh, Shape
 
 
 class LiveWorld(World):
-    """`bases` are the names of the frame that objects are kept in. `place` gives any other frame in that."""
+    """The objects of a live scene, each placed when it is added.
 
-    def __init__(self, bases: Iterable[str], place: Callable[[str], Pose] | None = None) -> None:
+    Args:
+        bases: The names of the frame that objects are kept in.
+        place: Gives any other frame in that one.
+        aliases: Names, such as "world", that mean that frame too unless a transform says otherwise.
+    """
+
+    def __init__(
+        self, bases: Iterable[str], place: Callable[[str], Pose] | None = None, aliases: Iterable[str] = ()
+    ) -> None:
         super().__init__()
-        self._bases, self._place = set(bases), place
+        self._bases, self._place, self.aliases = set(bases), place, frozenset(aliases)
 
     @classmethod
-    def of(cls, scene: Scene, bases: Iterable[str]) -> LiveWorld:
+    def empty(cls, robot: Robot, place: Callable[[str], Pose] | None = None) -> LiveWorld:
+        """A world in the robot's base frame."""
+        aliases = robot.base_aliases.difference(robot.link_names, [""])
+        return cls(robot.base_aliases - aliases, place, aliases)
+
+    @classmethod
+    def of(cls, scene: Scene, robot: Robot) -> LiveWorld:
         """The world of a scene that was read from a file."""
-        world = cls(bases)
+        world = cls.empty(robot)
         frames = {name: scene.locate(name) for name in (*scene.frames, *scene.anchored_frames)}
+        world._fixed = {name: frames[name] for name in world.aliases & frames.keys()}
         for item in scene.obstacles:
             pose = frames.pop(item.name, ("", Pose()))[1]
             inner = [name for name in frames if name.startswith(f"{item.name}/")]
@@ -55,12 +72,23 @@ class LiveWorld(World):
         ]
         return pose, forms, subframes
 
+    def contents(self) -> dict[str, Any]:
+        parts = super().contents()
+        for name in self.aliases - self._fixed.keys():  # An object of that name does not move the frame.
+            parts["frames"].pop(name, None)
+        return parts
+
+    def add(self, name: str, frame: str, pose: Pose, shapes: list[Shape], subframes: dict[str, Pose]) -> None:
+        at_base = frame in self.aliases and self._find(frame) == ("", IDENTITY)
+        super().add(name, "" if at_base else frame, pose, shapes, subframes)
+
     def anchor(self, frame: str) -> Anchor | None:
         """Where a frame is, if this world defines it."""
-        return super()._find(frame)
+        return self._fixed.get(frame) if frame in self.aliases else super()._find(frame)
 
     def _find(self, frame: str) -> Anchor | None:
-        anchor = self.anchor(frame)
-        if anchor or frame in self._bases or self._place is None:
+        if (anchor := self.anchor(frame)) or frame in self._bases:
             return anchor
-        return "", self._place(frame)
+        if self._place:
+            return "", self._place(frame)
+        return ("", IDENTITY) if frame in self.aliases else None

@@ -1,0 +1,200 @@
+"""What a request starts from: a snapshot of the scene, and the arm's joints as given or as measured."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Mapping, Sequence
+from copy import copy
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
+from math import inf
+from typing import Literal
+
+from rclpy.node import Node
+
+from stride_ros.canonical.predictor import FrameEstimate
+from stride_ros.collision.workcell import build_workcell
+from stride_ros.errors import InvalidInput, InvalidState, NotAtStart, StaleState
+from stride_ros.formats.files import values
+from stride_ros.formats.files.fields import Message
+from stride_ros.formats.live.extras import write_extras
+from stride_ros.formats.live.updates import updated
+from stride_ros.nodes.joint_states import JointStates
+from stride_ros.nodes.scene.obstacle_map import MaskedCloud
+from stride_ros.nodes.scene.server import Commit, SceneServer
+from stride_ros.robot.robot import Robot
+from stride_ros.scene.live.fingers import at_any_opening, body_joints, steadied
+from stride_ros.scene.live.scene import LiveScene
+from stride_ros.scene.pose import Pose
+from stride_ros.scene.scene import Scene
+
+UNHEARD_FINGERS = "the fingers have never been heard, so room is kept for every opening"
+
+_NOTHING = Scene()
+_SAME_PLACE = 0.01  # [rad]
+
+_Anchors = frozenset[tuple[str, tuple[str, Pose]]]
+
+
+@dataclass(frozen=True)
+class StartState:
+    """What a client says about the start.
+
+    Attributes:
+        joints: The current state fills in the rest.
+        diffs: PlanningScene diffs that hold for this request alone.
+        use: What joints that cover the whole arm are: a start that needs no word of the fingers ("exact"),
+            the arm without its fingers ("plan"), or a copy of a state that was not yet at rest
+            ("settling"). A "query" is like a plan, and needs no rest.
+        placed_at: The joints at which the diffs pick objects up and place them by links, if not the start's.
+        asked: When the request came, on the monotonic clock. Every scene update before that counts.
+    """
+
+    joints: Mapping[str, float]
+    diffs: Sequence[Message] = ()
+    use: Literal["exact", "plan", "settling", "query"] = "plan"
+    placed_at: Mapping[str, float] | None = None
+    asked: float = field(default_factory=time.monotonic)
+
+
+@dataclass(frozen=True)
+class PlanningContext:
+    """A scene snapshot with the request's own diffs and tf's frames, and every joint's position.
+
+    Attributes:
+        live: The editable scene with those diffs.
+        measured: The joints at which to mask the arm; at a request's own, that would hide a collision.
+        extras: The objects in the diffs, for the executor, if the request is to move the arm.
+    """
+
+    commit: Commit
+    live: LiveScene
+    joints: dict[str, float]
+    fingers_unknown: bool
+    measured: Mapping[str, float]
+    tf_frames: _Anchors
+    extras: str = ""
+
+    @property
+    def version(self) -> int:
+        return self.commit.snapshot.version
+
+    @property
+    def frame(self) -> FrameEstimate | None:
+        """The workcell's frame, as the cameras see it."""
+        return self.commit.snapshot.frame
+
+    @property
+    def declared(self) -> Scene:
+        """The scene without the cloud, complete or not. It serves to locate frames."""
+        return _with_frames(self.live.robot, self.live.scene, self.tf_frames)
+
+    @cached_property
+    def scene(self) -> Scene:
+        """The scene to check against. Raises `SceneIncomplete` or `StaleScene`."""
+        commit, robot = self.commit, self.live.robot
+        scene, declared = commit.snapshot.scene, self.live.complete()
+        if error := commit.stale or commit.error:
+            raise copy(error)
+        if self.live is not commit.live:
+            cloud = MaskedCloud(robot).of(commit.map, declared, self.measured) if commit.map else None
+            scene = declared.with_cloud(cloud)
+        scene = _with_frames(robot, scene, self.tf_frames)
+        return at_any_opening(robot, scene) if self.fingers_unknown else scene
+
+
+class StartResolver:
+    """Puts a request's start together. It waits for nothing: a `NotReady` says that trying again may help.
+
+    Attributes:
+        last_motion: When the arm last finished a motion, on the monotonic clock.
+    """
+
+    def __init__(self, node: Node, robot: Robot, states: JointStates, server: SceneServer) -> None:
+        self._robot, self._states, self._server, self._log = robot, states, server, node.get_logger()
+        self._body_joints, self.last_motion = body_joints(robot), -inf
+
+    def resolve(self, start: StartState, moves: bool = False) -> PlanningContext:
+        """The context of a request, which `moves` the arm or only plans.
+
+        Raises:
+            NotReady: There is no fresh state or scene, or the arm is moving.
+            InvalidState: The measured state is unusable.
+        """
+        robot, states = self._robot, self._states
+        commit = self._server.settled(max(start.asked, self.last_motion))
+        if commit.stale and start.use != "query" and not commit.live.gaps:
+            raise copy(commit.stale)
+        given = not moves and start.joints.keys() >= set(robot.joint_names)
+        try:
+            joints = values.joint_positions({**self._measured(start, given), **start.joints}, "the state")
+        except InvalidInput as error:
+            raise InvalidState(f"the current state is unusable: {error}") from None
+        exact = given and start.use == "exact"
+        joints = steadied(robot, joints) | (dict(start.joints) if exact else {})
+        self._require_body_joints(joints)
+        others = robot.other_joints
+        unknown = bool(not exact and states.readings and others) and joints.keys().isdisjoint(others)
+        if unknown:
+            self._log.warning(f"Check joint_state_topics: {UNHEARD_FINGERS}.", throttle_duration_sec=30.0)
+            # Fit its spheres before the request's deadline begins to run.
+            build_workcell(robot, at_any_opening(robot, _NOTHING), joints)
+        live, transforms = commit.live, self._server.transforms
+        # Naming every joint keeps the state in the scene's file from standing in for a measured one.
+        measured = states.readings and not (exact and joints.keys().isdisjoint(others))
+        known = joints if measured else {**live.joints, **joints}
+        joints |= dict(zip(others, robot.other_positions(known), strict=True))
+        for diff in start.diffs:
+            message = {**diff, "is_diff": True}
+            live, faults = updated(live, message, lambda: start.placed_at or joints, tf=transforms.locate)
+            if faults:
+                self._log.warning(f"In a request's own scene: {'; '.join(faults[:5])}")
+        extras = write_extras(commit.live.scene, live.scene) if start.diffs and moves else ""
+        frames = frozenset(transforms.anchors().items())
+        return PlanningContext(commit, live, joints, unknown, states.latest(), frames, extras)
+
+    def version(self, asked: float) -> int:
+        """The scene's version with every update until `asked`, for a trajectory that was planned elsewhere.
+
+        Raises:
+            SceneIncomplete, StaleScene: Nothing may move in that scene.
+        """
+        commit = self._server.settled(asked)
+        commit.live.complete()
+        if error := commit.stale or commit.error:
+            raise copy(error)
+        return commit.snapshot.version
+
+    def _measured(self, start: StartState, given: bool) -> dict[str, float]:
+        states, arm = self._states, self._robot.joint_names
+        if start.use == "settling":
+            resting = {} if states.staleness(states.readings) else states.at_rest()
+            if any(
+                abs(resting.get(n, inf) - start.joints[n]) > _SAME_PLACE for n in arm if n in start.joints
+            ):
+                raise NotAtStart("the start state has velocities, and a plan starts at rest", patience=0.0)
+        if given:
+            return states.recent()
+        return states.fresh() if start.use == "query" else states.at_rest(self.last_motion)
+
+    def _require_body_joints(self, joints: Mapping[str, float]) -> None:
+        """With a driver there, a second arm is never taken to be at zero."""
+        missing = [name for name in self._body_joints if name not in joints]
+        if missing and (self._states.readings or not self._states.heard):
+            raise StaleState(
+                f"there is no recent position of {', '.join(missing)}, which the arm has to avoid;"
+                " add their topic to joint_state_topics, or give them in the start",
+                self._states.patience,
+            )
+
+
+@lru_cache(maxsize=4)
+def _with_frames(robot: Robot, scene: Scene, tf_frames: _Anchors) -> Scene:
+    """The scene with those of tf's frames that it lacks, and that hang from the robot or from itself."""
+    added = {}
+    for name, (root, pose) in tf_frames:
+        parent, by = scene.locate(root)
+        known = parent in robot.link_names or parent in robot.base_aliases
+        if known and name not in scene.frames and name not in scene.anchored_frames:
+            added[name] = "" if parent in robot.base_aliases else parent, by * pose
+    return scene.with_frames(added)

@@ -1,0 +1,282 @@
+"""The one place where the live scene changes."""
+
+from __future__ import annotations
+
+import traceback
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from importlib.util import find_spec
+from threading import RLock
+from typing import NamedTuple
+
+from rclpy.node import Node
+from stride_interfaces.msg import SceneLoss
+
+from stride_ros.collision.workcell import build_workcell
+from stride_ros.errors import PlanningError, StaleScene
+from stride_ros.formats.files.fields import Message
+from stride_ros.formats.live.updates import Sender, mislaid, updated
+from stride_ros.nodes.clocks import now_on
+from stride_ros.nodes.helper_node import HelperNode
+from stride_ros.nodes.joint_states import JointStates
+from stride_ros.nodes.parameters import on_changes
+from stride_ros.nodes.qos import LATCHED
+from stride_ros.nodes.scene.inputs import SceneInputs
+from stride_ros.nodes.scene.obstacle_map import (
+    MapSnapshot,
+    MapSubscriber,
+    MaskedCloud,
+    read_frame,
+    require_fresh_map,
+)
+from stride_ros.nodes.scene.publisher import ScenePublisher
+from stride_ros.nodes.scene.subscriber import restart_problem
+from stride_ros.nodes.scene.topics import LOSS
+from stride_ros.nodes.scene.transforms import Transforms
+from stride_ros.robot.robot import Robot
+from stride_ros.scene.live.scene import Key, LiveScene
+from stride_ros.scene.live.snapshot import SceneSnapshot
+from stride_ros.scene.scene import Scene
+
+_PATIENCE = 10.0  # [s] For the updates that came before a request.
+_MOMENT = 0.005  # [s] An idle thread needs a tenth of this to find its queues empty.
+_BEHIND = "planner_node is behind with the scene's updates"
+
+
+class Commit(NamedTuple):
+    """A published snapshot, with the editable scene and the map that it was made from.
+
+    Attributes:
+        error: Why the map could not be made part of it.
+        stale: Why it may not be how things stand, as of `SceneServer.settled`.
+    """
+
+    snapshot: SceneSnapshot
+    live: LiveScene
+    map: MapSnapshot | None
+    error: PlanningError | None = None
+    stale: StaleScene | None = None
+
+
+class SceneServer:
+    """Keeps the live scene, adds the cameras' cloud, and publishes each version. It is thread-safe.
+
+    Args:
+        path: The scene file, and `default` the scene for an empty path.
+        mounted: Whether the arm stands on an endless plane.
+        max_cloud_age: How old a camera's last view may be [s]; 0 means that there are no cameras.
+
+    Attributes:
+        latest: The last commit.
+        inputs: The thread for the subscriptions and services that change the scene.
+        helpers: The threads that start and end with the server.
+        on_reload: Given the scene of a new `scene_file`, to amend before it takes effect.
+    """
+
+    def __init__(
+        self,
+        node: Node,
+        robot: Robot,
+        states: JointStates,
+        path: str,
+        mounted: bool,
+        max_cloud_age: float,
+        default: Scene | None = None,
+    ) -> None:
+        self._node, self._log, self._robot, self._states = node, node.get_logger(), robot, states
+        self._mounted, self._max_cloud_age, self._default = mounted, max_cloud_age, default or Scene()
+        self._lock, self._lossy_topics, self._logged = RLock(), frozenset[str](), ""
+        self._restart: SceneLoss | None = None
+        self.on_reload: Callable[[LiveScene], object] = lambda live: None
+        self.inputs = inputs = SceneInputs(node, self.commit, self._fail)
+        self.helpers: list[HelperNode] = [inputs]
+        self.transforms = Transforms(robot)
+        if find_spec("tf2_msgs"):
+            self.transforms.listen(node)
+        self._publisher = ScenePublisher(node, max_cloud_age, self._progress)
+        self._loss_topic = inputs.node.create_subscription(
+            SceneLoss, LOSS, self._hear_loss, LATCHED
+        ).topic_name
+        self._maps = MapSubscriber(inputs.node, inputs.received) if max_cloud_age else None
+        self._cloud = MaskedCloud(robot)
+        if max_cloud_age:
+            self._cloud.warm_up()
+        self._live = live = self._load(path)
+        version = self._publisher.publish(live.scene, "planner_node is still starting")
+        self.latest = Commit(SceneSnapshot(version, live.scene, live.scene), live, None)
+        on_changes(node, self._reload)
+
+    def start(self) -> None:
+        """Let other nodes rely on the scene. Until now it may have lacked a gap, such as a move_group's."""
+        for helper in self.helpers:
+            helper.thread.start()
+        self.inputs.catch_up()
+
+    def close(self) -> None:
+        for helper in self.helpers:
+            helper.close()
+
+    @property
+    def busy(self) -> bool:
+        return any(helper.thread.is_alive() for helper in self.helpers)
+
+    @property
+    def problem(self) -> str:
+        """Why planning would be refused; empty if it would not."""
+        commit = self.latest
+        return str(commit.live.refusal or commit.error or self._staleness(commit) or self._progress()[1])
+
+    def settled(self, since: float) -> Commit:
+        """The scene with every update that had arrived by the monotonic time `since`.
+
+        Raises:
+            StaleScene: Some are still to be applied. `inputs.on_caught_up` is called once they have been.
+        """
+        if not self.inputs.wait_for(since, _MOMENT) or self.inputs.behind:
+            raise StaleScene(f"{_BEHIND}; send fewer, or smaller ones", _PATIENCE)
+        commit = self.latest
+        return commit._replace(stale=self._staleness(commit))
+
+    def update(self, sender: Sender, *messages: Message) -> bool:
+        """Apply moveit_msgs/PlanningScene messages, and return whether all of each was taken.
+
+        A caller's are committed at once, and the others' with the rest of their batch.
+        """
+        faults = []
+        with self._lock:
+            try:
+                live = self._live
+                for message in messages:
+                    live, more = updated(
+                        live, message, self._states.wait_for_fresh, sender, self.transforms.locate
+                    )
+                    faults += more
+                self._live = live
+            except Exception as error:  # A caller would otherwise wait for ever.
+                self._fail(error)
+                return False
+            if sender != "move_group" and not all(message.get("is_diff") for message in messages):
+                self.confirm()
+            taken = sender != "caller" or self.commit()
+        if faults:
+            self._log.warning(f"Scene update: {'; '.join(faults[:5])}", throttle_duration_sec=1.0)
+        return taken and not faults
+
+    def set_gap(self, key: Key, reason: str) -> None:
+        """Refuse to plan for this reason; or with none, lift the refusal."""
+        with self._lock:
+            if self._live.gaps.get(key, "") != reason:
+                self._live = live = self._live.copy()
+                live.gaps = {other: text for other, text in (live.gaps | {key: reason}).items() if text}
+        self.inputs.catch_up()
+
+    def set_lossy(self, topic: str, lossy: bool = True) -> None:
+        """Count the scene as stale because a message on this topic may have been lost; or no longer."""
+        with self._lock:
+            self._lossy_topics = self._lossy_topics | {topic} if lossy else self._lossy_topics - {topic}
+        self.inputs.catch_up()
+
+    def confirm(self) -> None:
+        """Take the scene as complete, whatever a restart or a lost message may have taken from it."""
+        with self._lock:
+            self._lossy_topics = frozenset()
+            self._publisher.confirmations += 1
+
+    def lose(self, names: Sequence[str], joints: Mapping[str, float], reason: str) -> None:
+        """Put held objects down as of these joints, and refuse to plan until each is added again."""
+        with self._lock:
+            self._live = mislaid(self._live, names, joints, reason)
+            self.commit()
+
+    def commit(self) -> bool:
+        """Publish what has been applied, or if that fails, undo it and refuse to plan."""
+        with self._lock:
+            old = self.latest
+            try:
+                self._publish()
+            except Exception as error:
+                self._live = old.live
+                self._fail(error)
+                self._publish()
+                return False
+            if (scene := self.latest.snapshot.declared).held != old.snapshot.declared.held:
+                with suppress(PlanningError):  # Fit its spheres now, outside any request's deadline.
+                    build_workcell(self._robot, scene, dict.fromkeys(self._robot.joint_names, 0.0))
+        return True
+
+    def _publish(self) -> None:
+        live, snapshot, seen = self._live, self.latest.snapshot, self._maps.latest if self._maps else None
+        declared, cloud, error = live.scene, None, None
+        try:
+            cloud = self._cloud.of(seen, declared, self._states.latest()) if seen else None
+        except PlanningError as caught:
+            error = caught
+        problem = live.refusal or str(error or self._message_loss() or "")
+        version = self._publisher.publish(declared, problem, cloud, seen.status if seen else None)
+        if version != snapshot.version:
+            frame = read_frame(seen.status) if seen else None
+            snapshot = SceneSnapshot(version, declared, declared.with_cloud(cloud), frame)
+        self.latest = Commit(snapshot, live, seen, error)
+        if problem and problem != self._logged:
+            self._log.error(f"Refusing to plan: {problem}")
+        self._logged = problem
+
+    def _staleness(self, commit: Commit) -> StaleScene | None:
+        try:
+            if self._max_cloud_age:
+                status = commit.map.status if commit.map else None
+                require_fresh_map(status, now_on(self._node.get_clock()), self._max_cloud_age)
+        except StaleScene as error:
+            return error
+        return self._message_loss() or self._restart_loss()
+
+    def _message_loss(self) -> StaleScene | None:
+        if not (topics := self._lossy_topics):
+            return None
+        remedy = "send the whole scene, or repeat the messages and call confirm_scene"
+        return StaleScene(f"a message on {min(topics)} may have been lost; {remedy}", patience=0.0)
+
+    def _restart_loss(self) -> StaleScene | None:
+        """What an executor that has outlived the last planner_node knew, for as long as it runs."""
+        loss, publisher = self._restart, self._publisher
+        compared = loss and loss.server_id == publisher.server_id
+        if not loss or (compared and not loss.names) or publisher.confirmations:
+            return None
+        if not self._node.count_publishers(self._loss_topic):
+            return None
+        if compared:
+            return StaleScene(restart_problem(loss.names))
+        return StaleScene(
+            "planner_node has restarted, and executor_node has not checked its scene", _PATIENCE
+        )
+
+    def _hear_loss(self, loss: SceneLoss) -> None:
+        self._restart = loss
+        self.inputs.received()
+
+    def _progress(self) -> tuple[float, str]:
+        self.inputs.catch_up()
+        return self.inputs.complete_until, _BEHIND if self.inputs.behind else ""
+
+    def _fail(self, error: Exception) -> None:
+        self._log.error(traceback.format_exc(), throttle_duration_sec=1.0)
+        cause = str(error) if isinstance(error, PlanningError) else f"internal error: {error!r}"
+        self.set_gap(("fault", ""), f"{cause}; send the whole scene again")
+
+    def _load(self, path: str) -> LiveScene:
+        scene = Scene.load(path) if path else self._default
+        live = LiveScene.of(self._robot, scene, self._mounted)
+        if path:
+            self._log.info(f"Scene {path}: {len(scene.obstacles)} obstacles, {len(scene.held)} held objects.")
+        elif not (self._mounted or scene.obstacles):
+            self._log.warning("No scene_file: starting with no obstacles, not even a table.")
+        return live
+
+    def _reload(self, changes: Mapping[str, str]) -> None:
+        if "scene_file" in changes:
+            live = self._load(changes["scene_file"])
+            with self._lock:
+                self.on_reload(live)
+                self._live = live
+                self.confirm()
+                self.commit()

@@ -1,0 +1,192 @@
+"""The receiving end of the scene link."""
+
+from __future__ import annotations
+
+import time
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from math import inf
+from typing import NamedTuple
+
+from rclpy.node import Node
+from rclpy.serialization import deserialize_message
+from std_msgs.msg import Empty
+from stride_interfaces.msg import MapStatus, SceneLoss, SceneUpdate
+
+from stride_ros.errors import StaleScene
+from stride_ros.nodes.clocks import now_on
+from stride_ros.nodes.qos import LATCHED
+from stride_ros.nodes.scene.changes import Key, SceneDecoder
+from stride_ros.nodes.scene.geometry import read_cloud
+from stride_ros.nodes.scene.obstacle_map import read_frame, require_fresh_map
+from stride_ros.nodes.scene.topics import LOSS, OBJECT_UPDATES, RESEND, UPDATE_QOS, UPDATES
+from stride_ros.scene.live.snapshot import SceneSnapshot
+from stride_ros.scene.scene import Scene
+from stride_ros.scene.shapes import Cloud
+
+_BETWEEN_REQUESTS = 0.5  # [s]
+_CLOCK_DRIFT = 1e-3  # The most by which two computers' steady clocks are taken to differ in rate.
+_MOST_NAMED = 8
+
+
+class _Status(NamedTuple):
+    """What the server last said. `complete_until` is on this computer's monotonic clock."""
+
+    snapshot: SceneSnapshot | None = None
+    problem: str = "planner_node has not sent its scene"
+    complete_until: float = -inf
+    max_cloud_age: float = 0.0
+    map: MapStatus | None = None
+
+
+def restart_problem(names: list[str]) -> str:
+    """Why nothing may move after a restart that lost these parts of the scene."""
+    more = f" and {len(names) - _MOST_NAMED} more" * (len(names) > _MOST_NAMED)
+    return (
+        f"planner_node has restarted without {', '.join(names[:_MOST_NAMED])}{more} as they last were;"
+        " give each again, send the whole scene, or call confirm_scene to go on without"
+    )
+
+
+class SceneSubscriber:
+    """A copy of planner_node's scene. Updates are decoded on a thread of their own, and nothing is indexed.
+
+    Args:
+        on_change: Called on the node's executor once `latest`, or the server's verdict on it, has changed.
+        prepare: Called with each scene on the decoding thread before it is shown, to pay its first costs.
+        cloud: Whether to receive the cameras' cloud. Without it, `scene` is `declared`.
+        check_restarts: Whether to refuse, and have the planner refuse, a scene that a restart has changed.
+    """
+
+    def __init__(
+        self,
+        node: Node,
+        on_change: Callable[[], object] | None = None,
+        *,
+        prepare: Callable[[Scene], object] | None = None,
+        cloud: bool = True,
+        check_restarts: bool = False,
+    ) -> None:
+        self._clock, self._prepare, self._wants_cloud = node.get_clock(), prepare, cloud
+        self._status, self._decoder, self._last = _Status(), SceneDecoder(), SceneUpdate()
+        self._cloud: Cloud | None = None
+        self._in_step, self._former_servers, self._lost = False, set[int](), set[Key]()
+        self._offset, self._heard, self._asked, self._reported = inf, 0.0, -inf, SceneLoss()
+        self._queue = deque[tuple[float, bytes]]()
+        self._thread = ThreadPoolExecutor(1, thread_name_prefix="scene")
+        self._changed = node.create_guard_condition(on_change) if on_change else None
+        self._requests = node.create_publisher(Empty, RESEND, 1)
+        self._losses = node.create_publisher(SceneLoss, LOSS, LATCHED) if check_restarts else None
+        topic = UPDATES if cloud else OBJECT_UPDATES
+        node.create_subscription(SceneUpdate, topic, self._receive, UPDATE_QOS, raw=True)
+
+    @property
+    def latest(self) -> SceneSnapshot | None:
+        """The last snapshot, however old or incomplete; None before the first."""
+        return self._status.snapshot
+
+    @property
+    def problem(self) -> str:
+        """Why `latest` must not be relied on, its age aside; empty if it can be."""
+        return self._status.problem
+
+    @property
+    def max_cloud_age(self) -> float:
+        """How old the server allows a camera's last view to be [s]; 0 if it uses no cameras."""
+        return self._status.max_cloud_age
+
+    def current(self, max_age: float = 1.0) -> SceneSnapshot:
+        """The snapshot to move in. This never waits.
+
+        Raises:
+            StaleScene: There is none, the server cannot vouch for it or has not for `max_age` [s], or its
+                cloud is old.
+        """
+        snapshot, problem, complete_until, max_cloud_age, map_status = self._status
+        if problem or not snapshot:
+            raise StaleScene(problem)
+        if (age := time.monotonic() - complete_until) > max_age:
+            raise StaleScene(f"planner_node has not confirmed the scene for {age:.3g} s")
+        if max_cloud_age and self._wants_cloud:
+            require_fresh_map(map_status, now_on(self._clock), max_cloud_age)
+        return snapshot
+
+    def _receive(self, serialized: bytes) -> None:
+        self._queue.append((time.monotonic(), serialized))
+        self._thread.submit(self._decode)
+
+    def _decode(self) -> None:
+        """Apply all the updates that wait, and build one snapshot for them."""
+        old, waiting = self._status, [self._queue.popleft() for _ in range(len(self._queue))]
+        if not waiting:
+            return
+        try:
+            for arrival, serialized in waiting:
+                self._apply(deserialize_message(serialized, SceneUpdate), arrival)
+            if self._in_step:
+                self._status = self._new_status()
+            elif old.snapshot:
+                self._status = old._replace(problem="an update of planner_node's scene has been missed")
+        except Exception as error:  # An old copy must never pass for the current one.
+            self._in_step = False
+            self._status = old._replace(problem=f"planner_node's scene cannot be used: {error}")
+        if not self._in_step and time.monotonic() - self._asked > _BETWEEN_REQUESTS:
+            self._asked = time.monotonic()
+            self._requests.publish(Empty())
+        if self._changed and self._status[:2] != old[:2]:
+            self._changed.trigger()
+
+    def _apply(self, update: SceneUpdate, arrival: float) -> None:
+        last, whole = self._last, not update.base_version
+        if update.server_id in self._former_servers:
+            return
+        same_server = update.server_id == last.server_id
+        follows = self._in_step and same_server and last.version == (update.base_version or update.version)
+        self._in_step = follows or whole
+        if not self._in_step:
+            return
+        if not follows:
+            self._start_again(update, same_server)
+        elif not whole:
+            self._decoder.apply(update.changes, update.meshes)
+            self._lost.difference_update((change.kind, change.name) for change in update.changes)
+        if update.confirmations > (last.confirmations if same_server else 0):
+            self._lost.clear()
+        if update.cloud_id != last.cloud_id:
+            self._in_step = bool(update.cloud or not update.cloud_id)
+            self._cloud = read_cloud(update.cloud[0]) if update.cloud else None
+            update.cloud_id = update.cloud_id if self._cloud else ""
+        # The least delay so far relates the two clocks, so time spent in a queue counts towards the age.
+        drifted = self._offset + _CLOCK_DRIFT * (arrival - self._heard) if same_server else inf
+        self._offset, self._heard, self._last = min(drifted, arrival - update.sent), arrival, update
+
+    def _start_again(self, whole: SceneUpdate, same_server: bool) -> None:
+        decoder, old = SceneDecoder(), self._decoder.messages
+        decoder.apply(whole.changes, whole.meshes)
+        new = decoder.messages
+        changed = {key for key in old.keys() | new.keys() if old.get(key) != new.get(key)}
+        if same_server:
+            self._lost -= changed
+        elif self._last.server_id:
+            self._former_servers.add(self._last.server_id)
+            self._lost |= changed
+        self._decoder = decoder
+
+    def _new_status(self) -> _Status:
+        update, snapshot, problem = self._last, self._status.snapshot, self._last.problem
+        if not snapshot or snapshot.version != update.version:
+            declared = self._decoder.scene()
+            scene = declared.with_cloud(self._cloud)
+            if self._prepare:
+                self._prepare(scene)
+            snapshot = SceneSnapshot(update.version, declared, scene, read_frame(update.map))
+        if self._losses:
+            loss = SceneLoss(server_id=update.server_id, names=sorted({name for _, name in self._lost}))
+            if loss != self._reported:
+                self._reported = loss
+                self._losses.publish(loss)
+            problem = problem or (restart_problem(loss.names) if loss.names else "")
+        return _Status(
+            snapshot, problem, update.complete_until + self._offset, update.max_cloud_age, update.map
+        )

@@ -1,0 +1,28 @@
+"""The one version of the scene that every node plans, checks and draws with."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from stride_ros.scene.scene import Scene
+
+if TYPE_CHECKING:
+    from stride_ros.canonical.predictor import FrameEstimate
+
+
+@dataclass(frozen=True, eq=False)
+class SceneSnapshot:
+    """One version of the live scene. It never changes, so threads may share it.
+
+    Attributes:
+        version: Rises with every change that bears on a motion, and across restarts.
+        declared: The objects that files and messages have declared.
+        scene: The same with the cameras' cloud, less the points on those objects and on the arm.
+        frame: The workcell's frame as the cameras see it, if the prior is a workcell's own.
+    """
+
+    version: int
+    declared: Scene
+    scene: Scene
+    frame: FrameEstimate | None = None
