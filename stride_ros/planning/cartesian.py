@@ -69,6 +69,8 @@ class CartesianPath:
                 free, failure = self._collision_free_prefix(route[:length])
                 if len(free) > len(self.q) or not self.failure:
                     self.q, self.failure = free, failure
+                if failure and failure.pair and self._blocks_every_route(*failure.pair):
+                    break
         if len(self.q) < len(self._poses) and not self.failure:
             self.failure = CertificationFailed("the joints reach a bound or a singularity")
 
@@ -94,6 +96,11 @@ class CartesianPath:
                 waiting += ((first + last) // 2, last), (first, (first + last) // 2)
         rest = standing(self._cell.start.robot.joint_names, self.q[0])
         return joined(pieces[::-1] if backwards else pieces) if pieces else rest, count
+
+    def _blocks_every_route(self, body: str, other: str) -> bool:
+        """Whether an obstacle stops a body that moves with the link, which no swing of the elbow changes."""
+        names, frames = self._cell.body_names, self._cell.space.arm.bodies["frame"]
+        return other not in names and body in names and bool(frames[names.index(body)] == self._frame)
 
     def _collision_free_prefix(self, route: Floats) -> tuple[Floats, CertificationFailed | None]:
         failure, space = None, self._cell.resting_at(route[0], route[-1]).space
