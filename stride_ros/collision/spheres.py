@@ -22,6 +22,7 @@ from stride_ros.simd.lanes import (
     Stack,
     bits,
     first_bit,
+    highest,
     larger,
     smaller,
     spread,
@@ -77,38 +78,48 @@ def _is_far(shape: Any, point: Vector, reach: float) -> bool:
 
 
 @inline
+def shape_cost(
+    space: CollisionSpace, body: Any, shape: Any, frame: Frame, centre: Vector, hinge: Hinge, margin: Lanes
+) -> tuple[Lanes, Lanes, Vector, Vector]:
+    """The cost and clearance of one body beside one shape, which `margin` grows.
+
+    It also gives the cost's gradient, as a force and a moment in the shape's frame.
+    """
+    spheres, cells, soft = space.arm.spheres, space.world.cells, hinge.soft + highest(margin)
+    cost, clearance, force, moment = spread(0.0), spread(hinge.soft), zero_vector(), zero_vector()
+    point, reach = into_shape(shape, centre), body.radius + soft
+    if _is_far(shape, point, reach) or not bits(signed_distance(shape, cells, point)[0] < reach):
+        return cost, clearance, force, moment
+    local = relative(read_frame(shape.frame), frame)
+    for s in range(body.first, body.last):
+        point = place(local, read(spheres, s))
+        if _is_far(shape, point, spheres[s, 3] + np.float32(soft)):
+            continue
+        distance, normal = signed_distance(shape, cells, point)
+        distance -= spheres[s, 3] + margin
+        if bits(distance < hinge.soft):
+            value, slope = _penalty(hinge, distance)
+            cost, clearance = cost + value, smaller(distance, clearance)
+            force, moment = force + normal * slope, moment + cross(point, normal * slope)
+    return cost, clearance, force, moment
+
+
+@inline
 def _body_cost(
     space: CollisionSpace, number: int, frame: Frame, centre: Vector, hinge: Hinge, wrenches: Stack
 ) -> tuple[Lanes, Lanes]:
     """The cost and least clearance of one body's spheres against the obstacles."""
-    body, spheres, world = space.arm.bodies[number], space.arm.spheres, space.world
+    body, world = space.arm.bodies[number], space.world
     cost, clearance = spread(0.0), spread(hinge.soft)
-    reach = body.radius + hinge.soft
-    low, high = enclosing_box(centre, spread(reach))
+    low, high = enclosing_box(centre, spread(body.radius + hinge.soft))
     for block in range(len(world.bounds)):
         near = overlapping(world, block, low, high) & space.checked_pairs[number, block]
         while near:
             shape = world.shapes[block * WIDTH + first_bit(near)]
             near &= near - 1
-            point = into_shape(shape, centre)
-            if _is_far(shape, point, reach) or not bits(
-                signed_distance(shape, world.cells, point)[0] < reach
-            ):
-                continue
-            local = relative(read_frame(shape.frame), frame)
-            force, moment, pushed = zero_vector(), zero_vector(), False
-            for s in range(body.first, body.last):
-                point = place(local, read(spheres, s))
-                if _is_far(shape, point, spheres[s, 3] + np.float32(hinge.soft)):
-                    continue
-                distance, normal = signed_distance(shape, world.cells, point)
-                distance -= spheres[s, 3]
-                if bits(distance < hinge.soft):
-                    value, slope = _penalty(hinge, distance)
-                    cost, clearance = cost + value, smaller(distance, clearance)
-                    force, moment = force + normal * slope, moment + cross(point, normal * slope)
-                    pushed = True
-            if pushed:
+            value, gap, force, moment = shape_cost(space, body, shape, frame, centre, hinge, spread(0.0))
+            if bits(gap < hinge.soft):
+                cost, clearance = cost + value, smaller(gap, clearance)
                 _add_wrench(wrenches, body.frame, read_frame(shape.frame), force, moment)
     return cost, clearance
 

@@ -19,8 +19,8 @@ from stride_ros.errors import InvalidInput, UnknownName, Unsupported
 from stride_ros.robot.robot import Robot
 from stride_ros.scene.contacts import AllowedCollisionMatrix, SweptVolume
 from stride_ros.scene.meshes import Workspace
-from stride_ros.scene.objects import HeldObject
-from stride_ros.scene.packed import CLOUD, World, pack
+from stride_ros.scene.objects import HeldObject, Obstacle
+from stride_ros.scene.packed import CLOUD, World, advanced, pack, set_motion
 from stride_ros.scene.pose import IDENTITY, Pose
 from stride_ros.scene.scene import Scene
 from stride_ros.scene.shapes import Shape, moved
@@ -148,6 +148,25 @@ class Workcell:
         pairs: Ints = (self.space.checked_pairs ^ _ALL_SHAPES) * (self.space.arm.bodies["frame"] > 0)[:, None]
         return pairs if pairs.any() else None
 
+    def after(self, seconds: float) -> Workcell:
+        """The same cell, for a motion that starts so many seconds after the scene's instant."""
+        if not self.scene.moving:
+            return self
+        world = self.space.world._replace(shapes=advanced(self.space.world.shapes, seconds))
+        return replace(self, space=self.space._replace(world=world))
+
+    def static(self) -> Workcell:
+        """The same cell without its moving obstacles."""
+        if not self.scene.moving:
+            return self
+        bounds = self.space.world.bounds
+        world = self.space.world._replace(bounds=np.where(bounds == -np.inf, np.float32(np.inf), bounds))
+        return replace(self, space=self.space._replace(world=world))
+
+    def with_limits(self, joints: Records) -> Workcell:
+        """The same cell with another table of the arm's joints."""
+        return replace(self, space=self.space._replace(arm=self.space.arm._replace(joints=joints)))
+
     def slowed(self, velocity_scale: float, acceleration_scale: float) -> Workcell:
         """The same cell with the arm's limits scaled."""
         if velocity_scale == acceleration_scale == 1:
@@ -155,8 +174,7 @@ class Workcell:
         joints = self.space.arm.joints.copy()
         joints["velocity"] *= velocity_scale
         joints["acceleration"] *= acceleration_scale
-        space = self.space._replace(arm=self.space.arm._replace(joints=joints))
-        return replace(self, space=space)
+        return self.with_limits(joints)
 
 
 def build_workcell(
@@ -246,9 +264,12 @@ def _surroundings(
     """The packed obstacles, their shapes' names, the shapes, and the `checked_pairs`."""
     shapes: list[Shape] = []
     names: list[str] = []
+    moving: list[tuple[int, Obstacle]] = []
     for item in scene.obstacles:
         if item.name in carried:
             continue
+        if item.moving:
+            moving += [(len(shapes) + n, item) for n in range(len(item.shapes))]
         if state and item.frame not in _bases(state.robot, scene):
             pose = state.frame(scene, item.frame)
             shapes += [moved(shape, pose) for shape in item.shapes]
@@ -256,6 +277,8 @@ def _surroundings(
             shapes += item.shapes
         names += [item.name] * len(item.shapes)
     world, rules = pack(shapes, workspace), scene.allowed_collisions
+    for number, item in moving:
+        set_motion(world, number, item.velocity, item.margin_rate)
     if world.shapes["half"].max(initial=0) > _LARGEST / 2:
         for name, shape in zip(names, world.shapes, strict=True):
             # A cloud's far points take no precision from its near ones.

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from math import hypot
 from typing import get_args
 
 from stride_ros.errors import InvalidInput, Unsupported
@@ -13,6 +14,9 @@ from stride_ros.scene.shapes import Cloud, Mesh, Plane, Shape
 
 MOST_OBSTACLES, MOST_HELD = 100_000, 256
 
+FASTEST = 100.0  # m/s
+
+_STILL = 0.0, 0.0, 0.0
 _SHAPES = get_args(Shape)
 
 
@@ -24,22 +28,45 @@ class Obstacle:
         name: Its id, by which allowed pairs, held objects and errors refer to it.
         shapes: One shape or several.
         frame: The frame that their poses are given in; by default the robot's base.
+        velocity: Its constant velocity in the base frame [m/s]. The poses are those at the motion's start.
+        margin_rate: How fast the gap to keep from it grows with time [m/s]: the doubt in its velocity.
     """
 
     name: str
     shapes: tuple[Shape, ...]
     frame: str
+    velocity: values.Triple = _STILL
+    margin_rate: float = 0.0
 
-    def __init__(self, name: str, shapes: Shape | Iterable[Shape], frame: str = "") -> None:
+    def __init__(
+        self,
+        name: str,
+        shapes: Shape | Iterable[Shape],
+        frame: str = "",
+        velocity: values.Vector = _STILL,
+        margin_rate: float = 0.0,
+    ) -> None:
         fields = self.__dict__
         fields["name"] = name if type(name) is str and name else values.name(name, "an obstacle's name")
         fields["shapes"] = parts = values.instances(shapes, _SHAPES, "an obstacle's shapes")
         fields["frame"] = frame if type(frame) is str else values.text(frame, "an obstacle's frame")
+        if velocity is not _STILL or margin_rate:
+            fields["velocity"] = values.triple(velocity, "an obstacle's velocity")
+            fields["margin_rate"] = values.number(margin_rate, "an obstacle's margin_rate")
+            if hypot(*self.velocity) > FASTEST:
+                raise values.wrong("an obstacle's velocity", f"at most {FASTEST:g} m/s", velocity)
+            if not 0 <= self.margin_rate <= FASTEST:
+                raise values.wrong("an obstacle's margin_rate", f"from 0 to {FASTEST:g} m/s", margin_rate)
         if not parts:
             raise InvalidInput(f"the obstacle {name!r} has no shapes")
         for part in parts:
             if type(part) is Mesh:
                 _ = part.index  # Built now, so that no request's deadline pays for it.
+
+    @property
+    def moving(self) -> bool:
+        """Whether the space to keep out of changes with time."""
+        return self.velocity != _STILL or self.margin_rate > 0
 
 
 @dataclass(frozen=True, init=False)

@@ -9,6 +9,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from stride_ros.arrays import Floats, Records
+from stride_ros.formats.files.values import Triple
 from stride_ros.scene.meshes import ABOUT_ORIGIN, MeshIndex, Workspace
 from stride_ros.scene.shapes import Box, Cloud, Cone, Cylinder, Mesh, Plane, Shape, Sphere
 from stride_ros.simd.jit import kernel
@@ -28,6 +29,10 @@ SHAPE = np.dtype(
         ("first_cell", "i8"),
         ("first_triangle", "i8"),  # Also where the mesh's nodes begin.
         ("triangle_count", "i8"),
+        ("velocity", "f4", 3),
+        ("margin", "f4"),  # Kept beyond the clearance at time 0,
+        ("margin_rate", "f4"),  # and its growth.
+        ("moving", "i4"),
     ]
 )
 
@@ -37,6 +42,7 @@ class World(NamedTuple):
 
     Attributes:
         bounds: (blocks, 6, 16) low and high corners of upright boxes about the shapes, sixteen to a block.
+            A moving shape's are both minus infinity, so that only code which knows the time meets it.
         cells, triangles, nodes: Those of every mesh and cloud, end to end.
     """
 
@@ -94,6 +100,24 @@ def pack(shapes: Sequence[Shape], workspace: Workspace = ABOUT_ORIGIN) -> World:
     bounds = np.empty((-(-len(shapes) // WIDTH), 6, WIDTH), np.float32)
     _fill(np.array(values, float).reshape(-1, 11), table, bounds)
     return World(table, bounds, *(_pack_meshes(meshes, table, workspace) if meshes else _NO_MESHES))
+
+
+def set_motion(world: World, number: int, velocity: Triple, margin_rate: float) -> None:
+    """Make one shape of a world that has just been packed a moving one."""
+    row = world.shapes[number]
+    row["velocity"], row["margin_rate"], row["moving"] = velocity, margin_rate, 1
+    world.bounds[number // WIDTH, :, number % WIDTH] = -np.inf
+
+
+@kernel
+def advanced(shapes: Records, seconds: float) -> Records:
+    """The table of shapes as it is predicted to be after so many seconds."""
+    later = shapes.copy()
+    for shape in later:
+        shape.margin += shape.margin_rate * max(seconds, 0.0)
+        for i in range(3):
+            shape.frame[3, i] += shape.velocity[i] * seconds
+    return later
 
 
 def _pack_meshes(

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -122,6 +123,11 @@ class Scene:
             anchored_frames={**self.anchored_frames, **{name: at for name, at in anchors.items() if at[0]}},
         )
         return scene
+
+    @cached_property
+    def moving(self) -> bool:
+        """Whether any obstacle moves."""
+        return any(obstacle.moving for obstacle in self.obstacles)
 
     def allows(self, first: str, second: str) -> bool:
         """Whether the scene lets these two links or objects touch."""

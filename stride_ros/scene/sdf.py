@@ -128,3 +128,10 @@ def overlapping(world: World, block: int, low: Vector, high: Vector) -> int:
         along_x & along_y & (load(bounds, block, 2) <= high.z) & (load(bounds, block, 5) >= low.z)
     )
     return found
+
+
+@inline
+def moving_shapes(world: World, block: int) -> int:
+    """Which of a block's sixteen shapes move, as bits."""
+    found: int = bits(load(world.bounds, block, 3) < -1e30)
+    return found

@@ -3,6 +3,7 @@
 Over a short interval dt, no point of a part leaves the chord between its two end positions by more than its
 acceleration times dt² / 8. So the part stays within that distance of the convex hull of its two poses, and
 one distance query covers the interval. An interval that this cannot prove is subdivided.
+A moving obstacle is checked where it will be, in the frame in which it stands still.
 """
 
 from __future__ import annotations
@@ -13,8 +14,8 @@ from stride_ros.collision.exact import carrier, distance, rough_distance, seen_f
 from stride_ros.collision.space import CollisionSpace
 from stride_ros.collision.supports import is_supported, support_at
 from stride_ros.robot.kinematics import base_frame, forward, zero_vector
-from stride_ros.scene.sdf import enclosing_box, overlapping
-from stride_ros.simd.frames import Frame, frame_lane, place
+from stride_ros.scene.sdf import enclosing_box, moving_shapes, overlapping
+from stride_ros.simd.frames import Frame, frame_lane, place, read_frame, unrotate
 from stride_ros.simd.jit import inline, inner, kernel
 from stride_ros.simd.lanes import (
     WIDTH,
@@ -24,6 +25,7 @@ from stride_ros.simd.lanes import (
     first_bit,
     following,
     lane,
+    lane_numbers,
     larger,
     skip,
     smaller,
@@ -33,7 +35,7 @@ from stride_ros.simd.lanes import (
     where,
     with_lane,
 )
-from stride_ros.simd.vectors import Vector, dot, read, vector
+from stride_ros.simd.vectors import Vector, dot, read, vector, widen
 from stride_ros.trajectory.quintics import Quintics, quintic, travel
 
 TOUCHING = 1e-4
@@ -154,17 +156,30 @@ def _keeps_gap(
 
 @inner
 def _unproven(
-    space: CollisionSpace, ends: _Window, window: _Window, count: int, pair: tuple[int, int], clearance: float
+    space: CollisionSpace,
+    ends: _Window,
+    window: _Window,
+    span: tuple[float, float, int],
+    pair: tuple[int, int],
+    clearance: float,
 ) -> int:
-    """Which of the first `count` intervals need subdividing, as bits; or ~k if instant k is too close."""
-    part, other = space.arm.parts[pair[0]], pair[1]
+    """Which of the span's intervals need subdividing, as bits; or ~k if instant k is too close."""
+    part, other, (begin, step, count) = space.arm.parts[pair[0]], pair[1], span
     poses = seen_from(space, other, window.frames, part.frame)
+    moving = other < len(space.world.shapes) and space.world.shapes[other].moving != 0
+    margin, growth = spread(0.0), 0.0
+    if moving:  # Seen from the shape, its constant velocity adds nothing to the part's acceleration.
+        shape, times = space.world.shapes[other], lane_numbers() * step + begin
+        drift = unrotate(read_frame(shape.frame), read(shape.velocity, 0))
+        poses = poses[0], poses[1], poses[2], poses[3] - widen(drift) * times
+        margin, growth = times * shape.margin_rate + shape.margin, shape.margin_rate * step
     stray = _chord_error(space, window, part, carrier(space, other))
     centre, radius = _swept_ball(place(poses, read(part.centre, 0)), part.radius)
-    suspects = ~bits(rough_distance(space, other, centre) > radius + stray + clearance) & ((1 << count) - 1)
+    reach = radius + stray + margin + (clearance + growth)
+    suspects = ~bits(rough_distance(space, other, centre) > reach) & ((1 << count) - 1)
     if not suspects:
         return 0
-    required, unproven = _required(space, ends, window, pair, clearance), 0
+    required, unproven = margin + clearance if moving else _required(space, ends, window, pair, clearance), 0
     while suspects:
         k = first_bit(suspects)
         suspects &= suspects - 1
@@ -191,7 +206,7 @@ def _pair_contact(
     begin, step, count = span
     waiting, depth = stack((0, 0.0, 0.0), _DEPTH), 0
     while True:
-        unproven = _unproven(space, ends, window, count, pair, clearance)
+        unproven = _unproven(space, ends, window, (begin, step, count), pair, clearance)
         if unproven < 0:
             return begin + ~unproven * step
         if unproven and depth == _DEPTH - 1:
@@ -243,7 +258,8 @@ def first_contact(space: CollisionSpace, curve: Quintics, clearance: float) -> t
                 continue
             low, high = enclosing_box(centre, radii[p] + clearance)
             for block in range(len(world.bounds)):
-                near = overlapping(world, block, low, high) & space.checked_pairs[part.body, block]
+                near = overlapping(world, block, low, high) | moving_shapes(world, block)
+                near &= space.checked_pairs[part.body, block]
                 while near:
                     other = block * WIDTH + first_bit(near)
                     near &= near - 1

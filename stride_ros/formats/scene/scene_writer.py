@@ -11,7 +11,7 @@ from typing import Any
 
 from stride_ros.errors import Unsupported
 from stride_ros.scene.contacts import AllowedCollisionMatrix
-from stride_ros.scene.objects import HeldObject
+from stride_ros.scene.objects import HeldObject, Obstacle
 from stride_ros.scene.pose import IDENTITY, Pose
 from stride_ros.scene.scene import Scene
 from stride_ros.scene.shapes import Box, Cloud, Cylinder, Mesh, Plane, Shape, Sphere
@@ -27,13 +27,17 @@ def write_scene(scene: Scene) -> Fields:
     Objects have no poses of their own; the frames that they define are among the fixed ones.
     """
     anchors = {name: scene.locate(name) for name in (*scene.frames, *scene.anchored_frames)}
-    objects = [write_object(item.name, item.frame, item.shapes) for item in scene.obstacles]
+    objects = [write_object(item.name, item.frame, item.shapes) | _motion(item) for item in scene.obstacles]
     return {
         "robot_state": write_state(scene.joints, [write_held(item) for item in scene.held]),
         "fixed_frame_transforms": [write_frame(name, *anchor) for name, anchor in anchors.items()],
         "allowed_collision_matrix": write_matrix(scene.allowed_collisions),
         "world": {"collision_objects": objects},
     }
+
+
+def _motion(item: Obstacle) -> Fields:
+    return {"velocity": list(item.velocity), "margin_rate": item.margin_rate} if item.moving else {}
 
 
 def to_json(message: Fields, write_mesh: Callable[[Mesh], Any] | None = None) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -26,7 +27,8 @@ from stride_ros.scene.shapes import Plane, Shape, moved
 OBJECT = Layout(
     "CollisionObject",
     "header pose id type primitives primitive_poses meshes mesh_poses planes plane_poses "
-    "subframe_names subframe_poses operation",
+    "subframe_names subframe_poses operation "
+    "velocity margin_rate",  # These two are Stride's own, for files.
 )
 OPERATIONS = Constants("operation", add=0, remove=1, append=2, move=3)
 _STAMPED = Layout("TransformStamped", "header child_frame_id transform")
@@ -149,6 +151,7 @@ class World:
                 self.remove(name)
             else:
                 self._move(name, frame, message)
+                self._set_motion(name, message)
             return
         pose, shapes = read_shapes(message, self._folder)
         if not shapes:
@@ -161,6 +164,15 @@ class World:
             self._append(name, frame, shapes, subframes)
         else:
             self.add(name, frame, pose, shapes, subframes)
+        self._set_motion(name, message)
+
+    def _set_motion(self, name: str, message: Message) -> None:
+        if "velocity" in message or "margin_rate" in message:
+            velocity = field(message, "velocity", geometry.xyz, (0.0, 0.0, 0.0))
+            item = self._obstacles[name]
+            self._obstacles[name] = replace(
+                item, velocity=velocity, margin_rate=message.get("margin_rate", 0.0)
+            )
 
     def _find(self, frame: str) -> Anchor | None:
         """Where a fixed frame, an object or an object's subframe is, if that is what `frame` names."""
