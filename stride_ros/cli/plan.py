@@ -24,6 +24,7 @@ from stride_ros.errors import InvalidInput
 from stride_ros.formats.scene.cloud_files import read_cloud
 from stride_ros.planning.request import Request
 from stride_ros.planning.result import Result
+from stride_ros.planning.start_state import State
 from stride_ros.planning.states import start_joints
 from stride_ros.plotting.traces import describe_misses
 from stride_ros.scene.scene import CLOUD_NAME, Obstacle, Scene
@@ -92,6 +93,7 @@ def plan(
     )
     protect_inputs([*outs, plot], [scene, request, robot, prior, *(cloud or ()), *(objective or ())])
     needs = {"holding": surroundings.held or wanted.held, "objectives": wish.objective or wish.best > 1}
+    needs["moving"] = surroundings.moving or isinstance(wanted.start, State)
     planner = make_planner(robot, prior, fallback, clearance, [name for name in needs if needs[name]])
     frame = None if frame_angle is None else FrameEstimate(frame_angle, 1.0, "found", 0.0)
     result = planner.plan(surroundings, wanted, seed, objective=wish.objective, best=wish.best, frame=frame)

@@ -61,6 +61,7 @@ class GoalStates:
     Args:
         approach: Gives the request's straight move into joint positions, or raises `LineBlocked`.
         steering: The cell whose obstacles IK steers away from, where that is stricter than `cell`.
+        start: The joint positions from which goal states should be quick to reach, if not the cell's start.
 
     Attributes:
         found: The goal states, the quickest to reach first.
@@ -75,8 +76,10 @@ class GoalStates:
         clock: Clock,
         approach: Callable[[Floats], Trajectory] | None = None,
         steering: Workcell | None = None,
+        start: Floats | None = None,
     ) -> None:
-        self._cell, self._random, self._start, self._ik_batches = cell, random, np.array(cell.start.q), 0
+        self._cell, self._random, self._ik_batches = cell, random, 0
+        self._start = np.array(cell.start.q if start is None else start)
         self._clock, self._approach = clock, approach
         self._approach_makers: list[Callable[[Floats], Trajectory | None]] = []
         self._errors: dict[int, PlanningError] = {}
@@ -85,7 +88,7 @@ class GoalStates:
         for index, goal in enumerate(goals):
             if not isinstance(goal, JointGoal):
                 clock.enter("checking")
-                self.poses[index] = PoseSampler(steering or cell, goal)
+                self.poses[index] = PoseSampler(steering or cell, goal, self._start)
         self._known_solutions: dict[int, list[Floats]] = {index: [] for index in self.poses}
         self.found: list[GoalState] = []
         for index, goal in enumerate(goals):

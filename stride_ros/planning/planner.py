@@ -12,7 +12,7 @@ from stride_ros.canonical.predictor import FrameEstimate, FramePredictor
 from stride_ros.collision.workcell import Workcell
 from stride_ros.diffusion.prior import Prior, find_prior
 from stride_ros.diffusion.sampler import Sampling
-from stride_ros.errors import InvalidInput, UnknownName
+from stride_ros.errors import InvalidInput, NoPathFound, UnknownName, Unsupported
 from stride_ros.formats.files import values
 from stride_ros.formats.files.documents import FilePath
 from stride_ros.formats.files.fields import convert
@@ -23,12 +23,14 @@ from stride_ros.planning.constraints import PathConstraint
 from stride_ros.planning.goal_states import GoalStates
 from stride_ros.planning.goals import Joints
 from stride_ros.planning.held_meshes import wait_for_convex_parts
+from stride_ros.planning.kinodynamic.optimiser import SplineOptimiser
+from stride_ros.planning.kinodynamic.planner import solve_in_time
 from stride_ros.planning.objectives.objective import NO_OBJECTIVE, as_objective
 from stride_ros.planning.objectives.scores import Score
 from stride_ros.planning.objectives.tree.search import TreeSearch
 from stride_ros.planning.objectives.tree.settings import MAX_RESULTS, Tree
 from stride_ros.planning.path_constraints import with_path_constraint
-from stride_ros.planning.pipeline import solve
+from stride_ros.planning.pipeline import Solution, solve
 from stride_ros.planning.problem import PlanningProblem
 from stride_ros.planning.request import (
     Request,
@@ -41,13 +43,14 @@ from stride_ros.planning.result import PriorKind, Result, Stage
 from stride_ros.planning.rng import seeded_generator
 from stride_ros.planning.scene_frame import locate, workcell_shapes
 from stride_ros.planning.seeds.schedule import default_schedule
-from stride_ros.planning.states import check_start, start_cell
+from stride_ros.planning.start_state import State
+from stride_ros.planning.states import check_start, start_cell, start_rates
 from stride_ros.planning.warm_up import WARM_UP_FEATURES, warm_up
 from stride_ros.robot.robot import Robot
 from stride_ros.scene.objects import HeldObject, held_objects
 from stride_ros.scene.pose import Pose
 from stride_ros.scene.scene import Scene
-from stride_ros.trajectory.certify import CLEARANCE
+from stride_ros.trajectory.certify import CLEARANCE, is_certified
 from stride_ros.trajectory.trajectory import Trajectory
 
 
@@ -61,7 +64,8 @@ class Planner:
         fallback: Whether to go on to RRT-Connect when the straight line and the prior's samples fail.
         clearance: The gap to keep from obstacles and from the arm itself, 0.001 to 0.1 m.
         sampling: How to draw and guide samples, in place of the default schedule.
-        warm_for: Leaving out "holding" or "objectives" starts sooner, but slows the first plan with those.
+        warm_for: Leaving out "holding", "objectives" or "moving" (starts and obstacles) starts sooner, but
+            slows the first plan with those.
     """
 
     def __init__(
@@ -113,7 +117,7 @@ class Planner:
         on_stage: Callable[[Stage], None] | None = None,
         frame: FrameEstimate | None = None,
     ) -> Result:
-        """Plan a motion from rest to rest that keeps every limit and the clearance.
+        """Plan a motion that ends at rest, and keeps every limit and the clearance.
 
         Args:
             scene: The obstacles, and what the arm holds.
@@ -155,23 +159,28 @@ class Planner:
             raise UnknownName("planning group", request.group, sorted(self.robot.groups))
         scales = request.velocity_scale, request.acceleration_scale
         cell = self._start_cell(scene, request.start, request.held, scales, request.keep, clock)
-        move = partial(straight_move, cell, clearance=self.clearance, clock=clock)
-        retreat = move(np.array(cell.start.q), request.retreat, into=False) if request.retreat else None
-        approach = partial(move, line=request.approach, into=True) if request.approach else None
-        frame = frame if frame and self.frames else self.locate(scene)
-        prior, kind, angle = self._choose_prior(frame)
-
-        def new_problem(steering: Workcell) -> PlanningProblem:
-            goals = GoalStates(cell, request.goals, random, clock, approach, steering)
-            return PlanningProblem(cell, retreat, goals, prior, angle, self.clearance, clock, random)
-
-        solver = partial(solve, schedule=self.schedule, fallback=self.fallback)
-        solution = solve_avoiding_contacts(cell, new_problem, solver)
-        problem, trajectory, source, goal = solution
+        rates = start_rates(cell, request.start) if isinstance(request.start, State) else None
+        moving, searching = rates is not None and rates.any(), objective or best > 1
+        if moving and (request.retreat or searching):
+            raise Unsupported("a retreat, an objective and `best` need a start at rest")
+        start, frame = np.array(cell.start.q), frame if frame and self.frames else self.locate(scene)
+        retreat = request.retreat and straight_move(
+            cell.static(), start, request.retreat, False, self.clearance, clock
+        )
+        if (moving or scene.moving) and not searching:
+            state = np.zeros((3, len(start)))
+            state[0], state[1:] = retreat.positions[-1] if retreat else start, 0 if rates is None else rates
+            optimiser = SplineOptimiser(
+                cell.after(retreat.duration) if retreat else cell, state, self.clearance, clock
+            )
+            solution = self.solve(optimiser, request, random, retreat, frame)
+        else:
+            solution = self._solve_static(request, random, clock, frame, cell.static(), retreat)
+        (problem, trajectory, source, goal), (_, kind, angle) = solution, self._choose_prior(frame)
         result = Result(
             trajectory, source, goal.index, clock.timings(), angle, frame, kind, _samples=problem.samples
         )
-        if not objective and best == 1:
+        if not searching:
             return result
         search = TreeSearch(solution, objective or NO_OBJECTIVE, tree or Tree.for_best(best))
         ranked = [
@@ -185,7 +194,14 @@ class Planner:
             )
             for candidate in search.best(best)
         ]
-        first, *others = ranked or [result]
+        clear = [
+            each
+            for each in ranked or [result]
+            if not scene.moving or is_certified(cell, each.trajectory, self.clearance)
+        ]
+        if not clear:
+            raise NoPathFound("a moving obstacle crosses the best motions, which cannot wait for it")
+        first, *others = clear
         return replace(first, timings=clock.timings(), alternatives=tuple(others))
 
     def follow(
@@ -229,6 +245,41 @@ class Planner:
         base = cell.start.frame(scene, frame).matrix()
         return follow_waypoints(cell, link, [base @ pose.matrix() for pose in poses], self.clearance, clock)
 
+    def solve(
+        self,
+        optimiser: SplineOptimiser,
+        request: Request,
+        random: np.random.Generator,
+        retreat: Trajectory | None = None,
+        frame: FrameEstimate | None = None,
+    ) -> Solution:
+        """For `plan` and the `Replanner`: reach a request's goal from the optimiser's state, in its cell."""
+        frame = frame or self.locate(optimiser.cell.scene)
+        return solve_in_time(
+            optimiser, partial(self._solve_static, request, random, optimiser.clock, frame), retreat
+        )
+
+    def _solve_static(
+        self,
+        request: Request,
+        random: np.random.Generator,
+        clock: Clock,
+        frame: FrameEstimate | None,
+        cell: Workcell,
+        retreat: Trajectory | None,
+    ) -> Solution:
+        """Plan from rest at the end of `retreat`, among obstacles that stand still."""
+        move = partial(straight_move, cell, clearance=self.clearance, clock=clock)
+        approach = partial(move, line=request.approach, into=True) if request.approach else None
+        (prior, _, angle), start = self._choose_prior(frame), retreat.positions[0] if retreat else None
+
+        def new_problem(steering: Workcell) -> PlanningProblem:
+            goals = GoalStates(cell, request.goals, random, clock, approach, steering, start)
+            return PlanningProblem(cell, retreat, goals, prior, angle, self.clearance, clock, random)
+
+        solver = partial(solve, schedule=self.schedule, fallback=self.fallback)
+        return solve_avoiding_contacts(cell, new_problem, solver)
+
     def _choose_prior(self, frame: FrameEstimate | None) -> tuple[Prior | None, PriorKind | None, float]:
         """The workcell's prior if the scene is recognised or there is no general one; else the general."""
         if frame and (frame.status == "found" or not self._general):
@@ -239,7 +290,7 @@ class Planner:
     def _start_cell(
         self,
         scene: Scene,
-        start: Joints | None,
+        start: Joints | State | None,
         held: Sequence[HeldObject],
         scales: tuple[float, float],
         keep: PathConstraint | None,

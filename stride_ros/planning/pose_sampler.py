@@ -13,6 +13,7 @@ from stride_ros.planning.ik import TARGET, TURN_WEIGHT, solve_ik, solve_shifted_
 from stride_ros.planning.states import sampling_box
 from stride_ros.scene.pose import Pose
 from stride_ros.simd.frames import frame_rows
+from stride_ros.simd.lanes import WIDTH
 
 _SEEDS = 64
 _INSIDE = 0.001  # m or rad from the edge of a region
@@ -23,7 +24,8 @@ _LOOSE = 0.3  # rad: a tolerance this wide is a freedom to use, not an error to 
 class PoseSampler:
     """A pose goal, resolved into the base frame, with its inverse kinematics."""
 
-    def __init__(self, cell: Workcell, goal: PoseGoal) -> None:
+    def __init__(self, cell: Workcell, goal: PoseGoal, start: Floats | None = None) -> None:
+        self._start = np.array(cell.start.q) if start is None else start
         self._cell, self._goal = cell, goal
         state, (carrier, placement) = cell.start, cell.mount(goal.link)
         self.link, self._point = goal.link or state.robot.tool_link, Pose(goal.offset).matrix()
@@ -51,7 +53,7 @@ class PoseSampler:
             stuck: Seed near a random configuration or the clearest solution so far, rather than near the
                 start.
         """
-        start, target = np.array(self._cell.start.q), self._target(relaxed)
+        start, target = self._start, self._target(relaxed)
         low, high = sampling_box(joints, start[None])
         anchor, clearest = start, self._clearest[1]
         if stuck:
@@ -96,6 +98,12 @@ class PoseSampler:
             places = places * np.minimum(1, most / (np.linalg.norm(places, axis=1, keepdims=True) + 1e-9))
         shifts = np.clip(places, -most, most) @ self._region[:3, :3].T
         return seeds[solve_shifted_ik(joints, self._target(False), seeds, shifts) < 2e-4]
+
+    def nearest(self, joints: Records, seed: Floats) -> Floats | None:
+        """The solution that a local search finds from a (dof,) seed, whatever the obstacles; or None."""
+        found = self.slide(joints, np.tile(seed, (WIDTH, 1)), np.zeros((WIDTH, 3)))
+        q = np.clip(found[0], joints["lower"], joints["upper"]) if len(found) else None
+        return q if q is not None and self.is_met(q) else None
 
     def _target(self, relaxed: bool) -> Records:
         goal, share = self._goal, 0.9 * relaxed

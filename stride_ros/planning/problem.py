@@ -98,7 +98,7 @@ class PlanningProblem:
 
     def with_end_moves(self, free: Trajectory, goal: GoalState) -> Trajectory | None:
         """The retreat, a free motion and the goal state's approach as one trajectory, if it is certified."""
-        if not (self.retreat or goal.approach):
+        if not ((self.retreat and self.retreat.duration) or goal.approach):
             return free
         whole = joined([motion for motion in (self.retreat, free, goal.approach) if motion])
         try:

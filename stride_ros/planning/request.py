@@ -13,6 +13,7 @@ from stride_ros.formats.files.fields import Message, convert
 from stride_ros.formats.request.request_message import read_request
 from stride_ros.planning.constraints import Attitude, Line, PathConstraint, Upright
 from stride_ros.planning.goals import Goal, JointGoal, Joints, PoseGoal, checked_joints
+from stride_ros.planning.start_state import State
 from stride_ros.scene.objects import HeldObject, held_objects
 
 __all__ = ["Goal", "JointGoal", "Joints", "PoseGoal", "Request"]
@@ -59,6 +60,7 @@ class Request:
 
     Attributes:
         start: Joint positions by name or in order, or an SRDF state's name. The scene's fill in the rest.
+            For an arm that is moving, a `State`.
         goal: A `JointGoal`, a `PoseGoal`, or a list of alternatives, of which the quickest is tried first.
         velocity_scale: The fraction of the arm's velocity limits to use, from 0.0001 to 1.
         acceleration_scale: The same for its acceleration limits.
@@ -70,7 +72,7 @@ class Request:
         keep: A path constraint: an `Upright` or an `Attitude`.
     """
 
-    start: Joints | None
+    start: Joints | State | None
     goal: Goal | Sequence[Goal]
     velocity_scale: float = 1.0
     acceleration_scale: float = 1.0
@@ -83,7 +85,8 @@ class Request:
 
     def __post_init__(self) -> None:
         fields = self.__dict__
-        fields["start"] = checked_start(self.start)
+        if not isinstance(self.start, State):
+            fields["start"] = checked_start(self.start)
         if not isinstance(self.goal, _GOALS):
             fields["goal"] = values.instances(self.goal, _GOALS, "a goal")
             if not self.goal:

@@ -22,6 +22,7 @@ from stride_ros.errors import (
     Unsupported,
 )
 from stride_ros.planning.goals import EXACT, JointGoal, Joints
+from stride_ros.planning.start_state import State
 from stride_ros.robot.kinematics import joint_table
 from stride_ros.robot.robot import Robot
 from stride_ros.scene.objects import HeldObject
@@ -32,8 +33,10 @@ from stride_ros.trajectory.limits import overloaded_joint
 _SLOWEST_ARRIVAL = 0.005  # rad/s: where a speed envelope allows less, the joint cannot get there
 
 
-def named_joints(robot: Robot, joints: Joints, what: str) -> Mapping[str, float]:
+def named_joints(robot: Robot, joints: Joints | State, what: str) -> Mapping[str, float]:
     """Joint positions by name, however they were given. Errors call them `what`."""
+    if isinstance(joints, State):
+        joints = joints.positions
     if isinstance(joints, str):
         if joints not in robot.named_states:
             raise UnknownName("named state", joints, robot.named_states)
@@ -55,7 +58,7 @@ def home_positions(robot: Robot) -> Mapping[str, float]:
     return {**dict.fromkeys(robot.joint_names, 0.0), **next(iter(robot.named_states.values()), {})}
 
 
-def start_joints(robot: Robot, scene: Scene, start: Joints | None) -> dict[str, float]:
+def start_joints(robot: Robot, scene: Scene, start: Joints | State | None) -> dict[str, float]:
     """The request's start, filled in from the scene, and within the joint bounds."""
     given = {} if start is None else named_joints(robot, start, "the start")
     joints = {**scene.joints, **given}
@@ -64,15 +67,36 @@ def start_joints(robot: Robot, scene: Scene, start: Joints | None) -> dict[str, 
             raise InvalidInput(f"neither the start nor the scene gives a position for {name}")
     for name, lower, upper, _, _ in _bounds(robot):
         if name in scene.moving_joints and name not in given:
-            raise Unsupported(f"{name} is moving in the scene's state, and a plan starts at rest")
+            raise Unsupported(
+                f"{name} is moving in the scene's state; give its position and velocity as the start"
+            )
         if not lower - ROUNDING <= joints[name] <= upper + ROUNDING:
             raise StartOutOfBounds(_past_bound("start", name, joints[name], lower, upper))
     return joints
 
 
-def start_cell(robot: Robot, scene: Scene, start: Joints | None, held: Sequence[HeldObject]) -> Workcell:
+def start_cell(
+    robot: Robot, scene: Scene, start: Joints | State | None, held: Sequence[HeldObject]
+) -> Workcell:
     """The workcell of a scene, with the arm at a request's start."""
     return build_workcell(robot, scene, start_joints(robot, scene, start), held)
+
+
+def start_rates(cell: Workcell, start: State) -> Floats:
+    """A start's (2, dof) velocities and accelerations. Raises `StartOutOfBounds` past the limits."""
+    robot, rates = cell.start.robot, np.zeros((2, len(cell.start.q)))
+    for row, given, kind in zip(
+        rates, (start.velocities, start.accelerations), ("velocity", "acceleration"), strict=True
+    ):
+        named = named_joints(robot, given or {}, f"the start's {kind}")
+        for name in robot.carrying_joints:
+            if named.get(name):
+                raise Unsupported(f"{name} carries the arm and is not planned, so it must be at rest")
+        row[:], most = [named.get(name, 0.0) for name in robot.joint_names], cell.space.arm.joints[kind]
+        if abs(row[j := int((abs(row) / most).argmax())]) > most[j]:
+            text = f"the start's {kind} of {robot.joint_names[j]} is {row[j]:g}, past its limit {most[j]:g}"
+            raise StartOutOfBounds(text)
+    return rates
 
 
 def check_start(cell: Workcell) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection
+from contextlib import suppress
 
 import numpy as np
 
@@ -11,10 +12,12 @@ from stride_ros.collision.hulls import hull_clearances
 from stride_ros.collision.workcell import Workcell, build_workcell
 from stride_ros.diffusion.prior import Prior
 from stride_ros.diffusion.sampler import Sampler, Sampling
+from stride_ros.errors import CertificationFailed
 from stride_ros.planning.clock import Clock
 from stride_ros.planning.constraints import Upright
 from stride_ros.planning.goals import PoseGoal
 from stride_ros.planning.ik import follow_poses
+from stride_ros.planning.kinodynamic.optimiser import SplineOptimiser
 from stride_ros.planning.objectives.keep_away import KeepAway
 from stride_ros.planning.objectives.points import PassThrough
 from stride_ros.planning.objectives.tree.guidance import Guidance
@@ -27,16 +30,17 @@ from stride_ros.planning.seeds.shortcut import evenly_spaced, shortcut
 from stride_ros.planning.seeds.validity import Margin
 from stride_ros.robot.robot import Robot
 from stride_ros.scene.objects import HeldObject
+from stride_ros.scene.packed import advanced
 from stride_ros.scene.scene import Scene
 from stride_ros.scene.shapes import Box
-from stride_ros.trajectory.certify import colliding_pair, is_certified, violates_orientation
+from stride_ros.trajectory.certify import CLEARANCE, colliding_pair, is_certified, violates_orientation
 from stride_ros.trajectory.constraint_checks import path_deviation
 from stride_ros.trajectory.limits import overloaded_joint
 from stride_ros.trajectory.splines import fit_path
 from stride_ros.trajectory.timing import time_path
 from stride_ros.trajectory.trajectory import standing
 
-WARM_UP_FEATURES = "holding", "objectives"
+WARM_UP_FEATURES = "holding", "objectives", "moving"
 
 
 def warm_up(robot: Robot, prior: Prior | None, extras: Collection[str] = WARM_UP_FEATURES) -> None:
@@ -74,6 +78,15 @@ def warm_up(robot: Robot, prior: Prior | None, extras: Collection[str] = WARM_UP
     path_deviation(space.arm.joints, still.curve, 1, poses[0], poses)
     if "objectives" in extras:
         _objectives(cell, refiner, path, random)
+    if "moving" in extras:
+        _moving(cell, start, goal)
+
+
+def _moving(cell: Workcell, start: Floats, goal: Floats) -> None:
+    advanced(cell.space.world.shapes, 0.0)
+    state, still = np.array([start, 0 * start, 0 * start]), standing(cell.start.robot.joint_names, start)
+    with suppress(CertificationFailed):
+        SplineOptimiser(cell, state, CLEARANCE, Clock()).reach(goal, still, 0.5)
 
 
 def _objectives(cell: Workcell, refiner: Refiner, path: Floats, random: np.random.Generator) -> None:

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
+
 from stride_ros.arrays import Floats, Records
-from stride_ros.robot.kinematics import joint_load, joint_twist, zero_vector
+from stride_ros.robot.kinematics import base_frame, forward, gather, joint_load, joint_twist, zero_vector
 from stride_ros.simd.frames import Frame, place, rotate, unrotate
-from stride_ros.simd.jit import inline, inner
-from stride_ros.simd.lanes import Lanes, Stack, larger, smaller, spread, sqrt, stack, where
+from stride_ros.simd.jit import inline, inner, kernel
+from stride_ros.simd.lanes import WIDTH, Lanes, Stack, lane, larger, smaller, spread, sqrt, stack, where
 from stride_ros.simd.vectors import Vector, cross, dot, read, vector, widen
 
 GRAVITY = 9.81  # m/s², along the base frame's -z
@@ -69,3 +71,28 @@ def speed_limit(joint: Any, position: Lanes, velocity: Lanes) -> Lanes:
     room = where(velocity > 0.0, joint.envelope_upper - position, position - joint.envelope_lower)
     braking = sqrt(larger(room, 0.0) * joint.envelope_gain) - joint.envelope_offset
     return smaller(larger(braking, 1e-9), joint.velocity)
+
+
+@kernel
+def joint_torques(joints: Records, q: Floats, v: Floats, a: Floats, gravity: float) -> Floats:
+    """Map (N, dof) states to the (N, dof) torques of the rigid bodies."""
+    dof, zero, result = len(joints), spread(0.0), np.empty(q.shape)
+    angles, speeds, pushes, torques = stack(zero, dof), stack(zero, dof), stack(zero, dof), stack(zero, dof)
+    frames = stack(base_frame(), dof + 1)
+    for first in range(0, len(q), WIDTH):
+        gather(q, first, angles)
+        gather(v, first, speeds)
+        gather(a, first, pushes)
+        forward(joints, angles, frames)
+        inverse_dynamics(joints, frames, speeds, pushes, gravity, torques)
+        for k in range(min(WIDTH, len(q) - first)):
+            for j in range(dof):
+                result[first + k, j] = lane(torques[j], k)
+    return result
+
+
+def mass_matrices(joints: Records, configurations: Floats) -> Floats:
+    """Map (N, dof) positions to (N, dof, dof) mass matrices."""
+    count, dof = configurations.shape
+    q, pushes = configurations.repeat(dof, axis=0), np.concatenate([np.eye(dof)] * count)
+    return joint_torques(joints, q, np.zeros(q.shape), pushes, 0.0).reshape(count, dof, dof)

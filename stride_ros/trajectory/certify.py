@@ -35,8 +35,13 @@ def violates_orientation(cell: Workcell, q: Floats) -> bool:
     )
 
 
-def certify(cell: Workcell, trajectory: Trajectory, clearance: float = CLEARANCE) -> None:
+def certify(
+    cell: Workcell, trajectory: Trajectory, clearance: float = CLEARANCE, *, moving_start: bool = False
+) -> None:
     """Check the curve that a controller would run through a trajectory's points, at every instant.
+
+    Args:
+        moving_start: Whether it may begin in motion. It always has to end at rest.
 
     Raises:
         CertificationFailed: It breaks a limit, the path constraint or the clearance, or an end is not at
@@ -44,7 +49,7 @@ def certify(cell: Workcell, trajectory: Trajectory, clearance: float = CLEARANCE
     """
     joints, names = cell.space.arm.joints, trajectory.joint_names
     points = trajectory.times, trajectory.positions, trajectory.velocities, trajectory.accelerations
-    if not _well_formed(*points):
+    if not _well_formed(*points, moving_start):
         raise CertificationFailed(
             "points must be finite and 1 ms apart or more, from time 0, with both ends at rest"
         )
@@ -87,13 +92,13 @@ def check_clearance(cell: Workcell, curve: Quintics, clearance: float, begin: fl
 
 
 @kernel
-def _well_formed(times: Floats, q: Floats, v: Floats, a: Floats) -> bool:
+def _well_formed(times: Floats, q: Floats, v: Floats, a: Floats, moving_start: bool) -> bool:
     good = times[0] == 0 and times[-1] < 1e9
     for n in range(len(times)):
         good &= n == 0 or times[n] - times[n - 1] >= 0.001 - 1e-12
         for j in range(q.shape[1]):
             good &= abs(q[n, j]) < 1e6 and abs(v[n, j]) < 1e6 and abs(a[n, j]) < 1e6
-            good &= 0 < n < len(times) - 1 or abs(v[n, j]) + abs(a[n, j]) <= 1e-9
+            good &= ((n > 0 or moving_start) and n < len(times) - 1) or abs(v[n, j]) + abs(a[n, j]) <= 1e-9
     return bool(good)
 
 

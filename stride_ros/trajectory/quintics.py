@@ -93,9 +93,9 @@ def interpolate(times: Floats, q: Floats, v: Floats, a: Floats) -> Quintics:
 
 @kernel
 def at_rest(q: Floats) -> Quintics:
-    """Stand still at (dof,) joint positions for a second."""
+    """Stand still at (dof,) joint positions for an instant."""
     clock, coefficients, bounds = np.zeros(2), np.zeros((1, len(q), 6)), np.zeros((1, len(q), 5))
-    clock[1] = 1.0
+    clock[1] = 1e-6
     for j in range(len(q)):
         coefficients[0, j, 0] = bounds[0, j, 0] = bounds[0, j, 1] = q[j]
     return Quintics(clock, coefficients, bounds)
@@ -118,3 +118,18 @@ def travel(curve: Quintics, segment: int) -> float:
     for j in range(curve.bounds.shape[1]):
         speed = max(speed, curve.bounds[segment, j, 2])
     return speed * float(curve.times[segment + 1] - curve.times[segment])
+
+
+@kernel
+def states_at(curve: Quintics, times: Floats) -> Floats:
+    """The (3, N, dof) positions, velocities and accelerations at N rising times. Past its end it rests."""
+    states, n, last = np.empty((3, len(times), curve.bounds.shape[1])), 0, len(curve.bounds) - 1
+    for k in range(len(times)):
+        while n < last and curve.times[n + 1] <= times[k]:
+            n += 1
+        h = curve.times[n + 1] - curve.times[n]
+        u, rate = min(max((times[k] - curve.times[n]) / h, 0.0), 1.0), (times[k] < curve.times[-1]) / h
+        for j in range(states.shape[2]):
+            value, slope, bend = quintic(curve.coefficients[n, j], u)
+            states[0, k, j], states[1, k, j], states[2, k, j] = value, slope * rate, bend * rate * rate
+    return states

@@ -142,14 +142,15 @@ class Trajectory:
         return convert(lambda content: cls(*read_trajectory(content)), read_yaml(path), path)
 
 
-def standing(joint_names: tuple[str, ...], q: Floats) -> Trajectory:
+def standing(joint_names: tuple[str, ...], q: Floats, duration: float = 0.0) -> Trajectory:
     """The trajectory that stays at rest at `q`."""
-    rest = np.zeros((1, len(q)))
-    return Trajectory(joint_names, np.zeros(1), q[None], rest, rest)
+    times = np.array([0.0, round(duration, 9)] if duration else [0.0])
+    rest = np.zeros((len(times), len(q)))
+    return Trajectory.unchecked(joint_names, times, rest + q, rest, rest)
 
 
 def joined(motions: Sequence[Trajectory]) -> Trajectory:
-    """One motion after another. Each has to begin at time 0, at rest where the one before ends."""
+    """One motion after another. Each has to begin at time 0, in the state in which the one before ends."""
     if len(motions) == 1:
         return motions[0]
     begins = np.cumsum([0.0] + [motion.duration for motion in motions[:-1]])

@@ -13,8 +13,9 @@ from stride_ros.formats.files import values
 from stride_ros.formats.files.fields import FieldError, Layout, Message, each, field, refuse
 from stride_ros.formats.request.goal_message import CONSTRAINTS, read_goals, read_keep
 from stride_ros.formats.scene.shape_messages import xyz
-from stride_ros.formats.scene.state_message import RESTING_SPEED, read_state
+from stride_ros.formats.scene.state_message import read_state
 from stride_ros.planning.constraints import Line, PathConstraint, Upright
+from stride_ros.planning.start_state import State
 
 _REQUEST = Layout(
     "MotionPlanRequest",
@@ -67,11 +68,10 @@ def read_request(message: Any, folder: Path | None) -> dict[str, Any]:
 
 def _start(message: Any, folder: Path | None) -> dict[str, Any]:
     state = read_state(message, folder)
-    for joint, speed in state.moving.items():
-        raise Unsupported(
-            f"the start must be at rest (within {RESTING_SPEED}), but {joint!r} moves at {speed:g}"
-        )
-    return {"start": state.joints or None, "held": state.held}
+    return {
+        "start": State(state.joints, *state.rates) if state.rates else state.joints or None,
+        "held": state.held,
+    }
 
 
 def _line(message: Any) -> Line:

@@ -10,6 +10,7 @@ from stride_ros.formats.scene.scene_writer import BOX, SPHERE, Fields, write_hel
 from stride_ros.planning.constraints import Attitude, Upright
 from stride_ros.planning.goals import EXACT, Goal, JointGoal, PoseGoal
 from stride_ros.planning.request import Request
+from stride_ros.planning.start_state import State
 from stride_ros.planning.states import named_joints
 from stride_ros.robot.robot import Robot
 from stride_ros.scene.pose import Pose
@@ -26,6 +27,13 @@ def write_request(request: Request, robot: Robot) -> Fields:
         "max_acceleration_scaling_factor": request.acceleration_scale,
         "allowed_planning_time": request.timeout,
     }
+    if isinstance(request.start, State):
+        for key, given in (
+            ("velocity", request.start.velocities),
+            ("acceleration", request.start.accelerations),
+        ):
+            rates = named_joints(robot, given or {}, f"the start's {key}")
+            message["start_state"]["joint_state"][key] = [rates.get(name, 0.0) for name in start]
     for key, line in ("retreat", request.retreat), ("approach", request.approach):
         if line:
             message[key] = {"shift": list(line.shift), "frame": line.frame}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from functools import partial
+from math import isnan
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -18,7 +19,7 @@ RESTING_SPEED = 0.02
 """The largest speed that counts as sensor noise [rad/s or m/s]."""
 
 STATE = Layout("RobotState", "joint_state multi_dof_joint_state attached_collision_objects is_diff")
-_JOINTS = Layout("JointState", "header name position velocity effort")
+_JOINTS = Layout("JointState", "header name position velocity effort acceleration")  # The last is Stride's.
 _VIRTUAL = Layout("MultiDOFJointState", "header joint_names transforms twist wrench")
 _TWIST = Layout("Twist", "linear angular")
 ATTACHED = Layout("AttachedCollisionObject", "link_name object touch_links detach_posture weight")
@@ -26,31 +27,43 @@ _AT_ORIGIN = {"translation": [0, 0, 0], "rotation": [0, 0, 0, 1]}
 
 
 class StateMessage(NamedTuple):
-    """Joint positions, the speeds of the joints that are not at rest, and what the arm holds."""
+    """Joint positions, the speeds of the joints that are not at rest, and what the arm holds.
+
+    Attributes:
+        rates: All the velocities and accelerations by name, if any joint is not at rest; else None.
+    """
 
     joints: dict[str, float]
     moving: dict[str, float]
     held: list[HeldObject]
+    rates: tuple[dict[str, float], dict[str, float]] | None = None
 
 
 def read_state(message: Any, folder: Path | None) -> StateMessage:
     message = STATE.check(message)
-    joints, moving = field(message, "joint_state", _joint_state, None) or ({}, {})
+    joints, velocities, accelerations = field(message, "joint_state", _joint_state, None) or ({}, {}, {})
+    moving = {name: speed for name, speed in velocities.items() if abs(speed) > RESTING_SPEED}
     field(message, "multi_dof_joint_state", _check_virtual_joints, None)
     held = []
     if "attached_collision_objects" in message:
         held = each(message, "attached_collision_objects", partial(_held_object, folder=folder))
-    return StateMessage(joints, moving, held)
+    return StateMessage(
+        joints, moving, held, (velocities, accelerations) if moving or any(accelerations.values()) else None
+    )
 
 
-def _joint_state(message: Any) -> tuple[dict[str, float], dict[str, float]]:
+def _joint_state(message: Any) -> tuple[dict[str, float], dict[str, float], dict[str, float]]:
     message = _JOINTS.check(message)
     joints = values.joint_positions(paired(message, "name", "position"), "position")
-    if not listed(message, "velocity"):
-        return joints, {}
-    speeds = {name: values.real(v, "a velocity") for name, v in paired(message, "name", "velocity").items()}
-    # Drivers publish NaN for a velocity that they do not measure.
-    return joints, {name: speed for name, speed in speeds.items() if abs(speed) > RESTING_SPEED}
+    return joints, _rates(message, "velocity"), _rates(message, "acceleration")
+
+
+def _rates(message: Any, key: str) -> dict[str, float]:
+    """Drivers publish NaN for what they do not measure."""
+    if not listed(message, key):
+        return {}
+    rates = {name: values.real(rate, f"a {key}") for name, rate in paired(message, "name", key).items()}
+    return {name: rate for name, rate in rates.items() if not isnan(rate)}
 
 
 def _check_virtual_joints(message: Any) -> None:

@@ -15,7 +15,7 @@ from stride_ros.simd.vectors import cross, dot, read
 
 
 @inline
-def _flange_load(
+def flange_load(
     joints: Records, frames: Stack, slope: Stack, duration: float, by_q: Stack, by_slope: Stack
 ) -> Lanes:
     """The eighth power of the flange's speed over its limit. It fills in that power's derivatives."""
@@ -43,7 +43,7 @@ def duration_term(
 ) -> tuple[Lanes, Lanes]:
     """The squared factor by which the arm would have to slow down here, in an 8-norm, plus smoothness."""
     joints, (_, slope, bend, frames), (by_q, by_slope, by_bend) = space.arm.joints, samples, gradient
-    powers, rough = _flange_load(joints, frames, slope, weights.duration, by_q, by_slope) + 1e-12, spread(0.0)
+    powers, rough = flange_load(joints, frames, slope, weights.duration, by_q, by_slope) + 1e-12, spread(0.0)
     for j in range(len(joints)):
         per_speed, per_push = (
             1 / (joints[j].velocity * weights.duration),

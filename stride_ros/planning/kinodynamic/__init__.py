@@ -1,0 +1,1 @@
+"""Planning in time: from a moving state, and among moving obstacles."""

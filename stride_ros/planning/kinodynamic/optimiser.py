@@ -1,0 +1,182 @@
+"""From a rough motion to a certified trajectory that leaves a moving state and avoids moving obstacles."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import numpy as np
+
+from stride_ros.arrays import Floats, Records
+from stride_ros.collision.spheres import Hinge
+from stride_ros.collision.workcell import Workcell
+from stride_ros.errors import CertificationFailed
+from stride_ros.planning.clock import Clock
+from stride_ros.planning.kinodynamic.newton import SplineProblem, optimise_spline
+from stride_ros.planning.kinodynamic.spline import fit, greville_times, lay_gaps, spline_points
+from stride_ros.robot.dynamics import mass_matrices
+from stride_ros.simd.lanes import WIDTH
+from stride_ros.trajectory import limits
+from stride_ros.trajectory.certify import CLEARANCE, certify
+from stride_ros.trajectory.trajectory import Trajectory
+
+SHORTEST = 0.06
+"""The least duration of a motion [s]."""
+
+# Each pass goes closer to the obstacles than the last: its samples for each gap, and its penalty.
+_PASSES = (
+    (2.5, Hinge(0.04, 150.0, 0.02, 12_000.0)),
+    (4.0, Hinge(0.04, 150.0, 0.024, 60_000.0)),
+    (6.0, Hinge(0.025, 300.0, 0.013, 600_000.0)),
+)
+_MOVING = Hinge(0.07, 100.0, 0.035, 12_000.0)
+_HOPELESS = -0.02  # m of the spheres' clearance
+_AIM = np.array([0.993, 0.99, 0.95])[:, None]  # of the limits on velocity, acceleration and jerk
+_BOUND_MARGIN = 0.003  # rad
+_RAMP, _FINEST = (
+    0.016,
+    0.025,
+)  # s: the least time to reach full acceleration; the gaps at a long motion's ends
+_GAPS, _STEPS, _ATTEMPTS = 14, 10, 6
+_EASING = 0.75  # of the limits that lead to too much torque, or too steep a torque
+
+
+def stopping_time(joints: Records, velocities: Floats) -> float:
+    """How long the slowest joint needs to come to rest, with time for its acceleration to ramp."""
+    return float((abs(velocities) / joints["acceleration"]).max()) + 3 * _RAMP
+
+
+class SplineOptimiser:
+    """Optimises motions from one state, in space and in time at once.
+
+    Args:
+        state: (3, dof) positions, velocities and accelerations, at the cell's time 0.
+        aim: The joint table whose limits to plan for, if tighter than the cell's, which are certified.
+        waiting: For how long the goal must stay clear of moving obstacles, and how long to wait for that [s].
+    """
+
+    def __init__(
+        self,
+        cell: Workcell,
+        state: Floats,
+        clearance: float,
+        clock: Clock,
+        aim: Records | None = None,
+        waiting: tuple[float, float] = (0.05, 30.0),
+    ) -> None:
+        self.cell, self.state, self.clearance, self.clock = cell, state, clearance, clock
+        self.waiting = waiting
+        self.joints = joints = cell.space.arm.joints if aim is None else aim
+        self._space = cell.with_limits(joints).space
+        # A joint's jerk must leave room for the torque rate that it causes, in itself and in the others.
+        jerk = joints["torque_rate"] / (abs(mass_matrices(joints, state[:1])[0]).sum(axis=1) + 1e-9)
+        jerk = np.minimum(np.minimum(jerk, joints["jerk"]), cell.space.arm.joints["acceleration"] / _RAMP)
+        self._rates = _AIM * [joints["velocity"], joints["acceleration"], jerk]
+        # The first gap must be over before a joint that is speeding up could pass its limit.
+        room, push = cell.space.arm.joints["velocity"] - abs(state[1]), state[2] * np.sign(state[1])
+        self._first = max(float((1.8 * room / np.maximum(push, 1e-9)).min()), 0.002)
+
+    def reach(
+        self, goal: Floats, seed: Trajectory, duration: float, earliest: float = 0.0, warm: bool = False
+    ) -> Trajectory:
+        """The quickest motion to `goal` near `seed`, arriving no sooner than `earliest`.
+
+        Args:
+            seed: It need not begin in the state nor end at the goal.
+            duration: The time over which to run the seed at first.
+            warm: Whether the seed is nearly optimal already.
+
+        Raises:
+            CertificationFailed: Why the last attempt failed.
+        """
+        return self._certified(seed, max(duration, earliest, SHORTEST), goal, earliest, None, warm)
+
+    def follow(
+        self, reference: Callable[[Floats], tuple[Floats, Floats]], seed: Trajectory, duration: float
+    ) -> Trajectory:
+        """A motion of this duration that ends at rest anywhere, and stays near a reference.
+
+        `reference` maps N times to (N, dof) positions, and how much each counts [1/rad²].
+        """
+        return self._certified(seed, duration, None, 0.0, reference, True)
+
+    def _certified(
+        self,
+        seed: Trajectory,
+        duration: float,
+        goal: Floats | None,
+        earliest: float,
+        reference: Callable[[Floats], tuple[Floats, Floats]] | None,
+        warm: bool,
+    ) -> Trajectory:
+        rates, level, extra = self._rates.copy(), 0, max(self.clearance - CLEARANCE, 0.0)
+        bounds = self._bounds(self.state[0] if goal is None else goal)
+        for _ in range(_ATTEMPTS):
+            self.clock.enter("refining")
+            gaps = lay_gaps(duration, self._first, min(_FINEST, max(duration / 12, 0.012)), _GAPS + 4 * level)
+            times = greville_times(gaps)
+            control = self._fitted(gaps, times, seed, goal)
+            positions, pull = reference(times) if reference else (control.copy(), np.zeros(len(times)))
+            density, hinge = _PASSES[level]
+            hinges = (h._replace(soft=h.soft + extra, hard=h.hard + extra) for h in (hinge, _MOVING))
+            bounds[1, 1:], pull = rates, pull * np.append(gaps, gaps[-1])
+            shortest = max(earliest, SHORTEST)
+            problem = SplineProblem(
+                gaps, self.state, bounds, positions, pull, shortest, goal is None, *hinges
+            )
+            samples = WIDTH * int(density * len(gaps) / WIDTH + 0.7)
+            log_scale, room = optimise_spline(
+                self._space, problem, control, samples, 2 if warm else 1, _STEPS
+            )
+            points = spline_points(gaps, log_scale, self.state, control)
+            seed = Trajectory.unchecked(seed.joint_names, *points)
+            self.clock.enter("certifying")
+            try:
+                certify(self.cell, seed, self.clearance, moving_start=True)
+                if abs(log_scale) < 0.5 or warm:
+                    return seed
+                failure = CertificationFailed("the optimiser did not settle")
+                warm = True
+            except CertificationFailed as error:
+                failure, warm = error, error.time is not None
+                if error.time is None:
+                    duration = self._ease(seed, rates, goal is None)
+                    continue
+                if room < _HOPELESS or (level := level + 1) == len(_PASSES):
+                    break
+            duration = seed.duration
+        raise failure
+
+    def _ease(self, trajectory: Trajectory, rates: Floats, fixed_duration: bool) -> float:
+        """Tighten the rates that made a trajectory break a limit, and return a duration to try next."""
+        shares = limits.limit_shares(self.cell.space.arm.joints, trajectory.curve).max(axis=1)
+        if shares[limits.TORQUE] > 1:
+            rates[:2] *= [[0.95], [_EASING]]
+        if shares[limits.TORQUE_RATE] > 1:
+            rates[2] *= max(min(_EASING, 0.9 / shares[limits.TORQUE_RATE]), 0.4)
+        if max(shares[limits.VELOCITY], shares[limits.FLANGE_SPEED]) > 1:
+            rates[0] *= 0.98
+        return trajectory.duration * (1.3 if fixed_duration else 1.03)
+
+    def _bounds(self, end: Floats) -> Floats:
+        """(2, 4, dof) middles and half widths, of which only the positions' are filled in."""
+        joints, bounds, start = self.joints, np.zeros((2, 4, len(end))), self.state[0]
+        low, high = np.minimum(start, end), np.maximum(start, end)
+        lower = np.minimum(np.maximum(joints["lower"] + _BOUND_MARGIN, low - 10), low)
+        upper = np.maximum(np.minimum(joints["upper"] - _BOUND_MARGIN, high + 10), high)
+        bounds[0, 0], bounds[1, 0] = (upper + lower) / 2, (upper - lower) / 2 + 1e-9
+        return bounds
+
+    def _fitted(self, gaps: Floats, times: Floats, seed: Trajectory, goal: Floats | None) -> Floats:
+        """Control points that follow the seed, bent to leave from the state and to end at the goal."""
+        duration, (q, v, _) = times[-1] + gaps[-1], self.state
+        pace = seed.duration / gaps.sum() if goal is not None else 1.0
+        control: Floats = fit(gaps, seed.curve, 0.0, pace)
+        early = np.minimum(times / min(1.5 * stopping_time(self.joints, v), duration), 1)[:, None]
+        control += (1 - early) ** 2 * (
+            (1 + 2 * early) * (q - seed.positions[0]) + times[:, None] * (v - pace * seed.velocities[0])
+        )
+        if goal is not None:
+            late = times[:, None] / times[-1]
+            control += late * late * (3 - 2 * late) * (goal - control[-1])
+            control[-1] = goal
+        return control
