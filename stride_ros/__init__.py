@@ -17,6 +17,8 @@ from stride_ros.planning.objectives.tree.settings import Tree
 from stride_ros.planning.planner import Planner
 from stride_ros.planning.request import Request
 from stride_ros.planning.result import Result
+from stride_ros.planning.start_state import State
+from stride_ros.robot.controller import Controller
 from stride_ros.robot.robot import Robot
 from stride_ros.scene.objects import HeldObject, Obstacle
 from stride_ros.scene.pose import Pose
@@ -25,17 +27,23 @@ from stride_ros.scene.shapes import Box, Cloud, Cone, Cylinder, Mesh, Plane, Sph
 from stride_ros.trajectory.trajectory import Trajectory
 
 if TYPE_CHECKING:
+    from stride_ros.execution.replanner import Replanner
     from stride_ros.tasks.plan import TaskPlan
     from stride_ros.tasks.planner import TaskPlanner
     from stride_ros.tasks.task import Task
 else:
-    _TASK_MODULES = {"Task": "task", "TaskPlan": "plan", "TaskPlanner": "planner"}
+    _MODULES = {
+        "Replanner": "execution.replanner",
+        "Task": "tasks.task",
+        "TaskPlan": "tasks.plan",
+        "TaskPlanner": "tasks.planner",
+    }
 
     def __getattr__(name):
-        """Import task planning on first use, so that planning one motion does not wait for it."""
-        if name not in _TASK_MODULES:
+        """Import these on first use, so that planning one motion does not wait for them."""
+        if name not in _MODULES:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(import_module(f"stride_ros.tasks.{_TASK_MODULES[name]}"), name)
+        return getattr(import_module(f"stride_ros.{_MODULES[name]}"), name)
 
 
 __all__ = [
@@ -43,6 +51,7 @@ __all__ = [
     "Box",
     "Cloud",
     "Cone",
+    "Controller",
     "Cylinder",
     "HeldObject",
     "JointGoal",
@@ -60,12 +69,14 @@ __all__ = [
     "PlanningError",
     "Pose",
     "PoseGoal",
+    "Replanner",
     "Request",
     "Result",
     "Robot",
     "Sampling",
     "Scene",
     "Sphere",
+    "State",
     "Task",
     "TaskPlan",
     "TaskPlanner",

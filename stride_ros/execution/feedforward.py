@@ -1,0 +1,98 @@
+"""Make a PD controller follow a plan, by shaping its setpoints.
+
+The controller has no feedforward, so the error itself must supply the torque τ that the plan needs. Setpoints
+that lead the plan by e, where D ė + P e = τ, supply it while the arm stays on the plan.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from stride_ros.arrays import Floats, Records
+from stride_ros.robot.dynamics import GRAVITY, joint_torques
+from stride_ros.simd.jit import inline, kernel
+from stride_ros.trajectory.quintics import Quintics, states_at
+
+STIFFNESS, DAMPING, ROTOR_INERTIA, FRICTION, VISCOSITY = range(5)
+"""The rows of `ArmModel.parameters`."""
+
+_GAP = 0.02  # s between setpoints, unless that would cut a segment of the plan into more than
+_MOST_PIECES = 4
+_SLIDING = 0.02  # rad/s, by which friction has set in
+_DECAY = (
+    0.0,
+    0.25,
+    0.8,
+    1.9,
+    4.0,
+)  # Time constants past the plan's end, at which the lead's decay gets a point.
+
+
+class ArmModel(NamedTuple):
+    """What the torque of a motion is predicted from.
+
+    Attributes:
+        joints: The joint table, with the inertia of what the arm holds.
+        load: The joint table of a massless arm that holds 1 kg where a load would be.
+        parameters: (5, dof) the fields of a `Controller`.
+        mass: The load whose weight the arm's own gravity compensation does not know of [kg].
+    """
+
+    joints: Records
+    load: Records
+    parameters: Floats
+    mass: float
+
+
+@inline
+def friction_sign(velocity: float) -> float:
+    return math.tanh(velocity / _SLIDING)
+
+
+@kernel
+def setpoint_times(knots: Floats, time_constant: float) -> Floats:
+    """A plan's times, more between them, and a few past its end for the lead to die away."""
+    times, count = np.empty(_MOST_PIECES * len(knots) + len(_DECAY)), 0
+    for n in range(len(knots) - 1):
+        h = knots[n + 1] - knots[n]
+        pieces = min(int(h / _GAP + 0.7), _MOST_PIECES) if h > _GAP else 1
+        for piece in range(pieces):
+            times[count], count = np.rint((knots[n] + h * piece / pieces) * 1e9) / 1e9, count + 1
+    for k in range(len(_DECAY)):
+        times[count + k] = knots[-1] + np.rint(_DECAY[k] * time_constant * 1e3) / 1e3
+    return times[: count + len(_DECAY)]
+
+
+@kernel
+def shape(model: ArmModel, curve: Quintics, times: Floats, first: Floats) -> tuple[Floats, Floats]:
+    """The plan's and the setpoints' (3, N, dof) states at `times`. The setpoints begin as `first`."""
+    planned, parameters = states_at(curve, times), model.parameters
+    q, v, a, rest = planned[0], planned[1], planned[2], np.zeros(planned.shape[1:])
+    torques, commanded = joint_torques(model.joints, q, v, a, 0.0), np.empty(planned.shape)
+    weights = joint_torques(model.load, q, rest, rest, GRAVITY) if model.mass else rest
+    for j in range(q.shape[1]):
+        stiffness, damping, torque = parameters[STIFFNESS, j], parameters[DAMPING, j], torques[:, j]
+        for n in range(len(times)):
+            torque[n] += parameters[ROTOR_INERTIA, j] * a[n, j] + parameters[VISCOSITY, j] * v[n, j]
+            torque[n] += parameters[FRICTION, j] * friction_sign(v[n, j]) + model.mass * weights[n, j]
+        lead, lag = first[0, j] - q[0, j], damping / stiffness
+        for n in range(1, len(times) - 1):
+            before, after = times[n] - times[n - 1], times[n + 1] - times[n]
+            rise, next_rise = (torque[n] - torque[n - 1]) / before, (torque[n + 1] - torque[n]) / after
+            # Exact for a torque that is linear between the points.
+            transient = lead - (torque[n - 1] - lag * rise) / stiffness
+            lead = (torque[n] - lag * rise) / stiffness + transient * math.exp(-before / lag)
+            rate = (torque[n] - stiffness * lead) / damping
+            bend = ((rise * after + next_rise * before) / (before + after) - stiffness * rate) / damping
+            commanded[0, n, j], commanded[1, n, j], commanded[2, n, j] = (
+                q[n, j] + lead,
+                v[n, j] + rate,
+                a[n, j] + bend,
+            )
+        for order in range(3):
+            commanded[order, 0, j] = first[order, j]
+            commanded[order, -1, j] = 0.0 if order else q[-1, j] + torque[-1] / stiffness
+    return planned, commanded

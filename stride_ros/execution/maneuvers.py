@@ -1,0 +1,163 @@
+"""The trajectories that can replace the running one: to a goal, after a target, aside, or to a stop."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cached_property
+from math import inf
+
+import numpy as np
+
+from stride_ros.arrays import Floats, Records
+from stride_ros.collision.hulls import hull_clearances
+from stride_ros.collision.workcell import Workcell
+from stride_ros.errors import CertificationFailed
+from stride_ros.planning.clock import Clock
+from stride_ros.planning.kinodynamic.optimiser import SplineOptimiser, stopping_time
+from stride_ros.planning.kinodynamic.planner import arriving
+from stride_ros.trajectory.braking import brakes, spliced
+from stride_ros.trajectory.certify import check_clearance
+from stride_ros.trajectory.limits import minimum_durations
+from stride_ros.trajectory.trajectory import Trajectory, joined, standing
+
+LOOKAHEAD = 0.7
+"""For how long after a trajectory's end moving obstacles must leave the arm alone [s]."""
+EXTRAPOLATION = 0.12
+"""For how long a target is taken to keep its velocity [s]."""
+
+_PATIENCE = 1.0  # s by which a motion may be drawn out for its goal to clear
+_TRACKING = 3000.0  # 1/rad²
+_STAYING = 1.0  # 1/rad²
+_TRACKING_ROOM, _GENTLEST = 0.003, 0.25  # m at full acceleration, and the least fraction of that
+_EVASIONS = 1.2, 2.4  # s
+_SHORT_OF_CONTACT = 0.15  # s along the blocked trajectory
+
+
+class Effort:
+    """Counts the planner's steps, of about 0.3 ms. Unlike a deadline, a limit on them repeats exactly."""
+
+    def __init__(self) -> None:
+        self.spent, self._most = 0, inf
+
+    def exhausted(self) -> bool:
+        self.spent += 1
+        return self.spent > self._most
+
+    @contextmanager
+    def limited(self, steps: int) -> Iterator[None]:
+        """Planning within raises `Cancelled` after so many steps."""
+        self.spent, self._most = 0, steps
+        try:
+            yield
+        finally:
+            self._most = inf
+
+
+class Maneuvers:
+    """Every trajectory here begins at the splice, in the running trajectory's state, and ends at rest.
+
+    Args:
+        cell: The workcell as it will be at the splice, with the limits of any command.
+        splice: That moment on the caller's clock.
+        running: The rest of the running trajectory.
+        cruising: The joint table with the limits to plan for.
+    """
+
+    def __init__(
+        self, cell: Workcell, splice: float, running: Trajectory, cruising: Records, clearance: float
+    ) -> None:
+        self.cell, self.splice, self.running, self.effort = cell, splice, running, Effort()
+        self._cruising, self._clearance = cruising, clearance
+        self.state = np.array([running.positions[0], running.velocities[0], running.accelerations[0]])
+
+    @cached_property
+    def optimiser(self) -> SplineOptimiser:
+        clock, waiting = Clock(should_stop=self.effort.exhausted), (LOOKAHEAD, _PATIENCE)
+        return SplineOptimiser(self.cell, self.state, self._clearance, clock, self._cruising, waiting)
+
+    def ease_for(self, goal: Floats) -> bool:
+        """Accelerate less if an end has little room for tracking error. Return whether that is new."""
+        ends = np.array([goal] if self.state[1].any() else [goal, self.state[0]])
+        gap = float(hull_clearances(self.cell.static().resting_at(*ends).space, ends, _TRACKING_ROOM).min())
+        gentle = self.cell.space.arm.joints["acceleration"] * max(gap / _TRACKING_ROOM, _GENTLEST)
+        if (gentle > 0.9 * self._cruising["acceleration"]).all():
+            return False
+        self._cruising = self._cruising.copy()
+        self._cruising["acceleration"] = np.minimum(self._cruising["acceleration"], gentle)
+        vars(self).pop("optimiser", None)
+        return True
+
+    def conflict(self, trajectory: Trajectory, static: bool = False) -> CertificationFailed | None:
+        """Why a trajectory, or the rest after it, is not clear: of any obstacle, or of a `static` one."""
+        cell = self.cell.static() if static else self.cell
+        if self.cell.scene.moving and not static:
+            trajectory = joined(
+                [trajectory, standing(trajectory.joint_names, trajectory.positions[-1], LOOKAHEAD)]
+            )
+        try:
+            ends = trajectory.positions[0], trajectory.positions[-1]
+            check_clearance(cell.resting_at(*ends), trajectory.curve, self._clearance)
+        except CertificationFailed as failure:
+            return failure.with_traceback(None)
+        return None
+
+    def time_to(self, goal: Floats) -> float:
+        """A first guess at the duration of a motion to joint positions."""
+        q, v, _ = self.state
+        stopping = stopping_time(self._cruising, v)
+        return stopping + float(minimum_durations(self._cruising, q + v * stopping / 2, goal[None])[0])
+
+    def adjusted(self, goal: Floats) -> Trajectory:
+        """The running trajectory, optimised again to end at a goal near its own end."""
+        seed = self.running
+        shift = float(minimum_durations(self._cruising, seed.positions[-1], goal[None])[0])
+        duration = max(seed.duration + shift / 4, 0.8 * self.time_to(goal))
+        return arriving(self.optimiser, goal, seed, duration, warm=True)
+
+    def tracking(self, target: Floats, velocity: Floats) -> Trajectory:
+        """Catch up with joint positions that move, stay with them briefly, and stop.
+
+        Raises:
+            CertificationFailed: Something is in the way.
+        """
+        gap = abs(target - self.state[0]) / self._cruising["acceleration"]
+        change = abs(velocity - self.state[1]) / self._cruising["acceleration"]
+        until = EXTRAPOLATION + float((2 * np.sqrt(gap) + change).max())
+
+        def reference(times: Floats) -> tuple[Floats, Floats]:
+            return target + times[:, None] * velocity, _TRACKING * (times <= until)
+
+        duration = until + 1.3 * stopping_time(self._cruising, velocity)
+        return self.optimiser.follow(reference, self.running, duration)
+
+    def brake(self, begin: float = 0.0) -> Trajectory:
+        """The running trajectory until about `begin`, and then the shortest stop along its path."""
+        running = self.running
+        brake = next(brakes(self.cell.space.arm.joints, running, begin), None)
+        if not brake:
+            return running
+        return spliced(running, 0.0, brake) if brake.times[0] else brake
+
+    def brake_before(self, time: float) -> Trajectory:
+        """A late stop along the running trajectory's path, short of where that is at `time`."""
+        begin = (
+            time - _SHORT_OF_CONTACT - stopping_time(self.cell.space.arm.joints, self._cruising["velocity"])
+        )
+        if begin > 0 and not self.conflict(late := self.brake(begin), static=True):
+            return late
+        return self.brake()
+
+    def evasion(self, stop: Trajectory) -> Trajectory | None:
+        """A way to rest that stays as near `stop` as the obstacles allow, or None."""
+
+        def reference(times: Floats) -> tuple[Floats, Floats]:
+            return stop.sample(times), np.full(len(times), _STAYING)
+
+        for duration in _EVASIONS:
+            with suppress(CertificationFailed):
+                trajectory = self.optimiser.follow(reference, stop, max(duration, stop.duration))
+                conflict = self.conflict(trajectory)
+                if not conflict or duration == _EVASIONS[-1]:
+                    return trajectory
+        return None

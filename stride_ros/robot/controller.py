@@ -1,0 +1,63 @@
+"""What is known of the controller that runs an arm's trajectories."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+from functools import cache
+
+from stride_ros.errors import InvalidInput
+from stride_ros.formats.files import values
+from stride_ros.formats.files.documents import read_yaml
+from stride_ros.locations import DATA
+from stride_ros.robot.robot import Robot
+
+
+@dataclass(frozen=True)
+class Controller:
+    """A joint trajectory controller: PD control of torques with gravity compensated, or position control.
+
+    Each field has one number for each joint. `Controller()` is position control, which tracks by itself.
+
+    Attributes:
+        stiffness: The P gains [N m/rad].
+        damping: The D gains [N m s/rad].
+        rotor_inertia: What each joint adds to the links' inertia [kg m²]; none if empty.
+        friction: Each joint's dry friction [N m]; none if empty.
+        viscosity: Each joint's viscous friction [N m s/rad]; none if empty.
+    """
+
+    stiffness: Sequence[float] = ()
+    damping: Sequence[float] = ()
+    rotor_inertia: Sequence[float] = ()
+    friction: Sequence[float] = ()
+    viscosity: Sequence[float] = ()
+
+    def __post_init__(self) -> None:
+        count = len(values.numbers(self.stiffness, "stiffness"))
+        for item in fields(self):
+            gain, given = item.name in ("stiffness", "damping"), getattr(self, item.name)
+            numbers = values.numbers(given, item.name) or (0.0,) * count
+            if len(numbers) != count or any(x <= 0 if gain else x < 0 for x in numbers):
+                kind = "positive" if gain else "non-negative"
+                raise values.wrong(item.name, f"{count} {kind} numbers, as many as the stiffness has", given)
+            self.__dict__[item.name] = numbers
+
+    @classmethod
+    def stock(
+        cls, robot: Robot, stiffness: Sequence[float] = (), damping: Sequence[float] = ()
+    ) -> Controller:
+        """The maker's for a built-in arm, and position control for any other. Gains replace its own."""
+        stock = _built_in() if robot.recognised_as else cls()
+        if len(stock.stiffness) != len(robot.joint_names):
+            stock = cls()
+        if not (len(stiffness) or len(damping)):
+            return stock
+        if not len(stiffness) == len(damping) == len(robot.joint_names):
+            raise InvalidInput(f"stiffness and damping need one gain each for {', '.join(robot.joint_names)}")
+        return replace(stock, stiffness=stiffness, damping=damping)
+
+
+@cache
+def _built_in() -> Controller:
+    return Controller(**read_yaml(DATA / "config/controller.yaml"))
