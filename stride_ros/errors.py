@@ -8,16 +8,21 @@ class PlanningError(Exception):
 
     Attributes:
         notes: Context that was added on the way up, such as how the arm was stopped. It follows the text.
+        step: In a sequence, the number of the step that failed, from 0; otherwise None.
+        step_name: That step's name, or else its kind.
     """
 
     notes: tuple[str, ...] = ()
+    step: int | None = None
+    step_name: str = ""
 
     def note(self, text: str) -> None:
         """Add context for the person who reads the error."""
         self.notes += (text,)
 
     def __str__(self) -> str:
-        return "; ".join((super().__str__(), *self.notes))
+        place = "" if self.step is None else f"step {self.step} ({self.step_name}): "
+        return place + "; ".join((super().__str__(), *self.notes))
 
 
 class InvalidInput(PlanningError, ValueError):

@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from math import dist, pi
+from typing import Literal
 
+from stride_ros.errors import InvalidInput
 from stride_ros.formats.files import values
 
 TOOL = "tool"
@@ -33,6 +35,38 @@ class Line:
         )
         if dist(self.shift, (0, 0, 0)) > _LONGEST_LINE:
             raise values.wrong("a line's shift", f"at most {_LONGEST_LINE:g} m long", self.shift)
+
+
+@dataclass(frozen=True)
+class Arc:
+    """A circular path from where a link starts to its goal, while it turns evenly. Give one of the points.
+
+    Attributes:
+        via: A point that the arc passes through [m].
+        center: The circle's centre [m]. The arc then takes the short way round.
+        frame: The frame of that point; by default the base.
+    """
+
+    via: Sequence[float] | None = None
+    center: Sequence[float] | None = None
+    frame: str = ""
+
+    def __post_init__(self) -> None:
+        if (self.via is None) == (self.center is None):
+            raise InvalidInput("an arc needs either a via point or a center")
+        key = "center" if self.via is None else "via"
+        self.__dict__[key] = values.triple(getattr(self, key), f"an arc's {key}")
+        self.__dict__["frame"] = values.text(self.frame, "frame")
+
+
+ToolPath = Literal["free", "line"] | Arc
+
+
+def checked_path(path: ToolPath) -> ToolPath:
+    """A user's `ToolPath`, or `InvalidInput`."""
+    if not (isinstance(path, Arc) or (isinstance(path, str) and path in ("free", "line"))):
+        raise values.wrong("path", '"free", "line" or an Arc', path)
+    return path
 
 
 @dataclass(frozen=True)

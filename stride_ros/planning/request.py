@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from stride_ros.errors import InvalidInput
 from stride_ros.formats.files import values
 from stride_ros.formats.files.documents import FilePath, read_yaml
 from stride_ros.formats.files.fields import Message, convert
 from stride_ros.formats.request.request_message import read_request
-from stride_ros.planning.constraints import Attitude, Line, PathConstraint, Upright
+from stride_ros.planning.constraints import Attitude, Line, PathConstraint, Upright, checked_path
 from stride_ros.planning.goals import Goal, JointGoal, Joints, PoseGoal, checked_joints
 from stride_ros.planning.start_state import State
 from stride_ros.scene.objects import HeldObject, held_objects
@@ -27,6 +28,31 @@ _SLOWEST = 1e-4
 def checked_start(start: Joints | None) -> Joints | None:
     """A `Request`'s start, or `InvalidInput`."""
     return None if start is None else checked_joints(start, "the start")
+
+
+def checked_goal(goal: Goal | Sequence[Goal]) -> Goal | Sequence[Goal]:
+    """A `Request`'s goal or goals, or `InvalidInput`."""
+    if isinstance(goal, _GOALS):
+        return goal
+    goals = values.instances(goal, _GOALS, "a goal")
+    if not goals:
+        raise InvalidInput("a request needs at least one goal")
+    values.at_most(goals, _MAX_GOALS, "goals")
+    return goals
+
+
+def checked_motion(motion: Any) -> dict[str, float]:
+    """Check the fields that a `Request` and a sequence's move share, and return the scales as floats."""
+    for key in "retreat", "approach":
+        if not ((line := getattr(motion, key)) is None or isinstance(line, Line)):
+            raise values.wrong(key, "a Line", line)
+    checked_path_constraint(motion.keep)
+    if checked_path(getattr(motion, "path", "free")) != "free":
+        if motion.retreat or motion.approach:
+            raise InvalidInput("only a free move takes a retreat or an approach")
+        if isinstance(motion.goal, tuple) and len(motion.goal) > 1:
+            raise InvalidInput(f"a line or an arc needs one goal, not {len(motion.goal)}")
+    return {key: checked_scale(getattr(motion, key), key) for key in ("velocity_scale", "acceleration_scale")}
 
 
 def checked_scale(value: float, name: str) -> float:
@@ -87,20 +113,11 @@ class Request:
         fields = self.__dict__
         if not isinstance(self.start, State):
             fields["start"] = checked_start(self.start)
-        if not isinstance(self.goal, _GOALS):
-            fields["goal"] = values.instances(self.goal, _GOALS, "a goal")
-            if not self.goal:
-                raise InvalidInput("a request needs at least one goal")
-            values.at_most(fields["goal"], _MAX_GOALS, "goals")
-        for key in "velocity_scale", "acceleration_scale":
-            fields[key] = checked_scale(fields[key], key)
+        fields["goal"] = checked_goal(self.goal)
+        fields.update(checked_motion(self))
         fields["timeout"] = checked_timeout(self.timeout)
         fields["held"] = held_objects(self.held)
         fields["group"] = values.text(self.group, "group")
-        for key in "retreat", "approach":
-            if not (fields[key] is None or isinstance(fields[key], Line)):
-                raise values.wrong(key, "a Line", fields[key])
-        checked_path_constraint(self.keep)
 
     @classmethod
     def load(cls, path: FilePath) -> Request:

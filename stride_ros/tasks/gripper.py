@@ -7,13 +7,13 @@ from dataclasses import replace
 
 from stride_ros.collision.workcell import RobotState
 from stride_ros.errors import Unsupported
+from stride_ros.planning.sequences.plan import GripperMove
 from stride_ros.robot.robot import Robot
 from stride_ros.scene.objects import HeldObject
 from stride_ros.scene.pose import Pose
 from stride_ros.scene.scene import Scene
 from stride_ros.scene.shapes import moved
 from stride_ros.tasks.entities import Grasp, shapes_of
-from stride_ros.tasks.plan import GripperMove
 from stride_ros.tasks.task import with_shapes
 
 OPENING_MARGIN = 0.001

@@ -9,55 +9,14 @@ from typing import Any, Literal
 
 from stride_ros.formats.files.atomic import write_atomically
 from stride_ros.formats.files.documents import FilePath
+from stride_ros.planning.sequences.plan import ArmMove, GripperMove, Move
 from stride_ros.scene.scene import Scene
 from stride_ros.tasks.domain import Step
 from stride_ros.trajectory.trajectory import Trajectory
 
+__all__ = ["ArmMove", "GripperMove", "Move", "PlannedStep", "TaskPlan"]
+
 _VERSION = 1
-
-Purpose = Literal["reach", "slide", "withdraw"]
-
-
-@dataclass(frozen=True)
-class ArmMove:
-    """A trajectory that is certified in the scene `before`, and leaves the scene `after`.
-
-    Attributes:
-        purpose: To reach a station or a handle, to slide a drawer along its line, or to withdraw.
-    """
-
-    purpose: Purpose
-    trajectory: Trajectory
-    before: Scene
-    after: Scene
-
-    def to_message(self) -> dict[str, Any]:
-        return {"move": self.purpose, "trajectory": self.trajectory.to_message()}
-
-
-@dataclass(frozen=True)
-class GripperMove:
-    """A goal for the executor's `grip` action. Opening releases all that is attached to the tool.
-
-    Attributes:
-        riders: What stands in a grasped drawer. These have to be attached to the tool too.
-    """
-
-    command: Literal["open", "grasp"]
-    before: Scene
-    after: Scene
-    width: float
-    object_id: str = ""
-    force: float = 0.0
-    mass: float = 0.0
-    riders: Sequence[str] = ()
-
-    def to_message(self) -> dict[str, Any]:
-        keys = ("width", "object_id", "force", "mass", "riders") if self.command == "grasp" else ("width",)
-        return {"move": self.command, **{key: getattr(self, key) for key in keys}}
-
-
-Move = ArmMove | GripperMove
 
 
 @dataclass(frozen=True)

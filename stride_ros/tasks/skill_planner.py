@@ -20,13 +20,13 @@ from stride_ros.planning.goals import Goal, JointGoal, PoseGoal
 from stride_ros.planning.planner import Planner
 from stride_ros.planning.queries import solve_pose
 from stride_ros.planning.request import Request
+from stride_ros.planning.sequences.plan import ArmMove, Move, Purpose
 from stride_ros.planning.states import start_cell
 from stride_ros.scene.pose import Pose
 from stride_ros.scene.scene import Scene
 from stride_ros.tasks.domain import PICK, PLACE, State, Step, effect
 from stride_ros.tasks.entities import shapes_of
 from stride_ros.tasks.gripper import OPENING_MARGIN, GripperModel
-from stride_ros.tasks.plan import ArmMove, Move, Purpose
 from stride_ros.tasks.task import Task
 from stride_ros.trajectory.trajectory import Trajectory
 

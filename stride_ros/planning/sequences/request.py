@@ -1,0 +1,47 @@
+"""The request for a sequence."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import get_args
+
+from stride_ros.errors import InvalidInput
+from stride_ros.formats.files import values
+from stride_ros.planning.goals import Joints
+from stride_ros.planning.request import checked_start, checked_timeout
+from stride_ros.planning.sequences.steps import SequenceStep
+from stride_ros.scene.objects import HeldObject, held_objects
+
+MAX_STEPS = 1000
+
+
+@dataclass(frozen=True)
+class SequenceRequest:
+    """A whole job to plan: steps to take in order, from rest to rest.
+
+    Attributes:
+        start: As in `Request`, at rest.
+        steps: Up to 1,000 of `MoveTo`, `GraspObject`, `ReleaseObject` and `Dwell`.
+        timeout: The time allowed for planning them all [s].
+        held: Objects held at the start, besides the scene's.
+        group: The SRDF group that the request is meant for; empty means the planner's.
+    """
+
+    start: Joints | None
+    steps: Sequence[SequenceStep]
+    timeout: float = 5.0
+    held: Sequence[HeldObject] = ()
+    group: str = ""
+
+    def __post_init__(self) -> None:
+        self.__dict__.update(
+            start=checked_start(self.start),
+            steps=values.instances(self.steps, get_args(SequenceStep), "a sequence's steps"),
+            timeout=checked_timeout(self.timeout),
+            held=held_objects(self.held),
+            group=values.text(self.group, "group"),
+        )
+        if not self.steps:
+            raise InvalidInput("a sequence needs at least one step")
+        values.at_most(self.steps, MAX_STEPS, "steps")
