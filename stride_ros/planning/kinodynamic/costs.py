@@ -65,7 +65,7 @@ def weighted_sum(rows: Floats, row: int, control: Floats, first: int, joint: int
 
 
 @inline
-def _ramp(excess: float, width: float) -> tuple[float, float]:
+def smooth_ramp(excess: float, width: float) -> tuple[float, float]:
     """A smooth max(excess, 0), and its slope."""
     root = math.sqrt(excess * excess + 4 * width * width)
     value = 0.5 * (excess + root)
@@ -90,7 +90,7 @@ def limit_cost(
         for j in range(dof):
             per_unit = 1 / bounds[1, order, j]
             share = (weighted_sum(table.rows, row, control, first, j) - bounds[0, order, j]) * per_unit
-            (up, up_slope), (down, down_slope) = _ramp(share - 1, width), _ramp(-share - 1, width)
+            (up, up_slope), (down, down_slope) = smooth_ramp(share - 1, width), smooth_ramp(-share - 1, width)
             cost += 0.5 * stiffness * ((share - 1) * up - (share + 1) * down) + smoothness * share * share
             product *= up * down / width**4
             if linearise:
@@ -106,7 +106,7 @@ def limit_cost(
 
 
 @inline
-def _speed_cost(joints: Records, frames: Stack, q: Stack, v: Stack, by_q: Stack, by_v: Stack) -> Lanes:
+def speed_cost(joints: Records, frames: Stack, q: Stack, v: Stack, by_q: Stack, by_v: Stack) -> Lanes:
     """The penalty for the flange's speed and for the joints' envelopes, and its derivatives."""
     power = flange_load(joints, frames, v, _SPEED_AIM, by_q, by_v) + 1e-12
     share = sqrt(sqrt(sqrt(power)))
@@ -182,7 +182,7 @@ def sampled_cost(
         forward(joints, q, frames)
         still, clearance = collision_cost(space, frames, hinges[0], pushed, clearances)
         moving, by_time = moving_cost(space, frames, times, hinges[1], pushed)
-        speeding, least = _speed_cost(joints, frames, q, v, by_q, by_v), min(least, -highest(-clearance))
+        speeding, least = speed_cost(joints, frames, q, v, by_q, by_v), min(least, -highest(-clearance))
         for k in range(WIDTH):
             n, near, fast = chunk + k, float(lane(still + moving, k)), float(lane(speeding, k))
             row, weight = (
