@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from functools import cached_property
-from math import inf
+from contextlib import suppress
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -13,12 +11,13 @@ from stride_ros.arrays import Floats, Records
 from stride_ros.collision.hulls import hull_clearances
 from stride_ros.collision.workcell import Workcell
 from stride_ros.errors import CertificationFailed
-from stride_ros.planning.clock import Clock
+from stride_ros.execution.search import Search, SlicedClock
 from stride_ros.planning.kinodynamic.optimiser import SplineOptimiser, stopping_time
 from stride_ros.planning.kinodynamic.planner import arriving
 from stride_ros.trajectory.braking import brakes, spliced
 from stride_ros.trajectory.certify import check_clearance
 from stride_ros.trajectory.limits import minimum_durations
+from stride_ros.trajectory.quintics import states_at
 from stride_ros.trajectory.trajectory import Trajectory, joined, standing
 
 LOOKAHEAD = 0.7
@@ -30,28 +29,9 @@ _PATIENCE = 1.0  # s by which a motion may be drawn out for its goal to clear
 _TRACKING = 3000.0  # 1/rad²
 _STAYING = 1.0  # 1/rad²
 _TRACKING_ROOM, _GENTLEST = 0.003, 0.25  # m at full acceleration, and the least fraction of that
-_EVASIONS = 1.2, 2.4  # s
+_EVASIONS = 1.2, 2.4, 0.6  # s
+_EVASION_WORK = 6
 _SHORT_OF_CONTACT = 0.15  # s along the blocked trajectory
-
-
-class Effort:
-    """Counts the planner's steps, of about 0.3 ms. Unlike a deadline, a limit on them repeats exactly."""
-
-    def __init__(self) -> None:
-        self.spent, self._most = 0, inf
-
-    def exhausted(self) -> bool:
-        self.spent += 1
-        return self.spent > self._most
-
-    @contextmanager
-    def limited(self, steps: int) -> Iterator[None]:
-        """Planning within raises `Cancelled` after so many steps."""
-        self.spent, self._most = 0, steps
-        try:
-            yield
-        finally:
-            self._most = inf
 
 
 class Maneuvers:
@@ -67,13 +47,13 @@ class Maneuvers:
     def __init__(
         self, cell: Workcell, splice: float, running: Trajectory, cruising: Records, clearance: float
     ) -> None:
-        self.cell, self.splice, self.running, self.effort = cell, splice, running, Effort()
+        self.cell, self.splice, self.running = cell, splice, running
         self._cruising, self._clearance = cruising, clearance
         self.state = np.array([running.positions[0], running.velocities[0], running.accelerations[0]])
 
     @cached_property
     def optimiser(self) -> SplineOptimiser:
-        clock, waiting = Clock(should_stop=self.effort.exhausted), (LOOKAHEAD, _PATIENCE)
+        clock, waiting = SlicedClock(), (LOOKAHEAD, _PATIENCE)
         return SplineOptimiser(self.cell, self.state, self._clearance, clock, self._cruising, waiting)
 
     def ease_for(self, goal: Floats) -> bool:
@@ -108,9 +88,8 @@ class Maneuvers:
         stopping = stopping_time(self._cruising, v)
         return stopping + float(minimum_durations(self._cruising, q + v * stopping / 2, goal[None])[0])
 
-    def adjusted(self, goal: Floats) -> Trajectory:
-        """The running trajectory, optimised again to end at a goal near its own end."""
-        seed = self.running
+    def adjusted(self, seed: Trajectory, goal: Floats) -> Trajectory:
+        """A trajectory from about this state to about the goal, optimised again."""
         shift = float(minimum_durations(self._cruising, seed.positions[-1], goal[None])[0])
         duration = max(seed.duration + shift / 4, 0.8 * self.time_to(goal))
         return arriving(self.optimiser, goal, seed, duration, warm=True)
@@ -148,16 +127,13 @@ class Maneuvers:
             return late
         return self.brake()
 
-    def evasion(self, stop: Trajectory) -> Trajectory | None:
-        """A way to rest that stays as near `stop` as the obstacles allow, or None."""
+    def evasion(self, stop: Trajectory, attempt: int) -> Trajectory | None:
+        """One try at a way to rest that stays as near `stop` as the obstacles allow. Each try differs."""
 
         def reference(times: Floats) -> tuple[Floats, Floats]:
-            return stop.sample(times), np.full(len(times), _STAYING)
+            return states_at(stop.curve, times)[0], np.full(len(times), _STAYING)
 
-        for duration in _EVASIONS:
-            with suppress(CertificationFailed):
-                trajectory = self.optimiser.follow(reference, stop, max(duration, stop.duration))
-                conflict = self.conflict(trajectory)
-                if not conflict or duration == _EVASIONS[-1]:
-                    return trajectory
+        duration = max(_EVASIONS[attempt % len(_EVASIONS)], stop.duration)
+        with suppress(CertificationFailed):
+            return Search(partial(self.optimiser.follow, reference, stop, duration)).advance(_EVASION_WORK)
         return None

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from math import inf
 
 import numpy as np
@@ -12,7 +13,6 @@ import pinocchio as pin
 from stride_ros.arrays import Floats
 from stride_ros.collision.workcell import Workcell
 from stride_ros.errors import (
-    Cancelled,
     CertificationFailed,
     GoalInCollision,
     GoalOutOfBounds,
@@ -22,6 +22,7 @@ from stride_ros.errors import (
     Unsupported,
 )
 from stride_ros.execution.maneuvers import EXTRAPOLATION, Maneuvers
+from stride_ros.execution.search import SLICE, Search
 from stride_ros.planning.goals import JointGoal, PoseGoal
 from stride_ros.planning.planner import Planner
 from stride_ros.planning.pose_sampler import PoseSampler
@@ -29,7 +30,8 @@ from stride_ros.planning.request import Request
 from stride_ros.planning.states import joint_goal_positions, validate_state
 from stride_ros.trajectory.trajectory import Trajectory
 
-_CYCLE_STEPS, _MOST_STEPS = 24, 768  # of the planner: in a cycle that may send a command, and at rest
+_FIRST_WORK, _MOST_WORK = 60, 6000  # in one search from rest
+_ADAPT_EVERY = 3
 _RETRY = 0.1, 0.03  # s between attempts from rest: in the same scene, and in a new one
 _REVIEW, _WORTHWHILE = 0.2, 0.06  # s between looks for a quicker motion, and what one must gain
 _NEARBY = 0.6  # rad, within which the running trajectory is a better seed than a new route
@@ -45,38 +47,80 @@ class Pursuit:
         stamp: When the target was where the request says. None until the first cycle.
         on_course: Whether the running trajectory leads to the goal.
         error: Why it does not.
-        deferred: A trajectory from rest that took too long to find to be sent in the same cycle.
     """
 
     def __init__(self, request: Request, velocity: Floats | None, before: Pursuit | None) -> None:
         self.request, self.velocity, self.on_course = request, velocity, False
         self.stamp: float | None = None
         self.error: PlanningError | None = None
-        self.deferred: Trajectory | None = None
+        self._search: Search | None = None
+        self._outdated = False  # Whether the scene has changed since the last search began.
         self._end: Floats | None = before._end if before else None  # The joint positions last aimed at,
         self._end_is_own = False  # for this goal or for the one before.
         self._random: np.random.Generator = before._random if before else np.random.default_rng(0)
-        self._tried_at, self._attempts = -inf, 0
+        self._tried_at, self._searches, self._failures = -inf, 0, 0
+        self._evasions: int = before._evasions if before else 0
+
+    @property
+    def searching(self) -> bool:
+        """Whether a search from rest is under way, so that its start has to stay as it is."""
+        return self._search is not None
 
     def start_over(self, cause: PlanningError | None = None) -> None:
         """The running trajectory will not do."""
-        self.on_course, self.error, self._attempts = False, cause, 0
+        self.on_course, self.error, self._search = False, cause, None
+        self._searches = self._failures = 0
 
     def search(
         self, planner: Planner, maneuvers: Maneuvers, resting: bool, new_scene: bool
     ) -> Trajectory | None:
-        """A trajectory to the goal, if this cycle's effort finds one.
+        """A trajectory to the goal, if this cycle's slice of planning finds one.
+
+        A moving arm gets a new search in each cycle. From rest, one search goes on over many.
 
         Raises:
             InvalidInput, Unsupported: No later cycle could find one.
         """
-        plan, self.deferred, splice = self.deferred, None, maneuvers.splice
-        if not plan or maneuvers.conflict(plan):
-            waiting = resting and self._attempts and splice < self._tried_at + _RETRY[new_scene]
-            plan = None if waiting else self._attempt(planner, maneuvers, resting)
+        search, self._search, self._outdated = self._search, None, self._outdated or new_scene
+        if not (search and resting and search.work < self._patience()):
+            if (
+                resting
+                and self._failures
+                and not search
+                and maneuvers.splice < self._tried_at + _RETRY[self._outdated]
+            ):
+                return None
+            self._failures += bool(search)
+            search, self._outdated = Search(partial(self._plan, planner, maneuvers)), False
+        resumed, self._tried_at = bool(search.work), maneuvers.splice
+        try:
+            plan = search.advance()
+            if plan and resumed and maneuvers.conflict(plan):
+                again = partial(maneuvers.adjusted, plan, plan.positions[-1])
+                plan = None if self.request.approach else Search(again).advance(SLICE // 2)
+        except (InvalidInput, Unsupported):
+            raise
+        except PlanningError as error:
+            self.error, self._failures = error.with_traceback(None), 1
+            return None
         if plan:
-            self.on_course, self.error, self._tried_at = True, None, splice
+            self.on_course, self.error = True, None
+        else:
+            self.error = self.error or NoPathFound("no motion to the goal has been found yet")
+            self._search = search if resting and not search.dead else None
         return plan
+
+    def evasion(self, maneuvers: Maneuvers, stop: Trajectory) -> Trajectory | None:
+        """A trajectory that keeps clear for longer than `stop`, if that would be hit and one is found."""
+        if not ((threat := maneuvers.conflict(stop)) and threat.time):
+            return None
+        aside, self._evasions = maneuvers.evasion(stop, self._evasions), self._evasions + 1
+        later = aside and maneuvers.conflict(aside)
+        return aside if not later or (later.time or 0) > threat.time + _REVIEW else None
+
+    def _patience(self) -> int:
+        """The work after which a search is begun again: soon if the scene has changed, but later each time."""
+        return min(_FIRST_WORK << min(self._failures, 8), _MOST_WORK // 4) if self._outdated else _MOST_WORK
 
     def quicker(self, maneuvers: Maneuvers) -> Trajectory | None:
         """The running trajectory optimised again, if the scene has changed so that this gains enough."""
@@ -87,30 +131,16 @@ class Pursuit:
         if running.duration < maneuvers.time_to(running.positions[-1]) + 2 * _WORTHWHILE:
             return None
         with suppress(PlanningError):
-            if (plan := self._adapted(maneuvers)) and plan.duration < running.duration - _WORTHWHILE:
+            plan = Search(partial(self._adapted, maneuvers)).advance(SLICE // 2)
+            if plan and plan.duration < running.duration - _WORTHWHILE:
                 return plan
         return None
 
-    def _attempt(self, planner: Planner, maneuvers: Maneuvers, resting: bool) -> Trajectory | None:
-        steps = min(_CYCLE_STEPS << min(self._attempts, 8), _MOST_STEPS) if resting else _CYCLE_STEPS
-        local = not (resting and self._attempts)
-        self._tried_at, self._attempts = maneuvers.splice, self._attempts + (resting or not self._attempts)
-        try:
-            with maneuvers.effort.limited(steps):
-                plan = (self._adapted(maneuvers) if local else None) or self._new_route(planner, maneuvers)
-        except Cancelled:
-            self.error = self.error or NoPathFound("no motion to the goal has been found yet")
-            if steps < _MOST_STEPS:
-                self._tried_at = -inf
-        except (InvalidInput, Unsupported):
-            raise
-        except PlanningError as error:
-            self.error, self._attempts = error.with_traceback(None), 1
-        else:
-            if maneuvers.effort.spent <= _CYCLE_STEPS:
-                return plan
-            self.deferred = plan
-        return None
+    def _plan(self, planner: Planner, maneuvers: Maneuvers) -> Trajectory:
+        # A local search that has failed once would mostly use up the slice in vain.
+        adapt = not self._failures and self._searches % _ADAPT_EVERY == 0
+        self._searches += 1
+        return (self._adapted(maneuvers) if adapt else None) or self._new_route(planner, maneuvers)
 
     def _adapted(self, maneuvers: Maneuvers) -> Trajectory | None:
         """The running trajectory, adapted to the goal and the scene if that is a small change."""
@@ -127,7 +157,7 @@ class Pursuit:
             if abs(end - running.positions[-1]).max() < _NEARBY:
                 validate_state(cell.static(), end, "goal")
                 maneuvers.ease_for(end)
-                plan = maneuvers.adjusted(end)
+                plan = maneuvers.adjusted(running, end)
                 self._end, self._end_is_own = end, True
                 return plan
         return None

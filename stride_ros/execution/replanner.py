@@ -195,7 +195,7 @@ class Replanner:
     def _running(self, q: Floats, setpoints: Floats | None) -> Motion:
         """The running motion. Once that is over, with no more to come, the arm rests where it is measured."""
         motion, pursuit = self._motion, self._pursuit
-        if motion and (self._now < motion.end or (pursuit and (pursuit.on_course or pursuit.deferred))):
+        if motion and (self._now < motion.end or (pursuit and (pursuit.on_course or pursuit.searching))):
             return motion
         if setpoints is None:
             last = motion.command.trajectory.positions[-1] if motion else q
@@ -285,12 +285,7 @@ class Replanner:
             plan, self._served = maneuvers.brake(), None
         else:
             plan = running
-        if (
-            pursuit
-            and (threat := maneuvers.conflict(plan))
-            and threat.time
-            and (aside := maneuvers.evasion(plan))
-        ):
+        if pursuit and (aside := pursuit.evasion(maneuvers, plan)):
             plan, self._served = aside, pursuit
         return None if plan is running else plan
 

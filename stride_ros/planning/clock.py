@@ -25,8 +25,12 @@ class Clock:
         self._stage: Stage = "checking"
         self._timings: dict[Stage, float] = {}
 
-    def enter(self, stage: Stage) -> None:
-        """Begin or resume a stage. Raises `Cancelled` or `DeadlineExceeded`."""
+    def enter(self, stage: Stage, work: int = 1) -> None:
+        """Begin or resume a stage. Raises `Cancelled` or `DeadlineExceeded`.
+
+        Args:
+            work: What the next step will take, in units of about 0.3 ms.
+        """
         if self._on_stage and stage not in self._timings:
             self._on_stage(stage)
         self.timings().setdefault(stage, 0.0)

@@ -124,14 +124,14 @@ def _rrt_connect(problem: PlanningProblem, max_iterations: int | None) -> Iterat
                 goals = problem.goals.found[:_MAX_RRT_GOALS]
                 roots = problem.start, [goal.q for goal in goals]
                 on_spheres, on_hulls = RRTConnect(problem.cell.space, *roots, problem.random), None
-        problem.clock.enter("searching")
+        problem.clock.enter("searching", 3)
         if found := on_spheres.grow():
             waypoints, goal = found[0], goals[found[1]]
             escape_after -= _ITERATIONS_PER_PATH
             for size in CONTROL_POINTS, 2 * CONTROL_POINTS:
                 yield problem.refiner(goal).refine(fit_path(waypoints, size)), "search", goal
         if number >= _FIRST_HULL_ITERATION and number % _HULL_PERIOD == 0:
-            problem.clock.enter("searching")
+            problem.clock.enter("searching", 12)
             on_hulls = on_hulls or RRTConnect(problem.cell.space, *roots, problem.random, problem.clearance)
             if found := on_hulls.grow(_HULL_SAMPLES):
                 waypoints, goal = found[0], goals[found[1]]

@@ -113,7 +113,7 @@ class Refiner:
         `improve` replaces the optimiser.
         """
         for step in _PASSES[:passes]:
-            self._clock.enter("refining")
+            self._clock.enter("refining", step.samples_per_control_point**2 * len(path) // 256)
             effort = step.samples_per_control_point, step.evaluations
             gap = (
                 improve(path, self.weights(step), *effort)

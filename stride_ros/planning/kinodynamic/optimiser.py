@@ -37,6 +37,7 @@ _RAMP, _FINEST = (
     0.025,
 )  # s: the least time to reach full acceleration; the gaps at a long motion's ends
 _GAPS, _STEPS, _ATTEMPTS = 14, 10, 6
+_WORK = 4  # of the first pass, for the clock
 _EASING = 0.75  # of the limits that lead to too much torque, or too steep a torque
 
 
@@ -111,7 +112,7 @@ class SplineOptimiser:
         rates, level, extra = self._rates.copy(), 0, max(self.clearance - CLEARANCE, 0.0)
         bounds = self._bounds(self.state[0] if goal is None else goal)
         for _ in range(_ATTEMPTS):
-            self.clock.enter("refining")
+            self.clock.enter("refining", _WORK * (1 + level))
             gaps = lay_gaps(duration, self._first, min(_FINEST, max(duration / 12, 0.012)), _GAPS + 4 * level)
             times = greville_times(gaps)
             control = self._fitted(gaps, times, seed, goal)
