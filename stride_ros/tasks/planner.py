@@ -12,9 +12,9 @@ import numpy as np
 from stride_ros.errors import Cancelled, DeadlineExceeded, ImpossibleGoal, InvalidInput, NoPathFound
 from stride_ros.formats.files import values
 from stride_ros.formats.files.documents import FilePath
-from stride_ros.planning.goals import JointGoal, Joints
+from stride_ros.planning.goals import Joints
 from stride_ros.planning.planner import Planner
-from stride_ros.planning.request import Request
+from stride_ros.planning.request import checked_scale, checked_start, checked_timeout
 from stride_ros.planning.states import check_start, start_cell
 from stride_ros.scene.scene import Scene
 from stride_ros.tasks.astar import check_relaxed_problems, shortest_skeleton
@@ -97,17 +97,21 @@ class TaskPlanner:
             PlanningError: Any other names a fault of the goal, the scene or the start.
         """
         began, task = perf_counter(), self.task
-        base_request = Request(start, JointGoal("unused"), velocity_scale, acceleration_scale, timeout)
+        start, timeout = checked_start(start), checked_timeout(timeout)
+        scales = (
+            checked_scale(velocity_scale, "velocity_scale"),
+            checked_scale(acceleration_scale, "acceleration_scale"),
+        )
         wanted, scene = (
             TaskGoal(task, goal),
-            self._start_scene(task.scene if scene is None else scene, base_request.start),
+            self._start_scene(task.scene if scene is None else scene, start),
         )
 
         def check_stop() -> None:
             if should_stop and should_stop():
                 raise Cancelled("planning was cancelled")
-            if perf_counter() - began > base_request.timeout:
-                raise DeadlineExceeded(f"no plan was certified within the {base_request.timeout:g} s allowed")
+            if perf_counter() - began > timeout:
+                raise DeadlineExceeded(f"no plan was certified within the {timeout:g} s allowed")
 
         # A drawer that a stopped slide has left in the hand is let go first.
         free = (
@@ -117,7 +121,7 @@ class TaskPlanner:
         preconditions = Preconditions(task, ObstructionCheck(task, self.gripper, free, state))
         feasibility = FeasibilityCheck(
             preconditions,
-            SkillPlanner(task, self.planner, self.gripper, seed, base_request, check_stop),
+            SkillPlanner(task, self.planner, self.gripper, seed, *scales, check_stop),
             scene,
             state,
         )

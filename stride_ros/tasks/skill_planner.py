@@ -41,7 +41,7 @@ class SkillPlanner:
     """Plans a step as a reach that ends in a straight approach, a gripper action, and a straight withdrawal.
 
     Attributes:
-        base_request: Gives the shares of the limits to use.
+        velocity_scale: As in a `Request`, and `acceleration_scale` likewise.
         check_stop: Called often; it raises in order to stop.
     """
 
@@ -49,7 +49,8 @@ class SkillPlanner:
     planner: Planner
     gripper: GripperModel
     seed: int
-    base_request: Request
+    velocity_scale: float
+    acceleration_scale: float
     check_stop: Callable[[], None]
 
     def plan(self, scene: Scene, state: State, step: Step) -> list[Move]:
@@ -120,8 +121,13 @@ class SkillPlanner:
             limits = self.planner.robot.limits
             middle = ((limits.lower + limits.upper) / 2).tolist()
             goal = JointGoal(solve_pose(self.planner, scene, middle, wanted, timeout=MOTION_TIMEOUT).tolist())
-        request = replace(
-            self.base_request, start=None, goal=goal, timeout=MOTION_TIMEOUT, approach=Line(tuple(approach))
+        request = Request(
+            None,
+            goal,
+            self.velocity_scale,
+            self.acceleration_scale,
+            MOTION_TIMEOUT,
+            approach=Line(tuple(approach)),
         )
         trajectory = self.planner.plan(scene, request, self.seed, should_stop=self._stopped).trajectory
         return ArmMove("reach", trajectory, scene, _at_end(scene, trajectory))
@@ -139,8 +145,8 @@ class SkillPlanner:
             scene,
             None,
             [Pose(shift) * start for shift in accumulate(shifts)],
-            velocity_scale=min(speed, self.base_request.velocity_scale),
-            acceleration_scale=min(speed, self.base_request.acceleration_scale),
+            velocity_scale=min(speed, self.velocity_scale),
+            acceleration_scale=min(speed, self.acceleration_scale),
         )
         if share < 1:
             # Only for the `LineBlocked` that these raise, which gives the cause.
