@@ -9,6 +9,7 @@ import pytest
 from builtin_interfaces.msg import Duration
 from control_msgs import msg as control_msgs
 from control_msgs.action import FollowJointTrajectory
+from real_programs import prefix_of
 from ros_nodes import START_UP, started
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
@@ -63,7 +64,8 @@ def test_speed_scaling_causes_no_jump(cell, factor):
 
 
 def test_a_second_executor_refuses_to_serve(cell):
-    with started({"robot": "description", **PATIENT}, "executor_node", cell.namespace) as second:
+    executable = prefix_of("stride_ros") / "lib/stride_ros/executor_node"
+    with started({"robot": "description", **PATIENT}, executable, cell.namespace) as second:
         cell.until(lambda: second.process.poll() is not None or "Ready" in second.log, START_UP)
         assert second.process.poll() == 1, second.log
     cell.move(named_state="ready")
