@@ -29,10 +29,13 @@ CLOUD_NAME = "cloud"
 
 @dataclass(frozen=True, eq=False)
 class Scene:
-    """A snapshot of the workcell; it does not change once built.
+    """The obstacles around the arm, what it holds, and which bodies may touch. It is immutable.
+
+    Reuse a scene between plans where you can: it keeps what was prepared for the first.
 
     Attributes:
-        held: One that has an obstacle's name takes its place.
+        obstacles: The objects that stand still, each with a name of its own.
+        held: The objects that the arm carries. One that has an obstacle's name takes its place.
         allowed: Pairs of link or object names that may touch.
         joints: The robot's present joint positions; they fill in what a request's start leaves out.
         frames: Named frames, as poses in the base frame.
@@ -42,7 +45,7 @@ class Scene:
         moving_joints: The joints that were not at rest when `joints` was measured.
         used_frames: The scene's own frames in which its file placed objects. No link may share their names.
         allowed_collisions: `allowed`, `contact_defaults` and `forbidden` as one hashable value.
-        packed: What planning has made of the obstacles so far, for the next plan.
+        packed: A cache of the obstacles in the collision kernels' layout.
     """
 
     obstacles: Sequence[Obstacle] = ()

@@ -6,6 +6,7 @@ from math import nan
 
 import numpy as np
 import pytest
+from diagnostic_msgs.msg import DiagnosticArray
 from gantry import gantry_urdf
 from ros_harness import Code, as_trajectory, connected
 from ros_problems import JOINTS, LEFT, READY, RIGHT, bead_scene
@@ -41,8 +42,7 @@ def test_the_current_state_fills_in_a_partial_start(client):
 def test_a_driver_that_has_fallen_silent(client, age):
     with client.publishing(ARM, age=age):
         pass
-    client.pause(1.0)
-    assert client.plan(named_state="ready").code == Code.ROBOT_STATE_STALE
+    client.until(lambda: client.plan(named_state="ready").code == Code.ROBOT_STATE_STALE)
 
 
 @pytest.mark.parametrize(
@@ -92,7 +92,7 @@ def test_fingers_come_from_the_gripper_and_never_from_the_scene_file(tmp_path):
         assert heard.code == Code.SUCCESS
         assert "never been heard" not in heard.message
 
-        client.pause(1.0)
+        client.until(lambda: client.plan(named_state="ready").code != Code.SUCCESS)
         silent = client.plan(named_state="ready")
         assert silent.code == Code.ROBOT_STATE_STALE
         assert "panda_finger_joint1" in silent.message
@@ -136,6 +136,8 @@ def test_a_second_arm_is_avoided_where_it_is_measured(tmp_path):
 def test_the_first_goal_waits_for_a_driver_that_starts_late():
     with connected(robot="panda", prior="none") as client:
         handle = client.wait(client.send(named_state="ready"))
-        client.pause(1.5)  # Longer than a driver that has been heard is waited for.
+        with client.listening(DiagnosticArray, "/diagnostics") as reports:
+            # They come once a second, and a driver that has been heard is waited for no longer than that.
+            client.until(lambda: sum(client.namespace in item.status[0].name for item in reports) == 2)
         with client.publishing(ARM):
             np.testing.assert_allclose(start_of(client.finish(handle).result), LEFT)

@@ -56,7 +56,7 @@ def move(client, request, diff=None, plan_only=True):
 def publish(client, topic, message):
     publisher = client.node.create_publisher(type(message), topic, 10)
     client.until(publisher.get_subscription_count)
-    client.pause(0.3)
+    client.sync()
     publisher.publish(message)
 
 

@@ -40,7 +40,7 @@ def test_a_handless_fr3_from_robot_description_on_simulated_time():
             publisher = client.node.create_publisher(type(message), topic, 1)
             client.node.create_timer(0.02, lambda p=publisher, m=message: p.publish(m))
             client.until(publisher.get_subscription_count)
-        client.pause(0.5)
+        client.sync()
         result = client.plan(named_state="folded")
         assert (result.code, result.trajectory.joint_names) == (Code.SUCCESS, names)
         assert "fingers" not in result.message
@@ -90,8 +90,11 @@ def test_it_follows_a_move_groups_scene():
         client.until(lambda: problems)
         assert all(problems)
 
+        assert "Ready" not in client.processes["planner_node"].log
+
         leader = MoveGroupStandIn(client.node, mm.scene_of(mm.box(), is_diff=False))
         client.until(lambda: len(leader.masks) == 2)
+        assert "Ready" in client.processes["planner_node"].log
         assert (leader.masks[0], mm.object_names(client)) == (1023, {"post"})
         assert client.plan(**ACROSS).source in ("diffusion", "search")
         mm.apply(client, mm.scene_of(mm.box("ours", at=(2, 0, 0))))

@@ -7,7 +7,7 @@ import pytest
 
 from stride_ros import Box, Mesh, Obstacle, PlanningError, Pose, Robot, Scene
 from stride_ros.collision.workcell import build_workcell
-from stride_ros.formats.live.report import Part, report, report_change
+from stride_ros.formats.live.report import SceneComponents, report, report_change
 from stride_ros.formats.live.updates import updated
 from stride_ros.formats.scene.scene_writer import write_matrix, write_scene, write_state
 from stride_ros.scene.live.fingers import at_any_opening, steadied
@@ -152,7 +152,7 @@ def test_what_cannot_be_honoured_stops_planning_until_it_is_mended(sender, messa
 def test_a_faulty_object_is_a_gap_unless_its_sender_is_told(bad):
     live = after(world(bad), faults=1)
     assert "'a'" in live.refusal
-    assert report(live, {}, Part.NAMES) == {"world": {"collision_objects": [{"id": "a"}]}}
+    assert report(live, {}, SceneComponents.NAMES) == {"world": {"collision_objects": [{"id": "a"}]}}
     assert not after(world(bad), sender="caller", faults=1).refusal
 
 

@@ -12,7 +12,7 @@ from stride_ros.formats.scene.scene_writer import Fields
 from stride_ros.scene.live.scene import LiveScene
 
 
-class Part(IntFlag):
+class SceneComponents(IntFlag):
     """The bits of moveit_msgs/PlanningSceneComponents."""
 
     SETTINGS = 1
@@ -26,31 +26,31 @@ class Part(IntFlag):
     ALL = 1023
 
 
-def report(live: LiveScene, joints: Mapping[str, float], parts: int = Part.ALL) -> Fields:
+def report(live: LiveScene, joints: Mapping[str, float], parts: int = SceneComponents.ALL) -> Fields:
     """The chosen parts of the scene, with the arm at `joints`."""
     robot, message = live.robot, Fields()
-    if parts & Part.SETTINGS:
+    if parts & SceneComponents.SETTINGS:
         message.update(name=live.name, robot_model_name=robot.name)
-    if parts & (Part.STATE | Part.ATTACHED):
-        message["robot_state"] = robot_state(live, joints, attached=bool(parts & Part.ATTACHED))
-    if parts & Part.GEOMETRY:
+    if parts & (SceneComponents.STATE | SceneComponents.ATTACHED):
+        message["robot_state"] = robot_state(live, joints, attached=bool(parts & SceneComponents.ATTACHED))
+    if parts & SceneComponents.GEOMETRY:
         message["world"] = {"collision_objects": [_object(live, name) for name in live.world.names]}
-    elif parts & Part.NAMES:
+    elif parts & SceneComponents.NAMES:
         # With those that are missing, so that a client which removes all by name clears them too.
         names = dict.fromkeys([*live.world.names, *(name for kind, name in live.gaps if kind == "object")])
         message["world"] = {"collision_objects": [{"id": name} for name in names]}
-    if parts & Part.TRANSFORMS:
+    if parts & SceneComponents.TRANSFORMS:
         message["fixed_frame_transforms"] = [
             writer.write_frame(name, parent or robot.base_frame, pose)
             for name, (parent, pose) in live.world.fixed.items()
         ]
-    if parts & Part.MATRIX:
+    if parts & SceneComponents.MATRIX:
         unchecked = {
             tuple(sorted(pair)) for pair in combinations(robot.geometry, 2) if pair not in robot.checked_pairs
         }
         rules = replace(live.rules, allowed=live.rules.allowed | unchecked)  # type: ignore[arg-type]
         message["allowed_collision_matrix"] = writer.write_matrix(rules, robot.geometry)
-    if parts & Part.COLORS:
+    if parts & SceneComponents.COLORS:
         message["object_colors"] = _colors(live)
     return message
 
@@ -68,7 +68,7 @@ def report_change(old: LiveScene, new: LiveScene, joints: Mapping[str, float]) -
         for name in after.names
         if name not in before.names or before.parts(name) != after.parts(name)
     ]
-    return report(new, joints, Part.SETTINGS | Part.COLORS) | {
+    return report(new, joints, SceneComponents.SETTINGS | SceneComponents.COLORS) | {
         "is_diff": True,
         "robot_state": robot_state(new, joints, attached=False) | {"is_diff": True},
         "world": {"collision_objects": objects},

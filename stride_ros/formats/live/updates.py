@@ -21,17 +21,20 @@ from stride_ros.formats.scene.shape_messages import is_identity
 from stride_ros.formats.scene.state_message import ATTACHED, STATE, read_state
 from stride_ros.formats.scene.world import OBJECT, OPERATIONS, read_frame
 from stride_ros.scene.contacts import checked_matrix
-from stride_ros.scene.live.objects import Absent, Current, LookUp, Objects
+from stride_ros.scene.live.editor import FrameLookup, JointSource, MissingObject, SceneEditor
 from stride_ros.scene.live.scene import Key, LiveScene
 from stride_ros.scene.live.world import LiveWorld
 
 Sender = Literal["caller", "publisher", "move_group"]
-"""A caller is told of its faults. A publisher is not, so each object that it fails to give leaves a gap.
-A move_group is a publisher whose whole scenes replace what came from it, and nobody else's do."""
+"""Where a message comes from, which decides what a faulty object in it does.
+
+A service's caller learns of the fault. A topic's publisher does not, so the scene is incomplete until the
+object is given again. A followed move_group is a publisher whose whole scenes replace only its own objects.
+"""
 
 OCTOMAP: Key = ("octomap", "")
-LEADER: Key = ("move_group", "")
-"""The gap of a move_group's scene that is not known yet. No other whole scene closes it."""
+MOVE_GROUP: Key = ("move_group", "")
+"""The key in `LiveScene.gaps` until a followed move_group's scene has come."""
 
 _REMEDIES = {"object": "; add it again, or remove it", "held": "; attach it again, or detach and remove it"}
 
@@ -39,9 +42,9 @@ _REMEDIES = {"object": "; add it again, or remove it", "held": "; attach it agai
 def updated(
     live: LiveScene,
     message: Message,
-    current: Current,
+    current: JointSource,
     sender: Sender = "publisher",
-    tf: LookUp | None = None,
+    tf: FrameLookup | None = None,
 ) -> tuple[LiveScene, list[str]]:
     """The scene after the message, and its faults. As in MoveIt, the parts without faults take effect."""
     update = _Update(live, current, sender, tf)
@@ -51,7 +54,7 @@ def updated(
 
 def mislaid(live: LiveScene, names: Sequence[str], joints: Mapping[str, float], reason: str) -> LiveScene:
     """The scene with held objects put down as of these joints, and a gap for each until it is added again."""
-    objects = Objects(live, lambda: joints)
+    objects = SceneEditor(live, lambda: joints)
     for name in names:
         if name in live.held:
             objects.detach(name, "")
@@ -59,8 +62,8 @@ def mislaid(live: LiveScene, names: Sequence[str], joints: Mapping[str, float], 
     return objects.live
 
 
-class _Update(Objects):
-    def __init__(self, live: LiveScene, current: Current, sender: Sender, tf: LookUp | None) -> None:
+class _Update(SceneEditor):
+    def __init__(self, live: LiveScene, current: JointSource, sender: Sender, tf: FrameLookup | None) -> None:
         super().__init__(live, current, tf)
         self._told, self._following = sender == "caller", sender == "move_group"
         self.faults: list[str] = []
@@ -68,7 +71,7 @@ class _Update(Objects):
     def apply(self, message: Message) -> None:
         live, whole = self.live, not message.get("is_diff")
         if whole:
-            self._clear(lambda key: key != LEADER)
+            self._clear(lambda key: key != MOVE_GROUP)
         live.name = message.get("name") or live.name
         self._state_and_frames(message)
         matrix = message.get("allowed_collision_matrix") or {}
@@ -89,7 +92,7 @@ class _Update(Objects):
             self._attempt(OCTOMAP, "the octomap", check_placed_octomap, world["octomap"])
         live.colors.update((entry["id"], entry["color"]) for entry in listed(message, "object_colors"))
 
-    def _senders(self, key: Key) -> bool:
+    def _owned_by_sender(self, key: Key) -> bool:
         """Whether a part came from the sender's side: the move_group, or everyone else."""
         return (key in self.live.followed) == self._following
 
@@ -97,7 +100,7 @@ class _Update(Objects):
         live = self.live
         tables = {"object": live.world.names, "held": live.held, "frame": live.world.fixed}
         keys = {(kind, name) for kind, names in tables.items() for name in names} | live.gaps.keys()
-        for kind, name in [key for key in keys if chosen(key) and self._senders(key)]:
+        for kind, name in [key for key in keys if chosen(key) and self._owned_by_sender(key)]:
             live.gaps.pop((kind, name), None)
             live.followed.discard((kind, name))
             if kind == "object":
@@ -142,7 +145,7 @@ class _Update(Objects):
         live, own = self.live, set[str]()
         if self._following:
             own = {*live.world.names, *live.held} - {name for _, name in live.followed}
-        self.keep_rules(rules, own)
+        self.replace_matrix(rules, own)
 
     def _object(self, message: Message) -> None:
         live, name = self.live, values.text(message.get("id", ""), "id")
@@ -151,7 +154,9 @@ class _Update(Objects):
             self._attempt(("object", name), f"the object {name!r}", change, message, self._replaces(message))
             return
         missing = [other for kind, other in live.gaps if kind == "object"]
-        everything = [other for other in {*live.world.names, *missing} if self._senders(("object", other))]
+        everything = [
+            other for other in {*live.world.names, *missing} if self._owned_by_sender(("object", other))
+        ]
         for each in [name] if name else everything:
             if live.gaps.pop(("object", each), None) is None or each in live.world.names:
                 self._attempt(("object", each), f"the object {each!r}", self.remove, each)
@@ -209,9 +214,9 @@ class _Update(Objects):
         return self._operation(message) == "add"
 
     def _attempt(
-        self, key: Key, what: str, action: Callable[[Any], None], part: Any, mends: bool = True
+        self, key: Key, what: str, action: Callable[[Any], None], part: Any, replaces: bool = True
     ) -> None:
-        """Take one part in. If that works and `mends`, an earlier gap in its place is closed."""
+        """Apply one part of a message. A failure may leave a gap; a success that `replaces` closes one."""
         live, (kind, name) = self.live, key
         body = kind in ("object", "held")
         present, theirs = body and name in live.world.names, ("object", name) in live.followed
@@ -221,12 +226,12 @@ class _Update(Objects):
         except PlanningError as error:
             self.faults.append(str(error))
             used = kind == "frame" and (name in live.world.fixed or name in live.world.aliases)
-            lost = (body or used or kind == "matrix") and not isinstance(error.__context__, Absent)
+            lost = (body or used or kind == "matrix") and not isinstance(error.__context__, MissingObject)
             if not (isinstance(error, Unsupported) or (lost and not self._told)):
                 return
             live.gaps[key] = str(error) + _REMEDIES.get(kind, "")
         else:
-            if mends:
+            if replaces:
                 live.gaps.pop(key, None)
             if body and not self._following:
                 live.followed.discard(("object", name))

@@ -12,7 +12,7 @@ from stride_ros.formats.files import values
 from stride_ros.formats.files.fields import Layout, each, field, listed
 from stride_ros.formats.scene.matrix_message import read_matrix
 from stride_ros.formats.scene.state_message import read_state
-from stride_ros.formats.scene.world import World
+from stride_ros.formats.scene.world import CollisionWorld
 from stride_ros.scene.objects import MOST_OBSTACLES
 
 SCENE = Layout(
@@ -34,7 +34,7 @@ def read_scene(message: Any, folder: Path | None) -> dict[str, Any]:
     message = SCENE.check(message)
     each(message, "link_padding", check_padding)
     each(message, "link_scale", check_scale)
-    world = World(folder)
+    world = CollisionWorld(folder)
     each(message, "fixed_frame_transforms", world.fix_frame)
     field(message, "world", partial(_fill, world), None)
     parts = world.contents()
@@ -48,7 +48,7 @@ def read_scene(message: Any, folder: Path | None) -> dict[str, Any]:
     return parts
 
 
-def _fill(world: World, message: Any) -> None:
+def _fill(world: CollisionWorld, message: Any) -> None:
     message = WORLD.check(message)
     values.at_most(listed(message, "collision_objects"), MOST_OBSTACLES, "collision_objects")
     each(message, "collision_objects", world.apply)

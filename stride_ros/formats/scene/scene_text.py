@@ -9,7 +9,7 @@ from stride_ros.formats.files import values
 from stride_ros.formats.files.documents import MAX_VALUES
 from stride_ros.formats.files.fields import FieldError
 from stride_ros.formats.scene.shape_messages import mesh_in_metres, plane_from_equation
-from stride_ros.formats.scene.world import World
+from stride_ros.formats.scene.world import CollisionWorld
 from stride_ros.scene.pose import IDENTITY, Pose
 from stride_ros.scene.shapes import Box, Cone, Cylinder, Shape, Sphere, moved
 
@@ -60,7 +60,7 @@ def read_scene_text(text: str) -> dict[str, Any]:
     """The file as keyword arguments of `Scene`."""
     if text.count("\n") > MAX_VALUES:
         raise InvalidInput(f"has more than the limit of {MAX_VALUES:,} lines")
-    words, world, seen, name = _Words(text), World(), set(), ""
+    words, world, seen, name = _Words(text), CollisionWorld(), set(), ""
     try:
         while (marker := words.word("the '.' that ends a scene")) != ".":
             if not marker.startswith("*"):

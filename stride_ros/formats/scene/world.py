@@ -60,7 +60,7 @@ def read_frame(message: Any) -> tuple[str, str, Pose]:
     return name, parent, field(message, "transform", geometry.read_transform, IDENTITY)
 
 
-class World:
+class CollisionWorld:
     """Obstacles by name. Each is kept in a frame that the scene does not define: the base or a link."""
 
     def __init__(self, folder: Path | None = None) -> None:

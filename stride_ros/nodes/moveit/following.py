@@ -10,8 +10,8 @@ from moveit_msgs.msg import PlanningScene
 from moveit_msgs.srv import GetPlanningScene
 
 from stride_ros.formats.files.fields import Message
-from stride_ros.formats.live.report import Part
-from stride_ros.formats.live.updates import LEADER
+from stride_ros.formats.live.report import SceneComponents
+from stride_ros.formats.live.updates import MOVE_GROUP
 from stride_ros.nodes.clocks import steady_timer
 from stride_ros.nodes.messages import from_dict, to_dict
 from stride_ros.nodes.scene.server import SceneServer
@@ -38,18 +38,19 @@ class MoveGroupFollower:
         self._asking: Any = None
         self._heard_since: list[Message] = []
         self._next_look, self._looks_left = inf, 0
-        server.set_gap(LEADER, self._unknown)
+        server.set_gap(MOVE_GROUP, self._unknown)
+        node.get_logger().info(f"Waiting for move_group's scene, from {service}.")
         server.on_reload = self._reloaded
         server.inputs.subscribe(PlanningScene, self._topic, self._hear, self._missed)
         steady_timer(node, _PERIOD, self._watch)
 
     def _reloaded(self, live: LiveScene) -> None:
-        live.gaps[LEADER] = self._unknown
+        live.gaps[MOVE_GROUP] = self._unknown
         self._publishers = set()
 
     def _missed(self) -> None:
         """A lost diff leaves the scene stale until the whole of it has come again."""
-        self._server.set_lossy(self._topic)
+        self._server.losses.note(self._topic)
         self._forget_question()
         self._next_look, self._looks_left = 0.0, max(self._looks_left, 1)
 
@@ -60,13 +61,15 @@ class MoveGroupFollower:
         publishers = {bytes(info.endpoint_gid) for info in found}
         if publishers != self._publishers:
             if not publishers & self._publishers:
-                self._server.set_gap(LEADER, self._unknown)
+                self._server.set_gap(MOVE_GROUP, self._unknown)
             self._publishers, self._next_look, self._looks_left = publishers, 0.0, 2
             self._forget_question()
         if publishers and self._looks_left and time.monotonic() > self._next_look:
             self._forget_question()
             self._next_look = time.monotonic() + _PATIENCE
-            question = from_dict(GetPlanningScene.Request, {"components": {"components": int(Part.ALL)}})
+            question = from_dict(
+                GetPlanningScene.Request, {"components": {"components": int(SceneComponents.ALL)}}
+            )
             self._asking = self._client.call_async(question)
             self._asking.add_done_callback(self._answered)
 
@@ -80,8 +83,8 @@ class MoveGroupFollower:
             return
         # A diff that overtook the answer may be newer than it. One that is older is mended by a later diff.
         self._server.update("move_group", to_dict(asked.result().scene), *self._heard_since)
-        self._server.set_gap(LEADER, "")
-        self._server.set_lossy(self._topic, False)
+        self._server.set_gap(MOVE_GROUP, "")
+        self._server.losses.forget(self._topic)
         self._asking, self._heard_since = None, []
         self._next_look, self._looks_left = time.monotonic() + _SECOND_LOOK, self._looks_left - 1
 

@@ -15,7 +15,7 @@ from rclpy.qos import QoSProfile
 from std_srvs.srv import Empty, Trigger
 
 from stride_ros.formats.files.fields import Message
-from stride_ros.formats.live.report import Part, report, report_change
+from stride_ros.formats.live.report import SceneComponents, report, report_change
 from stride_ros.formats.live.updates import OCTOMAP
 from stride_ros.nodes.clocks import steady_timer
 from stride_ros.nodes.helper_node import HelperNode
@@ -57,7 +57,7 @@ class SceneInterfaces:
     def __init__(self, node: Node, server: SceneServer, states: JointStates) -> None:
         self._server, self._states, inputs = server, states, server.inputs
         for topic, (kind, _) in _TOPICS.items():
-            inputs.subscribe(kind, topic, partial(self._receive, topic), partial(server.set_lossy, topic))
+            inputs.subscribe(kind, topic, partial(self._receive, topic), partial(server.losses.note, topic))
         for kind, name, respond in (
             (ApplyPlanningScene, "apply_planning_scene", self._apply),
             (Empty, "clear_octomap", self._clear_octomap),
@@ -77,7 +77,7 @@ class SceneInterfaces:
         self._server.update("publisher", _TOPICS[topic][1](to_dict(message)))
         if topic == "planning_scene_world":
             for replaced in topic, "collision_object":
-                self._server.set_lossy(replaced, False)
+                self._server.losses.forget(replaced)
 
     def _apply(self, call: ApplyPlanningScene.Request, response: Any) -> Any:
         self._server.inputs.received()
@@ -89,13 +89,15 @@ class SceneInterfaces:
         return response
 
     def _confirm(self, _: Any, response: Any) -> Any:
-        self._server.confirm()
+        self._server.losses.confirm()
         response.success, response.message = self._server.commit(), "the scene is taken as it stands"
         return response
 
     def _get(self, call: GetPlanningScene.Request, _: Any) -> Any:
         self._server.inputs.wait_for(time.monotonic(), _PATIENCE)
-        scene = report(self._server.latest.live, self._joints(), call.components.components or Part.ALL)
+        scene = report(
+            self._server.latest.live, self._joints(), call.components.components or SceneComponents.ALL
+        )
         return from_dict(GetPlanningScene.Response, {"scene": scene})
 
     def _joints(self) -> dict[str, float]:

@@ -129,8 +129,7 @@ class PlannerService:
         TaskAction(Means(jobs, planning, moving, server, states), tasks)
         serve_plan_trajectory(jobs, planning, moving)
         publish_diagnostics(node, robot.name, self._health)
-        server.start()
-        log.info(f"Ready to plan for {robot.name}.")
+        server.start(on_ready=lambda: log.info(f"Ready to plan for {robot.name}."))
 
     def close(self) -> None:
         self._jobs.close()

@@ -32,7 +32,6 @@ class ScenePublisher:
 
     Attributes:
         server_id: The time of day at the start [ns]. Versions count on from it, so they rise across restarts.
-        confirmations: How often a user has replaced or confirmed the whole scene.
     """
 
     def __init__(
@@ -41,7 +40,7 @@ class ScenePublisher:
         max_cloud_age: float = 0.0,
         progress: Callable[[], tuple[float, str]] = lambda: (time.monotonic(), ""),
     ) -> None:
-        self.server_id, self.confirmations = time.time_ns(), 0
+        self.server_id = time.time_ns()
         self._version, self._max_cloud_age, self._progress = self.server_id, max_cloud_age, progress
         self._encoder, self._lock = SceneEncoder(), Lock()
         self._scene: Scene | None = None
@@ -54,7 +53,12 @@ class ScenePublisher:
         steady_timer(node, HEARTBEAT, self._beat)
 
     def publish(
-        self, scene: Scene, problem: str = "", cloud: Cloud | None = None, map_status: MapStatus | None = None
+        self,
+        scene: Scene,
+        problem: str = "",
+        cloud: Cloud | None = None,
+        map_status: MapStatus | None = None,
+        confirmations: int = 0,
     ) -> int:
         """Send what has changed, and return the version.
 
@@ -62,6 +66,7 @@ class ScenePublisher:
             scene: The declared objects.
             problem: Why the scene must not be relied on.
             cloud: The cameras' cloud, and `map_status` how lately they have confirmed it.
+            confirmations: How often a user has replaced or confirmed the whole scene.
         """
         with self._lock:
             base, new_cloud = 0 if self._scene is None else self._version, cloud is not self._cloud
@@ -69,9 +74,9 @@ class ScenePublisher:
             self._version += bool(changes or new_cloud)
             if new_cloud:
                 self._cloud_id, self._cloud_message = str(self._version) if cloud else "", []
-            news = (problem, self.confirmations) != (self._problem, self._confirmed)
+            news = (problem, confirmations) != (self._problem, self._confirmed)
             self._scene, self._cloud, self._problem = scene, cloud, problem
-            self._map, self._confirmed = map_status or MapStatus(), self.confirmations
+            self._map, self._confirmed = map_status or MapStatus(), confirmations
             if news or self._version != base:
                 self._send(SceneUpdate(base_version=base, changes=changes, meshes=meshes), new_cloud)
             return self._version

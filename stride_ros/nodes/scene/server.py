@@ -10,18 +10,17 @@ from threading import RLock
 from typing import NamedTuple
 
 from rclpy.node import Node
-from stride_interfaces.msg import SceneLoss
 
 from stride_ros.collision.workcell import build_workcell
 from stride_ros.errors import PlanningError, StaleScene
 from stride_ros.formats.files.fields import Message
-from stride_ros.formats.live.updates import Sender, mislaid, updated
+from stride_ros.formats.live.updates import MOVE_GROUP, Sender, mislaid, updated
 from stride_ros.nodes.clocks import now_on
 from stride_ros.nodes.helper_node import HelperNode
 from stride_ros.nodes.joint_states import JointStates
 from stride_ros.nodes.parameters import on_changes
-from stride_ros.nodes.qos import LATCHED
 from stride_ros.nodes.scene.inputs import SceneInputs
+from stride_ros.nodes.scene.losses import LossTracker
 from stride_ros.nodes.scene.obstacle_map import (
     MapSnapshot,
     MapSubscriber,
@@ -30,8 +29,6 @@ from stride_ros.nodes.scene.obstacle_map import (
     require_fresh_map,
 )
 from stride_ros.nodes.scene.publisher import ScenePublisher
-from stride_ros.nodes.scene.subscriber import restart_problem
-from stride_ros.nodes.scene.topics import LOSS
 from stride_ros.nodes.scene.transforms import Transforms
 from stride_ros.robot.robot import Robot
 from stride_ros.scene.live.scene import Key, LiveScene
@@ -39,6 +36,7 @@ from stride_ros.scene.live.snapshot import SceneSnapshot
 from stride_ros.scene.scene import Scene
 
 _PATIENCE = 10.0  # [s] For the updates that came before a request.
+_FIRST_MAP = 5.0  # [s] The cameras may be starting, or the map may just have been cleared.
 _MOMENT = 0.005  # [s] An idle thread needs a tenth of this to find its queues empty.
 _BEHIND = "planner_node is behind with the scene's updates"
 
@@ -69,6 +67,7 @@ class SceneServer:
     Attributes:
         latest: The last commit.
         inputs: The thread for the subscriptions and services that change the scene.
+        losses: What the scene may lack because of lost messages or a restart.
         helpers: The threads that start and end with the server.
         on_reload: Given the scene of a new `scene_file`, to amend before it takes effect.
     """
@@ -85,8 +84,8 @@ class SceneServer:
     ) -> None:
         self._node, self._log, self._robot, self._states = node, node.get_logger(), robot, states
         self._mounted, self._max_cloud_age, self._default = mounted, max_cloud_age, default or Scene()
-        self._lock, self._lossy_topics, self._logged = RLock(), frozenset[str](), ""
-        self._restart: SceneLoss | None = None
+        self._lock, self._logged, self._starting = RLock(), "", True
+        self._on_ready: Callable[[], object] = bool
         self.on_reload: Callable[[LiveScene], object] = lambda live: None
         self.inputs = inputs = SceneInputs(node, self.commit, self._fail)
         self.helpers: list[HelperNode] = [inputs]
@@ -94,9 +93,7 @@ class SceneServer:
         if find_spec("tf2_msgs"):
             self.transforms.listen(node)
         self._publisher = ScenePublisher(node, max_cloud_age, self._progress)
-        self._loss_topic = inputs.node.create_subscription(
-            SceneLoss, LOSS, self._hear_loss, LATCHED
-        ).topic_name
+        self.losses = LossTracker(inputs, self._publisher.server_id)
         self._maps = MapSubscriber(inputs.node, inputs.received) if max_cloud_age else None
         self._cloud = MaskedCloud(robot)
         if max_cloud_age:
@@ -106,8 +103,9 @@ class SceneServer:
         self.latest = Commit(SceneSnapshot(version, live.scene, live.scene), live, None)
         on_changes(node, self._reload)
 
-    def start(self) -> None:
-        """Let other nodes rely on the scene. Until now it may have lacked a gap, such as a move_group's."""
+    def start(self, on_ready: Callable[[], object] = bool) -> None:
+        """Begin to take updates. `on_ready` is called once the scene, a followed one included, is known."""
+        self._on_ready = on_ready
         for helper in self.helpers:
             helper.thread.start()
         self.inputs.catch_up()
@@ -156,7 +154,7 @@ class SceneServer:
                 self._fail(error)
                 return False
             if sender != "move_group" and not all(message.get("is_diff") for message in messages):
-                self.confirm()
+                self.losses.confirm()
             taken = sender != "caller" or self.commit()
         if faults:
             self._log.warning(f"Scene update: {'; '.join(faults[:5])}", throttle_duration_sec=1.0)
@@ -169,18 +167,6 @@ class SceneServer:
                 self._live = live = self._live.copy()
                 live.gaps = {other: text for other, text in (live.gaps | {key: reason}).items() if text}
         self.inputs.catch_up()
-
-    def set_lossy(self, topic: str, lossy: bool = True) -> None:
-        """Count the scene as stale because a message on this topic may have been lost; or no longer."""
-        with self._lock:
-            self._lossy_topics = self._lossy_topics | {topic} if lossy else self._lossy_topics - {topic}
-        self.inputs.catch_up()
-
-    def confirm(self) -> None:
-        """Take the scene as complete, whatever a restart or a lost message may have taken from it."""
-        with self._lock:
-            self._lossy_topics = frozenset()
-            self._publisher.confirmations += 1
 
     def lose(self, names: Sequence[str], joints: Mapping[str, float], reason: str) -> None:
         """Put held objects down as of these joints, and refuse to plan until each is added again."""
@@ -211,13 +197,17 @@ class SceneServer:
             cloud = self._cloud.of(seen, declared, self._states.latest()) if seen else None
         except PlanningError as caught:
             error = caught
-        problem = live.refusal or str(error or self._message_loss() or "")
-        version = self._publisher.publish(declared, problem, cloud, seen.status if seen else None)
+        problem = live.refusal or str(error or self.losses.lost_message() or "")
+        status = seen.status if seen else None
+        version = self._publisher.publish(declared, problem, cloud, status, self.losses.confirmations)
         if version != snapshot.version:
             frame = read_frame(seen.status) if seen else None
             snapshot = SceneSnapshot(version, declared, declared.with_cloud(cloud), frame)
         self.latest = Commit(snapshot, live, seen, error)
-        if problem and problem != self._logged:
+        if self._starting and MOVE_GROUP not in live.gaps:
+            self._starting = False
+            self._on_ready()
+        if problem and problem != self._logged and not self._starting:
             self._log.error(f"Refusing to plan: {problem}")
         self._logged = problem
 
@@ -227,32 +217,10 @@ class SceneServer:
                 status = commit.map.status if commit.map else None
                 require_fresh_map(status, now_on(self._node.get_clock()), self._max_cloud_age)
         except StaleScene as error:
+            if not commit.map:
+                error.patience = _FIRST_MAP
             return error
-        return self._message_loss() or self._restart_loss()
-
-    def _message_loss(self) -> StaleScene | None:
-        if not (topics := self._lossy_topics):
-            return None
-        remedy = "send the whole scene, or repeat the messages and call confirm_scene"
-        return StaleScene(f"a message on {min(topics)} may have been lost; {remedy}", patience=0.0)
-
-    def _restart_loss(self) -> StaleScene | None:
-        """What an executor that has outlived the last planner_node knew, for as long as it runs."""
-        loss, publisher = self._restart, self._publisher
-        compared = loss and loss.server_id == publisher.server_id
-        if not loss or (compared and not loss.names) or publisher.confirmations:
-            return None
-        if not self._node.count_publishers(self._loss_topic):
-            return None
-        if compared:
-            return StaleScene(restart_problem(loss.names))
-        return StaleScene(
-            "planner_node has restarted, and executor_node has not checked its scene", _PATIENCE
-        )
-
-    def _hear_loss(self, loss: SceneLoss) -> None:
-        self._restart = loss
-        self.inputs.received()
+        return self.losses.lost_message() or self.losses.lost_in_restart()
 
     def _progress(self) -> tuple[float, str]:
         self.inputs.catch_up()
@@ -278,5 +246,5 @@ class SceneServer:
             with self._lock:
                 self.on_reload(live)
                 self._live = live
-                self.confirm()
+                self.losses.confirm()
                 self.commit()

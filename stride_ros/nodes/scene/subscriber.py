@@ -19,6 +19,7 @@ from stride_ros.nodes.clocks import now_on
 from stride_ros.nodes.qos import LATCHED
 from stride_ros.nodes.scene.changes import Key, SceneDecoder
 from stride_ros.nodes.scene.geometry import read_cloud
+from stride_ros.nodes.scene.losses import restart_problem
 from stride_ros.nodes.scene.obstacle_map import read_frame, require_fresh_map
 from stride_ros.nodes.scene.topics import LOSS, OBJECT_UPDATES, RESEND, UPDATE_QOS, UPDATES
 from stride_ros.scene.live.snapshot import SceneSnapshot
@@ -27,7 +28,6 @@ from stride_ros.scene.shapes import Cloud
 
 _BETWEEN_REQUESTS = 0.5  # [s]
 _CLOCK_DRIFT = 1e-3  # The most by which two computers' steady clocks are taken to differ in rate.
-_MOST_NAMED = 8
 
 
 class _Status(NamedTuple):
@@ -38,15 +38,6 @@ class _Status(NamedTuple):
     complete_until: float = -inf
     max_cloud_age: float = 0.0
     map: MapStatus | None = None
-
-
-def restart_problem(names: list[str]) -> str:
-    """Why nothing may move after a restart that lost these parts of the scene."""
-    more = f" and {len(names) - _MOST_NAMED} more" * (len(names) > _MOST_NAMED)
-    return (
-        f"planner_node has restarted without {', '.join(names[:_MOST_NAMED])}{more} as they last were;"
-        " give each again, send the whole scene, or call confirm_scene to go on without"
-    )
 
 
 class SceneSubscriber:

@@ -93,7 +93,8 @@ class Transforms:
                 edges.pop(child, None)
                 with suppress(InvalidInput):  # A transform that is not finite leaves its frame unknown.
                     pose = Pose((shift.x, shift.y, shift.z), (turn.x, turn.y, turn.z, turn.w))
-                    edges[child] = _Edge(parent, pose, expires)
+                    # Without its transform, `world` would fall back to meaning the base.
+                    edges[child] = _Edge(parent, pose, inf if child in self._aliases else expires)
             elif child in self._bases and parent in self._bases:
                 edges[child] = _Edge(parent, IDENTITY, inf)
         with self._news:

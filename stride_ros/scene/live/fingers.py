@@ -1,4 +1,4 @@
-"""What to assume about sliding fingers."""
+"""What to assume about the joints outside the planned group, such as fingers."""
 
 from __future__ import annotations
 
@@ -47,10 +47,9 @@ def steadied(robot: Robot, joints: Mapping[str, float]) -> dict[str, float]:
 
 @lru_cache(maxsize=8)
 def at_any_opening(robot: Robot, scene: Scene) -> Scene:
-    """The scene with the hand holding all the space that its fingers could fill, from open to shut.
+    """The scene for fingers whose position is unknown: each carries a box about its whole travel.
 
-    The fingers themselves must then be left at rest, which is open. Each such space may touch what its
-    finger may.
+    Leave the fingers at their default, which is open. A box may touch whatever its finger may.
     """
     sweeps = _sweeps(robot)
     names = {item.link: item.name for item in sweeps}

@@ -30,7 +30,7 @@ class SceneIncomplete(PlanningError):
     """The scene lacks something that it was told of, so no plan through it can be trusted."""
 
 
-class Attached(NamedTuple):
+class AttachedObject(NamedTuple):
     """A held object with its pose in its link, and its subframes in that pose."""
 
     item: HeldObject
@@ -40,19 +40,22 @@ class Attached(NamedTuple):
 
 @dataclass(eq=False)
 class LiveScene:
-    """Only the update that made a copy changes it; after that, any thread may read it.
+    """The scene as MoveIt's messages edit it: objects with their own poses, subframes, colours and origin.
+
+    An update edits a copy, which never changes afterwards, so any thread may read one.
 
     Attributes:
+        rules: The allowed collision matrix.
         joints: The state in the scene's file. It is never taken for the current one.
-        gaps: Why each part that could not be taken in is missing. Planning is refused while there is one.
+        mounted: Whether the arm stands on an endless plane, which no message removes.
+        gaps: The parts that were sent but could not be used, each with why. Any gap refuses planning.
         followed: The parts that came from a move_group, and that its next whole scene replaces.
         overridden: What a move_group last gave for each of its objects that others have since changed.
-        mounted: Whether the arm stands on an endless plane, which no message removes.
     """
 
     robot: Robot
     world: LiveWorld
-    held: dict[str, Attached]
+    held: dict[str, AttachedObject]
     rules: AllowedCollisionMatrix
     joints: dict[str, float]
     mounted: bool
@@ -74,7 +77,7 @@ class LiveScene:
         for item in held:
             if item.shapes and item.frame != item.name:
                 world.remove(item.name)
-        attached = {item.name: Attached(item, IDENTITY, {}) for item in held}
+        attached = {item.name: AttachedObject(item, IDENTITY, {}) for item in held}
         return cls(robot, world, attached, scene.allowed_collisions, dict(scene.joints), mounted)
 
     def copy(self, place: Callable[[str], Pose] | None = None) -> LiveScene:
@@ -85,7 +88,7 @@ class LiveScene:
 
     @cached_property
     def scene(self) -> Scene:
-        """What is known, gaps or not."""
+        """The same as a `Scene`, even if it is incomplete."""
         parts, allowed = self.world.contents(), self.rules.allowed
         parts["anchored_frames"].update(self.held_frames())
         for name in self.held:
@@ -126,6 +129,7 @@ class LiveScene:
         return self.scene
 
     def held_frames(self) -> Iterator[tuple[str, Anchor]]:
+        """The frames of the held objects and their subframes, each as a pose in its link."""
         for name, (item, pose, subframes) in self.held.items():
             if item.shapes and not item.frame:
                 yield name, (item.link, pose)

@@ -6,14 +6,14 @@ from collections.abc import Callable, Collection, Iterable
 from copy import copy
 from typing import Any
 
-from stride_ros.formats.scene.world import Anchor, World
+from stride_ros.formats.scene.world import Anchor, CollisionWorld
 from stride_ros.robot.robot import Robot
 from stride_ros.scene.pose import IDENTITY, Pose
 from stride_ros.scene.scene import Scene
 from stride_ros.scene.shapes import Mesh, Shape
 
 
-class LiveWorld(World):
+class LiveWorld(CollisionWorld):
     """The objects of a live scene, each placed when it is added.
 
     Args:

@@ -11,33 +11,34 @@ from stride_ros.errors import InvalidInput, UnknownName, Unsupported
 from stride_ros.formats.files.fields import Message, listed
 from stride_ros.formats.scene.world import Anchor
 from stride_ros.scene.contacts import AllowedCollisionMatrix
-from stride_ros.scene.live.scene import Attached, LiveScene
+from stride_ros.scene.live.scene import AttachedObject, LiveScene
 from stride_ros.scene.live.world import LiveWorld
 from stride_ros.scene.objects import HeldObject
 from stride_ros.scene.pose import IDENTITY, Pose
 from stride_ros.scene.scene import Scene
 from stride_ros.scene.shapes import moved
 
-Current = Callable[[], Mapping[str, float]]
+JointSource = Callable[[], Mapping[str, float]]
 """Gives the arm's present joint positions, or raises a `PlanningError`."""
-LookUp = Callable[[str], Anchor | None]
+FrameLookup = Callable[[str], Anchor | None]
 """Gives a frame that only tf knows as a pose in another, or None."""
 
 _NOTHING = Scene()
 
 
-class Absent(InvalidInput):
+class MissingObject(InvalidInput):
     """A message names an object that is not there. Unlike other faults, this one loses no geometry."""
 
 
-class Objects:
-    """Changes `live`, a copy of the scene that it is given.
+class SceneEditor:
+    """Edits a copy of a live scene, one object at a time.
 
     Attributes:
+        live: The copy.
         given: Joint positions that came with the message. `current` is only asked where they do not suffice.
     """
 
-    def __init__(self, live: LiveScene, current: Current, tf: LookUp | None = None) -> None:
+    def __init__(self, live: LiveScene, current: JointSource, tf: FrameLookup | None = None) -> None:
         self.live, self._current, self._tf = live.copy(self.locate), current, tf
         self.given: Mapping[str, float] = {}
 
@@ -69,7 +70,7 @@ class Objects:
     def change(self, name: str, operation: str, message: Message) -> None:
         """Add, append to or move an object of the world."""
         if name == "<octomap>":
-            raise Absent("the id <octomap> is reserved")
+            raise MissingObject("the id <octomap> is reserved")
         if operation == "move":
             self._require(name, "move")
         self.live.world.apply({**message, "operation": operation})
@@ -110,24 +111,24 @@ class Objects:
         touching = [other for other in dict.fromkeys(touching) if other in links]
         # MoveIt does not keep weights, so its clients send 0 when they repeat an object.
         item = HeldObject(name, link, shapes, touching, weight or (old.item.weight if old else 0.0))
-        live.held[name] = Attached(item, pose, subframes)
+        live.held[name] = AttachedObject(item, pose, subframes)
         live.world.remove(name)
 
     def detach(self, name: str, link: str) -> None:
         """Leave a held object in the world, where it is now."""
         live = self.live
         if name not in live.held:
-            raise Absent(str(UnknownName("attached object", name, live.held)))
+            raise MissingObject(str(UnknownName("attached object", name, live.held)))
         item, pose, subframes = live.held[name]
         if link not in ("", item.link):
-            raise Absent(f"{name!r} is attached to {item.link}, not to {link}")
+            raise MissingObject(f"{name!r} is attached to {item.link}, not to {link}")
         if name not in live.world.names:
             by = self.locate(item.frame or item.link)
             live.world.add(name, "", by * pose, [moved(shape, by) for shape in item.shapes], subframes)
         del live.held[name]
 
-    def keep_rules(self, rules: AllowedCollisionMatrix, names: set[str]) -> None:
-        """Take new rules, but keep what the old ones allow the bodies in `names`."""
+    def replace_matrix(self, rules: AllowedCollisionMatrix, names: set[str]) -> None:
+        """Replace the allowed collision matrix, but keep the old one's allowances for these bodies."""
         old = self.live.rules
         allowed = rules.allowed | {pair for pair in old.allowed if not names.isdisjoint(pair)}
         defaults = {name: value for name, value in old.defaults if name in names} | dict(rules.defaults)
@@ -137,4 +138,4 @@ class Objects:
 
     def _require(self, name: str, verb: str) -> None:
         if name not in self.live.world.names:
-            raise Absent(str(UnknownName(f"object to {verb} named", name, self.live.world.names)))
+            raise MissingObject(str(UnknownName(f"object to {verb} named", name, self.live.world.names)))
