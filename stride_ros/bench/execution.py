@@ -8,8 +8,8 @@ import numpy as np
 
 from stride_ros.collision.workcell import Workcell
 from stride_ros.errors import CertificationFailed
-from stride_ros.execution.motion import prepare
-from stride_ros.execution.rules import Rules
+from stride_ros.execution.preparation import prepare
+from stride_ros.execution.settings import ExecutionSettings
 from stride_ros.formats.files.documents import read_yaml
 from stride_ros.locations import DATA
 from stride_ros.robot.robot import Robot
@@ -38,10 +38,12 @@ class SimulatedRun:
 def command_for(cell: Workcell, plan: Trajectory) -> Trajectory | None:
     """What the executor sends to a simulated Franka's controller, or None if it refuses the plan."""
     control = read_yaml(DATA / "config/franka_control.yaml")
-    rules = Rules(1.0, stiffness=control["stiffness"], damping=control["damping"])
+    settings = ExecutionSettings(1.0, stiffness=control["stiffness"], damping=control["damping"])
     points = TimedWaypoints(plan.joint_names, plan.times, plan.positions, plan.velocities, plan.accelerations)
-    motion = prepare(cell, rules, points)
-    return None if isinstance(motion, CertificationFailed) else motion.trajectory
+    try:
+        return prepare(cell, settings, points).setpoints
+    except CertificationFailed:
+        return None
 
 
 def simulate(robot: Robot, plan: Trajectory, command: Trajectory) -> SimulatedRun:

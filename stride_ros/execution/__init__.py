@@ -1,1 +1,1 @@
-"""Supervising a motion on an arm, without ROS."""
+"""Run trajectories and grasps, monitor them, and stop them safely, with no ROS, thread or clock."""

@@ -1,4 +1,4 @@
-"""Predict how far an arm under PD effort control strays from a trajectory, and whether there is room.
+"""Predict the tracking error of an arm under PD effort control, and check that there is room for it.
 
 With gravity compensated and no feedforward, the error e = desired - actual must itself supply the torque:
 M ë + D ė + P e = M q̈ + C q̇, taken along the trajectory.
@@ -14,7 +14,8 @@ import numpy as np
 from stride_ros.arrays import Floats, Records
 from stride_ros.collision.workcell import Workcell
 from stride_ros.errors import CertificationFailed
-from stride_ros.execution.rules import Rules
+from stride_ros.execution.payload import Payload
+from stride_ros.execution.settings import ExecutionSettings
 from stride_ros.robot.dynamics import inverse_dynamics
 from stride_ros.robot.kinematics import base_frame, forward, gather
 from stride_ros.simd.jit import inner, kernel
@@ -27,62 +28,86 @@ from stride_ros.trajectory.sweep import TOUCHING, first_contact
 from stride_ros.trajectory.trajectory import Trajectory
 
 STEP = 0.01
-"""Seconds between the samples of a forecast."""
-DOUBT = 2.0
+"""Seconds between the samples of a prediction."""
+SAFETY_FACTOR = 2.0
 """The model knows no friction and no rotor inertia, so there must be room for this many times its error."""
 
-_AFTERWARDS = 0.4  # s past the end, which covers the overshoot
-_CREEP = 0.02  # rad/s that an error may move at where a speed envelope has fallen to zero
-_BRAKING_DOUBT = 1.5  # Less, so that a motion which only just fits can still be braked.
+_AFTERWARDS = 0.4  # [s] Past the end, which covers the overshoot.
+_CREEP = 0.02  # [rad/s] An error may move at this where a speed envelope has fallen to zero.
+_BRAKING_FACTOR = 1.5  # Less, so that a motion which only just fits can still be braked.
 _TORQUE_MARGIN = 0.05
+_NEAR = 10  # samples
 _SPEEDS, _TORQUES = [limits.VELOCITY, limits.FLANGE_SPEED], [limits.TORQUE, limits.TORQUE_RATE]
 
 
 @dataclass(frozen=True, eq=False)
-class Forecast:
-    """(N, dof) desired positions at (N,) times, and (2, N, dof) errors and their rates."""
+class TrackingPrediction:
+    """How the arm is expected to deviate from a trajectory.
+
+    Attributes:
+        desired: (N, dof) positions at the (N,) `times`.
+        errors: (2, N, dof) desired less actual positions, and their rates.
+        rise: (N, dof) the arm's offset if it does not feel the payload's unconfirmed mass; or None.
+        factor: How many times the errors there must be room for.
+    """
 
     names: tuple[str, ...]
     times: Floats
     desired: Floats
     errors: Floats
-    doubt: float
+    rise: Floats | None
+    factor: float
 
     @classmethod
     def of(
-        cls, joints: Records, rules: Rules, trajectory: Trajectory, after: Forecast | None = None
-    ) -> Forecast:
+        cls,
+        joints: Records,
+        settings: ExecutionSettings,
+        payload: Payload,
+        trajectory: Trajectory,
+        after: TrackingPrediction | None = None,
+    ) -> TrackingPrediction:
         """From rest, or for a brake from the errors that `after` has reached when it begins."""
         times = np.arange(trajectory.times[0], trajectory.duration + _AFTERWARDS, STEP)
         q, v = (np.ascontiguousarray(trajectory.sample(times, order)) for order in range(2))
         errors = np.zeros((2, *q.shape))
         if after:
             errors[:, 0] = after.errors[:, round((times[0] - after.times[0]) / STEP)]
-        if rules.stiffness:
-            _integrate(joints, np.array([rules.stiffness, rules.damping], float), q, v, errors)
-        return cls(trajectory.joint_names, times, q, errors, _BRAKING_DOUBT if after else DOUBT)
+        if settings.stiffness:
+            _integrate(joints, np.array([settings.stiffness, settings.damping], float), q, v, errors)
+        rise = payload.unconfirmed * payload.sag(q) if payload.unconfirmed else None
+        return cls(
+            trajectory.joint_names, times, q, errors, rise, _BRAKING_FACTOR if after else SAFETY_FACTOR
+        )
 
     @cached_property
-    def largest(self) -> Floats:
-        """Each joint's largest error."""
-        return np.asarray(abs(self.errors[0]).max(axis=0))
+    def bound(self) -> Floats:
+        """The largest deviation of each joint that the prediction explains."""
+        rise = 0 if self.rise is None else abs(self.rise).max(axis=0)
+        return np.asarray(SAFETY_FACTOR * abs(self.errors[0]).max(axis=0) + rise)
 
-    def contact(self, cell: Workcell, since: float = 0.0) -> CertificationFailed | None:
-        """Where the arm would touch something: with its error, with more, or with as much the other way."""
-        for share in self.doubt, self.doubt / 2, -self.doubt / 2:
-            first = min(max(int((since - self.times[0]) / STEP), 0), len(self.times) - 2)
-            time, part, other = first_contact(cell.space, self._curve(share, first), TOUCHING)
-            if time >= 0:
-                one, two = cell.pair_names(part, other)
-                time += self.times[first] + STEP
-                return CertificationFailed(
-                    f"tracking error could bring {one} against {two} at {time:.3f} s", time
-                )
-        return None
+    def error_near(self, time: float) -> Floats:
+        """Each joint's largest predicted deviation within 0.1 s of a time."""
+        sample = self._sample_at(time)
+        near = slice(max(sample - _NEAR, 0), sample + _NEAR)
+        rise = 0 if self.rise is None else abs(self.rise[sample])
+        return np.asarray(abs(self.errors[0, near]).max(axis=0) + rise)
 
-    def excess(self, cell: Workcell) -> CertificationFailed | None:
-        """Where the arm would overshoot one of the limits that it enforces on its measured motion."""
-        joints, curve = cell.space.arm.joints.copy(), self._curve(self.doubt)
+    def check_contact(self, cell: Workcell, since: float = 0.0) -> None:
+        """Raises `CertificationFailed` if the arm would touch: with its error, more, or as much reversed."""
+        for risen in (False,) if self.rise is None else (False, True):
+            for share in self.factor, self.factor / 2, -self.factor / 2:
+                self._check_curve(cell, share, self._sample_at(since), risen, "tracking error")
+
+    def check_static_contact(self, cell: Workcell) -> None:
+        """Raises `CertificationFailed` for a contact that no slowing would avoid."""
+        self._check_curve(cell, 0, 0, False, "the trajectory")
+        if self.rise is not None:
+            self._check_curve(cell, 0, 0, True, "if the arm does not feel its load, compensating for that")
+
+    def check_limits(self, cell: Workcell) -> None:
+        """Raises `CertificationFailed` if the arm would overshoot a limit on its measured motion."""
+        joints, curve = cell.space.arm.joints.copy(), self._curve(self.factor)
         low, high = self.desired.min(axis=0), self.desired.max(axis=0)
         strip = (joints["envelope_offset"] + _CREEP) ** 2 / joints["envelope_gain"]
         joints["envelope_lower"] = np.minimum(joints["envelope_lower"], low - strip)
@@ -92,16 +117,21 @@ class Forecast:
         )
         if outside.any():
             segment, joint = np.argwhere(outside)[0]
-            return CertificationFailed(
-                f"{self.names[joint]} would overshoot its range", self.times[0] + segment * STEP
-            )
-        # A multiple of the error is no motion that torques produce, so for those the doubt is a margin.
-        most = 1 - _TORQUE_MARGIN * (self.doubt - 1)
-        return self._breach(joints, curve, _SPEEDS, 1) or self._breach(joints, self._curve(1), _TORQUES, most)
+            time = self.times[0] + segment * STEP
+            raise CertificationFailed(f"{self.names[joint]} would overshoot its range", time)
+        self._check_shares(joints, curve, _SPEEDS, 1)
+        # A multiple of the error is no motion that torques produce, so torques get a margin instead.
+        self._check_shares(joints, self._curve(1), _TORQUES, 1 - _TORQUE_MARGIN * (self.factor - 1))
 
-    def _breach(
-        self, joints: Records, curve: Quintics, kinds: list[int], most: float
-    ) -> CertificationFailed | None:
+    def _check_curve(self, cell: Workcell, share: float, first: int, risen: bool, cause: str) -> None:
+        time, part, other = first_contact(cell.space, self._curve(share, first, risen), TOUCHING)
+        if time >= 0:
+            pair, time = cell.pair_names(part, other), time + self.times[first] + STEP
+            raise CertificationFailed(
+                f"{cause} could bring {pair[0]} against {pair[1]} at {time:.3f} s", time, pair
+            )
+
+    def _check_shares(self, joints: Records, curve: Quintics, kinds: list[int], most: float) -> None:
         def shares(begin: int, end: int) -> Floats:
             part = Quintics(
                 curve.times[begin : end + 1], curve.coefficients[begin:end], curve.bounds[begin:end]
@@ -110,16 +140,22 @@ class Forecast:
 
         begin, end = 0, len(curve.bounds)
         if (found := shares(begin, end)).max() <= most:
-            return None
+            return
         while end - begin > 1:
             middle = (begin + end) // 2
             begin, end = (middle, end) if shares(begin, middle).max() <= most else (begin, middle)
         kind = limits.KINDS[kinds[found.argmax()]]
-        return CertificationFailed(f"the arm would overshoot its {kind} limit", self.times[0] + begin * STEP)
+        raise CertificationFailed(f"the arm would overshoot its {kind} limit", self.times[0] + begin * STEP)
 
-    def _curve(self, share: float, first: int = 0) -> Quintics:
+    def _sample_at(self, time: float) -> int:
+        return min(max(int((time - self.times[0]) / STEP), 0), len(self.times) - 2)
+
+    def _curve(self, share: float, first: int = 0, risen: bool = False) -> Quintics:
         """The arm's motion from a sample on. Two segments that would leap up from rest are left out."""
-        times, *rows = uniform_spline(self.desired[first:] - share * self.errors[0, first:], STEP)
+        positions = self.desired - share * self.errors[0]
+        if risen and self.rise is not None:
+            positions += self.rise
+        times, *rows = uniform_spline(positions[first:], STEP)
         return Trajectory(self.names, times[2:], *(row[2:] for row in rows)).curve
 
 

@@ -1,4 +1,4 @@
-"""Stride's errors as MoveIt's result codes."""
+"""The one place where Stride's errors become MoveIt's result codes, and the executor's codes errors again."""
 
 from __future__ import annotations
 
@@ -8,14 +8,6 @@ from stride_ros import errors
 from stride_ros.scene.live.scene import SceneIncomplete
 
 Code = PlanTrajectory.Result
-
-
-class Failed(errors.PlanningError):
-    """A failure that comes with its code, as the executor's do."""
-
-    def __init__(self, code: int, text: str) -> None:
-        super().__init__(text)
-        self.code = code
 
 
 _BY_TYPE: dict[type, int] = {
@@ -49,12 +41,27 @@ _BY_UNKNOWN_KIND: dict[str, int] = {
     "link": Code.INVALID_LINK_NAME,
     "planning group": Code.INVALID_GROUP_NAME,
 }
+_EXECUTORS: tuple[type[errors.PlanningError], ...] = (
+    *(errors.Cancelled, errors.ControlFailed, errors.InvalidInput, errors.InvalidTrajectory),
+    *(errors.NotAtStart, errors.PathBlocked, errors.StaleScene, errors.StaleState),
+)
 
 
 def error_code(error: Exception) -> int:
     """The code of the error's most specific type, and FAILURE for a fault of Stride's own."""
-    if isinstance(error, Failed):
-        return error.code
     if isinstance(error, errors.UnknownName) and error.kind in _BY_UNKNOWN_KIND:
         return _BY_UNKNOWN_KIND[error.kind]
     return next((_BY_TYPE[kind] for kind in type(error).__mro__ if kind in _BY_TYPE), int(Code.FAILURE))
+
+
+def code_name(code: int) -> str:
+    """MoveIt's name for a code."""
+    return next(
+        (name for name in dir(type(Code)) if name.isupper() and getattr(Code, name) == code), str(code)
+    )
+
+
+def raise_for_code(code: int, message: str) -> None:
+    """Raise the error that a result of the executor stands for, unless it is a success."""
+    if code != Code.SUCCESS:
+        raise next((kind for kind in _EXECUTORS if _BY_TYPE[kind] == code), errors.InternalError)(message)

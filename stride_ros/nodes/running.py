@@ -90,6 +90,9 @@ def _serve(node: Node, service: Service, signals: _Signals) -> int:
         nonlocal crashed
         try:
             executor.spin_once(_TICK)
+        except PlanningError as error:
+            node.get_logger().fatal(f"Cannot go on: {error}", throttle_duration_sec=1.0)
+            crashed = True
         except Exception:  # It ends the node as a signal does, since a moving arm has to be braked first.
             node.get_logger().fatal(traceback.format_exc(), throttle_duration_sec=1.0)
             crashed = True

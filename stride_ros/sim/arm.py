@@ -12,14 +12,16 @@ from stride_ros.robot.robot import Robot
 STEP = 0.001
 """The control period [s]."""
 
+_LIFT_OFF, _SLIDE_OFF = 0.0005, 0.01  # [m] The tool's rise, and its travel, that take a load off its support.
 _ASLEEP = 1e-5  # [rad/s], and [rad/s] gained in a second
 
 
-class Arm:
+class SimulatedArm:
     """Frictionless joints that each add the torque of gravity to the commanded one, as a Franka's do.
 
     Attributes:
         torque: What the joints' sensors would read: the command and gravity's share.
+        payload: The mass that it has picked up [kg]. The compensation of gravity does not know of it.
         blocked: The index of a joint that something holds still.
     """
 
@@ -37,6 +39,8 @@ class Arm:
         self._command: Floats = self._rest
         self.torque = self._gravity()
         self.blocked: int | None = None
+        self._tool, self._loaded, self.payload = model.getFrameId(robot.tool_link, pin.BODY), model, 0.0
+        self._support: Floats | None = None
 
     @property
     def still(self) -> bool:
@@ -48,16 +52,25 @@ class Arm:
         linear = pin.getFrameVelocity(self.model, self._data, self._flange).linear
         return float(linear.dot(linear) ** 0.5)
 
+    def carry(self, mass: float) -> None:
+        """Hold this mass at the tool [kg]. It stands on something until it is lifted or moved away."""
+        self.payload, self._loaded, tool = mass, pin.Model(self.model), self.model.frames[self._tool]
+        self._loaded.appendBodyToJoint(
+            tool.parentJoint, pin.Inertia(mass, np.zeros(3), np.zeros((3, 3))), tool.placement
+        )
+        self._support = self._tool_position() if mass else None
+
     def drive(self, command: Floats) -> None:
         """Take one step under these torques, which first pass the driver's rate limiter."""
         self._command = np.minimum(
             np.maximum(command, self._command - self._slew), self._command + self._slew
         )
         self.torque = self._command + self._gravity()
-        acceleration = pin.aba(self.model, self._data, self.position, self.velocity, self.torque)
+        applied = self.torque + self._support_torque()
+        acceleration = pin.aba(self._loaded, self._data, self.position, self.velocity, applied)
         if (joint := self.blocked) is not None:
             # What a unit torque on that joint does to them all; the obstacle supplies enough to stop it.
-            give = pin.computeMinverse(self.model, self._data, self.position)[joint]
+            give = pin.computeMinverse(self._loaded, self._data, self.position)[joint]
             acceleration = acceleration - give / give[joint] * (acceleration + self.velocity / STEP)[joint]
         self._move(acceleration)
 
@@ -74,6 +87,20 @@ class Arm:
         mean_velocity = self.velocity + acceleration * (STEP / 2)
         self.position = self.position + mean_velocity * STEP
         self.velocity = self.velocity + acceleration * STEP
+
+    def _tool_position(self) -> Floats:
+        pin.forwardKinematics(self.model, self._data, self.position)
+        return np.array(pin.updateFramePlacement(self.model, self._data, self._tool).translation)
+
+    def _support_torque(self) -> Floats:
+        """What the surface under a freshly grasped load still bears of its weight."""
+        if self._support is None:
+            return self._rest
+        shift = self._tool_position() - self._support
+        if shift[2] > 2 * _LIFT_OFF or np.linalg.norm(shift) > _SLIDE_OFF:
+            self._support = None
+        weight = pin.computeGeneralizedGravity(self._loaded, self._data, self.position) - self._gravity()
+        return np.asarray(weight * np.clip(1 - shift[2] / _LIFT_OFF, 0, 1))
 
     def _gravity(self) -> Floats:
         torque: Floats = pin.computeGeneralizedGravity(self.model, self._data, self.position)

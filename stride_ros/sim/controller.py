@@ -9,20 +9,20 @@ import numpy as np
 
 from stride_ros.arrays import Floats
 from stride_ros.sim import goals
-from stride_ros.sim.arm import STEP, Arm
+from stride_ros.sim.arm import STEP, SimulatedArm
 from stride_ros.sim.faults import SHORTFALL, Faults
-from stride_ros.sim.goals import Goal, Outcome, Rejected
-from stride_ros.sim.tolerances import Overrides, Tolerances
+from stride_ros.sim.goals import GoalRejected, GoalResult, SimulatedGoal
+from stride_ros.sim.tolerances import ToleranceOverrides, Tolerances
 from stride_ros.sim.waypoints import Point, Setpoint, Spline, Waypoints, holding
 
-_SUCCESS = Outcome("succeeded")
+_SUCCESS = GoalResult("succeeded")
 
 
 @dataclass
-class Run:
-    """The goal being followed, `elapsed` seconds after its stamp."""
+class RunningTrajectory:
+    """The trajectory being followed, `elapsed` seconds after its stamp. One from the topic has no goal."""
 
-    goal: Goal
+    goal: SimulatedGoal | None
     spline: Spline
     tolerances: Tolerances
     elapsed: float
@@ -34,21 +34,29 @@ class Controller:
     Args:
         gains: (2, dof) stiffness and damping.
         humble: Whether to act as Humble's controller, where that differs from Jazzy's.
+
+    Attributes:
+        speed_scaling: The rate at which trajectories run. As in the real controller, the reference's
+            velocities stay as they are.
     """
 
-    def __init__(self, joints: Sequence[str], arm: Arm, gains: Floats, humble: bool) -> None:
+    def __init__(self, joints: Sequence[str], arm: SimulatedArm, gains: Floats, humble: bool) -> None:
         self._joints, self._arm, self._humble = joints, arm, humble
         self._stiffness, self._damping = gains
         self.reference = holding(arm.position)
-        self.run: Run | None = None
-        self.active, self.faults = True, Faults()
-        self._late: list[tuple[Goal, Outcome]] = []
+        self.run: RunningTrajectory | None = None
+        self.active, self.faults, self.speed_scaling = True, Faults(), 1.0
+        self._late: list[tuple[SimulatedGoal, GoalResult]] = []
 
     @property
     def torque(self) -> Floats:
         wanted, arm = self.reference, self._arm
         spring = self._stiffness * (wanted.position - arm.position)
-        return np.asarray(spring + self._damping * (wanted.velocity - arm.velocity) + wanted.effort)
+        return np.asarray(spring + self._damping * (self._velocity - arm.velocity) + wanted.effort)
+
+    @property
+    def _velocity(self) -> Floats:
+        return self.speed_scaling * self.reference.velocity
 
     @property
     def commanded(self) -> Setpoint | None:
@@ -56,48 +64,55 @@ class Controller:
         run = self.run
         return self.reference if run and run.spline.first_time <= run.elapsed else None
 
-    def follow(self, waypoints: Waypoints, age: float | None, overrides: Overrides) -> Goal:
+    def follow(self, waypoints: Waypoints, age: float | None, overrides: ToleranceOverrides) -> SimulatedGoal:
         """Drop the present goal at once for this one. `age` is the time since its stamp, if it has one."""
-        if not self.active:
-            raise Rejected("the controller is not running")
-        points, elapsed = waypoints.accepted(self._joints, self._humble), age or 0.0
-        if age is not None and points[-1].time < age:
-            raise Rejected(f"by its stamp, the trajectory ended {age - points[-1].time:.3g} s ago")
-        spline = Spline(points, Point(elapsed, self._arm.position, self._arm.velocity))
-        if self.run and self._humble:
+        spline, elapsed = self._spline(waypoints, age), age or 0.0
+        if self.run and self.run.goal and self._humble:
             # At its worst, Humble answers a displaced goal only when no other is running.
-            self._late.append((self.run.goal, Outcome("canceled", goals.INVALID_GOAL, "A new goal came.")))
+            self._late.append((self.run.goal, GoalResult("canceled", goals.INVALID_GOAL, "A new goal came.")))
         elif self.run:
-            self._end(Outcome("aborted", goals.INVALID_GOAL, "A new goal came."), self.reference)
-        self.run = run = Run(Goal(), spline, overrides.applied(self._joints), elapsed)
+            self._end(GoalResult("aborted", goals.INVALID_GOAL, "A new goal came."), self.reference)
+        goal = SimulatedGoal()
+        self.run = RunningTrajectory(goal, spline, overrides.applied(self._joints), elapsed)
         self.reference = spline.sample(elapsed)
-        return run.goal
+        return goal
 
-    def cancel(self, goal: Goal) -> None:
+    def replace(self, waypoints: Waypoints, age: float | None) -> None:
+        """Take a trajectory from the topic. An open goal stays open, and is then judged by this one."""
+        spline, elapsed, old = self._spline(waypoints, age), age or 0.0, self.run
+        tolerances = old.tolerances if old else ToleranceOverrides().applied(self._joints)
+        self.run = RunningTrajectory(old.goal if old else None, spline, tolerances, elapsed)
+        self.reference = spline.sample(elapsed)
+
+    def cancel(self, goal: SimulatedGoal) -> None:
         if self.active and self.run and self.run.goal is goal:
-            self._end(Outcome("canceled"))
+            self._end(GoalResult("canceled"))
 
     def restart(self, active: bool) -> None:
         """Abort the goal and hold the measured position, as switching the controller off or on does."""
         self.active = active
-        self._end(Outcome("aborted", goals.INVALID_GOAL, "The controller was deactivated."))
+        self._end(GoalResult("aborted", goals.INVALID_GOAL, "The controller was deactivated."))
 
     def update(self) -> None:
         """Move on by one control period, and judge the goal."""
         if not (run := self.run) or not self.active:
             return
-        run.elapsed += STEP
+        run.elapsed += STEP * self.speed_scaling
         self.reference = wanted = run.spline.sample(run.elapsed)
-        errors = abs(np.array((wanted.position - self._arm.position, wanted.velocity - self._arm.velocity)))
+        errors = abs(np.array((wanted.position - self._arm.position, self._velocity - self._arm.velocity)))
         if self.faults.stop_short and self._near_end(run, self._joints.index(self.faults.stop_short)):
             self._end(_SUCCESS)
         elif (late := run.elapsed - run.spline.last_time) < 0:
             if (errors > run.tolerances.path).any():
-                self._end(Outcome("aborted", goals.PATH_TOLERANCE_VIOLATED, "A path tolerance was violated."))
+                self._end(
+                    GoalResult("aborted", goals.PATH_TOLERANCE_VIOLATED, "A path tolerance was violated.")
+                )
         elif not (errors > run.tolerances.goal).any():
             self._end(_SUCCESS, wanted)
         elif late > run.tolerances.goal_time:
-            self._end(Outcome("aborted", goals.GOAL_TOLERANCE_VIOLATED, "The goal was not reached in time."))
+            self._end(
+                GoalResult("aborted", goals.GOAL_TOLERANCE_VIOLATED, "The goal was not reached in time.")
+            )
 
     def answer(self) -> None:
         """Give the outcomes that nothing holds back any longer."""
@@ -106,12 +121,20 @@ class Controller:
                 goal.outcome = outcome
             self._late.clear()
 
-    def _near_end(self, run: Run, joint: int) -> bool:
+    def _spline(self, waypoints: Waypoints, age: float | None) -> Spline:
+        if not self.active:
+            raise GoalRejected("the controller is not running")
+        points = waypoints.accepted(self._joints, self._humble)
+        if age is not None and points[-1].time < age:
+            raise GoalRejected(f"by its stamp, the trajectory ended {age - points[-1].time:.3g} s ago")
+        return Spline(points, Point(age or 0.0, self._arm.position, self._arm.velocity))
+
+    def _near_end(self, run: RunningTrajectory, joint: int) -> bool:
         return bool(abs(run.spline.end.position[joint] - self._arm.position[joint]) <= SHORTFALL)
 
-    def _end(self, outcome: Outcome, reference: Setpoint | None = None) -> None:
+    def _end(self, outcome: GoalResult, reference: Setpoint | None = None) -> None:
         """Unless told what to hold, the reference snaps to the measured position, with no ramp."""
-        if self.run:
+        if self.run and self.run.goal:
             self._late.append((self.run.goal, outcome))
         self.run, self.reference = None, reference or holding(self._arm.position)
         self.answer()

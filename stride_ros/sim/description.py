@@ -11,7 +11,7 @@ from stride_ros.formats.robot.urdf import Joint, parse_urdf
 from stride_ros.locations import DATA
 
 
-class Description:
+class BuiltInDescription:
     """The texts of the URDF and the SRDF. Mesh paths are absolute, so that any process can find them."""
 
     def __init__(self, name: str) -> None:

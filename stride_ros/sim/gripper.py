@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from stride_ros.sim.goals import Goal, Outcome
+from stride_ros.sim.goals import GoalResult, SimulatedGoal
 
 _SAME = 1e-4  # [m]
 
@@ -20,32 +20,37 @@ class Gripper:
         self.max_width, self._speed, self._epsilon = max_width, speed, epsilon
         self.width = self._wanted = max_width
         self.object_width, self.misses = 0.0, False
-        self.goal: Goal | None = None
+        self.goal: SimulatedGoal | None = None
         self.closing = False
 
-    def command(self, half_width: float) -> Goal:
+    @property
+    def holding(self) -> bool:
+        """Whether the fingers have closed on the object."""
+        return self.closing and not self.misses and 0 < self.width == self.object_width
+
+    def command(self, half_width: float) -> SimulatedGoal:
         """Open to twice `half_width`, or else grasp.
 
         A grasp closes until something stops it, and succeeds if that is within epsilon of the width.
         """
         wanted = 2 * half_width
         if not 0 <= wanted <= self.max_width:
-            return Goal(
-                Outcome("aborted", message=f"a width of {wanted:g} is not in 0 to {self.max_width:g}")
+            return SimulatedGoal(
+                GoalResult("aborted", message=f"a width of {wanted:g} is not in 0 to {self.max_width:g}")
             )
-        self._end(Outcome("aborted", message="a new goal came"))
+        self._end(GoalResult("aborted", message="a new goal came"))
         if abs(wanted - self.width) < _SAME:
-            return Goal(Outcome("succeeded"))
-        self.goal, self._wanted, self.closing = Goal(), wanted, wanted < self.width
+            return SimulatedGoal(GoalResult("succeeded"))
+        self.goal, self._wanted, self.closing = SimulatedGoal(), wanted, wanted < self.width
         return self.goal
 
     def snap_shut(self) -> None:
         """A grasp keeps squeezing, so the fingers shut when the object leaves them."""
-        self.object_width, self.goal = 0.0, self.goal or Goal()
+        self.object_width, self.goal = 0.0, self.goal or SimulatedGoal()
 
-    def cancel(self, goal: Goal) -> None:
+    def cancel(self, goal: SimulatedGoal) -> None:
         if goal is self.goal:
-            self._end(Outcome("canceled"))
+            self._end(GoalResult("canceled"))
 
     def advance(self, seconds: float) -> None:
         if not self.goal:
@@ -58,10 +63,10 @@ class Gripper:
             return
         self.width = stop
         if abs(stop - self._wanted) < self._epsilon:
-            self._end(Outcome("succeeded"))
+            self._end(GoalResult("succeeded"))
         else:
-            self._end(Outcome("aborted", message=f"the fingers stopped at {stop:g}, not {self._wanted:g}"))
+            self._end(GoalResult("aborted", message=f"the fingers stopped at {stop:g}, not {self._wanted:g}"))
 
-    def _end(self, outcome: Outcome) -> None:
+    def _end(self, outcome: GoalResult) -> None:
         if self.goal:
             self.goal.outcome, self.goal = outcome, None

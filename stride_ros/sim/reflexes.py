@@ -10,7 +10,7 @@ import pinocchio as pin
 
 from stride_ros.arrays import Floats
 from stride_ros.robot.robot import Robot
-from stride_ros.sim.arm import Arm
+from stride_ros.sim.arm import SimulatedArm
 from stride_ros.sim.waypoints import Setpoint
 
 _MEASURED = {
@@ -80,7 +80,7 @@ class Reflexes:
         self._lower = -self._upper
         self._lower[[0, 3]] = limits.lower - _OVERRUN
 
-    def find(self, arm: Arm, commanded: Setpoint | None) -> Reflex | None:
+    def find(self, arm: SimulatedArm, commanded: Setpoint | None) -> Reflex | None:
         """Check the arm, and the setpoint if one is given."""
         rows = np.array((arm.position, arm.velocity, arm.torque, *(commanded[:4] if commanded else ())))
         lower, upper = self._lower[: len(rows)], self._upper[: len(rows)]

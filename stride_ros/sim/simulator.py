@@ -4,25 +4,25 @@ from __future__ import annotations
 
 import numpy as np
 
-from stride_ros.errors import InvalidInput, UnknownName
+from stride_ros.errors import ControlFailed, InvalidInput, UnknownName
 from stride_ros.formats.files import values
 from stride_ros.formats.files.documents import read_yaml
 from stride_ros.locations import DATA
 from stride_ros.robot.robot import Robot
-from stride_ros.sim.arm import STEP, Arm
+from stride_ros.sim.arm import STEP, SimulatedArm
 from stride_ros.sim.controller import Controller
-from stride_ros.sim.description import Description
+from stride_ros.sim.description import BuiltInDescription
 from stride_ros.sim.faults import Faults
-from stride_ros.sim.goals import Goal
+from stride_ros.sim.goals import SimulatedGoal
 from stride_ros.sim.gripper import Gripper
-from stride_ros.sim.props import Props
 from stride_ros.sim.reflexes import NOT_FINITE, Reflex, Reflexes
-from stride_ros.sim.tolerances import Overrides
+from stride_ros.sim.task_objects import TaskObjects
+from stride_ros.sim.tolerances import ToleranceOverrides
 from stride_ros.sim.waypoints import Waypoints
 
 DISTROS = ("humble", "jazzy")
 
-_NO_OVERRIDES = Overrides()
+_NO_OVERRIDES = ToleranceOverrides()
 
 
 class Simulator:
@@ -36,7 +36,8 @@ class Simulator:
     Attributes:
         time: That of the latest control period, which the arm's state and the reference belong to.
         reflex: Why the robot has stopped itself, until `recover`.
-        props: If set, these decide what the fingers meet.
+        object_mass: Of the object between the fingers, which the arm feels once it has grasped it [kg].
+        objects: A task's. If set, they decide what the fingers meet, and what that weighs.
     """
 
     def __init__(
@@ -44,19 +45,20 @@ class Simulator:
     ) -> None:
         if distro not in DISTROS:
             raise UnknownName("distro", distro, DISTROS)
-        self.robot, self.description, joints = robot, Description(robot.name), robot.joint_names
+        self.robot, self.description, joints = robot, BuiltInDescription(robot.name), robot.joint_names
         start = list(robot.named_states["ready"].values()) if start is None else start
         position = np.array(values.numbers(start, "the start positions", len(joints)))
         for name, q, low, high in zip(joints, position, robot.limits.lower, robot.limits.upper, strict=True):
             if not low <= q <= high:
                 raise InvalidInput(f"{name} cannot start at {q:g}; its range is {low:g} to {high:g}")
         control, self._humble = read_yaml(DATA / "config/franka_control.yaml"), distro == "humble"
-        self.arm = Arm(robot, self.description.urdf, np.array(control["rotor_inertia"]), position)
+        self.arm = SimulatedArm(robot, self.description.urdf, np.array(control["rotor_inertia"]), position)
         gains = np.array([control["stiffness"], control["damping"]])
         self.controller = Controller(joints, self.arm, gains, self._humble)
         self.gripper = Gripper(**control["gripper"])
         self.reflex: Reflex | None = None
-        self.props: Props | None = None
+        self.objects: TaskObjects | None = None
+        self.object_mass = 0.0
         self._reflexes = Reflexes(robot, self.arm.model)
         self._origin, self._steps, self._asleep = now, 0, True
 
@@ -88,31 +90,37 @@ class Simulator:
             self._trip(Reflex(faults.trip_reflex, "it was switched on"))
         controller.answer()
 
-    def follow(self, waypoints: Waypoints, stamp: float = 0.0, overrides: Overrides = _NO_OVERRIDES) -> Goal:
+    def follow(
+        self, waypoints: Waypoints, stamp: float = 0.0, overrides: ToleranceOverrides = _NO_OVERRIDES
+    ) -> SimulatedGoal:
         """Give the controller a goal whose times count from `stamp`, or from now if that is 0.
 
         Raises:
-            Rejected: The controller rejects it.
+            GoalRejected: The controller rejects it.
         """
         goal = self.controller.follow(waypoints, self.time - stamp if stamp else None, overrides)
         self._asleep = False
         return goal
 
-    def cancel(self, goal: Goal) -> None:
+    def publish(self, waypoints: Waypoints, stamp: float = 0.0) -> None:
+        """As `follow`, but through the controller's `joint_trajectory` topic, so with no goal."""
+        self.controller.replace(waypoints, self.time - stamp if stamp else None)
+        self._asleep = False
+
+    def cancel(self, goal: SimulatedGoal) -> None:
         self.controller.cancel(goal)
         self.gripper.cancel(goal)
 
-    def recover(self) -> str:
-        """Clear a reflex and hold the arm where it stopped. Returns why that cannot be done, or nothing."""
+    def recover(self) -> None:
+        """Clear a reflex and hold the arm where it stopped. Raises `ControlFailed` if that cannot be done."""
         if not self.reflex:
-            return ""
+            return
         if self.faults.trip_reflex:
-            return "trip_reflex is still set"
+            raise ControlFailed("trip_reflex is still set")
         if not self.arm.still:
-            return "the arm is still braking"
+            raise ControlFailed("the arm is still braking")
         self.reflex = None
         self.controller.restart(active=not self.faults.silent_controller)
-        return ""
 
     def advance(self, now: float) -> None:
         """Run every control period up to `now`. If the clock has been set back, go on from there."""
@@ -121,9 +129,13 @@ class Simulator:
             self._origin, self._steps = now, 0
             return
         self._steps += due
-        if self.props and not self.resting:
-            self.props.update(self.arm.position, self.gripper, self.faults)
+        if self.objects and not self.resting:
+            self.objects.update(self.arm.position, self.gripper, self.faults)
         self.gripper.advance(due * STEP)
+        mass = self.objects.held_mass if self.objects else self.object_mass
+        if (mass := mass * self.gripper.holding) != self.arm.payload:
+            self.arm.carry(mass)
+            self._asleep = False
         with np.errstate(invalid="ignore", over="ignore"):
             for _ in range(due):
                 if self._asleep:

@@ -30,7 +30,7 @@ class Tolerances(NamedTuple):
     goal_time: float
 
 
-class Overrides(NamedTuple):
+class ToleranceOverrides(NamedTuple):
     """The tolerances in a goal."""
 
     path: Sequence[JointTolerance] = ()

@@ -12,7 +12,7 @@ import numpy as np
 
 from stride_ros.arrays import Floats
 from stride_ros.formats.files.values import Vector
-from stride_ros.sim.goals import Rejected
+from stride_ros.sim.goals import GoalRejected
 from stride_ros.trajectory.trajectory import Trajectory
 
 _STILL = float(np.finfo(np.float32).eps)  # [rad/s]
@@ -61,22 +61,22 @@ class Waypoints(NamedTuple):
         """The points in the order of `joints`. Like the controller, this lets NaN and any position pass.
 
         Raises:
-            Rejected: The controller would reject them.
+            GoalRejected: The controller would reject them.
         """
         if sorted(self.joint_names) != sorted(joints):
-            raise Rejected(f"the joints must be {', '.join(joints)}, in any order")
+            raise GoalRejected(f"the joints must be {', '.join(joints)}, in any order")
         if not self.points:
-            raise Rejected("the trajectory has no points")
+            raise GoalRejected("the trajectory has no points")
         for index, point in enumerate(self.points):
             for key, row in zip(Point._fields[1:], point[1:], strict=True):
                 if len(row) != len(joints) and (len(row) or key == "positions"):
-                    raise Rejected(f"point {index} has {len(row)} {key} for {len(joints)} joints")
+                    raise GoalRejected(f"point {index} has {len(row)} {key} for {len(joints)} joints")
             if humble and len(point.effort):
-                raise Rejected(f"point {index} has efforts")
+                raise GoalRejected(f"point {index} has efforts")
         if any(later.time <= earlier.time for earlier, later in pairwise(self.points)):
-            raise Rejected("the points' times do not rise strictly")
+            raise GoalRejected("the points' times do not rise strictly")
         if not humble and any(abs(speed) > _STILL for speed in self.points[-1].velocities):
-            raise Rejected("the last point's velocity is not zero")
+            raise GoalRejected("the last point's velocity is not zero")
         order = [self.joint_names.index(joint) for joint in joints]
         return [
             Point(point.time, *(np.take(row, order).astype(float) if len(row) else () for row in point[1:]))

@@ -1,15 +1,18 @@
 """A trajectory controller that tracks exactly and misbehaves to order, served by the test's own node."""
 
 import numpy as np
+from action_msgs.msg import GoalInfo
+from action_msgs.srv import CancelGoal
 from control_msgs.action import FollowJointTrajectory
 from rclpy.action import ActionServer, CancelResponse
-from rclpy.action.server import GoalEvent
 from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.task import Future
 from ros_harness import as_trajectory
 from ros_problems import JOINTS, READY
 from sensor_msgs.msg import JointState
 from trajectory_msgs.msg import JointTrajectoryPoint
+
+ACTION = "panda_arm_controller/follow_joint_trajectory"
 
 
 class MockController:
@@ -30,10 +33,11 @@ class MockController:
             node.create_publisher(JointState, t, 10) for t in ("franka/joint_states", "joint_states")
         )
         node.create_timer(0.02, self._tick)
+        self._canceller = node.create_client(CancelGoal, f"{ACTION}/_action/cancel_goal")
         server = ActionServer(
             node,
             FollowJointTrajectory,
-            "panda_arm_controller/follow_joint_trajectory",
+            ACTION,
             self._execute,
             cancel_callback=self._cancel,
             callback_group=ReentrantCallbackGroup(),
@@ -58,7 +62,7 @@ class MockController:
             (start or self._clock.now().nanoseconds / 1e9, as_trajectory(message), handle, ending)
         )
         if (how := await ending) == "canceled" and not handle.is_cancel_requested:
-            handle._update_state(GoalEvent.CANCEL_GOAL)
+            await self._canceller.call_async(CancelGoal.Request(goal_info=GoalInfo(goal_id=handle.goal_id)))
         getattr(handle, how)()
         return FollowJointTrajectory.Result()
 

@@ -10,9 +10,11 @@ from ros_nodes import PATIENCE, START_UP, Graph, needs, refusal, started
 needs("control_msgs", "moveit_msgs")
 
 from action_msgs.msg import GoalStatus
+from diagnostic_msgs.msg import DiagnosticArray
 from executor_client import PATIENT, Code, await_readiness, line, result_of, under_way
 from mock_controller import MockController
 from ros_problems import JOINTS
+from stride_interfaces.action import RunTrajectory
 
 from stride_ros import Box, Obstacle, Pose, Scene
 from stride_ros.nodes.scene.publisher import ScenePublisher
@@ -24,9 +26,15 @@ def rig():
         mock = MockController(graph)
         graph.scenes = ScenePublisher(graph.node)
         graph.scenes.publish(Scene())
-        graph.start("executor_node", **PATIENT)
+        graph.start("executor_node", {"/diagnostics": "diagnostics"}, **PATIENT)
         await_readiness(graph, lambda: mock.position)
         yield graph, mock
+
+
+def health(graph):
+    """The level and the text of the executor's next diagnostics."""
+    (status,) = graph.latest(DiagnosticArray, "diagnostics").status
+    return "ERROR" if status.level == status.ERROR else "", status.message
 
 
 def test_the_default_cap_is_a_quarter_and_silent_fingers_are_reported(rig):
@@ -77,14 +85,14 @@ def test_a_dead_driver_is_noticed_behind_merged_states_and_nothing_resumes(rig):
     assert result.code == Code.CONTROL_FAILED and "NOT seen to come to rest" in result.message
     graph.until(mock.goals[-1][3].done)
     count, position, mock.silent = len(mock.goals), mock.position, False
-    graph.pause(0.3)
+    graph.until(lambda: health(graph) == ("ERROR", result.message))
     assert len(mock.goals) == count and (mock.position == position).all()
 
 
 def test_malformed_states_are_dropped_with_a_warning(rig):
     graph, mock = rig
     mock.names = [*JOINTS, "panda_finger_joint1", "panda_finger_joint2"]
-    graph.pause(PATIENT["max_state_age"] + 0.1)
+    graph.until(lambda: "s old" in health(graph)[1])
     graph.until(lambda: "malformed" in graph.processes["executor_node"].log)
     assert result_of(graph, line(mock.position, 0.1, 1)).code == Code.ROBOT_STATE_STALE
     mock.names = JOINTS
@@ -100,20 +108,21 @@ def test_a_malformed_trajectory_is_refused_with_its_fault(rig):
 def test_nothing_moves_while_a_restarted_planner_lacks_an_obstacle(rig):
     graph, mock = rig
 
-    def stand_still():
-        graph.pause(0.5)
-        return result_of(graph, line(mock.position, 0.0, 1))
+    def stand_still(version):
+        trajectory = line(mock.position, 0.0, 1)
+        return graph.finish(
+            graph.begin(RunTrajectory, "run_trajectory", trajectory=trajectory, scene_version=version)
+        ).result
 
     furnished = Scene([Obstacle("shelf", Box((0.1, 0.1, 0.1), Pose((2, 0, 0))))])
-    graph.scenes.publish(furnished)
-    assert stand_still().code == Code.SUCCESS
+    assert stand_still(graph.scenes.publish(furnished)).code == Code.SUCCESS
     restarted = ScenePublisher(graph.node)
-    restarted.publish(Scene())
-    result = stand_still()
+    version = restarted.publish(Scene())
+    graph.until(lambda: "restarted" in health(graph)[1])
+    result = stand_still(version)
     assert result.code == Code.SENSOR_INFO_STALE and "restarted without shelf" in result.message
     for scene in furnished, Scene():
-        restarted.publish(scene)
-        assert stand_still().code == Code.SUCCESS
+        assert stand_still(restarted.publish(scene)).code == Code.SUCCESS
 
 
 def test_last_a_crash_in_mid_motion_brakes_and_answers_before_the_node_exits(rig, tmp_path):

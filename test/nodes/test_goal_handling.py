@@ -4,7 +4,7 @@ import pytest
 from ros_harness import Code, Status, as_trajectory, connected
 from ros_problems import ACROSS, LEFT, READY, wall_scene
 
-from stride_ros.nodes.planner.jobs import MOST_GOALS
+from stride_ros.nodes.planner.request_server import MOST_GOALS
 
 
 @pytest.fixture(scope="module")

@@ -86,7 +86,7 @@ def moveit2(client, request):
     thread = threading.Thread(target=spin)
     thread.start()
     client.until(lambda: moveit2.joint_state and moveit2.update_planning_scene())
-    client.pause(0.5)
+    client.sync()
     yield moveit2
     ending.set()
     thread.join()

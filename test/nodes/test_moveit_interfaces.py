@@ -24,7 +24,7 @@ from visualization_msgs.msg import MarkerArray
 
 from stride_ros import Box, JointGoal, Obstacle, Planner, Pose, Request, Scene
 from stride_ros.nodes.messages import from_dict, to_dict
-from stride_ros.nodes.planner.jobs import BURST
+from stride_ros.nodes.planner.request_server import BURST
 from stride_ros.nodes.scene.subscriber import SceneSubscriber
 from stride_ros.scene.objects import MOST_HELD
 

@@ -3,12 +3,12 @@
 import numpy as np
 
 from stride_ros import Mesh, Obstacle, Planner, Robot
-from stride_ros.execution.rules import Rules
-from stride_ros.execution.supervisor import warm_up
+from stride_ros.execution.executor import warm_up
+from stride_ros.execution.settings import ExecutionSettings
 from stride_ros.perception.obstacle_map import ObstacleMap
 
 panda = Planner(prior="panda_spheres").robot
 Robot.load("fr3")
 Obstacle("triangle", Mesh(np.eye(3) / 10, [(0, 1, 2)]))
 ObstacleMap(panda)
-warm_up(panda, Rules(stiffness=[100] * 7, damping=[10] * 7))
+warm_up(panda, ExecutionSettings(stiffness=[100] * 7, damping=[10] * 7))

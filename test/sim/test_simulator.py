@@ -12,12 +12,12 @@ from scipy.interpolate import BPoly
 from trials import LEFT, READY, changed, plan, planner
 
 from stride_ros import JointGoal, Request, Scene
-from stride_ros.errors import InvalidInput
+from stride_ros.errors import ControlFailed, InvalidInput
 from stride_ros.robot.robot import Robot
 from stride_ros.sim.faults import Faults
-from stride_ros.sim.goals import Rejected
+from stride_ros.sim.goals import GoalRejected
 from stride_ros.sim.simulator import Simulator
-from stride_ros.sim.tolerances import JointTolerance, Overrides
+from stride_ros.sim.tolerances import JointTolerance, ToleranceOverrides
 from stride_ros.sim.waypoints import Point, Spline, Waypoints
 
 REST = (0.0,) * 7
@@ -36,7 +36,7 @@ def way(sim, *points):
 def move(sim, end, seconds, stamp=0.0, **overrides):
     """One quintic from rest to rest."""
     points = Point(0.0, sim.arm.position, REST, REST), Point(seconds, end, REST, REST)
-    return sim.follow(way(sim, *points), stamp, Overrides(**overrides))
+    return sim.follow(way(sim, *points), stamp, ToleranceOverrides(**overrides))
 
 
 def wait(sim, seconds):
@@ -131,7 +131,7 @@ def test_which_points_are_rejected(points, rejected_by, distro):
     sim = simulator(distro=distro)
     running = move(sim, LEFT, 3.0)
     if distro in rejected_by:
-        with pytest.raises(Rejected):
+        with pytest.raises(GoalRejected):
             sim.follow(way(sim, *points))
         assert ending(sim, running) == ("succeeded", 0)
     else:
@@ -144,7 +144,7 @@ def test_every_joint_must_be_named_once_in_any_order():
     sim, point = simulator(), Point(3.0, LEFT[::-1], REST)
     names = sim.robot.joint_names[::-1]
     for wrong in names[1:], (*names[1:], "elbow"), (*names[1:], names[1]):
-        with pytest.raises(Rejected):
+        with pytest.raises(GoalRejected):
             sim.follow(Waypoints(wrong, [point]))
     assert ending(sim, sim.follow(Waypoints(names, [point]))) == ("succeeded", 0)
     assert sim.arm.position == pytest.approx(LEFT, abs=1e-3)
@@ -152,7 +152,7 @@ def test_every_joint_must_be_named_once_in_any_order():
 
 def test_stamps():
     sim, end = simulator(), changed(j1=0.04)
-    with pytest.raises(Rejected):
+    with pytest.raises(GoalRejected):
         move(sim, end, 1.0, stamp=NOW - 1.1)
     move(sim, end, 1.0, stamp=NOW - 0.5)
     assert sim.controller.reference.position[0] == pytest.approx(0.02)
@@ -297,16 +297,19 @@ def test_a_reflex_stops_the_arm_until_it_is_recovered_and_nothing_resumes(distro
     goal = move(sim, changed(j1=1.6), 2.0)
     wait(sim, 1)
     sim.faults = Faults(trip_reflex="cartesian_reflex")
-    assert "trip_reflex" in sim.recover()
+    with pytest.raises(ControlFailed, match="trip_reflex"):
+        sim.recover()
     sim.faults = Faults()
-    assert "braking" in sim.recover()
+    with pytest.raises(ControlFailed, match="braking"):
+        sim.recover()
     assert (ending(sim, goal), sim.reflex.name) == (told, "cartesian_reflex")
     assert sim.arm.position[0] == pytest.approx(0.8 + 1.5**2 / 2 / 15, abs=0.01)
     if distro == "jazzy":
-        with pytest.raises(Rejected):
+        with pytest.raises(GoalRejected):
             move(sim, READY, 2.0)
     stopped = sim.arm.position
-    assert (sim.recover(), sim.reflex) == ("", None)
+    sim.recover()
+    assert not sim.reflex
     wait(sim, 2)
     assert sim.arm.position == pytest.approx(stopped)
     assert ending(sim, move(sim, READY, 2.0)) == ("succeeded", 0)
@@ -319,7 +322,7 @@ def test_a_silent_controller_leaves_its_goal_open_and_never_resumes():
     sim.faults = Faults(silent_controller=True)
     sim.cancel(goal)
     assert (ending(sim, goal), sim.resting) == (None, True)
-    with pytest.raises(Rejected):
+    with pytest.raises(GoalRejected):
         move(sim, READY, 2.0)
     sim.faults = Faults()
     assert (ending(sim, goal), sim.arm.position[0] < 1) == (("aborted", -1), True)
@@ -401,3 +404,39 @@ def test_the_fr3_straightens_its_elbow_at_full_speed_without_a_reflex():
     assert (sim.reflex, goal.outcome.status) == (None, "succeeded")
     positions, speeds = states[..., 3].T
     assert 0 < speeds[np.argmax(positions > -0.2)] <= 0.358
+
+
+def test_a_trajectory_on_the_topic_takes_over_while_the_goal_stays_open():
+    sim = simulator()
+    goal = move(sim, LEFT, 10.0)
+    wait(sim, 1)
+    sim.publish(way(sim, Point(1.0, READY, REST)))
+    assert ending(sim, goal, 0.5) is None
+    assert ending(sim, goal, 2) == ("succeeded", 0) and sim.arm.position == pytest.approx(READY, abs=1e-4)
+
+
+def test_speed_scaling_slows_the_trajectorys_clock():
+    sim = simulator()
+    sim.controller.speed_scaling = 0.5
+    move(sim, LEFT, 4.0)
+    wait(sim, 4)
+    assert sim.arm.position == pytest.approx(np.add(READY, LEFT) / 2, abs=1e-3)
+
+
+def test_a_grasped_mass_makes_the_arm_sag_once_it_is_off_its_support_and_until_it_is_released():
+    def height(q):
+        return oracle.panda().link_pose("panda_hand_tcp", q, (0.04, 0.04)).translation[2]
+
+    sim = simulator()
+    sim.gripper.object_width, sim.object_mass = 0.03, 1.0
+    sim.gripper.command(0.015)
+    record(sim, 1, list)
+    assert sim.arm.position == pytest.approx(READY, abs=1e-6)
+    move(sim, LEFT, 3.0)
+    wait(sim, 5)
+    q = sim.arm.position
+    levers = np.array([height(q + step) - height(q - step) for step in 1e-6 * np.eye(7)]) / 2e-6
+    assert (LEFT - q) * [600, 600, 600, 600, 250, 150, 50] == pytest.approx(9.81 * levers, abs=1e-3)
+    sim.gripper.command(0.04)
+    record(sim, 2, list)
+    assert sim.arm.position == pytest.approx(LEFT, abs=1e-4)

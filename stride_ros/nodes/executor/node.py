@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import time
 from collections import Counter
 from collections.abc import Callable
+from concurrent.futures import Future
 from functools import partial
 from typing import Any
 
@@ -11,33 +13,37 @@ from rclpy.action import ActionServer, CancelResponse
 from rclpy.action.server import ServerGoalHandle
 from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.node import Node
-from rclpy.task import Future
 from std_msgs.msg import String
 from std_srvs.srv import Trigger
 from stride_interfaces.action import Grip, RunTrajectory
 
-from stride_ros.errors import PlanningError
-from stride_ros.execution import gripping
+from stride_ros.errors import Cancelled, NotReady, PlanningError
+from stride_ros.execution.executor import ArmExecutor, warm_up
+from stride_ros.execution.gripper_job import GripperJob
 from stride_ros.execution.job import Job
-from stride_ros.execution.ports import Code, Outcome
-from stride_ros.execution.run import Run
-from stride_ros.execution.supervisor import Supervisor, warm_up
-from stride_ros.nodes.clocks import seconds_of, steady_timer
+from stride_ros.execution.trajectory_job import TrajectoryJob
+from stride_ros.nodes.clocks import steady_timer
+from stride_ros.nodes.codes import Code, code_name, error_code
 from stride_ros.nodes.diagnostics import ERROR, OK, WARN, Health, publish_diagnostics
-from stride_ros.nodes.executor.recorder import Recorder
-from stride_ros.nodes.executor.rig import RosRig
-from stride_ros.nodes.executor.settings import Settings
+from stride_ros.nodes.executor.exclusive import NamespaceClaim
+from stride_ros.nodes.executor.recorder import DemonstrationRecorder
+from stride_ros.nodes.executor.ros_interface import RosRobotInterface
+from stride_ros.nodes.executor.settings import ExecutorSettings
 from stride_ros.nodes.parameters import declare
 from stride_ros.nodes.robot_source import load_robot
 from stride_ros.nodes.running import run
-from stride_ros.tasks.execution.rails import derailment, riders_of
+from stride_ros.nodes.trajectories import read_waypoints
+from stride_ros.nodes.waiting import result_of
+from stride_ros.tasks.execution.prismatic_constraint import check_drawer_motion, riders_of
 from stride_ros.tasks.task import Task
-from stride_ros.trajectory.retiming import TimedWaypoints
 
 _TICK = 0.01  # [s]
 _FEEDBACK = 0.05  # [s]
+_LOOK_AGAIN = 0.1  # [s] Until the inputs are there.
+_SILENT_TOPIC = 5.0  # [s] After which a topic that has a publisher is no longer waited for.
 _RESULT_LIFETIME = 5  # [s]
 _EVENTS = "trajectory_execution_event"
+_CANCELLED = "the goal was cancelled"
 _FAULTS = Code.CONTROL_FAILED, Code.FAILURE
 
 
@@ -45,22 +51,20 @@ class ExecutorService:
     """Everything runs on one thread. Every goal is accepted, since a rejection cannot carry a reason."""
 
     def __init__(self, node: Node) -> None:
-        settings = declare(node, Settings)
-        self._node, self._log = node, node.get_logger()
+        settings, self._claim = declare(node, ExecutorSettings), NamespaceClaim(node)
+        self._node, self._log, self._settings = node, node.get_logger(), settings.execution()
         self._robot = robot = load_robot(node, settings.robot)
-        self._rules = rules = settings.rules()
-        warm_up(robot, rules)
-        self._supervisor = Supervisor()
-        self._rig = RosRig(node, robot, settings, self._supervisor.step)
         self._task = task = Task.load(settings.task_file) if settings.task_file else None
-        self._recorder = Recorder(node, self._rig, self._supervisor, task, settings.demonstration_file)
-        self._active: tuple[ServerGoalHandle, Future] | None = None
+        warm_up(robot, self._settings)
+        self._claim.acquire()
+        self._interface = RosRobotInterface(node, robot, settings, lambda: self._core.update())
+        self._core = ArmExecutor(self._interface, robot, self._settings)
+        self._recorder = DemonstrationRecorder(node, self._core, task, settings.demonstration_file)
+        self._active: ServerGoalHandle | None = None
         self._unstarted: dict[int, str] = {}  # For each accepted goal, why it is not to begin.
-        self._open, self._reported = 0, (0.0, "")
+        self._open, self._reported, self._last = 0, (0.0, ""), (Code.SUCCESS, "")
         self._codes: Counter[str] = Counter()
-        self._last = Outcome(Code.SUCCESS, "")
         self._timer = steady_timer(node, _TICK, self._tick)
-        self._timer.cancel()
         self._events = node.create_publisher(String, _EVENTS, 10)
         node.create_subscription(String, _EVENTS, self._hear_event, 10)
         node.create_service(Trigger, "stop", self._stop, callback_group=ReentrantCallbackGroup())
@@ -75,128 +79,130 @@ class ExecutorService:
                 result_timeout=_RESULT_LIFETIME,
             )
         publish_diagnostics(node, robot.name, self._health)
-        self._log.info(f"Ready to move {robot.name} at up to {rules.max_speed:.0%} speed.")
+        self._starting, self._began = steady_timer(node, _LOOK_AGAIN, self._announce), time.monotonic()
 
     def close(self) -> None:
-        self._supervisor.close()
+        self._core.close()
 
     @property
     def busy(self) -> bool:
-        return self._open > 0
+        return self._open > 0 or self._core.busy
 
     async def _run(self, handle: ServerGoalHandle) -> RunTrajectory.Result:
-        def job() -> Run:
-            message = handle.request.trajectory
-            times = [seconds_of(point.time_from_start) for point in message.points]
-            keys = "positions", "velocities", "accelerations"
-            columns = ([getattr(point, key) for point in message.points] for key in keys)
-            waypoints = TimedWaypoints.ordered(self._robot.joint_names, message.joint_names, times, *columns)
-            version, extras = handle.request.scene_version, handle.request.extra_obstacles
-            return Run(self._rig, self._robot, self._rules, waypoints, version, extras)
-
-        fields, _ = await self._serve(handle, job, Code.INVALID_PLAN)
-        return RunTrajectory.Result(**fields)
-
-    async def _grip(self, handle: ServerGoalHandle) -> Grip.Result:
-        def job() -> gripping.Grip:
-            goal, current = handle.request, self._rig.scene()
-            if self._task and not goal.riders and not isinstance(current, str):
-                goal.riders = riders_of(self._task, current[1], goal.object_id)
-            return gripping.Grip(
-                self._rig,
-                self._robot,
-                goal.command,
-                goal.object_id,
-                goal.width,
-                goal.force,
-                goal.mass,
-                goal.riders,
+        def job() -> TrajectoryJob:
+            goal, constraint = (
+                handle.request,
+                partial(check_drawer_motion, self._task) if self._task else None,
+            )
+            waypoints = read_waypoints(goal.trajectory, self._robot.joint_names)
+            return TrajectoryJob(
+                self._core.monitor, waypoints, goal.scene_version, goal.extra_obstacles, constraint
             )
 
-        fields, done = await self._serve(handle, job, Code.INVALID_GOAL)
+        return RunTrajectory.Result(**(await self._serve(handle, job))[0])
+
+    async def _grip(self, handle: ServerGoalHandle) -> Grip.Result:
+        def job() -> GripperJob:
+            goal, usual = handle.request, partial(riders_of, self._task) if self._task else None
+            grasp = goal.object_id, goal.width, goal.force, goal.mass, goal.riders
+            return GripperJob(self._core.monitor, goal.command, *grasp, usual_riders=usual)
+
+        fields, done = await self._serve(handle, job)
         self._recorder.note()
-        return Grip.Result(**fields, width=done.width if isinstance(done, gripping.Grip) else 0.0)
+        return Grip.Result(**fields, width=done.width if isinstance(done, GripperJob) else 0.0)
 
     async def _serve(
-        self, handle: ServerGoalHandle, read: Callable[[], Job], malformed: Code
+        self, handle: ServerGoalHandle, read: Callable[[], Job]
     ) -> tuple[dict[str, Any], Job | None]:
-        """End the goal, and return its result's code and message."""
-        answer, job, stop = Future(), None, self._unstarted.pop(id(handle))
-
-        def on_outcome(outcome: Outcome) -> None:
-            answer.set_result(outcome)
-            self._node.executor.wake()
-
-        try:
-            job = read()
-        except PlanningError as error:
-            on_outcome(Outcome(malformed, str(error)))
-        else:
-            if self._task and isinstance(job, Run):
-                job.objection = partial(derailment, self._task)
-            if stop or handle.is_cancel_requested:
-                job.stop(Code.PREEMPTED, stop or "the goal was cancelled")
-            self._supervisor.submit(job, on_outcome)
-            if self._supervisor.job is job:
-                self._active = handle, answer
-                self._timer.reset()
+        """Run the goal's job and end the goal. Returns its result's code and message, and the job."""
+        job, stop = None, self._unstarted.pop(id(handle))
         self._open += 1
-        outcome: Outcome = await answer
-        self._open -= 1
-        self._codes[outcome.code.name] += 1
-        self._last = outcome
-        if outcome.code == Code.SUCCESS:
+        try:
+            self._claim.require_sole()
+            job = read()
+            if stop or handle.is_cancel_requested:
+                job.stop(Cancelled(stop or _CANCELLED))
+            result = self._core.submit(job)
+            if self._core.job is job:
+                self._active = handle
+                self._timer.reset()
+            code, message = Code.SUCCESS, await result_of(self._node, result)
             handle.succeed()
-        else:
-            self._log.warning(f"Goal ended with code {outcome.code:d}: {outcome.message}")
+        except PlanningError as error:
+            code, message = error_code(error), str(error)
+            self._log.warning(f"Goal ended with code {code}: {message}")
             (handle.canceled if handle.is_cancel_requested else handle.abort)()
-        return {"code": int(outcome.code), "message": outcome.message}, job
+        finally:
+            self._open -= 1
+        self._codes[code_name(code)] += 1
+        self._last = code, message
+        return {"code": code, "message": message}, job
 
     def _tick(self) -> None:
-        self._supervisor.step()
-        if not (self._active and (job := self._supervisor.job)):
+        self._core.update()
+        if not self._core.busy:
             self._timer.cancel()
-            return
-        now, (then, stage) = self._rig.steady(), self._reported
-        if isinstance(job, Run) and (now - then >= _FEEDBACK or job.progress.stage != stage):
-            self._reported = now, job.progress.stage
-            self._active[0].publish_feedback(RunTrajectory.Feedback(**job.progress._asdict()))
+        elif self._active and isinstance(job := self._core.job, TrajectoryJob):
+            now, (then, stage) = time.monotonic(), self._reported
+            if now - then >= _FEEDBACK or job.progress.stage != stage:
+                self._reported = now, job.progress.stage
+                self._active.publish_feedback(RunTrajectory.Feedback(**job.progress._asdict()))
 
     def _accept(self, handle: ServerGoalHandle) -> None:
         self._unstarted[id(handle)] = ""
         handle.execute()
 
-    def _stop_all(self, why: str) -> None:
-        self._unstarted = dict.fromkeys(self._unstarted, why)
-        self._supervisor.stop(why)
-
     def _cancel(self, handle: ServerGoalHandle) -> CancelResponse:
-        if self._active and self._active[0] is handle:
-            self._supervisor.stop("the goal was cancelled")
+        if self._active is handle:
+            self._core.cancel(_CANCELLED)
         return CancelResponse.ACCEPT
+
+    def _halt(self, why: str) -> Future[str]:
+        self._unstarted = dict.fromkeys(self._unstarted, why)
+        if self._timer.is_canceled():
+            self._timer.reset()
+        return self._core.halt(why)
 
     def _hear_event(self, message: String) -> None:
         if message.data == "stop":
-            self._stop_all(f"stop was published on {_EVENTS}")
+            self._halt(f"stop was published on {_EVENTS}")
 
     async def _stop(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
-        """Answer once the goal has ended."""
-        active = self._active if self._supervisor.job else None
-        self._stop_all("the stop service was called")
+        """Answer once the arm is at rest, or is known not to be."""
+        halted = self._halt("the stop service was called")
         # planner_node may be planning a motion that it would otherwise go on to execute.
         self._events.publish(String(data="stop"))
-        outcome = await active[1] if active else Outcome(Code.SUCCESS, "no goal was running")
-        response.success, response.message = outcome.code not in _FAULTS, outcome.message
+        try:
+            response.message, response.success = await result_of(self._node, halted), True
+        except PlanningError as error:
+            response.message = str(error)
         return response
 
+    def _require_inputs(self) -> None:
+        self._interface.other_joints()
+        self._interface.scene()
+        self._interface.require_controller()
+
+    def _announce(self) -> None:
+        """Log `Ready` once a goal would find all that it needs."""
+        try:
+            self._require_inputs()
+        except NotReady as error:
+            self._log.info(f"Waiting: {error}.", throttle_duration_sec=5.0)
+            return
+        if self._interface.states.heard or time.monotonic() - self._began > _SILENT_TOPIC:
+            self._starting.cancel()
+            self._log.info(f"Ready to move {self._robot.name} at up to {self._settings.max_speed:.0%} speed.")
+
     def _health(self) -> Health:
-        rig, job = self._rig, self._supervisor.job
-        figures = {"max_speed": self._rules.max_speed, **self._codes}
-        for answer in rig.arm(), rig.others(), rig.scene(), rig.absence(gripper=False):
-            if isinstance(answer, str) and answer:
-                return Health(WARN, answer, figures)
-        if not job and self._last.code in _FAULTS:
-            return Health(ERROR, self._last.message, figures)
+        job, (code, message) = self._core.job, self._last
+        figures = {"max_speed": self._settings.max_speed, **self._codes}
+        try:
+            self._require_inputs()
+        except NotReady as error:
+            return Health(WARN, str(error), figures)
+        if not job and code in _FAULTS:
+            return Health(ERROR, message, figures)
         return Health(OK, job.progress.stage if job else "ready", figures)
 
 

@@ -3,25 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
 from rclpy.node import Node
 from std_srvs.srv import Trigger
 
-from stride_ros.errors import InvalidInput, PlanningError
-from stride_ros.execution.ports import Rig
-from stride_ros.execution.supervisor import Supervisor
+from stride_ros.errors import InvalidInput, PlanningError, StaleScene
+from stride_ros.execution.executor import ArmExecutor
 from stride_ros.scene.scene import Scene
 from stride_ros.tasks.execution.recording import Recording
 from stride_ros.tasks.task import Task
 
 
-class Recorder:
+class DemonstrationRecorder:
     """It never moves anything. It is refused during a goal, since a slow disk must not delay a brake."""
 
-    def __init__(self, node: Node, rig: Rig, supervisor: Supervisor, task: Task | None, path: str) -> None:
-        self._rig, self._supervisor, self._task = rig, supervisor, task
+    def __init__(self, node: Node, executor: ArmExecutor, task: Task | None, path: str) -> None:
+        self._executor, self._interface, self._task = executor, executor.monitor.interface, task
         self._path = Path(path).expanduser().absolute() if path else None
         self._recording: Recording | None = None
         for name, work in ("start_demonstration", self._start), ("save_demonstration", self._save):
@@ -29,8 +29,9 @@ class Recorder:
 
     def note(self) -> None:
         """Call it after each goal of the gripper."""
-        if self._recording and not isinstance(current := self._rig.scene(), str):
-            self._recording.note(current[1])
+        if self._recording:
+            with suppress(StaleScene):
+                self._recording.note(self._interface.scene().declared)
 
     def _start(self, task: Task, scene: Scene, path: Path) -> str:
         dropped, self._recording = self._recording, Recording(task, scene)
@@ -48,11 +49,10 @@ class Recorder:
         try:
             if not (self._task and self._path):
                 raise InvalidInput("start executor_node with task_file and demonstration_file")
-            if self._supervisor.job:
+            if self._executor.job:
                 raise InvalidInput("a goal is running; wait for its result")
-            if isinstance(current := self._rig.scene(), str):
-                raise InvalidInput(current)
-            response.message, response.success = work(self._task, current[1], self._path), True
+            scene = self._interface.scene().declared
+            response.message, response.success = work(self._task, scene, self._path), True
         except PlanningError as error:
             response.message = str(error)
         return response

@@ -11,7 +11,7 @@ from stride_ros.formats.scene.scene_writer import Fields
 from stride_ros.formats.scene.state_message import read_state
 from stride_ros.nodes.codes import Code, error_code
 from stride_ros.nodes.messages import from_dict
-from stride_ros.nodes.planner.jobs import Fail
+from stride_ros.nodes.planner.request_server import Fail
 from stride_ros.nodes.planner.start import PlanningContext, StartState
 from stride_ros.planning.states import named_joints
 from stride_ros.robot.robot import Robot
@@ -46,8 +46,8 @@ def group_tip(robot: Robot, group: str) -> str:
     return robot.group_tips.get(group, robot.tool_link)
 
 
-def write_start(situation: PlanningContext) -> Fields:
-    return robot_state(situation.live, situation.joints)
+def write_start(context: PlanningContext) -> Fields:
+    return robot_state(context.live, context.joints)
 
 
 def write_code(error: Exception | None = None, note: str = "") -> dict[str, Any]:
@@ -58,4 +58,6 @@ def write_code(error: Exception | None = None, note: str = "") -> dict[str, Any]
 
 def failure(kind: Any) -> Fail:
     """What makes a response of this type out of an error."""
-    return lambda job, error: from_dict(kind, write_code(error) | {"planning_time": job.planning_time})
+    return lambda request, error: from_dict(
+        kind, write_code(error) | {"planning_time": request.planning_time}
+    )

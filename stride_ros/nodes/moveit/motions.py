@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import time
 from dataclasses import replace
 from functools import partial
 from itertools import accumulate
@@ -15,16 +14,15 @@ from moveit_msgs.srv import GetCartesianPath, GetMotionPlan
 from rclpy.node import Node
 from trajectory_msgs.msg import JointTrajectory
 
-from stride_ros.errors import PlanningError
+from stride_ros.errors import InvalidTrajectory, PlanningError
 from stride_ros.formats.files.fields import Message, convert, each, header_frame
 from stride_ros.formats.scene.shape_messages import read_pose
-from stride_ros.nodes.codes import Code, Failed
 from stride_ros.nodes.messages import from_dict, to_dict
 from stride_ros.nodes.moveit.conversion import failure, group_tip, read_start, write_code, write_start
-from stride_ros.nodes.planner.jobs import Job, Jobs
-from stride_ros.nodes.planner.moving import REPLANS, Moving
-from stride_ros.nodes.planner.planning import Plan, Planning, patiently
+from stride_ros.nodes.planner.pipeline import REPLANS, PlanningPipeline, PlanningProblem, Solution
+from stride_ros.nodes.planner.request_server import OpenRequest
 from stride_ros.nodes.planner.start import PlanningContext, StartState
+from stride_ros.nodes.trajectories import trajectory_message
 from stride_ros.planning.request import Request
 
 _CARTESIAN_KEYS = (
@@ -36,47 +34,54 @@ _NO_CHANGE = to_dict(PlanningScene())
 _NO_STATE = _NO_CHANGE["robot_state"]
 
 
-class Motions:
-    def __init__(self, node: Node, jobs: Jobs, planning: Planning, moving: Moving, move_action: str) -> None:
-        self._jobs, self._planning, self._moving, self._robot = jobs, planning, moving, planning.planner.robot
+class MotionInterfaces:
+    """`plan_kinematic_path`, `compute_cartesian_path`, the MoveGroup action and `execute_trajectory`."""
+
+    def __init__(self, node: Node, pipeline: PlanningPipeline, move_action: str) -> None:
+        self._pipeline, self._server, self._robot = pipeline, pipeline.server, pipeline.planner.robot
         self._display = node.create_publisher(DisplayTrajectory, "display_planned_path", 10)
-        planning.displays.watchers.append(self._show)
-        jobs.service(GetMotionPlan, "plan_kinematic_path", self._plan, _failed_plan)
-        jobs.service(
+        pipeline.displays.watchers.append(self._show)
+        self._server.service(GetMotionPlan, "plan_kinematic_path", self._plan, _failed_plan)
+        self._server.service(
             GetCartesianPath, "compute_cartesian_path", self._follow, failure(GetCartesianPath.Response)
         )
         for kind, name, serve in (
             (MoveGroup, move_action, self._move),
             (ExecuteTrajectory, "execute_trajectory", self._execute),
         ):
-            jobs.action(kind, name, serve, failure(kind.Result), partial(_feedback, kind))
+            self._server.action(kind, name, serve, failure(kind.Result), partial(_feedback, kind))
 
-    def _read(self, message: Message) -> tuple[StartState, Request]:
+    def _read(self, message: Message) -> PlanningProblem:
         start = read_start(self._robot, message["start_state"])
-        return start, Request.from_message({**message, "start_state": {}})
+        return PlanningProblem(start, Request.from_message({**message, "start_state": {}}))
 
-    def _plan(self, job: Job, call: GetMotionPlan.Request) -> GetMotionPlan.Response:
-        plan = self._planning.plan_from(job, *self._read(to_dict(call.motion_plan_request)))
-        response = _planned(job, plan, "trajectory") | {"group_name": plan.request.group}
-        return from_dict(GetMotionPlan.Response, {"motion_plan_response": response})
+    async def _plan(self, request: OpenRequest, call: GetMotionPlan.Request) -> GetMotionPlan.Response:
+        def respond() -> GetMotionPlan.Response:
+            response = _planned(request, self._pipeline.solve(request, problem), "trajectory")
+            response["group_name"] = problem.request.group
+            return from_dict(GetMotionPlan.Response, {"motion_plan_response": response})
 
-    async def _move(self, job: Job, goal: MoveGroup.Goal) -> MoveGroup.Result:
-        jobs, options = self._jobs, goal.planning_options
+        problem = self._read(to_dict(call.motion_plan_request))
+        return await self._server.compute(request, respond, problem.request.timeout)
+
+    async def _move(self, request: OpenRequest, goal: MoveGroup.Goal) -> MoveGroup.Result:
+        pipeline, options = self._pipeline, goal.planning_options
         if not options.plan_only:
-            self._moving.claim(job)
-        start, request = await jobs.on_thread(self._read_move, goal)
+            pipeline.executor.claim(request)
+        problem = await self._server.compute(request, partial(self._read_move, goal))
         if options.plan_only:
-            plan = await jobs.on_thread(self._planning.plan_from, job, start, request)
+            solution = await pipeline.plan(request, problem)
         else:
             replans = (options.replan_attempts or REPLANS) * options.replan
-            plan = await self._moving.move(job, start, request, 0, replans, options.replan_delay)
-        result = _planned(job, plan, "planned_trajectory")
-        if job.moves:
+            solution = await pipeline.plan_and_execute(request, problem, replans, options.replan_delay)
+        result = _planned(request, solution, "planned_trajectory")
+        if request.moves:
             result["executed_trajectory"] = result["planned_trajectory"]
-        return await jobs.on_thread(from_dict, MoveGroup.Result, result)
+        return await self._server.compute(request, partial(from_dict, MoveGroup.Result, result))
 
-    def _read_move(self, goal: MoveGroup.Goal) -> tuple[StartState, Request]:
-        start, request = self._read(to_dict(goal.request))
+    def _read_move(self, goal: MoveGroup.Goal) -> PlanningProblem:
+        problem = self._read(to_dict(goal.request))
+        start = problem.start
         diff, diffs = to_dict(goal.planning_options.planning_scene_diff), list(start.diffs)
         if not goal.planning_options.plan_only:
             # As in MoveIt, a motion that is to run starts where the arm is, whatever the goal says.
@@ -89,20 +94,20 @@ class Motions:
             )
         if not _is_empty(diff):
             diffs.insert(0, diff)
-        return replace(start, diffs=diffs), request
+        return replace(problem, start=replace(start, diffs=diffs))
 
-    async def _execute(self, job: Job, goal: ExecuteTrajectory.Goal) -> ExecuteTrajectory.Result:
+    async def _execute(self, request: OpenRequest, goal: ExecuteTrajectory.Goal) -> ExecuteTrajectory.Result:
         if goal.trajectory.multi_dof_joint_trajectory.points:
-            raise Failed(Code.INVALID_MOTION_PLAN, "multi-DOF trajectories are not supported")
-        self._moving.claim(job)
-        version = await self._jobs.on_thread(
-            patiently, job, partial(self._planning.situations.version, time.monotonic())
-        )
-        await self._moving.run(job, goal.trajectory.joint_trajectory, version)
+            raise InvalidTrajectory("multi-DOF trajectories are not supported")
+        self._pipeline.executor.claim(request)
+        version = await self._server.compute(request, lambda: self._pipeline.starts.version(request.asked))
+        await self._pipeline.executor.run(request, goal.trajectory.joint_trajectory, version)
         return from_dict(ExecuteTrajectory.Result, write_code())
 
-    def _follow(self, job: Job, call: GetCartesianPath.Request) -> GetCartesianPath.Response:
-        message, planning = to_dict(call), self._planning
+    async def _follow(
+        self, request: OpenRequest, call: GetCartesianPath.Request
+    ) -> GetCartesianPath.Response:
+        message, pipeline = to_dict(call), self._pipeline
         tip = group_tip(self._robot, call.group_name)
         link, frame = call.link_name or tip, header_frame(message["header"])
         poses = convert(lambda content: each(content, "waypoints", read_pose), message, "request")
@@ -110,33 +115,35 @@ class Motions:
             poses = list(accumulate(poses, mul))
         # What it shares with a MotionPlanRequest is read as one, which needs some goal.
         shared = {key: message[key] for key in (*_CARTESIAN_KEYS, "start_state") if key in message}
-        start, request = self._read(
-            shared | {"goal_constraints": [{"joint_constraints": [{"joint_name": "-"}]}]}
-        )
-        situation = planning.context(job, start)
-        with planning.turn(job, request.timeout) as timeout:
-            trajectory, fraction = planning.planner.follow(
-                situation.scene,
-                situation.joints,
+        problem = self._read(shared | {"goal_constraints": [{"joint_constraints": [{"joint_name": "-"}]}]})
+        wanted = problem.request
+
+        def respond() -> GetCartesianPath.Response:
+            context = pipeline.context(request, problem.start)
+            trajectory, fraction = pipeline.planner.follow(
+                context.scene,
+                context.joints,
                 poses,
                 link,
                 frame,
-                velocity_scale=request.velocity_scale,
-                acceleration_scale=request.acceleration_scale,
-                keep=request.keep,
-                timeout=timeout,
+                velocity_scale=wanted.velocity_scale,
+                acceleration_scale=wanted.acceleration_scale,
+                keep=wanted.keep,
+                timeout=request.time_left(wanted.timeout),
             )
-        solution = from_dict(JointTrajectory, trajectory.to_message())
-        planning.displays.show(situation, solution)
-        response = {"start_state": write_start(situation), "solution": {"joint_trajectory": solution}}
-        return from_dict(GetCartesianPath.Response, response | write_code() | {"fraction": fraction})
+            solution = trajectory_message(trajectory)
+            pipeline.displays.show(context, solution)
+            response = {"start_state": write_start(context), "solution": {"joint_trajectory": solution}}
+            return from_dict(GetCartesianPath.Response, response | write_code() | {"fraction": fraction})
 
-    def _show(self, situation: PlanningContext, trajectory: JointTrajectory) -> None:
+        return await self._server.compute(request, respond, wanted.timeout)
+
+    def _show(self, context: PlanningContext, trajectory: JointTrajectory) -> None:
         if self._display.get_subscription_count():
             shown = {
                 "model_id": self._robot.name,
                 "trajectory": [{"joint_trajectory": trajectory}],
-                "trajectory_start": write_start(situation),
+                "trajectory_start": write_start(context),
             }
             self._display.publish(from_dict(DisplayTrajectory, shown))
 
@@ -146,16 +153,16 @@ def _is_empty(diff: Message) -> bool:
     return bool({**diff, **flags} == _NO_CHANGE)
 
 
-def _planned(job: Job, plan: Plan, key: str) -> dict[str, Any]:
-    return write_code(note=plan.workcell) | {
-        "trajectory_start": write_start(plan.situation),
-        key: {"joint_trajectory": plan.trajectory},
-        "planning_time": job.planning_time,
+def _planned(request: OpenRequest, solution: Solution, key: str) -> dict[str, Any]:
+    return write_code(note=solution.workcell) | {
+        "trajectory_start": write_start(solution.context),
+        key: {"joint_trajectory": solution.trajectory},
+        "planning_time": request.planning_time,
     }
 
 
-def _failed_plan(job: Job, error: PlanningError) -> GetMotionPlan.Response:
-    return GetMotionPlan.Response(motion_plan_response=failure(MotionPlanResponse)(job, error))
+def _failed_plan(request: OpenRequest, error: PlanningError) -> GetMotionPlan.Response:
+    return GetMotionPlan.Response(motion_plan_response=failure(MotionPlanResponse)(request, error))
 
 
 def _feedback(kind: Any, stage: str, _: float) -> Any:

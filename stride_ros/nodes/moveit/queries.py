@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from moveit_msgs.msg import ContactInformation
@@ -32,8 +34,8 @@ from stride_ros.formats.scene.shape_messages import read_pose
 from stride_ros.nodes.clocks import seconds_of
 from stride_ros.nodes.messages import from_dict, to_dict
 from stride_ros.nodes.moveit.conversion import SOURCE, failure, group_tip, read_start, write_code
-from stride_ros.nodes.planner.jobs import Job, Jobs
-from stride_ros.nodes.planner.planning import Planning
+from stride_ros.nodes.planner.pipeline import PlanningPipeline
+from stride_ros.nodes.planner.request_server import OpenRequest
 from stride_ros.nodes.planner.start import PlanningContext
 from stride_ros.planning.goals import PoseGoal
 from stride_ros.planning.queries import check_state, solve_pose
@@ -43,14 +45,17 @@ from stride_ros.scene.scene import Scene
 _USUAL_IK, _LONGEST_IK = 0.1, 5.0  # [s]
 
 
-class Queries:
-    def __init__(self, node: Node, jobs: Jobs, planning: Planning) -> None:
-        self._planning, self._robot, self._clock = planning, planning.planner.robot, node.get_clock()
-        jobs.service(GetPositionFK, "compute_fk", self._forward, failure(GetPositionFK.Response))
-        jobs.service(GetPositionIK, "compute_ik", self._inverse, failure(GetPositionIK.Response))
-        jobs.service(
-            GetStateValidity, "check_state_validity", self._validity, failure(GetStateValidity.Response)
-        )
+class QueryServices:
+    """Forward and inverse kinematics, a state's validity, and what RViz's panel asks of a planner."""
+
+    def __init__(self, node: Node, pipeline: PlanningPipeline) -> None:
+        self._pipeline, self._robot, self._clock = pipeline, pipeline.planner.robot, node.get_clock()
+        for kind, name, work, timeout in (
+            (GetPositionFK, "compute_fk", self._forward, None),
+            (GetPositionIK, "compute_ik", self._inverse, _LONGEST_IK),
+            (GetStateValidity, "check_state_validity", self._validity, None),
+        ):
+            pipeline.server.service(kind, name, partial(self._serve, work, timeout), failure(kind.Response))
         planner = {"name": "Stride", "pipeline_id": SOURCE, "planner_ids": [SOURCE]}
         planners = from_dict(QueryPlannerInterfaces.Response, {"planner_interfaces": [planner]})
         node.create_service(QueryPlannerInterfaces, "query_planner_interface", lambda *_: planners)
@@ -58,12 +63,17 @@ class Queries:
         for kind, name in (GetPlannerParams, "get_planner_params"), (SetPlannerParams, "set_planner_params"):
             node.create_service(kind, name, lambda _, response: response)
 
-    def _at(self, job: Job, state: Any) -> PlanningContext:
-        return self._planning.context(job, read_start(self._robot, to_dict(state), "query"))
+    async def _serve(
+        self, work: Callable[[OpenRequest, Any], Any], timeout: float | None, request: OpenRequest, call: Any
+    ) -> Any:
+        return await self._pipeline.server.compute(request, partial(work, request, call), timeout)
 
-    def _forward(self, job: Job, call: GetPositionFK.Request) -> GetPositionFK.Response:
-        situation, robot = self._at(job, call.robot_state), self._robot
-        state, scene = RobotState.of(robot, situation.joints), situation.declared
+    def _at(self, request: OpenRequest, state: Any) -> PlanningContext:
+        return self._pipeline.context(request, read_start(self._robot, to_dict(state), "query"))
+
+    def _forward(self, request: OpenRequest, call: GetPositionFK.Request) -> GetPositionFK.Response:
+        context, robot = self._at(request, call.robot_state), self._robot
+        state, scene = RobotState.of(robot, context.joints), context.declared
         frame = header_frame(to_dict(call.header)) or robot.base_frame
         header = {"frame_id": frame, "stamp": self._clock.now().to_msg()}
         into, poses = state.frame(scene, frame).inverse(), []
@@ -74,8 +84,8 @@ class Queries:
         response = {"pose_stamped": poses, "fk_link_names": call.fk_link_names}
         return from_dict(GetPositionFK.Response, response | write_code())
 
-    def _inverse(self, job: Job, call: GetPositionIK.Request) -> GetPositionIK.Response:
-        wanted, robot, planning = call.ik_request, self._robot, self._planning
+    def _inverse(self, request: OpenRequest, call: GetPositionIK.Request) -> GetPositionIK.Response:
+        wanted, robot, pipeline = call.ik_request, self._robot, self._pipeline
         if len(wanted.pose_stamped_vector) > 1:
             raise Unsupported("give one pose: the arm has one tip")
         tip = group_tip(robot, wanted.group_name)
@@ -83,32 +93,31 @@ class Queries:
         pose = convert(read_pose, place["pose"], "the pose")
         link = [*wanted.ik_link_names, wanted.ik_link_name][0]
         goal = PoseGoal(pose.position, pose.quat_xyzw, link or tip, header_frame(place["header"]))
-        situation, constraints = self._at(job, wanted.robot_state), to_dict(wanted.constraints)
-        scene = situation.scene if wanted.avoid_collisions else situation.declared
+        context, constraints = self._at(request, wanted.robot_state), to_dict(wanted.constraints)
+        scene = context.scene if wanted.avoid_collisions else context.declared
         # Begin in the middle of any joint constraints, since the nearest solution is the one returned.
-        seed = situation.joints | {
+        seed = context.joints | {
             item.joint_name: item.position for item in wanted.constraints.joint_constraints
         }
         asked = seconds_of(wanted.timeout)
         timeout = min(asked, _LONGEST_IK) if asked > 0 else _USUAL_IK
-        with planning.turn(job, _LONGEST_IK):
-            try:
-                q = solve_pose(planning.planner, scene, seed, goal, wanted.avoid_collisions, timeout)
-            except (InCollision, DeadlineExceeded) as error:
-                raise Unreachable(str(error)) from None
-        joints = situation.joints | dict(zip(robot.joint_names, q.tolist(), strict=True))
+        try:
+            q = solve_pose(pipeline.planner, scene, seed, goal, wanted.avoid_collisions, timeout)
+        except (InCollision, DeadlineExceeded) as error:
+            raise Unreachable(str(error)) from None
+        joints = context.joints | dict(zip(robot.joint_names, q.tolist(), strict=True))
         if not all(verdicts(robot, scene, joints, constraints)):
             raise Unreachable("the solution that was found does not meet the constraints")
         return from_dict(
-            GetPositionIK.Response, {"solution": robot_state(situation.live, joints)} | write_code()
+            GetPositionIK.Response, {"solution": robot_state(context.live, joints)} | write_code()
         )
 
-    def _validity(self, job: Job, call: GetStateValidity.Request) -> GetStateValidity.Response:
-        situation, robot = self._at(job, call.robot_state), self._robot
-        scene, contacts = situation.scene, []
-        met = verdicts(robot, scene, situation.joints, to_dict(call.constraints))
+    def _validity(self, request: OpenRequest, call: GetStateValidity.Request) -> GetStateValidity.Response:
+        context, robot = self._at(request, call.robot_state), self._robot
+        scene, contacts = context.scene, []
+        met = verdicts(robot, scene, context.joints, to_dict(call.constraints))
         try:
-            check_state(self._planning.planner, scene, situation.joints)
+            check_state(self._pipeline.planner, scene, context.joints)
             valid = all(met)
         except OutOfBounds:
             valid = False

@@ -5,20 +5,20 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 
 from stride_interfaces.action import PlanTrajectory
-from trajectory_msgs.msg import JointTrajectory
 
 from stride_ros.collision.workcell import RobotState
 from stride_ros.errors import InvalidInput, InvalidState, PlanningError, Unsupported
 from stride_ros.formats.files import values
 from stride_ros.formats.files.fields import paired
 from stride_ros.nodes.codes import Code, error_code
-from stride_ros.nodes.messages import from_dict, to_dict
-from stride_ros.nodes.planner.jobs import Job, Jobs
-from stride_ros.nodes.planner.moving import REPLANS, Moving
-from stride_ros.nodes.planner.planning import Plan, Planning
+from stride_ros.nodes.messages import to_dict
+from stride_ros.nodes.planner.pipeline import REPLANS, PlanningPipeline, PlanningProblem, Solution
+from stride_ros.nodes.planner.request_server import OpenRequest
 from stride_ros.nodes.planner.start import UNHEARD_FINGERS, StartState
+from stride_ros.nodes.trajectories import trajectory_message
 from stride_ros.planning.constraints import Line, Upright
 from stride_ros.planning.goals import Goal, JointGoal, Joints, PoseGoal, checked_joints
 from stride_ros.planning.objectives.message import PLAIN, Wish
@@ -28,23 +28,30 @@ from stride_ros.plotting.traces import describe_misses
 from stride_ros.robot.robot import Robot
 
 
-def serve_plan_trajectory(jobs: Jobs, planning: Planning, moving: Moving) -> None:
-    async def serve(job: Job, goal: PlanTrajectory.Goal) -> PlanTrajectory.Result:
-        start, request = StartState(read_start(goal, planning.planner.robot), use="exact"), _request(goal)
+def serve_plan_trajectory(pipeline: PlanningPipeline) -> None:
+    server = pipeline.server
+
+    async def serve(request: OpenRequest, goal: PlanTrajectory.Goal) -> PlanTrajectory.Result:
+        start, wanted = StartState(read_start(goal, pipeline.planner.robot), use="exact"), _request(goal)
         if goal.execute:
-            moving.claim(job)
-        # Users' code may take its time, so it runs on a thread, and before the deadline begins.
-        wish = await jobs.on_thread(_wish, goal) if goal.objectives else replace(PLAIN, best=goal.best)
+            pipeline.executor.claim(request)
+        wish = replace(PLAIN, best=goal.best)
+        if (
+            goal.objectives
+        ):  # Users' code may take its time, so it runs on a thread, before the deadline begins.
+            wish = await server.compute(request, partial(_wish, goal))
+        problem = PlanningProblem(start, wanted, goal.seed, wish)
         if goal.execute:
-            plan = await moving.move(job, start, request, goal.seed, REPLANS * goal.replan, wish=wish)
+            solution = await pipeline.plan_and_execute(request, problem, REPLANS * goal.replan)
         else:
-            plan = await jobs.on_thread(planning.plan_from, job, start, request, goal.seed, wish)
-        return _success(job, plan) if wish == PLAIN else await jobs.on_thread(_success, job, plan)
+            solution = await pipeline.plan(request, problem)
+        answer = partial(_success, request, solution)
+        return answer() if wish == PLAIN else await server.compute(request, answer)
 
     def feedback(stage: str, progress: float) -> PlanTrajectory.Feedback:
         return PlanTrajectory.Feedback(stage=stage, progress=progress)
 
-    jobs.action(PlanTrajectory, "plan_trajectory", serve, _failure, feedback)
+    server.action(PlanTrajectory, "plan_trajectory", serve, _failure, feedback)
 
 
 def _request(message: PlanTrajectory.Goal) -> Request:
@@ -122,26 +129,35 @@ def _joints(message: PlanTrajectory.Goal, prefix: str) -> Joints:
     return paired(lists, names, positions) if lists[names] else lists[positions]
 
 
-def _success(job: Job, plan: Plan) -> PlanTrajectory.Result:
-    result = plan.result
-    text = f"planned a motion of {result.trajectory.duration:.3f} s" + ", and the arm has arrived" * job.moves
-    if points := plan.wish.marks.points:
-        start = RobotState.of(plan.situation.live.robot, plan.situation.joints)
+def _success(request: OpenRequest, solution: Solution) -> PlanTrajectory.Result:
+    result = solution.result
+    text = (
+        f"planned a motion of {result.trajectory.duration:.3f} s"
+        + ", and the arm has arrived" * request.moves
+    )
+    if points := solution.problem.wish.marks.points:
+        start = RobotState.of(solution.context.live.robot, solution.context.joints)
         text += f"; the points are {describe_misses(start, result.trajectory, points)}"
-    text += f"; {plan.workcell}" if plan.workcell else ""
+    text += f"; {solution.workcell}" if solution.workcell else ""
     return PlanTrajectory.Result(
-        trajectory=plan.trajectory,
+        trajectory=solution.trajectory,
         code=Code.SUCCESS,
-        message=text + f"; {UNHEARD_FINGERS}" * plan.situation.fingers_unknown,
+        message=text + f"; {UNHEARD_FINGERS}" * solution.context.fingers_unknown,
         source=result.source,
-        planning_time=job.planning_time,
+        planning_time=request.planning_time,
         stages=list(result.timings),
         stage_times=list(result.timings.values()),
-        score=result.score if result.score is not None else math.nan if plan.wish.objective else 0.0,
-        alternatives=[from_dict(JointTrajectory, r.trajectory.to_message()) for r in result.alternatives],
+        score=result.score
+        if result.score is not None
+        else math.nan
+        if solution.problem.wish.objective
+        else 0.0,
+        alternatives=[trajectory_message(r.trajectory) for r in result.alternatives],
         alternative_scores=[r.score for r in result.alternatives if r.score is not None],
     )
 
 
-def _failure(job: Job, error: PlanningError) -> PlanTrajectory.Result:
-    return PlanTrajectory.Result(code=error_code(error), message=str(error), planning_time=job.planning_time)
+def _failure(request: OpenRequest, error: PlanningError) -> PlanTrajectory.Result:
+    return PlanTrajectory.Result(
+        code=error_code(error), message=str(error), planning_time=request.planning_time
+    )

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from control_msgs.action import FollowJointTrajectory, GripperCommand
 from control_msgs.msg import JointTrajectoryControllerState
-from trajectory_msgs.msg import JointTrajectoryPoint
+from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
 from stride_ros.arrays import Floats
 from stride_ros.nodes.clocks import header_at, seconds_of
-from stride_ros.sim.goals import Goal, Outcome
+from stride_ros.sim.goals import GoalResult, SimulatedGoal
 from stride_ros.sim.gripper import Gripper
 from stride_ros.sim.simulator import Simulator
-from stride_ros.sim.tolerances import JointTolerance, Overrides
+from stride_ros.sim.tolerances import JointTolerance, ToleranceOverrides
 from stride_ros.sim.waypoints import Point, Waypoints
 
 
@@ -19,27 +19,32 @@ def _point(positions: Floats, velocities: Floats, **more: list[float]) -> JointT
     return JointTrajectoryPoint(positions=positions.tolist(), velocities=velocities.tolist(), **more)
 
 
+def read_trajectory(message: JointTrajectory) -> tuple[Waypoints, float]:
+    """The points, and the stamp [s]."""
+    points = [
+        Point(seconds_of(p.time_from_start), p.positions, p.velocities, p.accelerations, p.effort)
+        for p in message.points
+    ]
+    return Waypoints(message.joint_names, points), seconds_of(message.header.stamp)
+
+
 class FollowAction:
+    """The arm controller's FollowJointTrajectory action, and its state."""
+
     kind = FollowJointTrajectory
 
     def __init__(self, sim: Simulator) -> None:
         self._sim = sim
 
-    def begin(self, request: FollowJointTrajectory.Goal) -> Goal:
-        trajectory = request.trajectory
-        points = [
-            Point(seconds_of(p.time_from_start), p.positions, p.velocities, p.accelerations, p.effort)
-            for p in trajectory.points
-        ]
+    def begin(self, request: FollowJointTrajectory.Goal) -> SimulatedGoal:
         path, goal = (
             [JointTolerance(entry.name, entry.position, entry.velocity) for entry in entries]
             for entries in (request.path_tolerance, request.goal_tolerance)
         )
-        overrides = Overrides(path, goal, seconds_of(request.goal_time_tolerance))
-        stamp = seconds_of(trajectory.header.stamp)
-        return self._sim.follow(Waypoints(trajectory.joint_names, points), stamp, overrides)
+        overrides = ToleranceOverrides(path, goal, seconds_of(request.goal_time_tolerance))
+        return self._sim.follow(*read_trajectory(request.trajectory), overrides)
 
-    def feedback(self, goal: Goal) -> FollowJointTrajectory.Feedback | None:
+    def feedback(self, goal: SimulatedGoal) -> FollowJointTrajectory.Feedback | None:
         controller = self._sim.controller
         if not (controller.active and controller.run and controller.run.goal is goal):
             return None
@@ -52,18 +57,21 @@ class FollowAction:
             error=state.error,
         )
 
-    def result(self, outcome: Outcome) -> FollowJointTrajectory.Result:
+    def result(self, outcome: GoalResult) -> FollowJointTrajectory.Result:
         return FollowJointTrajectory.Result(error_code=outcome.code, error_string=outcome.message)
 
     def state(self) -> JointTrajectoryControllerState:
         sim, arm, wanted = self._sim, self._sim.arm, self._sim.controller.reference
-        return JointTrajectoryControllerState(
+        state = JointTrajectoryControllerState(
             header=header_at(sim.time),
             joint_names=sim.robot.joint_names,
             reference=_point(wanted.position, wanted.velocity, accelerations=wanted.acceleration.tolist()),
             feedback=_point(arm.position, arm.velocity),
             error=_point(wanted.position - arm.position, wanted.velocity - arm.velocity),
         )
+        if hasattr(state, "speed_scaling_factor"):  # Since Jazzy.
+            state.speed_scaling_factor = sim.controller.speed_scaling
+        return state
 
 
 class GripAction:
@@ -74,11 +82,11 @@ class GripAction:
     def __init__(self, gripper: Gripper) -> None:
         self._gripper = gripper
 
-    def begin(self, request: GripperCommand.Goal) -> Goal:
+    def begin(self, request: GripperCommand.Goal) -> SimulatedGoal:
         return self._gripper.command(request.command.position)
 
-    def feedback(self, goal: Goal) -> GripperCommand.Feedback | None:
+    def feedback(self, goal: SimulatedGoal) -> GripperCommand.Feedback | None:
         return GripperCommand.Feedback(position=self._gripper.width) if goal is self._gripper.goal else None
 
-    def result(self, outcome: Outcome) -> GripperCommand.Result:
+    def result(self, outcome: GoalResult) -> GripperCommand.Result:
         return GripperCommand.Result(position=self._gripper.width, reached_goal=outcome.status == "succeeded")

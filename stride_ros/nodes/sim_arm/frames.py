@@ -10,11 +10,11 @@ from tf2_msgs.msg import TFMessage
 
 from stride_ros.nodes.clocks import header_at
 from stride_ros.nodes.qos import LATCHED
-from stride_ros.sim.description import Description
+from stride_ros.sim.description import BuiltInDescription
 
 
-class Frames:
-    def __init__(self, node: Node, description: Description, time: float) -> None:
+class TransformPublisher:
+    def __init__(self, node: Node, description: BuiltInDescription, time: float) -> None:
         self._description = description
         for suffix, text in (("", description.urdf_text), ("_semantic", description.srdf_text)):
             node.create_publisher(String, f"robot_description{suffix}", LATCHED).publish(String(data=text))

@@ -5,12 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, Protocol
 
+from action_msgs.msg import GoalInfo
+from action_msgs.srv import CancelGoal
 from rclpy.action import ActionServer, CancelResponse, GoalResponse
-from rclpy.action.server import GoalEvent, ServerGoalHandle
+from rclpy.action.server import ServerGoalHandle
 from rclpy.node import Node
 from rclpy.task import Future
 
-from stride_ros.sim.goals import Goal, Outcome, Rejected
+from stride_ros.sim.goals import GoalRejected, GoalResult, SimulatedGoal
 from stride_ros.sim.simulator import Simulator
 
 _RESULT_LIFETIME = 10  # [s] As in rclcpp, which the real servers use.
@@ -21,13 +23,13 @@ class Action(Protocol):
 
     kind: Any
 
-    def begin(self, request: Any) -> Goal:
-        """Start on a goal, or raise `Rejected`."""
+    def begin(self, request: Any) -> SimulatedGoal:
+        """Start on a goal, or raise `GoalRejected`."""
 
-    def feedback(self, goal: Goal) -> Any | None:
+    def feedback(self, goal: SimulatedGoal) -> Any | None:
         """None if the goal is not running."""
 
-    def result(self, outcome: Outcome) -> Any: ...
+    def result(self, outcome: GoalResult) -> Any: ...
 
 
 class GoalServer:
@@ -41,8 +43,9 @@ class GoalServer:
         self, node: Node, name: str, action: Action, sim: Simulator, catch_up: Callable[[], None]
     ) -> None:
         self._node, self._name, self._action, self._sim, self._catch_up = node, name, action, sim, catch_up
-        self._newest = Goal()
-        self._open: dict[bytes, tuple[ServerGoalHandle, Goal, Future]] = {}
+        self._newest = SimulatedGoal()
+        self._open: dict[bytes, tuple[ServerGoalHandle, SimulatedGoal, Future]] = {}
+        self._canceller = node.create_client(CancelGoal, f"{name}/_action/cancel_goal")
         ActionServer(
             node,
             action.kind,
@@ -69,7 +72,7 @@ class GoalServer:
         self._catch_up()
         try:
             self._newest = self._action.begin(request)
-        except Rejected as reason:
+        except GoalRejected as reason:
             self._node.get_logger().error(f"{self._name} rejects a goal: {reason}")
             return GoalResponse.REJECT
         return GoalResponse.ACCEPT
@@ -95,8 +98,9 @@ class GoalServer:
             self._node.get_logger().warning(f"{self._name} aborts a goal: {outcome.message}")
             handle.abort()
         else:
-            # rclpy has no public way to cancel a goal that its client has not asked to.
-            if not handle.is_cancel_requested:
-                handle._update_state(GoalEvent.CANCEL_GOAL)
+            if not handle.is_cancel_requested:  # rclpy ends a goal as cancelled only upon a request.
+                await self._canceller.call_async(
+                    CancelGoal.Request(goal_info=GoalInfo(goal_id=handle.goal_id))
+                )
             handle.canceled()
         return self._action.result(outcome)

@@ -3,75 +3,61 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import fields, replace
 from functools import partial
-from math import pi
+from math import inf
 from typing import Any
 
+from control_msgs import msg as control_messages
 from control_msgs.msg import JointTrajectoryControllerState
 from rclpy.node import Node
 from std_msgs.msg import String
 from std_srvs.srv import Trigger
+from trajectory_msgs.msg import JointTrajectory
 
+from stride_ros.errors import ControlFailed
 from stride_ros.formats.files import values
 from stride_ros.formats.trajectory_message import NANOSECONDS
 from stride_ros.nodes.clocks import now_on, steady_timer
 from stride_ros.nodes.diagnostics import ERROR, OK, WARN, Health, publish_diagnostics
-from stride_ros.nodes.parameters import declare, on_changes, parameter
+from stride_ros.nodes.parameters import declare, on_changes
 from stride_ros.nodes.qos import LATCHED
 from stride_ros.nodes.running import run
-from stride_ros.nodes.sim_arm.actions import FollowAction, GripAction
-from stride_ros.nodes.sim_arm.frames import Frames
+from stride_ros.nodes.sim_arm.actions import FollowAction, GripAction, read_trajectory
+from stride_ros.nodes.sim_arm.frames import TransformPublisher
 from stride_ros.nodes.sim_arm.goal_server import GoalServer
-from stride_ros.nodes.sim_arm.states import States
+from stride_ros.nodes.sim_arm.settings import SimArmSettings
+from stride_ros.nodes.sim_arm.states import JointStatePublisher
 from stride_ros.robot.robot import Robot
 from stride_ros.sim.faults import Faults
-from stride_ros.sim.props import Props
+from stride_ros.sim.goals import GoalRejected
 from stride_ros.sim.simulator import Simulator
+from stride_ros.sim.task_objects import TaskObjects
 from stride_ros.tasks.task import Task
 
 _TICK = NANOSECONDS // 120  # Raw states go out on every tick, unless the arm is at rest.
 _MERGED, _FEEDBACK = 4, 6  # Ticks, for 30 and 20 Hz
 
 
-@dataclass(frozen=True)
-class Settings(Faults):
-    """The node's parameters. Those of `Faults`, and `object_width`, can be set while it runs."""
-
-    robot: str = parameter("panda", "panda or fr3")
-    distro: str = parameter("jazzy", "Whose controller to act as: humble or jazzy")
-    start_positions: Sequence[float] = parameter(
-        (0.0, -pi / 4, 0.0, -3 * pi / 4, 0.0, pi / 2, pi / 4), "Where the arm's joints start [rad]"
-    )
-    publish_frames: bool = parameter(
-        True, "Whether to publish tf and the robot's descriptions; turn it off beside a robot_state_publisher"
-    )
-    object_width: float = parameter(
-        0.0, "The width of an object between the open fingers, or 0 for none [m]", read_only=False
-    )
-    task_file: str = parameter(
-        "", "A task file, whose objects and drawers the fingers then meet; empty means none"
-    )
-
-
 class SimArmService:
     """Serves on after a signal for as long as the arm moves, so that an executor can still brake it."""
 
     def __init__(self, node: Node) -> None:
-        self._settings = settings = declare(node, Settings)
+        self._settings = settings = declare(node, SimArmSettings)
         self._log, self._clock = node.get_logger(), node.get_clock()
         if (robot := Robot.load(settings.robot)).name != settings.robot:
             raise values.wrong("robot", "panda or fr3", settings.robot)
         self._sim = sim = Simulator(robot, settings.start_positions, settings.distro, now_on(self._clock))
         if settings.task_file:
-            sim.props = Props(Task.load(settings.task_file), robot)
-            node.create_service(Trigger, "franka/objects", partial(_tell_places, sim.props))
+            sim.objects = TaskObjects(Task.load(settings.task_file), robot)
+            node.create_service(Trigger, "franka/objects", partial(_tell_places, sim.objects))
         self._apply(settings)
         on_changes(node, self._change)
 
-        self._states, self._follow = States(node, sim), FollowAction(sim)
-        self._frames = Frames(node, sim.description, sim.time) if settings.publish_frames else None
+        self._states, self._follow = JointStatePublisher(node, sim), FollowAction(sim)
+        self._frames = (
+            TransformPublisher(node, sim.description, sim.time) if settings.publish_frames else None
+        )
         controller = f"{robot.name}_arm_controller"
         self._controller_state = node.create_publisher(
             JointTrajectoryControllerState, f"{controller}/controller_state", 10
@@ -82,6 +68,9 @@ class SimArmService:
             GoalServer(node, f"{controller}/follow_joint_trajectory", self._follow, sim, self._catch_up),
             GoalServer(node, "franka_gripper/gripper_action", GripAction(sim.gripper), sim, self._catch_up),
         ]
+        node.create_subscription(JointTrajectory, f"{controller}/joint_trajectory", self._replace, 10)
+        if settings.distro != "humble" and (kind := getattr(control_messages, "SpeedScalingFactor", None)):
+            node.create_subscription(kind, f"{controller}/speed_scaling_input", self._scale, LATCHED)
         node.create_service(Trigger, "franka/error_recovery", self._recover)
         self._ticks, self._stride = 0, 1
         self._timer = steady_timer(node, _TICK / NANOSECONDS, self._tick)
@@ -121,18 +110,31 @@ class SimArmService:
             self._states.publish_fingers_and_merged()
             if self._frames:
                 self._frames.publish(self._states.positions, self._sim.time)
-            if self._sim.controller.active and self._controller_state.get_subscription_count():
-                self._controller_state.publish(self._follow.state())
+        if self._sim.controller.active and self._controller_state.get_subscription_count():
+            self._controller_state.publish(self._follow.state())
 
-    def _apply(self, settings: Settings) -> None:
+    def _replace(self, message: JointTrajectory) -> None:
+        self._catch_up()
+        try:
+            self._sim.publish(*read_trajectory(message))
+        except GoalRejected as reason:
+            self._log.error(f"A trajectory on the topic is ignored: {reason}")
+        self._catch_up()
+
+    def _scale(self, message: Any) -> None:
+        self._catch_up()
+        if 0 <= message.factor < inf:
+            self._sim.controller.speed_scaling = message.factor
+
+    def _apply(self, settings: SimArmSettings) -> None:
         gripper = self._sim.gripper
         if not 0 <= settings.object_width <= gripper.max_width:
             raise values.wrong(
                 "object_width", f"between 0 and {gripper.max_width:g} m", settings.object_width
             )
         self._sim.faults = settings
-        self._settings = settings
-        if not self._sim.props:
+        self._settings, self._sim.object_mass = settings, settings.object_mass
+        if not self._sim.objects:
             gripper.object_width = settings.object_width
 
     def _change(self, changes: dict[str, Any]) -> None:
@@ -141,8 +143,11 @@ class SimArmService:
 
     def _recover(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
         self._catch_up()
-        response.message = self._sim.recover()
-        response.success = not response.message
+        try:
+            self._sim.recover()
+            response.success = True
+        except ControlFailed as error:
+            response.message = str(error)
         self._catch_up()
         return response
 
@@ -157,8 +162,8 @@ class SimArmService:
         return Health(OK, "At rest" if self._sim.resting else "Moving", {})
 
 
-def _tell_places(props: Props, *_: object) -> Trigger.Response:
-    return Trigger.Response(success=True, message=json.dumps(props.places()))
+def _tell_places(objects: TaskObjects, *_: object) -> Trigger.Response:
+    return Trigger.Response(success=True, message=json.dumps(objects.places()))
 
 
 def main() -> int:

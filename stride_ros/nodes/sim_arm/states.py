@@ -11,7 +11,7 @@ from stride_ros.sim.simulator import Simulator
 _DEPTH = 10
 
 
-class States:
+class JointStatePublisher:
     """The merged topic repeats what was last published on the other two, and invents zeros until then."""
 
     def __init__(self, node: Node, sim: Simulator) -> None:

@@ -1,4 +1,4 @@
-"""A task's objects and drawers as they really are, whatever the planner believes. They have no weight."""
+"""A task's objects and drawers as they really are, whatever the planner believes."""
 
 from __future__ import annotations
 
@@ -14,24 +14,30 @@ from stride_ros.robot.robot import Robot
 from stride_ros.scene.pose import Pose
 from stride_ros.scene.shapes import Shape, moved
 from stride_ros.sim.faults import Faults
-from stride_ros.sim.goals import Goal
+from stride_ros.sim.goals import SimulatedGoal
 from stride_ros.sim.gripper import Gripper
 from stride_ros.tasks.entities import HAND, shapes_of
-from stride_ros.tasks.execution.rails import riders_of
+from stride_ros.tasks.execution.prismatic_constraint import riders_of
 from stride_ros.tasks.task import Task, with_shapes
 
 _SLIP = 0.02  # m that the tool may move on a handle before that leaves the fingers
 _NUDGE = 0.001  # m: a drawer moves in steps of this
 
 
-class Props:
+class TaskObjects:
     """The fingers meet what lies on the line between their tips. Nothing else touches anything."""
 
     def __init__(self, task: Task, robot: Robot) -> None:
         self._task, self._robot = task, robot
         self._shapes = {name: shapes_of(task.scene, name) for name in task.domain.entities}
         self._faces = {name: [*map(_faces, shapes)] for name, shapes in self._shapes.items()}
-        self._held, self._riders, self._grasp, self._tool = "", list[str](), Goal(), Pose()
+        self._held, self._riders, self._grasp, self._tool = "", list[str](), SimulatedGoal(), Pose()
+
+    @property
+    def held_mass(self) -> float:
+        """Of the object in the fingers [kg]. A drawer's runners bear its weight."""
+        item = self._task.objects.get(self._held)
+        return item.mass if item else 0.0
 
     def places(self) -> dict[str, str]:
         """Each drawer's state, and each object's station, or "hand", or "elsewhere"."""

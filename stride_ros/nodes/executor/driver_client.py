@@ -1,4 +1,4 @@
-"""An action client whose goals are polled as `Command`s."""
+"""An action client for a driver, whose goals are polled as `CommandHandle`s."""
 
 from __future__ import annotations
 
@@ -14,7 +14,8 @@ from rclpy.action import ActionClient
 from rclpy.node import Node
 from rclpy.task import Future
 
-from stride_ros.execution.ports import Command
+from stride_ros.errors import ControllerUnavailable
+from stride_ros.execution.interface import CommandHandle
 from stride_ros.nodes.clocks import now_on
 
 _REMEMBERED = 16  # goals; rclpy would keep one that is never answered for ever
@@ -26,7 +27,9 @@ _ENDINGS = {
 
 
 @dataclass(eq=False)
-class Goal(Command):
+class DriverGoal(CommandHandle):
+    """A command that is an action's goal, so that it can be cancelled."""
+
     handle: Any = None
     unwanted: bool = False
     futures: list[Future] = field(default_factory=list)
@@ -41,12 +44,15 @@ class Goal(Command):
             self.futures.append(self.handle.cancel_goal_async())
 
 
-class Goals:
+class DriverClient:
     """A goal succeeds only if both its status and its result say so: a cancelled one has error code 0.
 
     Args:
-        read_result: Copies what matters into the command, and returns what is wrong with the result.
-        read_feedback: Copies what matters into the command.
+        read_result: Copies what matters of a result into the command, and returns whether it is a success.
+        on_feedback: Given each feedback message.
+
+    Attributes:
+        name: The action's full name.
     """
 
     def __init__(
@@ -54,18 +60,19 @@ class Goals:
         node: Node,
         kind: Any,
         name: str,
-        read_result: Callable[[Command, Any], str],
-        read_feedback: Callable[[Command, Any], None] = lambda *_: None,
+        read_result: Callable[[CommandHandle, Any], bool],
+        on_feedback: Callable[[Any], None] = lambda _: None,
     ) -> None:
-        self._clock, self._read_result, self._read_feedback = node.get_clock(), read_result, read_feedback
-        self._client, self._name = ActionClient(node, kind, name), node.resolve_topic_name(name)
-        self._recent: deque[Goal] = deque()
+        self._clock, self._read_result, self._on_feedback = node.get_clock(), read_result, on_feedback
+        self._client, self.name = ActionClient(node, kind, name), node.resolve_topic_name(name)
+        self._recent: deque[DriverGoal] = deque()
 
-    def absence(self) -> str:
-        return "" if self._client.server_is_ready() else f"nothing serves {self._name}"
+    def require_server(self) -> None:
+        if not self._client.server_is_ready():
+            raise ControllerUnavailable(f"nothing serves {self.name}")
 
-    def send(self, message: Any) -> Goal:
-        goal = Goal(time.monotonic())
+    def send(self, message: Any) -> DriverGoal:
+        goal = DriverGoal(time.monotonic())
         goal.futures.append(self._client.send_goal_async(message, partial(self._hear_feedback, goal)))
         goal.futures[0].add_done_callback(partial(self._hear_answer, goal))
         self._recent.append(goal)
@@ -74,11 +81,11 @@ class Goals:
                 future.cancel()
         return goal
 
-    def _hear_feedback(self, goal: Goal, message: Any) -> None:
+    def _hear_feedback(self, goal: DriverGoal, message: Any) -> None:
         goal.heard = time.monotonic()
-        self._read_feedback(goal, message.feedback)
+        self._on_feedback(message.feedback)
 
-    def _hear_answer(self, goal: Goal, future: Future) -> None:
+    def _hear_answer(self, goal: DriverGoal, future: Future) -> None:
         if future.cancelled():
             return
         goal.handle, goal.heard = future.result(), time.monotonic()
@@ -90,9 +97,10 @@ class Goals:
         goal.futures.append(result := goal.handle.get_result_async())
         result.add_done_callback(partial(self._hear_result, goal))
 
-    def _hear_result(self, goal: Goal, future: Future) -> None:
-        if future.cancelled():
-            return
-        status, flaw = future.result().status, self._read_result(goal, future.result().result)
-        goal.succeeded = status == GoalStatus.STATUS_SUCCEEDED and not flaw
-        goal.report = _ENDINGS.get(status, "lost the goal") + (f" ({flaw})" if flaw else "")
+    def _hear_result(self, goal: DriverGoal, future: Future) -> None:
+        if not future.cancelled():
+            reply = future.result()
+            goal.report = _ENDINGS.get(reply.status, "lost the goal")
+            goal.succeeded = (
+                self._read_result(goal, reply.result) and reply.status == GoalStatus.STATUS_SUCCEEDED
+            )

@@ -7,9 +7,9 @@ from contextlib import suppress
 from math import dist
 from typing import Protocol
 
-from stride_ros.errors import InvalidInput
-from stride_ros.execution.ports import Code, Refusal
+from stride_ros.errors import ControlFailed, GraspLost, GraspMissed, InvalidInput, PathBlocked, PlanningError
 from stride_ros.scene.scene import Scene
+from stride_ros.tasks.domain import Step
 from stride_ros.tasks.entities import STATION_TOLERANCE, shapes_of
 from stride_ros.tasks.gripper import GripperModel
 from stride_ros.tasks.plan import ArmMove, GripperMove, Move, PlannedStep, TaskPlan
@@ -19,13 +19,13 @@ from stride_ros.trajectory.trajectory import Trajectory
 _GAP = 0.005  # m by which the fingers may be off the width of what they hold
 
 
-class Crew(Protocol):
-    """The planner, the executor and the scene's owner. A failed move raises `Refusal`, once at rest."""
+class TaskInterface(Protocol):
+    """The planner, the arm and the scene, as a task uses them. A failed move raises once at rest."""
 
     async def plan(self) -> TaskPlan:
-        """From where everything is now."""
+        """Plan the task from where everything is now."""
 
-    async def look(self) -> Scene:
+    async def observe(self) -> Scene:
         """The scene, with the joints as they are measured at rest."""
 
     def gap(self) -> float | None:
@@ -40,79 +40,88 @@ class Crew(Protocol):
         """Detach these as of that scene's joints, and allow no motion until their places are given again."""
 
 
-class Errand:
-    """Only a missed grasp and a change of the scene lead to one of the `replans`: never a stop or a fault.
+class TaskExecutor:
+    """Plans a task and carries it out.
+
+    Only a missed grasp and a change of the scene lead to one of the `replans`: never a stop or a fault.
 
     Attributes:
         done: The steps that were seen to have their effect.
-        left: The rest of the latest `plan`.
+        remaining: The rest of the latest `plan`.
+        recoveries: The errors after which it planned again.
     """
 
-    def __init__(self, task: Task, hand: GripperModel, crew: Crew, replans: int) -> None:
-        self._task, self._hand, self._crew, self._replans = task, hand, crew, replans
+    def __init__(self, task: Task, hand: GripperModel, interface: TaskInterface, replans: int) -> None:
+        self._task, self._hand, self._interface, self._replans = task, hand, interface, replans
         self.plan: TaskPlan | None = None
         self.done: list[PlannedStep] = []
-        self.left: list[PlannedStep] = []
-        self.setbacks: list[str] = []
+        self.remaining: list[PlannedStep] = []
+        self.recoveries: list[PlanningError] = []
 
-    async def carry_out(self) -> None:
-        """Return once the goal is met. Raises `Refusal`, or whatever the crew does."""
+    async def execute(self) -> None:
+        """Return once the goal is met. Raises `PlanningError`."""
+        missed = set[Step]()
         while True:
-            self.left = []
-            self.plan = await self._crew.plan()
-            self.left = list(self.plan.steps)
+            self.remaining = []
+            self.plan = await self._interface.plan()
+            self.remaining = list(self.plan.steps)
             try:
-                while self.left:
-                    await self._take(self.left[0])
-                    self.done.append(self.left.pop(0))
+                while self.remaining:
+                    await self._take(self.remaining[0])
+                    self.done.append(self.remaining.pop(0))
                 return
-            except Refusal as refusal:
-                code, text = refusal.outcome.code, f"{self.left[0].text}: {refusal}"
+            except PlanningError as error:
+                failed = self.remaining[0]
+                error.note(f"that was in the step {failed.text}")
                 # A second miss shows that the object is not where the scene has it.
-                curable = code == Code.BLOCKED or (code == Code.MISSED and text not in self.setbacks)
-                if not curable or len(self.setbacks) >= self._replans:
-                    raise Refusal(code, text) from None
-                self.setbacks.append(text)
+                first_miss = isinstance(error, GraspMissed) and failed.step not in missed
+                if (
+                    not (first_miss or isinstance(error, PathBlocked))
+                    or len(self.recoveries) >= self._replans
+                ):
+                    raise
+                missed |= {failed.step} if first_miss else set()
+                self.recoveries.append(error)
 
     async def _take(self, step: PlannedStep) -> None:
         for move in step.moves:
-            self._compare(await self._crew.look(), move.before)
+            self._compare(await self._interface.observe(), move.before)
             await self._make(move)
         try:
-            state = self._task.named(self._task.state(await self._crew.look()))
+            state = self._task.named(self._task.state(await self._interface.observe()))
         except InvalidInput as error:
-            raise Refusal(Code.BLOCKED, str(error)) from None
+            raise PathBlocked(f"the scene changed: {error}") from None
         for name, place in step.state.items():
             if state[name] != place:
-                raise Refusal(Code.BLOCKED, f"{name} has ended up {state[name]!r}, not {place!r}")
+                raise PathBlocked(f"{name} has ended up {state[name]!r}, not {place!r}")
 
     async def _make(self, move: Move) -> None:
         await self._require_hold(move.before)
         if isinstance(move, ArmMove):
             try:
-                await self._crew.run(move.trajectory, lambda: bool(self._slip(move.before)))
+                await self._interface.run(move.trajectory, lambda: bool(self._slip(move.before)))
             finally:  # Whatever has stopped the arm, the scene must not keep a load that is gone.
                 await self._require_hold(move.before)
         elif move.command == "grasp":
             await self._grasp(move)
         else:
-            await self._crew.grip(move)
+            await self._interface.grip(move)
 
     async def _grasp(self, move: GripperMove) -> None:
         try:
-            await self._crew.grip(move)
-        except Refusal as refusal:
+            await self._interface.grip(move)
+        except ControlFailed:
             # Fingers that stop short may have met anything, or have a fault. Only closing too far is a miss.
-            gap = self._crew.gap()
-            if refusal.outcome.code != Code.CONTROL_FAILED or gap is None or gap >= move.width - _GAP:
+            gap = self._interface.gap()
+            if gap is None or gap >= move.width - _GAP:
                 raise
             # Left shut, they would be inside the object as the scene has it, and no motion could begin.
-            await self._crew.grip(self._hand.open(move.before))
-            raise Refusal(Code.MISSED, f"the fingers closed without meeting {move.object_id}") from None
+            await self._interface.grip(self._hand.open(move.before))
+            raise GraspMissed(f"the fingers closed without meeting {move.object_id}") from None
 
     def _slip(self, scene: Scene) -> str:
         """How the fingers show that they do not hold what the scene says."""
-        task, names, gap = self._task, [item.name for item in self._hand.load(scene)], self._crew.gap()
+        task, names, gap = self._task, [item.name for item in self._hand.load(scene)], self._interface.gap()
         if not names or gap is None:
             return ""
         name = next((name for name in names if name in task.drawers), names[0])
@@ -125,8 +134,8 @@ class Errand:
         if slip := self._slip(scene):
             names = [item.name for item in self._hand.load(scene)]
             text = f"{slip}; add {' and '.join(names)} to the scene again, or set scene_file"
-            await self._crew.lose(names, scene, text)
-            raise Refusal(Code.LOST, text)
+            await self._interface.lose(names, scene, text)
+            raise GraspLost(text)
 
     def _compare(self, seen: Scene, planned: Scene) -> None:
         """The executor minds obstacles. This minds that the task's things are where the plan has them."""
@@ -138,7 +147,7 @@ class Errand:
                     and dist(_place(seen, name), _place(planned, name)) < STATION_TOLERANCE / 2
                 ):
                     continue
-            raise Refusal(Code.BLOCKED, f"the scene changed: {name} is not where the plan has it")
+            raise PathBlocked(f"the scene changed: {name} is not where the plan has it")
 
 
 def _place(scene: Scene, name: str) -> Sequence[float]:

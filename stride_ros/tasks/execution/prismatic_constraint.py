@@ -1,10 +1,11 @@
-"""A drawer in the hand is not a free load: it can only go along its line, and takes its contents with it."""
+"""A held drawer is a prismatic joint: it can only slide along its axis, and takes its contents with it."""
 
 from __future__ import annotations
 
 import numpy as np
 
 from stride_ros.collision.workcell import Workcell
+from stride_ros.errors import InvalidTrajectory
 from stride_ros.scene.scene import Scene
 from stride_ros.tasks.entities import STATION_TOLERANCE, shapes_of
 from stride_ros.tasks.task import Task
@@ -24,8 +25,8 @@ def riders_of(task: Task, scene: Scene, drawer: str) -> list[str]:
     return [x.name for x in present if any(x.stands_at(shapes_of(scene, x.name), spot) for spot in spots)]
 
 
-def derailment(task: Task, cell: Workcell, trajectory: Trajectory) -> str:
-    """Why a drawer that is held cannot follow this motion, or nothing."""
+def check_drawer_motion(task: Task, cell: Workcell, trajectory: Trajectory) -> None:
+    """Raises `InvalidTrajectory` if a drawer that is held cannot follow this motion."""
     for item in cell.held:
         if drawer := task.drawers.get(item.name):
             path = trajectory.sample(np.linspace(0, trajectory.duration, _SAMPLES))
@@ -34,5 +35,4 @@ def derailment(task: Task, cell: Workcell, trajectory: Trajectory) -> str:
             shares = drawer.share(offsets).clip(0, 1)
             strays = np.linalg.norm(offsets - shares[:, None] * drawer.travel, axis=1)
             if strays.max() > strays[0] + _PLAY or abs(poses - poses[0])[:, :3, :3].max() > _TWIST:
-                return f"this would force {item.name} off its line; open the gripper first"
-    return ""
+                raise InvalidTrajectory(f"this would force {item.name} off its line; open the gripper first")

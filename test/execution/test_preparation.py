@@ -3,11 +3,14 @@
 import numpy as np
 import oracle
 import pytest
-from sim_rig import READY, ROBOTS, Rig, as_waypoints, box, turned
+from testbed import READY, ROBOTS, Testbed, as_waypoints, box, turned
 
 from stride_ros import JointGoal, Planner, Request, Scene
-from stride_ros.errors import InvalidInput
-from stride_ros.execution.ports import Code
+from stride_ros.errors import (
+    Cancelled,
+    CertificationFailed,
+    InvalidInput,
+)
 from stride_ros.trajectory.retiming import TimedWaypoints
 
 NAMES = ROBOTS["panda"].joint_names
@@ -18,55 +21,52 @@ def planned(start, goal, scene=None, robot="panda"):
     return Planner(ROBOTS[robot], None).plan(scene or Scene(), request).trajectory
 
 
-def judged(rig, trajectory, start, goal):
-    """The oracle's view of a trajectory in the rig's scene, once it has found no fault."""
+def judged(bed, trajectory, start, goal):
+    """The oracle's view of a trajectory in the bed's scene, once it has found no fault."""
     request = Request(list(start), JointGoal(list(goal)))
-    problem = oracle.Problem(getattr(oracle, rig.robot.name)(), rig.current[1], request)
+    problem = oracle.Problem(getattr(oracle, bed.robot.name)(), bed.snapshot.scene, request)
     assert problem.faults(trajectory) == []
     return problem
 
 
-def least_gap(rig, start):
-    problem = oracle.Problem(oracle.panda(), rig.current[1], Request(list(start), JointGoal(list(start))))
-    return min(problem.gap(row[3]) for row in rig.trace[::10])
+def least_gap(bed, start):
+    problem = oracle.Problem(oracle.panda(), bed.snapshot.scene, Request(list(start), JointGoal(list(start))))
+    return min(problem.gap(row[3]) for row in bed.trace[::10])
 
 
 @pytest.mark.parametrize("robot", ["panda", "fr3"])
 @pytest.mark.parametrize("rules", [{}, {"max_speed": 0.6}, {"max_speed": 1.0}])
 def test_the_cap_and_the_margin_hold_and_the_arm_arrives(robot, rules):
     goal = READY + np.array([1.5, 0.6, -0.5, 0.5, 1, 0.4, -1])
-    rig = Rig(robot, **rules)
-    assert rig.run(planned(READY, goal, robot=robot)).code == Code.SUCCESS
-    (sent,) = rig.sent
-    peaks, cap = judged(rig, sent, READY, goal).peaks, min(rules.get("max_speed", 0.25), 0.9)
+    bed = Testbed(robot, **rules)
+    assert bed.run(planned(READY, goal, robot=robot)).error is None
+    (sent,) = bed.sent
+    peaks, cap = judged(bed, sent, READY, goal).peaks, min(rules.get("max_speed", 0.25), 0.9)
     assert 0.7 * cap < peaks["velocity"] <= cap
     assert max(peaks["acceleration"], peaks["flange speed"]) <= cap
     assert max(peaks.values()) <= 0.9
-    assert abs(rig.sim.arm.position - goal).max() < 0.01 and not rig.sim.reflex
+    assert abs(bed.sim.arm.position - goal).max() < 0.01 and not bed.sim.reflex
 
 
 def test_a_slow_trajectory_is_not_sped_up():
-    rig = Rig(max_speed=1.0)
-    assert (
-        rig.run(TimedWaypoints(NAMES, np.array([0, 3.0]), np.array([READY, turned(0.2)]))).code
-        == Code.SUCCESS
-    )
-    assert rig.sent[0].duration >= 3
+    bed = Testbed(max_speed=1.0)
+    assert bed.run(TimedWaypoints(NAMES, np.array([0, 3.0]), np.array([READY, turned(0.2)]))).error is None
+    assert bed.sent[0].duration >= 3
 
 
 def test_fr3_joint_4_keeps_its_envelope_as_measured():
     start, goal = turned(-1.5 - READY[3], 3), turned(-0.17 - READY[3], 3)
-    rig = Rig("fr3", start, max_speed=1.0)
-    assert rig.run(planned(start, goal, robot="fr3")).code == Code.SUCCESS
-    assert judged(rig, rig.sent[0], start, goal).peaks["speed envelope"] <= 0.9
-    assert not rig.sim.reflex
+    bed = Testbed("fr3", start, max_speed=1.0)
+    assert bed.run(planned(start, goal, robot="fr3")).error is None
+    assert judged(bed, bed.sent[0], start, goal).peaks["speed envelope"] <= 0.9
+    assert not bed.sim.reflex
 
 
 def test_a_goal_on_a_bound_is_not_overshot():
     start, goal = turned(2.4), turned(2.8973)
-    rig = Rig(start=start, max_speed=1.0)
-    assert rig.run(planned(start, goal)).code == Code.SUCCESS
-    assert not rig.sim.reflex
+    bed = Testbed(start=start, max_speed=1.0)
+    assert bed.run(planned(start, goal)).error is None
+    assert not bed.sim.reflex
 
 
 @pytest.mark.parametrize("max_speed", [0.25, 1.0])
@@ -79,16 +79,19 @@ def test_it_slows_near_an_end_that_has_little_room(gap, max_speed):
     probe.pairs = [pair for pair in probe.pairs if pair[0].name == "box"]
     scene = Scene([box((0.307, 0.2 - probe.gap(READY) + gap, 0.5))])
     trajectory = planned(start, READY, scene)
-    free, tight = Rig(start=start, max_speed=max_speed), Rig(start=start, scene=scene, max_speed=max_speed)
-    assert free.run(trajectory).code == tight.run(trajectory).code == Code.SUCCESS
+    free, tight = (
+        Testbed(start=start, max_speed=max_speed),
+        Testbed(start=start, scene=scene, max_speed=max_speed),
+    )
+    assert free.run(trajectory).error == tight.run(trajectory).error is None
     judged(tight, tight.sent[0], start, READY)
     assert least_gap(tight, start) > 0.4 * gap
     assert tight.sent[0].duration < 4 * max(free.sent[0].duration, 1)
     if max_speed == 1:
-        free.current = tight.current
+        free.snapshot = tight.snapshot
         assert least_gap(free, start) <= 0, "unslowed, the arm should overshoot into the box"
     tight.trace.clear()
-    assert tight.run(planned(tight.sim.arm.position, start, scene)).code == Code.SUCCESS
+    assert tight.run(planned(tight.sim.arm.position, start, scene)).error is None
     assert least_gap(tight, start) > 0.4 * gap
 
 
@@ -121,31 +124,31 @@ FOREIGN = {
 @pytest.mark.parametrize("kind", FOREIGN)
 def test_a_foreign_trajectory_is_retimed_and_what_is_sent_is_sound(kind):
     times, *columns = FOREIGN[kind]
-    rig = Rig()
-    outcome = rig.run(TimedWaypoints.ordered(NAMES, NAMES[::-1], times, *(rows[:, ::-1] for rows in columns)))
-    assert outcome.code == Code.SUCCESS, outcome
-    (sent,) = rig.sent
-    peaks = judged(rig, sent, READY, columns[0][-1]).peaks
+    bed = Testbed()
+    outcome = bed.run(TimedWaypoints.ordered(NAMES, NAMES[::-1], times, *(rows[:, ::-1] for rows in columns)))
+    assert outcome.error is None, outcome
+    (sent,) = bed.sent
+    peaks = judged(bed, sent, READY, columns[0][-1]).peaks
     assert max(peaks["velocity"], peaks["acceleration"]) <= 0.25 and sent.duration < 6
     path = sent.sample(np.linspace(0, sent.duration, 2000))
     assert all(abs(path - point).max(axis=1).min() < 0.02 for point in columns[0])
 
 
 def test_a_trajectory_through_an_obstacle_is_refused_whoever_planned_it():
-    rig = Rig(scene=Scene([box((0.2, 0.25, 0.5))]))
+    bed = Testbed(scene=Scene([box((0.2, 0.25, 0.5))]))
     for points in (
         planned(READY, turned(1.5)),
         TimedWaypoints(NAMES, np.array([0, 5.0]), np.array([READY, turned(1.5)])),
     ):
-        outcome = rig.run(points)
-        assert outcome.code == Code.INVALID_PLAN and "box" in outcome.message
-    assert not rig.sent
+        outcome = bed.run(points)
+        assert outcome.error is CertificationFailed and "box" in outcome.message
+    assert not bed.sent
 
 
 def test_a_trajectory_past_a_bound_is_refused():
-    rig = Rig()
-    outcome = rig.run(TimedWaypoints(NAMES, np.array([0, 5.0]), np.array([READY, turned(2.4, 3)])))
-    assert outcome.code == Code.INVALID_PLAN and "panda_joint4" in outcome.message and not rig.sent
+    bed = Testbed()
+    outcome = bed.run(TimedWaypoints(NAMES, np.array([0, 5.0]), np.array([READY, turned(2.4, 3)])))
+    assert outcome.error is CertificationFailed and "panda_joint4" in outcome.message and not bed.sent
 
 
 @pytest.mark.parametrize(
@@ -175,18 +178,18 @@ def test_a_brake_at_any_moment_keeps_the_path_and_the_limits(robot):
     points = as_waypoints(planned(start, goal, scene, robot))
     problem = oracle.Problem(getattr(oracle, robot)(), scene, Request(list(start), JointGoal(list(goal))))
     for moment in random.uniform(0, 1.1, 8):
-        rig = Rig(robot, start, scene, max_speed=1.0)
-        rig.submit(points)
-        rig.wait(moment)
-        rig.supervisor.stop("enough")
-        assert rig.finish().code == Code.PREEMPTED and not rig.sim.reflex and not rig.cancels
-        q, v, a, _ = np.array(rig.trace).swapaxes(0, 1)
-        limits, torque = rig.robot.limits, problem._motion(q, v, a)[1]
+        bed = Testbed(robot, start, scene, max_speed=1.0)
+        bed.submit(points)
+        bed.wait(moment)
+        bed.executor.cancel("enough")
+        assert bed.finish().error is Cancelled and not bed.sim.reflex and not bed.cancels
+        q, v, a, _ = np.array(bed.trace).swapaxes(0, 1)
+        limits, torque = bed.robot.limits, problem._motion(q, v, a)[1]
         assert (abs(np.diff(q, 2, axis=0)) * 1e6 <= 0.9 * limits.acceleration + 0.5).all()
         for rows, limit in (v, limits.acceleration), (a, limits.jerk), (torque, limits.torque_rate):
             assert (abs(np.diff(rows, axis=0)) * 1e3 <= 0.91 * limit).all()
-        if rig.sent:
-            path = rig.sent[0].sample(np.arange(0, rig.sent[0].duration, 5e-5))
+        if bed.sent:
+            path = bed.sent[0].sample(np.arange(0, bed.sent[0].duration, 5e-5))
             assert max(abs(path - point).max(axis=1).min() for point in q[::20]) < 2e-4
 
 
@@ -196,6 +199,6 @@ def test_at_full_speed_the_measured_speed_keeps_a_margin(robot):
     for _ in range(6):
         start, goal = READY + random.uniform(-1, 1, (2, 7)) * [2.5, 0.8, 1, 0.6, 2, 0.9, 1.5]
         start[3], goal[3] = start[3] + 0.5, goal[3] + 0.5  # Clear of the self-collision reflex.
-        rig = Rig(robot, start, max_speed=1.0)
-        assert rig.run(planned(start, goal, robot=robot)).code == Code.SUCCESS
-        assert (abs(np.diff([row[3] for row in rig.trace], axis=0)) * 1000 < 0.97 * limits.velocity).all()
+        bed = Testbed(robot, start, max_speed=1.0)
+        assert bed.run(planned(start, goal, robot=robot)).error is None
+        assert (abs(np.diff([row[3] for row in bed.trace], axis=0)) * 1000 < 0.97 * limits.velocity).all()

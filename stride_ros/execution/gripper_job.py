@@ -1,0 +1,202 @@
+"""Open or close the gripper, and keep the scene's held objects in step."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from stride_ros.errors import ControlFailed, InvalidInput, NotReady, StaleScene, StaleState, UnknownName
+from stride_ros.execution.active_trajectory import SAME_SETPOINT
+from stride_ros.execution.grasp_checks import check_grasp, check_opening
+from stride_ros.execution.interface import CommandHandle
+from stride_ros.execution.job import SETTLING_TIME, Job
+from stride_ros.execution.monitor import ArmMonitor
+from stride_ros.execution.preparation import setpoint_shift
+from stride_ros.formats.files import values
+from stride_ros.scene.objects import HeldObject
+from stride_ros.scene.scene import Scene
+from stride_ros.tasks.gripper import OPENING_MARGIN, GripperModel
+
+_MOVING = 10.0  # [s] For the fingers.
+_MEASURING = 1.0  # [s] For their state to show where they stopped.
+_ANSWERING = 3.0  # [s] For anything else.
+_THINNEST = 0.001  # [m]
+
+
+class GripperJob(Job):
+    """Grasp `object_id`, of this `width` [m] and `mass` [kg], with `force` [N]; or open to `width`.
+
+    `riders` are obstacles that move with the object, as what stands in a drawer does. If there are none,
+    `usual_riders` may find them, from the scene and the object's name.
+
+    Attributes:
+        width: The opening that was last measured [m].
+    """
+
+    def __init__(
+        self,
+        monitor: ArmMonitor,
+        command: str,
+        object_id: str,
+        width: float,
+        force: float,
+        mass: float,
+        riders: Sequence[str] = (),
+        usual_riders: Callable[[Scene, str], Sequence[str]] | None = None,
+    ) -> None:
+        super().__init__(monitor)
+        if command not in ("open", "grasp"):
+            raise UnknownName("command", command, ("open", "grasp"))
+        self._hand = hand = GripperModel(self.robot)
+        if not 0 <= width <= hand.widest:
+            raise values.wrong("width", f"between 0 and {hand.widest:g} m", width)
+        self._grasping = command == "grasp"
+        if self._grasping and not values.number(force, "force") > 0:
+            raise values.wrong("force", "above 0 N", force)
+        if object_id and not self._grasping:
+            raise InvalidInput("open takes no object_id; it releases whatever is attached to the tool")
+        if riders and not object_id:
+            raise InvalidInput("riders need an object_id")
+        self._names = values.names([object_id, *riders] if object_id else [], "riders")
+        values.distinct(self._names, "object_id and riders")
+        self._target = width if self._grasping else min(width or hand.opening, hand.opening)
+        self._item = HeldObject(object_id, self.robot.tool_link, (), hand.links, mass) if object_id else None
+        self._force, self._usual_riders, self.width = force, usual_riders, 0.0
+
+    def begin(self) -> str | None:
+        if (scene := self.when_ready(self._check_inputs)) is None:
+            return None
+        # The driver tells a grasp from an opening only by which way the fingers have to go.
+        if self._grasping and self._target >= self.width:
+            raise InvalidInput(f"the fingers are only {self.width:.4f} m apart; open them first")
+        if len(self._names) == 1 and self._usual_riders:
+            self._names += tuple(self._usual_riders(scene, self._names[0]))
+        self._carried, self._before = (() if self._grasping else scene.held), self.monitor.state
+        opening = self._target > self.width + OPENING_MARGIN / 2
+        if opening or self._item:
+            arm = dict(zip(self.robot.joint_names, self.monitor.require_state().q.tolist(), strict=True))
+            if opening:
+                check_opening(self._hand, scene, arm, self.width, self._target)
+            else:
+                check_grasp(self._hand, scene, arm, self.width, self._names)
+        if not (self._grasping or opening):
+            return self._update_scene()
+        self._command = self.interface.move_gripper(self._target, self._force)
+        return self.enter(self._await_fingers)
+
+    def _check_inputs(self) -> Scene:
+        """The scene without the cloud, which has the unseen space about a grasp. Raises `NotReady`."""
+        scene = self.interface.scene().declared
+        self.interface.require_gripper()
+        if (gap := self._gap()) is None:
+            raise StaleState("the fingers have no fresh state; check joint_state_topics")
+        if self._item:
+            self.monitor.require_state()
+        self.width = gap
+        return scene
+
+    def _gap(self) -> float | None:
+        try:
+            fingers = self.interface.other_joints()
+        except StaleState:
+            return None
+        return sum(self.robot.other_positions(fingers)) if fingers else None
+
+    def _await_fingers(self) -> str | None:
+        if self._command.ended:
+            return self.enter(self._await_width)
+        if self.waited > _MOVING:
+            self.stop(ControlFailed(f"the gripper has not finished after {_MOVING:g} s"))
+        if not self.stop_cause:
+            return None
+        self.interface.cancel(self._command)
+        return self.enter(self._await_cancel)
+
+    def _await_cancel(self) -> str | None:
+        return self.enter(self._await_width) if self._command.ended or self.waited > _ANSWERING else None
+
+    def _await_width(self) -> str | None:
+        command, gap = self._command, self._gap()
+        # The next goal must not begin from an older state.
+        lagging = command.succeeded is not None and abs((gap or 0) - command.width) >= OPENING_MARGIN / 2
+        if lagging and self.waited < _MEASURING:
+            return None
+        # Some drivers report half the opening, and none reports any after a cancel.
+        before, self.width = self.width, command.width if gap is None else gap
+        # Franka's driver calls it a failure if the fingers meet an object on their way to a width of 0.
+        met = self._grasping and not self._target and _THINNEST < self.width < before - _THINNEST
+        if not (command.succeeded or (met and not self.stop_cause)):
+            text = f"the gripper {command.report}, with the fingers {self.width:.4f} m apart"
+            raise self.stop_cause or ControlFailed(text)
+        if self._item and self.width < _THINNEST:
+            raise ControlFailed(f"the fingers closed without meeting {self._item.name}")
+        return self._update_scene() if self._grasping else self.enter(self._unload)
+
+    def _unload(self) -> str | None:
+        """Setpoints that carried the load have lifted the empty hand. Bring it back to where it let go."""
+        monitor, before, setpoint = self.monitor, self._before, self.monitor.last_setpoint
+        reference, state = monitor.reference, monitor.state
+        if self.stop_cause or not (before and state and reference and monitor.is_recent(reference)):
+            return self._update_scene()
+        ours = (
+            np.isfinite(setpoint).all()
+            and abs(self.robot.nearest_turns(reference.q, setpoint) - setpoint).max() < SAME_SETPOINT
+        )
+        if not ours or abs(state.q - before.q).max() < SAME_SETPOINT or self.waited > SETTLING_TIME:
+            return self._update_scene()
+        if not monitor.at_rest:
+            return None
+        towards = np.sort([setpoint, self.robot.nearest_turns(before.q, setpoint)], axis=0)
+        monitor.last_setpoint = np.clip(setpoint - (state.q - before.q), *towards)
+        shift = setpoint_shift(self.robot.joint_names, setpoint, monitor.last_setpoint)
+        return self.enter(partial(self._await_unloaded, self.interface.send_trajectory(shift, None)))
+
+    def _await_unloaded(self, command: CommandHandle) -> str | None:
+        done = command.ended and self.monitor.at_rest
+        return self._update_scene() if done or self.waited > SETTLING_TIME else None
+
+    def _update_scene(self) -> str | None:
+        """The fingers have moved, so the scene has to follow even if a stop comes now."""
+        if not self._item:
+            # Not all that is on the hand: a wrist camera is attached too, and does not fall off.
+            self._names = tuple(held.name for held in self._carried if held.link == self.robot.tool_link)
+        return self._change(0)
+
+    def _change(self, index: int) -> str | None:
+        if index == len(self._names):
+            text = "".join(f"; {name} is {self._verb}" for name in self._names)
+            kept = [held.name for held in self._carried if held.name not in self._names]
+            text += "".join(f"; {name} stays attached" for name in kept)
+            return f"the fingers are {self.width:.4f} m apart{text}"
+        if item := self._item:
+            command = self.interface.attach(
+                replace(item, name=self._names[index], weight=0.0) if index else item
+            )
+        else:
+            command = self.interface.detach(self._names[index])
+        return self.enter(partial(self._await_change, index, command))
+
+    def _await_change(self, index: int, command: CommandHandle) -> str | None:
+        """Wait until our own copy of the scene shows it, since the next motion is checked against that."""
+        name = self._names[index]
+        try:
+            shown = any(held.name == name for held in self.interface.scene().declared.held) == bool(
+                self._item
+            )
+        except NotReady:
+            shown = False
+        if shown:
+            return self._change(index + 1)
+        if command.succeeded is False or self.waited > _ANSWERING:
+            cause = command.report or "has not confirmed it"
+            raise StaleScene(
+                f"the fingers moved, but {name} is not {self._verb} in the scene: planner_node {cause}"
+            )
+        return None
+
+    @property
+    def _verb(self) -> str:
+        return "attached" if self._item else "released"

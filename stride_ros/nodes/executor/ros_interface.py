@@ -1,0 +1,168 @@
+"""The robot interface, over ROS."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+import numpy as np
+from action_msgs.srv import CancelGoal
+from control_msgs.action import FollowJointTrajectory, GripperCommand
+from moveit_msgs.msg import AttachedCollisionObject, CollisionObject
+from moveit_msgs.srv import ApplyPlanningScene
+from rclpy.client import Client
+from rclpy.node import Node
+from rclpy.task import Future
+
+from stride_ros.errors import ControllerUnavailable, StaleState
+from stride_ros.execution.interface import ArmState, CommandHandle, Reference
+from stride_ros.execution.monitor import MAX_CLOCK_OFFSET
+from stride_ros.execution.scene_check import measured_cell
+from stride_ros.formats.trajectory_message import NANOSECONDS
+from stride_ros.nodes.clocks import now_on, stamp_at
+from stride_ros.nodes.executor.controller_state import ControllerReference
+from stride_ros.nodes.executor.driver_client import DriverClient, DriverGoal
+from stride_ros.nodes.executor.settings import ExecutorSettings
+from stride_ros.nodes.joint_states import JointStates, Reading
+from stride_ros.nodes.scene.subscriber import SceneSubscriber
+from stride_ros.nodes.trajectories import trajectory_message
+from stride_ros.robot.robot import Robot
+from stride_ros.scene.live.snapshot import SceneSnapshot
+from stride_ros.scene.objects import HeldObject
+from stride_ros.scene.scene import Scene
+from stride_ros.trajectory.trajectory import Trajectory
+
+
+class RosRobotInterface:
+    """Implements `RobotInterface`. `on_scene` is called as soon as the scene has changed."""
+
+    def __init__(
+        self, node: Node, robot: Robot, settings: ExecutorSettings, on_scene: Callable[[], object]
+    ) -> None:
+        self._node, self._robot, self._settings = node, robot, settings
+        self.states = JointStates(node, robot, settings.joint_state_topics, settings.max_state_age)
+        self._scenes = SceneSubscriber(node, on_scene, prepare=self._pack, check_restarts=True)
+        action = settings.controller or f"{robot.name}_arm_controller/follow_joint_trajectory"
+        self._reference = ControllerReference(node, node.resolve_topic_name(action), robot.joint_names)
+        self._controller = DriverClient(
+            node, FollowJointTrajectory, action, _read_arm_result, self._reference.hear_feedback
+        )
+        self._canceller = node.create_client(CancelGoal, f"{action}/_action/cancel_goal")
+        self._gripper = None
+        if settings.gripper_action:
+            self._gripper = DriverClient(node, GripperCommand, settings.gripper_action, _read_gripper_result)
+        self._scene_server = node.create_client(ApplyPlanningScene, "apply_planning_scene")
+
+    def now(self) -> float:
+        return now_on(self._node.get_clock())
+
+    def steady(self) -> float:
+        return time.monotonic()
+
+    def arm_state(self) -> ArmState:
+        readings = self._current(self._robot.joint_names)
+        rows = np.array([(r.stamp, r.position, r.velocity) for r in readings.values()])
+        return ArmState(float(rows[:, 0].min()), rows[:, 1], rows[:, 2])
+
+    def other_joints(self) -> Mapping[str, float]:
+        readings = self._current((*self._robot.joint_names, *self._robot.other_joints))
+        others = {name: readings[name].position for name in self._robot.other_joints if name in readings}
+        if not np.isfinite(list(others.values())).all():
+            raise StaleState(f"the position of one of {', '.join(others)} is not finite")
+        return others
+
+    def reference(self) -> Reference | None:
+        return self._reference.latest
+
+    def scene(self) -> SceneSnapshot:
+        return self._scenes.current(self._settings.max_scene_age)
+
+    def require_controller(self) -> None:
+        self._controller.require_server()
+
+    def require_gripper(self) -> None:
+        if not self._gripper:
+            raise ControllerUnavailable("there is no gripper_action")
+        self._gripper.require_server()
+
+    def send_trajectory(self, trajectory: Trajectory, stamp: float | None) -> CommandHandle:
+        message = trajectory_message(trajectory)
+        if stamp is not None:
+            # A stamp of zero would mean "on receipt".
+            message.header.stamp = stamp_at(max(round(stamp * NANOSECONDS), 1))
+        return self._controller.send(FollowJointTrajectory.Goal(trajectory=message))
+
+    def move_gripper(self, width: float, force: float) -> CommandHandle:
+        assert self._gripper
+        goal = GripperCommand.Goal()
+        goal.command.position, goal.command.max_effort = width / 2, force
+        return self._gripper.send(goal)
+
+    def attach(self, item: HeldObject) -> CommandHandle:
+        change = AttachedCollisionObject(
+            link_name=item.link, touch_links=item.touch_links, weight=item.weight
+        )
+        change.object.id, change.object.operation = item.name, CollisionObject.ADD
+        return self._apply(change)
+
+    def detach(self, name: str) -> CommandHandle:
+        removal = CollisionObject(id=name, operation=CollisionObject.REMOVE)
+        return self._apply(AttachedCollisionObject(object=removal))
+
+    def cancel(self, command: CommandHandle) -> None:
+        if isinstance(command, DriverGoal):
+            command.cancel()
+
+    def cancel_all(self) -> CommandHandle:
+        # A request that names no goal and no time means all.
+        return _call(self._canceller, CancelGoal.Request(), lambda reply: bool(reply.goals_canceling))
+
+    def warn(self, text: str) -> None:
+        self._node.get_logger().warning(text)
+
+    def _current(self, names: Iterable[str]) -> dict[str, Reading]:
+        """Those that have been heard. Old stamps alone may only mean that the driver's clock is behind."""
+        heard, max_age = self.states.readings, self._settings.max_state_age
+        readings = {name: heard[name] for name in names if name in heard}
+        if staleness := self.states.staleness(readings):
+            times = (min(r.received, r.measured + MAX_CLOCK_OFFSET) for r in readings.values())
+            complete = readings.keys() >= set(self._robot.joint_names)
+            if not complete or self.steady() - min(times) > max_age:
+                raise StaleState(staleness, self.states.patience)
+        return readings
+
+    def _pack(self, scene: Scene) -> None:
+        """Pack a new scene on the thread that reads it, so that the one which brakes finds it cached."""
+        fingers = {name: q for name, q in self.states.latest().items() if np.isfinite(q)}
+        measured_cell(self._robot, scene, fingers | dict.fromkeys(self._robot.joint_names, 0.0))
+
+    def _apply(self, change: AttachedCollisionObject) -> CommandHandle:
+        request = ApplyPlanningScene.Request()
+        request.scene.is_diff = request.scene.robot_state.is_diff = True
+        request.scene.robot_state.attached_collision_objects = [change]
+        return _call(self._scene_server, request, lambda reply: reply.success)
+
+
+def _call(client: Client, request: Any, succeeded: Callable[[Any], bool]) -> CommandHandle:
+    command = CommandHandle(time.monotonic())
+
+    def hear(future: Future) -> None:
+        command.succeeded = succeeded(future.result())
+        command.report = "" if command.succeeded else "refused the request; see its log"
+
+    client.call_async(request).add_done_callback(hear)
+    return command
+
+
+def _read_arm_result(command: CommandHandle, result: Any) -> bool:
+    if result.error_code:
+        command.report += f" (error {result.error_code}: {result.error_string})"
+    return not result.error_code
+
+
+def _read_gripper_result(command: CommandHandle, result: Any) -> bool:
+    command.width = result.position  # Franka's driver takes half the opening, but reports all of it.
+    if not (reached := bool(result.reached_goal or result.stalled)):
+        command.report += " (it did not reach the width)"
+    return reached

@@ -1,0 +1,34 @@
+"""`sim_arm_node`'s parameters."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from math import pi
+from typing import Annotated
+
+from stride_ros.nodes.parameters import parameter
+from stride_ros.settings import between, settings
+from stride_ros.sim.faults import Faults
+
+
+@settings
+class SimArmSettings(Faults):
+    """The faults, `object_width` and `object_mass` can be set while it runs."""
+
+    robot: str = parameter("panda", "panda or fr3")
+    distro: str = parameter("jazzy", "Whose controller to act as: humble or jazzy")
+    start_positions: Sequence[float] = parameter(
+        (0.0, -pi / 4, 0.0, -3 * pi / 4, 0.0, pi / 2, pi / 4), "Where the arm's joints start [rad]"
+    )
+    publish_frames: bool = parameter(
+        True, "Whether to publish tf and the robot's descriptions; turn it off beside a robot_state_publisher"
+    )
+    object_width: float = parameter(
+        0.0, "The width of an object between the open fingers, or 0 for none [m]", read_only=False
+    )
+    object_mass: Annotated[float, between(0, 10)] = parameter(
+        0.0, "That object's mass, from 0 to 10, which the arm feels but is not told of [kg]", read_only=False
+    )
+    task_file: str = parameter(
+        "", "A task file, whose objects and drawers the fingers then meet; empty means none"
+    )
