@@ -14,9 +14,11 @@
     unseen: shadows
     # How far behind a surface its shadow reaches [m]
     shadow_depth: 10.0
-    # Points this near the arm or a known object lie on it [m]. It must cover noise, calibration and cables.
+    # Points this near the arm or a held object lie on it [m]. It must cover noise, calibration and cables.
     padding: 0.02
     # The standard deviation of a range of 1 m [m]
     noise: 0.002
+    # How far from its declared place the cameras may see a surface [m]. What stands out more is an obstacle.
+    calibration_error: 0.002
     # How far the hand and its load reach past the last joint [m]
     overhang: 0.5

@@ -2,23 +2,36 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from threading import RLock
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from stride_ros.arrays import Floats
+from stride_ros.arrays import Bools, Floats
+from stride_ros.collision.workspace import workspace_of
 from stride_ros.errors import InvalidInput, StaleCloud, UnusableCloud
 from stride_ros.formats.files import values
-from stride_ros.perception.known import Known, on_shapes, with_cloud
+from stride_ros.perception.known import with_cloud
+from stride_ros.perception.self_filter import SelfFilter, on_shapes
 from stride_ros.perception.settings import Sensing
 from stride_ros.perception.shadows import Shadows
-from stride_ros.perception.views import FARTHEST, ONE_VIEW, drop_speckle, look, range_images, without_holes
-from stride_ros.perception.voxels import Voxels
+from stride_ros.perception.vacated import VacatedPlaces
+from stride_ros.perception.views import (
+    FARTHEST,
+    ONE_VIEW,
+    View,
+    drop_speckle,
+    look,
+    pixel_ranges,
+    range_images,
+    without_holes,
+)
+from stride_ros.perception.voxels import RADIUS, Voxels, chosen
 from stride_ros.robot.kinematics import joint_table
 from stride_ros.robot.robot import Robot
-from stride_ros.scene.objects import HeldObject
+from stride_ros.scene.closing import gap_points
+from stride_ros.scene.objects import HeldObject, Obstacle
 from stride_ros.scene.pose import Pose
 from stride_ros.scene.scene import Scene
 from stride_ros.scene.shapes import Box, Shape, point_rows
@@ -38,9 +51,12 @@ class ObstacleMap:
     It is warm on return. Threads may share it.
 
     Attributes:
-        points: (N, 3) read-only points in the base frame, for `with_cloud`: `surfaces`, then the skin of
-            unseen space. The array is replaced when the map changes, and only then.
-        surfaces: The points that were seen.
+        points: (N, 3) read-only points in the base frame, for `with_cloud`: `surfaces`, the points that close
+            the gaps between those, and `shadow`. The array is replaced when the map changes, and only then.
+        surfaces: The points that were measured.
+        shadow: The boundary of the unseen space that counts as occupied.
+        noise: (N, 3) each point's standard deviation, as a vector along its camera's ray [m]; zero for the
+            points that were not measured.
         version: Counts the changes.
         stamps: The time of each camera's last usable cloud [s].
     """
@@ -58,10 +74,10 @@ class ObstacleMap:
     def clear(self) -> None:
         """Forget everything. The map is stale until the next usable cloud."""
         with self._lock:
-            self._voxels = Voxels(self._centre, self._reach)
+            self._voxels, self._gaps = Voxels(self._centre, self._reach), Voxels(self._centre, self._reach)
             self._shadows = Shadows(self._centre, self._reach, self.sensing)
             self._held: set[str] = set()
-            self._declared: dict[str, list[Shape]] = {}
+            self._vacated = VacatedPlaces(workspace_of(self.robot), self.sensing)
             self.stamps: Mapping[str, float] = {}
             self._publish()
 
@@ -80,7 +96,7 @@ class ObstacleMap:
         Args:
             points_camera: (N, 3) or (height, width, 3), holes and all, with the camera at the origin.
             camera_pose: That frame in the base frame, and `joints` the arm's positions, at `stamp` [s].
-            scene: Tells what the arm holds.
+            scene: The declared and held objects. The place that a declared one has left is sensed anew.
 
         Raises:
             UnusableCloud: The cloud shows nothing, or is older than the camera's last. Nothing is forgotten.
@@ -94,36 +110,40 @@ class ObstacleMap:
                 f"the cloud of {camera!r} has {len(points)} points within {FARTHEST:g} m,"
                 " which does not show that nothing is there"
             )
-        known, pose = Known(self.robot, scene, joints), frame_rows(camera_pose.matrix())
+        self_filter, pose = SelfFilter(self.robot, scene, joints), frame_rows(camera_pose.matrix())
         view = look(points, pose, self.sensing.noise)
-        on_arm = known.on_arm(view.points, self.sensing.padding)
+        on_arm = self_filter.on_arm(view.points, self.sensing.padding)
         with self._lock:
             if stamp < self.stamps.get(camera, stamp):
                 raise UnusableCloud(
                     f"the cloud of {camera!r} is older than its last; clear the map after a clock reset"
                 )
-            new = self._voxels.news(view, on_arm)
-            candidates, images = np.count_nonzero(new), range_images(view, on_arm, new)
+            usable, new = self._voxels.news(view, on_arm)
+            candidates, images = new.copy(), range_images(view, on_arm, new)
             drop_speckle(view, images[2], new)
-            if (share := (candidates - np.count_nonzero(new)) / len(points)) > MOST_SPECKLE:
+            if (share := np.count_nonzero(speckle := candidates & ~new) / len(points)) > MOST_SPECKLE:
                 raise UnusableCloud(
                     f"{share:.0%} of the cloud of {camera!r} is speckle or lies behind the rest; {ONE_VIEW}"
                 )
-            picked, changed = self._picked_up(known), True
+            stamps, picked, changed = {**self.stamps, camera: stamp}, self._picked_up(self_filter), True
+            number = list(stamps).index(camera)
             try:
-                changed = self.sensing.unseen != "free" and self._shadows.update(
-                    camera, pose, view, images, known, picked
+                resensed = self._forget_vacated(
+                    self._vacated.observe(self_filter.declared, camera, stamps), view, number
                 )
-                gone = self._voxels.seen_through(view, images[0])
-                changed |= self._voxels.forget(
-                    on_shapes(self._voxels.points, picked, self.sensing.padding, gone)
+                if resensed:
+                    new = self._voxels.news(view, on_arm | speckle)[1]
+                    images = range_images(view, on_arm, new)
+                    drop_speckle(view, images[2], new)
+                shadowed = self.sensing.unseen != "free" and self._shadows.update(
+                    camera, pose, view, images, self_filter, picked
                 )
-                changed |= self._voxels.add(view.points, new)
+                forgot = self._forget_seen_through(view, images[0], picked)
+                changed = self._add(view, usable & ~speckle, new, number) or resensed or shadowed or forgot
             finally:
                 if changed:
                     self._publish()
-            self._held, self._declared = set(known.held), known.declared
-            self.stamps = {**self.stamps, camera: stamp}
+            self._held, self.stamps = set(self_filter.held), stamps
             return changed
 
     def scene(self, declared: Scene, joints: Mapping[str, float]) -> Scene:
@@ -133,28 +153,63 @@ class ObstacleMap:
             StaleCloud: The map has had no usable cloud.
         """
         with self._lock:
-            points, stamps = self.points, self.stamps
+            points, noise, stamps = self.points, self.noise, self.stamps
         require_fresh(stamps, 0.0, np.inf)
-        return with_cloud(self.robot, declared, points, joints, padding=self.sensing.padding)
+        padding, error = self.sensing.padding, self.sensing.calibration_error
+        return with_cloud(
+            self.robot, declared, points, joints, padding=padding, noise=noise, calibration_error=error
+        )
 
-    def _picked_up(self, known: Known) -> list[Shape]:
+    def _picked_up(self, self_filter: SelfFilter) -> list[Shape]:
         """What the arm has taken since the last view: where it is, and where it was declared."""
-        names = known.held.keys() - self._held
-        return [shape for name in names for shape in (*known.held[name], *self._declared.get(name, ()))]
+        names, declared = self_filter.held.keys() - self._held, self._vacated.declared
+        return [shape for name in names for shape in (*self_filter.held[name], *declared.get(name, ()))]
+
+    def _forget_vacated(self, shapes: Sequence[Shape], view: View, camera: int) -> bool:
+        """Drop what this camera saw of shapes that have gone, and their shadow. Return whether it saw any."""
+        if not shapes:
+            return False
+        seen, count = self.points[: len(self.points) - len(self.shadow)], len(self.surfaces)
+        gone = self._vacated.points_of(shapes, seen, self.noise[: len(seen)])
+        gone &= np.concatenate([self._voxels.cameras, self._gaps.cameras]) == camera
+        self._shadows.lift(view, seen[gone])
+        return self._voxels.forget(gone[:count]) | self._gaps.forget(gone[count:])
+
+    def _forget_seen_through(self, view: View, nearest: Floats, picked: Sequence[Shape]) -> bool:
+        pixels, changed = pixel_ranges(view), False
+        for voxels in self._voxels, self._gaps:
+            gone = voxels.seen_through(view, nearest, pixels)
+            changed |= voxels.forget(on_shapes(voxels.points, picked, self.sensing.padding, gone))
+        return changed
+
+    def _add(self, view: View, usable: Bools, new: Bools, camera: int) -> bool:
+        """Add the new points, and close the gaps between them and the other usable ones."""
+        if not self._voxels.add(added := chosen(view.points, new), view, camera):
+            return False
+        box = self._centre - self._reach, self._centre + self._reach
+        points = np.concatenate([added, chosen(view.points, usable & ~new)])
+        self._gaps.add(gap_points(points, RADIUS, box, len(added)), view, camera)
+        return True
 
     def _publish(self) -> None:
-        points = np.concatenate([self._voxels.points, self._shadows.points])
+        points = np.concatenate([self._voxels.points, self._gaps.points, self._shadows.points])
+        noise = np.zeros_like(points)
+        noise[: len(self._voxels.noise)] = self._voxels.noise
         points.flags.writeable = False
         self.points: Floats = points
+        self.noise: Floats = noise
         self.surfaces: Floats = points[: len(self._voxels.points)]
+        self.shadow: Floats = points[len(points) - len(self._shadows.points) :]
         self.version += 1
 
     def _warm_up(self) -> None:
-        wall = np.mgrid[-0.05:0.05:20j, -0.05:0.05:20j, 0.3:0.3:1j].reshape(3, -1).T
+        wall = np.mgrid[-0.1:0.1:20j, -0.1:0.1:10j, 0.3:0.3:1j].reshape(3, -1).T
         joints = dict.fromkeys(self.robot.joint_names, 0.0)
-        scene = Scene(held=[HeldObject("warm-up parcel", self.robot.tool_link, Box((0.01, 0.01, 0.01)))])
+        held = [HeldObject("warm-up parcel", self.robot.tool_link, Box((0.01, 0.01, 0.01)))]
         for height in 0.0, 0.1:
-            self.update(wall, Pose(self._centre + np.array([0.25, 0.25, height])), joints, scene)
+            camera = Pose(self._centre + np.array([0.25, 0.25, height]))
+            scene = Scene([Obstacle("warm-up box", Box((0.1, 0.1, 0.6), camera))], held)
+            self.update(wall, camera, joints, scene)
         self.scene(scene, joints)
         self._voxels.forget(np.ones(len(self.surfaces), bool))
         self.clear()

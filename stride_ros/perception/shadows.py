@@ -9,9 +9,9 @@ import numpy as np
 
 from stride_ros.arrays import Bools, Floats, Ints
 from stride_ros.errors import InvalidInput
-from stride_ros.perception.known import TOUCHING, Known, on_shapes
+from stride_ros.perception.self_filter import TOUCHING, SelfFilter, on_shapes
 from stride_ros.perception.settings import Sensing
-from stride_ros.perception.views import View, image_place, tolerance
+from stride_ros.perception.views import View, image_place, project, tolerance
 from stride_ros.scene.shapes import Shape
 from stride_ros.simd.jit import inline, kernel
 from stride_ros.simd.lanes import WIDTH, bits, first_bit, lane_numbers, larger, pick, rounded, smaller
@@ -25,6 +25,7 @@ MOST_CAMERAS = 14
 
 # A node's bits. Above these, each camera has one for "seen through from where I now stand".
 _HIDDEN, _WAS_FREE = 1, 2
+_FAR_COLUMNS = 4096  # More than any direction has, in the image or outside it.
 _STILL = 0.005  # m, or rad: a camera that has moved less stands where it stood
 
 
@@ -44,24 +45,41 @@ class Shadows:
         pose: Floats,
         view: View,
         images: Sequence[Floats],
-        known: Known,
+        self_filter: SelfFilter,
         picked: Sequence[Shape],
     ) -> bool:
         """Take in a view with its `range_images`, and free what is `picked`. Return whether it changed."""
         is_first = not self._cameras
         bit = self._bit(camera, pose)
-        block, places = self._about(known)
+        block, places = self._about(self_filter)
         # What is occupied already stays so unless the arm is in it: else each pass would wear a shadow away.
-        spared = known.on_arm(places, ROOM)
+        spared = self_filter.on_arm(places, ROOM)
         if not is_first and (doubtful := spared & (block.ravel() == _HIDDEN)).any():
             within = places[doubtful]
             spared[doubtful] = on_shapes(
-                within, picked, self._sensing.padding, known.on_arm(within, TOUCHING)
+                within, picked, self._sensing.padding, self_filter.on_arm(within, TOUCHING)
             )
         _judge(self._nodes, self._corner, view, *_limits(view, *images), self._sensing.shadow_depth, bit)
         block |= spared.reshape(block.shape) * np.uint16(_WAS_FREE)
         before, self.points = self.points, _skin(self._nodes, self._corner)
         return not np.array_equal(before, self.points)
+
+    def lift(self, view: View, gone: Floats) -> None:
+        """Remove the shadow that (N, 3) points cast for this view's camera. `update` casts the rest again."""
+        if self._sensing.unseen != "shadows" or not len(gone):
+            return
+        hidden = np.flatnonzero(self._nodes.reshape(-1) == _HIDDEN)
+        steps = np.column_stack(np.unravel_index(hidden, self._nodes.shape))
+        nodes = (self._corner + SPACING * steps).astype(np.float32)
+        (row, column, distance), (rows, columns, distances) = (
+            project(points, view.lens)[:, : len(points)] for points in (nodes, gone)
+        )
+        around = (np.arange(-2, 3)[:, None] * _FAR_COLUMNS + np.arange(-2, 3)).ravel()
+        covered = np.unique(np.floor(rows).astype(int) * _FAR_COLUMNS + np.floor(columns).astype(int))
+        behind = np.isin(
+            np.floor(row).astype(int) * _FAR_COLUMNS + np.floor(column).astype(int), covered[:, None] + around
+        )
+        self._nodes.reshape(-1)[hidden[behind & (distance > distances.min() - SPACING)]] = 0
 
     def _bit(self, camera: str, pose: Floats) -> int:
         if camera not in self._cameras and len(self._cameras) == MOST_CAMERAS:
@@ -73,9 +91,9 @@ class Shadows:
             _retire(self._nodes.reshape(-1), bit)
         return bit
 
-    def _about(self, known: Known) -> tuple[Ints, Floats]:
+    def _about(self, self_filter: SelfFilter) -> tuple[Ints, Floats]:
         """The block of nodes about the arm, and their (N, 3) places."""
-        low, high = known.bounds()
+        low, high = self_filter.bounds()
         first, last = (
             np.clip(np.ceil((end - self._corner) / SPACING), 0, len(self._nodes)).astype(int)
             for end in (low - ROOM, high + ROOM)

@@ -27,6 +27,7 @@ _MOST_BEHIND = 0.05  # The share of points at over 90° from their mean directio
 _NEAREST = 0.001  # m
 _LEAST_BIN = 0.002  # Half its angle [rad].
 _LEAST_PATCH = 4  # bins
+_LEAST_RAISED, _RAISED_SHARE = 16, 0.7  # points, and their share of nine bins' points
 _SAMPLES = 8000
 _BORDER = 2  # Empty bins about the image.
 
@@ -42,12 +43,16 @@ class Lens(NamedTuple):
 
 
 class View(NamedTuple):
-    """Points in the base frame, each with its range and its bin's flat index. `noise` is as in `Sensing`."""
+    """Points in the base frame, each with its range and its bin's flat index. `noise` is as in `Sensing`.
+
+    `pixels` holds the flat indices in an image of twice as many rows and columns.
+    """
 
     lens: Lens
     points: Floats
     ranges: Floats
     bins: Ints
+    pixels: Ints
     noise: float
 
 
@@ -85,7 +90,8 @@ def look(points: Floats, camera: Floats, noise: float) -> View:
     step = max(2 * math.sqrt(area / len(points)), _LEAST_BIN)
     rows, columns = (int(side / step) + 2 * _BORDER + 1 for side in sides)
     lens = Lens(frame, corner - _BORDER * step, step, rows, columns)
-    return View(lens, points, ranges, _bins(across, down, lens), noise)
+    finer = lens._replace(step=step / 2, rows=2 * rows, columns=2 * columns)
+    return View(lens, points, ranges, _bins(across, down, lens), _bins(across, down, finer), noise)
 
 
 @inline
@@ -160,6 +166,40 @@ def range_images(view: View, on_arm: Bools, new: Bools) -> tuple[Floats, Floats,
         if nearest[n] == infinite:
             nearest[n], farthest[n] = 0, infinite
     return nearest, farthest, newest
+
+
+@kernel
+def pixel_ranges(view: View) -> Floats:
+    """The least range in each of `view.pixels`, as a flat image; infinite where there is none."""
+    ranges = np.full(4 * view.lens.rows * view.lens.columns, np.inf, np.float32)
+    for n in range(len(view.pixels)):
+        at = np.uint32(view.pixels[n])
+        ranges[at] = min(ranges[at], view.ranges[n])
+    return ranges
+
+
+@kernel
+def raised_patches(view: View, ahead: Bools) -> Bools:
+    """Which of the points that are `ahead` of the map lie in or beside a patch where nearly all are.
+
+    There something thin has arrived, though each point alone is within the noise of the surface under it.
+    """
+    columns, size = view.lens.columns, view.lens.rows * view.lens.columns
+    counts, aheads, raised = np.zeros(size, np.int32), np.zeros(size, np.int32), np.zeros(size, np.bool_)
+    for n in range(len(ahead)):
+        at = np.uint32(view.bins[n])
+        counts[at] += 1
+        aheads[at] += ahead[n]
+    for at in range(columns + 1, size - columns - 1):
+        if 2 * aheads[at] > counts[at]:
+            count, share = 0, 0
+            for near in range(9):
+                other = at + (near // 3 - 1) * columns + near % 3 - 1
+                count, share = count + counts[other], share + aheads[other]
+            if share >= max(_LEAST_RAISED, _RAISED_SHARE * count):
+                for near in range(9):
+                    raised[at + (near // 3 - 1) * columns + near % 3 - 1] = True
+    return ahead & raised[view.bins]
 
 
 @inline

@@ -9,8 +9,8 @@ import numpy as np
 
 from stride_ros.arrays import Bools, Floats, Ints
 from stride_ros.errors import UnusableCloud
-from stride_ros.perception.views import View, project, tolerance
-from stride_ros.simd.jit import inline, kernel
+from stride_ros.perception.views import View, project, raised_patches, tolerance
+from stride_ros.simd.jit import inline, inner, kernel
 from stride_ros.simd.vectors import Vector, dot, read
 
 VOXEL = 0.005  # m
@@ -19,7 +19,11 @@ RADIUS = VOXEL * math.sqrt(3) / 2
 MOST_VOXELS = 2_000_000
 VIEWS_TO_FORGET = 3
 """Fewer would lose a wire that the camera catches only now and then."""
+NEAR_VIEWS_TO_FORGET = 6
+"""For a voxel within the noise of the surface behind it: speckle, or a thin thing that has gone."""
 
+_NEAR_SURFACE = 0.25  # m
+_OVERLAP = 0.15  # Of a point's leeway: a voxel this little behind it counts as being before it.
 _BORDER = 0.05  # m: more than a ray is followed past its point
 _WIDEST = 24  # bins
 
@@ -35,41 +39,70 @@ class Bits(NamedTuple):
 
 
 class Voxels:
-    """The occupied voxels within `reach` of `centre`. `points` (N, 3) holds their centres."""
+    """The occupied voxels within `reach` of `centre`.
+
+    Attributes:
+        points: (N, 3) centres.
+        noise: (N, 3) the standard deviation of the range at which each was seen, along the camera's ray [m].
+        cameras: (N,) the number of the camera that saw each.
+    """
 
     def __init__(self, centre: Floats, reach: float) -> None:
         tiles = math.ceil(2 * (reach + _BORDER) / (8 * VOXEL))
         corner = (np.rint(centre / VOXEL) - 4 * tiles) * VOXEL
         self._bits = Bits(np.zeros(8 * tiles**3, np.int64), tiles, corner, centre, reach)
         self.points: Floats = np.zeros((0, 3), np.float32)
-        self._misses = np.zeros(0, np.uint8)
+        self.noise: Floats = np.zeros((0, 3), np.float32)
+        self.cameras: Ints = np.zeros(0, np.int32)
+        self._misses, self._near_misses = np.zeros(0, np.uint8), np.zeros(0, np.uint8)
 
-    def news(self, view: View, ignored: Bools) -> Bools:
-        """Which points are in reach, and not within the noise of a voxel along their ray."""
-        return _news(self._bits, view, ignored, len(self.points) > 0)
+    def news(self, view: View, ignored: Bools) -> tuple[Bools, Bools]:
+        """Which of the view's points that are not `ignored` are in reach, and which of those are new.
 
-    def seen_through(self, view: View, nearest: Floats) -> Bools:
-        """Count this view against each voxel that it sees through. Return those due to be forgotten."""
-        _count_misses(project(self.points, view.lens), view, nearest, self._misses)
-        return self._misses >= VIEWS_TO_FORGET
+        A new point is not within the noise of a voxel along its ray, or lies in a patch that has risen.
+        """
+        usable, ahead, new = _news(self._bits, view, ignored, len(self.points) > 0)
+        return usable, new | raised_patches(view, ahead)
+
+    def seen_through(self, view: View, nearest: Floats, pixels: Floats) -> Bools:
+        """Count this view against each voxel that it sees through. Return those due to be forgotten.
+
+        `nearest` and `pixels` are the view's least ranges in each bin and in each pixel.
+        """
+        places = project(self.points, view.lens)
+        _count_misses(places, view, nearest, self._misses)
+        _count_near_misses(places, view, pixels, self._near_misses)
+        return (self._misses >= VIEWS_TO_FORGET) | (self._near_misses >= NEAR_VIEWS_TO_FORGET)
 
     def forget(self, gone: Bools) -> bool:
         """Return whether there were any."""
         if not gone.any():
             return False
         _unset(self._bits, chosen(self.points, gone))
-        self.points, self._misses = chosen(self.points, ~gone), self._misses[~gone]
+        kept = ~gone
+        self.points, self.noise, self.cameras = (
+            chosen(self.points, kept),
+            chosen(self.noise, kept),
+            self.cameras[kept],
+        )
+        self._misses, self._near_misses = self._misses[kept], self._near_misses[kept]
         return True
 
-    def add(self, points: Floats, wanted: Bools) -> bool:
-        """Return whether any voxel is new."""
-        added = _set(self._bits, points, wanted)
+    def add(self, points: Floats, view: View, camera: int) -> bool:
+        """Occupy the voxels of points that a view shows. Return whether any is new."""
+        added = _set(self._bits, points)
         if len(self.points) + len(added) > MOST_VOXELS:
             _unset(self._bits, added)
             raise UnusableCloud(f"the map would pass its limit of {MOST_VOXELS:,} points; clear it")
         if len(added):
-            self.points = np.concatenate([self.points, added])
-            self._misses = np.concatenate([self._misses, np.zeros(len(added), np.uint8)])
+            rays, fresh = added - view.lens.frame[3].astype(np.float32), np.zeros(len(added), np.uint8)
+            rays *= np.float32(view.noise) * np.sqrt(np.einsum("ij,ij->i", rays, rays))[:, None]
+            self.points, self.noise = np.concatenate([self.points, added]), np.concatenate([self.noise, rays])
+            self.cameras = np.concatenate([self.cameras, np.full(len(added), camera, np.int32)])
+            self._misses, self._near_misses = (
+                np.append(self._misses, fresh),
+                np.append(self._near_misses, fresh),
+            )
         return len(added) > 0
 
 
@@ -132,40 +165,55 @@ def _leeway(view: View, at: int, camera: Vector) -> Vector:
     return (read(view.points, at) - camera) * (tolerance(view.noise, view.ranges[at]) / view.ranges[at])
 
 
-@kernel
-def _news(bits: Bits, view: View, ignored: Bools, remembers: bool) -> Bools:
-    new, camera, centre = np.empty(len(view.points), np.bool_), read(view.lens.frame, 3), read(bits.centre, 0)
-    doubtful, count = np.empty(len(new) + 1, np.uint32), 0
-    for n in range(len(new)):
-        apart = read(view.points, n) - centre
-        new[n] = (not ignored[n]) & (dot(apart, apart) < bits.reach**2)
-        doubtful[count], count = n, count + new[n]
-    if not remembers:
-        return new
+@inner
+def _keep_unmatched(bits: Bits, view: View, doubtful: Ints, count: int, side: float) -> int:
+    """Keep of the first `count` indices those of points with no voxel within their leeway to one side.
+
+    `side` is -1 for towards the camera, and 1 for away from it. Return how many are left.
+    """
+    camera = read(view.lens.frame, 3)
     # Glances along the ray settle nearly all points, and without branches, which noise makes slow.
-    for share in 0.0, 0.35, -0.35, 0.7, -0.7:
+    for glance in range(side > 0, 3):
         before, count = count, 0
         for at in doubtful[:before]:
-            point = read(view.points, at)
-            new[at] = not _has(bits, _voxel(bits, point + _leeway(view, at, camera) * share))
-            doubtful[count], count = at, count + new[at]
-    for at in doubtful[:count]:
-        point, way = read(view.points, at), _leeway(view, at, camera)
-        new[at] = not (_meets(bits, point, way) or _meets(bits, point, -way))
-    return new
+            place = read(view.points, at) + _leeway(view, at, camera) * (0.35 * glance * side)
+            doubtful[count], count = at, count + (not _has(bits, _voxel(bits, place)))
+    before, count = count, 0
+    for at in doubtful[:before]:
+        way = _leeway(view, at, camera) * side
+        start = read(view.points, at) - way * _OVERLAP
+        met = _has(bits, _voxel(bits, start)) or _meets(bits, start, way * (1 + _OVERLAP))
+        doubtful[count], count = at, count + (not met)
+    return count
 
 
 @kernel
-def _set(bits: Bits, points: Floats, wanted: Bools) -> Floats:
+def _news(bits: Bits, view: View, ignored: Bools, remembers: bool) -> tuple[Bools, Bools, Bools]:
+    """The usable points; those that have no voxel before them; and those with none behind either."""
+    size, centre = len(view.points), read(bits.centre, 0)
+    usable, doubtful, count = np.empty(size, np.bool_), np.empty(size + 1, np.uint32), 0
+    for n in range(size):
+        apart = read(view.points, n) - centre
+        usable[n] = (not ignored[n]) & (dot(apart, apart) < bits.reach**2)
+        doubtful[count], count = n, count + usable[n]
+    ahead, new = np.zeros(size, np.bool_), np.zeros(size, np.bool_)
+    for side, found in (-1.0, ahead), (1.0, new):
+        count = _keep_unmatched(bits, view, doubtful, count, side) if remembers else count
+        for at in doubtful[:count]:
+            found[at] = True
+    return usable, ahead, new
+
+
+@kernel
+def _set(bits: Bits, points: Floats) -> Floats:
     added, count = np.empty((len(points) + 1, 3), np.float32), 0
     for n in range(len(points)):
-        if wanted[n]:
-            voxel = _voxel(bits, read(points, n))
-            word, bit = _address(bits, voxel)
-            for axis in range(3):
-                added[count, axis] = bits.corner[axis] + (voxel[axis] + 0.5) * VOXEL
-            count += not bits.words[word] & bit
-            bits.words[word] |= bit
+        voxel = _voxel(bits, read(points, n))
+        word, bit = _address(bits, voxel)
+        for axis in range(3):
+            added[count, axis] = bits.corner[axis] + (voxel[axis] + 0.5) * VOXEL
+        count += not bits.words[word] & bit
+        bits.words[word] |= bit
     return added[:count]
 
 
@@ -196,3 +244,36 @@ def _count_misses(places: Floats, view: View, nearest: Floats, misses: Ints) -> 
                 behind = nearest[i * columns + j] - distance
                 through, seen = through & (behind > margin), seen | (abs(behind) <= margin)
         misses[n] = 0 if seen else misses[n] + through
+
+
+@inline
+def _front_range(pixels: Floats, columns: int, rows: range, span: range, noise: float) -> tuple[float, float]:
+    """The least range in a block of pixels, and the mean of those that may be of the same surface."""
+    least, total, count = math.inf, 0.0, 0
+    for i in rows:
+        for j in span:
+            least = min(least, pixels[i * columns + j])
+    for i in rows:
+        for j in span:
+            if pixels[i * columns + j] <= least + tolerance(noise, least):
+                total, count = total + pixels[i * columns + j], count + 1
+    return least, total / max(count, 1)
+
+
+@kernel
+def _count_near_misses(places: Floats, view: View, pixels: Floats, misses: Ints) -> None:
+    """A near miss needs the rays through the voxel to end a little behind it. A hit takes two back."""
+    rows, columns = 2 * view.lens.rows, 2 * view.lens.columns
+    for n in range(len(misses)):
+        row, column, distance = 2 * places[0, n], 2 * places[1, n], places[2, n]
+        if not (0 <= row < rows and 0 <= column < columns):
+            continue
+        least = mean = np.float64(pixels[int(row) * columns + int(column)])
+        if least > distance + RADIUS:
+            half = min(RADIUS / (view.lens.step * distance), _WIDEST) + 0.5
+            block = range(max(0, int(row - half)), min(rows, int(row + half) + 1))
+            span = range(max(0, int(column - half)), min(columns, int(column + half) + 1))
+            least, mean = _front_range(pixels, columns, block, span, view.noise)
+        if abs(least - distance) < _NEAR_SURFACE:
+            missed = max(least, mean - 0.3 * tolerance(view.noise, distance)) > distance + RADIUS
+            misses[n] = misses[n] + 1 if missed else max(misses[n], 2) - 2

@@ -13,7 +13,7 @@ import pinocchio as pin
 from stride_ros.arrays import Floats
 from stride_ros.errors import InvalidInput
 from stride_ros.formats.files import values
-from stride_ros.perception.known import Known, joined
+from stride_ros.perception.self_filter import SelfFilter, all_shapes
 from stride_ros.plotting.surfaces import hull_triangles, placed, shape_triangles
 from stride_ros.robot.robot import Robot
 from stride_ros.scene.pose import Pose
@@ -86,8 +86,8 @@ class DepthCamera:
         if robot is None:
             shapes, links = [shape for item in scene.obstacles for shape in item.shapes], []
         else:
-            known = Known(robot, scene, joints or {})
-            shapes, state = joined(known.declared) + joined(known.held), known.cell.start
+            self_filter = SelfFilter(robot, scene, joints or {})
+            shapes, state = all_shapes(self_filter.declared) + all_shapes(self_filter.held), self_filter.cell.start
             links = [
                 placed(triangles, robot.link_pose(link, np.array(state.q), state.others))
                 for link, triangles in _link_triangles(robot).items()

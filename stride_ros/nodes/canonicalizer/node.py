@@ -50,7 +50,7 @@ class CanonicalizerService:
         self._feeds = [Feed(node, topic, self._wake.set) for topic in settings.cameras]
         values.distinct([feed.topic for feed in self._feeds], "cameras")
         self._map = ObstacleMap(robot, sensing)
-        self._link = MapPublisher(node, robot.base_frame, sensing.padding)
+        self._link = MapPublisher(node, robot.base_frame, sensing)
         self._scenes, self._scene = SceneSubscriber(node, self._wake.set, cloud=False), Scene()
         self._view: View | None = None
         self._estimate: FrameEstimate | None = None
@@ -119,7 +119,7 @@ class CanonicalizerService:
         if self._view and len(stamps := self._map.stamps) == len(self._feeds):
             if self._frames:
                 self._estimate = self._frames.publish(self._map.surfaces, max(stamps.values()))
-            self._link.publish(self._map.points, stamps, self._view.joints, self._estimate)
+            self._link.publish(self._map.points, self._map.noise, stamps, self._view.joints, self._estimate)
 
     def _clear(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
         with self._lock:

@@ -31,8 +31,11 @@ class Settings:
     frame_name: str = parameter("workcell", "The predicted frame's name on tf")
     unseen: str = parameter(Sensing.unseen, "Which unseen space is an obstacle: free, shadows or occupied")
     shadow_depth: float = parameter(Sensing.shadow_depth, "How far behind a surface its shadow reaches [m]")
-    padding: float = parameter(Sensing.padding, "Points this near the arm or a known object lie on it [m]")
+    padding: float = parameter(Sensing.padding, "Points this near the arm or a held object lie on it [m]")
     noise: float = parameter(Sensing.noise, "The standard deviation of a range of 1 m [m]")
+    calibration_error: float = parameter(
+        Sensing.calibration_error, "How far from its declared place the cameras may see a surface [m]"
+    )
     overhang: float = parameter(Sensing.overhang, "How far the hand and its load pass the last joint [m]")
 
     def __post_init__(self) -> None:
