@@ -13,7 +13,7 @@ from stride_ros.bench.report import align_columns
 from stride_ros.bench.scenes import panda_spheres, scene_of, shapes_of, turned
 from stride_ros.canonical.predictor import FramePredictor, Status
 from stride_ros.planning.states import home_positions
-from stride_ros.plotting.surfaces import placed
+from stride_ros.plotting.surfaces import transformed
 from stride_ros.robot.robot import Robot
 from stride_ros.scene.pose import Pose
 from stride_ros.scene.shapes import Box, Plane, Shape
@@ -72,7 +72,7 @@ def _camera_cloud(robot: Robot, cell: list[Shape], added: list[Shape], random: n
     eye = away * np.cos(heading), away * np.sin(heading), random.uniform(0.5, top)
     pose = looking_at(eye, surface_points(cell, 50, random).mean(axis=0))
     seen = _CAMERA.render(scene_of([*cell, *added, _FLOOR]), pose, random, robot, home_positions(robot))
-    return placed(seen.reshape(-1, 3), pose.matrix())
+    return transformed(seen.reshape(-1, 3), pose.matrix())
 
 
 def _errors(predictor: FramePredictor, cloud: Floats, angle: float) -> _Errors:

@@ -32,7 +32,10 @@ def write_points(points: Floats, frame: str, nanoseconds: int) -> PointCloud2:
 def write_map(points: Floats, noise: Floats, frame: str, nanoseconds: int) -> PointCloud2:
     """An obstacle map's points, each followed by its noise in the fields noise_x, noise_y and noise_z."""
     message = write_points(np.stack([points, noise], axis=1).reshape(-1, 3), frame, nanoseconds)
-    extra = [PointField(name=f"noise_{f.name}", offset=f.offset + 12, datatype=f.datatype, count=1) for f in message.fields]
+    extra = [
+        PointField(name=f"noise_{f.name}", offset=f.offset + 12, datatype=f.datatype, count=1)
+        for f in message.fields
+    ]
     message.fields, message.width, message.point_step = [*message.fields, *extra], len(points), 24
     return message
 

@@ -58,7 +58,9 @@ def with_cloud(
             scene = replace(scene, obstacles=[item for item in scene.obstacles if item is not old])
     self_filter, padding = SelfFilter(robot, scene, joints), values.length(padding, "padding")
     known = self_filter.on_arm(points, padding, values.length(arm_padding, "arm_padding"))
-    known |= self_filter.on_declared(points, noise, padding, values.number(calibration_error, "calibration_error"))
+    known |= self_filter.on_declared(
+        points, noise, padding, values.number(calibration_error, "calibration_error")
+    )
     return scene.with_cloud(remaining_cloud(points, known, self_filter))
 
 

@@ -3,28 +3,26 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from functools import lru_cache
 from itertools import product
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from stride_ros.arrays import Bools, Floats, Ints
 from stride_ros.collision.workcell import Workcell, build_workcell
-from stride_ros.errors import InvalidInput, UnusableCloud
+from stride_ros.collision.workspace import workspace_of
+from stride_ros.errors import InvalidInput
 from stride_ros.formats.files import values
 from stride_ros.perception.declared import on_declared
-from stride_ros.collision.workspace import workspace_of
 from stride_ros.perception.views import sixteen
-from stride_ros.perception.voxels import RADIUS, chosen
+from stride_ros.perception.voxels import RADIUS
 from stride_ros.robot.hulls import solid_hull
 from stride_ros.robot.robot import Robot
 from stride_ros.scene.packed import World, pack
-from stride_ros.scene.scene import CLOUD_NAME, Scene
+from stride_ros.scene.scene import Scene
 from stride_ros.scene.sdf import enclosing_box, into_shape, overlapping, signed_distance
-from stride_ros.scene.shapes import Cloud, Shape, moved, point_rows
+from stride_ros.scene.shapes import Cloud, Shape, moved
 from stride_ros.simd.frames import frame_rows, read_frame, unrotate
 from stride_ros.simd.jit import kernel
 from stride_ros.simd.lanes import WIDTH, bits, first_bit, spread
@@ -81,9 +79,13 @@ class SelfFilter:
         on_links = _on_hulls(points, self.arm, padding if link_padding is None else link_padding)
         return on_shapes(points, all_shapes(self.held), padding, on_links)
 
-    def on_declared(self, points: Floats, noise: Floats | None, padding: float, calibration_error: float) -> Bools:
+    def on_declared(
+        self, points: Floats, noise: Floats | None, padding: float, calibration_error: float
+    ) -> Bools:
         """Which of a map's points the declared objects account for, as `declared.on_declared` judges."""
-        return on_declared(points, noise, all_shapes(self.declared), self.workspace, padding, calibration_error)
+        return on_declared(
+            points, noise, all_shapes(self.declared), self.workspace, padding, calibration_error
+        )
 
     def bounds(self) -> tuple[Floats, Floats]:
         """The corners of an upright box about the links and the held objects."""

@@ -1,5 +1,6 @@
 """One figure of a planned motion."""
 
+from dataclasses import replace
 from io import BytesIO
 from pathlib import Path
 
@@ -13,23 +14,56 @@ from stride_ros.planning.request import Request
 from stride_ros.planning.result import Result
 from stride_ros.planning.states import start_joints
 from stride_ros.plotting.curves import draw_curves
-from stride_ros.plotting.sweep import draw_sweep
-from stride_ros.plotting.traces import goal_regions
+from stride_ros.plotting.drawing import LineItem, TextItem, colour
+from stride_ros.plotting.picture import best_view, draw
+from stride_ros.plotting.plans import objective_items, ranked_items
+from stride_ros.plotting.sweep import obstacle_items, sweep_items
 from stride_ros.robot.robot import Robot
 from stride_ros.scene.scene import Scene
+
+TOOL_COLOUR = colour("#d81b4a")
+
+_PIXELS = 1400
+_MARGIN = 0.45  # m about the sweep that the picture takes in
+_LEGEND = {
+    **{group: group for group in ("start", "on the way", "goal", "held")},
+    "best": "tool",
+    "alternatives": "next best",
+    "points": "point",
+    "peaks": "peak",
+    "goal_region": "goal region",
+    "keep_away": "keep away",
+}
 
 
 def motion_figure(
     robot: Robot, scene: Scene, request: Request, result: Result, marks: Marks = NO_MARKS
 ) -> Figure:
-    """The arm's sweep in the scene, beside its joints' curves. It needs no display."""
+    """Draw a planned motion: the arm's sweep through the scene, beside its joints' curves.
+
+    Args:
+        robot: The arm that was planned for.
+        scene: The scene that was planned in.
+        request: The request that was planned.
+        result: The planner's result. Its alternatives are drawn too.
+        marks: An objective's points, peaks and regions, to be drawn with the motion.
+    """
     cell = build_workcell(robot, scene, start_joints(robot, scene, request.start), request.held)
     cell, trajectory = cell.slowed(request.velocity_scale, request.acceleration_scale), result.trajectory
     figure = Figure(figsize=(15, 8), dpi=110)
     left, right = figure.subfigures(1, 2, squeeze=False)[0]
-    others = [other.trajectory for other in result.alternatives]
-    regions = goal_regions(cell.start, scene, request.goals)
-    draw_sweep(left.add_axes((0.02, 0.07, 0.96, 0.88)), cell, trajectory, others, marks, regions)
+    paths = list(ranked_items(cell.start, result, TOOL_COLOUR))
+    best, *others = (item for item in paths if isinstance(item, LineItem))
+    subject = [
+        *sweep_items(cell, trajectory),
+        best,
+        *(replace(line, group="alternatives") for line in others),
+    ]
+    around = [*obstacle_items(cell), *objective_items(cell.start, scene, request.goals, marks)]
+    around += [item for item in paths if others and isinstance(item, TextItem)]
+    axes, view = left.add_axes((0.02, 0.07, 0.96, 0.88)), best_view(subject, around, _MARGIN, _PIXELS)[0]
+    keys = draw(axes, [*subject, *around], view, _PIXELS, _LEGEND)
+    axes.legend(handles=keys, loc="upper center", bbox_to_anchor=(0.5, 0), ncols=5, frameon=False)
     title = f"{robot.name}: {trajectory.duration:.2f} s, source: {result.source}"
     left.suptitle(title if result.score is None else f"{title}, score: {result.score:.3g}", parse_math=False)
     draw_curves(right, cell, trajectory)

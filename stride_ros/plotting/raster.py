@@ -1,4 +1,4 @@
-"""Draw translucent bodies in their true order of depth, pixel by pixel.
+"""The rasteriser, for pictures and for the simulated camera. It orders translucent bodies pixel by pixel.
 
 Matplotlib sorts whole polygons, and so paints a shelf's board over an arm that is in front of it.
 """
@@ -13,8 +13,6 @@ import numpy as np
 from stride_ros.arrays import Floats, Ints
 from stride_ros.simd.jit import kernel
 
-Colour = tuple[float, float, float]
-
 _LAYERS = 8
 _LIGHT = np.array([-0.35, -0.6, -0.72])
 _CREASE = 0.6  # The cosine of the angle between two faces, below which their edge is drawn.
@@ -22,10 +20,10 @@ _CREASE = 0.6  # The cosine of the angle between two faces, below which their ed
 
 @dataclass(frozen=True)
 class Body:
-    """(T, 3, 3) triangles of one RGB colour. Only its nearest surface shows."""
+    """(T, 3, 3) triangles of one RGB colour. Only the nearest surface shows. `outline` darkens edges."""
 
     triangles: Floats
-    colour: Colour
+    colour: tuple[float, float, float]
     opacity: float = 1.0
     outline: float = 0.5
 
@@ -39,14 +37,22 @@ def render(bodies: Sequence[Body], view: Floats, height: int, width: int) -> Flo
     shades = 0.62 + 0.38 * np.maximum(normals @ _LIGHT, 0)
     colours = np.array([body.colour for body in bodies])[owners] * shades[:, None]
     styles = np.array([(body.opacity, body.outline) for body in bodies])
-    return _blend(_nearest_faces(corners, owners, height, width), owners, normals, colours, styles)
+    return _blend(nearest_faces(corners, owners, height, width, _LAYERS)[0], owners, normals, colours, styles)
 
 
 @kernel
-def _nearest_faces(corners: Floats, owners: Ints, height: int, width: int) -> Ints:
-    """For each pixel, the nearest triangle of each of the nearest bodies, nearest first; then -1."""
-    faces = np.full((height, width, _LAYERS), -1, np.int32)
-    depths = np.full((height, width, _LAYERS), np.inf, np.float32)
+def nearest_faces(corners: Floats, owners: Ints, height: int, width: int, layers: int) -> tuple[Ints, Floats]:
+    """For each pixel, the nearest triangle of each of the nearest bodies, and its depth, nearest first.
+
+    Args:
+        corners: (T, 3, 3) triangles, each corner as its column, row and depth.
+        owners: (T,) the number of each triangle's body.
+
+    Returns:
+        Two (height, width, layers) arrays, with -1 and infinity where there are no more bodies.
+    """
+    faces = np.full((height, width, layers), -1, np.int32)
+    depths = np.full((height, width, layers), np.inf, np.float32)
     for t in range(len(corners)):
         (ax, ay, az), (bx, by, bz), (cx, cy, cz) = corners[t, 0], corners[t, 1], corners[t, 2]
         area = (bx - ax) * (cy - ay) - (cx - ax) * (by - ay)
@@ -57,14 +63,14 @@ def _nearest_faces(corners: Floats, owners: Ints, height: int, width: int) -> In
                 if not (u >= -1e-9 and v >= -1e-9 and u + v <= 1 + 1e-9):
                     continue
                 depth, k = az + u * (bz - az) + v * (cz - az), 0
-                while k < _LAYERS - 1 and faces[y, x, k] >= 0 and owners[faces[y, x, k]] != owners[t]:
+                while k < layers - 1 and faces[y, x, k] >= 0 and owners[faces[y, x, k]] != owners[t]:
                     k += 1
                 if depth < depths[y, x, k]:
                     while k and depth < depths[y, x, k - 1]:
                         faces[y, x, k], depths[y, x, k] = faces[y, x, k - 1], depths[y, x, k - 1]
                         k -= 1
                     faces[y, x, k], depths[y, x, k] = t, depth
-    return faces
+    return faces, depths
 
 
 @kernel

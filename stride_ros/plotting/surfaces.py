@@ -1,50 +1,114 @@
-"""Links, held objects and obstacles as triangles."""
+"""Links and shapes as triangles, for pictures and for the simulated camera."""
 
-from collections.abc import Iterable
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
+from itertools import pairwise
 
 import numpy as np
 
 from stride_ros.arrays import Floats
 from stride_ros.collision.arm import shape_hulls
 from stride_ros.robot.hulls import box_hull, solid_hull
-from stride_ros.scene.shapes import Cloud, Mesh, Plane, Shape
+from stride_ros.robot.robot import Robot
+from stride_ros.scene.pose import Pose
+from stride_ros.scene.shapes import Box, Cloud, Mesh, Plane, Shape
 
-_PLANE_SIDE = 1.6  # m
-_MOST_BEADS = 25_000
+_BEADS, _LEAST_BEAD = 25_000, 0.004  # How many points of a cloud are drawn, and their least radius [m].
 
 
-def placed(points: Floats, pose: Floats) -> Floats:
+def transformed(points: Floats, pose: Floats) -> Floats:
     """Map (..., 3) points by a (4, 4) pose."""
     result: Floats = points @ pose[:3, :3].T + pose[:3, 3]
     return result
 
 
-def hull_triangles(hulls: Iterable[Floats]) -> Floats:
-    """The (T, 3, 3) faces of convex parts that are given by their vertices."""
-    return np.concatenate([hull.points[hull.simplices] for hull in map(solid_hull, hulls)])
+def hull_mesh(hulls: Iterable[Floats]) -> Mesh:
+    """The surface of convex parts that are given by their vertices, wound anticlockwise from outside."""
+    vertices, triangles, count = [], [], 0
+    for hull in map(solid_hull, hulls):
+        a, b, c = hull.points[hull.simplices].swapaxes(0, 1)
+        outward = np.einsum("ij,ij->i", np.cross(b - a, c - a), hull.equations[:, :3]) > 0
+        vertices.append(hull.points)
+        triangles.append(count + np.where(outward[:, None], hull.simplices, hull.simplices[:, ::-1]))
+        count += len(hull.points)
+    return Mesh(np.concatenate(vertices), np.concatenate(triangles))
 
 
-def shape_triangles(shape: Shape, focus: Floats) -> Floats:
-    """A shape's (T, 3, 3) surface, at its pose. Of a plane, the square nearest to the point `focus`."""
-    pose = shape.pose.matrix()
-    if isinstance(shape, Mesh):
-        return placed(shape.vertices[shape.triangles], pose)
-    if isinstance(shape, Cloud):
-        return placed(_beads(shape), pose)
-    if isinstance(shape, Plane):
-        x, y, _ = shape.pose.inverse().apply(focus)
-        return placed(
-            hull_triangles([box_hull((_PLANE_SIDE, _PLANE_SIDE, 0.002)) + np.array([x, y, 0])]), pose
-        )
-    return placed(hull_triangles(shape_hulls(shape)), pose)
+@lru_cache(maxsize=8)
+def link_meshes(robot: Robot, most_triangles: int | None = None) -> Mapping[str, Mesh]:
+    """Each link's collision hulls in its own frame, decimated if `most_triangles` is given."""
+    meshes = {link: hull_mesh(geometry.hulls) for link, geometry in robot.geometry.items()}
+    return (
+        {link: decimated(mesh, most_triangles) for link, mesh in meshes.items()} if most_triangles else meshes
+    )
 
 
-def _beads(cloud: Cloud) -> Floats:
-    """A small octahedron for one point in each cell of a grid that is just coarse enough."""
-    points, cell = cloud.points, 2 * cloud.radius
-    while len(points) > _MOST_BEADS:
-        cell *= 1.25
-        keys = np.floor(points / cell).astype(np.int64) @ (1 << 42, 1 << 21, 1)
-        points = points[np.unique(keys, return_index=True)[1]]
-    bead = hull_triangles([max(cloud.radius, 0.004) * np.vstack([np.eye(3), -np.eye(3)])])
-    return (points[:, None, None] + bead).reshape(-1, 3, 3)
+def decimated(mesh: Mesh, most_triangles: int) -> Mesh:
+    """A coarser likeness of a mesh, at the same pose."""
+    if len(mesh.triangles) <= most_triangles:
+        return mesh
+    from trimesh import Trimesh
+
+    coarse = Trimesh(mesh.vertices, mesh.triangles).simplify_quadric_decimation(face_count=most_triangles)
+    if not len(coarse.faces):
+        return Mesh(mesh.vertices, mesh.triangles[:most_triangles], mesh.pose)
+    # Separate pieces cannot be merged, so the smallest of what is left are dropped.
+    return Mesh(coarse.vertices, coarse.faces[np.argsort(-coarse.area_faces)[:most_triangles]], mesh.pose)
+
+
+def thinned_points(points: Floats, spacing: float, most: int) -> Floats:
+    """One of the (N, 3) points in each cube of side `spacing`, which grows until at most `most` remain."""
+    from trimesh.grouping import unique_rows
+
+    while len(points := points[unique_rows(np.floor(points / spacing).astype(np.int64))[0]]) > most:
+        spacing *= 1.25
+    return points
+
+
+def plane_patch(plane: Plane, focus: Floats, side: float) -> Box:
+    """The square of a plane that is nearest to the point `focus`."""
+    x, y, _ = plane.pose.inverse().apply(focus)
+    return Box((side, side, 1e-4), plane.pose * Pose((x, y, 0)))
+
+
+def shape_triangles(shape: Shape) -> Floats:
+    """The (T, 3, 3) surface of a shape at its pose. A cloud gives a bead for each point, a plane nothing."""
+    match shape:
+        case Mesh():
+            triangles = shape.vertices[shape.triangles]
+        case Plane():
+            triangles = np.zeros((0, 3, 3))
+        case Cloud():
+            bead = hull_mesh([max(shape.radius, _LEAST_BEAD) * np.vstack([np.eye(3), -np.eye(3)])])
+            points = thinned_points(shape.points, 2 * shape.radius, _BEADS)
+            triangles = (points[:, None, None] + shape_triangles(bead)).reshape(-1, 3, 3)
+        case _:
+            triangles = shape_triangles(hull_mesh(shape_hulls(shape)))
+    return transformed(triangles, shape.pose.matrix())
+
+
+def tube_mesh(points: Floats, width: float) -> Mesh:
+    """A solid line through (N, 3) points."""
+    bead = box_hull((width, width, width))
+    return hull_mesh(np.concatenate([early + bead, late + bead]) for early, late in pairwise(points))
+
+
+def contour_lines(triangles: Floats, spacing: float, most: int) -> Floats:
+    """The (N, 2, 3) segments in which evenly spaced planes across each axis cut a (T, 3, 3) surface.
+
+    The outermost planes are at the surface's ends, so a box keeps its edges. Each axis has `most` at most.
+    """
+    segments, following = [np.zeros((0, 2, 3))], np.roll(triangles, -1, axis=1)
+    for axis, (low, high) in enumerate(
+        zip(triangles.min(axis=(0, 1)), triangles.max(axis=(0, 1)), strict=True)
+    ):
+        inset, count = 1e-3 * (high - low), int(np.clip((high - low) / spacing + 1.5, 2, most))
+        for level in np.linspace(low + inset, high - inset, count):
+            cut = (triangles[..., axis] > level) != (following[..., axis] > level)
+            start, way = triangles[cut], (following - triangles)[cut]
+            segments.append(
+                (start + way * ((level - start[:, axis]) / way[:, axis])[:, None]).reshape(-1, 2, 3)
+            )
+    return np.concatenate(segments)

@@ -1,4 +1,4 @@
-"""What pictures and summaries show of a plan, in the base frame. It needs no Matplotlib."""
+"""The tool's path and the goal's region, for pictures and summaries. It needs no Matplotlib."""
 
 from __future__ import annotations
 
@@ -18,13 +18,14 @@ from stride_ros.trajectory.trajectory import Trajectory
 _WIDE = 0.01  # m: a smaller tolerance is not worth drawing
 
 
-def tool_places(start: RobotState, path: Floats) -> Floats:
+def tool_positions(start: RobotState, path: Floats) -> Floats:
     """The tool's (N, 3) positions at (N, dof) joints."""
     return np.array([start.robot.link_pose(start.robot.tool_link, q, start.others)[:3, 3] for q in path])
 
 
 def tool_trace(start: RobotState, trajectory: Trajectory, count: int = 200) -> Floats:
-    return tool_places(start, trajectory.sample(np.linspace(0, trajectory.duration, count)))
+    """The tool's (count, 3) positions in the base frame, at equal steps of time."""
+    return tool_positions(start, trajectory.sample(np.linspace(0, trajectory.duration, count)))
 
 
 def describe_misses(start: RobotState, trajectory: Trajectory, points: Sequence[Triple]) -> str:

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
 from functools import lru_cache
+from typing import Annotated
 
 import numpy as np
 import pinocchio as pin
@@ -14,15 +14,16 @@ from stride_ros.arrays import Floats
 from stride_ros.errors import InvalidInput
 from stride_ros.formats.files import values
 from stride_ros.perception.self_filter import SelfFilter, all_shapes
-from stride_ros.plotting.surfaces import hull_triangles, placed, shape_triangles
+from stride_ros.plotting.raster import nearest_faces
+from stride_ros.plotting.surfaces import link_meshes, plane_patch, shape_triangles, transformed
+from stride_ros.robot.decomposition import split_triangles
 from stride_ros.robot.robot import Robot
 from stride_ros.scene.pose import Pose
 from stride_ros.scene.scene import Scene
-from stride_ros.scene.shapes import Box, Cloud, Plane, Shape
-from stride_ros.simd.jit import kernel
-from stride_ros.simd.vectors import cross, dot, read
+from stride_ros.scene.shapes import Cloud, Plane, Shape, moved
+from stride_ros.settings import between, positive, settings
 
-_PLANE_SIDE = 60.0  # m
+_PLANE_SIDE, _CLIPPING_PLANE = 60.0, 0.001  # m
 
 
 def looking_at(eye: values.Vector, target: values.Vector) -> Pose:
@@ -35,40 +36,33 @@ def looking_at(eye: values.Vector, target: values.Vector) -> Pose:
     return Pose(eye, pin.Quaternion(axes / np.linalg.norm(axes, axis=0)).coeffs())
 
 
-@dataclass(frozen=True)
+@settings
 class DepthCamera:
     """A pinhole camera with a stereo camera's faults. The defaults are near a RealSense D435's, but smaller.
 
     Attributes:
+        width: Of the image [pixels].
+        height: Of the image [pixels].
         field_of_view: Across the width [rad].
-        near, far: The depths that it can measure [m].
+        near: The least depth that it can measure [m].
+        far: The greatest [m].
         noise: The standard deviation of a depth of 1 m, which grows with the depth's square [m].
-        holes, speckle: The shares of pixels that give nothing, and that give a random nearer depth.
+        holes: The share of pixels that give nothing.
+        speckle: The share of pixels that give a random nearer depth.
     """
 
-    width: int = 320
-    height: int = 240
-    field_of_view: float = 1.5
-    near: float = 0.1
-    far: float = 6.0
-    noise: float = 0.002
-    holes: float = 0.01
-    speckle: float = 0.001
+    width: Annotated[int, between(1, 4096)] = 320
+    height: Annotated[int, between(1, 4096)] = 240
+    field_of_view: Annotated[float, positive(3)] = 1.5
+    near: Annotated[float, positive()] = 0.1
+    far: Annotated[float, positive()] = 6.0
+    noise: Annotated[float, between(0, 1)] = 0.002
+    holes: Annotated[float, between(0, 1)] = 0.01
+    speckle: Annotated[float, between(0, 1)] = 0.001
 
     def __post_init__(self) -> None:
-        for name in "width", "height":
-            self.__dict__[name] = values.whole(getattr(self, name), name)
-        for name, (wanted, good) in {
-            "width": ("from 1 to 4096", 1 <= self.width <= 4096),
-            "height": ("from 1 to 4096", 1 <= self.height <= 4096),
-            "field_of_view": ("between 0 and 3 rad", 0 < self.field_of_view < 3),
-            "near": ("between 0 and far", 0 < self.near < self.far),
-            "noise": ("from 0 to 1 m", 0 <= self.noise <= 1),
-            "holes": ("from 0 to 1", 0 <= self.holes <= 1),
-            "speckle": ("from 0 to 1", 0 <= self.speckle <= 1),
-        }.items():
-            if not good:
-                raise values.wrong(f"the camera's {name}", wanted, getattr(self, name))
+        if self.near >= self.far:
+            raise values.wrong("the camera's near", "less than far", self.near)
 
     def render(
         self,
@@ -86,17 +80,15 @@ class DepthCamera:
         if robot is None:
             shapes, links = [shape for item in scene.obstacles for shape in item.shapes], []
         else:
-            self_filter = SelfFilter(robot, scene, joints or {})
-            shapes, state = all_shapes(self_filter.declared) + all_shapes(self_filter.held), self_filter.cell.start
-            links = [
-                placed(triangles, robot.link_pose(link, np.array(state.q), state.others))
-                for link, triangles in _link_triangles(robot).items()
-            ]
-        solids = [_triangles(shape) for shape in shapes if not isinstance(shape, Cloud)]
-        corners = np.concatenate([np.zeros((0, 3, 3)), *links, *solids]).reshape(-1, 3)
+            known = SelfFilter(robot, scene, joints or {})
+            shapes, state = all_shapes(known.declared) + all_shapes(known.held), known.cell.start
+            links = [moved(mesh, state.frame(scene, link)) for link, mesh in link_meshes(robot).items()]
+        eye = np.array(pose.position)
+        solids = [plane_patch(s, eye, _PLANE_SIDE) if isinstance(s, Plane) else s for s in shapes]
+        parts = [*map(shape_triangles, links), *(_triangles(s) for s in solids if not isinstance(s, Cloud))]
+        triangles = transformed(np.concatenate([np.zeros((0, 3, 3)), *parts]), pose.inverse().matrix())
         focal = self.width / 2 / math.tan(self.field_of_view / 2)
-        seen = placed(corners, pose.inverse().matrix()).reshape(-1, 3, 3)
-        depth = _depths(seen, self.height, self.width, focal)
+        depth = _depth_image(triangles, self.height, self.width, focal)
         depth[(depth < self.near) | (depth > self.far)] = np.nan
         depth += self.noise * depth**2 * random.standard_normal(depth.shape, np.float32)
         fate = random.random(depth.shape, np.float32)
@@ -109,41 +101,16 @@ class DepthCamera:
         return np.stack([depth * across, depth * down[:, None], depth], axis=-1)
 
 
-@lru_cache(maxsize=4)
-def _link_triangles(robot: Robot) -> dict[str, Floats]:
-    return {link: hull_triangles(shape.hulls) for link, shape in robot.geometry.items()}
-
-
 @lru_cache(maxsize=256)
 def _triangles(shape: Shape) -> Floats:
-    solid = Box((_PLANE_SIDE, _PLANE_SIDE, 1e-4), shape.pose) if isinstance(shape, Plane) else shape
-    return shape_triangles(solid, np.zeros(3))
+    return shape_triangles(shape)
 
 
-@kernel
-def _depths(triangles: Floats, height: int, width: int, focal: float) -> Floats:
-    """Meet each triangle with the rays in its bounding box, or with all if it reaches behind the camera."""
-    depths, middle_x, middle_y = (
-        np.full((height, width), np.inf, np.float32),
-        (width - 1) / 2,
-        (height - 1) / 2,
-    )
-    for t in range(len(triangles)):
-        a, b, c = read(triangles, t, 0), read(triangles, t, 1), read(triangles, t, 2)
-        volume = dot(a, cross(b, c))
-        if max(a.z, b.z, c.z) <= 0 or volume == 0:
-            continue
-        left, right, top, bottom = 0.0, width - 1.0, 0.0, height - 1.0
-        if min(a.z, b.z, c.z) > 1e-6:
-            xs, ys = (a.x / a.z, b.x / b.z, c.x / c.z), (a.y / a.z, b.y / b.z, c.y / c.z)
-            left, right = max(left, min(xs) * focal + middle_x), min(right, max(xs) * focal + middle_x)
-            top, bottom = max(top, min(ys) * focal + middle_y), min(bottom, max(ys) * focal + middle_y)
-        # A ray's products with these are the corners' weights, over the depth.
-        u, v, w = cross(b, c) * (1 / volume), cross(c, a) * (1 / volume), cross(a, b) * (1 / volume)
-        for row in range(math.ceil(top), math.floor(bottom) + 1):
-            for column in range(math.ceil(left), math.floor(right) + 1):
-                x, y = (column - middle_x) / focal, (row - middle_y) / focal
-                weights = u.x * x + u.y * y + u.z, v.x * x + v.y * y + v.z, w.x * x + w.y * y + w.z
-                if min(weights) >= -1e-12:
-                    depths[row, column] = min(depths[row, column], 1 / (weights[0] + weights[1] + weights[2]))
-    return depths
+def _depth_image(triangles: Floats, height: int, width: int, focal: float) -> Floats:
+    """The depth of the nearest of (T, 3, 3) triangles in the optical frame, at each pixel; else infinity."""
+    ahead = split_triangles(triangles, 2, _CLIPPING_PLANE)[1]
+    # The inverse of the depth is linear across the image, as the rasteriser needs.
+    corners = ahead * (focal, focal, 0) / ahead[..., 2:] + ((width - 1) / 2, (height - 1) / 2, 0)
+    corners[..., 2] = -1 / ahead[..., 2]
+    inverse = nearest_faces(corners, np.zeros(len(corners), int), height, width, 1)[1][..., 0]
+    return np.where(inverse < 0, -1 / inverse, np.float32(np.inf))

@@ -28,7 +28,7 @@ from stride_ros import (
 )
 from stride_ros.plotting.figure import motion_figure
 from stride_ros.plotting.raster import Body, render
-from stride_ros.plotting.surfaces import hull_triangles
+from stride_ros.plotting.surfaces import hull_mesh, shape_triangles
 from stride_ros.robot.hulls import box_hull
 
 
@@ -124,7 +124,7 @@ def test_every_shape_shows_about_an_arm_that_stands_still():
 
 
 def test_depth_decides_pixel_by_pixel():
-    slab = hull_triangles([box_hull((16, 16, 0.1))]) + np.array([10, 10, 0])
+    slab = shape_triangles(hull_mesh([box_hull((16, 16, 0.1))])) + np.array([10, 10, 0])
     leaning = slab + (slab[..., :1] - 10) * np.array([0, 0, 1])
     bodies = [Body(slab, (1, 0, 0)), Body(leaning, (0, 0, 1), opacity=0.5)]
     for order in bodies, bodies[::-1]:

@@ -10,11 +10,13 @@ import trimesh
 from stride_ros import Box, Cone, JointGoal, Mesh, Obstacle, Plane, Planner, Pose, Request, Scene
 from stride_ros.collision.workcell import build_workcell
 from stride_ros.locations import DATA
+from stride_ros.plotting.drawing import LineItem, SolidItem, TextItem
 from stride_ros.plotting.interactive.ghost import Poser
+from stride_ros.plotting.interactive.live_view import SceneView
 from stride_ros.plotting.interactive.menus import STOP_ID, Command, Menus
 from stride_ros.plotting.interactive.obstacles import KINDS, beside, movables, new_name
 from stride_ros.plotting.interactive.session import Session
-from stride_ros.plotting.interactive.surfaces import MAX_TRIANGLES, coarse_surface, shape_surface
+from stride_ros.plotting.surfaces import decimated, link_meshes, shape_triangles
 
 DOWN = (1, 0, 0, 0)
 FREE, IN_DIVIDER, FAR = Pose((0.45, -0.4, 0.3), DOWN), Pose((0.6, 0, 0.25), DOWN), Pose((2, 0, 0.5), DOWN)
@@ -157,22 +159,48 @@ def test_obstacles_to_add_and_drag(poser):
     assert found["bin"].pose.position == (0.5, -0.42, -0.01)
     assert found["bin"].shapes[1].pose.position == pytest.approx((0, -0.155, 0.06))
 
-    added = Scene([Obstacle("box_1", Box(KINDS["box"], beside(poser.at_joints(ready).pose)))])
+    added = Scene([Obstacle("box_1", Box(KINDS["box"], beside(poser.at_joints(ready).pose, robot)))])
     assert not Poser(poser.planner, added, {}).at_joints(ready).flaw
     assert new_name("box", added, {"box_2"}) == "box_3"
 
 
+def volume(shape):
+    return np.linalg.det(shape_triangles(shape)).sum() / 6
+
+
 def test_coarse_links_face_outward_and_keep_their_size(poser):
-    for geometry in poser.planner.robot.geometry.values():
-        for hull in geometry.hulls:
-            volume = np.linalg.det(coarse_surface([hull])).sum() / 6
-            assert 0.85 < volume / trimesh.PointCloud(hull).convex_hull.volume < 1.001
+    robot = poser.planner.robot
+    for link, mesh in link_meshes(robot, 200).items():
+        true = sum(trimesh.PointCloud(hull).convex_hull.volume for hull in robot.geometry[link].hulls)
+        assert len(mesh.triangles) <= 200
+        assert volume(mesh) == pytest.approx(true, rel=0.05)
 
 
 def test_a_detailed_mesh_is_thinned_and_a_cone_stands_upright():
     ball = trimesh.creation.icosphere(6)
-    surface = shape_surface(Mesh(ball.vertices, ball.faces))
-    assert len(surface) <= MAX_TRIANGLES
-    assert np.linalg.det(surface).sum() / 6 == pytest.approx(ball.volume, rel=0.05)
-    corners = shape_surface(Cone(0.1, 0.4)).reshape(-1, 3)
+    coarse = decimated(Mesh(ball.vertices, ball.faces), 4000)
+    assert len(coarse.triangles) <= 4000
+    assert volume(coarse) == pytest.approx(ball.volume, rel=0.05)
+    loose = np.random.default_rng(0).random((900, 3))
+    assert 0 < len(decimated(Mesh(loose, np.arange(900).reshape(-1, 3)), 100).triangles) <= 100
+    corners = shape_triangles(Cone(0.1, 0.4)).reshape(-1, 3)
     assert corners[corners[:, 2].argmax()] == pytest.approx((0, 0, 0.2))
+
+
+def test_no_large_face_rises_as_high_as_the_handle_and_objects_are_told_apart(poser):
+    robot, scene, view = (
+        poser.planner.robot,
+        Scene.load(DATA / "examples/drawer_shelf/task_scene.yaml"),
+        SceneView(),
+    )
+    cell = build_workcell(robot, scene, robot.named_states["ready"])
+    for height in 0.9, 0.3, 0.1, -0.2:
+        items = view.update(cell, height)
+        for shape in (shape for item in items if isinstance(item, SolidItem) for shape in item.shapes):
+            corners = shape_triangles(shape).reshape(-1, 3)
+            assert corners[:, 2].max() < height or np.ptp(corners, axis=0).max() < 0.21
+        colours = {item.group: item.colour[:3] for item in items if not isinstance(item, TextItem)}
+        assert len(set(colours.values())) == len(scene.obstacles)
+        assert view.update(cell, height + 0.001) is None
+    [bench] = (item for item in items if isinstance(item, LineItem) and item.group == "bench")
+    assert np.ptp(bench.points, axis=(0, 1)) == pytest.approx((1.5, 1.8, 0.04))

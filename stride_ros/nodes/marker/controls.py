@@ -70,7 +70,7 @@ class Controls:
             case "add":
                 name = new_name(subject, self._scene, self._unlocked)
                 self._unlocked.add(name)
-                self._link.add(name, subject, beside(session.ghost.pose))
+                self._link.add(name, subject, beside(session.ghost.pose, self._robot))
             case "unlock":
                 self._unlocked.add(subject)
             case "lock":

@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 from std_msgs.msg import Header
-from visualization_msgs.msg import InteractiveMarker, Marker, MenuEntry
+from visualization_msgs.msg import InteractiveMarker, MenuEntry
 from visualization_msgs.msg import InteractiveMarkerControl as Control
 from visualization_msgs.msg import InteractiveMarkerFeedback as Feedback
 
-from stride_ros.nodes.drawing import RED, WHITE, marker, shape_marker, text_marker, write_pose
+from stride_ros.nodes.drawing import to_markers, write_pose
+from stride_ros.plotting.drawing import SolidItem, TextItem
+from stride_ros.plotting.interactive.live_view import RED, WHITE, above_arm
 from stride_ros.plotting.interactive.menus import STOP_ID, Entry
 from stride_ros.plotting.interactive.obstacles import Movable
+from stride_ros.robot.robot import Robot
 from stride_ros.scene.pose import Pose
+from stride_ros.scene.shapes import Sphere
 
 NAMESPACE = "stride_handles"
 GOAL, STOP, OBSTACLE = "goal", "stop", "obstacle/"
@@ -20,7 +24,7 @@ GOAL, STOP, OBSTACLE = "goal", "stop", "obstacle/"
 # A control acts along, or about, its own x axis.
 _AXES = {"x": (0, 0, 0, 1), "y": (0, 0, 1, 1), "z": (0, -1, 0, 1)}
 _MODES = {"move": Control.MOVE_AXIS, "turn": Control.ROTATE_AXIS}
-_STOP_PLACE = Pose((-0.2, -0.45, 0.75))
+_STOP_PLACE = 0.2, -0.7, 0.65  # [m] From the arm's first joint.
 _KNOB, _UNLOCKED = (0.2, 0.8, 0.9, 0.8), (1.0, 0.8, 0.3, 0.5)
 
 
@@ -35,24 +39,27 @@ def is_stop(feedback: Feedback) -> bool:
 
 
 def goal_handle(frame: str, pose: Pose, menu: Iterable[Entry]) -> InteractiveMarker:
-    return _draggable(GOAL, frame, pose, 0.2, [marker(Marker.SPHERE, (0.05,) * 3, _KNOB)], menu)
+    return _draggable(GOAL, frame, pose, 0.2, SolidItem([Sphere(0.025)], _KNOB), menu)
 
 
 def obstacle_handle(frame: str, name: str, item: Movable, menu: Iterable[Entry]) -> InteractiveMarker:
-    body = [shape_marker(shape, _UNLOCKED) for shape in item.shapes]
-    return _draggable(OBSTACLE + name, frame, item.pose, 0.3, body, menu)
+    return _draggable(OBSTACLE + name, frame, item.pose, 0.3, SolidItem(item.shapes, _UNLOCKED), menu)
 
 
-def stop_button(frame: str) -> InteractiveMarker:
-    body = [marker(Marker.SPHERE, (0.12,) * 3, RED), text_marker("STOP", WHITE, Pose((0, 0, 0.1)))]
+def stop_button(robot: Robot) -> InteractiveMarker:
+    body = list(to_markers([SolidItem([Sphere(0.06)], RED), TextItem("STOP", (0, 0, 0.1), WHITE)]))
     button = Control(name="button", interaction_mode=Control.BUTTON, always_visible=True, markers=body)
     return InteractiveMarker(
-        header=Header(frame_id=frame), name=STOP, pose=write_pose(_STOP_PLACE), scale=0.12, controls=[button]
+        header=Header(frame_id=robot.base_frame),
+        name=STOP,
+        pose=write_pose(Pose(above_arm(robot, _STOP_PLACE))),
+        scale=0.12,
+        controls=[button],
     )
 
 
 def _draggable(
-    name: str, frame: str, pose: Pose, size: float, body: Sequence[Marker], menu: Iterable[Entry]
+    name: str, frame: str, pose: Pose, size: float, body: SolidItem, menu: Iterable[Entry]
 ) -> InteractiveMarker:
     """With a zero stamp, RViz reports the pose in `frame`, whatever its own fixed frame is."""
     controls = [
@@ -69,6 +76,9 @@ def _draggable(
         name=name,
         pose=write_pose(pose),
         scale=size,
-        controls=[*controls, Control(name="body", interaction_mode=Control.MOVE_3D, markers=body)],
+        controls=[
+            *controls,
+            Control(name="body", interaction_mode=Control.MOVE_3D, markers=list(to_markers([body]))),
+        ],
         menu_entries=[MenuEntry(**entry._asdict()) for entry in menu],
     )

@@ -19,7 +19,7 @@ from stride_ros.nodes.joint_states import JointStates
 from stride_ros.nodes.marker import handles
 from stride_ros.nodes.marker.board import Board
 from stride_ros.nodes.marker.controls import Controls
-from stride_ros.nodes.marker.display import Display
+from stride_ros.nodes.marker.display import MarkerDisplay
 from stride_ros.nodes.marker.planner_link import PlannerLink
 from stride_ros.nodes.marker.stop_line import StopLine
 from stride_ros.nodes.messages import from_dict
@@ -56,7 +56,7 @@ class MarkerService:
         settings = declare(node, Settings)
         self._log, self._robot = node.get_logger(), load_robot(node, settings.robot)
         frame = self._robot.base_frame
-        self._planner, self._display = Planner(self._robot, prior=None), Display(node, self._robot)
+        self._planner, self._display = Planner(self._robot, prior=None), MarkerDisplay(node, self._robot)
         self._states = JointStates(node, self._robot, settings.joint_state_topics, max_age=1.0)
         self._joints: dict[str, float] = {}
         self._scenes = SceneSubscriber(node, self._scene_changed)
@@ -72,7 +72,7 @@ class MarkerService:
         self._timer = steady_timer(node, _FRAME_TIME, self._tick)
         publish_diagnostics(node, self._robot.name, self._health)
         self._line = StopLine(node, self._hear, self._report)
-        self._board.update([handles.stop_button(frame)], [])
+        self._board.update([handles.stop_button(self._robot)], [])
         self._log.info("Ready.")
 
     def close(self) -> None:
@@ -89,8 +89,10 @@ class MarkerService:
         if session := self._session:
             if self._drawn is not (ghost := session.ghost):
                 self._drawn = ghost
-                self._display.ghost(ghost, self._others)
-            self._display.preview(session.preview, self._others, time.monotonic())
+                self._display.show_goal(self._cell, ghost)
+            self._display.show_preview(self._cell, session.preview, time.monotonic())
+        if snapshot := self._scenes.latest:
+            self._display.show_cloud(snapshot.scene)
 
     def _arm(self) -> dict[str, float]:
         """Each joint's last finite position."""
@@ -120,7 +122,7 @@ class MarkerService:
         self._seen, self._judged_in, self._others, self._drawn = scene, with_cloud, others, None
         poser = Poser(self._planner, with_cloud, dict(zip(robot.other_joints, others, strict=True)))
         try:
-            cell = build_workcell(robot, scene, joints)
+            self._cell = cell = build_workcell(robot, scene, joints)
         except PlanningError as error:
             self._report(Status(f"The scene does not fit this node's robot: {error}", failed=True))
             return
@@ -131,7 +133,6 @@ class MarkerService:
             self._session.observe(poser)
         if new_scene:
             self._controls.observe(cell)
-            self._display.scene(cell)
 
     def _hear(self, feedback: Feedback, clicked: float) -> None:
         if self._session and not self._closed:
@@ -153,7 +154,7 @@ class MarkerService:
     def _report(self, status: Status) -> None:
         if status != self._status:
             self._status = status
-            self._display.status(status)
+            self._display.show_status(status)
             if status.failed:
                 self._log.warning(status.text)
 

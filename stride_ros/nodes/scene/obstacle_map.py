@@ -23,10 +23,9 @@ from stride_ros.nodes.clocks import nanoseconds_of
 from stride_ros.nodes.clouds import read_map, write_map
 from stride_ros.nodes.qos import LATCHED
 from stride_ros.perception.known import remaining_cloud
+from stride_ros.perception.obstacle_map import require_fresh
 from stride_ros.perception.self_filter import TOUCHING, SelfFilter
 from stride_ros.perception.settings import Sensing
-from stride_ros.perception.obstacle_map import require_fresh
-from stride_ros.perception.voxels import chosen
 from stride_ros.robot.robot import Robot
 from stride_ros.scene.pose import Pose
 from stride_ros.scene.scene import Obstacle, Scene
@@ -141,7 +140,9 @@ class MaskedCloud:
         if points is not self._points or (declared, joints) != self._inputs:
             self_filter = SelfFilter(self._robot, declared, joints)
             if points is not self._points or self_filter.declared != self._declared:
-                self._on_declared = self_filter.on_declared(points, noise, status.padding, status.calibration_error)
+                self._on_declared = self_filter.on_declared(
+                    points, noise, status.padding, status.calibration_error
+                )
                 self._declared = self_filter.declared
             known = self._on_declared | self_filter.on_arm(points, status.padding, TOUCHING)
             if points is not self._points or not np.array_equal(known, self._known):

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from itertools import count
 
 from stride_ros.collision.workcell import Workcell
+from stride_ros.robot.robot import Robot
 from stride_ros.scene.pose import Pose
 from stride_ros.scene.scene import Scene
 from stride_ros.scene.shapes import Plane, Shape, moved
@@ -44,9 +46,8 @@ def new_name(kind: str, scene: Scene, taken: set[str]) -> str:
     return next(name for number in count(1) if (name := f"{kind}_{number}") not in used)
 
 
-def beside(goal: Pose) -> Pose:
-    """Where a new obstacle appears: level with the goal, to its left as seen from the base."""
+def beside(goal: Pose, robot: Robot) -> Pose:
+    """Where a new obstacle appears: level with the goal, to its left as seen from the arm's first joint."""
     x, y, z = goal.position
-    radius = (x * x + y * y) ** 0.5
-    along, across = (x / radius, y / radius) if radius else (1.0, 0.0)
-    return Pose((x - _ASIDE * across, y + _ASIDE * along, z))
+    heading = math.atan2(y - robot.origins[0, 1, 3], x - robot.origins[0, 0, 3])
+    return Pose((x - _ASIDE * math.sin(heading), y + _ASIDE * math.cos(heading), z))

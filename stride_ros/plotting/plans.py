@@ -1,0 +1,75 @@
+"""Planned motions and their objectives as items of the drawing list."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from stride_ros.arrays import Floats
+from stride_ros.collision.workcell import RobotState
+from stride_ros.planning.goals import Goal
+from stride_ros.planning.objectives.message import Marks
+from stride_ros.planning.result import Result
+from stride_ros.plotting.drawing import Colour, Item, LineItem, PointItem, SolidItem, TextItem, colour
+from stride_ros.plotting.traces import goal_regions, tool_positions, tool_trace
+from stride_ros.scene.scene import Scene
+
+if TYPE_CHECKING:
+    from stride_ros.tasks.plan import TaskPlan
+
+BEST_WIDTH = 0.006
+"""Of the best motion's line [m]. Pictures draw a line this wide as a solid."""
+
+GREEN = colour("#33ff66")
+_SAMPLE, _ALTERNATIVE = colour("#4d99ff", 0.6), colour("#6b5fe8")
+_POINT, _PEAK = colour("#f23fd9"), colour("#ffd91a")
+_REGION, _AVOIDED = colour("#2fbf71", 0.25), colour("#e5484d", 0.3)
+
+
+def sample_items(start: RobotState, result: Result) -> Iterator[Item]:
+    """The tool's path in each of the prior's samples."""
+    for path in result.candidates:
+        yield LineItem(tool_positions(start, path), 0.002, _SAMPLE, "candidates")
+
+
+def ranked_items(start: RobotState, result: Result, best: Colour = GREEN) -> Iterator[Item]:
+    """The tool's path in the best motion and in each alternative, with their ranks and scores."""
+    motions = result, *result.alternatives
+    traces = [tool_trace(start, motion.trajectory, 100) for motion in motions]
+    for rank, (motion, trace) in enumerate(zip(motions, traces, strict=True), 1):
+        width, shade = (BEST_WIDTH, best) if rank == 1 else (BEST_WIDTH / 2, _ALTERNATIVE)
+        yield LineItem(trace, width, shade, "best")
+        if motion.score is not None or result.alternatives:
+            label = f"#{rank}" if motion.score is None else f"#{rank}: {motion.score:.3g}"
+            x, y, z = _most_distinct(trace, [other for other in traces if other is not trace])
+            yield TextItem(label, (x, y, z + 0.03), shade, "scores")
+
+
+def objective_items(start: RobotState, scene: Scene, goals: Iterable[Goal], marks: Marks) -> Iterator[Item]:
+    """The points to pass, the peaks of a reward, the regions to keep away from, and the goals' regions."""
+    for number, (x, y, z) in enumerate(marks.points, 1):
+        yield PointItem((x, y, z), _POINT, "points")
+        yield TextItem(str(number), (x, y, z + 0.036), _POINT, "points")
+    yield from (PointItem(peak, _PEAK, "peaks") for peak in marks.peaks)
+    yield from (SolidItem([shape], _AVOIDED, "keep_away") for shape in marks.avoided)
+    yield from (SolidItem([region], _REGION, "goal_region") for region in goal_regions(start, scene, goals))
+
+
+def task_items(start: RobotState, plan: TaskPlan) -> Iterator[Item]:
+    """The tool's path in each step, with the step's text where it ends."""
+    for number, step in enumerate(plan.steps, 1):
+        traces = [tool_trace(start, trajectory, 40) for trajectory in step.trajectories]
+        yield from (LineItem(trace, BEST_WIDTH / 2, GREEN, f"step {number}") for trace in traces)
+        x, y, z = traces[-1][-1]
+        yield TextItem(f"{number} {step.text}", (x, y, z), GREEN, f"step {number}")
+
+
+def _most_distinct(trace: Floats, others: Sequence[Floats]) -> Floats:
+    """The point of a trace that is farthest from the others, or else its middle."""
+    gaps = (
+        np.linalg.norm(trace[:, None] - np.concatenate(others)[::4], axis=2).min(axis=1) if others else None
+    )
+    point: Floats = trace[len(trace) // 2 if gaps is None else gaps.argmax()]
+    return point
