@@ -27,7 +27,7 @@ from stride_ros.perception.views import (
     range_images,
     without_holes,
 )
-from stride_ros.perception.voxels import RADIUS, Voxels, chosen
+from stride_ros.perception.voxels import Voxels, chosen
 from stride_ros.robot.kinematics import joint_table
 from stride_ros.robot.robot import Robot
 from stride_ros.scene.closing import gap_points
@@ -41,6 +41,8 @@ LEAST_POINTS = 50
 MOST_SPECKLE = 0.25
 """The share of a cloud. With more, it is not one camera's view from the origin of its frame."""
 MOST_REACH = 4.0  # m
+
+_GAP_RADIUS = 0.0055  # m: a little over a voxel's ball, which a third fewer points close well enough
 
 _NOTHING, _DEFAULTS = Scene(), Sensing()
 
@@ -188,7 +190,7 @@ class ObstacleMap:
             return False
         box = self._centre - self._reach, self._centre + self._reach
         points = np.concatenate([added, chosen(view.points, usable & ~new)])
-        self._gaps.add(gap_points(points, RADIUS, box, len(added)), view, camera)
+        self._gaps.add(gap_points(points, _GAP_RADIUS, box, len(added), view.lens.frame[3]), view, camera)
         return True
 
     def _publish(self) -> None:

@@ -22,6 +22,7 @@ VIEWS_TO_FORGET = 3
 NEAR_VIEWS_TO_FORGET = 6
 """For a voxel within the noise of the surface behind it: speckle, or a thin thing that has gone."""
 
+_NEAR_BATCH = 8  # views: noise gives a few near misses in each, and every change costs a new index
 _NEAR_SURFACE = 0.25  # m
 _OVERLAP = 0.15  # Of a point's leeway: a voxel this little behind it counts as being before it.
 _BORDER = 0.05  # m: more than a ray is followed past its point
@@ -54,6 +55,7 @@ class Voxels:
         self.points: Floats = np.zeros((0, 3), np.float32)
         self.noise: Floats = np.zeros((0, 3), np.float32)
         self.cameras: Ints = np.zeros(0, np.int32)
+        self._views = 0
         self._misses, self._near_misses = np.zeros(0, np.uint8), np.zeros(0, np.uint8)
 
     def news(self, view: View, ignored: Bools) -> tuple[Bools, Bools]:
@@ -72,7 +74,9 @@ class Voxels:
         places = project(self.points, view.lens)
         _count_misses(places, view, nearest, self._misses)
         _count_near_misses(places, view, pixels, self._near_misses)
-        return (self._misses >= VIEWS_TO_FORGET) | (self._near_misses >= NEAR_VIEWS_TO_FORGET)
+        self._views += 1
+        near = (self._near_misses >= NEAR_VIEWS_TO_FORGET) & (self._views % _NEAR_BATCH == 0)
+        return (self._misses >= VIEWS_TO_FORGET) | near
 
     def forget(self, gone: Bools) -> bool:
         """Return whether there were any."""

@@ -21,20 +21,28 @@ _PITCH = 1.4  # radii between added points, at which their balls leave no hole
 _SMALLEST_GAP = 1.15  # radii: a triangle with a smaller circumcircle is closed already
 
 
-def gap_points(points: Floats, radius: float, box: tuple[Floats, Floats], new: int | None = None) -> Floats:
+def gap_points(
+    points: Floats,
+    radius: float,
+    box: tuple[Floats, Floats],
+    new: int | None = None,
+    viewpoint: Floats | None = None,
+) -> Floats:
     """The (M, 3) points that close the gaps between (N, 3) float32 points, as balls of `radius` [m].
 
     Args:
         box: The low and the high corner of the part of the cloud to close.
         new: Close only the gaps around this many leading points.
+        viewpoint: The (3,) place from which the points were seen, if there is one. Only its side is closed.
     """
     cell = min(max(2 * radius, SMALLEST_CELL), LARGEST_CELL)
     sources = sparse_points(points, cell, *box, len(points) if new is None else new)
     if not len(sources):
         return np.zeros((0, 3), np.float32)
     spacings, neighbours = measure_spacing(points, sources, cell, box[0])
+    eye = np.zeros(0) if viewpoint is None else np.array(viewpoint, float)
     return _rasterise(
-        points, _alpha_triangles(points, sources, spacings, neighbours, radius), _PITCH * radius
+        points, _alpha_triangles(points, sources, spacings, neighbours, radius, eye), _PITCH * radius
     )
 
 
@@ -75,7 +83,7 @@ def _ball_rests(offsets: Floats, count: int, centre: Vector, up: Vector, alpha: 
 
 @kernel
 def _alpha_triangles(
-    points: Floats, sources: Ints, spacings: Floats, neighbours: Ints, radius: float
+    points: Floats, sources: Ints, spacings: Floats, neighbours: Ints, radius: float, eye: Floats
 ) -> Ints:
     """(T, 3) indices of the triangles about each source on which an empty ball rests."""
     triangles, offsets, numbers = [0][:0], np.empty((DIRECTIONS, 3)), np.empty(DIRECTIONS, np.int64)
@@ -95,8 +103,10 @@ def _alpha_triangles(
                     continue
                 centre = cross(b * dot(a, a) - a * dot(b, b), normal) * (0.5 / area)
                 up = normal * area**-0.5
-                if _ball_rests(offsets, count, centre, up, alpha) or _ball_rests(
-                    offsets, count, centre, -up, alpha
+                if len(eye) and dot(up, read(eye, 0) - read(points, source)) < 0:
+                    up = -up
+                if _ball_rests(offsets, count, centre, up, alpha) or (
+                    not len(eye) and _ball_rests(offsets, count, centre, -up, alpha)
                 ):
                     triangles.append(source)
                     triangles.append(numbers[i])

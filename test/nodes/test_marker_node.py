@@ -59,11 +59,12 @@ def distance(user, place):
 
 
 def await_rest(user):
-    while True:
-        before = tool(user)
-        user.graph.pause(0.5)
-        if distance(user, before) < 1e-4:
-            return before
+    """The tool's position once the simulator has reported the same one many times."""
+    with user.graph.listening(JointState, "joint_states") as states:
+        user.graph.until(
+            lambda: len(states) > 15 and np.ptp([s.position for s in states[-15:]], axis=0).max() < 1e-4
+        )
+    return tool(user)
 
 
 def plan_and_execute(user):
@@ -120,7 +121,7 @@ def test_a_joint_state_that_is_not_finite_is_survived(user):
     broken = JointState(name=["panda_joint1"], position=[float("nan")])
     user.drag("goal", BEHIND)
     timer = graph.node.create_timer(0.002, lambda: states.publish(broken))
-    graph.pause(0.5)
+    graph.sync("marker_node")
     for _ in range(3):  # The simulator's sound states come in between.
         user.choose("Put goal at the arm")
         user.choose("Execute", expect="no preview")
@@ -198,7 +199,12 @@ def test_stop_is_repeated_until_an_executor_answers(user):
 def test_with_the_real_interactive_marker_server():
     needs("interactive_markers")
     with running("marker_node") as user:
-        user.graph.pause(1.1)  # The server ignores feedback on a marker that is newer than a second.
+
+        def is_dragged():  # The server ignores feedback on a marker that is newer than a second.
+            user.drag("goal", BEHIND)
+            return read_pose(user.handles()["goal"].pose) == BEHIND
+
+        user.graph.until(is_dragged)
         plan_and_execute(user)
         assert read_pose(user.handles()["goal"].pose) == OVER_BIN
         marker_node = user.graph.processes["marker_node"]

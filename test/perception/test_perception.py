@@ -412,7 +412,7 @@ def test_a_book_is_seen_to_arrive_and_to_go():
     assert not len(cloud_points(rig, TABLE))
     rig.see(TABLE, BOOK, pose=ABOVE, declared=[TABLE])
     assert_kept_alone(cloud_points(rig, TABLE), BOOK, COVER)
-    rig.see(TABLE, pose=ABOVE, views=15, declared=[TABLE])
+    rig.see(TABLE, pose=ABOVE, views=21, declared=[TABLE])
     assert not len(cloud_points(rig, TABLE))
 
 
@@ -462,7 +462,7 @@ def test_speckle_near_a_surface_fades():
     rig = Rig()
     rig.see(TABLE, pose=ABOVE)
     assert len(cloud_points(rig, TABLE))
-    rig.see(TABLE, pose=ABOVE, views=12)
+    rig.see(TABLE, pose=ABOVE, views=15)
     assert not len(cloud_points(rig, TABLE))
 
 

@@ -1,7 +1,8 @@
 """The cameras' obstacle map, on its way from canonicalizer_node into planner_node's scene.
 
-`obstacle_cloud` is sent only when the map changes, each time with a stamp of its own. After every view, a
-`MapStatus` names that stamp, and says how lately each camera has confirmed that cloud.
+The map is sent only when it changes, each time with a stamp of its own: with each point's noise for
+planner_node, and without as `obstacle_cloud`. After every view, a `MapStatus` names that stamp, and says how
+lately each camera has confirmed that cloud.
 """
 
 from __future__ import annotations
@@ -20,7 +21,7 @@ from stride_ros.arrays import Bools, Floats
 from stride_ros.canonical.predictor import FrameEstimate
 from stride_ros.formats.trajectory_message import NANOSECONDS
 from stride_ros.nodes.clocks import nanoseconds_of
-from stride_ros.nodes.clouds import read_map, write_map
+from stride_ros.nodes.clouds import read_map, write_map, write_points
 from stride_ros.nodes.qos import LATCHED
 from stride_ros.perception.known import remaining_cloud
 from stride_ros.perception.obstacle_map import require_fresh
@@ -31,7 +32,7 @@ from stride_ros.scene.pose import Pose
 from stride_ros.scene.scene import Obstacle, Scene
 from stride_ros.scene.shapes import Cloud, Sphere
 
-_CLOUD, _STATUS = "obstacle_cloud", "scene_link/map_status"
+_CLOUD, _MAP, _STATUS = "obstacle_cloud", "scene_link/map", "scene_link/map_status"
 _DECIMALS = 4  # Of a joint's position: the noise of an arm at rest is no reason to mask again.
 
 
@@ -48,6 +49,7 @@ class MapPublisher:
 
     def __init__(self, node: Node, base_frame: str, sensing: Sensing) -> None:
         self._clouds = node.create_publisher(PointCloud2, _CLOUD, LATCHED)
+        self._maps = node.create_publisher(PointCloud2, _MAP, LATCHED)
         self._statuses = node.create_publisher(MapStatus, _STATUS, LATCHED)
         self._base_frame, self._sensing = base_frame, sensing
         self._sent: Floats | None = None
@@ -64,7 +66,8 @@ class MapPublisher:
         """Confirm the map as of each camera's stamp. The points are sent if they are another array."""
         if points is not self._sent:
             self._sent, self._stamp = points, max(round(min(stamps.values()) * NANOSECONDS), self._stamp + 1)
-            self._clouds.publish(write_map(points, noise, self._base_frame, self._stamp))
+            self._maps.publish(write_map(points, noise, self._base_frame, self._stamp))
+            self._clouds.publish(write_points(points, self._base_frame, self._stamp))
         status = MapStatus(cloud_stamp=self._stamp, padding=self._sensing.padding)
         status.calibration_error = self._sensing.calibration_error
         status.cameras, status.stamps = list(stamps), list(map(float, stamps.values()))
@@ -92,7 +95,7 @@ class MapSubscriber:
         self._on_message, self._status = on_message, MapStatus()
         self._points = self._noise = np.zeros((0, 3), np.float32)
         self._stamp = 0
-        node.create_subscription(PointCloud2, _CLOUD, self._receive_cloud, LATCHED)
+        node.create_subscription(PointCloud2, _MAP, self._receive_cloud, LATCHED)
         node.create_subscription(MapStatus, _STATUS, self._receive_status, LATCHED)
 
     def _receive_cloud(self, cloud: PointCloud2) -> None:
