@@ -119,7 +119,7 @@ class Pursuit:
         return aside if not later or (later.time or 0) > threat.time + _REVIEW else None
 
     def _patience(self) -> int:
-        """The work after which a search is begun again: soon if the scene has changed, but later each time."""
+        """The work after which a search begins again: soon in a changed scene, but later each time."""
         return min(_FIRST_WORK << min(self._failures, 8), _MOST_WORK // 4) if self._outdated else _MOST_WORK
 
     def quicker(self, maneuvers: Maneuvers) -> Trajectory | None:
