@@ -24,7 +24,7 @@ from stride_ros.simd.vectors import Vector, dot, read
 WIDEST_NOISE = 0.05
 """No point farther than this from a surface, and than the padding, is taken for its noise [m]."""
 
-_PATCH = 0.02  # m
+_PATCH, _WIDEST_GAP = 0.02, 0.035  # m
 _USUAL_NOISE, _LEAST_NOISE = 0.004, 0.0007  # m
 _LATERAL = 0.3  # The share of a range's noise that a point has in every direction.
 _MOST_EVIDENCE, _LEVEL_EVIDENCE, _ENOUGH_EVIDENCE = 3.0, -0.3, 8.0
@@ -49,7 +49,10 @@ def on_declared(
         return np.zeros(len(points), bool)
     offsets, distances = surface_offsets(points, pack(shapes, workspace), max(padding, WIDEST_NOISE))
     rays = np.zeros((0, 3), np.float32) if noise is None else noise
-    return _accounted_for(points, rays, offsets, distances, padding, calibration_error + VOXEL / 2)
+    found = _accounted_for(points, rays, offsets, distances, padding, calibration_error + VOXEL / 2)
+    if noise is not None:
+        _mark_fillets(points, noise, found)
+    return found
 
 
 @inline
@@ -59,7 +62,7 @@ def _deviation(noise: Floats, n: int, offset: Vector) -> float:
         return _USUAL_NOISE
     square = dot(read(noise, n), read(noise, n))
     share = dot(read(noise, n), offset) ** 2 / (dot(offset, offset) + 1e-18)
-    return math.sqrt(max(share, _LATERAL**2 * square, _LEAST_NOISE**2)) if square else 0.0
+    return math.sqrt(max(share, _LATERAL**2 * square, _LEAST_NOISE**2)) if square > 0 else 0.0
 
 
 @kernel
@@ -102,3 +105,20 @@ def _accounted_for(
         least = 0.0 if evidence[slot(keys, cell_key(i, j, k))] > 0 else 2 * deviation
         found[n] = height <= (least if total >= _ENOUGH_EVIDENCE else max(padding - bias, 5 * deviation))
     return found
+
+
+@kernel
+def _mark_fillets(points: Floats, noise: Floats, found: Bools) -> None:
+    """Add to `found` the interpolated points that only join declared surfaces, as across a corner."""
+    measured = np.flatnonzero(~found & (np.abs(noise[:, 0]) + np.abs(noise[:, 1]) + np.abs(noise[:, 2]) > 0))
+    keys = hash_table(len(measured))
+    for n in measured:
+        i, j, k = cell_of(read(points, n), _WIDEST_GAP)
+        keys[slot(keys, cell_key(i, j, k))] = cell_key(i, j, k)
+    for n in np.flatnonzero(~found & np.isnan(noise[:, 0])):
+        (i, j, k), found[n] = cell_of(read(points, n), _WIDEST_GAP), True
+        for step in range(27):
+            other = (step + 13) % 27  # The point's own cell comes first.
+            if keys[slot(keys, cell_key(i + other // 9 - 1, j + other // 3 % 3 - 1, k + other % 3 - 1))] >= 0:
+                found[n] = False
+                break

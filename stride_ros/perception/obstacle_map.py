@@ -57,8 +57,8 @@ class ObstacleMap:
             the gaps between those, and `shadow`. The array is replaced when the map changes, and only then.
         surfaces: The points that were measured.
         shadow: The boundary of the unseen space that counts as occupied.
-        noise: (N, 3) each point's standard deviation, as a vector along its camera's ray [m]; zero for the
-            points that were not measured.
+        noise: (N, 3) each point's standard deviation, as a vector along its camera's ray [m]. It is NaN for
+            the points that close gaps, and zero for the shadow.
         version: Counts the changes.
         stamps: The time of each camera's last usable cloud [s].
     """
@@ -196,6 +196,7 @@ class ObstacleMap:
     def _publish(self) -> None:
         points = np.concatenate([self._voxels.points, self._gaps.points, self._shadows.points])
         noise = np.zeros_like(points)
+        noise[: len(points) - len(self._shadows.points)] = np.nan
         noise[: len(self._voxels.noise)] = self._voxels.noise
         points.flags.writeable = False
         self.points: Floats = points

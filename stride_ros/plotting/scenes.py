@@ -13,7 +13,7 @@ from stride_ros.plotting.surfaces import link_meshes, plane_patch
 from stride_ros.scene.shapes import Plane, Shape, moved
 
 FIXTURE, HELD = colour("#cbb894"), colour("#d884f0")
-_CODES = "1f77b4 ff7f0e 2ca02c d62728 9467bd 17becf e377c2 bcbd22 8c564b aec7e8 ffbb78 98df8a ff9896 c5b0d5"
+_CODES = "3d8fdb ff7f0e 3cb043 e04040 a57bd6 17becf e377c2 bcbd22 8c564b aec7e8 ffbb78 98df8a ff9896 c5b0d5"
 OBJECT_COLOURS = tuple(map(colour, _CODES.split()))
 """Colours that tell objects apart, on white and on a dark ground."""
 

@@ -17,6 +17,7 @@ from stride_ros.simd.jit import inline, kernel
 from stride_ros.simd.vectors import Vector, cross, dot, read
 
 _WIDEST_SPACING = 0.062  # m: scan lines 5 cm apart measure up to this
+_LARGEST_IN_VIEW = 0.04  # m: enough for pixels 5 cm apart. A larger ball joins outlines across openings.
 _PITCH = 1.4  # radii between added points, at which their balls leave no hole
 _SMALLEST_GAP = 1.15  # radii: a triangle with a smaller circumcircle is closed already
 
@@ -89,6 +90,7 @@ def _alpha_triangles(
     triangles, offsets, numbers = [0][:0], np.empty((DIRECTIONS, 3)), np.empty(DIRECTIONS, np.int64)
     for row, source in enumerate(sources):
         alpha, count = _alpha(points, source, spacings, neighbours[row]), 0
+        alpha = min(alpha, _LARGEST_IN_VIEW) if len(eye) else alpha
         for other in neighbours[row]:
             if other >= 0:
                 a = read(points, other) - read(points, source)

@@ -37,6 +37,7 @@ from stride_ros import (
 )
 from stride_ros.collision.workcell import RobotState
 from stride_ros.errors import GoalInCollision, InvalidInput, StaleCloud, StartInCollision, UnusableCloud
+from stride_ros.locations import DATA
 from stride_ros.perception import voxels
 from stride_ros.perception.history import JointHistory
 from stride_ros.perception.known import with_cloud
@@ -487,3 +488,14 @@ def test_what_is_only_undeclared_stays_and_so_does_what_is_hidden_beside_it():
         rig.see(TABLE, BOX, mug, screen, declared=[TABLE])
         assert within(cloud_points(rig, TABLE), BOX).sum() > 1000
     assert within(cloud_points(rig, TABLE, BOX), mug, 0.005).sum() > 0.9 * before > 50
+
+
+@pytest.mark.parametrize("size", [(160, 120), (240, 180), (640, 480)])
+def test_nothing_is_left_of_a_workcell_that_is_all_declared(size):
+    rig, cell = (
+        Rig(DepthCamera(*size, speckle=0), unseen="free"),
+        Scene.load(DATA / "examples/workcell/scene.yaml"),
+    )
+    for _ in range(10):
+        rig.see(*cell.obstacles, pose=looking_at((1.3, 0, 1.3), (0.3, 0, 0)))
+        assert rig.map.scene(cell, named(READY)) is cell

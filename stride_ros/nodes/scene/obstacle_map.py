@@ -131,7 +131,9 @@ class MaskedCloud:
     def warm_up(self) -> None:
         """Load the kernels, so that the first map does not wait for them."""
         ball = Scene([Obstacle("warm-up ball", Sphere(0.1, Pose((5, 0, 0))))])
-        far = MapSnapshot(np.float32([[9, 0, 0]]), np.zeros((1, 3), np.float32), MapStatus(padding=0.01))
+        far = MapSnapshot(
+            np.array([[9, 0, 0]], np.float32), np.zeros((1, 3), np.float32), MapStatus(padding=0.01)
+        )
         self.of(far, ball, dict.fromkeys(self._robot.joint_names, 0.0))
 
     def of(self, snapshot: MapSnapshot, declared: Scene, measured: Mapping[str, float]) -> Cloud | None:

@@ -97,7 +97,7 @@ class SceneView:
             if is_cage:
                 yield LineItem(_cage(shape, bars), _BAR, shade, name, shape.pose)
             else:
-                yield SolidItem([shape], faded(shade, 0.9), name)
+                yield SolidItem([shape], shade, name)
         for name, points in corners.items():
             if sizes[name] <= _FURNITURE and len(corners) <= _MOST_DETAILED:
                 x, y, _ = np.mean(points, axis=0)
