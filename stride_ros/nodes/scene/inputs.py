@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import time
 from collections import deque
-from collections.abc import Callable, Mapping
-from functools import partial
+from collections.abc import Callable
 from math import inf
 from threading import Condition, get_ident
 from typing import Any
@@ -16,17 +15,13 @@ from stride_ros.nodes.helper_node import HelperNode
 
 try:
     from rclpy.event_handler import SubscriptionEventCallbacks
-
-    _HAS_MESSAGE_INFO = True
 except ImportError:  # Humble
     from rclpy.qos_event import SubscriptionEventCallbacks
-
-    _HAS_MESSAGE_INFO = False
 
 QUEUE_DEPTH = 4096
 """Past 5,000 messages, Fast DDS would leave the newest with their publisher, where they cannot be seen."""
 
-_BETWEEN_BATCHES = 0.005  # [s]
+_BETWEEN_BATCHES = 0.01  # [s]
 _LARGEST_BATCH, _MOST_WORK = 0.02, 0.15  # [s] Of the thread's processor time, which no other load stretches.
 
 
@@ -69,27 +64,37 @@ class SceneInputs(HelperNode):
             self.received()
             on_loss()
 
-        taken_at = deque[int](maxlen=QUEUE_DEPTH)
+        taken_at = deque[int](maxlen=QUEUE_DEPTH - 1)
 
-        def receive(message: Any, info: Mapping[str, int] | None) -> None:
-            # DDS reports the messages that never arrive, but not those that a full queue drops. The queue
-            # has been full if this message was there when the one a whole queue ahead of it was taken.
-            taken_at.append(time.time_ns())
-            arrived = (info and info["received_timestamp"]) or self._idle_at
-            if len(taken_at) == QUEUE_DEPTH and arrived <= taken_at[0]:
-                lose()
+        def receive(first: Any) -> None:
             if not self._applied:
                 time.sleep(max(self._committed + _BETWEEN_BATCHES - time.monotonic(), 0))
             self._applied = True
-            self.received()
-            apply(message)
+            self._look_again.trigger()
+            taken_at.append(time.time_ns())
+            apply(first)
+            # A round of the executor costs more than applying a message, so those that wait are taken here.
+            end = time.thread_time() + _LARGEST_BATCH
+            while taken := subscription.handle.take_message(kind, False):
+                message, info = taken
+                taken_at.append(time.time_ns())
+                # DDS reports the messages that never arrive, but not those that a full queue drops. It has
+                # been full if this message was there when the one a whole queue ahead of it was taken.
+                arrived = info["received_timestamp"] or self._idle_at
+                if len(taken_at) == taken_at.maxlen and arrived <= taken_at[0]:
+                    lose()
+                apply(message)
+                if time.thread_time() > end:
+                    self.received()
+                    break
 
-        callback = receive if _HAS_MESSAGE_INFO else partial(receive, info=None)
         events = SubscriptionEventCallbacks(message_lost=lose)
-        self.node.create_subscription(kind, topic, callback, QUEUE_DEPTH, event_callbacks=events)
+        subscription = self.node.create_subscription(
+            kind, topic, receive, QUEUE_DEPTH, event_callbacks=events
+        )
 
     def received(self) -> None:
-        """Note a message. Every callback that changes the scene has to call this."""
+        """Note that a queue may hold more. A callback that changes the scene from a deep one has to."""
         self._idle_looks = []
         self._look_again.trigger()
 
@@ -113,9 +118,9 @@ class SceneInputs(HelperNode):
         return time.clock_gettime(self._clock) - self._work_done > _MOST_WORK
 
     def _look(self) -> None:
-        """Runs once in each of the executor's rounds, in which it takes a message from every queue.
+        """Runs once in each of the executor's rounds, in which it serves every queue.
 
-        So with no message from the first of three looks to the last, a whole round found the queues empty.
+        So with no `received` from the first of three looks to the last, a whole round has emptied them all.
         """
         self._idle_looks.append(time.monotonic())
         if len(self._idle_looks) < 3:

@@ -71,4 +71,4 @@ class LossTracker:
 
     def _receive(self, report: SceneLoss) -> None:
         self._report = report
-        self._inputs.received()
+        self._inputs.catch_up()

@@ -94,7 +94,7 @@ class SceneServer:
             self.transforms.listen(node)
         self._publisher = ScenePublisher(node, max_cloud_age, self._progress)
         self.losses = LossTracker(inputs, self._publisher.server_id)
-        self._maps = MapSubscriber(inputs.node, inputs.received) if max_cloud_age else None
+        self._maps = MapSubscriber(inputs.node, inputs.catch_up) if max_cloud_age else None
         self._cloud = MaskedCloud(robot)
         if max_cloud_age:
             self._cloud.warm_up()
