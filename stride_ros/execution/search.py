@@ -7,7 +7,6 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from greenlet import error as WrongThread
 from greenlet import greenlet
 
 from stride_ros.errors import Cancelled
@@ -35,11 +34,9 @@ class Search(greenlet):
         self._allowed = self.work + work
         try:
             self.parent = greenlet.getcurrent()
-            trajectory: Trajectory | None = self.switch()
-        except (WrongThread, ValueError) as error:
-            if self.dead:
-                raise
-            raise Cancelled("the search was begun on another thread") from error
+        except ValueError:
+            raise Cancelled("the search was begun on another thread") from None
+        trajectory: Trajectory | None = self.switch()
         return trajectory
 
     def spend(self, work: int) -> None:

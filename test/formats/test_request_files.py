@@ -112,10 +112,6 @@ def test_refuses_faults(text, error):
         (GOAL + "planner_id: LIN", "planner_id: LIN asks for a straight line"),
         (GOAL + "planner_id: CIRC\npath_constraints: {name: center, position_constraints: [{}]}", "an arc"),
         (GOAL + "planner_id: POLYLINE\nsmoothness_level: 0.5", "POLYLINE asks"),
-        (
-            GOAL + "start_state: {joint_state: {name: [a], position: [0], velocity: [0.3]}}",
-            "'a' moves at 0.3",
-        ),
         (goal(JOINT, "visibility_constraints: [{}]"), "visibility"),
         (goal(JOINT, TURN), "both joint and pose"),
         (goal(TURN, position(link="wrist")), "'wrist'.*'hand'"),
@@ -126,3 +122,10 @@ def test_refuses_faults(text, error):
 def test_refuses_what_it_would_ignore(text, error):
     with pytest.raises(Unsupported, match=error):
         read(text)
+
+
+@pytest.mark.parametrize(("speed", "start"), [(0.3, State({"a": 0.0}, {"a": 0.3})), (0.01, {"a": 0.0})])
+def test_a_start_moves_unless_its_speed_is_noise(speed, start):
+    state = {"joint_state": {"name": ["a"], "position": [0], "velocity": [speed]}}
+    goal = {"joint_constraints": [{"joint_name": "a", "position": 1}]}
+    assert Request.from_message({"start_state": state, "goal_constraints": [goal]}).start == start

@@ -13,7 +13,7 @@ import pinocchio as pin
 from oracle_arms import fr3, panda, read_arm, solid
 from oracle_motion import Mechanism, goes_straight, keeps, orientation_errors, quintics
 
-from stride_ros import Attitude, Box, Cone, Cylinder, JointGoal, Mesh, Plane, Sphere
+from stride_ros import Attitude, Box, Cone, Cylinder, JointGoal, Mesh, Plane, Sphere, State
 
 __all__ = ["Problem", "fr3", "panda", "read_arm"]
 
@@ -65,7 +65,10 @@ class Problem:
 
     def __init__(self, arm, scene, request):
         self.arm, self.scene, self.request, self.model = arm, scene, request, arm.model.copy()
-        joints = {**scene.joints, **self._named(request.start or {})}
+        state = request.start if isinstance(request.start, State) else State(request.start or {})
+        joints = {**scene.joints, **self._named(state.positions)}
+        rates = map(self._named, (state.velocities, state.accelerations))
+        self.start_rates = np.array([[rate.get(name, 0) for name in arm.joint_names] for rate in rates])
         self.start = np.array([joints[name] for name in arm.joint_names])
         fingers = list(arm.model.names)[arm.dof + 1 :]
         self.others = [joints.get(name, joints.get(fingers[0], 0.04)) for name in fingers]
@@ -133,7 +136,8 @@ class Problem:
         for text, good in {
             "wrong joints": list(trajectory.joint_names) == arm.joint_names,
             "points under 1 ms apart": times[0] == 0 and (np.diff(times) > 0.999999 * PERIOD).all(),
-            "not at rest at an end": abs(points[[0, -1], 1:]).max() < 1e-9,
+            "not at rest at an end": abs(points[[0, -1], 1:] - [self.start_rates, 0 * self.start_rates]).max()
+            < 1e-9,
             "wrong start": abs(ends[0] - self.start).max() < 1e-9,
             "goal missed": self._reaches(self.request.goals[goal_index], ends[1]),
         }.items():

@@ -1,0 +1,272 @@
+"""The Replanner in a closed loop with MuJoCo. The oracle judges the measured motion."""
+
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+import numpy as np
+import oracle
+import pytest
+from physics import PhysicalArm, curve_of
+from trials import LEFT, MIDWAY, READY, RIGHT, SWING, WALL, changed, planner, tool_pose
+
+from stride_ros import (
+    Box,
+    Controller,
+    HeldObject,
+    JointGoal,
+    Line,
+    Obstacle,
+    Pose,
+    PoseGoal,
+    Replanner,
+    Request,
+    Scene,
+    Sphere,
+    Upright,
+    errors,
+)
+
+DOWN = (1, 0, 0, 0)
+
+
+def start(scene=None, q=RIGHT, goal=SWING.goal, arm=None, **options):
+    scene = scene or Scene()
+    replanner = Replanner(planner(), scene, **options)
+    replanner.set_goal(goal)
+    return replanner, PhysicalArm(problem(scene, q), **(arm or {}))
+
+
+def problem(scene, q=RIGHT):
+    return oracle.Problem(oracle.panda(), scene, Request(q, JointGoal(q)))
+
+
+def ball(centre, **motion):
+    return Obstacle("ball", Sphere(0.06, Pose(centre)), **motion)
+
+
+def floor(first, last):
+    limits = oracle.panda()
+    return (abs(np.subtract(last, first)) / limits.velocity + limits.velocity / limits.acceleration).max()
+
+
+def distance_from_path(arm):
+    """The tool's largest distance from the line in joint space between the arm's first and last positions."""
+    line = np.array([arm.tool(q) for q in np.linspace(RIGHT, LEFT, 2000)])
+    return max(np.linalg.norm(line - arm.tool(q), axis=1).min() for q in arm.positions[::20])
+
+
+@pytest.mark.parametrize("gains", [1.0, 0.8, 1.2])
+def test_the_arm_follows_the_plan_at_nearly_full_speed_even_with_wrong_gains(gains):
+    replanner, arm = start(arm={"gains": gains})
+    assert arm.drive(replanner, 1.25 * floor(RIGHT, LEFT), until="arrived")
+    assert abs(arm.positions[-1] - LEFT).max() < 0.01
+    assert distance_from_path(arm) < 0.003
+    arm.check()
+
+
+@pytest.mark.parametrize("untold", [0.0, 2.0])
+def test_a_load_is_carried_whether_or_not_the_arm_knows_its_weight(untold):
+    load = HeldObject("load", "panda_hand", Sphere(0.01, Pose((0, 0, 0.093))), weight=2.0)
+    replanner, arm = start(Scene(held=[load]), goal=None, arm={"untold": untold})
+    arm.drive(replanner, 1.5)
+    sagged = arm.tool()[2]
+    replanner.set_goal(SWING.goal)
+    assert arm.drive(replanner, 2.0, until="arrived")
+    assert min(arm.tool(q)[2] for q in arm.positions[1500::20]) > sagged - 0.002
+    assert np.linalg.norm(arm.tool() - tool_pose(LEFT).translation) < 0.002
+
+
+def test_a_new_goal_takes_over_without_a_stop():
+    replanner, arm = start(Scene([WALL]))
+    arm.drive(replanner, 0.4)
+    replanner.set_goal(PoseGoal((0.2, 0.55, 0.6), DOWN))
+    assert arm.drive(replanner, 2.0, until="arrived")
+    assert np.linalg.norm(arm.tool() - (0.2, 0.55, 0.6)) < 0.003
+    assert arm.slowest(0.1, arm.time - 0.15) > 0.2
+    arm.check()
+
+
+def test_an_obstacle_that_appears_is_passed_without_a_stop():
+    replanner, arm = start()
+    arm.drive(replanner, 0.08)
+    replanner.set_scene(scene := Scene([ball(MIDWAY)]), arm.time)
+    assert arm.drive(replanner, 2.0, until="arrived")
+    assert arm.slowest(0.1, arm.time - 0.15) > 0.2
+    arm.check(problem(scene))
+
+
+def test_a_moving_obstacle_is_avoided_where_it_will_be():
+    velocity = np.array([0, 0, -0.4])
+    centre = MIDWAY - 0.5 * velocity
+    replanner, arm = start(Scene([ball(centre, velocity=velocity)]))
+    assert arm.drive(replanner, 3.0, until="arrived")
+    for tick in range(0, len(arm.positions), 40):
+        assert problem(Scene([ball(centre + velocity * tick / 1000)])).gap(arm.positions[tick], 0.01) > 0
+
+
+@pytest.mark.parametrize(("goal", "moves"), [(JointGoal(RIGHT), True), (None, False)])
+def test_a_resting_arm_steps_aside_only_while_it_has_a_goal(goal, moves):
+    velocity = np.array([0.3, 0, 0])
+    centre = tool_pose(RIGHT).translation + (-0.25, -0.07, 0.03)
+    replanner, arm = start(Scene([ball(centre, velocity=velocity)]), goal=goal)
+    arm.drive(replanner, 1.5)
+    gaps = [
+        problem(Scene([ball(centre + velocity * t / 1000)])).gap(arm.positions[t], 0.01)
+        for t in range(0, 1500, 50)
+    ]
+    assert (min(gaps) > 0) == moves == (arm.command is not None)
+
+
+def test_a_blocked_goal_is_waited_for():
+    replanner, arm = start()
+    arm.drive(replanner, 0.2)
+    replanner.set_scene(blocked := Scene([ball(tool_pose(LEFT).translation)]), arm.time)
+    arm.drive(replanner, 1.5)
+    assert replanner.status.phase == "waiting" and "ball" in replanner.status
+    assert isinstance(replanner.status.error, errors.GoalInCollision) and abs(arm.velocities[-1]).max() < 0.02
+    arm.check(problem(blocked))
+    replanner.set_scene(Scene(), arm.time)
+    assert arm.drive(replanner, 1.5, until="arrived")
+
+
+def test_the_last_command_is_safe_if_no_cycle_follows():
+    replanner, arm = start()
+    arm.drive(replanner, 0.1)
+    scene = Scene([Obstacle("screen", Box((3, 0.02, 3), Pose((1.75, 0.2, 0))))])
+    replanner.set_scene(scene, arm.time)
+    arm.drive(replanner, 0.01)
+    arm.run(2.5)
+    assert abs(arm.velocities[-1]).max() < 0.02
+    arm.check(problem(scene))
+
+
+def test_without_a_goal_the_arm_brakes_along_its_path_and_stays():
+    replanner, arm = start()
+    arm.drive(replanner, 0.3)
+    replanner.set_goal(None)
+    assert arm.drive(replanner, 0.4, until="idle")
+    last = arm.command
+    arm.drive(replanner, 0.6, each=lambda now: replanner.set_scene(Scene([WALL]), now))
+    assert arm.command is last and arm.positions[-1][0] < 0.2
+    assert distance_from_path(arm) < 0.003
+    arm.check()
+
+
+@pytest.mark.parametrize(("told", "most"), [(False, 0.025), (True, 0.005)])
+def test_a_moving_pose_is_trailed_closely(told, most):
+    (replanner, arm), lags = start(q=READY, goal=None), []
+
+    def each(now):
+        angle = now / 0.75
+        target = np.array([0.3 + 0.15 * np.sin(angle), 0.15 * (1 - np.cos(angle)), 0.48])
+        velocity = 0.2 * np.array([np.cos(angle), np.sin(angle), 0])
+        replanner.set_goal(PoseGoal(target, DOWN), velocity if told else None)
+        lags.append(np.linalg.norm(arm.tool() - target))
+
+    arm.drive(replanner, 1.5, each)
+    assert max(lags[60:]) < most
+    arm.check()
+
+
+def test_a_velocity_is_not_followed_for_long():
+    replanner, arm = start(goal=None)
+    replanner.set_goal(JointGoal(RIGHT), (0.5, 0, 0, 0, 0, 0, 0))
+    arm.drive(replanner, 1.2)
+    assert max(q[0] for q in arm.positions) < RIGHT[0] + 0.15 and replanner.status.phase == "arrived"
+
+
+def test_a_target_that_enters_an_obstacle_is_stopped_short_of():
+    table = Scene([Obstacle("table", Box((0.6, 0.6, 0.1), Pose((0.55, 0, 0.25))))])
+    replanner, arm = start(table, q=READY, goal=None)
+    arm.drive(
+        replanner,
+        1.4,
+        lambda now: replanner.set_goal(PoseGoal((0.35, 0, 0.48 - 0.2 * now), DOWN), (0, 0, -0.2)),
+    )
+    assert 0.3 < arm.tool()[2] < 0.36 and abs(arm.velocities[-1]).max() < 0.1
+    arm.check()
+
+
+def test_the_constraints_of_a_goal_outlast_a_dodge():
+    replanner, arm = start(goal=None)
+    replanner.set_goal(SWING.goal, keep=Upright(0.1), approach=Line((0, 0, -0.08)), velocity_scale=0.6)
+    arm.drive(replanner, 0.1)
+    replanner.set_scene(scene := Scene([ball(MIDWAY)]), arm.time)
+    assert arm.drive(replanner, 5.0, until="arrived")
+    axes = np.array([tool_pose(q).rotation[:, 2] for q in arm.positions[::20]])
+    assert np.arccos(np.clip(axes @ axes[0], -1, 1)).max() < 0.11
+    tools, goal = np.array([arm.tool(q) for q in arm.positions[::5]]), tool_pose(LEFT).translation
+    last = tools[np.linalg.norm(tools - goal, axis=1) < 0.075]
+    assert abs(last - goal)[:, :2].max() < 0.003
+    assert (abs(np.array(arm.velocities)) <= 0.62 * oracle.panda().velocity).all()
+    arm.check(problem(scene))
+
+
+def test_a_wrong_model_slows_the_arm_and_a_hard_push_stops_it():
+    replanner, arm = start(goal=JointGoal(changed(RIGHT, j1=2.6)))
+    arm.drive(replanner, 0.4)
+    arm.push[0] = -11
+    arm.drive(replanner, 0.7)
+    assert replanner.status.phase == "moving" and arm.velocities[-1][0] < 0.6 * 2.175
+    arm.push[0] = -45
+    assert arm.drive(replanner, 1.0, until="failed")
+    assert isinstance(replanner.status.error, errors.ControlFailed) and "panda_joint1" in replanner.status
+
+
+def test_position_control_gets_the_plan_itself():
+    replanner = Replanner(planner(), Scene([WALL]), 0.5, controller=Controller())
+    replanner.set_goal(SWING.goal)
+    trajectory, begin = replanner.update(1.8e9, RIGHT, np.zeros(7))
+    request = replace(SWING, velocity_scale=0.5, acceleration_scale=0.5)
+    assert begin == 1.8e9 and oracle.Problem(oracle.panda(), Scene([WALL]), request).faults(trajectory) == []
+    assert abs(curve_of(trajectory)(np.linspace(0, 0.02, 5)) - RIGHT).max() < 1e-12
+
+
+def test_a_search_survives_being_called_from_other_threads():
+    replanner, arm = start(goal=PoseGoal((3, 0, 0)))
+    for _ in range(4):
+        with ThreadPoolExecutor(1) as pool:
+            pool.submit(arm.drive, replanner, 0.01).result()
+    arm.drive(replanner, 0.3)
+    assert isinstance(replanner.status.error, errors.Unreachable) and arm.command is None
+
+
+def test_bad_input_is_refused_and_the_goal_stands():
+    replanner, arm = start()
+    arm.drive(replanner, 0.1)
+    for call, text in {
+        lambda: replanner.set_goal(JointGoal({"elbow": 1})): "no joint 'elbow'",
+        lambda: replanner.set_goal(PoseGoal((0, 0, 1), link="claw")): "no link 'claw'",
+        lambda: replanner.set_goal(SWING.goal, (1, 0, 0)): "7 numbers",
+        lambda: replanner.set_scene(Scene([replace(WALL, frame="nowhere")]), 0): "no frame 'nowhere'",
+        lambda: replanner.update(0.0, RIGHT, np.zeros(7)): "gone back",
+        lambda: replanner.update(1.0, RIGHT, [np.nan] * 7): "not finite",
+        lambda: Replanner(planner(), Scene(), controller=Controller([1], [1])): "gains for each",
+        lambda: Controller([1, 1], [1]): "damping",
+    }.items():
+        with pytest.raises(errors.InvalidInput, match=text):
+            call()
+    assert arm.drive(replanner, 1.5, until="arrived")
+
+
+def test_a_goal_in_an_unknown_frame_fails_and_brakes():
+    replanner, arm = start()
+    arm.drive(replanner, 0.2)
+    replanner.set_goal(PoseGoal((0, 0, 1), frame="nowhere"))
+    assert arm.drive(replanner, 0.5, until="failed") and "nowhere" in replanner.status
+    assert arm.positions[-1][0] < 0
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_random_goals_and_a_kill_leave_the_arm_safe(seed):
+    random, limits = np.random.default_rng(seed), oracle.panda()
+    replanner, arm = start(Scene([WALL]), arm={"seed": seed, "gains": random.choice([0.8, 1.2], 7)})
+
+    def each(now):
+        if random.random() < 0.04:
+            replanner.set_goal(JointGoal(random.uniform(limits.lower, limits.upper)))
+
+    arm.drive(replanner, random.uniform(0.5, 1.5), each)
+    arm.run(arm.command.start + arm.command.trajectory.duration - arm.time + 0.2)
+    assert abs(arm.velocities[-1]).max() < 0.02
+    arm.check()
