@@ -18,7 +18,7 @@ from stride_ros.planning.planner import Planner
 from stride_ros.planning.request import Request
 from stride_ros.planning.result import Result
 from stride_ros.planning.start_state import State
-from stride_ros.robot.controller import Controller
+from stride_ros.robot.controller import ControllerProfile
 from stride_ros.robot.robot import Robot
 from stride_ros.scene.objects import HeldObject, Obstacle
 from stride_ros.scene.pose import Pose
@@ -51,7 +51,7 @@ __all__ = [
     "Box",
     "Cloud",
     "Cone",
-    "Controller",
+    "ControllerProfile",
     "Cylinder",
     "HeldObject",
     "JointGoal",

@@ -37,7 +37,7 @@ class ArmModel(NamedTuple):
     Attributes:
         joints: The joint table, with the inertia of what the arm holds.
         load: The joint table of a massless arm that holds 1 kg where a load would be.
-        parameters: (5, dof) the fields of a `Controller`.
+        parameters: (5, dof) the fields of a `ControllerProfile`.
         mass: The load whose weight the arm's own gravity compensation does not know of [kg].
     """
 

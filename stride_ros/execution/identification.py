@@ -20,7 +20,7 @@ from stride_ros.execution.feedforward import (
     ArmModel,
     friction_sign,
 )
-from stride_ros.robot.controller import Controller
+from stride_ros.robot.controller import ControllerProfile
 from stride_ros.robot.dynamics import GRAVITY, joint_torques
 from stride_ros.simd.jit import kernel
 
@@ -42,7 +42,7 @@ _OUTLIER = 5.0  # standard deviations
 class Identification:
     """Keeps the model of an arm under PD control up to date."""
 
-    def __init__(self, controller: Controller, joints: Records) -> None:
+    def __init__(self, controller: ControllerProfile, joints: Records) -> None:
         nominal = np.array(astuple(controller))
         deviation, gains = np.r_[(_DEVIATION * nominal).ravel(), 0.0], 2 * len(joints)
         self._prior = np.diag(deviation**2)

@@ -32,7 +32,7 @@ from stride_ros.planning.planner import Planner
 from stride_ros.planning.request import Request, checked_scale
 from stride_ros.planning.states import home_positions, named_joints
 from stride_ros.planning.warm_up import warm_up
-from stride_ros.robot.controller import Controller
+from stride_ros.robot.controller import ControllerProfile
 from stride_ros.scene.scene import Scene
 from stride_ros.trajectory.trajectory import Trajectory
 
@@ -81,7 +81,7 @@ class Replanner:
         max_speed: float = 1.0,
         command_delay: float = 0.02,
         *,
-        controller: Controller | None = None,
+        controller: ControllerProfile | None = None,
         tracking_tolerance: float = 0.03,
     ) -> None:
         [self._planner] = values.instances(planner, (Planner,), "the planner")
@@ -90,7 +90,7 @@ class Replanner:
         if not 0.002 <= self._delay <= 1:
             raise values.wrong("command_delay", "from 0.002 to 1 s", command_delay)
         [controller] = values.instances(
-            controller or Controller.stock(self._robot), (Controller,), "the controller"
+            controller or ControllerProfile.stock(self._robot), (ControllerProfile,), "the controller"
         )
         if len(controller.stiffness) not in (0, len(self._robot.joint_names)):
             raise InvalidInput(f"the controller needs gains for each of {', '.join(self._robot.joint_names)}")
@@ -180,6 +180,11 @@ class Replanner:
                 motion = running.replaced(now, splice, plan, self._supervisor.model)
         self._motion, self.status = motion, self._status(motion, measured[1])
         return None if motion is running else motion.command
+
+    @property
+    def remaining_plan(self) -> Trajectory | None:
+        """What the arm is to do from the next splice on, without feedforward; None before any `update`."""
+        return self._motion and self._motion.remainder(self._motion.splice_time(self._now + self._delay))
 
     def _joint_rows(self, rows: list[ArrayLike], what: str) -> Floats:
         array = values.array(rows, what)
@@ -293,7 +298,7 @@ class Replanner:
 _warm: WeakKeyDictionary[Planner, set[bool]] = WeakKeyDictionary()
 
 
-def _warm_up(planner: Planner, controller: Controller) -> None:
+def _warm_up(planner: Planner, controller: ControllerProfile) -> None:
     """Compile or load the kernels of every kind of cycle, once, by running a few."""
     if (shaped := bool(controller.stiffness)) in (done := _warm.setdefault(planner, set())):
         return

@@ -10,7 +10,7 @@ from stride_ros.errors import ControlFailed
 from stride_ros.execution.command import Motion
 from stride_ros.execution.feedforward import ArmModel
 from stride_ros.execution.identification import Identification
-from stride_ros.robot.controller import Controller
+from stride_ros.robot.controller import ControllerProfile
 
 _GOAL_TOLERANCE = 0.01  # rad
 _SLOWING = 0.35  # of the tolerance
@@ -28,7 +28,7 @@ class Supervisor:
         error: Each joint's latest distance from the plan.
     """
 
-    def __init__(self, controller: Controller, cell: Workcell, tolerance: float) -> None:
+    def __init__(self, controller: ControllerProfile, cell: Workcell, tolerance: float) -> None:
         self._names, joints = cell.start.robot.joint_names, cell.space.arm.joints
         self._identification = Identification(controller, joints) if controller.stiffness else None
         stiffness = np.array(controller.stiffness or np.ones(len(joints)))

@@ -14,10 +14,10 @@ from stride_ros.robot.robot import Robot
 
 
 @dataclass(frozen=True)
-class Controller:
+class ControllerProfile:
     """A joint trajectory controller: PD control of torques with gravity compensated, or position control.
 
-    Each field has one number for each joint. `Controller()` is position control, which tracks by itself.
+    Each field has one number for each joint. `ControllerProfile()` is position control, which tracks by itself.
 
     Attributes:
         stiffness: The P gains [N m/rad].
@@ -46,7 +46,7 @@ class Controller:
     @classmethod
     def stock(
         cls, robot: Robot, stiffness: Sequence[float] = (), damping: Sequence[float] = ()
-    ) -> Controller:
+    ) -> ControllerProfile:
         """The maker's for a built-in arm, and position control for any other. Gains replace its own."""
         stock = _built_in() if robot.recognised_as else cls()
         if len(stock.stiffness) != len(robot.joint_names):
@@ -59,5 +59,5 @@ class Controller:
 
 
 @cache
-def _built_in() -> Controller:
-    return Controller(**read_yaml(DATA / "config/controller.yaml"))
+def _built_in() -> ControllerProfile:
+    return ControllerProfile(**read_yaml(DATA / "config/controller.yaml"))

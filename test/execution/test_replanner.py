@@ -11,7 +11,7 @@ from trials import LEFT, MIDWAY, READY, RIGHT, SWING, WALL, changed, planner, to
 
 from stride_ros import (
     Box,
-    Controller,
+    ControllerProfile,
     HeldObject,
     JointGoal,
     Line,
@@ -107,7 +107,7 @@ def test_a_moving_obstacle_is_avoided_where_it_will_be():
 @pytest.mark.parametrize(("goal", "moves"), [(JointGoal(RIGHT), True), (None, False)])
 def test_a_resting_arm_steps_aside_only_while_it_has_a_goal(goal, moves):
     velocity = np.array([0.3, 0, 0])
-    centre = tool_pose(RIGHT).translation + (-0.25, -0.07, 0.03)
+    centre = tool_pose(RIGHT).translation + np.array([-0.25, -0.07, 0.03])
     replanner, arm = start(Scene([ball(centre, velocity=velocity)]), goal=goal)
     arm.drive(replanner, 1.5)
     gaps = [
@@ -214,7 +214,7 @@ def test_a_wrong_model_slows_the_arm_and_a_hard_push_stops_it():
 
 
 def test_position_control_gets_the_plan_itself():
-    replanner = Replanner(planner(), Scene([WALL]), 0.5, controller=Controller())
+    replanner = Replanner(planner(), Scene([WALL]), 0.5, controller=ControllerProfile())
     replanner.set_goal(SWING.goal)
     trajectory, begin = replanner.update(1.8e9, RIGHT, np.zeros(7))
     request = replace(SWING, velocity_scale=0.5, acceleration_scale=0.5)
@@ -241,8 +241,8 @@ def test_bad_input_is_refused_and_the_goal_stands():
         lambda: replanner.set_scene(Scene([replace(WALL, frame="nowhere")]), 0): "no frame 'nowhere'",
         lambda: replanner.update(0.0, RIGHT, np.zeros(7)): "gone back",
         lambda: replanner.update(1.0, RIGHT, [np.nan] * 7): "not finite",
-        lambda: Replanner(planner(), Scene(), controller=Controller([1], [1])): "gains for each",
-        lambda: Controller([1, 1], [1]): "damping",
+        lambda: Replanner(planner(), Scene(), controller=ControllerProfile([1], [1])): "gains for each",
+        lambda: ControllerProfile([1, 1], [1]): "damping",
     }.items():
         with pytest.raises(errors.InvalidInput, match=text):
             call()

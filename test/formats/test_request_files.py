@@ -7,6 +7,7 @@ import yaml
 
 from stride_ros.errors import MalformedFile, Unsupported
 from stride_ros.planning.request import JointGoal, PoseGoal, Request
+from stride_ros.planning.start_state import State
 from stride_ros.scene.scene import HeldObject
 
 JOINT = "joint_constraints: [{joint_name: a, position: 1}]"

@@ -20,7 +20,7 @@ def curve_of(trajectory):
 
 
 class PhysicalArm:
-    """`untold` kg hang at the last joint's frame, and the arm's gravity compensation does not know of them."""
+    """`untold` kg hang at the last joint's frame, unknown to the arm's gravity compensation."""
 
     def __init__(self, problem, seed=0, gains=1.0, untold=0.0):
         self.problem, random = problem, np.random.default_rng(seed)
