@@ -148,6 +148,7 @@ class Pursuit:
         if self.request.approach or (end := self._nearest_end(cell, running.positions[0])) is None:
             return None
         with suppress(CertificationFailed, GoalInCollision, GoalOutOfBounds):
+            validate_state(cell.static(), end, "goal")
             tracking = self.velocity is not None and maneuvers.time_to(end) < _CATCHING_UP
             if tracking and (velocity := self._joint_velocity(cell, end)) is not None:
                 assert self.stamp is not None
@@ -155,7 +156,6 @@ class Pursuit:
                 self._end = end
                 return plan
             if abs(end - running.positions[-1]).max() < _NEARBY:
-                validate_state(cell.static(), end, "goal")
                 maneuvers.ease_for(end)
                 plan = maneuvers.adjusted(running, end)
                 self._end, self._end_is_own = end, True

@@ -17,7 +17,7 @@ from stride_ros.robot.robot import Robot
 class ControllerProfile:
     """A joint trajectory controller: PD control of torques with gravity compensated, or position control.
 
-    Each field has one number for each joint. `ControllerProfile()` is position control, which tracks by itself.
+    Each field has one number for each joint. `ControllerProfile()` is position control.
 
     Attributes:
         stiffness: The P gains [N m/rad].

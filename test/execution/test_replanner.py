@@ -183,6 +183,7 @@ def test_a_target_that_enters_an_obstacle_is_stopped_short_of():
         1.4,
         lambda now: replanner.set_goal(PoseGoal((0.35, 0, 0.48 - 0.2 * now), DOWN), (0, 0, -0.2)),
     )
+    assert replanner.status.phase == "waiting"
     assert 0.3 < arm.tool()[2] < 0.36 and abs(arm.velocities[-1]).max() < 0.1
     arm.check()
 

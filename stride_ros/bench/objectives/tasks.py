@@ -52,7 +52,7 @@ class ObjectiveProblem:
     max_duration: float
 
 
-class _TableScene:
+class TableScene:
     """A table with eight posts and three hanging balls, and collision-free configurations among them.
 
     A crowded one also has ten tilted panels, and keeps only configurations close to an obstacle.
@@ -107,7 +107,7 @@ def tool_path(cell: Workcell, trajectory: Trajectory) -> Floats:
     return positions
 
 
-def _gold(table: _TableScene, black_box: bool) -> ObjectiveProblem:
+def _gold(table: TableScene, black_box: bool) -> ObjectiveProblem:
     start, goal, *others = table.free
     route = tool_path(table.cell, table.plan_directly(start, JointGoal(goal.tolist())))
     points = table.tool_positions_at(np.array(others))
@@ -128,7 +128,7 @@ def _gold(table: _TableScene, black_box: bool) -> ObjectiveProblem:
     )
 
 
-def _place(table: _TableScene) -> ObjectiveProblem:
+def _place(table: TableScene) -> ObjectiveProblem:
     start, sites = table.free[0], _SITES * (1, table.random.choice([-1, 1]))
     local, best = (PoseGoal((*sites[n], _HOVER), _DOWN, orientation_tolerance=(0, 0, np.pi)) for n in (0, 2))
     region = PoseGoal((0.5, 0, _HOVER), _DOWN, "", "", (0.15, 0.5, 0), (0, 0, np.pi))
@@ -141,7 +141,7 @@ def _place(table: _TableScene) -> ObjectiveProblem:
     )
 
 
-def _tour(table: _TableScene) -> ObjectiveProblem:
+def _tour(table: TableScene) -> ObjectiveProblem:
     stops = table.free[:6]
     points = table.tool_positions_at(stops[1:-1])
     if (
@@ -160,7 +160,7 @@ def _tour(table: _TableScene) -> ObjectiveProblem:
     return ObjectiveProblem(table.scene, request, VisitInOrder(points), metrics, table.max_duration(stops))
 
 
-TASKS: dict[str, Callable[[_TableScene], ObjectiveProblem]] = {
+TASKS: dict[str, Callable[[TableScene], ObjectiveProblem]] = {
     "black_box": lambda table: _gold(table, black_box=True),
     "gold": lambda table: _gold(table, black_box=False),
     "place": _place,
@@ -174,7 +174,7 @@ def problems(planner: Planner, task: str, seed: int) -> Iterator[ObjectiveProble
     """Yield a task's problems, each in a new scene, skipping those whose points cannot be reached."""
     random = np.random.default_rng(seed)
     while True:
-        table = _TableScene(planner, random, task.endswith("crowded"))
+        table = TableScene(planner, random, task.endswith("crowded"))
         if len(table.free) >= 20:
             try:
                 yield TASKS[task](table)
