@@ -182,6 +182,11 @@ class Replanner:
         return None if motion is running else motion.command
 
     @property
+    def tracking_error(self) -> Floats:
+        """The measured positions less the planned ones, at the last `update` that had a goal."""
+        return self._supervisor.deviation
+
+    @property
     def remaining_plan(self) -> Trajectory | None:
         """What the arm is to do from the next splice on, without feedforward; None before any `update`."""
         return self._motion and self._motion.remainder(self._motion.splice_time(self._now + self._delay))

@@ -25,7 +25,7 @@ class Supervisor:
 
     Attributes:
         pace: The fraction of the speed and acceleration at which the arm tracks well enough.
-        error: Each joint's latest distance from the plan.
+        deviation: The latest measured positions, less the planned ones.
     """
 
     def __init__(self, controller: ControllerProfile, cell: Workcell, tolerance: float) -> None:
@@ -38,7 +38,11 @@ class Supervisor:
         self._last: tuple[float, Floats] | None = None
         self._held: object = None
         self._slowed_at, self._tracked_well = -np.inf, False
-        self.pace, self.error = 1.0, np.zeros(len(joints))
+        self.pace, self.deviation = 1.0, np.zeros(len(joints))
+
+    @property
+    def error(self) -> Floats:
+        return abs(self.deviation)
 
     @property
     def model(self) -> ArmModel | None:
@@ -79,7 +83,7 @@ class Supervisor:
             ControlFailed: A joint is farther from the plan than the tolerance.
         """
         q, v, _ = motion.intended(now)[:, 0]
-        self.error = abs(positions - q)
+        self.deviation = positions - q
         shares = (self.error - abs(v) * _TIMING[not self._identification]) / self._allowed
         if shares[j := int(shares.argmax())] > 1:
             self._tracked_well = False
