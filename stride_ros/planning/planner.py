@@ -164,9 +164,8 @@ class Planner:
         if moving and (request.retreat or searching):
             raise Unsupported("a retreat, an objective and `best` need a start at rest")
         start, frame = np.array(cell.start.q), frame if frame and self.frames else self.locate(scene)
-        retreat = request.retreat and straight_move(
-            cell.static(), start, request.retreat, False, self.clearance, clock
-        )
+        move = partial(straight_move, cell.static(), clearance=self.clearance, clock=clock)
+        retreat = move(start, request.retreat, into=False) if request.retreat else None
         if (moving or scene.moving) and not searching:
             state = np.zeros((3, len(start)))
             state[0], state[1:] = retreat.positions[-1] if retreat else start, 0 if rates is None else rates

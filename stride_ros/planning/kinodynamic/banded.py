@@ -90,4 +90,4 @@ def solve(system: NormalEquations, begin: int, end: int, scalable: bool) -> floa
         for k in range(1, min(width, end - r)):
             value -= band[r, k] * x[r + k]
         x[r] = value / band[r, 0] if begin <= r < end else 0.0
-    return decrement
+    return float(decrement)
