@@ -11,12 +11,12 @@ import numpy as np
 from stride_ros.arrays import Floats
 from stride_ros.collision.workcell import Workcell, build_workcell
 from stride_ros.errors import InvalidInput, UnknownName
+from stride_ros.planning.sequences.gripper import GripperModel
 from stride_ros.robot.robot import Robot
 from stride_ros.scene.objects import Obstacle
 from stride_ros.scene.packed import pack
 from stride_ros.scene.scene import Scene
 from stride_ros.scene.shapes import Shape
-from stride_ros.tasks.gripper import GripperModel
 from stride_ros.trajectory.certify import colliding_pair
 
 _STEP = 0.01  # [m] Of width between checks: no finger is thin enough to pass an obstacle in half of that.

@@ -16,9 +16,9 @@ from stride_ros.execution.job import SETTLING_TIME, Job
 from stride_ros.execution.monitor import ArmMonitor
 from stride_ros.execution.preparation import setpoint_shift
 from stride_ros.formats.files import values
+from stride_ros.planning.sequences.gripper import OPENING_MARGIN, GripperModel
 from stride_ros.scene.objects import HeldObject
 from stride_ros.scene.scene import Scene
-from stride_ros.tasks.gripper import OPENING_MARGIN, GripperModel
 
 _MOVING = 10.0  # [s] For the fingers.
 _MEASURING = 1.0  # [s] For their state to show where they stopped.

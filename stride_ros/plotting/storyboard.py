@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from stride_ros.collision.workcell import RobotState, build_workcell
+from stride_ros.planning.sequences.plan import ArmMove
 from stride_ros.plotting.drawing import Colour, Item, LineItem, SolidItem, colour, faded
 from stride_ros.plotting.figure import TOOL_COLOUR
 from stride_ros.plotting.picture import best_view, draw
@@ -18,7 +19,7 @@ from stride_ros.plotting.scenes import FIXTURE, held_shapes, link_shapes, object
 from stride_ros.plotting.surfaces import transformed
 from stride_ros.plotting.traces import tool_trace
 from stride_ros.robot.robot import Robot
-from stride_ros.tasks.plan import ArmMove, TaskPlan
+from stride_ros.tasks.plan import TaskPlan
 from stride_ros.tasks.task import Task
 
 _ARM = colour("#dfe3e8")

@@ -11,14 +11,15 @@ from stride_ros.collision.arm import shape_hulls
 from stride_ros.collision.workcell import RobotState
 from stride_ros.robot.hulls import solid_hull
 from stride_ros.robot.robot import Robot
+from stride_ros.scene.editing import shapes_of, with_shapes
 from stride_ros.scene.pose import Pose
 from stride_ros.scene.shapes import Shape, moved
 from stride_ros.sim.faults import Faults
 from stride_ros.sim.goals import SimulatedGoal
 from stride_ros.sim.gripper import Gripper
-from stride_ros.tasks.entities import HAND, shapes_of
+from stride_ros.tasks.entities import HAND
 from stride_ros.tasks.execution.prismatic_constraint import riders_of
-from stride_ros.tasks.task import Task, with_shapes
+from stride_ros.tasks.task import Task
 
 _SLIP = 0.02  # m that the tool may move on a handle before that leaves the fingers
 _NUDGE = 0.001  # m: a drawer moves in steps of this

@@ -9,10 +9,9 @@ from math import atan2, cos, dist, pi, remainder, sin
 import numpy as np
 
 from stride_ros.arrays import Floats
-from stride_ros.errors import InvalidInput, UnknownName, Unsupported
+from stride_ros.errors import InvalidInput
 from stride_ros.formats.files.values import Triple
 from stride_ros.scene.pose import Pose
-from stride_ros.scene.scene import Scene
 from stride_ros.scene.shapes import Shape, moved
 
 HAND, OPEN, SHUT, AJAR = "hand", "open", "shut", "ajar"
@@ -150,14 +149,3 @@ def pointing(position: Sequence[float], pitch: float) -> Pose:
     """A tool that points along x, dipped by `pitch`, with its fingers to either side."""
     half = (pitch - pi / 2) / 2
     return Pose(position, (cos(half), 0, -sin(half), 0))
-
-
-def shapes_of(scene: Scene, name: str) -> list[Shape]:
-    """An obstacle's shapes in the base frame."""
-    for obstacle in scene.obstacles:
-        if obstacle.name == name:
-            if obstacle.frame in scene.anchored_frames:
-                raise Unsupported(f"{name} is placed by a link; give it in the base frame")
-            pose = scene.frames.get(obstacle.frame)
-            return [moved(shape, pose) for shape in obstacle.shapes] if pose else list(obstacle.shapes)
-    raise UnknownName("obstacle in the scene named", name, [item.name for item in scene.obstacles])

@@ -10,12 +10,12 @@ from stride_ros.errors import (
     PlanningError,
     Unreachable,
 )
+from stride_ros.scene.editing import with_shapes
 from stride_ros.scene.scene import Scene
 from stride_ros.tasks.domain import State, Step
 from stride_ros.tasks.plan import PlannedStep
 from stride_ros.tasks.preconditions import Preconditions, Skeleton
 from stride_ros.tasks.skill_planner import SkillPlanner
-from stride_ros.tasks.task import with_shapes
 
 _INFEASIBLE = InCollision, NoPathFound, OutOfBounds, Unreachable
 

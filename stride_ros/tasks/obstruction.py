@@ -11,12 +11,13 @@ import numpy as np
 
 from stride_ros.arrays import Floats
 from stride_ros.collision.arm import shape_hulls
+from stride_ros.planning.sequences.gripper import GripperModel
 from stride_ros.robot.hulls import solid_hull
+from stride_ros.scene.editing import shapes_of
 from stride_ros.scene.scene import Scene
 from stride_ros.scene.shapes import Cloud, Mesh, Plane, Shape, moved
 from stride_ros.tasks.domain import PICK, PLACE, State, Step
-from stride_ros.tasks.entities import HAND, OPEN, shapes_of
-from stride_ros.tasks.gripper import GripperModel
+from stride_ros.tasks.entities import HAND, OPEN
 from stride_ros.tasks.task import Task
 
 _SPACING = 0.015  # m between the places that are tested along a line

@@ -9,12 +9,10 @@ from typing import Any, Literal
 
 from stride_ros.formats.files.atomic import write_atomically
 from stride_ros.formats.files.documents import FilePath
-from stride_ros.planning.sequences.plan import ArmMove, GripperMove, Move
+from stride_ros.planning.sequences.plan import ArmMove, Move
 from stride_ros.scene.scene import Scene
 from stride_ros.tasks.domain import Step
 from stride_ros.trajectory.trajectory import Trajectory
-
-__all__ = ["ArmMove", "GripperMove", "Move", "PlannedStep", "TaskPlan"]
 
 _VERSION = 1
 

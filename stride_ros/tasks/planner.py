@@ -15,6 +15,7 @@ from stride_ros.formats.files.documents import FilePath
 from stride_ros.planning.goals import Joints
 from stride_ros.planning.planner import Planner
 from stride_ros.planning.request import checked_scale, checked_start, checked_timeout
+from stride_ros.planning.sequences.gripper import GripperModel
 from stride_ros.planning.states import check_start, start_cell
 from stride_ros.scene.scene import Scene
 from stride_ros.tasks.astar import check_relaxed_problems, shortest_skeleton
@@ -22,7 +23,6 @@ from stride_ros.tasks.defaults import SAMPLES, TIMEOUT
 from stride_ros.tasks.domain import State
 from stride_ros.tasks.feasibility import FeasibilityCheck
 from stride_ros.tasks.goals import TaskGoal
-from stride_ros.tasks.gripper import GripperModel
 from stride_ros.tasks.guided_search import GuidedSearch
 from stride_ros.tasks.obstruction import ObstructionCheck
 from stride_ros.tasks.plan import TaskPlan

@@ -20,13 +20,13 @@ from stride_ros.planning.goals import Goal, JointGoal, PoseGoal
 from stride_ros.planning.planner import Planner
 from stride_ros.planning.queries import solve_pose
 from stride_ros.planning.request import Request
+from stride_ros.planning.sequences.gripper import OPENING_MARGIN, GripperModel
 from stride_ros.planning.sequences.plan import ArmMove, Move, Purpose
 from stride_ros.planning.states import start_cell
+from stride_ros.scene.editing import shapes_of
 from stride_ros.scene.pose import Pose
 from stride_ros.scene.scene import Scene
 from stride_ros.tasks.domain import PICK, PLACE, State, Step, effect
-from stride_ros.tasks.entities import shapes_of
-from stride_ros.tasks.gripper import OPENING_MARGIN, GripperModel
 from stride_ros.tasks.task import Task
 from stride_ros.trajectory.trajectory import Trajectory
 
@@ -78,7 +78,7 @@ class SkillPlanner:
             station_pose, approach = task.station_pose(scene, station.name), station.approach
             if step.skill == PICK:
                 scene = add(reach(scene, item.picking(shapes_of(scene, name), station_pose), approach))
-                scene = add(gripper.grasp(scene, name, item.grasp, item.mass))
+                scene = add(gripper.grasp(scene, name, item.grasp.width, item.grasp.force, item.mass))
             else:
                 pose = item.placing(gripper.load(scene)[0].shapes, station_pose)
                 try:
@@ -94,7 +94,8 @@ class SkillPlanner:
             approach = drawer.approach
             scene = add(reach(scene, Pose(drawer.offset(shapes)) * drawer.handle.pose, approach))
             # Its rails carry the weight.
-            scene = add(gripper.grasp(scene, name, drawer.handle, 0.0, task.contents(state, name)))
+            grip = drawer.handle
+            scene = add(gripper.grasp(scene, name, grip.width, grip.force, 0.0, task.contents(state, name)))
             travel = drawer.way_to(shapes, effect(step))
             scene = add(self._line("slide", "slide", scene, [travel], drawer.speed))
             scene = add(gripper.open(scene))

@@ -3,19 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from stride_ros.errors import InvalidInput
 from stride_ros.formats.files.documents import FilePath, read_yaml
 from stride_ros.formats.files.fields import convert
 from stride_ros.formats.task.task_file import read_task
-from stride_ros.scene.objects import Obstacle
+from stride_ros.scene.editing import shapes_of, with_shapes
 from stride_ros.scene.pose import Pose
 from stride_ros.scene.scene import Scene
-from stride_ros.scene.shapes import Shape, moved
+from stride_ros.scene.shapes import moved
 from stride_ros.tasks.domain import Domain, State
-from stride_ros.tasks.entities import HAND, Drawer, Station, TaskObject, shapes_of
+from stride_ros.tasks.entities import HAND, Drawer, Station, TaskObject
 from stride_ros.tasks.vocabulary import StateDescription, Vocabulary
 
 
@@ -130,13 +130,3 @@ def _station_of(item: TaskObject, scene: Scene, stations: Mapping[str, Pose]) ->
             return name
     where = "[{:.3f}, {:.3f}, {:.3f}]".format(*item.footprint(shapes).position)
     raise InvalidInput(f"{item.name} does not stand upright at any station: its underside is at {where}")
-
-
-def with_shapes(scene: Scene, changes: Mapping[str, Sequence[Shape]]) -> Scene:
-    """The scene with these obstacles as given in the base frame. One with no shapes is taken away."""
-    obstacles = [item for item in scene.obstacles if item.name not in changes]
-    obstacles += [Obstacle(name, shapes) for name, shapes in changes.items() if shapes]
-    # An object's frames would be left behind, unless something else is placed in them.
-    used = {item.frame for item in obstacles} | {item.frame for item in scene.held}
-    frames = {k: pose for k, pose in scene.frames.items() if k in used or k.partition("/")[0] not in changes}
-    return replace(scene, obstacles=obstacles, frames=frames)

@@ -8,9 +8,8 @@ from task_cell import FOLDER, SHOWN, TIDY, edited, example
 from stride_ros import Pose, Task
 from stride_ros.errors import InvalidInput, MalformedFile, Unsupported
 from stride_ros.formats.task.demonstrations import append_demonstration, load_demonstrations
+from stride_ros.scene.editing import shapes_of, with_shapes
 from stride_ros.scene.shapes import moved
-from stride_ros.tasks.entities import shapes_of
-from stride_ros.tasks.task import with_shapes
 
 USUAL = {
     "box": "front_right",

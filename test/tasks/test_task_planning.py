@@ -20,16 +20,15 @@ from stride_ros import Box, JointGoal, Mesh, Obstacle, Pose, Request, TaskPlanne
 from stride_ros.bench.tasks.problems import ProblemGenerator
 from stride_ros.errors import Cancelled, DeadlineExceeded, ImpossibleGoal, InvalidInput, NoPathFound
 from stride_ros.locations import DATA
+from stride_ros.planning.sequences.plan import ArmMove
 from stride_ros.robot.hulls import box_hull
+from stride_ros.scene.editing import shapes_of, with_shapes
 from stride_ros.scene.shapes import moved
 from stride_ros.tasks import skill_planner
-from stride_ros.tasks.entities import shapes_of
 from stride_ros.tasks.goals import TaskGoal
 from stride_ros.tasks.guided_search import breadth_first
 from stride_ros.tasks.obstruction import ObstructionCheck
-from stride_ros.tasks.plan import ArmMove
 from stride_ros.tasks.preconditions import Preconditions
-from stride_ros.tasks.task import with_shapes
 
 ARM = oracle.panda()
 

@@ -15,12 +15,12 @@ from stride_ros.locations import DATA
 from stride_ros.planning.constraints import Line, Upright
 from stride_ros.planning.goals import PoseGoal
 from stride_ros.planning.request import Request
+from stride_ros.planning.sequences.gripper import GripperModel
 from stride_ros.scene.objects import HeldObject, Obstacle
 from stride_ros.scene.pose import Pose
 from stride_ros.scene.scene import CLOUD_NAME, Scene
 from stride_ros.scene.shapes import Box, Shape
 from stride_ros.sim.camera import DepthCamera, looking_at
-from stride_ros.tasks.gripper import GripperModel
 from stride_ros.tasks.task import Task
 from stride_ros.training.problems import in_hand
 

@@ -8,11 +8,11 @@ from typing import NamedTuple, TypeVar
 from numpy.random import Generator
 
 from stride_ros.errors import ImpossibleGoal
+from stride_ros.planning.sequences.gripper import GripperModel
 from stride_ros.tasks.astar import shortest_skeleton
 from stride_ros.tasks.domain import CLOSE, PICK, PLACE, Demonstration, State, Step
 from stride_ros.tasks.entities import OPEN, SHUT
 from stride_ros.tasks.goals import TaskGoal
-from stride_ros.tasks.gripper import GripperModel
 from stride_ros.tasks.obstruction import ObstructionCheck
 from stride_ros.tasks.preconditions import Preconditions
 from stride_ros.tasks.task import Task

@@ -16,10 +16,10 @@ from stride_ros.bench.tasks.validation import TrajectoryValidator
 from stride_ros.errors import PlanningError
 from stride_ros.locations import DATA
 from stride_ros.planning.planner import Planner
+from stride_ros.planning.sequences.gripper import GripperModel
 from stride_ros.tasks.domain import State
 from stride_ros.tasks.flow import Variant
 from stride_ros.tasks.goals import TaskGoal
-from stride_ros.tasks.gripper import GripperModel
 from stride_ros.tasks.planner import TaskPlanner
 from stride_ros.tasks.proposals import Proposal, Proposer, Query, TaskModel
 from stride_ros.tasks.task import Task

@@ -6,8 +6,9 @@ from collections import Counter
 
 from stride_ros.bench.execution import command_for, simulate
 from stride_ros.collision.workcell import build_workcell
+from stride_ros.planning.sequences.plan import ArmMove
 from stride_ros.robot.robot import Robot
-from stride_ros.tasks.plan import ArmMove, TaskPlan
+from stride_ros.tasks.plan import TaskPlan
 from stride_ros.trajectory.certify import is_certified
 
 COUNTS = "certified", "uncertified", "prepared", "refused", "simulated", "reflexes"

@@ -16,6 +16,7 @@ from stride_ros.errors import InvalidInput, UnknownName, Unsupported
 from stride_ros.formats.files import values
 from stride_ros.formats.files.fields import Layout, Message, each, field, frame_name, listed
 from stride_ros.formats.scene.shape_messages import xyz
+from stride_ros.scene.editing import shapes_of
 from stride_ros.scene.pose import IDENTITY, Pose
 from stride_ros.scene.scene import Scene
 from stride_ros.scene.shapes import Box, Cloud, Mesh, Plane
@@ -29,7 +30,6 @@ from stride_ros.tasks.entities import (
     Grasp,
     Station,
     TaskObject,
-    shapes_of,
 )
 
 T = TypeVar("T", Station, TaskObject, Drawer)

@@ -18,8 +18,9 @@ from stride_ros.nodes.planner.request_server import OpenRequest
 from stride_ros.nodes.planner.start import PlanningContext, StartState
 from stride_ros.nodes.scene.server import SceneServer
 from stride_ros.nodes.trajectories import trajectory_message
+from stride_ros.planning.sequences.plan import GripperMove
 from stride_ros.scene.scene import Scene
-from stride_ros.tasks.plan import GripperMove, TaskPlan
+from stride_ros.tasks.plan import TaskPlan
 from stride_ros.tasks.planner import TaskPlanner
 from stride_ros.trajectory.trajectory import Trajectory
 

@@ -6,8 +6,9 @@ import numpy as np
 
 from stride_ros.collision.workcell import Workcell
 from stride_ros.errors import InvalidTrajectory
+from stride_ros.scene.editing import shapes_of
 from stride_ros.scene.scene import Scene
-from stride_ros.tasks.entities import STATION_TOLERANCE, shapes_of
+from stride_ros.tasks.entities import STATION_TOLERANCE
 from stride_ros.tasks.task import Task
 from stride_ros.trajectory.trajectory import Trajectory
 

@@ -8,11 +8,13 @@ from math import dist
 from typing import Protocol
 
 from stride_ros.errors import ControlFailed, GraspLost, GraspMissed, InvalidInput, PathBlocked, PlanningError
+from stride_ros.planning.sequences.gripper import GripperModel
+from stride_ros.planning.sequences.plan import ArmMove, GripperMove, Move
+from stride_ros.scene.editing import shapes_of
 from stride_ros.scene.scene import Scene
 from stride_ros.tasks.domain import Step
-from stride_ros.tasks.entities import STATION_TOLERANCE, shapes_of
-from stride_ros.tasks.gripper import GripperModel
-from stride_ros.tasks.plan import ArmMove, GripperMove, Move, PlannedStep, TaskPlan
+from stride_ros.tasks.entities import STATION_TOLERANCE
+from stride_ros.tasks.plan import PlannedStep, TaskPlan
 from stride_ros.tasks.task import Task
 from stride_ros.trajectory.trajectory import Trajectory
 

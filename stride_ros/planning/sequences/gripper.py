@@ -9,12 +9,11 @@ from stride_ros.collision.workcell import RobotState
 from stride_ros.errors import Unsupported
 from stride_ros.planning.sequences.plan import GripperMove
 from stride_ros.robot.robot import Robot
+from stride_ros.scene.editing import shapes_of, with_shapes
 from stride_ros.scene.objects import HeldObject
 from stride_ros.scene.pose import Pose
 from stride_ros.scene.scene import Scene
 from stride_ros.scene.shapes import moved
-from stride_ros.tasks.entities import Grasp, shapes_of
-from stride_ros.tasks.task import with_shapes
 
 OPENING_MARGIN = 0.001
 """The fingers open to this much less than they can [m]: a driver refuses a width past the one it measured."""
@@ -23,23 +22,26 @@ OPENING_MARGIN = 0.001
 class GripperModel:
     """A parallel gripper. Its methods take scenes that have every joint, and held shapes in link frames.
 
+    Args:
+        needs_fingers: Otherwise a tool without sliding fingers, such as a suction cup, only attaches objects.
+
     Attributes:
         links: Those with geometry that are fixed to the tool, fingers included.
         widest: The gap between the fingers at their bounds [m]. They open to `opening`.
     """
 
-    def __init__(self, robot: Robot) -> None:
+    def __init__(self, robot: Robot, needs_fingers: bool = True) -> None:
         self.robot, self._resting = robot, robot.other_positions({})
         self.widest = sum(self._resting)
-        self.opening = self.widest - OPENING_MARGIN
-        if not self.widest:
+        self.opening = max(self.widest - OPENING_MARGIN, 0.0)
+        if needs_fingers and not self.widest:
             raise Unsupported(f"{robot.name} has no fingers that slide")
         self.links = [link for link in robot.hand_links() if link in robot.geometry]
 
     def fingers(self, gap: float) -> dict[str, float]:
         """The fingers' joint positions for a gap between them [m]."""
         shares = zip(self.robot.other_joints, self._resting, strict=True)
-        return {name: resting * gap / self.widest for name, resting in shares}
+        return {name: resting * gap / self.widest for name, resting in shares if self.widest}
 
     def gap(self, scene: Scene) -> float:
         """The gap between the fingers [m]."""
@@ -54,7 +56,7 @@ class GripperModel:
         return [item for item in scene.held if item.link == self.robot.tool_link]
 
     def grasp(
-        self, scene: Scene, name: str, grasp: Grasp, mass: float, riders: Sequence[str] = ()
+        self, scene: Scene, name: str, width: float, force: float, mass: float, riders: Sequence[str] = ()
     ) -> GripperMove:
         """Close on an obstacle, which is attached to the tool together with the `riders` that stand in it."""
         into_tool, held = self.pose(scene).inverse(), list(scene.held)
@@ -62,12 +64,12 @@ class GripperModel:
             shapes = [moved(shape, into_tool) for shape in shapes_of(scene, each)]
             held.append(HeldObject(each, self.robot.tool_link, shapes, self.links, mass * (each == name)))
         after = with_shapes(scene, dict.fromkeys((name, *riders), ()))
-        after = replace(after, held=held, joints={**scene.joints, **self.fingers(grasp.width)})
-        return GripperMove("grasp", scene, after, grasp.width, name, grasp.force, mass, tuple(riders))
+        after = replace(after, held=held, joints={**scene.joints, **self.fingers(width)})
+        return GripperMove("grasp", scene, after, width, name, force, mass, tuple(riders))
 
-    def open(self, scene: Scene) -> GripperMove:
-        """Open the fingers. What they held becomes an obstacle where it is."""
-        pose, load, width = self.pose(scene), self.load(scene), self.opening
+    def open(self, scene: Scene, width: float | None = None) -> GripperMove:
+        """Open the fingers, by default fully. What they held becomes an obstacle where it is."""
+        pose, load, width = self.pose(scene), self.load(scene), min(width or self.opening, self.opening)
         after = with_shapes(
             scene, {item.name: [moved(shape, pose) for shape in item.shapes] for item in load}
         )

@@ -1,0 +1,32 @@
+"""Read and replace a scene's obstacles by name."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from stride_ros.errors import UnknownName, Unsupported
+from stride_ros.scene.objects import Obstacle
+from stride_ros.scene.scene import Scene
+from stride_ros.scene.shapes import Shape, moved
+
+
+def shapes_of(scene: Scene, name: str) -> list[Shape]:
+    """An obstacle's shapes in the base frame."""
+    for obstacle in scene.obstacles:
+        if obstacle.name == name:
+            if obstacle.frame in scene.anchored_frames:
+                raise Unsupported(f"{name} is placed by a link; give it in the base frame")
+            pose = scene.frames.get(obstacle.frame)
+            return [moved(shape, pose) for shape in obstacle.shapes] if pose else list(obstacle.shapes)
+    raise UnknownName("obstacle in the scene named", name, [item.name for item in scene.obstacles])
+
+
+def with_shapes(scene: Scene, changes: Mapping[str, Sequence[Shape]]) -> Scene:
+    """The scene with these obstacles as given in the base frame. One with no shapes is taken away."""
+    obstacles = [item for item in scene.obstacles if item.name not in changes]
+    obstacles += [Obstacle(name, shapes) for name, shapes in changes.items() if shapes]
+    # An object's frames would be left behind, unless something else is placed in them.
+    used = {item.frame for item in obstacles} | {item.frame for item in scene.held}
+    frames = {k: pose for k, pose in scene.frames.items() if k in used or k.partition("/")[0] not in changes}
+    return replace(scene, obstacles=obstacles, frames=frames)
