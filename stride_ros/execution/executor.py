@@ -96,10 +96,10 @@ class ArmExecutor:
         if not self.busy:
             return
         self.monitor.update()
-        if self._running and not (self._held_back and self._halting) and self._advance(*self._running):
+        if self._running and not self._held_back and self._advance(*self._running):
             self._running = None
         if self._halting and self._advance(*self._halting):
-            self._halting = None
+            self._halting, self._held_back = None, False
 
     def _advance(self, job: Job, result: Future[str]) -> bool:
         """Run a job's present state, and return whether the job has ended."""

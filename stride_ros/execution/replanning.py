@@ -20,33 +20,35 @@ from stride_ros.trajectory.trajectory import Trajectory
 _LEAST_TILT = 0.001  # rad
 
 
-def resumed(
+def remaining_request(
     robot: Robot, scene: Scene, first: Request, planned: Trajectory, now: Mapping[str, float]
 ) -> Request:
-    """`first`, which gave `planned` in `scene`, from `now` and without its retreat.
+    """The request `first`, which gave `planned` in `scene`, from the joints `now` and without its retreat.
 
     Whatever it gave relative to its start still refers to that start.
     """
     assert isinstance(first.start, Mapping)
     then = RobotState.of(robot, first.start)
 
-    def still(frame: str | None) -> bool:
+    def is_fixed(frame: str | None) -> bool:
         return scene.locate(frame or "")[0] in robot.base_aliases
 
     goal = first.goal
     if not all(
-        isinstance(g, PoseGoal) and still(g.frame) and still(g.orientation_frame) for g in first.goals
+        isinstance(g, PoseGoal) and is_fixed(g.frame) and is_fixed(g.orientation_frame) for g in first.goals
     ):
         goal = JointGoal(planned.positions[-1].tolist())
     approach = first.approach
     if approach and approach.frame != TOOL:
         axes = Pose(quat_xyzw=then.frame(scene, approach.frame).quat_xyzw)
         approach = replace(approach, shift=axes.apply(approach.shift), frame="")
-    keep = first.keep and _kept(first.keep, scene, then, RobotState.of(robot, now))
+    keep = first.keep and _remaining_constraint(first.keep, scene, then, RobotState.of(robot, now))
     return replace(first, start=now, goal=goal, retreat=None, approach=approach, keep=keep)
 
 
-def _kept(keep: PathConstraint, scene: Scene, then: RobotState, now: RobotState) -> PathConstraint:
+def _remaining_constraint(
+    keep: PathConstraint, scene: Scene, then: RobotState, now: RobotState
+) -> PathConstraint:
     if not isinstance(keep, Upright):
         wanted = then.frame(scene, keep.frame) * Pose(quat_xyzw=keep.quat_xyzw)
         return replace(keep, quat_xyzw=wanted.quat_xyzw, frame="")

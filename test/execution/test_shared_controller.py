@@ -124,10 +124,13 @@ def test_a_stop_vouches_only_for_an_arm_that_it_can_see():
     assert "NOT seen to come to rest" in bed.halt().message
 
 
-def test_a_goal_that_follows_a_stop_at_once_is_run():
+def test_a_goal_that_follows_a_stop_at_once_is_run_and_can_be_stopped():
     bed = Testbed()
     bed.executor.halt("stop")
-    assert bed.run(move(turned(0.1), 0.5)).error is None
+    bed.submit(move())
+    bed.wait(2)
+    assert bed.sim.arm.velocity[0] > 0.1
+    assert "braked along the path" in bed.halt().message
 
 
 def test_a_stop_reports_a_fault_of_the_goal_that_it_ends():

@@ -27,7 +27,7 @@ from stride_ros import (
     Scene,
     Upright,
 )
-from stride_ros.execution.replanning import resumed
+from stride_ros.execution.replanning import remaining_request
 from stride_ros.formats.request.failures import KEPT, FailureFolder
 from stride_ros.formats.request.request_writer import write_request
 from stride_ros.formats.scene.scene_writer import to_json, write_scene
@@ -105,7 +105,7 @@ def test_a_resumed_request_still_means_the_first_goal(planner, goal):
     first = Request(robot.named_states["ready"], goal, retreat=Line((0, 0, 0.05)), keep=Upright(0.3))
     planned = planner.plan(scene, first).trajectory
     stopped = {**first.start, "panda_joint1": 0.3, "panda_joint6": first.start["panda_joint6"] + 0.1}
-    request = resumed(robot, scene, first, planned, stopped)
+    request = remaining_request(robot, scene, first, planned, stopped)
     assert (request.retreat, request.keep.max_tilt) == (None, pytest.approx(0.2))
     np.testing.assert_allclose(
         planner.plan(scene, replace(request, keep=None)).trajectory.positions[-1], planned.positions[-1]

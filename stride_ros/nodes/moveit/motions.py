@@ -19,7 +19,7 @@ from stride_ros.formats.files.fields import Message, convert, each, header_frame
 from stride_ros.formats.scene.shape_messages import read_pose
 from stride_ros.nodes.messages import from_dict, to_dict
 from stride_ros.nodes.moveit.conversion import failure, group_tip, read_start, write_code, write_start
-from stride_ros.nodes.planner.pipeline import REPLANS, PlanningPipeline, PlanningProblem, Solution
+from stride_ros.nodes.planner.pipeline import REPLANS, MotionQuery, PlannedMotion, PlanningPipeline
 from stride_ros.nodes.planner.request_server import OpenRequest
 from stride_ros.nodes.planner.start import PlanningContext, StartState
 from stride_ros.nodes.trajectories import trajectory_message
@@ -51,37 +51,37 @@ class MotionInterfaces:
         ):
             self._server.action(kind, name, serve, failure(kind.Result), partial(_feedback, kind))
 
-    def _read(self, message: Message) -> PlanningProblem:
+    def _read(self, message: Message) -> MotionQuery:
         start = read_start(self._robot, message["start_state"])
-        return PlanningProblem(start, Request.from_message({**message, "start_state": {}}))
+        return MotionQuery(start, Request.from_message({**message, "start_state": {}}))
 
     async def _plan(self, request: OpenRequest, call: GetMotionPlan.Request) -> GetMotionPlan.Response:
         def respond() -> GetMotionPlan.Response:
-            response = _planned(request, self._pipeline.solve(request, problem), "trajectory")
-            response["group_name"] = problem.request.group
+            response = _planned(request, self._pipeline.solve(request, query), "trajectory")
+            response["group_name"] = query.request.group
             return from_dict(GetMotionPlan.Response, {"motion_plan_response": response})
 
-        problem = self._read(to_dict(call.motion_plan_request))
-        return await self._server.compute(request, respond, problem.request.timeout)
+        query = self._read(to_dict(call.motion_plan_request))
+        return await self._server.compute(request, respond, query.request.timeout)
 
     async def _move(self, request: OpenRequest, goal: MoveGroup.Goal) -> MoveGroup.Result:
         pipeline, options = self._pipeline, goal.planning_options
         if not options.plan_only:
             pipeline.executor.claim(request)
-        problem = await self._server.compute(request, partial(self._read_move, goal))
+        query = await self._server.compute(request, partial(self._read_move, goal))
         if options.plan_only:
-            solution = await pipeline.plan(request, problem)
+            planned = await pipeline.plan(request, query)
         else:
             replans = (options.replan_attempts or REPLANS) * options.replan
-            solution = await pipeline.plan_and_execute(request, problem, replans, options.replan_delay)
-        result = _planned(request, solution, "planned_trajectory")
+            planned = await pipeline.plan_and_execute(request, query, replans, options.replan_delay)
+        result = _planned(request, planned, "planned_trajectory")
         if request.moves:
             result["executed_trajectory"] = result["planned_trajectory"]
         return await self._server.compute(request, partial(from_dict, MoveGroup.Result, result))
 
-    def _read_move(self, goal: MoveGroup.Goal) -> PlanningProblem:
-        problem = self._read(to_dict(goal.request))
-        start = problem.start
+    def _read_move(self, goal: MoveGroup.Goal) -> MotionQuery:
+        query = self._read(to_dict(goal.request))
+        start = query.start
         diff, diffs = to_dict(goal.planning_options.planning_scene_diff), list(start.diffs)
         if not goal.planning_options.plan_only:
             # As in MoveIt, a motion that is to run starts where the arm is, whatever the goal says.
@@ -94,7 +94,7 @@ class MotionInterfaces:
             )
         if not _is_empty(diff):
             diffs.insert(0, diff)
-        return replace(problem, start=replace(start, diffs=diffs))
+        return replace(query, start=replace(start, diffs=diffs))
 
     async def _execute(self, request: OpenRequest, goal: ExecuteTrajectory.Goal) -> ExecuteTrajectory.Result:
         if goal.trajectory.multi_dof_joint_trajectory.points:
@@ -115,11 +115,11 @@ class MotionInterfaces:
             poses = list(accumulate(poses, mul))
         # What it shares with a MotionPlanRequest is read as one, which needs some goal.
         shared = {key: message[key] for key in (*_CARTESIAN_KEYS, "start_state") if key in message}
-        problem = self._read(shared | {"goal_constraints": [{"joint_constraints": [{"joint_name": "-"}]}]})
-        wanted = problem.request
+        query = self._read(shared | {"goal_constraints": [{"joint_constraints": [{"joint_name": "-"}]}]})
+        wanted = query.request
 
         def respond() -> GetCartesianPath.Response:
-            context = pipeline.context(request, problem.start)
+            context = pipeline.context(request, query.start)
             trajectory, fraction = pipeline.planner.follow(
                 context.scene,
                 context.joints,
@@ -131,9 +131,9 @@ class MotionInterfaces:
                 keep=wanted.keep,
                 timeout=request.time_left(wanted.timeout),
             )
-            solution = trajectory_message(trajectory)
-            pipeline.displays.show(context, solution)
-            response = {"start_state": write_start(context), "solution": {"joint_trajectory": solution}}
+            planned = trajectory_message(trajectory)
+            pipeline.displays.show(context, planned)
+            response = {"start_state": write_start(context), "solution": {"joint_trajectory": planned}}
             return from_dict(GetCartesianPath.Response, response | write_code() | {"fraction": fraction})
 
         return await self._server.compute(request, respond, wanted.timeout)
@@ -153,10 +153,10 @@ def _is_empty(diff: Message) -> bool:
     return bool({**diff, **flags} == _NO_CHANGE)
 
 
-def _planned(request: OpenRequest, solution: Solution, key: str) -> dict[str, Any]:
-    return write_code(note=solution.workcell) | {
-        "trajectory_start": write_start(solution.context),
-        key: {"joint_trajectory": solution.trajectory},
+def _planned(request: OpenRequest, planned: PlannedMotion, key: str) -> dict[str, Any]:
+    return write_code(note=planned.workcell) | {
+        "trajectory_start": write_start(planned.context),
+        key: {"joint_trajectory": planned.trajectory},
         "planning_time": request.planning_time,
     }
 

@@ -10,7 +10,7 @@ from rclpy.node import Node
 from trajectory_msgs.msg import JointTrajectory
 
 from stride_ros.errors import Cancelled, PathBlocked, PlanningError
-from stride_ros.execution.replanning import resumed
+from stride_ros.execution.replanning import remaining_request
 from stride_ros.formats.request.failures import FailureFolder
 from stride_ros.nodes.planner.displays import Displays
 from stride_ros.nodes.planner.executor_client import ExecutorClient
@@ -27,7 +27,7 @@ REPLANS = 5
 
 
 @dataclass(frozen=True)
-class PlanningProblem:
+class MotionQuery:
     """What any interface asks for. `start` is resolved into the request's start when planning begins."""
 
     start: StartState
@@ -37,10 +37,10 @@ class PlanningProblem:
 
 
 @dataclass(frozen=True)
-class Solution:
-    """A problem as it was planned, from its context's joints, and the result."""
+class PlannedMotion:
+    """A query as it was planned, from its context's joints, and the result."""
 
-    problem: PlanningProblem
+    query: MotionQuery
     context: PlanningContext
     result: Result
     trajectory: JointTrajectory
@@ -72,21 +72,19 @@ class PlanningPipeline:
         self.executor, self.displays = ExecutorClient(node, server, starts), Displays(node)
         self._log = node.get_logger()
 
-    async def plan(self, request: OpenRequest, problem: PlanningProblem) -> Solution:
-        return await self.server.compute(
-            request, partial(self.solve, request, problem), problem.request.timeout
-        )
+    async def plan(self, request: OpenRequest, query: MotionQuery) -> PlannedMotion:
+        return await self.server.compute(request, partial(self.solve, request, query), query.request.timeout)
 
     async def plan_and_execute(
-        self, request: OpenRequest, problem: PlanningProblem, replans: int = 0, delay: float = 0.0
-    ) -> Solution:
+        self, request: OpenRequest, query: MotionQuery, replans: int = 0, delay: float = 0.0
+    ) -> PlannedMotion:
         """Return the plan that arrived. Each of the `replans` waits `delay` [s] after the stop."""
-        first = solution = await self.plan(request, problem)
+        first = planned = await self.plan(request, query)
         while True:
             try:
-                context = solution.context
-                await self.executor.run(request, solution.trajectory, context.version, context.extras)
-                return solution
+                context = planned.context
+                await self.executor.run(request, planned.trajectory, context.version, context.extras)
+                return planned
             except PathBlocked as error:
                 if (replans := replans - 1) < 0:
                     raise
@@ -95,7 +93,7 @@ class PlanningPipeline:
             request.raise_if_stopped()
             try:
                 again = partial(self._replan, request, first)
-                solution = await self.server.compute(request, again, problem.request.timeout)
+                planned = await self.server.compute(request, again, query.request.timeout)
             except PlanningError as error:
                 error.note("that is from where a change of the scene had stopped the arm")
                 raise
@@ -105,17 +103,17 @@ class PlanningPipeline:
         return self.starts.resolve(replace(start, asked=request.asked), request.moves)
 
     def solve(
-        self, request: OpenRequest, problem: PlanningProblem, context: PlanningContext | None = None
-    ) -> Solution:
+        self, request: OpenRequest, query: MotionQuery, context: PlanningContext | None = None
+    ) -> PlannedMotion:
         """Plan and show the result, or save the failure."""
-        context = context or self.context(request, problem.start)
-        wanted, wish, scene = replace(problem.request, start=context.joints), problem.wish, context.scene
+        context = context or self.context(request, query.start)
+        wanted, wish, scene = replace(query.request, start=context.joints), query.wish, context.scene
         timeout, began = request.time_left(wanted.timeout), time.perf_counter()
         try:
             result = self.planner.plan(
                 scene,
                 wanted if timeout == wanted.timeout else replace(wanted, timeout=timeout),
-                problem.seed,
+                query.seed,
                 objective=wish.objective,
                 best=wish.best,
                 should_stop=request.should_stop,
@@ -126,7 +124,7 @@ class PlanningPipeline:
             request.planning_time += time.perf_counter() - began
             if self._failures and not isinstance(error, Cancelled):
                 try:
-                    script = self._failures.save(scene, wanted, problem.seed, error, context.frame, wish)
+                    script = self._failures.save(scene, wanted, query.seed, error, context.frame, wish)
                     error.note(f"replay it with: sh {script}")
                 except (PlanningError, OSError) as trouble:
                     error.note(f"it could not be saved: {trouble}")
@@ -134,12 +132,12 @@ class PlanningPipeline:
         request.planning_time += result.planning_time
         trajectory = trajectory_message(result.trajectory)
         self.displays.show(context, trajectory, (wanted, wish, result))
-        return Solution(replace(problem, request=wanted), context, result, trajectory)
+        return PlannedMotion(replace(query, request=wanted), context, result, trajectory)
 
-    def _replan(self, request: OpenRequest, first: Solution) -> Solution:
-        problem, before = first.problem, first.context
-        context = self.context(request, replace(problem.start, joints={}, placed_at=before.joints))
-        rest = resumed(
-            self.planner.robot, before.scene, problem.request, first.result.trajectory, context.joints
+    def _replan(self, request: OpenRequest, first: PlannedMotion) -> PlannedMotion:
+        query, before = first.query, first.context
+        context = self.context(request, replace(query.start, joints={}, placed_at=before.joints))
+        rest = remaining_request(
+            self.planner.robot, before.scene, query.request, first.result.trajectory, context.joints
         )
-        return self.solve(request, replace(problem, request=rest), context)
+        return self.solve(request, replace(query, request=rest), context)

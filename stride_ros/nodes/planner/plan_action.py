@@ -15,7 +15,7 @@ from stride_ros.formats.files import values
 from stride_ros.formats.files.fields import paired
 from stride_ros.nodes.codes import Code, error_code
 from stride_ros.nodes.messages import to_dict
-from stride_ros.nodes.planner.pipeline import REPLANS, PlanningPipeline, PlanningProblem, Solution
+from stride_ros.nodes.planner.pipeline import REPLANS, MotionQuery, PlannedMotion, PlanningPipeline
 from stride_ros.nodes.planner.request_server import OpenRequest
 from stride_ros.nodes.planner.start import UNHEARD_FINGERS, StartState
 from stride_ros.nodes.trajectories import trajectory_message
@@ -40,12 +40,12 @@ def serve_plan_trajectory(pipeline: PlanningPipeline) -> None:
             goal.objectives
         ):  # Users' code may take its time, so it runs on a thread, before the deadline begins.
             wish = await server.compute(request, partial(_wish, goal))
-        problem = PlanningProblem(start, wanted, goal.seed, wish)
+        query = MotionQuery(start, wanted, goal.seed, wish)
         if goal.execute:
-            solution = await pipeline.plan_and_execute(request, problem, REPLANS * goal.replan)
+            planned = await pipeline.plan_and_execute(request, query, REPLANS * goal.replan)
         else:
-            solution = await pipeline.plan(request, problem)
-        answer = partial(_success, request, solution)
+            planned = await pipeline.plan(request, query)
+        answer = partial(_success, request, planned)
         return answer() if wish == PLAIN else await server.compute(request, answer)
 
     def feedback(stage: str, progress: float) -> PlanTrajectory.Feedback:
@@ -129,29 +129,25 @@ def _joints(message: PlanTrajectory.Goal, prefix: str) -> Joints:
     return paired(lists, names, positions) if lists[names] else lists[positions]
 
 
-def _success(request: OpenRequest, solution: Solution) -> PlanTrajectory.Result:
-    result = solution.result
+def _success(request: OpenRequest, planned: PlannedMotion) -> PlanTrajectory.Result:
+    result = planned.result
     text = (
         f"planned a motion of {result.trajectory.duration:.3f} s"
         + ", and the arm has arrived" * request.moves
     )
-    if points := solution.problem.wish.marks.points:
-        start = RobotState.of(solution.context.live.robot, solution.context.joints)
+    if points := planned.query.wish.marks.points:
+        start = RobotState.of(planned.context.live.robot, planned.context.joints)
         text += f"; the points are {describe_misses(start, result.trajectory, points)}"
-    text += f"; {solution.workcell}" if solution.workcell else ""
+    text += f"; {planned.workcell}" if planned.workcell else ""
     return PlanTrajectory.Result(
-        trajectory=solution.trajectory,
+        trajectory=planned.trajectory,
         code=Code.SUCCESS,
-        message=text + f"; {UNHEARD_FINGERS}" * solution.context.fingers_unknown,
+        message=text + f"; {UNHEARD_FINGERS}" * planned.context.fingers_unknown,
         source=result.source,
         planning_time=request.planning_time,
         stages=list(result.timings),
         stage_times=list(result.timings.values()),
-        score=result.score
-        if result.score is not None
-        else math.nan
-        if solution.problem.wish.objective
-        else 0.0,
+        score=result.score if result.score is not None else math.nan if planned.query.wish.objective else 0.0,
         alternatives=[trajectory_message(r.trajectory) for r in result.alternatives],
         alternative_scores=[r.score for r in result.alternatives if r.score is not None],
     )
