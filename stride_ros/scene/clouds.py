@@ -8,6 +8,7 @@ from stride_ros.arrays import Floats, Ints
 from stride_ros.scene.closing import gap_points
 from stride_ros.scene.hashing import cell_key, cell_of, hash_table, slot
 from stride_ros.scene.meshes import WORKSPACE_SLACK, MeshIndex, Workspace, cropped, tree_boxes
+from stride_ros.scene.scan_lines import line_centres
 from stride_ros.simd.jit import inline, kernel
 from stride_ros.simd.lanes import WIDTH, lane_numbers, larger, load, smaller, sqrt, store
 from stride_ros.simd.vectors import read
@@ -39,8 +40,9 @@ def index_cloud(points: Floats, radius: float, closed: bool, workspace: Workspac
             near_low - _CLOSED_PAST_GRID * (low < near_low),
             near_high + _CLOSED_PAST_GRID * (high > near_high),
         )
-        if len(added := gap_points(points, radius, box)):
-            points = np.concatenate([points, added])
+        centres = line_centres(points, *box)
+        centres.flags.writeable = points.flags.writeable  # Otherwise Numba compiles every kernel twice.
+        points = np.concatenate([points, gap_points(points, radius, box), gap_points(centres, radius, box)])
     centre, cell = (near_low + near_high) / 2, max(_CELL, float((near_high - near_low).max()) / _LONGEST_SIDE)
     coarse_counts = np.ceil(((near_high - near_low) / cell + 2 * (_SPLAT + 3)) / _COARSE).astype(int)
     counts = np.maximum(coarse_counts, (1, 1, WIDTH // _COARSE + 1)) * _COARSE

@@ -7,6 +7,7 @@ import oracle
 import pytest
 import trimesh
 import yaml
+from scipy.spatial import KDTree
 from trials import LEFT, MIDWAY, READY, SWING, WALL, planner, table_below
 
 from stride_ros import (
@@ -164,6 +165,17 @@ def test_a_sparse_table_is_closed_and_no_thicker(kind, spacing):
     for shift in np.random.default_rng(1).uniform(-0.1, 0.1, (25, 2)):
         assert collides(Scene([Obstacle("cloud", moved(sunk, Pose((*shift, 0))))]), LEFT)
         assert not collides(Scene([Obstacle("cloud", moved(clear, Pose((*shift, 0))))]), LEFT)
+
+
+@pytest.mark.parametrize("spacing", [0.04, 0.05])
+@pytest.mark.parametrize("noise", [0.002, 0.003, 0.005])
+@pytest.mark.parametrize("kind", ["lines", "grid"])
+def test_noise_does_not_make_sparse_samples_pass_for_dense_ones(kind, noise, spacing):
+    random = np.random.default_rng(2)
+    points = np.repeat(plate(kind, spacing), 20 if kind == "grid" else 1, axis=0)
+    cloud = Cloud(points + random.normal(0, noise, points.shape))
+    from_above = KDTree((cloud.index.triangles.reshape(-1, 3) + cloud.index.centre)[:, :2])
+    assert from_above.query(random.uniform(-0.2, 0.2, (5000, 2)))[0].max() < cloud.radius + 0.003
 
 
 @pytest.mark.parametrize(
