@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import trimesh
-from trimesh.creation import box, cylinder
+from trimesh.creation import annulus, box, cylinder
 
 from stride_ros import HeldObject, Mesh, Robot, Scene
 from stride_ros.errors import InvalidInput, MalformedFile
@@ -35,6 +35,15 @@ METRES = {
     "room": room(8, 6, 3),
     "hall": room(45, 25, 9),
     "floor": box((40, 40, 0.1)),
+    "turned room": box((8, 6, 3)).apply_transform(trimesh.transformations.rotation_matrix(0.5, (0, 0, 1))),
+    "tank": cylinder(1.5, 5),
+    "round room": trimesh.Trimesh((drum := cylinder(5, 3)).vertices, drum.faces[:, ::-1]),
+}
+SMALL_PARTS = {
+    "M6 nut": annulus(3, 5.8, 5, sections=6),
+    "washer": annulus(3.2, 6, 1.6),
+    "dowel": cylinder(3, 18),
+    "shim": box((15, 10, 1)),
 }
 
 
@@ -68,6 +77,21 @@ def test_a_file_that_is_not_in_metres_is_refused_until_it_has_a_scale(tmp_path, 
 def test_rooms_and_parts_in_metres_need_no_scale(tmp_path, name):
     assert np.allclose(load(tmp_path / "a.stl", METRES[name]).vertices.max(axis=0), METRES[name].bounds[1])
     assert len(scan(tmp_path / "a.pcd", METRES[name], 200_000).points) == 200_000
+
+
+@pytest.mark.parametrize("name", SMALL_PARTS)
+def test_a_small_part_in_millimetres_does_not_pass_for_a_room(tmp_path, name):
+    with pytest.raises(MalformedFile, match="not in metres"):
+        load(tmp_path / "a.stl", SMALL_PARTS[name])
+    assert load(tmp_path / "a.stl", SMALL_PARTS[name], dimensions=[0.001] * 3).vertices.max() < 0.01
+
+
+def test_a_message_with_a_files_millimetres_is_refused():
+    for mesh in *SMALL_PARTS.values(), box((150, 80, 40)), annulus(35, 40, 95):
+        with pytest.raises(MalformedFile, match="not in metres"):
+            scene_of({"vertices": mesh.vertices, "triangles": mesh.faces})
+    for mesh in METRES.values():
+        assert scene_of({"vertices": mesh.vertices, "triangles": mesh.faces}).obstacles
 
 
 def test_a_scale_of_one_settles_a_doubt_but_not_a_certainty(tmp_path):

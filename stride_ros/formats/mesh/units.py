@@ -17,6 +17,8 @@ ROOM = 20.0, 8.0
 """The longest and the shortest side [m] up to which anything is taken to be in metres."""
 HALL = 60.0, 20.0
 """The same for what is built like a building: thin walls, or points that are close together."""
+SOLID = 6.0
+"""The longest side [m] of a thick, closed body that is not a square-cornered room, such as a machine."""
 LINK = 4.0, 4.0
 """`ROOM` for a robot's link or a held object."""
 FARTHEST = 20.0
@@ -24,7 +26,7 @@ FARTHEST = 20.0
 VOUCHED = 200.0
 """The longest side and distance [m] of an obstacle with a scale of 1, which exporters write for any unit."""
 
-_THICKEST_WALL, _WIDEST_SPACING = 0.5, 0.1  # m
+_THICKEST_WALL, _WIDEST_SPACING, _LOWEST_ROOM = 0.5, 0.1, 2.0  # m
 _MILLIMETRES = "give it a scale, such as 0.001 for millimetres"
 _STRAYS = 0.02  # The share of a cloud's points, at each end of an axis, that its size leaves out.
 
@@ -44,10 +46,7 @@ def check_mesh_size(
     """Raise `InvalidInput` if a mesh, which has been scaled, is too large or too far away to be in metres."""
 
     def has_thin_walls() -> bool:
-        a, b, c = (vertices - vertices.mean(axis=0))[triangles.T]
-        normals = np.cross(b - a, c - a)
-        volume, area = (a * normals).sum() / 6, np.linalg.norm(normals, axis=1).sum() / 2
-        return bool(2 * volume < _THICKEST_WALL * area)  # A surface that faces inward has a negative volume.
+        return _has_thin_walls(vertices, triangles)
 
     if not _keeps_size(scale):
         return
@@ -55,9 +54,26 @@ def check_mesh_size(
     if on_robot:
         _check(low, high, LINK, FARTHEST, has_thin_walls, _MILLIMETRES)
     elif scale is None:
-        _check(low, high, ROOM, FARTHEST, has_thin_walls, f"{_MILLIMETRES}, in its dimensions")
+        remedy = f"{_MILLIMETRES}, in its dimensions"
+        _check(low, high, ROOM, FARTHEST, has_thin_walls, remedy)
+        check_solid_size(vertices, triangles, f"{remedy}; a scale of 1 confirms metres")
     else:
         _check(low, high, (VOUCHED, VOUCHED), VOUCHED, has_thin_walls, _MILLIMETRES)
+
+
+def check_solid_size(vertices: Floats, triangles: Ints, remedy: str) -> None:
+    """Raise `InvalidInput` for a solid as large as a building, which is a small part in millimetres."""
+    sides = np.ptp(vertices, axis=0)
+    if sides.max() <= SOLID or _has_thin_walls(vertices, triangles):
+        return
+    a, b, c = vertices[triangles.T]
+    normals = np.cross(b - a, c - a)
+    areas = np.linalg.norm(normals, axis=1)
+    is_closed = np.linalg.norm(normals.sum(axis=0)) < 1e-4 * areas.sum()
+    facing = np.unique(np.rint(20 * normals[areas > 0] / areas[areas > 0, None]).astype(int) @ (1, 41, 41**2))
+    is_room = len(facing) <= 6 and _LOWEST_ROOM <= sides.min() <= ROOM[1] and sides.max() <= ROOM[0]
+    if is_closed and not is_room:
+        raise InvalidInput(f"is a solid of {_size_text(sides)}, so it is probably not in metres; {remedy}")
 
 
 def check_cloud_size(points: Floats) -> None:
@@ -75,6 +91,17 @@ def check_cloud_size(points: Floats) -> None:
         _check(low, high, ROOM, FARTHEST, is_dense, f"{_MILLIMETRES}, as cloud_scale or --cloud-scale")
 
 
+def _has_thin_walls(vertices: Floats, triangles: Ints) -> bool:
+    a, b, c = (vertices - vertices.mean(axis=0))[triangles.T]
+    normals = np.cross(b - a, c - a)
+    volume, area = (a * normals).sum() / 6, np.linalg.norm(normals, axis=1).sum() / 2
+    return bool(2 * volume < _THICKEST_WALL * area)  # A surface that faces inward has a negative volume.
+
+
+def _size_text(sides: Floats) -> str:
+    return f"{' x '.join(f'{side:.4g}' for side in sides)} m"
+
+
 def _keeps_size(scale: Sequence[float] | None) -> bool:
     return scale is None or all(abs(factor) == 1 for factor in scale)
 
@@ -90,7 +117,7 @@ def _check(
     sides, distance = high - low, float(np.linalg.norm(np.clip(0, low, high)))
     size = np.array([sides.max(), sides.min()])
     if not ((size <= largest).all() or ((size <= HALL).all() and is_building())):
-        fault = f"measures {' x '.join(f'{side:.4g}' for side in sides)} m"
+        fault = f"measures {_size_text(sides)}"
     elif distance > farthest:
         fault = f"lies {distance:.4g} m from its origin"
     else:

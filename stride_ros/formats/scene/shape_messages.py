@@ -15,7 +15,7 @@ from stride_ros.formats.files import values
 from stride_ros.formats.files.fields import Constants, FieldError, Layout, Message, each, field, listed
 from stride_ros.formats.mesh import reader
 from stride_ros.formats.mesh.resources import find_mesh
-from stride_ros.formats.mesh.units import check_mesh_size
+from stride_ros.formats.mesh.units import check_mesh_size, check_solid_size
 from stride_ros.scene.pose import IDENTITY, Pose
 from stride_ros.scene.shapes import Box, Cone, Cylinder, Mesh, Plane, Shape, Sphere, moved
 
@@ -153,6 +153,7 @@ def mesh_in_metres(vertices: Any, triangles: Any, pose: Pose = IDENTITY) -> Mesh
     """A mesh that is spelt out. Clients such as pymoveit2 copy a file's numbers, in whichever unit."""
     mesh = Mesh(vertices, triangles, pose)
     check_mesh_size(mesh.vertices, mesh.triangles, (1, 1, 1))
+    check_solid_size(mesh.vertices, mesh.triangles, "scale its vertices, as by 0.001 for millimetres")
     return mesh
 
 
