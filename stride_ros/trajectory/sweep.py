@@ -37,13 +37,15 @@ from stride_ros.simd.lanes import (
 )
 from stride_ros.simd.vectors import Vector, dot, read, vector, widen
 from stride_ros.trajectory.quintics import Quintics, quintic, travel
+from stride_ros.trajectory.straight_runs import StraightRun, gap_beside, straight_run
 
 TOUCHING = 1e-4
 """A gap narrower than this [m] counts as contact."""
 NEAR_AN_END = 0.25
 """A pair is near an end while the joints between its two members are within this of it [rad or m]."""
 END_SHARE = 0.8
-"""Near an end at which a pair is closer than the clearance, it keeps this share of its gap there."""
+"""A pair that is closer than the clearance at an end keeps this share of its gap there: near that end, and
+for as long as the tool runs straight from it."""
 
 _ROUNDING = 2e-5  # m: twenty times what float32 kinematics lose
 _INTERVALS = WIDTH - 1
@@ -58,6 +60,15 @@ class _Window(NamedTuple):
     frames: Stack
     speed: Stack
     acceleration: Stack
+
+
+class _Ends(NamedTuple):
+    """The two ends of a curve, in the first and last lanes, and the straight runs that begin and end it."""
+
+    q: Stack
+    frames: Stack
+    first_run: StraightRun
+    last_run: StraightRun
 
 
 @inner
@@ -114,15 +125,16 @@ def _swept_ball(centre: Vector, radius: float) -> tuple[Vector, Lanes]:
 
 @inner
 def _required(
-    space: CollisionSpace, ends: _Window, window: _Window, pair: tuple[int, int], clearance: float
+    space: CollisionSpace, ends: _Ends, window: _Window, times: Lanes, pair: tuple[int, int], clearance: float
 ) -> Lanes:
     """The gap that the pair must keep at each instant."""
     part, other, required = space.arm.parts[pair[0]], pair[1], spread(clearance)
     for end in 0, WIDTH - 1:
-        away = spread(0.0)
+        run, away = ends.last_run if end else ends.first_run, spread(0.0)
+        straight = smaller(times - run.begin, run.end - times) > 0.0
         for j in range(carrier(space, other), part.frame):
             away = larger(abs(window.q[j] - lane(ends.q[j], end)), away)
-        near = away < NEAR_AN_END
+        near = where(straight, 0.0, away) < NEAR_AN_END
         if bits(near):
             pose = frame_lane(seen_from(space, other, ends.frames, part.frame), end)
             support = support_at(space, pair[0], other, pose, clearance)
@@ -134,6 +146,10 @@ def _required(
                 )
             if TOUCHING <= gap < clearance + 2 * _ROUNDING:
                 required = where(near, smaller(required, min(END_SHARE * gap, gap - 2 * _ROUNDING)), required)
+            elif bits(straight) and other < len(space.world.shapes):
+                gap = gap_beside(space, part, frame_lane(ends.frames[part.frame], end), run, clearance)
+                if gap < clearance:
+                    required = where(straight, smaller(required, END_SHARE * gap), required)
     return required
 
 
@@ -157,7 +173,7 @@ def _keeps_gap(
 @inner
 def _unproven(
     space: CollisionSpace,
-    ends: _Window,
+    ends: _Ends,
     window: _Window,
     span: tuple[float, float, int],
     pair: tuple[int, int],
@@ -167,9 +183,9 @@ def _unproven(
     part, other, (begin, step, count) = space.arm.parts[pair[0]], pair[1], span
     poses = seen_from(space, other, window.frames, part.frame)
     moving = other < len(space.world.shapes) and space.world.shapes[other].moving != 0
-    margin, growth = spread(0.0), 0.0
+    margin, growth, times = spread(0.0), 0.0, lane_numbers() * step + begin
     if moving:  # Seen from the shape, its constant velocity adds nothing to the part's acceleration.
-        shape, times = space.world.shapes[other], lane_numbers() * step + begin
+        shape = space.world.shapes[other]
         drift = unrotate(read_frame(shape.frame), read(shape.velocity, 0))
         poses = poses[0], poses[1], poses[2], poses[3] - widen(drift) * times
         margin, growth = times * shape.margin_rate + shape.margin, shape.margin_rate * step
@@ -179,7 +195,8 @@ def _unproven(
     suspects = ~bits(rough_distance(space, other, centre) > reach) & ((1 << count) - 1)
     if not suspects:
         return 0
-    required, unproven = margin + clearance if moving else _required(space, ends, window, pair, clearance), 0
+    required = margin + clearance if moving else _required(space, ends, window, times, pair, clearance)
+    unproven = 0
     while suspects:
         k = first_bit(suspects)
         suspects &= suspects - 1
@@ -196,7 +213,7 @@ def _unproven(
 def _pair_contact(
     space: CollisionSpace,
     curve: Quintics,
-    windows: tuple[_Window, _Window, _Window],
+    windows: tuple[_Ends, _Window, _Window],
     span: tuple[float, float, int],
     pair: tuple[int, int],
     clearance: float,
@@ -235,11 +252,13 @@ def first_contact(space: CollisionSpace, curve: Quintics, clearance: float) -> t
     arm, world, dof, duration = space.arm, space.world, len(space.arm.joints), curve.times[-1]
     q, frames = stack(spread(0.0), 9 * dof), stack(base_frame(), 3 * (dof + 1))
     windows = (
-        _Window(q, frames, skip(q, dof), skip(q, 2 * dof)),
+        _Ends(q, frames, straight_run(arm.joints, curve, False), straight_run(arm.joints, curve, True)),
         _Window(skip(q, 3 * dof), skip(frames, dof + 1), skip(q, 4 * dof), skip(q, 5 * dof)),
         _Window(skip(q, 6 * dof), skip(frames, 2 * dof + 2), skip(q, 7 * dof), skip(q, 8 * dof)),
     )
-    _sample_window(space, curve, 0.0, duration / _INTERVALS, windows[0])
+    _sample_window(
+        space, curve, 0.0, duration / _INTERVALS, _Window(q, frames, skip(q, dof), skip(q, 2 * dof))
+    )
     length = 0.0
     for segment in range(len(curve.bounds)):
         length += travel(curve, segment)
