@@ -16,6 +16,7 @@ from stride_ros.collision.space import CollisionSpace
 from stride_ros.collision.supports import find_supports
 from stride_ros.collision.workspace import workspace_of
 from stride_ros.errors import InvalidInput, UnknownName, Unsupported
+from stride_ros.robot.kinematics import with_link_speed
 from stride_ros.robot.robot import Robot
 from stride_ros.scene.contacts import AllowedCollisionMatrix, SweptVolume
 from stride_ros.scene.meshes import Workspace
@@ -166,6 +167,18 @@ class Workcell:
     def with_limits(self, joints: Records) -> Workcell:
         """The same cell with another table of the arm's joints."""
         return replace(self, space=self.space._replace(arm=self.space.arm._replace(joints=joints)))
+
+    def capped(self, speed: float | None, link: str = "") -> Workcell:
+        """The same cell with a top speed [m/s] for a link, by default the tool. It replaces an older cap."""
+        if speed is None:
+            return self
+        frame, placement = self.mount(link)
+        return self.with_limits(with_link_speed(self.space.arm.joints, frame, placement[:3, 3], speed))
+
+    @property
+    def is_capped(self) -> bool:
+        """Whether `capped` has given a link a top speed."""
+        return bool(min(self.space.arm.joints["link_speed"].tolist()) < np.inf)
 
     def slowed(self, velocity_scale: float, acceleration_scale: float) -> Workcell:
         """The same cell with the arm's limits scaled."""

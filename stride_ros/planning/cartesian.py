@@ -6,19 +6,22 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
-import pinocchio as pin
 
-from stride_ros.arrays import Floats
+from stride_ros.arrays import Floats, Records
 from stride_ros.collision.workcell import Workcell
-from stride_ros.errors import CertificationFailed, InvalidInput, LineBlocked
+from stride_ros.errors import CertificationFailed, LineBlocked
 from stride_ros.planning.clock import Clock
 from stride_ros.planning.constraints import TOOL, Line
 from stride_ros.planning.ik import follow_poses
+from stride_ros.planning.pose_paths import interpolated, lengths
 from stride_ros.planning.states import reachable_bounds
 from stride_ros.simd.frames import frame_rows
 from stride_ros.trajectory.certify import certify
-from stride_ros.trajectory.constraint_checks import AXIS_LENGTH, path_deviation
-from stride_ros.trajectory.splines import fit_path
+from stride_ros.trajectory.constraint_checks import AXIS_LENGTH, SAMPLE_STEP, path_deviation
+from stride_ros.trajectory.limits import FLANGE_SPEED, limit_shares
+from stride_ros.trajectory.link_speed import top_speed
+from stride_ros.trajectory.quintics import interpolate
+from stride_ros.trajectory.splines import clamped_knots, evaluate
 from stride_ros.trajectory.sweep import first_contact
 from stride_ros.trajectory.timing import STRIDE, time_path
 from stride_ros.trajectory.trajectory import Trajectory, joined, standing
@@ -26,16 +29,38 @@ from stride_ros.trajectory.trajectory import Trajectory, joined, standing
 TOLERANCE = 0.001
 """How far the link may stray from its path [m], with 1 mm standing for 0.01 rad."""
 
-_SPACING = 0.003  # m
-_CORNER = np.cos(0.35)  # The arm stops where the path turns by more than this.
-_MAX_POSES = 10_000
+_CORNER, _BEND = np.cos(0.35), np.cos(0.05)  # The arm stops at a corner, and at a bend if it must.
+_WEIGHTS = np.array([[AXIS_LENGTH]] * 3 + [[1]])
+_FEWEST_STEPS = 8
+
+
+def bounded_joints(cell: Workcell, start: Floats, margin: float = 0.0) -> Records:
+    """The joint table with the bounds that a path from `start` keeps, `margin` inside the limits."""
+    joints = cell.space.arm.joints.copy()
+    # Where a speed envelope falls to zero, the last milliradians before a bound would take hours.
+    lower, upper = reachable_bounds(joints)
+    joints["lower"] = np.maximum(
+        joints["lower"], np.minimum(np.maximum(lower, joints["lower"]) + margin, start)
+    )
+    joints["upper"] = np.minimum(
+        joints["upper"], np.maximum(np.minimum(upper, joints["upper"]) - margin, start)
+    )
+    return joints
 
 
 class CartesianPath:
-    """A collision-free joint path that takes a link through (4, 4) poses, as far as it can get.
+    """A collision-free joint path that takes a link through closely spaced poses, as far as it can get.
+
+    Args:
+        start: (M, dof) joint positions for the first M poses; as a rule, for the first alone.
+        poses: (N, 4, 4) poses, at most 3 mm apart.
+        tolerance: How far the link may stray from the lines between them [m].
+        swing: Whether to try swinging the elbow, where moving the joints least gets stuck.
 
     Attributes:
-        q: (N, dof) joint positions, from `start` at the first pose, at steps of 3 mm.
+        q: Joint positions for each pose that is reached.
+        poses: (N, 4, 3) all the poses, as kernels read them.
+        failure: Why it ends early, if it does.
     """
 
     def __init__(
@@ -43,45 +68,42 @@ class CartesianPath:
         cell: Workcell,
         link: str,
         start: Floats,
-        poses: Sequence[Floats],
+        poses: Floats,
         clearance: float,
         clock: Clock,
+        tolerance: float = TOLERANCE,
+        swing: bool = True,
     ) -> None:
-        self._cell, self._clearance, self._clock = cell, clearance, clock
-        self._frame, placement = cell.mount(link)
-        self._link, self._poses = frame_rows(placement), frame_rows(_interpolated(poses))
-        points = (self._poses * np.array([[AXIS_LENGTH]] * 3 + [[1]])).reshape(-1, 12)
-        self._steps = np.diff(points, axis=0)
-        self._along = np.concatenate([[0], np.cumsum(np.linalg.norm(self._steps, axis=1))])
+        self.cell, self.clock, self._clearance, self._tolerance = cell, clock, clearance, tolerance
+        self.frame, placement = cell.mount(link)
+        self.link, self.poses = frame_rows(placement), frame_rows(poses)
+        self._points = (self.poses * _WEIGHTS).reshape(-1, 12)
+        self._along = lengths(self._points)
         self.failure: CertificationFailed | None = None
-        """Why it ends early, if it does."""
-        # Where a speed envelope falls to zero, the last milliradians before a bound would take hours.
-        self._bounded = joints = cell.space.arm.joints.copy()
-        lower, upper = reachable_bounds(joints)
-        joints["lower"] = np.maximum(joints["lower"], np.minimum(lower, start))
-        joints["upper"] = np.minimum(joints["upper"], np.maximum(upper, start))
-        routes, lengths = follow_poses(joints, self._frame, self._link, self._poses, start)
+        given, joints = len(start) - 1, bounded_joints(cell, start[0])
+        routes, counts = follow_poses(joints, self.frame, self.link, self.poses[given:], start[-1])
         # The first route moves the joints least. The others swing the elbow, in case that one is stopped.
-        self.q = start[None]
-        for route, length in zip(routes, lengths, strict=True):
-            if length > len(self.q):
+        self.q = start[:1]
+        for route, count in zip(routes if swing else routes[:1], counts, strict=False):
+            if given + count > len(self.q) or not self.failure:
                 clock.enter("checking")
-                free, failure = self._collision_free_prefix(route[:length])
+                free, failure = self._collision_free_prefix(np.concatenate([start[:-1], route[:count]]))
+                if not failure and count < len(route):
+                    failure = self._stalled(joints, route[count])
                 if len(free) > len(self.q) or not self.failure:
                     self.q, self.failure = free, failure
-                if failure and failure.pair and self._blocks_every_route(*failure.pair):
+                if not failure or self.blocks_the_link(failure):
                     break
-        if len(self.q) < len(self._poses) and not self.failure:
-            self.failure = CertificationFailed("the joints reach a bound or a singularity")
 
     def fraction(self, count: int) -> float:
-        """The fraction of the whole path's length that its first `count` steps cover."""
-        return float(self._along[count - 1] / self._along[-1]) if count < len(self._poses) else 1.0
+        """The fraction of the whole path's length that its first `count` poses cover."""
+        return float(self._along[count - 1] / self._along[-1]) if count < len(self.poses) else 1.0
 
     def timed(self, backwards: bool = False) -> tuple[Trajectory, int]:
-        """The certified trajectory, which stops at sharp corners, and how many steps it covers."""
-        units = self._steps / np.diff(self._along)[:, None]
-        corners = np.flatnonzero((units[1:] * units[:-1]).sum(axis=1)[: len(self.q) - 2] < _CORNER) + 1
+        """The quickest certified trajectory, which stops at sharp corners, and how many poses it covers."""
+        units = np.diff(self._points[: len(self.q)], axis=0) / np.diff(self._along[: len(self.q)])[:, None]
+        cosines = (units[1:] * units[:-1]).sum(axis=1)
+        corners = np.flatnonzero(cosines < _CORNER) + 1
         waiting = list(pairwise([0, *corners, len(self.q) - 1]))[::-1] if len(self.q) > 1 else []
         pieces, count = [], 1
         while waiting:
@@ -93,54 +115,66 @@ class CartesianPath:
                 if last - first == 1:
                     self.failure = failure
                     break
-                waiting += ((first + last) // 2, last), (first, (first + last) // 2)
-        rest = standing(self._cell.start.robot.joint_names, self.q[0])
+                sharpest = first + int(cosines[first : last - 1].argmin())
+                middle = sharpest + 1 if cosines[sharpest] < _BEND else (first + last) // 2
+                waiting += (middle, last), (first, middle)
+        rest = standing(self.cell.start.robot.joint_names, self.q[0])
         return joined(pieces[::-1] if backwards else pieces) if pieces else rest, count
 
-    def _blocks_every_route(self, body: str, other: str) -> bool:
+    def check(self, motion: Trajectory, poses: Floats) -> None:
+        """Raise `CertificationFailed` unless a motion is certified and keeps to these of `poses`."""
+        self.clock.enter("certifying")
+        joints, step = self.cell.space.arm.joints, min(SAMPLE_STEP, self._tolerance / 2)
+        offset = path_deviation(
+            joints, motion.curve, self.frame, self.link, np.ascontiguousarray(poses), step
+        )
+        if not offset <= self._tolerance:
+            raise CertificationFailed("the joints cannot keep to the line, so near a singularity")
+        certify(self.cell, motion, self._clearance)
+
+    def blocks_the_link(self, failure: CertificationFailed) -> bool:
         """Whether an obstacle stops a body that moves with the link, which no swing of the elbow changes."""
-        names, frames = self._cell.body_names, self._cell.space.arm.bodies["frame"]
-        return other not in names and body in names and bool(frames[names.index(body)] == self._frame)
+        names, frames = self.cell.body_names, self.cell.space.arm.bodies["frame"]
+        body, other = failure.pair or ("", "")
+        return other not in names and body in names and bool(frames[names.index(body)] == self.frame)
+
+    def _stalled(self, joints: Records, attempt: Floats) -> CertificationFailed:
+        """Why inverse kinematics got no further than `attempt`."""
+        for side in "lower", "upper":
+            for j in np.flatnonzero(abs(attempt - joints[side]) < 1e-3):
+                name = self.cell.start.robot.joint_names[j]
+                return CertificationFailed(f"{name} reaches its {side} bound of {joints[side][j]:.4g}")
+        return CertificationFailed("the arm reaches a singularity, or the edge of its reach")
 
     def _collision_free_prefix(self, route: Floats) -> tuple[Floats, CertificationFailed | None]:
-        failure, space = None, self._cell.resting_at(route[0], route[-1]).space
+        # Moving obstacles are left to the certificate: the route has no times yet.
+        failure, space = None, self.cell.static().resting_at(route[0], route[-1]).space
         while len(route) > 1:
-            names, still = self._cell.start.robot.joint_names, np.zeros_like(route)
-            curve = Trajectory(names, np.arange(len(route), dtype=float), route, still, still).curve
+            path = np.concatenate([route[:1], route, route[-1:]])
+            knots = clamped_knots(len(path)) * (len(route) - 1)
+            curve = interpolate(knots[3:-3], *evaluate(knots, path, knots[3:-3]))
             time, part, other = first_contact(space, curve, self._clearance)
             if time < 0:
                 break
-            pair = self._cell.pair_names(part, other)
+            pair = self.cell.pair_names(part, other)
             failure = CertificationFailed(f"{pair[0]} comes too close to {pair[1]}", pair=pair)
             route = route[: max(int(time) - 1, 1)]
         return route, failure
 
     def _timed_segment(self, first: int, last: int, order: int) -> Trajectory:
-        cell, joints = self._cell, self._cell.space.arm.joints
-        q, poses, along = (a[first : last + 1][::order] for a in (self.q, self._poses, order * self._along))
-        size = 16 + 2 * min((last - first) // 30, 56)
-        even = np.linspace(along[0], along[-1], 4 * size)
-        waypoints = np.column_stack([np.interp(even, along, column) for column in q.T])
-        waypoints[[0, -1]] = q[[0, -1]]
-        path = np.clip(
-            fit_path(waypoints, size),
-            np.minimum(self._bounded["lower"], q.min(axis=0)),
-            np.maximum(self._bounded["upper"], q.max(axis=0)),
-        )
+        names, joints = self.cell.start.robot.joint_names, self.cell.space.arm.joints
+        q, poses = self.q[first : last + 1][::order], self.poses[first : last + 1][::order]
+        while len(q) <= _FEWEST_STEPS:
+            q = q.repeat(2, axis=0)
+            q = (q[1:] + q[:-1]) / 2
+        path = np.concatenate([q[:1], q, q[-1:]])
         failure = CertificationFailed("the joints cannot hold the arm and its load up")
         for stride in 0.5 * STRIDE, 0.2 * STRIDE:
-            self._clock.enter("timing")
-            if not (motion := time_path(cell.start.robot.joint_names, joints, path, stride)):
+            self.clock.enter("timing")
+            if not (motion := time_path(names, joints, path, stride, exact=True)):
                 break
-            self._clock.enter("certifying")
-            offset = path_deviation(
-                joints, motion.curve, self._frame, self._link, np.ascontiguousarray(poses)
-            )
-            if offset > TOLERANCE:
-                failure = CertificationFailed("the joints cannot keep to the line, so near a singularity")
-                continue
             try:
-                certify(cell, motion, self._clearance)
+                self.check(motion, poses)
                 return motion
             except CertificationFailed as error:
                 failure = error
@@ -152,13 +186,52 @@ def follow_waypoints(
 ) -> tuple[Trajectory, float]:
     """A link's certified motion from the start through (4, 4) poses, and the fraction that it covers."""
     q = np.array(cell.start.q)
-    path = CartesianPath(cell, link, q, [cell.link_pose(link, q), *waypoints], clearance, clock)
+    path = CartesianPath(
+        cell, link, q[None], interpolated([cell.link_pose(link, q), *waypoints]), clearance, clock
+    )
     trajectory, count = path.timed()
     try:
         certify(cell, trajectory, clearance)
     except CertificationFailed as failure:
         raise LineBlocked(str(failure), failure.pair, str(failure)) from None
     return trajectory, path.fraction(count)
+
+
+def cartesian_move(
+    cell: Workcell,
+    link: str,
+    q: Floats,
+    poses: Sequence[Floats] | Floats,
+    clearance: float,
+    clock: Clock,
+    speed: float | None = None,
+) -> tuple[Trajectory, Floats]:
+    """A link's motion from `q`, where it is at the first of the (4, 4) poses, in lines through the rest.
+
+    Args:
+        speed: The link's top speed [m/s].
+
+    Returns:
+        The certified trajectory, and the (N, 4, 3) closely spaced poses that it keeps to.
+
+    Raises:
+        LineBlocked: It cannot go all the way.
+    """
+    path = CartesianPath(cell.capped(speed, link), link, np.array([q]), interpolated(poses), clearance, clock)
+    motion = _whole(path, False, "path")
+    if speed and cell.is_capped:  # The cell's own cap holds too.
+        share = limit_shares(cell.space.arm.joints, motion.curve)[FLANGE_SPEED, 0]
+        if share > 1:
+            return cartesian_move(
+                cell,
+                link,
+                q,
+                poses,
+                clearance,
+                clock,
+                0.99 * top_speed(cell.space.arm.joints, motion.curve, path.frame, path.link[3]) / share,
+            )
+    return motion, path.poses
 
 
 def straight_move(
@@ -173,36 +246,19 @@ def straight_move(
     axes = pose if line.frame == TOOL else cell.start.frame(cell.scene, line.frame).matrix()
     other = pose.copy()
     other[:3, 3] += axes[:3, :3] @ line.shift * (-1 if into else 1)
-    path = CartesianPath(cell, "", q, [pose, other], clearance, clock)
+    path = CartesianPath(cell, "", np.array([q]), interpolated([pose, other]), clearance, clock)
+    return _whole(path, into, name or ("approach" if into else "retreat"))
+
+
+def _whole(path: CartesianPath, backwards: bool, name: str) -> Trajectory:
+    """The motion along all of a path, or `LineBlocked`."""
     count = len(path.q)
-    if path.fraction(count) == 1:
-        motion, count = path.timed(backwards=into)
-        if path.fraction(count) == 1:
+    if not path.failure:
+        motion, count = path.timed(backwards)
+        if not path.failure:
             return motion
-    gone, length = (1e3 * share * float(np.linalg.norm(line.shift)) for share in (path.fraction(count), 1))
-    assert path.failure
-    kind, end = ("approach", "goal") if into else ("retreat", "start")
-    text = f"the {length:.0f} mm {name or kind} is blocked {gone:.0f} mm from the {end}: {path.failure}"
+    along, end = 1e3 * lengths(path.poses[:, 3]), "goal" if backwards else "start"
+    text = (
+        f"the {along[-1]:.0f} mm {name} is blocked {along[count - 1]:.0f} mm from the {end}: {path.failure}"
+    )
     raise LineBlocked(text, path.failure.pair, str(path.failure), path.fraction(count))
-
-
-def _interpolated(poses: Sequence[Floats]) -> Floats:
-    """Interpolate between poses, linearly and by slerp, until neighbours are close."""
-    spaced = [poses[0]]
-    for pose in poses[1:]:
-        before = spaced[-1]
-        shift, turn = pose[:3, 3] - before[:3, 3], pin.log3(before[:3, :3].T @ pose[:3, :3])
-        length = float(np.hypot(np.linalg.norm(shift), 2**0.5 * AXIS_LENGTH * np.linalg.norm(turn)))
-        count = int(length / _SPACING) + 1 if length > 1e-6 else 0
-        if len(spaced) + count > _MAX_POSES:
-            raise InvalidInput(
-                f"a Cartesian path can be at most {_MAX_POSES * _SPACING:g} m long, with {_MAX_POSES} poses"
-            )
-        for share in np.arange(1, count + 1) / max(count, 1):
-            between = before.copy()
-            between[:3, :3], between[:3, 3] = (
-                before[:3, :3] @ pin.exp3(share * turn),
-                before[:3, 3] + share * shift,
-            )
-            spaced.append(between)
-    return np.array(spaced)

@@ -48,7 +48,7 @@ TARGET = np.dtype(
         ("euler", "i8"),  # Whether `turn` bounds XYZ Euler angles instead.
     ]
 )
-_APPROACH, _AVOID, _POLISH = 14, 8, 6
+_APPROACH, _AVOID, _POLISH, _PROJECT = 14, 8, 6, 7
 _MARGIN = 0.03  # m
 TURN_WEIGHT = 0.3  # m / rad
 _DRIFT, _JUMP = 0.02, 0.1  # rad from one pose of a Cartesian path to the next
@@ -220,6 +220,41 @@ def solve_shifted_ik(joints: Records, targets: Records, seeds: Floats, shifts: F
             errors[first + k] = lane(error, k) ** 0.5
             for j in range(dof):
                 seeds[first + k, j] = lane(q[j], k)
+    return errors
+
+
+@kernel
+def project_onto_poses(joints: Records, frame: int, link: Floats, poses: Floats, seeds: Floats) -> Floats:
+    """Move (N, dof) seeds in place by the least that puts a link at their own (N, 12) poses, as `frame_rows`.
+
+    Returns:
+        Each one's distance from its pose.
+    """
+    dof, zero, target = len(joints), spread(0.0), np.zeros(1, TARGET)[0]
+    q, null_step, mobility, rows = stack(zero, dof), stack(zero, dof), stack(zero, dof), stack(zero, 12)
+    frames, errors = stack(base_frame(), dof + 1), np.empty(len(seeds))
+    target.frame, target.weights[0], target.weights[1] = frame, 1.0, TURN_WEIGHT
+    for i in range(4):
+        for axis in range(3):
+            target.link[i, axis] = link[i, axis]
+            target.region[i, axis] = target.orientation[i, axis] = i == axis
+    for first in range(0, len(seeds), WIDTH):
+        gather(seeds, first, q)
+        gather(poses, first, rows)
+        x, y = vector(rows[0], rows[1], rows[2]), vector(rows[3], rows[4], rows[5])
+        pose = x, y, vector(rows[6], rows[7], rows[8]), vector(rows[9], rows[10], rows[11])
+        error = zero
+        for j in range(dof):
+            null_step[j], mobility[j] = zero, spread(1.0)
+        for _ in range(_PROJECT):
+            forward(joints, q, frames)
+            for i in range(dof + 1):  # Seen from its own pose, each seed has the same target.
+                frames[i] = relative(pose, frames[i])
+            error = _step(joints, target, frames, null_step, mobility, q)
+        for k in range(min(WIDTH, len(seeds) - first)):
+            errors[first + k] = lane(error, k) ** 0.5
+            for j in range(frame):
+                seeds[first + k, j] = min(joints[j].upper, max(joints[j].lower, lane(q[j], k)))
     return errors
 
 

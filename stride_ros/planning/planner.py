@@ -159,6 +159,7 @@ class Planner:
             raise UnknownName("planning group", request.group, sorted(self.robot.groups))
         scales = request.velocity_scale, request.acceleration_scale
         cell = self._start_cell(scene, request.start, request.held, scales, request.keep, clock)
+        cell = cell.capped(request.max_cartesian_speed, request.speed_limited_link)
         rates = start_rates(cell, request.start) if isinstance(request.start, State) else None
         moving, searching = rates is not None and rates.any(), objective or best > 1
         if moving and (request.retreat or searching):

@@ -17,6 +17,7 @@ from stride_ros.planning.costs.term import CostWeights
 from stride_ros.planning.optimiser import descend, smooth_metric
 from stride_ros.trajectory.certify import CLEARANCE, certify
 from stride_ros.trajectory.limits import minimum_durations
+from stride_ros.trajectory.link_speed import capped_duration
 from stride_ros.trajectory.quintics import interpolate
 from stride_ros.trajectory.splines import evaluate, path_basis, path_knots
 from stride_ros.trajectory.sweep import first_contact
@@ -71,6 +72,8 @@ class Refiner:
         self._duration = max(
             self.floor, _SHORTEST_GUESS * float(minimum_durations(joints, start, start[None] + 1)[0])
         )
+        if cell.is_capped:  # The cost's eighth powers need a duration of the right size.
+            self._duration = max(self._duration, capped_duration(joints, start, goal))
         self._extra = max(clearance - CLEARANCE, 0.0)
         self.end_clearances = clearances(cell.space, np.array([start, goal]), 0.1)
         """The spheres' clearance at the start and at the goal."""

@@ -65,6 +65,13 @@ def checked_scale(value: float, name: str) -> float:
     return scale
 
 
+def checked_speed(value: float | None, name: str) -> float | None:
+    """A link's speed [m/s] or None, or `InvalidInput`."""
+    if value is not None and not (value := values.number(value, name)) >= _SLOWEST:
+        raise values.wrong(name, f"{_SLOWEST:g} m/s or more", value)
+    return value
+
+
 def checked_timeout(value: float) -> float:
     """A finite time for planning [s], or `InvalidInput`."""
     timeout = values.real(value, "timeout")
@@ -96,6 +103,8 @@ class Request:
         retreat: A straight move of the tool out of the start, before the free motion.
         approach: A straight move of the tool into the goal, after the free motion.
         keep: A path constraint: an `Upright` or an `Attitude`.
+        max_cartesian_speed: A top speed for the origin of `speed_limited_link` [m/s].
+        speed_limited_link: The link that it holds for; by default the tool.
     """
 
     start: Joints | State | None
@@ -108,6 +117,8 @@ class Request:
     retreat: Line | None = None
     approach: Line | None = None
     keep: PathConstraint | None = None
+    max_cartesian_speed: float | None = None
+    speed_limited_link: str = ""
 
     def __post_init__(self) -> None:
         fields = self.__dict__
@@ -118,6 +129,8 @@ class Request:
         fields["timeout"] = checked_timeout(self.timeout)
         fields["held"] = held_objects(self.held)
         fields["group"] = values.text(self.group, "group")
+        fields["max_cartesian_speed"] = checked_speed(self.max_cartesian_speed, "max_cartesian_speed")
+        fields["speed_limited_link"] = values.text(self.speed_limited_link, "speed_limited_link")
 
     @classmethod
     def load(cls, path: FilePath) -> Request:

@@ -36,6 +36,7 @@ from stride_ros.scene.shapes import Box
 from stride_ros.trajectory.certify import CLEARANCE, colliding_pair, is_certified, violates_orientation
 from stride_ros.trajectory.constraint_checks import path_deviation
 from stride_ros.trajectory.limits import overloaded_joint
+from stride_ros.trajectory.link_speed import link_speeds
 from stride_ros.trajectory.splines import fit_path
 from stride_ros.trajectory.timing import time_path
 from stride_ros.trajectory.trajectory import standing
@@ -75,7 +76,9 @@ def warm_up(robot: Robot, prior: Prior | None, extras: Collection[str] = WARM_UP
     project_onto_constraint(space.arm.joints, upright.space.orientations, ends)
     poses = np.ones((2, 4, 3))
     follow_poses(space.arm.joints, 1, poses[0], poses, start)
-    path_deviation(space.arm.joints, still.curve, 1, poses[0], poses)
+    path_deviation(space.arm.joints, still.curve, 1, poses[0], poses, 1e-3)
+    time_path(robot.joint_names, space.arm.joints, path, exact=True)
+    link_speeds(space.arm.joints, 1, np.zeros(3), ends, ends)
     if "objectives" in extras:
         _objectives(cell, refiner, path, random)
     if "moving" in extras:

@@ -53,16 +53,34 @@ def inverse_dynamics(
         torque[i] = joint_load(joints[i].prismatic, frames[i + 1], force, moment)
 
 
+@inline
+def limited_point(joint: Any, number: int) -> tuple[float, Vector]:
+    """The top speed and the place, in a joint's frame, of the flange (0) or of a request's link (1)."""
+    if number:
+        return joint.link_speed, read(joint.link, 0)
+    return joint.flange_speed, read(joint.flange, 0)
+
+
+@inline
+def point_velocity(joints: Records, frames: Stack, velocity: Stack, frame: int, point: Vector) -> Vector:
+    """The velocity of a point that a chain frame carries. Both are in the base frame."""
+    moving = zero_vector()
+    for i in range(frame):
+        moving += joint_twist(joints[i].prismatic, frames[i + 1], point)[0] * velocity[i]
+    return moving
+
+
 @inner
 def flange_share(joints: Records, frames: Stack, velocity: Stack) -> Lanes:
-    """The flange's speed as a share of its limit."""
+    """The flange's speed as a share of its limit; or that of a request's link, if its share is larger."""
+    share = spread(0.0)
     for last in range(len(joints)):
-        if joints[last].flange_speed < 1e30:
-            point, moving = place(frames[last + 1], read(joints[last].flange, 0)), zero_vector()
-            for i in range(last + 1):
-                moving += joint_twist(joints[i].prismatic, frames[i + 1], point)[0] * velocity[i]
-            return sqrt(dot(moving, moving)) / joints[last].flange_speed
-    return spread(0.0)
+        for number in range(2):
+            limit, point = limited_point(joints[last], number)
+            if limit < 1e30:
+                moving = point_velocity(joints, frames, velocity, last + 1, place(frames[last + 1], point))
+                share = larger(share, sqrt(dot(moving, moving)) / limit)
+    return share
 
 
 @inline

@@ -23,7 +23,9 @@ JOINT = np.dtype(
     [
         *((name, "f8") for name in _LIMITS),
         ("flange_speed", "f8"),  # Finite only on the joint whose frame carries the flange.
+        ("link_speed", "f8"),  # Likewise for the link that a request holds to a speed.
         ("flange", "f4", 3),
+        ("link", "f4", 3),
         ("origin", "f4", (4, 3)),
         ("inertia", "f4", 10),
         ("length", "f4"),  # The farthest that this joint's frame gets from the one before.
@@ -43,10 +45,19 @@ def joint_table(robot: Robot, posture: Posture) -> Records:
     joints["prismatic"] = robot.prismatic
     travel = np.where(robot.prismatic, np.maximum(abs(joints["lower"]), abs(joints["upper"])), 0)
     joints["length"] = np.linalg.norm(posture.origins[:, :3, 3], axis=1) + travel
-    joints["flange_speed"] = np.inf
+    joints["flange_speed"] = joints["link_speed"] = np.inf
     frame, placement = posture.mounts[robot.flange_link]
     joints["flange_speed"][frame - 1] = robot.limits.flange_speed
     joints["flange"][frame - 1] = placement[:3, 3]
+    return joints
+
+
+def with_link_speed(joints: Records, frame: int, point: Floats, speed: float) -> Records:
+    """A copy of the table in which a point of a chain frame, and no other link, has a top speed [m/s]."""
+    joints = joints.copy()
+    joints["link_speed"] = np.inf
+    if frame:
+        joints["link_speed"][frame - 1], joints["link"][frame - 1] = speed, point
     return joints
 
 

@@ -60,15 +60,21 @@ def certify(
         )
     shares = limit_shares(joints, curve)
     if not shares.max() <= 1:
-        kind, joint = divmod(int(shares.argmax()), len(names))
-        subject = "the arm" if kind == FLANGE_SPEED else names[joint]
-        raise CertificationFailed(f"{subject} reaches {shares.max():.1%} of its {KINDS[kind]} limit")
+        raise CertificationFailed(describe_shares(cell, shares))
     if (
         len(cell.space.orientations)
         and (time := first_orientation_violation(joints, cell.space.orientations, curve)) >= 0
     ):
         raise CertificationFailed(f"the orientation leaves its tolerance at {time:.3f} s")
     check_clearance(cell.resting_at(trajectory.positions[0], trajectory.positions[-1]), curve, clearance)
+
+
+def describe_shares(cell: Workcell, shares: Floats) -> str:
+    """Name the largest of `limit_shares`."""
+    kind, joint = divmod(int(shares.argmax()), shares.shape[1])
+    subject = "the arm" if kind == FLANGE_SPEED else cell.start.robot.joint_names[joint]
+    limit = "Cartesian speed" if kind == FLANGE_SPEED and cell.is_capped else KINDS[kind]
+    return f"{subject} reaches {shares.max():.1%} of its {limit} limit"
 
 
 def is_certified(cell: Workcell, trajectory: Trajectory, clearance: float = CLEARANCE) -> bool:

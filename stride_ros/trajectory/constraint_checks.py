@@ -33,7 +33,7 @@ from stride_ros.trajectory.quintics import Quintics, quintic
 AXIS_LENGTH = 0.07
 """On a Cartesian path, a pose is its position and its axes at this length [m], so 1 mm is about 0.01 rad."""
 
-_SAMPLE_STEP = 2e-4  # m
+SAMPLE_STEP = 2e-4  # m
 _LOOK_AHEAD = 8
 
 
@@ -94,12 +94,17 @@ def _squared_offset(pose: Frame, poses: Floats, k: int) -> Lanes:
 
 
 @kernel
-def path_deviation(joints: Records, curve: Quintics, frame: int, link: Floats, poses: Floats) -> float:
-    """A bound on a link's distance from a path of (N, 4, 3) poses that are a few millimetres apart."""
+def path_deviation(
+    joints: Records, curve: Quintics, frame: int, link: Floats, poses: Floats, step: float = SAMPLE_STEP
+) -> float:
+    """A bound on a link's distance from a path of (N, 4, 3) poses, sampled at least every `step` [m].
+
+    The poses are a few millimetres apart at most, and two steps at least.
+    """
     frames, worst, first = stack(base_frame(), len(joints) + 1), 0.0, 0
     lever = dot(read(link, 3), read(link, 3)) ** 0.5 + 2 * AXIS_LENGTH
     for segment in range(len(curve.bounds)):
-        chunks = int(_travel(joints, curve, segment, frame, lever)[1] / (WIDTH * _SAMPLE_STEP)) + 1
+        chunks = int(_travel(joints, curve, segment, frame, lever)[1] / (WIDTH * step)) + 1
         for chunk in range(chunks):
             _sample(joints, curve, segment, chunk, chunks, frames)
             pose, least, nearest = compose(frames[frame], read_frame(link)), spread(np.inf), first
@@ -109,4 +114,4 @@ def path_deviation(joints: Records, curve: Quintics, frame: int, link: Floats, p
                     nearest = k
                 least = smaller(square, least)
             worst, first = max(worst, highest(least)), nearest
-    return float(worst**0.5 + _SAMPLE_STEP / 2)
+    return float(worst**0.5 + step / 2)

@@ -64,6 +64,11 @@ def limit_shares(joints: Records, curve: Quintics) -> Floats:
     return shares
 
 
+def slowdown(shares: Floats) -> float:
+    """About the factor by which to slow a motion with these `limit_shares`; at most 1 if they all hold."""
+    return float((shares.max(axis=1) ** (1 / np.array([1, 2, 3, 2, 3, 1]))).max())
+
+
 @kernel
 def overloaded_joint(joints: Records, q: Floats) -> tuple[int, float]:
     """The first joint that cannot hold the arm against gravity, or -1; and the torque that it needs."""

@@ -70,10 +70,13 @@ def evaluate(knots: Floats, control: Floats, times: Floats) -> Floats:
     return values
 
 
-@cache
-def path_knots(count: int) -> Floats:
+def clamped_knots(count: int) -> Floats:
     """The clamped uniform knots of a path with so many control points."""
-    return np.pad(np.linspace(0, 1, count - 2), 3, mode="edge")
+    return np.concatenate([np.zeros(3), np.linspace(0, 1, count - 2), np.ones(3)])
+
+
+path_knots = cache(clamped_knots)
+"""The same, kept: for the few sizes of path that the planner optimises."""
 
 
 @cache

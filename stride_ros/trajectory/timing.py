@@ -12,9 +12,10 @@ import numpy as np
 
 from stride_ros.arrays import Floats, Records
 from stride_ros.simd.jit import inner, kernel
+from stride_ros.simd.lanes import WIDTH
 from stride_ros.trajectory import limits
-from stride_ros.trajectory.splines import evaluate, path_basis, spline_point
-from stride_ros.trajectory.topp import fastest_rates
+from stride_ros.trajectory.splines import clamped_knots, evaluate, path_basis, spline_point
+from stride_ros.trajectory.topp import fastest_rates, sample_steps
 from stride_ros.trajectory.trajectory import Trajectory
 
 STRIDE = 0.11
@@ -27,30 +28,48 @@ _LONGEST_MOTION = 1e5  # s
 
 
 def time_path(
-    names: tuple[str, ...], joints: Records, path: Floats, stride: float = STRIDE
+    names: tuple[str, ...], joints: Records, path: Floats, stride: float = STRIDE, exact: bool = False
 ) -> Trajectory | None:
-    """Return the timed path, at rest at both ends; or None if the joints cannot hold the arm up along it."""
-    basis = path_basis(len(path), _STEPS_PER_CONTROL_POINT * len(path))
-    rates, ramps = fastest_rates(joints, basis, path)
+    """Return the timed path, at rest at both ends; or None if the joints cannot hold the arm up along it.
+
+    Args:
+        exact: For a Cartesian path: it may have any number of control points, and its corners are not cut.
+    """
+    if exact:
+        places = clamped_knots(len(path))
+        steps = WIDTH * max(len(path) // 4, _STEPS_PER_CONTROL_POINT)
+        samples = evaluate(places, path, (np.arange(steps) + 0.5) / steps).swapaxes(1, 2)
+        samples = np.ascontiguousarray(samples, np.float32)
+    else:
+        basis = path_basis(len(path), _STEPS_PER_CONTROL_POINT * len(path))
+        places, samples = basis.knots, sample_steps(basis, path)
+    rates, ramps = fastest_rates(joints, samples)
     smoothing, best, shortest = 1.0, None, _LONGEST_MOTION
     for _ in range(3):
-        knots, control = _smooth_in_time(basis.knots, path, rates, ramps, smoothing, stride)
+        knots, control = _smooth_in_time(places, path, rates, ramps, smoothing, stride)
+        if exact:
+            control = np.clip(_uncut(knots, control), path.min(axis=0), path.max(axis=0))
         duration, (stretch, roughness) = knots.item(-1), _stretch(joints, knots, control)
         if stretch * duration < shortest:
             best, shortest = (knots, control, stretch), stretch * duration
         if (roughness - 1) * duration < 0.003:
             break
         smoothing *= 1.03 * roughness
-    return best and Trajectory.unchecked(names, *_points(*best))
+    return best and spline_trajectory(names, *best)
+
+
+def spline_trajectory(
+    names: tuple[str, ...], knots: Floats, control: Floats, stretch: float = 1.0
+) -> Trajectory:
+    """The trajectory of a cubic B-spline in time whose first and last three control points coincide."""
+    return Trajectory.unchecked(names, *_points(knots, control, stretch))
 
 
 def _stretch(joints: Records, knots: Floats, control: Floats) -> tuple[float, float]:
     """The factor by which to slow the spline to hold every limit, and its jerk or torque rate ratio."""
     stretch = 1.0
     for _ in range(16):
-        shares = limits.limit_shares(
-            joints, Trajectory.unchecked((), *_points(knots, control, stretch)).curve
-        )
+        shares = limits.limit_shares(joints, spline_trajectory((), knots, control, stretch).curve)
         velocity, acceleration, jerk, torque, torque_rate, flange = shares.max(axis=1).tolist()
         if torque <= 0.999:
             needed = max(velocity, acceleration**0.5, jerk ** (1 / 3), torque_rate, flange)
@@ -72,6 +91,27 @@ def _points(knots: Floats, control: Floats, stretch: float) -> tuple[Floats, Flo
         values[0, 0, j], values[0, -1, j] = control[0, j], control[-1, j]
         values[1, 0, j] = values[1, -1, j] = values[2, 0, j] = values[2, -1, j] = 0.0
     return whole[3:-3], values[0], values[1], values[2]
+
+
+@kernel
+def _uncut(knots: Floats, control: Floats) -> Floats:
+    """Move control points that lie on a path outwards at its bends, so that their spline lies on it."""
+    moved, bend, ahead = control.copy(), np.empty(control.shape[1]), np.empty(control.shape[1])
+    for i in range(3, len(control) - 3):
+        before, after = (knots[i + 3] - knots[i]) / 3, (knots[i + 4] - knots[i + 1]) / 3
+        early, late = knots[i + 2] - knots[i + 1], knots[i + 3] - knots[i + 2]
+        weight, along, square = (
+            (early * early + early * late + late * late) / (9 * (before + after)),
+            0.0,
+            1e-30,
+        )
+        for j in range(len(bend)):
+            back, forth = control[i, j] - control[i - 1, j], control[i + 1, j] - control[i, j]
+            bend[j], ahead[j] = weight * (forth / after - back / before), forth + back
+            along, square = along + bend[j] * ahead[j], square + ahead[j] * ahead[j]
+        for j in range(len(bend)):
+            moved[i, j] -= bend[j] - ahead[j] * along / square
+    return moved
 
 
 @inner

@@ -1,6 +1,6 @@
 """The fastest way along a path within the velocity, acceleration, torque and flange limits.
 
-The unknowns are the squared rates (ds/dt)² at the borders of the basis's steps. Each limit, taken in the
+The unknowns are the squared rates (ds/dt)² at the borders of a path's equal steps. Each limit, taken in the
 middle of a step, bounds the squared rate at either border by a rising linear function of the other. One
 pass backwards and one forwards find the greatest solution, as in reachability analysis (TOPP-RA).
 """
@@ -49,9 +49,24 @@ def _meeting_cap(lines: Floats, at: int) -> Lanes:
 
 
 @kernel
-def fastest_rates(joints: Records, basis: Basis, path: Floats) -> tuple[Floats, Floats]:
+def sample_steps(basis: Basis, path: Floats) -> Floats:
+    """(3, dof, steps): a path's position and its first two derivatives in the middle of each step."""
+    dof, steps, zero = path.shape[1], basis.weights.shape[2], spread(0.0)
+    samples = np.empty((3, dof, steps), np.float32)
+    q, slope, bend = stack(zero, dof), stack(zero, dof), stack(zero, dof)
+    for at in range(0, steps, WIDTH):
+        sample_path(basis, path, at // WIDTH, q, slope, bend)
+        for j in range(dof):
+            store(q[j], samples, 0, j, at)
+            store(slope[j], samples, 1, j, at)
+            store(bend[j], samples, 2, j, at)
+    return samples
+
+
+@kernel
+def fastest_rates(joints: Records, samples: Floats) -> tuple[Floats, Floats]:
     """Return ds/dt at the borders, and how long [s] the acceleration needs to rise at either end."""
-    dof, steps = len(joints), basis.weights.shape[2]
+    dof, steps = len(joints), samples.shape[2]
     lines, caps, ramps = (
         np.empty((2 * dof, 4, steps), np.float32),
         np.empty((2, steps), np.float32),
@@ -64,7 +79,12 @@ def fastest_rates(joints: Records, basis: Basis, path: Floats) -> tuple[Floats, 
     for j in range(dof):
         rest[j] = zero
     for at in range(0, steps, WIDTH):
-        sample_path(basis, path, at // WIDTH, q, slope, bend)
+        for j in range(dof):
+            q[j], slope[j], bend[j] = (
+                load(samples, 0, j, at),
+                load(samples, 1, j, at),
+                load(samples, 2, j, at),
+            )
         forward(joints, q, frames)
         inverse_dynamics(joints, frames, rest, slope, 0.0, inertial)
         inverse_dynamics(joints, frames, slope, bend, 0.0, turning)

@@ -109,7 +109,6 @@ def test_refuses_faults(text, error):
     [
         (GOAL + f"path_constraints: {{{JOINT}}}", "path_constraints.joint_constraints"),
         (GOAL + f"trajectory_constraints: {{constraints: [{{{JOINT}}}]}}", "trajectory_constraints"),
-        (GOAL + "max_cartesian_speed: 0.1", "Cartesian"),
         (GOAL + "planner_id: LIN", "planner_id: LIN asks for a straight line"),
         (GOAL + "planner_id: CIRC\npath_constraints: {name: center, position_constraints: [{}]}", "an arc"),
         (GOAL + "planner_id: POLYLINE\nsmoothness_level: 0.5", "POLYLINE asks"),

@@ -62,7 +62,7 @@ def test_a_blocked_line_names_what_blocks_it():
         errors.LineBlocked, match=r"100 mm retreat is blocked \d+ mm from the start: panda_\w+finger .* table"
     ):
         planner().plan(Scene([table_below(RIGHT, 0.05)]), replace(SWING, retreat=Line((0, 0, -0.1))))
-    with pytest.raises(errors.LineBlocked, match=r"approach is blocked .* bound or a singularity"):
+    with pytest.raises(errors.LineBlocked, match=r"approach is blocked .* the edge of its reach"):
         planner().plan(Scene(), replace(SWING, approach=Line((0, 0, -2))))
 
 

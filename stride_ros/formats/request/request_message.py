@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from functools import partial
-from math import isnan
+from math import inf, isnan
 from pathlib import Path
 from typing import Any
 
 from stride_ros.errors import InvalidInput, Unsupported
 from stride_ros.formats.files import values
-from stride_ros.formats.files.fields import FieldError, Layout, Message, each, field, refuse
+from stride_ros.formats.files.fields import Layout, Message, each, field, refuse
 from stride_ros.formats.request.goal_message import CONSTRAINTS, read_goals, read_keep
 from stride_ros.formats.scene.shape_messages import xyz
 from stride_ros.formats.scene.state_message import read_state
@@ -27,6 +27,7 @@ _REQUEST = Layout(
 )
 _PILZ_PATHS = {"LIN": "a straight line", "CIRC": "an arc", "POLYLINE": "straight lines"}
 """The planners of MoveIt's Pilz pipeline whose names prescribe the tool's path."""
+_SPEED_LIMITED_LINK = "cartesian_speed_limited_link", "cartesian_speed_end_effector_link"  # Jazzy, Humble
 _LINE = Layout("line", "shift frame")
 _TRAJECTORY_CONSTRAINTS = Layout("TrajectoryConstraints", "constraints")
 
@@ -43,9 +44,6 @@ def read_request(message: Any, folder: Path | None) -> dict[str, Any]:
             raise Unsupported("give max_tilt or path_constraints, not both")
         keep = Upright(max_tilt)
     field(message, "trajectory_constraints", _check_trajectory_unconstrained, None)
-    if _setting(message, "max_cartesian_speed") > 0:
-        reason = "Cartesian speed limits are not supported; use max_velocity_scaling_factor"
-        raise FieldError("max_cartesian_speed", Unsupported(reason))
     goals = [goal for alternatives in each(message, "goal_constraints", read_goals) for goal in alternatives]
     if not goals:
         raise InvalidInput("goal_constraints is missing or empty")
@@ -62,6 +60,9 @@ def read_request(message: Any, folder: Path | None) -> dict[str, Any]:
     }
     if (timeout := _setting(message, "allowed_planning_time")) > 0:
         parts["timeout"] = timeout
+    if 0 < (speed := _setting(message, "max_cartesian_speed")) < inf:
+        key = next(filter(message.get, _SPEED_LIMITED_LINK), "")
+        parts |= {"max_cartesian_speed": speed, "speed_limited_link": values.text(message.get(key, ""), key)}
     parts.update(field(message, "start_state", partial(_start, folder=folder), ()))
     return parts
 

@@ -34,6 +34,9 @@ def write_request(request: Request, robot: Robot) -> Fields:
         ):
             rates = named_joints(robot, given or {}, f"the start's {key}")
             message["start_state"]["joint_state"][key] = [rates.get(name, 0.0) for name in start]
+    if request.max_cartesian_speed:
+        message["max_cartesian_speed"] = request.max_cartesian_speed
+        message["cartesian_speed_limited_link"] = request.speed_limited_link
     for key, line in ("retreat", request.retreat), ("approach", request.approach):
         if line:
             message[key] = {"shift": list(line.shift), "frame": line.frame}

@@ -7,34 +7,40 @@ from math import inf
 from stride_ros.arrays import Records
 from stride_ros.collision.space import CollisionSpace
 from stride_ros.planning.costs.term import CostWeights, PathSamples, SampleGradient
+from stride_ros.robot.dynamics import limited_point, point_velocity
 from stride_ros.robot.kinematics import joint_twist, zero_vector
 from stride_ros.simd.frames import place
 from stride_ros.simd.jit import inline
 from stride_ros.simd.lanes import Lanes, Stack, spread, sqrt
-from stride_ros.simd.vectors import cross, dot, read
+from stride_ros.simd.vectors import cross, dot
 
 
 @inline
 def flange_load(
     joints: Records, frames: Stack, slope: Stack, duration: float, by_q: Stack, by_slope: Stack
 ) -> Lanes:
-    """The eighth power of the flange's speed over its limit. It fills in that power's derivatives."""
+    """The sum of the eighth powers of what `flange_share` compares. It fills in that sum's derivatives."""
+    load = spread(0.0)
     for j in range(len(joints)):
         by_q[j] = by_slope[j] = spread(0.0)
-    for last in range(len(joints)):
-        if joints[last].flange_speed < 1e30:
-            point, moving = place(frames[last + 1], read(joints[last].flange, 0)), zero_vector()
-            for j in range(last + 1):
-                moving += joint_twist(joints[j].prismatic, frames[j + 1], point)[0] * slope[j]
-            scale = 1 / (joints[last].flange_speed * duration) ** 2
+    for number in range(2 * len(joints)):
+        last = number // 2
+        limit, local = limited_point(joints[last], number % 2)
+        if limit < 1e30:
+            point = place(frames[last + 1], local)
+            moving, scale = (
+                point_velocity(joints, frames, slope, last + 1, point),
+                1 / (limit * duration) ** 2,
+            )
             square = dot(moving, moving) * scale
             pull, spin = moving * (8 * scale * square * square * square), zero_vector()
             for j in range(last + 1):
                 linear, axis = joint_twist(joints[j].prismatic, frames[j + 1], point)
-                by_slope[j], by_q[j] = dot(pull, linear), dot(pull, cross(axis, moving) + cross(spin, linear))
+                by_slope[j] += dot(pull, linear)
+                by_q[j] += dot(pull, cross(axis, moving) + cross(spin, linear))
                 moving, spin = moving - linear * slope[j], spin + axis * slope[j]
-            return square * square * square * square
-    return spread(0.0)
+            load += square * square * square * square
+    return load
 
 
 @inline
