@@ -12,6 +12,7 @@
   <depend>action_msgs</depend>
   <depend>geometry_msgs</depend>
   <depend>shape_msgs</depend>
+  <depend>std_msgs</depend>
   <depend>trajectory_msgs</depend>
 
   <exec_depend>rosidl_default_runtime</exec_depend>

@@ -20,9 +20,11 @@ class SceneSnapshot:
         declared: The objects that files and messages have declared.
         scene: The same with the cameras' cloud, less the points on those objects and on the arm.
         frame: The workcell's frame as the cameras see it, if the prior is a workcell's own.
+        stamp: When the obstacles that move stood where the scene has them, on the ROS clock [s].
     """
 
     version: int
     declared: Scene
     scene: Scene
     frame: FrameEstimate | None = None
+    stamp: float = 0.0
