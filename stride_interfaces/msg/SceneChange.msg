@@ -14,6 +14,11 @@ bool removed
 # The frame of the shapes or the pose; empty means the base, or a held object's link.
 string frame
 SceneShape[] shapes
+# An obstacle's velocity (x, y, z), empty if it stands still, and how fast the gap to keep from it grows [m/s].
+float64[] velocity
+float64 margin_rate
+# When a moving obstacle was where its shapes are, on the ROS clock [s].
+float64 stamp
 # A held object's link, and its mass [kg].
 string link
 float64 weight
