@@ -19,6 +19,7 @@ from stride_ros.perception.views import sixteen
 from stride_ros.perception.voxels import RADIUS
 from stride_ros.robot.hulls import solid_hull
 from stride_ros.robot.robot import Robot
+from stride_ros.scene.meshes import ABOUT_ORIGIN, Workspace
 from stride_ros.scene.packed import World, pack
 from stride_ros.scene.scene import Scene
 from stride_ros.scene.sdf import enclosing_box, into_shape, overlapping, signed_distance
@@ -99,11 +100,17 @@ def all_shapes(objects: Mapping[str, Sequence[Shape]]) -> list[Shape]:
     return [shape for shapes in objects.values() for shape in shapes]
 
 
-def on_shapes(points: Floats, shapes: Sequence[Shape], padding: float, found: Bools | None = None) -> Bools:
+def on_shapes(
+    points: Floats,
+    shapes: Sequence[Shape],
+    padding: float,
+    found: Bools | None = None,
+    workspace: Workspace = ABOUT_ORIGIN,
+) -> Bools:
     """Which points are in the shapes or within `padding` of them, besides those already `found`."""
     found = np.zeros(len(points), bool) if found is None else found
     if shapes:
-        _mark_on_world(points, pack(shapes), padding, found)
+        _mark_on_world(points, pack(shapes, workspace), padding, found)
     return found
 
 

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -59,15 +60,16 @@ class VacatedPlaces:
         from scipy.spatial import KDTree
 
         found, sensing = np.zeros(len(points), bool), self._sensing
-        rows = np.flatnonzero(on_shapes(points, shapes, _SPECKLE_REACH + _SPECKLE_SIZE))
+        within = partial(on_shapes, shapes=shapes, workspace=self._workspace)
+        rows = np.flatnonzero(within(points, padding=_SPECKLE_REACH + _SPECKLE_SIZE))
         near, everything = points[rows], [*shapes, *all_shapes(self.declared)]
         known = on_declared(
             near, noise[rows], everything, self._workspace, sensing.padding, sensing.calibration_error
         )
-        found[rows] = known & on_shapes(near, shapes, max(sensing.padding, WIDEST_NOISE))
+        found[rows] = known & within(near, padding=max(sensing.padding, WIDEST_NOISE))
         rest = near[~known]
         alone = KDTree(rest).query(rest, [_MOST_SPECKLE + 1])[0][:, 0] > _SPECKLE_SIZE
-        found[rows[~known]] = alone & on_shapes(rest, shapes, _SPECKLE_REACH)
+        found[rows[~known]] = alone & within(rest, padding=_SPECKLE_REACH)
         return found
 
 

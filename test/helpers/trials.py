@@ -5,8 +5,9 @@ from functools import cache
 import numpy as np
 import oracle
 import pytest
+import yaml
 
-from stride_ros import Box, JointGoal, Obstacle, Planner, Pose, Request, Scene
+from stride_ros import Box, JointGoal, Obstacle, Planner, Pose, Request, Robot, Scene
 from stride_ros.cli.main import main
 from stride_ros.errors import CertificationFailed
 from stride_ros.locations import DATA
@@ -66,3 +67,19 @@ def stride(capsys, *arguments):
     with pytest.raises(SystemExit) as caught:
         main([str(argument) for argument in arguments])
     return caught.value.code, *capsys.readouterr()
+
+
+@cache
+def mounted_planner(xyz):
+    """A planner for a Panda that its URDF mounts at `xyz` in the root frame."""
+    mount = f"""<link name="room"/><joint name="mount" type="fixed"><parent link="room"/>
+        <child link="panda_link0"/><origin xyz="{" ".join(map(str, xyz))}"/></joint></robot>"""
+    urdf = (DATA / "urdf/panda.urdf").read_text().replace('filename="', f'filename="{DATA}/urdf/')
+    root = planner().robot.base_frame
+    return Planner(
+        Robot.from_text(
+            urdf.replace("</robot>", mount.replace("panda_link0", root)),
+            (DATA / "urdf/panda.srdf").read_text(),
+            yaml.safe_load((DATA / "config/panda_joint_limits.yaml").read_text()),
+        )
+    )

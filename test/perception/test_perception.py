@@ -16,6 +16,7 @@ from trials import (
     SWING,
     WALL,
     changed,
+    mounted_planner,
     planner,
     table_below,
     tool_pose,
@@ -44,6 +45,7 @@ from stride_ros.perception.known import with_cloud
 from stride_ros.perception.obstacle_map import ObstacleMap, require_fresh
 from stride_ros.perception.settings import Sensing
 from stride_ros.planning.states import check_start, start_cell
+from stride_ros.scene.shapes import moved
 from stride_ros.scene.surfaces import surface_points
 from stride_ros.sim.camera import DepthCamera, looking_at
 
@@ -499,3 +501,21 @@ def test_nothing_is_left_of_a_workcell_that_is_all_declared(size):
     for _ in range(10):
         rig.see(*cell.obstacles, pose=looking_at((1.3, 0, 1.3), (0.3, 0, 0)))
         assert rig.map.scene(cell, named(READY)) is cell
+
+
+@pytest.mark.parametrize("xyz", [(1.2, 0.6, 0.8), (-40.0, 7.0, 0.0)])
+def test_an_arm_far_from_the_root_frame_sees_and_plans_as_it_does_at_it(xyz):
+    mounted, shift = mounted_planner(xyz), Pose(xyz)
+    table, wall, book = (Obstacle(item.name, moved(item.shapes[0], shift)) for item in (TABLE, WALL, BOOK))
+    obstacles, pose, declared = ObstacleMap(mounted.robot), shift * ABOVE, Scene([table])
+    view = DepthCamera().render(
+        Scene([table, wall, book]), pose, np.random.default_rng(0), mounted.robot, named(RIGHT)
+    )
+    obstacles.update(view, pose, named(RIGHT), declared)
+    scene = obstacles.scene(declared, named(RIGHT))
+    assert within(scene.obstacles[-1].shapes[0].points, book, 0.005).sum() > 200
+    result = mounted.plan(scene, SWING)
+    assert (
+        oracle.Problem(oracle.panda(), Scene([TABLE, WALL]), SWING).faults(result.trajectory, clearance=0.001)
+        == []
+    )

@@ -1,14 +1,11 @@
 """Clouds as obstacles, taken as given."""
 
-from functools import cache
-
 import numpy as np
 import oracle
 import pytest
 import trimesh
-import yaml
 from scipy.spatial import KDTree
-from trials import LEFT, MIDWAY, READY, SWING, WALL, planner, table_below
+from trials import LEFT, MIDWAY, READY, SWING, WALL, mounted_planner, planner, table_below
 
 from stride_ros import (
     Box,
@@ -17,15 +14,12 @@ from stride_ros import (
     Mesh,
     Obstacle,
     Plane,
-    Planner,
     Pose,
     Request,
-    Robot,
     Scene,
     Sphere,
 )
 from stride_ros.errors import GoalInCollision, InvalidInput, StartInCollision
-from stride_ros.locations import DATA
 from stride_ros.planning.states import check_start, start_cell
 from stride_ros.scene.shapes import moved
 from stride_ros.scene.surfaces import surface_points
@@ -201,21 +195,6 @@ def test_a_dense_cloud_is_not_joined_to_stray_points():
     assert cloud.radius < 0.0025
     indexed = np.unique(cloud.index.triangles.reshape(-1, 3), axis=0) + cloud.index.centre
     assert (abs(indexed[:, 2]) > 1e-6).sum() == 2
-
-
-@cache
-def mounted_planner(xyz):
-    mount = f"""<link name="room"/><joint name="mount" type="fixed"><parent link="room"/>
-        <child link="panda_link0"/><origin xyz="{" ".join(map(str, xyz))}"/></joint></robot>"""
-    urdf = (DATA / "urdf/panda.urdf").read_text().replace('filename="', f'filename="{DATA}/urdf/')
-    root = planner().robot.base_frame
-    return Planner(
-        Robot.from_text(
-            urdf.replace("</robot>", mount.replace("panda_link0", root)),
-            (DATA / "urdf/panda.srdf").read_text(),
-            yaml.safe_load((DATA / "config/panda_joint_limits.yaml").read_text()),
-        )
-    )
 
 
 @pytest.mark.parametrize("xyz", [(1.2, 0.6, 0.8), (-40.0, 7.0, 0.0)])

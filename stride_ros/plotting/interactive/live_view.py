@@ -9,6 +9,7 @@ import numpy as np
 
 from stride_ros.arrays import Floats
 from stride_ros.collision.workcell import Workcell
+from stride_ros.collision.workspace import workspace_of
 from stride_ros.formats.files.values import Triple
 from stride_ros.plotting.drawing import Colour, Item, LineItem, SolidItem, TextItem, colour, faded
 from stride_ros.plotting.interactive.ghost import Ghost
@@ -76,7 +77,10 @@ class SceneView:
         """The items, with the goal's handle at this height [m]; None if they are as they were."""
         is_new = self._cell is None or cell.scene is not self._cell.scene
         if is_new:
-            self._cell, self._shapes = cell, [(n, s, _bounds(s)) for n, s in obstacle_shapes(cell)]
+            self._cell, self._shapes = (
+                cell,
+                [(n, s, _bounds(s, cell.start.robot)) for n, s in obstacle_shapes(cell)],
+            )
         cages = [
             np.ptp(box, axis=0).max() > _SMALL and box[1, 2] > handle_height - 0.03
             for *_, box in self._shapes
@@ -101,7 +105,7 @@ class SceneView:
         for name, points in corners.items():
             if sizes[name] <= _FURNITURE and len(corners) <= _MOST_DETAILED:
                 x, y, _ = np.mean(points, axis=0)
-                yield TextItem(name, (x, y, np.max(points, axis=0)[2] + 0.03), self._colour(name), "names")
+                yield TextItem(name, (x, y, np.max(points, axis=0)[2] + 0.03), WHITE, "names")
         for item in cell.held:
             yield SolidItem(item.shapes, self._colours.get(item.name, HELD), item.name, item.link)
 
@@ -109,9 +113,9 @@ class SceneView:
         return self._colours.setdefault(name, object_colour(len(self._colours)))
 
 
-def _bounds(shape: Shape) -> Floats:
+def _bounds(shape: Shape, robot: Robot) -> Floats:
     """The low and the high corner (2, 3) of an upright box about a shape."""
-    return pack([shape]).bounds[0, :, 0].reshape(2, 3).astype(float)
+    return pack([shape], workspace_of(robot)).bounds[0, :, 0].reshape(2, 3).astype(float)
 
 
 @lru_cache(maxsize=256)
