@@ -22,7 +22,7 @@ from stride_ros.execution.monitor import ArmMonitor
 from stride_ros.execution.preparation import PreparedMotion
 from stride_ros.formats.live.extras import with_extras
 from stride_ros.robot.robot import Robot
-from stride_ros.scene.live.fingers import at_any_opening, steadied
+from stride_ros.scene.live.fingers import round_other_joints, with_finger_sweeps
 from stride_ros.scene.scene import Scene
 from stride_ros.trajectory.certify import check_clearance
 from stride_ros.trajectory.quintics import at_rest
@@ -34,7 +34,9 @@ _DRIFT = 0.002  # [rad or m] A joint may move this far after the checks.
 def measured_cell(robot: Robot, scene: Scene, joints: Mapping[str, float]) -> Workcell:
     """The cell at measured joints. Fingers that are not among them may be at any opening."""
     heard = joints.keys() & robot.other_joints
-    return build_workcell(robot, scene if heard else at_any_opening(robot, scene), steadied(robot, joints))
+    return build_workcell(
+        robot, scene if heard else with_finger_sweeps(robot, scene), round_other_joints(robot, joints)
+    )
 
 
 class SceneCheck:

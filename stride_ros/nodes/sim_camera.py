@@ -28,7 +28,7 @@ from stride_ros.nodes.robot_source import load_robot, robot_parameter
 from stride_ros.nodes.running import run
 from stride_ros.nodes.scene.subscriber import SceneSubscriber
 from stride_ros.perception.mounts import Mount
-from stride_ros.scene.live.fingers import steadied
+from stride_ros.scene.live.fingers import round_other_joints
 from stride_ros.scene.scene import Obstacle, Scene
 from stride_ros.sim.camera import DepthCamera
 
@@ -105,7 +105,10 @@ class SimCameraService:
             return
         if snapshot := self._scenes.latest:
             self._declared = snapshot.declared
-        joints, world = steadied(robot, self._states.latest()), _world(self._declared, self._undeclared)
+        joints, world = (
+            round_other_joints(robot, self._states.latest()),
+            _world(self._declared, self._undeclared),
+        )
         try:
             points = self._camera.render(world, self._mount.at(robot, joints), self._random, robot, joints)
         except PlanningError as error:

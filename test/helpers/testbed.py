@@ -13,7 +13,7 @@ from stride_ros.execution.gripper_job import GripperJob
 from stride_ros.execution.interface import ArmState, CommandHandle, Reference
 from stride_ros.execution.settings import ExecutionSettings
 from stride_ros.execution.trajectory_job import TrajectoryJob
-from stride_ros.formats.live.updates import updated
+from stride_ros.formats.live.updates import apply_update
 from stride_ros.scene.live.scene import LiveScene
 from stride_ros.scene.live.snapshot import SceneSnapshot
 from stride_ros.sim.goals import GoalRejected
@@ -126,7 +126,7 @@ class Testbed:
     def edit(self, **diff):
         """Apply a diff as planner_node would."""
         live = self.live or LiveScene.of(self.robot, self.snapshot.scene)
-        live, faults = updated(live, {"is_diff": True, **diff}, self.joints)
+        live, faults = apply_update(live, {"is_diff": True, **diff}, self.joints)
         assert not faults
         self.show(live)
         return CommandHandle(self.wall, succeeded=True)
@@ -171,7 +171,7 @@ class Testbed:
         return self._reference
 
     def scene(self):
-        if problem := self.scene_problem or (self.live and self.live.refusal):
+        if problem := self.scene_problem or (self.live and self.live.problem):
             raise StaleScene(problem)
         return self.snapshot
 

@@ -29,6 +29,7 @@ from stride_ros import Box, Cylinder, JointGoal, Obstacle, Pose, Request, Scene
 from stride_ros.formats.scene.cloud_files import pcd_bytes
 from stride_ros.formats.scene.scene_writer import to_json, write_scene
 from stride_ros.locations import DATA
+from stride_ros.nodes.clouds import read_points
 from stride_ros.nodes.qos import LATCHED
 from stride_ros.scene.shapes import moved
 
@@ -156,6 +157,18 @@ def test_a_cup_that_is_seen_declared_and_attached_leaves_no_phantom(cell):
     result = cell.ask(joint_positions=READY, execute=True)
     assert result.code == Code.SUCCESS, result.message
     assert cell.ask(joint_positions=LEFT).code == Code.SUCCESS
+
+
+@pytest.mark.parametrize("to", [None, (0.6, 0.3, 0.5)], ids=["removed", "dragged"])
+def test_a_declared_obstacle_that_has_gone_leaves_no_phantom_with_nothing_behind_it(cell, to):
+    cell.look_afresh()
+    at, inside = tool(np.array(RIGHT)), {"joint_positions": RIGHT}
+    with cell.listening(PointCloud2, "obstacle_cloud", LATCHED) as maps:
+        place(cell, "crate", at, (0.1, 0.1, 0.1))
+        cell.until(lambda: maps and (abs(read_points(maps[-1]) - at).max(axis=1) < 0.06).any())
+    assert "crate" in cell.ask(**inside).message
+    place(cell, "crate", to)
+    cell.until(lambda: print("ASK") or cell.ask(**inside).code == Code.SUCCESS)
 
 
 def tool_orientation(cell):

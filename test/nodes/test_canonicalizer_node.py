@@ -100,10 +100,10 @@ def test_two_cameras_are_placed_at_their_stamps_and_bad_clouds_clear_nothing(by_
                     tf.publish(links)
                 for publisher, cloud in pairs:
                     publisher.publish(cloud)
-                graph.pause(0.25)
-                return done()
 
-            graph.until(again)
+            timer = graph.node.create_timer(0.25, again)
+            graph.until(done)
+            graph.node.destroy_timer(timer)
 
         with graph.listening(PointCloud2, "obstacle_cloud", LATCHED) as maps:
             send(lambda: maps, (front, clouds["front"]), (wrist, clouds["wrist"]))
@@ -119,7 +119,7 @@ def test_two_cameras_are_placed_at_their_stamps_and_bad_clouds_clear_nothing(by_
                     send(lambda: cause in str(reports), (wrist, cloud))  # noqa: B023
             assert boxes_in(maps[-1]) == {"front", "wrist"}
 
-            graph.pause(0.3)
+            graph.sync("canonicalizer_node")
             assert graph.call(Trigger, "clear_map").success
             elsewhere = view("front", DepthCamera(120, 90, speckle=0), FIXED, 100)
             send(lambda: maps[-1].width != maps[0].width, (front, elsewhere), (wrist, clouds["wrist"]))

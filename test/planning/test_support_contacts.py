@@ -32,7 +32,7 @@ from stride_ros import (
 )
 from stride_ros.planning.queries import check_state, solve_pose
 from stride_ros.planning.states import start_cell
-from stride_ros.scene.live.fingers import at_any_opening
+from stride_ros.scene.live.fingers import with_finger_sweeps
 from stride_ros.trajectory.retiming import portion
 from stride_ros.trajectory.sweep import first_contact
 
@@ -184,7 +184,7 @@ def test_fingers_of_unknown_opening_rest_on_nothing():
     pin = Obstacle("pin", Box((0.004, 0.004, 0.1), Pose(INSIDE - (0, 0, 0.0585))))
     check_state(planner(), Scene([pin]), at(INSIDE))
     with pytest.raises(errors.StartInCollision):
-        check_state(planner(), at_any_opening(planner().robot, Scene([pin])), at(INSIDE))
+        check_state(planner(), with_finger_sweeps(planner().robot, Scene([pin])), at(INSIDE))
 
 
 @pytest.mark.parametrize("kind", KINDS)

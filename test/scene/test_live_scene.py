@@ -7,10 +7,10 @@ import pytest
 
 from stride_ros import Box, Mesh, Obstacle, PlanningError, Pose, Robot, Scene
 from stride_ros.collision.workcell import build_workcell
-from stride_ros.formats.live.report import SceneComponents, report, report_change
-from stride_ros.formats.live.updates import updated
+from stride_ros.formats.live.report import SceneComponents, write_planning_scene, write_planning_scene_diff
+from stride_ros.formats.live.updates import apply_update
 from stride_ros.formats.scene.scene_writer import write_matrix, write_scene, write_state
-from stride_ros.scene.live.fingers import at_any_opening, steadied
+from stride_ros.scene.live.fingers import round_other_joints, with_finger_sweeps
 from stride_ros.scene.live.scene import LiveScene, SceneIncomplete
 from stride_ros.trajectory.certify import colliding_pair
 
@@ -49,7 +49,7 @@ def no_driver():
 def after(*messages, live=None, at=READY, sender="publisher", faults=0):
     live, found = live or LiveScene.of(PANDA, Scene()), []
     for message in messages:
-        live, more = updated(live, message, (lambda: at) if at else no_driver, sender)
+        live, more = apply_update(live, message, (lambda: at) if at else no_driver, sender)
         found += more
     assert len(found) == faults, found
     return live
@@ -107,7 +107,7 @@ def test_the_state_is_only_needed_where_a_joint_matters():
     live = after(hand(box("tool", frame="panda_hand_tcp")), hand(box("tool", operation=2)), at=None)
     assert len(live.scene.held[0].shapes) == 2
     release = hand({"id": "tool", "operation": 1})
-    assert "no state" in after(release, live=live, at=None, faults=1).refusal
+    assert "no state" in after(release, live=live, at=None, faults=1).problem
     release["robot_state"] |= {"joint_state": write_state(READY)["joint_state"]}
     assert list(places(after(release, live=live, at=None))) == ["tool"]
 
@@ -145,15 +145,17 @@ def test_what_cannot_be_honoured_stops_planning_until_it_is_mended(sender, messa
     with pytest.raises(SceneIncomplete, match=cause):
         live.complete()
     for cure in mend | {"is_diff": True}, {}:
-        assert not after(cure, live=live, sender=sender).refusal
+        assert not after(cure, live=live, sender=sender).problem
 
 
 @pytest.mark.parametrize("bad", [box("a", frame="camera"), box("a", (np.nan, 0, 0)), {"id": "a"}])
 def test_a_faulty_object_is_a_gap_unless_its_sender_is_told(bad):
     live = after(world(bad), faults=1)
-    assert "'a'" in live.refusal
-    assert report(live, {}, SceneComponents.NAMES) == {"world": {"collision_objects": [{"id": "a"}]}}
-    assert not after(world(bad), sender="caller", faults=1).refusal
+    assert "'a'" in live.problem
+    assert write_planning_scene(live, {}, SceneComponents.NAMES) == {
+        "world": {"collision_objects": [{"id": "a"}]}
+    }
+    assert not after(world(bad), sender="caller", faults=1).problem
 
 
 def test_a_move_groups_whole_scene_replaces_only_its_own_parts():
@@ -181,12 +183,12 @@ def test_a_report_and_its_changes_rebuild_the_scene():
         world(box("a"), box("b")),
         hand(box("c")),
     )
-    copy = after(report(old, READY))
+    copy = after(write_planning_scene(old, READY))
     assert (places(copy), copy.scene.held[0].name) == (places(old), old.scene.held[0].name)
     assert copy.scene.allows("panda_link0", "panda_link1")
     assert not copy.scene.allows("panda_link0", "panda_hand")
     new = after(world({"id": "a", "operation": 1}, box("b", (1, 1, 1))), live=old)
-    diff = report_change(old, new, READY)
+    diff = write_planning_scene_diff(old, new, READY)
     assert [item["id"] for item in diff["world"]["collision_objects"]] == ["a", "b"]
     assert places(after(diff, live=copy)) == places(new)
 
@@ -210,14 +212,14 @@ def test_unheard_fingers_meet_whatever_they_would_at_some_opening(y):
         return bool(colliding_pair(cell, np.array(cell.start.q)))
 
     assert any(collides(scene, panda_finger_joint1=q) for q in np.linspace(0, 0.04, 9))
-    assert collides(at_any_opening(PANDA, scene))
+    assert collides(with_finger_sweeps(PANDA, scene))
     allowed = Scene(scene.obstacles, allowed=[("bead", f"panda_{side}finger") for side in ("left", "right")])
-    assert not collides(at_any_opening(PANDA, allowed))
+    assert not collides(with_finger_sweeps(PANDA, allowed))
 
 
 def test_only_fingers_are_rounded():
     noisy = {"panda_joint1": 0.0200004, "panda_finger_joint1": 0.0200004}
-    assert steadied(PANDA, noisy) == noisy | {"panda_finger_joint1": 0.02}
+    assert round_other_joints(PANDA, noisy) == noisy | {"panda_finger_joint1": 0.02}
 
 
 def test_an_object_named_like_the_mounting_plane_is_kept_beside_it():

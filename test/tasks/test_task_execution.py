@@ -20,7 +20,7 @@ from stride_ros.errors import (
     PathBlocked,
     PlanningError,
 )
-from stride_ros.formats.live.updates import mislaid
+from stride_ros.formats.live.updates import with_dropped_objects
 from stride_ros.formats.scene.scene_writer import write_pose
 from stride_ros.formats.task.demonstrations import load_demonstrations
 from stride_ros.locations import DATA
@@ -95,7 +95,7 @@ class Cell(Testbed):
         self.recording.note(self.live.scene)
 
     async def lose(self, names, at, reason):
-        self.show(mislaid(self.live, names, at.joints, reason))
+        self.show(with_dropped_objects(self.live, names, at.joints, reason))
 
 
 def during(move, action, progress=0.0):
@@ -156,7 +156,7 @@ def test_a_lost_hold_brakes_and_closes_the_scene(goal, move, trouble, name):
     error, text = cell.carry_out(goal, 5)
     assert error is GraspLost and f"{name} has left the fingers" in text
     assert cell.moves[-1] == move and cell.outcomes[-1].error is Cancelled and not cell.sim.reflex
-    assert name in cell.live.refusal and not cell.live.held
+    assert name in cell.live.problem and not cell.live.held
     assert cell.sim.objects.places()["drawer"] == "shut"
 
 

@@ -26,7 +26,9 @@ class SceneComponents(IntFlag):
     ALL = 1023
 
 
-def report(live: LiveScene, joints: Mapping[str, float], parts: int = SceneComponents.ALL) -> Fields:
+def write_planning_scene(
+    live: LiveScene, joints: Mapping[str, float], parts: int = SceneComponents.ALL
+) -> Fields:
     """The chosen parts of the scene, with the arm at `joints`."""
     robot, message = live.robot, Fields()
     if parts & SceneComponents.SETTINGS:
@@ -55,10 +57,10 @@ def report(live: LiveScene, joints: Mapping[str, float], parts: int = SceneCompo
     return message
 
 
-def report_change(old: LiveScene, new: LiveScene, joints: Mapping[str, float]) -> Fields:
+def write_planning_scene_diff(old: LiveScene, new: LiveScene, joints: Mapping[str, float]) -> Fields:
     """A diff if only the joints and the world's objects have changed, and otherwise the whole scene."""
     if (old.held, old.rules, old.world.fixed) != (new.held, new.rules, new.world.fixed):
-        return report(new, joints)
+        return write_planning_scene(new, joints)
     before, after = old.world, new.world
     objects: list[Fields] = [
         {"id": name, "operation": b"\1"} for name in before.names if name not in after.names
@@ -68,7 +70,7 @@ def report_change(old: LiveScene, new: LiveScene, joints: Mapping[str, float]) -
         for name in after.names
         if name not in before.names or before.parts(name) != after.parts(name)
     ]
-    return report(new, joints, SceneComponents.SETTINGS | SceneComponents.COLORS) | {
+    return write_planning_scene(new, joints, SceneComponents.SETTINGS | SceneComponents.COLORS) | {
         "is_diff": True,
         "robot_state": robot_state(new, joints, attached=False) | {"is_diff": True},
         "world": {"collision_objects": objects},

@@ -39,7 +39,7 @@ MOVE_GROUP: Key = ("move_group", "")
 _REMEDIES = {"object": "; add it again, or remove it", "held": "; attach it again, or detach and remove it"}
 
 
-def updated(
+def apply_update(
     live: LiveScene,
     message: Message,
     current: JointSource,
@@ -52,7 +52,9 @@ def updated(
     return update.live, update.faults
 
 
-def mislaid(live: LiveScene, names: Sequence[str], joints: Mapping[str, float], reason: str) -> LiveScene:
+def with_dropped_objects(
+    live: LiveScene, names: Sequence[str], joints: Mapping[str, float], reason: str
+) -> LiveScene:
     """The scene with held objects put down as of these joints, and a gap for each until it is added again."""
     objects = SceneEditor(live, lambda: joints)
     for name in names:

@@ -14,10 +14,10 @@ from stride_ros.diffusion.prior import find_prior
 from stride_ros.errors import PlanningError
 from stride_ros.formats.files import values
 from stride_ros.formats.files.fields import convert
-from stride_ros.nodes.canonicalizer.feed import Feed
-from stride_ros.nodes.canonicalizer.frames import Frames
-from stride_ros.nodes.canonicalizer.placing import Placing, View
-from stride_ros.nodes.canonicalizer.settings import Settings
+from stride_ros.nodes.canonicalizer.camera import CameraSubscriber
+from stride_ros.nodes.canonicalizer.poses import CloudLocator, LocatedCloud
+from stride_ros.nodes.canonicalizer.settings import CanonicalizerSettings
+from stride_ros.nodes.canonicalizer.workcell_frame import WorkcellFramePublisher
 from stride_ros.nodes.clocks import now_on
 from stride_ros.nodes.clouds import read_points
 from stride_ros.nodes.diagnostics import ERROR, OK, WARN, Health, publish_diagnostics
@@ -27,7 +27,7 @@ from stride_ros.nodes.running import run
 from stride_ros.nodes.scene.obstacle_map import MapPublisher
 from stride_ros.nodes.scene.subscriber import SceneSubscriber
 from stride_ros.perception.obstacle_map import ObstacleMap
-from stride_ros.scene.live.fingers import at_any_opening
+from stride_ros.scene.live.fingers import with_finger_sweeps
 from stride_ros.scene.scene import Scene
 
 _POLL = 0.01  # [s] While a cloud waits for its joints or its transform.
@@ -38,27 +38,27 @@ class CanonicalizerService:
     """The map has a thread of its own, so that no joint state or transform is missed while it works."""
 
     def __init__(self, node: Node) -> None:
-        settings = declare(node, Settings)
+        settings = declare(node, CanonicalizerSettings)
         sensing, self._log, self._clock = settings.sensing(), node.get_logger(), node.get_clock()
         self._robot = robot = load_robot(node, settings.robot)
-        self._placing, self._period = Placing(node, robot, settings), 1 / settings.max_rate
+        self._locator, self._period = CloudLocator(node, robot, settings), 1 / settings.max_rate
         prior, self._frames = None if settings.prior == "none" else find_prior(settings.prior, robot), None
         if prior and prior.frame:
             predictor = convert(FramePredictor.from_tensors, prior.frame, settings.prior)
-            self._frames = Frames(node, predictor, robot.base_frame, settings.frame_name)
+            self._frames = WorkcellFramePublisher(node, predictor, robot.base_frame, settings.frame_name)
         self._wake, self._lock, self._closed = Event(), Lock(), False
-        self._feeds = [Feed(node, topic, self._wake.set) for topic in settings.cameras]
-        values.distinct([feed.topic for feed in self._feeds], "cameras")
+        self._cameras = [CameraSubscriber(node, topic, self._wake.set) for topic in settings.cameras]
+        values.distinct([camera.topic for camera in self._cameras], "cameras")
         self._map = ObstacleMap(robot, sensing)
-        self._link = MapPublisher(node, robot.base_frame, sensing)
+        self._publisher = MapPublisher(node, robot.base_frame, sensing)
         self._scenes, self._scene = SceneSubscriber(node, self._wake.set, cloud=False), Scene()
-        self._view: View | None = None
+        self._view: LocatedCloud | None = None
         self._estimate: FrameEstimate | None = None
         node.create_service(Trigger, "clear_map", self._clear)
         publish_diagnostics(node, robot.name, self._health)
         self._thread = Thread(target=self._work, name="map", daemon=True)
         self._thread.start()
-        self._log.info(f"Ready for clouds on {', '.join(feed.topic for feed in self._feeds)}.")
+        self._log.info(f"Ready for clouds on {', '.join(camera.topic for camera in self._cameras)}.")
 
     def close(self) -> None:
         self._closed = True
@@ -70,13 +70,13 @@ class CanonicalizerService:
 
     def _work(self) -> None:
         while not self._closed:
-            self._wake.wait(_POLL if any(feed.waiting for feed in self._feeds) else None)
+            self._wake.wait(_POLL if any(camera.waiting for camera in self._cameras) else None)
             self._wake.clear()
             due = time.monotonic() + self._period
             with self._lock:
                 try:
                     self._follow_scene()
-                    if used := sum(map(self._use, self._feeds)):
+                    if used := sum(map(self._use, self._cameras)):
                         self._publish()
                 except Exception:  # Nothing was confirmed, so the cloud goes stale unless this passes.
                     self._log.error(traceback.format_exc(), throttle_duration_sec=5.0)
@@ -85,49 +85,49 @@ class CanonicalizerService:
                 time.sleep(max(due - time.monotonic(), 0))
 
     def _follow_scene(self) -> None:
-        """Forget what has been picked up by the last view's joints: at the next, the arm may have left."""
+        """Take the newest scene. A grasped object leaves the map at once, while the arm is still there."""
         if snapshot := self._scenes.latest:
-            old, self._scene = self._scene, snapshot.declared
-            if self._view and {item.name for item in snapshot.declared.held} - {
-                item.name for item in old.held
-            }:
+            held, self._scene = {item.name for item in self._scene.held}, snapshot.declared
+            if self._view and any(item.name not in held for item in self._scene.held):
                 self._update(self._view)
                 self._publish()
 
-    def _use(self, feed: Feed) -> bool:
+    def _use(self, camera: CameraSubscriber) -> bool:
         try:
-            if not (view := feed.take(self._placing)):
+            if not (view := camera.take(self._locator)):
                 return False
             self._update(view)
         except PlanningError as error:
-            feed.problem = str(error)
-            self._log.warning(f"A cloud on {feed.topic} is not used: {error}", throttle_duration_sec=5.0)
+            camera.problem = str(error)
+            self._log.warning(f"A cloud on {camera.topic} is not used: {error}", throttle_duration_sec=5.0)
             return False
-        feed.problem, feed.used = "", feed.used + 1
+        camera.problem, camera.used = "", camera.used + 1
         return True
 
-    def _update(self, view: View) -> None:
+    def _update(self, view: LocatedCloud) -> None:
         robot, scene = self._robot, self._scene
         if view.joints.keys().isdisjoint(robot.other_joints):
-            scene = at_any_opening(robot, scene)
+            scene = with_finger_sweeps(robot, scene)
         points = read_points(view.cloud)
         self._map.update(points, view.pose, view.joints, scene, stamp=view.stamp, camera=view.camera)
         self._view = view
 
     def _publish(self) -> None:
         """Nothing is published until every camera has been heard."""
-        if self._view and len(stamps := self._map.stamps) == len(self._feeds):
+        if self._view and len(stamps := self._map.stamps) == len(self._cameras):
             if self._frames:
                 self._estimate = self._frames.publish(self._map.surfaces, max(stamps.values()))
-            self._link.publish(self._map.points, self._map.noise, stamps, self._view.joints, self._estimate)
+            self._publisher.publish(
+                self._map.points, self._map.noise, stamps, self._view.joints, self._estimate
+            )
 
     def _clear(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
         with self._lock:
             self._map.clear()
-            self._link.withdraw()
+            self._publisher.withdraw()
             self._view = self._estimate = None
-            for feed in self._feeds:
-                feed.skip()
+            for camera in self._cameras:
+                camera.skip()
         response.success, response.message = True, "the map is stale until every camera's next usable cloud"
         return response
 
@@ -137,13 +137,15 @@ class CanonicalizerService:
         if estimate:
             figures |= {"frame": estimate.status, "angle": estimate.angle, "confidence": estimate.confidence}
         level, problems = OK, []
-        for feed in self._feeds:
-            age = now - stamps.get(feed.topic, float("-inf"))
-            figures[feed.topic] = f"{feed.received} received, {feed.used} used, the last {age:.2f} s old"
+        for camera in self._cameras:
+            age = now - stamps.get(camera.topic, float("-inf"))
+            figures[camera.topic] = (
+                f"{camera.received} received, {camera.used} used, the last {age:.2f} s old"
+            )
             stale = not abs(age) <= (self._scenes.max_cloud_age or _USUAL_AGE)
-            if stale or feed.problem:
+            if stale or camera.problem:
                 level = max(level, ERROR if stale else WARN)
-                problems.append(f"{feed.topic}: {feed.problem or 'no recent cloud'}")
+                problems.append(f"{camera.topic}: {camera.problem or 'no recent cloud'}")
         return Health(level, "; ".join(problems) or "ready", figures)
 
 

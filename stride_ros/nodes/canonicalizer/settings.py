@@ -3,32 +3,41 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import fields
+from typing import Annotated
+
+from pydantic import Field
 
 from stride_ros.errors import InvalidInput
-from stride_ros.formats.files import values
-from stride_ros.nodes.parameters import check_names, parameter
+from stride_ros.nodes.parameters import RosName, parameter
 from stride_ros.nodes.robot_source import robot_parameter
 from stride_ros.perception.settings import Sensing
+from stride_ros.settings import between, settings
 
 TF = "tf"
 
 
-@dataclass(frozen=True)
-class Settings:
+@settings
+class CanonicalizerSettings:
     """`Sensing` checks those that are its own."""
 
     robot: str = robot_parameter()
     prior: str = parameter("general", "planner_node's prior; a workcell's own gives the frame")
-    cameras: Sequence[str] = parameter(("camera/points",), "Each camera's PointCloud2 topic")
+    cameras: Annotated[Sequence[RosName], Field(min_length=1)] = parameter(
+        ("camera/points",), "Each camera's PointCloud2 topic"
+    )
     mounts: Sequence[str] = parameter(
         (TF,), "For each camera, tf, or its clouds' frame as 'LINK x y z qx qy qz qw'; one tf serves all"
     )
-    joint_state_topics: Sequence[str] = parameter(
+    joint_state_topics: Sequence[RosName] = parameter(
         ("joint_states",), "The topics that together give the arm's and the gripper's positions"
     )
-    max_rate: float = parameter(10.0, "How many clouds of each camera to use at most [Hz]")
-    frame_name: str = parameter("workcell", "The predicted frame's name on tf")
+    max_rate: Annotated[float, between(0.1, 100)] = parameter(
+        10.0, "How many clouds of each camera to use at most, from 0.1 to 100 [Hz]"
+    )
+    frame_name: Annotated[str, Field(pattern="^[^/]")] = parameter(
+        "workcell", "The predicted frame's name on tf, with no leading /"
+    )
     unseen: str = parameter(Sensing.unseen, "Which unseen space is an obstacle: free, shadows or occupied")
     shadow_depth: float = parameter(Sensing.shadow_depth, "How far behind a surface its shadow reaches [m]")
     padding: float = parameter(Sensing.padding, "Points this near the arm or a held object lie on it [m]")
@@ -39,16 +48,8 @@ class Settings:
     overhang: float = parameter(Sensing.overhang, "How far the hand and its load pass the last joint [m]")
 
     def __post_init__(self) -> None:
-        check_names("joint_state_topics", self.joint_state_topics)
-        check_names("cameras", self.cameras)
-        if not self.cameras:
-            raise InvalidInput("cameras needs at least one topic")
         if len(self.mounts) != len(self.cameras) and list(self.mounts) != [TF]:
             raise InvalidInput(f"there are {len(self.mounts)} mounts for {len(self.cameras)} cameras")
-        if not 0.1 <= self.max_rate <= 100:
-            raise values.wrong("max_rate", "between 0.1 and 100 Hz", self.max_rate)
-        if not self.frame_name or self.frame_name.startswith("/"):
-            raise values.wrong("frame_name", "a name with no leading /", self.frame_name)
 
     def sensing(self) -> Sensing:
         return Sensing(**{item.name: getattr(self, item.name) for item in fields(Sensing)})

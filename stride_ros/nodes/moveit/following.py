@@ -18,7 +18,7 @@ from stride_ros.nodes.scene.server import SceneServer
 from stride_ros.scene.live.scene import LiveScene
 
 _PERIOD = 0.25  # [s]
-_SECOND_LOOK = 2.0  # [s] Until a new publisher has found this node, its diffs are lost without a trace.
+_SECOND_REQUEST = 2.0  # [s] Until a new publisher has found this node, its diffs are lost without a trace.
 _PATIENCE = 10.0  # [s] For an answer, before asking again.
 
 
@@ -35,13 +35,13 @@ class MoveGroupFollower:
         self._unknown = f"move_group's scene is not known; it must publish {self._topic} and serve {service}"
         self._client = node.create_client(GetPlanningScene, service)
         self._publishers: set[bytes] = set()
-        self._asking: Any = None
-        self._heard_since: list[Message] = []
-        self._next_look, self._looks_left = inf, 0
+        self._request: Any = None
+        self._diffs_since: list[Message] = []
+        self._next_request, self._requests_left = inf, 0
         server.set_gap(MOVE_GROUP, self._unknown)
         node.get_logger().info(f"Waiting for move_group's scene, from {service}.")
         server.on_reload = self._reloaded
-        server.inputs.subscribe(PlanningScene, self._topic, self._hear, self._missed)
+        server.inputs.subscribe(PlanningScene, self._topic, self._receive, self._missed)
         steady_timer(node, _PERIOD, self._watch)
 
     def _reloaded(self, live: LiveScene) -> None:
@@ -51,8 +51,8 @@ class MoveGroupFollower:
     def _missed(self) -> None:
         """A lost diff leaves the scene stale until the whole of it has come again."""
         self._server.losses.note(self._topic)
-        self._forget_question()
-        self._next_look, self._looks_left = 0.0, max(self._looks_left, 1)
+        self._cancel_request()
+        self._next_request, self._requests_left = 0.0, max(self._requests_left, 1)
 
     def _watch(self) -> None:
         found = (
@@ -62,34 +62,34 @@ class MoveGroupFollower:
         if publishers != self._publishers:
             if not publishers & self._publishers:
                 self._server.set_gap(MOVE_GROUP, self._unknown)
-            self._publishers, self._next_look, self._looks_left = publishers, 0.0, 2
-            self._forget_question()
-        if publishers and self._looks_left and time.monotonic() > self._next_look:
-            self._forget_question()
-            self._next_look = time.monotonic() + _PATIENCE
+            self._publishers, self._next_request, self._requests_left = publishers, 0.0, 2
+            self._cancel_request()
+        if publishers and self._requests_left and time.monotonic() > self._next_request:
+            self._cancel_request()
+            self._next_request = time.monotonic() + _PATIENCE
             question = from_dict(
                 GetPlanningScene.Request, {"components": {"components": int(SceneComponents.ALL)}}
             )
-            self._asking = self._client.call_async(question)
-            self._asking.add_done_callback(self._answered)
+            self._request = self._client.call_async(question)
+            self._request.add_done_callback(self._answered)
 
-    def _forget_question(self) -> None:
-        if self._asking:
-            self._client.remove_pending_request(self._asking)
-        self._asking, self._heard_since = None, []
+    def _cancel_request(self) -> None:
+        if self._request:
+            self._client.remove_pending_request(self._request)
+        self._request, self._diffs_since = None, []
 
     def _answered(self, asked: Any) -> None:
-        if asked is not self._asking:
+        if asked is not self._request:
             return
         # A diff that overtook the answer may be newer than it. One that is older is mended by a later diff.
-        self._server.update("move_group", to_dict(asked.result().scene), *self._heard_since)
+        self._server.update("move_group", to_dict(asked.result().scene), *self._diffs_since)
         self._server.set_gap(MOVE_GROUP, "")
         self._server.losses.forget(self._topic)
-        self._asking, self._heard_since = None, []
-        self._next_look, self._looks_left = time.monotonic() + _SECOND_LOOK, self._looks_left - 1
+        self._request, self._diffs_since = None, []
+        self._next_request, self._requests_left = time.monotonic() + _SECOND_REQUEST, self._requests_left - 1
 
-    def _hear(self, message: PlanningScene) -> None:
+    def _receive(self, message: PlanningScene) -> None:
         scene = to_dict(message)
         self._server.update("move_group", scene)
-        if self._asking:
-            self._heard_since.append(scene)
+        if self._request:
+            self._diffs_since.append(scene)

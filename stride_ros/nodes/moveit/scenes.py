@@ -15,7 +15,7 @@ from rclpy.qos import QoSProfile
 from std_srvs.srv import Empty, Trigger
 
 from stride_ros.formats.files.fields import Message
-from stride_ros.formats.live.report import SceneComponents, report, report_change
+from stride_ros.formats.live.report import SceneComponents, write_planning_scene, write_planning_scene_diff
 from stride_ros.formats.live.updates import OCTOMAP
 from stride_ros.nodes.clocks import steady_timer
 from stride_ros.nodes.helper_node import HelperNode
@@ -95,7 +95,7 @@ class SceneInterfaces:
 
     def _get(self, call: GetPlanningScene.Request, _: Any) -> Any:
         self._server.inputs.wait_for(time.monotonic(), _PATIENCE)
-        scene = report(
+        scene = write_planning_scene(
             self._server.latest.live, self._joints(), call.components.components or SceneComponents.ALL
         )
         return from_dict(GetPlanningScene.Response, {"scene": scene})
@@ -108,6 +108,6 @@ class SceneInterfaces:
         before, self._watchers = self._watchers, self._monitor.get_subscription_count()
         old, self._shown = self._shown, (self._server.latest.live, self._joints())
         if self._watchers > before:
-            self._monitor.publish(from_dict(PlanningScene, report(*self._shown)))
+            self._monitor.publish(from_dict(PlanningScene, write_planning_scene(*self._shown)))
         elif self._watchers and old != self._shown:
-            self._monitor.publish(from_dict(PlanningScene, report_change(old[0], *self._shown)))
+            self._monitor.publish(from_dict(PlanningScene, write_planning_scene_diff(old[0], *self._shown)))

@@ -18,12 +18,12 @@ from stride_ros.errors import InvalidInput, InvalidState, NotAtStart, StaleState
 from stride_ros.formats.files import values
 from stride_ros.formats.files.fields import Message
 from stride_ros.formats.live.extras import write_extras
-from stride_ros.formats.live.updates import updated
+from stride_ros.formats.live.updates import apply_update
 from stride_ros.nodes.joint_states import JointStates
 from stride_ros.nodes.scene.obstacle_map import MaskedCloud
 from stride_ros.nodes.scene.server import Commit, SceneServer
 from stride_ros.robot.robot import Robot
-from stride_ros.scene.live.fingers import at_any_opening, body_joints, steadied
+from stride_ros.scene.live.fingers import body_joints, round_other_joints, with_finger_sweeps
 from stride_ros.scene.live.scene import LiveScene
 from stride_ros.scene.pose import Pose
 from stride_ros.scene.scene import Scene
@@ -100,7 +100,7 @@ class PlanningContext:
             cloud = MaskedCloud(robot).of(commit.map, declared, self.measured) if commit.map else None
             scene = declared.with_cloud(cloud)
         scene = _with_frames(robot, scene, self.tf_frames)
-        return at_any_opening(robot, scene) if self.fingers_unknown else scene
+        return with_finger_sweeps(robot, scene) if self.fingers_unknown else scene
 
 
 class StartResolver:
@@ -131,14 +131,14 @@ class StartResolver:
         except InvalidInput as error:
             raise InvalidState(f"the current state is unusable: {error}") from None
         exact = given and start.use == "exact"
-        joints = steadied(robot, joints) | (dict(start.joints) if exact else {})
+        joints = round_other_joints(robot, joints) | (dict(start.joints) if exact else {})
         self._require_body_joints(joints)
         others = robot.other_joints
         unknown = bool(not exact and states.readings and others) and joints.keys().isdisjoint(others)
         if unknown:
             self._log.warning(f"Check joint_state_topics: {UNHEARD_FINGERS}.", throttle_duration_sec=30.0)
             # Fit its spheres before the request's deadline begins to run.
-            build_workcell(robot, at_any_opening(robot, _NOTHING), joints)
+            build_workcell(robot, with_finger_sweeps(robot, _NOTHING), joints)
         live, transforms = commit.live, self._server.transforms
         # Naming every joint keeps the state in the scene's file from standing in for a measured one.
         measured = states.readings and not (exact and joints.keys().isdisjoint(others))
@@ -146,7 +146,9 @@ class StartResolver:
         joints |= dict(zip(others, robot.other_positions(known), strict=True))
         for diff in start.diffs:
             message = {**diff, "is_diff": True}
-            live, faults = updated(live, message, lambda: start.placed_at or joints, tf=transforms.locate)
+            live, faults = apply_update(
+                live, message, lambda: start.placed_at or joints, tf=transforms.locate
+            )
             if faults:
                 self._log.warning(f"In a request's own scene: {'; '.join(faults[:5])}")
         extras = write_extras(commit.live.scene, live.scene) if start.diffs and moves else ""

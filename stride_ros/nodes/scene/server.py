@@ -14,7 +14,7 @@ from rclpy.node import Node
 from stride_ros.collision.workcell import build_workcell
 from stride_ros.errors import PlanningError, StaleScene
 from stride_ros.formats.files.fields import Message
-from stride_ros.formats.live.updates import MOVE_GROUP, Sender, mislaid, updated
+from stride_ros.formats.live.updates import MOVE_GROUP, Sender, apply_update, with_dropped_objects
 from stride_ros.nodes.clocks import now_on
 from stride_ros.nodes.helper_node import HelperNode
 from stride_ros.nodes.joint_states import JointStates
@@ -122,7 +122,7 @@ class SceneServer:
     def problem(self) -> str:
         """Why planning would be refused; empty if it would not."""
         commit = self.latest
-        return str(commit.live.refusal or commit.error or self._staleness(commit) or self._progress()[1])
+        return str(commit.live.problem or commit.error or self._staleness(commit) or self._progress()[1])
 
     def settled(self, since: float) -> Commit:
         """The scene with every update that had arrived by the monotonic time `since`.
@@ -145,7 +145,7 @@ class SceneServer:
             try:
                 live = self._live
                 for message in messages:
-                    live, more = updated(
+                    live, more = apply_update(
                         live, message, self._states.wait_for_fresh, sender, self.transforms.locate
                     )
                     faults += more
@@ -171,7 +171,7 @@ class SceneServer:
     def lose(self, names: Sequence[str], joints: Mapping[str, float], reason: str) -> None:
         """Put held objects down as of these joints, and refuse to plan until each is added again."""
         with self._lock:
-            self._live = mislaid(self._live, names, joints, reason)
+            self._live = with_dropped_objects(self._live, names, joints, reason)
             self.commit()
 
     def commit(self) -> bool:
@@ -197,7 +197,7 @@ class SceneServer:
             cloud = self._cloud.of(seen, declared, self._states.latest()) if seen else None
         except PlanningError as caught:
             error = caught
-        problem = live.refusal or str(error or self.losses.lost_message() or "")
+        problem = live.problem or str(error or self.losses.lost_message() or "")
         status = seen.status if seen else None
         version = self._publisher.publish(declared, problem, cloud, status, self.losses.confirmations)
         if version != snapshot.version:

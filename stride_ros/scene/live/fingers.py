@@ -40,13 +40,13 @@ def body_joints(robot: Robot) -> list[str]:
     return found
 
 
-def steadied(robot: Robot, joints: Mapping[str, float]) -> dict[str, float]:
+def round_other_joints(robot: Robot, joints: Mapping[str, float]) -> dict[str, float]:
     """The joints with the unplanned ones rounded: each new position of those rebuilds the collision model."""
     return {name: round(q, _DECIMALS) if name in robot.other_joints else q for name, q in joints.items()}
 
 
 @lru_cache(maxsize=8)
-def at_any_opening(robot: Robot, scene: Scene) -> Scene:
+def with_finger_sweeps(robot: Robot, scene: Scene) -> Scene:
     """The scene for fingers whose position is unknown: each carries a box about its whole travel.
 
     Leave the fingers at their default, which is open. A box may touch whatever its finger may.

@@ -115,7 +115,7 @@ class LiveScene:
         )
 
     @property
-    def refusal(self) -> str:
+    def problem(self) -> str:
         """Why the scene cannot be planned in; empty if it can."""
         if not self.gaps:
             return ""
@@ -125,7 +125,7 @@ class LiveScene:
     def complete(self) -> Scene:
         """The scene to plan in. Raises `SceneIncomplete`."""
         if self.gaps:
-            raise SceneIncomplete(self.refusal)
+            raise SceneIncomplete(self.problem)
         return self.scene
 
     def held_frames(self) -> Iterator[tuple[str, Anchor]]:

@@ -18,8 +18,8 @@ from stride_ros.nodes.messages import from_dict
 from stride_ros.nodes.qos import LATCHED
 
 
-class Frames:
-    """A frame that is only a guess gets a status, but no pose and no transform."""
+class WorkcellFramePublisher:
+    """Publishes the workcell's frame. One that is only a guess gets a status, but no pose or transform."""
 
     def __init__(self, node: Node, predictor: FramePredictor, base_frame: str, name: str) -> None:
         self._predictor, self._base_frame, self._name = predictor, base_frame, name

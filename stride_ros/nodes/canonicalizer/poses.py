@@ -10,17 +10,19 @@ from rclpy.time import Time
 from sensor_msgs.msg import JointState, PointCloud2
 
 from stride_ros.errors import InvalidInput, UnusableCloud
-from stride_ros.nodes.canonicalizer.settings import TF, Settings
+from stride_ros.nodes.canonicalizer.settings import TF, CanonicalizerSettings
 from stride_ros.nodes.clocks import seconds_of
 from stride_ros.nodes.joint_states import JointStates
 from stride_ros.perception.history import JointHistory
 from stride_ros.perception.mounts import Mount
 from stride_ros.robot.robot import Robot
-from stride_ros.scene.live.fingers import steadied
+from stride_ros.scene.live.fingers import round_other_joints
 from stride_ros.scene.pose import Pose
 
 
-class View(NamedTuple):
+class LocatedCloud(NamedTuple):
+    """A cloud with its stamp [s], and the camera's pose in the base frame and the joints at that time."""
+
     camera: str
     cloud: PointCloud2
     stamp: float
@@ -28,10 +30,10 @@ class View(NamedTuple):
     joints: Mapping[str, float]
 
 
-class Placing:
-    """It records on the executor's thread. `place` never waits, and any thread may call it."""
+class CloudLocator:
+    """Finds the camera's pose and the arm's joints at a cloud's stamp. Any thread may ask; it never waits."""
 
-    def __init__(self, node: Node, robot: Robot, settings: Settings) -> None:
+    def __init__(self, node: Node, robot: Robot, settings: CanonicalizerSettings) -> None:
         self._robot, self._history, self._log = robot, JointHistory(robot), node.get_logger()
         self._mounts = {
             node.resolve_topic_name(topic): Mount.parse(text, robot)
@@ -49,13 +51,13 @@ class Placing:
             self._listener = tf2_ros.TransformListener(self._buffer, node)
         JointStates(node, robot, settings.joint_state_topics, max_age=1.0, record=self._record)
 
-    def place(self, camera: str, cloud: PointCloud2) -> View:
+    def locate(self, camera: str, cloud: PointCloud2) -> LocatedCloud:
         """Raises `UnusableCloud` until the joints and tf have been heard up to the cloud's stamp."""
         stamp = seconds_of(cloud.header.stamp)
-        joints = steadied(self._robot, self._history.at(stamp))
+        joints = round_other_joints(self._robot, self._history.at(stamp))
         mount = self._mounts.get(camera)
         pose = mount.at(self._robot, joints) if mount else self._look_up(cloud)
-        return View(camera, cloud, stamp, pose, joints)
+        return LocatedCloud(camera, cloud, stamp, pose, joints)
 
     def _look_up(self, cloud: PointCloud2) -> Pose:
         base, frame = self._robot.base_frame, cloud.header.frame_id.lstrip("/")

@@ -13,7 +13,7 @@ from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import PointCloud2
 
 from stride_ros.errors import InvalidInput
-from stride_ros.nodes.canonicalizer.placing import Placing, View
+from stride_ros.nodes.canonicalizer.poses import CloudLocator, LocatedCloud
 from stride_ros.nodes.clocks import steady_timer
 
 _WAITING = 16  # Clouds: half a second of a usual camera's.
@@ -21,8 +21,10 @@ _PATIENCE = 1.0  # [s] For the joints and tf to catch up with a cloud.
 _MATCHING = 0.5  # [s]
 
 
-class Feed:
-    """It subscribes reliably unless a publisher cannot serve that: best effort loses most large clouds.
+class CameraSubscriber:
+    """Queues one camera's clouds until the joints and tf have caught up with their stamps.
+
+    It subscribes reliably unless a publisher cannot serve that: best effort loses most large clouds.
 
     Attributes:
         problem: Why the last cloud was not used; empty if it was.
@@ -41,16 +43,16 @@ class Feed:
     def waiting(self) -> bool:
         return bool(self._clouds) and self._clouds[-1][0] > self._taken
 
-    def take(self, placing: Placing) -> View | None:
-        """The newest cloud that can be placed, in place of all before it.
+    def take(self, locator: CloudLocator) -> LocatedCloud | None:
+        """The newest cloud whose pose is known. Older ones are dropped.
 
         Raises:
-            InvalidInput: None could be placed for too long, and they are given up.
+            InvalidInput: No cloud's pose has been known for too long, and they are dropped.
         """
         clouds, trouble = [entry for entry in self._clouds.copy() if entry[0] > self._taken], None
         for arrival, cloud in reversed(clouds):
             try:
-                view = placing.place(self.topic, cloud)
+                view = locator.locate(self.topic, cloud)
             except InvalidInput as error:
                 trouble = error
             else:
@@ -67,7 +69,7 @@ class Feed:
         """Give up the clouds that have come so far."""
         self._taken, self._stuck_since = time.monotonic(), inf
 
-    def _hear(self, cloud: PointCloud2) -> None:
+    def _receive(self, cloud: PointCloud2) -> None:
         self.received += 1
         self._clouds.append((time.monotonic(), cloud))
         self._on_cloud()
@@ -81,4 +83,4 @@ class Feed:
             if old:
                 node.destroy_subscription(old)
             qos = QoSProfile(depth=2, reliability=wanted)
-            self._subscription = node.create_subscription(PointCloud2, self.topic, self._hear, qos)
+            self._subscription = node.create_subscription(PointCloud2, self.topic, self._receive, qos)
