@@ -87,7 +87,8 @@ def interrupt_a_motion(graph, prefix, interrupt):
 )
 def test_a_parameter_file_holds_its_nodes_defaults(name, module):
     given = yaml.safe_load((ROOT / f"config/{name}.yaml").read_text())["/**"]["ros__parameters"]
-    assert given.items() <= asdict(module.Settings()).items()
+    (settings,) = [value for key, value in vars(module).items() if key.endswith("Settings")]
+    assert given.items() <= asdict(settings()).items()
 
 
 def test_rviz_needs_no_plugin():
