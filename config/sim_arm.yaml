@@ -9,5 +9,7 @@
     publish_frames: true
     # The width of an object between the open fingers, or 0 for none [m]
     object_width: 0.0
+    # Its mass, which the arm feels but is not told of [kg]
+    object_mass: 0.0
     # Where the joints start [rad]; by default the ready pose
     # start_positions: [0.0, -0.785, 0.0, -2.356, 0.0, 1.571, 0.785]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import lru_cache
 from math import ceil
 
@@ -33,23 +34,32 @@ def finger_links(robot: Robot) -> frozenset[str]:
     return frozenset(link for link in links if not np.allclose(opened[link][1], shut[link][1]))
 
 
-def check_opening(
+def check_finger_sweep(
     hand: GripperModel, scene: Scene, arm: Mapping[str, float], gap: float, target: float
 ) -> None:
-    """Raises `InvalidInput` if a finger would open into an obstacle. `arm` has the planned joints."""
-    for width in np.linspace(gap, target, ceil((target - gap) / _STEP) + 1):
+    """Raises `InvalidInput` if a finger would meet an obstacle on its way. `arm` has the planned joints."""
+    for width in np.linspace(gap, target, ceil(abs(target - gap) / _STEP) + 1):
         if pair := _contact(hand, scene, arm, float(width)):
             if width == gap:  # It must always be possible to let go.
                 return
+            advice = "open less" if target > gap else "grasp elsewhere"
             raise InvalidInput(
-                f"{pair[0]} would touch {pair[1]} at a width of {width:.3f} m; open less, or allow that"
+                f"{pair[0]} would touch {pair[1]} at a width of {width:.3f} m; {advice}, or allow that"
             )
 
 
 def check_grasp(
-    hand: GripperModel, scene: Scene, arm: Mapping[str, float], gap: float, names: Sequence[str]
+    hand: GripperModel,
+    scene: Scene,
+    arm: Mapping[str, float],
+    gap: float,
+    target: float,
+    names: Sequence[str],
 ) -> None:
-    """Raises `InvalidInput` unless the fingers would close on the first obstacle, and the rest ride on it."""
+    """Raises `InvalidInput` unless the fingers would close on only the first name, and the rest ride on it.
+
+    They go from `gap` to `target` [m], or with a target of 0, until they meet it.
+    """
     robot, known = hand.robot, [item.name for item in scene.obstacles]
     if unknown := [name for name in names if name not in known]:
         raise UnknownName("obstacle to grasp", unknown[0], known)
@@ -60,14 +70,21 @@ def check_grasp(
         contact_defaults=dict.fromkeys(robot.geometry, True),
         forbidden=[(link, name) for link in finger_links(robot)],
     )
-    pairs = (_contact(hand, alone, arm, float(width)) for width in np.arange(0, gap, _STEP))
-    if not any(pair and name in pair for pair in pairs):
+    widths = np.arange(0, gap, _STEP)[::-1].tolist()
+    meeting = next((width for width in widths if name in (_contact(hand, alone, arm, width) or ())), None)
+    if meeting is None:
         low, high = _bounds(shapes[name])
         tool = cell.link_pose(robot.tool_link, np.array(cell.start.q))[:3, 3]
         distance = np.linalg.norm(tool - np.clip(tool, low, high))
         raise InvalidInput(
             f"{name} is not between the fingers: the scene has it about {distance:.3f} m from the tool"
         )
+    others = replace(scene, obstacles=[item for item in scene.obstacles if item.name not in names])
+    check_finger_sweep(hand, others, arm, gap, target or min(meeting + _STEP, gap))
+    _check_riders(name, riders, shapes)
+
+
+def _check_riders(name: str, riders: Sequence[str], shapes: Mapping[str, Sequence[Shape]]) -> None:
     carriers = [_bounds(shapes[name])]
     while riders:
         carried = [rider for rider in riders if any(_rides(_bounds(shapes[rider]), box) for box in carriers)]

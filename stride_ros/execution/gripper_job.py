@@ -10,7 +10,7 @@ import numpy as np
 
 from stride_ros.errors import ControlFailed, InvalidInput, NotReady, StaleScene, StaleState, UnknownName
 from stride_ros.execution.active_trajectory import SAME_SETPOINT
-from stride_ros.execution.grasp_checks import check_grasp, check_opening
+from stride_ros.execution.grasp_checks import check_finger_sweep, check_grasp
 from stride_ros.execution.interface import CommandHandle
 from stride_ros.execution.job import SETTLING_TIME, Job
 from stride_ros.execution.monitor import ArmMonitor
@@ -79,9 +79,9 @@ class GripperJob(Job):
         if opening or self._item:
             arm = dict(zip(self.robot.joint_names, self.monitor.require_state().q.tolist(), strict=True))
             if opening:
-                check_opening(self._hand, scene, arm, self.width, self._target)
+                check_finger_sweep(self._hand, scene, arm, self.width, self._target)
             else:
-                check_grasp(self._hand, scene, arm, self.width, self._names)
+                check_grasp(self._hand, scene, arm, self.width, self._target, self._names)
         if not (self._grasping or opening):
             return self._update_scene()
         self._command = self.interface.move_gripper(self._target, self._force)

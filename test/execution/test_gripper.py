@@ -135,3 +135,10 @@ def test_riders_must_stand_on_the_object_or_on_each_other(riders, error):
     bed = gripping(*others, size=(0.3, 0.03, 0.01), at=(0.44, 0, 0.487))
     bed.ask("grasp", "cube", riders=riders)
     assert bed.finish().error is error and len(bed.snapshot.scene.held) == (0 if error else 3)
+
+
+@pytest.mark.parametrize("width", [0.0, 0.01])
+def test_the_fingers_do_not_close_through_something_else(width):
+    bed = gripping(box((0.307, 0.028, 0.48), (0.05, 0.002, 0.02), "wall"), size=(0.01, 0.01, 0.01))
+    bed.ask("grasp", "cube", width)
+    assert "would touch wall" in bed.finish().message and bed.sim.gripper.width == 0.08

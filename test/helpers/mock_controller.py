@@ -6,6 +6,7 @@ from action_msgs.srv import CancelGoal
 from control_msgs.action import FollowJointTrajectory
 from rclpy.action import ActionServer, CancelResponse
 from rclpy.callback_groups import ReentrantCallbackGroup
+from rclpy.duration import Duration
 from rclpy.task import Future
 from ros_harness import as_trajectory
 from ros_problems import JOINTS, READY
@@ -18,6 +19,9 @@ ACTION = "panda_arm_controller/follow_joint_trajectory"
 class MockController:
     """It never answers a goal that another has displaced, and has no fingers.
 
+    Args:
+        behind: By how much its clock is behind the executor's [s].
+
     Attributes:
         goals: Each goal's start time, trajectory, handle and future ending.
         offset: Added to the positions at a goal's end.
@@ -25,8 +29,8 @@ class MockController:
         names: The names in its raw states, which always have seven positions.
     """
 
-    def __init__(self, graph):
-        self._clock, node = graph.node.get_clock(), graph.node
+    def __init__(self, graph, behind=0.0):
+        self._behind, self._clock, node = Duration(seconds=behind), graph.node.get_clock(), graph.node
         self.position, self.velocity, self.offset = np.array(READY), np.zeros(7), np.zeros(7)
         self.goals, self.silent, self.names = [], False, JOINTS
         self._raw, self._merged = (
@@ -44,6 +48,9 @@ class MockController:
         )
         graph.callback(server.destroy)
 
+    def now(self):
+        return self._clock.now() - self._behind
+
     def end(self, how):
         """End the latest goal, always with error code 0."""
         self.velocity = np.zeros(7)
@@ -58,16 +65,14 @@ class MockController:
     async def _execute(self, handle):
         message, ending = handle.request.trajectory, Future()
         start = message.header.stamp.sec + message.header.stamp.nanosec / 1e9
-        self.goals.append(
-            (start or self._clock.now().nanoseconds / 1e9, as_trajectory(message), handle, ending)
-        )
+        self.goals.append((start or self.now().nanoseconds / 1e9, as_trajectory(message), handle, ending))
         if (how := await ending) == "canceled" and not handle.is_cancel_requested:
             await self._canceller.call_async(CancelGoal.Request(goal_info=GoalInfo(goal_id=handle.goal_id)))
         getattr(handle, how)()
         return FollowJointTrajectory.Result()
 
     def _tick(self):
-        now = self._clock.now()
+        now = self.now()
         if self.goals and not self.goals[-1][3].done() and not self.silent:
             start, trajectory, handle, _ = self.goals[-1]
             time = now.nanoseconds / 1e9 - start

@@ -1,6 +1,7 @@
 """executor_node against a controller that misbehaves."""
 
 import os
+import re
 import signal
 
 import numpy as np
@@ -131,7 +132,10 @@ def test_last_a_crash_in_mid_motion_brakes_and_answers_before_the_node_exits(rig
     old.terminate()
     old.wait(PATIENCE)
     (tmp_path / "sitecustomize.py").write_text(
-        "import signal\nsignal.signal(signal.SIGUSR1, lambda *_: 1 / 0)\n"
+        "import signal, sys\n"
+        "def spoil_the_diagnostics(*_):\n"
+        "    sys.modules['stride_ros.nodes.executor.node'].Health = lambda *_: 1 / 0\n"
+        "signal.signal(signal.SIGUSR1, spoil_the_diagnostics)\n"
     )
     env = os.environ | {"PYTHONPATH": f"{tmp_path}:{os.environ.get('PYTHONPATH', '')}"}
     graph.scenes.publish(Scene())
@@ -143,6 +147,21 @@ def test_last_a_crash_in_mid_motion_brakes_and_answers_before_the_node_exits(rig
     result = graph.wait(reply).result
     assert result.code == Code.PREEMPTED and "braked along the path" in result.message
     assert executor.process.wait(PATIENCE) == 1 and "ZeroDivisionError" in executor.log
+
+
+def test_a_brake_is_timed_on_the_clock_of_a_controller_that_is_behind():
+    with Graph() as graph:
+        mock = MockController(graph, behind=0.24)
+        ScenePublisher(graph.node).publish(Scene())
+        graph.start("executor_node", **PATIENT)
+        await_readiness(graph, lambda: mock.position)
+        handle, _ = under_way(graph, line(mock.position, 1.0, 5), 0.2)
+        handle.cancel_goal_async()
+        graph.until(lambda: mock.goals[-1][2].request.trajectory.header.stamp.sec)
+        received, (stamp, brake, _, _) = mock.now().nanoseconds / 1e9, mock.goals[-1]
+        message = graph.finish(handle).result.message
+        braking = float(re.search(r"braked along the path for (\S+) s", message)[1])
+        assert stamp + brake.duration - braking - received < PATIENT["command_delay"] + 0.12
 
 
 @pytest.mark.parametrize("bad", [{"max_speed": 1.5}, {"stiffness": [600.0]}])
