@@ -37,7 +37,7 @@ class SimulatedRun:
 
 def command_for(cell: Workcell, plan: Trajectory) -> Trajectory | None:
     """What the executor sends to a simulated Franka's controller, or None if it refuses the plan."""
-    control = read_yaml(DATA / "config/franka_control.yaml")
+    control = read_yaml(DATA / "config/controller.yaml")
     settings = ExecutionSettings(1.0, stiffness=control["stiffness"], damping=control["damping"])
     points = TimedWaypoints(plan.joint_names, plan.times, plan.positions, plan.velocities, plan.accelerations)
     try:

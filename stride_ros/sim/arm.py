@@ -13,23 +13,28 @@ STEP = 0.001
 """The control period [s]."""
 
 _LIFT_OFF, _SLIDE_OFF = 0.0005, 0.01  # [m] The tool's rise, and its travel, that take a load off its support.
+_PRESLIDING = 1e-4  # [rad] Friction holds a joint like a spring, until it has given this much.
 _ASLEEP = 1e-5  # [rad/s], and [rad/s] gained in a second
 
 
 class SimulatedArm:
-    """Frictionless joints that each add the torque of gravity to the commanded one, as a Franka's do.
+    """Joints that each add the torque of gravity to the commanded one, as a Franka's do.
+
+    Args:
+        drives: (3, dof) the joints' rotor inertia, dry friction and viscous friction.
 
     Attributes:
         torque: What the joints' sensors would read: the command and gravity's share.
+        friction: (2, dof) the dry and the viscous friction.
         payload: The mass that it has picked up [kg]. The compensation of gravity does not know of it.
         blocked: The index of a joint that something holds still.
     """
 
-    def __init__(self, robot: Robot, urdf: Urdf, rotor_inertia: Floats, position: Floats) -> None:
+    def __init__(self, robot: Robot, urdf: Urdf, drives: Floats, position: Floats) -> None:
         fingers = [urdf.model.getJointId(name) for name in robot.other_joints]
         opened = np.r_[position, robot.other_positions({})]
         self.model = model = pin.buildReducedModel(urdf.model, fingers, opened)
-        model.armature = rotor_inertia
+        model.armature, self.friction = drives[0], drives[1:]
         self._data, self._flange = model.createData(), model.getFrameId(robot.flange_link, pin.BODY)
         self._limits, self._slew = robot.limits, robot.limits.torque_rate * STEP
         self._rest = np.zeros(len(position))
@@ -37,6 +42,7 @@ class SimulatedArm:
         self.velocity: Floats = self._rest
         self.acceleration: Floats = self._rest
         self._command: Floats = self._rest
+        self._grip: Floats = self._rest  # The share of the dry friction that acts, from -1 to 1.
         self.torque = self._gravity()
         self.blocked: int | None = None
         self._tool, self._loaded, self.payload = model.getFrameId(robot.tool_link, pin.BODY), model, 0.0
@@ -66,7 +72,9 @@ class SimulatedArm:
             np.maximum(command, self._command - self._slew), self._command + self._slew
         )
         self.torque = self._command + self._gravity()
-        applied = self.torque + self._support_torque()
+        self._grip = np.minimum(np.maximum(self._grip + self.velocity * (STEP / _PRESLIDING), -1), 1)
+        friction = self.friction[0] * self._grip + self.friction[1] * self.velocity
+        applied = self.torque + self._support_torque() - friction
         acceleration = pin.aba(self._loaded, self._data, self.position, self.velocity, applied)
         if (joint := self.blocked) is not None:
             # What a unit torque on that joint does to them all; the obstacle supplies enough to stop it.

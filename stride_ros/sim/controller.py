@@ -42,7 +42,7 @@ class Controller:
 
     def __init__(self, joints: Sequence[str], arm: SimulatedArm, gains: Floats, humble: bool) -> None:
         self._joints, self._arm, self._humble = joints, arm, humble
-        self._stiffness, self._damping = gains
+        self.stiffness, self.damping = gains
         self.reference = holding(arm.position)
         self.run: RunningTrajectory | None = None
         self.active, self.faults, self.speed_scaling = True, Faults(), 1.0
@@ -51,18 +51,12 @@ class Controller:
     @property
     def torque(self) -> Floats:
         wanted, arm = self.reference, self._arm
-        spring = self._stiffness * (wanted.position - arm.position)
-        return np.asarray(spring + self._damping * (self._velocity - arm.velocity) + wanted.effort)
+        spring = self.stiffness * (wanted.position - arm.position)
+        return np.asarray(spring + self.damping * (self._velocity - arm.velocity) + wanted.effort)
 
     @property
     def _velocity(self) -> Floats:
         return self.speed_scaling * self.reference.velocity
-
-    @property
-    def commanded(self) -> Setpoint | None:
-        """The reference, while it lies between the points that the client sent."""
-        run = self.run
-        return self.reference if run and run.spline.first_time <= run.elapsed else None
 
     def follow(self, waypoints: Waypoints, age: float | None, overrides: ToleranceOverrides) -> SimulatedGoal:
         """Drop the present goal at once for this one. `age` is the time since its stamp, if it has one."""

@@ -22,7 +22,7 @@ class Faults:
     """Each lasts while it is set. Those that spoil joint states act in the node, which publishes them."""
 
     silent_controller: bool = _fault(False, "Stop the arm, leave its goal unanswered and reject new ones")
-    withhold_result: bool = _fault(False, "RunningTrajectory trajectories, but hold back their results")
+    withhold_result: bool = _fault(False, "Run trajectories, but hold back their results")
     stop_short: str = _fault("", f"Halt and report success when this joint has {SHORTFALL} rad to go")
     blocked_joint: str = _fault("", "Hold this joint still")
     trip_reflex: str = _fault("", "Trip the reflex of this name, such as cartesian_reflex")

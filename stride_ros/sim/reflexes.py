@@ -11,29 +11,25 @@ import pinocchio as pin
 from stride_ros.arrays import Floats
 from stride_ros.robot.robot import Robot
 from stride_ros.sim.arm import SimulatedArm
-from stride_ros.sim.waypoints import Setpoint
 
 _MEASURED = {
     "position": "joint_position_limits_violation",
     "velocity": "joint_velocity_violation",
     "torque": "tau_j_range_violation",
 }
-_COMMANDED = {
-    "commanded position": "joint_motion_generator_position_limits_violation",
-    "commanded velocity": "joint_motion_generator_velocity_limits_violation",
-    "commanded acceleration": "joint_motion_generator_velocity_discontinuity",
-    "commanded jerk": "joint_motion_generator_acceleration_discontinuity",
-}
 _FLANGE = "cartesian_velocity_violation"
 _SELF_COLLISION = "self_collision_avoidance_violation"
 NOT_FINITE = "controller_torque_discontinuity"
 ERRORS = (
     *_MEASURED.values(),
-    *_COMMANDED.values(),
     _FLANGE,
     _SELF_COLLISION,
     NOT_FINITE,
     # These never trip by themselves.
+    "joint_motion_generator_position_limits_violation",
+    "joint_motion_generator_velocity_limits_violation",
+    "joint_motion_generator_velocity_discontinuity",
+    "joint_motion_generator_acceleration_discontinuity",
     "joint_reflex",
     "cartesian_reflex",
     "power_limit_violation",
@@ -67,29 +63,25 @@ def _capsule_geometry(robot: Robot, model: pin.Model) -> pin.GeometryModel:
 
 
 class Reflexes:
-    """Finds the first limit that is broken."""
+    """Finds the first limit that the arm breaks. Under effort control it never sees the setpoints."""
 
     def __init__(self, robot: Robot, model: pin.Model) -> None:
         self._model, self._capsules = model, _capsule_geometry(robot, model)
         self._data, self._overlaps = model.createData(), pin.GeometryData(self._capsules)
         self._joints, self._limits = robot.joint_names, robot.limits
         limits, self._enveloped = robot.limits, bool(np.isfinite(robot.limits.envelope_lower).any())
-        self._kinds = list(_MEASURED.items()) + list(_COMMANDED.items())
-        most = limits.velocity, limits.torque, limits.velocity, limits.acceleration, limits.jerk
-        self._upper = np.insert(np.array(most) * _ROUNDING, [0, 2], limits.upper + _OVERRUN, axis=0)
-        self._lower = -self._upper
-        self._lower[[0, 3]] = limits.lower - _OVERRUN
+        self._kinds = list(_MEASURED.items())
+        self._upper = np.array(
+            [limits.upper + _OVERRUN, limits.velocity * _ROUNDING, limits.torque * _ROUNDING]
+        )
+        self._lower = np.array([limits.lower - _OVERRUN, *-self._upper[1:]])
 
-    def find(self, arm: SimulatedArm, commanded: Setpoint | None) -> Reflex | None:
-        """Check the arm, and the setpoint if one is given."""
-        rows = np.array((arm.position, arm.velocity, arm.torque, *(commanded[:4] if commanded else ())))
-        lower, upper = self._lower[: len(rows)], self._upper[: len(rows)]
+    def find(self, arm: SimulatedArm) -> Reflex | None:
+        rows, lower, upper = np.array((arm.position, arm.velocity, arm.torque)), self._lower, self._upper
         if self._enveloped:
-            lower, upper, positions, speeds = lower.copy(), upper.copy(), rows[::3][:2], slice(1, 5, 3)
-            lower[speeds] = np.maximum(
-                lower[speeds], -self._envelope(positions - self._limits.envelope_lower)
-            )
-            upper[speeds] = np.minimum(upper[speeds], self._envelope(self._limits.envelope_upper - positions))
+            lower, upper = lower.copy(), upper.copy()
+            lower[1] = np.maximum(lower[1], -self._envelope(arm.position - self._limits.envelope_lower))
+            upper[1] = np.minimum(upper[1], self._envelope(self._limits.envelope_upper - arm.position))
         if not (within := (lower <= rows) & (rows <= upper)).all():
             row, joint = np.argwhere(~within)[0]
             (what, name), value = self._kinds[row], rows[row, joint]

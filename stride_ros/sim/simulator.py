@@ -8,6 +8,7 @@ from stride_ros.errors import ControlFailed, InvalidInput, UnknownName
 from stride_ros.formats.files import values
 from stride_ros.formats.files.documents import read_yaml
 from stride_ros.locations import DATA
+from stride_ros.robot.controller import ControllerProfile
 from stride_ros.robot.robot import Robot
 from stride_ros.sim.arm import STEP, SimulatedArm
 from stride_ros.sim.controller import Controller
@@ -52,8 +53,10 @@ class Simulator:
             if not low <= q <= high:
                 raise InvalidInput(f"{name} cannot start at {q:g}; its range is {low:g} to {high:g}")
         control, self._humble = read_yaml(DATA / "config/franka_control.yaml"), distro == "humble"
-        self.arm = SimulatedArm(robot, self.description.urdf, np.array(control["rotor_inertia"]), position)
-        gains = np.array([control["stiffness"], control["damping"]])
+        drives = np.array([control[key] for key in ("rotor_inertia", "friction", "viscosity")])
+        self.arm = SimulatedArm(robot, self.description.urdf, drives, position)
+        profile = ControllerProfile.stock(robot)
+        gains = np.array([profile.stiffness, profile.damping])
         self.controller = Controller(joints, self.arm, gains, self._humble)
         self.gripper = Gripper(**control["gripper"])
         self.reflex: Reflex | None = None
@@ -150,7 +153,7 @@ class Simulator:
         elif np.isfinite(torque := controller.torque).all():
             arm.drive(torque)
             controller.update()
-            if reflex := self._reflexes.find(arm, controller.commanded):
+            if reflex := self._reflexes.find(arm):
                 self._trip(reflex)
                 return
         else:

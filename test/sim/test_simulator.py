@@ -53,6 +53,12 @@ def ending(sim, goal, seconds=5):
     return goal.outcome and goal.outcome[:2]
 
 
+def frictionless(*arguments, **options):
+    sim = simulator(*arguments, **options)
+    sim.arm.friction[:] = 0
+    return sim
+
+
 @pytest.mark.parametrize("fields", [(1, 1, 1), (2, 2, 2), (3, 3, 3), (3, 2, 1), (1, 3, 3)])
 def test_points_are_joined_by_the_fields_that_both_ends_have(fields):
     times, rows = (0.0, 0.4, 1.3), np.random.default_rng(0).normal(size=(3, 3, 7))
@@ -67,7 +73,7 @@ def test_points_are_joined_by_the_fields_that_both_ends_have(fields):
 
 def test_the_motion_solves_the_equations_of_a_pd_controlled_arm():
     """An adaptive solver, with the mass matrix and Coriolis terms of the oracle's model."""
-    sim, model = simulator(), pin.Model(oracle.panda().model)
+    sim, model = frictionless(), pin.Model(oracle.panda().model)
     model.gravity, data = pin.Motion.Zero(), model.createData()
     wanted = BPoly.from_derivatives([0, 2], [[READY, REST, REST], [LEFT, REST, REST]])
     stiffness, damping = np.array([[600, 600, 600, 600, 250, 150, 50], [30, 30, 30, 30, 10, 10, 5]])
@@ -95,7 +101,7 @@ def test_it_settles_anywhere_and_then_bears_only_gravity(name):
     problem = oracle.Problem(arm, Scene(), Request(READY, JointGoal(READY)))
     clear = [q for q in rng.uniform(arm.lower + 0.1, arm.upper - 0.1, (10, 7)) if problem.gap(q) > 0.015]
     for q in lined_up, *clear[:5]:
-        sim = simulator(name, q)
+        sim = frictionless(name, q)
         goal = move(sim, np.add(q, 0.02), 0.3)
         assert (ending(sim, goal, 10), sim.resting) == (("succeeded", 0), True)
         assert sim.arm.position == pytest.approx(np.add(q, 0.02), abs=1e-5)
@@ -173,7 +179,7 @@ def test_a_clock_that_is_set_back_only_delays_the_motion():
 
 
 def test_efforts_are_fed_forward():
-    sim, push = simulator(), (6.0, *REST[1:])
+    sim, push = frictionless(), (6.0, *REST[1:])
     sim.follow(way(sim, Point(0.0, READY, effort=REST), Point(4.0, READY, effort=push)))
     wait(sim, 2)
     assert sim.arm.position[0] == pytest.approx(3 / 600, rel=0.05)
@@ -195,7 +201,7 @@ def test_a_new_goal_drops_the_old_at_once_and_starts_from_the_measured_state(dis
 
 
 def test_a_cancel_snaps_to_the_measured_position_and_answers_code_0():
-    sim = simulator()
+    sim = frictionless()
     goal = move(sim, changed(j1=1.6), 2.0)
     wait(sim, 1)
     sim.cancel(goal)
@@ -229,21 +235,21 @@ def test_a_blocked_arm_succeeds_unless_the_goal_sets_tolerances(overrides, expec
     assert sim.arm.position[0] == pytest.approx(0, abs=1e-9)
 
 
-@pytest.mark.parametrize(
-    ("name", "start", "end", "seconds", "fields", "error"),
-    [
-        ("panda", changed(j4=-0.07), changed(j4=-0.06), 0.01, (), "position_limits_violation"),
-        ("panda", READY, changed(j7=-2.0), 1.0, (), "velocity_limits_violation"),
-        ("fr3", changed(j4=-0.2), changed(j4=-0.16), 0.1, (), "velocity_limits_violation"),
-        ("panda", READY, changed(j2=-0.5), 0.4, (REST, REST), "velocity_discontinuity"),
-        ("panda", READY, changed(j1=5e-5), 0.005, (REST, REST), "acceleration_discontinuity"),
-    ],
-)
-def test_a_command_past_a_limit_trips_a_reflex(name, start, end, seconds, fields, error):
-    sim = simulator(name, start)
-    first = end if "position" in error else start
-    goal = sim.follow(way(sim, Point(0.0, first, *fields), Point(seconds, end, *fields)))
-    assert (ending(sim, goal), sim.reflex.name) == (("aborted", -1), f"joint_motion_generator_{error}")
+def test_setpoints_past_a_limit_trip_nothing_while_the_arm_keeps_within_it():
+    sim = simulator()
+    goal = sim.follow(way(sim, Point(0.0, READY, REST, REST), Point(0.01, changed(j1=0.003), REST, REST)))
+    assert (ending(sim, goal), sim.reflex) == (("succeeded", 0), None)
+
+
+def test_friction_holds_a_joint_against_a_small_error_and_drags_on_one_that_moves():
+    sim = simulator()
+    move(sim, changed(j1=0.0004), 0.1)
+    sim.advance(sim.time + 2)
+    assert sim.resting and sim.arm.position[0] < 0.0001
+    sim.follow(way(sim, Point(0.0, READY), Point(4.0, changed(j1=0.4))))
+    sim.advance(sim.time + 3)
+    lag = sim.controller.reference.position[0] - sim.arm.position[0]
+    assert 600 * lag == pytest.approx(0.38 + 0.07 * 0.1, abs=0.01)
 
 
 @pytest.mark.parametrize(
@@ -257,7 +263,6 @@ def test_a_command_past_a_limit_trips_a_reflex(name, start, end, seconds, fields
     ],
 )
 def test_a_measurement_past_a_limit_trips_a_reflex(name, start, end, seconds, error):
-    """A lone point is reached by the controller's own cubic, so only what the arm does is judged."""
     sim = simulator(name, start)
     sim.follow(way(sim, Point(seconds, end, REST)))
     wait(sim, 6)
@@ -407,7 +412,7 @@ def test_the_fr3_straightens_its_elbow_at_full_speed_without_a_reflex():
 
 
 def test_a_trajectory_on_the_topic_takes_over_while_the_goal_stays_open():
-    sim = simulator()
+    sim = frictionless()
     goal = move(sim, LEFT, 10.0)
     wait(sim, 1)
     sim.publish(way(sim, Point(1.0, READY, REST)))
@@ -427,7 +432,7 @@ def test_a_grasped_mass_makes_the_arm_sag_once_it_is_off_its_support_and_until_i
     def height(q):
         return oracle.panda().link_pose("panda_hand_tcp", q, (0.04, 0.04)).translation[2]
 
-    sim = simulator()
+    sim = frictionless()
     sim.gripper.object_width, sim.object_mass = 0.03, 1.0
     sim.gripper.command(0.015)
     record(sim, 1, list)

@@ -12,7 +12,7 @@ from stride_ros.nodes.parameters import Age, OptionalRosName, RosName, parameter
 from stride_ros.nodes.robot_source import robot_parameter
 from stride_ros.settings import settings
 
-_FRANKA = read_yaml(DATA / "config/franka_control.yaml")
+_FRANKA = read_yaml(DATA / "config/controller.yaml")
 
 
 @settings

@@ -10,7 +10,9 @@ from typing import Any
 
 from control_msgs import msg as control_messages
 from control_msgs.msg import JointTrajectoryControllerState
+from rcl_interfaces.srv import GetParameters
 from rclpy.node import Node
+from rclpy.parameter import Parameter
 from std_msgs.msg import String
 from std_srvs.srv import Trigger
 from trajectory_msgs.msg import JointTrajectory
@@ -71,6 +73,7 @@ class SimArmService:
         node.create_subscription(JointTrajectory, f"{controller}/joint_trajectory", self._replace, 10)
         if settings.distro != "humble" and (kind := getattr(control_messages, "SpeedScalingFactor", None)):
             node.create_subscription(kind, f"{controller}/speed_scaling_input", self._scale, LATCHED)
+        node.create_service(GetParameters, f"{controller}/get_parameters", partial(_tell_parameters, sim))
         node.create_service(Trigger, "franka/error_recovery", self._recover)
         self._ticks, self._stride = 0, 1
         self._timer = steady_timer(node, _TICK / NANOSECONDS, self._tick)
@@ -160,6 +163,17 @@ class SimArmService:
         if faults:
             return Health(WARN, "Faults are switched on", faults)
         return Health(OK, "At rest" if self._sim.resting else "Moving", {})
+
+
+def _tell_parameters(sim: Simulator, request: GetParameters.Request, _: object) -> GetParameters.Response:
+    """Those of the real controller's parameters that say how it drives the arm. Any other is not set."""
+    known: dict[str, object] = {"joints": list(sim.robot.joint_names), "command_interfaces": ["effort"]}
+    for joint, p, d in zip(
+        sim.robot.joint_names, sim.controller.stiffness, sim.controller.damping, strict=True
+    ):
+        known |= {f"gains.{joint}.p": float(p), f"gains.{joint}.d": float(d)}
+    found = [Parameter(name, value=known.get(name)).get_parameter_value() for name in request.names]
+    return GetParameters.Response(values=found)
 
 
 def _tell_places(objects: TaskObjects, *_: object) -> Trigger.Response:
