@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from stride_ros import wheel_libraries  # noqa: F401  It must come before anything that imports pinocchio.
 from stride_ros.diffusion.sampler import Sampling
 from stride_ros.errors import PlanningError
-from stride_ros.planning.constraints import Attitude, Line, Upright
+from stride_ros.planning.constraints import Arc, Attitude, Line, Upright
 from stride_ros.planning.goals import JointGoal, PoseGoal
 from stride_ros.planning.objectives.keep_away import KeepAway
 from stride_ros.planning.objectives.motions import Motions
@@ -28,12 +28,18 @@ from stride_ros.trajectory.trajectory import Trajectory
 
 if TYPE_CHECKING:
     from stride_ros.execution.replanner import Replanner
+    from stride_ros.planning.sequences.plan import SequencePlan
+    from stride_ros.planning.sequences.request import SequenceRequest
+    from stride_ros.planning.sequences.steps import Dwell, GraspObject, MoveTo, ReleaseObject
     from stride_ros.tasks.plan import TaskPlan
     from stride_ros.tasks.planner import TaskPlanner
     from stride_ros.tasks.task import Task
 else:
     _MODULES = {
         "Replanner": "execution.replanner",
+        "SequencePlan": "planning.sequences.plan",
+        "SequenceRequest": "planning.sequences.request",
+        **dict.fromkeys(("Dwell", "GraspObject", "MoveTo", "ReleaseObject"), "planning.sequences.steps"),
         "Task": "tasks.task",
         "TaskPlan": "tasks.plan",
         "TaskPlanner": "tasks.planner",
@@ -47,18 +53,22 @@ else:
 
 
 __all__ = [
+    "Arc",
     "Attitude",
     "Box",
     "Cloud",
     "Cone",
     "ControllerProfile",
     "Cylinder",
+    "Dwell",
+    "GraspObject",
     "HeldObject",
     "JointGoal",
     "KeepAway",
     "Line",
     "Mesh",
     "Motions",
+    "MoveTo",
     "Objective",
     "Obstacle",
     "PassThrough",
@@ -69,12 +79,15 @@ __all__ = [
     "PlanningError",
     "Pose",
     "PoseGoal",
+    "ReleaseObject",
     "Replanner",
     "Request",
     "Result",
     "Robot",
     "Sampling",
     "Scene",
+    "SequencePlan",
+    "SequenceRequest",
     "Sphere",
     "State",
     "Task",

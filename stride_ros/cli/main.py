@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from stride_ros.cli import bench, plan, task, train
+from stride_ros.cli import bench, plan, sequence, task, train
 from stride_ros.errors import PlanningError
 
 app = typer.Typer(
@@ -17,6 +17,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command()(plan.plan)
+app.command()(sequence.sequence)
 app.command()(task.task)
 app.command()(train.train)
 app.add_typer(bench.app, name="bench")

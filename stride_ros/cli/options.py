@@ -10,6 +10,9 @@ from stride_ros.formats.files.documents import FilePath
 from stride_ros.planning.planner import Planner
 from stride_ros.planning.warm_up import WARM_UP_FEATURES
 
+SceneArgument = Annotated[
+    str, typer.Argument(help="A PlanningScene as YAML or JSON, MoveIt's .scene text, or a PCD or PLY cloud.")
+]
 RobotOption = Annotated[str, typer.Option(metavar="NAME|URDF", help="panda, fr3, or the path of a URDF.")]
 PriorOption = Annotated[
     str, typer.Option(metavar="NAME|PATH", help="general, panda_spheres, none, or a trained prior's path.")

@@ -14,6 +14,7 @@ from stride_ros.cli.options import (
     FallbackOption,
     PriorOption,
     RobotOption,
+    SceneArgument,
     SeedOption,
     make_planner,
     picture,
@@ -33,10 +34,7 @@ from stride_ros.trajectory.certify import CLEARANCE
 
 
 def plan(
-    scene: Annotated[
-        str,
-        typer.Argument(help="A PlanningScene as YAML or JSON, MoveIt's .scene text, or a PCD or PLY cloud."),
-    ],
+    scene: SceneArgument,
     request: Annotated[str, typer.Argument(help="A MotionPlanRequest as YAML or JSON.")],
     cloud: Annotated[
         list[str] | None,

@@ -8,8 +8,8 @@ from dataclasses import replace
 import numpy as np
 
 from stride_ros.collision.workcell import RobotState
-from stride_ros.errors import StartTilted
-from stride_ros.planning.constraints import TOOL, PathConstraint, Upright
+from stride_ros.errors import PathBlocked, StartTilted
+from stride_ros.planning.constraints import TOOL, Arc, PathConstraint, Upright
 from stride_ros.planning.goals import JointGoal, PoseGoal
 from stride_ros.planning.request import Request
 from stride_ros.robot.robot import Robot
@@ -28,6 +28,8 @@ def remaining_request(
     Whatever it gave relative to its start still refers to that start.
     """
     assert isinstance(first.start, Mapping)
+    if isinstance(first.path, Arc):
+        raise PathBlocked("the arc is blocked, and cannot be planned again from part of the way")
     then = RobotState.of(robot, first.start)
 
     def is_fixed(frame: str | None) -> bool:

@@ -28,22 +28,26 @@ _JOG = 0.02  # rad or m: a motion this short does not first back out of a contac
 
 
 def solve_avoiding_contacts(
-    cell: Workcell, new_problem: Callable[[Workcell], PlanningProblem], solve: Callable[..., Solution]
+    cell: Workcell,
+    new_problem: Callable[[Workcell], PlanningProblem],
+    solve: Callable[..., Solution],
+    max_iterations: int | None = None,
 ) -> Solution:
     """Solve with as few of the allowed contacts as can be found.
 
     Args:
         new_problem: Makes a fresh problem in `cell`, given the stricter cell that is to steer its IK.
         solve: `pipeline.solve`, with its schedule.
+        max_iterations: As in `pipeline.solve`.
     """
     allowed = cell.allowed_pairs()
     if allowed is None:
-        return solve(new_problem(cell))
+        return solve(new_problem(cell), max_iterations)
     with suppress(NoPathFound):
         problem = _problem_avoiding(cell, new_problem, allowed)
         is_stricter = (problem.cell.space.checked_pairs != cell.space.checked_pairs).any()
-        return solve(problem, _MAX_ITERATIONS if is_stricter else None)
-    best = solve(new_problem(cell))
+        return solve(problem, _MAX_ITERATIONS if is_stricter else max_iterations)
+    best = solve(new_problem(cell), max_iterations)
     # Some contact is needed. Take back the permissions that this motion uses, one shape at a time.
     used = _contacts(cell, allowed, best.trajectory.curve, best.problem.clearance)
     avoided = allowed & ~used
@@ -69,29 +73,30 @@ def _problem_avoiding(
     def back_out(q: Floats, into: bool) -> Trajectory | None:
         if not (touched := contacts(q)).any():
             return None
-        free = _forbidding(cell, avoided)
+        free = forbidding(cell, avoided)
         return exit_move(
-            _forbidding(cell, avoided & ~touched), free, q, into, problem.clearance, problem.clock
+            forbidding(cell, avoided & ~touched), free, q, into, problem.clearance, problem.clock
         )
 
     avoided = avoided & ~(contacts(np.array(cell.start.q)) * ~hand)
-    problem = new_problem(_forbidding(cell, avoided))
+    problem = new_problem(forbidding(cell, avoided))
     goal = problem.goals.first().q
     avoided = avoided & ~((contacts(problem.start) | contacts(goal)) * ~hand)
     if abs(goal - problem.start).max() > _JOG:
         problem.add_end_moves(back_out)
     avoided = avoided & ~(contacts(problem.start) | contacts(problem.goals.found[0].q))
-    problem.cell = _forbidding(cell, avoided)
+    problem.cell = forbidding(cell, avoided)
     return problem
 
 
-def _forbidding(cell: Workcell, pairs: Ints) -> Workcell:
+def forbidding(cell: Workcell, pairs: Ints) -> Workcell:
+    """The same cell, in which these pairs are checked too."""
     return replace(cell, space=cell.space._replace(checked_pairs=cell.space.checked_pairs | pairs))
 
 
 def _contacts(cell: Workcell, pairs: Ints, curve: Quintics, clearance: float, *rests: Floats) -> Ints:
     """Which of the allowed pairs come closer than the clearance along a curve that is valid in the cell."""
-    space, found = _forbidding(cell, pairs).resting_at(*rests).space, np.zeros_like(pairs)
+    space, found = forbidding(cell, pairs).resting_at(*rests).space, np.zeros_like(pairs)
     while True:
         time, part, shape = first_contact(space._replace(checked_pairs=pairs & ~found), curve, clearance)
         if time < 0 or shape >= len(space.world.shapes):

@@ -234,6 +234,14 @@ def cartesian_move(
     return motion, path.poses
 
 
+def line_end(cell: Workcell, pose: Floats, line: Line, way: int = 1) -> Floats:
+    """Where a line takes the tool from a (4, 4) pose; or with `way` -1, where it comes from."""
+    axes = pose if line.frame == TOOL else cell.start.frame(cell.scene, line.frame).matrix()
+    other = pose.copy()
+    other[:3, 3] += axes[:3, :3] @ line.shift * way
+    return other
+
+
 def straight_move(
     cell: Workcell, q: Floats, line: Line, into: bool, clearance: float, clock: Clock, name: str = ""
 ) -> Trajectory:
@@ -243,9 +251,7 @@ def straight_move(
         LineBlocked: Its text calls the line `name`, by default a retreat or an approach.
     """
     pose = cell.link_pose("", q)
-    axes = pose if line.frame == TOOL else cell.start.frame(cell.scene, line.frame).matrix()
-    other = pose.copy()
-    other[:3, 3] += axes[:3, :3] @ line.shift * (-1 if into else 1)
+    other = line_end(cell, pose, line, -1 if into else 1)
     path = CartesianPath(cell, "", np.array([q]), interpolated([pose, other]), clearance, clock)
     return _whole(path, into, name or ("approach" if into else "retreat"))
 

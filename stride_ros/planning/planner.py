@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -17,9 +18,10 @@ from stride_ros.formats.files import values
 from stride_ros.formats.files.documents import FilePath
 from stride_ros.formats.files.fields import convert
 from stride_ros.planning.allowed_contacts import solve_avoiding_contacts
+from stride_ros.planning.blending.end_moves import flowing, has_end_moves, legs_of
 from stride_ros.planning.cartesian import follow_waypoints, straight_move
 from stride_ros.planning.clock import Clock
-from stride_ros.planning.constraints import PathConstraint
+from stride_ros.planning.constraints import Arc, PathConstraint
 from stride_ros.planning.goal_states import GoalStates
 from stride_ros.planning.goals import Joints
 from stride_ros.planning.held_meshes import wait_for_convex_parts
@@ -45,6 +47,7 @@ from stride_ros.planning.scene_frame import locate, workcell_shapes
 from stride_ros.planning.seeds.schedule import default_schedule
 from stride_ros.planning.start_state import State
 from stride_ros.planning.states import check_start, start_cell, start_rates
+from stride_ros.planning.tool_moves import tool_move
 from stride_ros.planning.warm_up import WARM_UP_FEATURES, warm_up
 from stride_ros.robot.robot import Robot
 from stride_ros.scene.objects import HeldObject, held_objects
@@ -52,6 +55,10 @@ from stride_ros.scene.pose import Pose
 from stride_ros.scene.scene import Scene
 from stride_ros.trajectory.certify import CLEARANCE, is_certified
 from stride_ros.trajectory.trajectory import Trajectory
+
+if TYPE_CHECKING:
+    from stride_ros.planning.sequences.plan import SequencePlan
+    from stride_ros.planning.sequences.request import SequenceRequest
 
 
 class Planner:
@@ -145,8 +152,7 @@ class Planner:
             raise InvalidInput(
                 f"plan takes a Scene and a Request, not {type(scene).__name__} and {type(request).__name__}"
             )
-        if not isinstance(seed, int | np.integer) or seed < 0:
-            raise values.wrong("seed", "a whole number, 0 or more", seed)
+        self._check(request.group, seed)
         if not (frame is None or (isinstance(frame, FrameEstimate) and np.isfinite(frame.angle))):
             raise values.wrong("frame", "a FrameEstimate with a finite angle", frame)
         if not 1 <= (best := values.whole(best, "best")) <= MAX_RESULTS:
@@ -155,8 +161,6 @@ class Planner:
             raise values.wrong("tree", "a Tree", tree)
         objective = None if objective is None else as_objective(objective)
         clock, random = Clock(request.timeout, should_stop, on_stage), seeded_generator(seed)
-        if request.group and self.robot.groups and request.group not in self.robot.groups:
-            raise UnknownName("planning group", request.group, sorted(self.robot.groups))
         scales = request.velocity_scale, request.acceleration_scale
         cell = self._start_cell(scene, request.start, request.held, scales, request.keep, clock)
         cell = cell.capped(request.max_cartesian_speed, request.speed_limited_link)
@@ -164,6 +168,12 @@ class Planner:
         moving, searching = rates is not None and rates.any(), objective or best > 1
         if moving and (request.retreat or searching):
             raise Unsupported("a retreat, an objective and `best` need a start at rest")
+        if request.path != "free":
+            if moving or searching:
+                raise Unsupported("a line or an arc needs a start at rest, and takes no objective or `best`")
+            arc = request.path if isinstance(request.path, Arc) else None
+            leg = tool_move(cell, request.goals[0], arc, self.clearance, clock)
+            return Result(leg.trajectory, "direct", 0, clock.timings())
         start, frame = np.array(cell.start.q), frame if frame and self.frames else self.locate(scene)
         move = partial(straight_move, cell.static(), clearance=self.clearance, clock=clock)
         retreat = move(start, request.retreat, into=False) if request.retreat else None
@@ -175,7 +185,9 @@ class Planner:
             )
             solution = self.solve(optimiser, request, random, retreat, frame)
         else:
-            solution = self._solve_static(request, random, clock, frame, cell.static(), retreat)
+            solution = self._solve_static(random, clock, frame, request, cell.static(), retreat)
+            if has_end_moves(solution) and not searching:
+                solution = solution._replace(trajectory=flowing(cell, solution, legs_of(cell, solution)))
         (problem, trajectory, source, goal), (_, kind, angle) = solution, self._choose_prior(frame)
         result = Result(
             trajectory, source, goal.index, clock.timings(), angle, frame, kind, _samples=problem.samples
@@ -203,6 +215,37 @@ class Planner:
             raise NoPathFound("a moving obstacle crosses the best motions, which cannot wait for it")
         first, *others = clear
         return replace(first, timings=clock.timings(), alternatives=tuple(others))
+
+    def plan_sequence(
+        self,
+        scene: Scene,
+        request: SequenceRequest,
+        seed: int = 0,
+        *,
+        should_stop: Callable[[], bool] | None = None,
+        on_stage: Callable[[Stage], None] | None = None,
+    ) -> SequencePlan:
+        """Plan a whole job: moves that blend into each other, with grasps, releases and dwells between them.
+
+        The arguments and the errors are as for `plan`. An error's `step` and `step_name` say where it arose.
+
+        Raises:
+            GraspMissed: An object is out of the hand's reach when it is to be grasped.
+            Unsupported: The scene has moving obstacles.
+        """
+        from stride_ros.planning.sequences.planner import plan_steps
+        from stride_ros.planning.sequences.request import SequenceRequest
+
+        if not (isinstance(scene, Scene) and isinstance(request, SequenceRequest)):
+            given = f"{type(scene).__name__} and {type(request).__name__}"
+            raise InvalidInput(f"plan_sequence takes a Scene and a SequenceRequest, not {given}")
+        self._check(request.group, seed)
+        if scene.moving:
+            raise Unsupported("a sequence cannot be planned among moving obstacles")
+        clock, random = Clock(request.timeout, should_stop, on_stage), seeded_generator(seed)
+        cell = self._start_cell(scene, request.start, request.held, (1.0, 1.0), None, clock)
+        solve_free = partial(self._solve_static, random, clock, self.locate(scene))
+        return plan_steps(cell, request.steps, solve_free, self.clearance, clock, random)
 
     def follow(
         self,
@@ -256,17 +299,24 @@ class Planner:
         """For `plan` and the `Replanner`: reach a request's goal from the optimiser's state, in its cell."""
         frame = frame or self.locate(optimiser.cell.scene)
         return solve_in_time(
-            optimiser, partial(self._solve_static, request, random, optimiser.clock, frame), retreat
+            optimiser, partial(self._solve_static, random, optimiser.clock, frame, request), retreat
         )
+
+    def _check(self, group: str, seed: int) -> None:
+        if not isinstance(seed, int | np.integer) or seed < 0:
+            raise values.wrong("seed", "a whole number, 0 or more", seed)
+        if group and self.robot.groups and group not in self.robot.groups:
+            raise UnknownName("planning group", group, sorted(self.robot.groups))
 
     def _solve_static(
         self,
-        request: Request,
         random: np.random.Generator,
         clock: Clock,
         frame: FrameEstimate | None,
+        request: Request,
         cell: Workcell,
         retreat: Trajectory | None,
+        max_iterations: int | None = None,
     ) -> Solution:
         """Plan from rest at the end of `retreat`, among obstacles that stand still."""
         move = partial(straight_move, cell, clearance=self.clearance, clock=clock)
@@ -278,7 +328,7 @@ class Planner:
             return PlanningProblem(cell, retreat, goals, prior, angle, self.clearance, clock, random)
 
         solver = partial(solve, schedule=self.schedule, fallback=self.fallback)
-        return solve_avoiding_contacts(cell, new_problem, solver)
+        return solve_avoiding_contacts(cell, new_problem, solver, max_iterations)
 
     def _choose_prior(self, frame: FrameEstimate | None) -> tuple[Prior | None, PriorKind | None, float]:
         """The workcell's prior if the scene is recognised or there is no general one; else the general."""

@@ -29,6 +29,7 @@ class PlanningProblem:
 
     Attributes:
         cell: Where the free motion is planned. Before the first attempt, a stricter one may replace it.
+        requested_cell: The cell as it was given, in which the whole motion is certified.
         retreat: The moves that lead out of the request's start, if any.
         frame_angle: The scene's rotation from the prior's canonical scene [rad].
         start: The joint positions at which the free motion begins.
@@ -47,7 +48,7 @@ class PlanningProblem:
 
     def __post_init__(self) -> None:
         self.start = np.array(self.retreat.positions[-1] if self.retreat else self.cell.start.q)
-        self._requested_cell = self.cell
+        self.requested_cell = self.cell
         self._refiners: dict[GoalState, Refiner] = {}
         self._samplers: dict[Refiner, Sampler] = {}
 
@@ -102,7 +103,7 @@ class PlanningProblem:
             return free
         whole = joined([motion for motion in (self.retreat, free, goal.approach) if motion])
         try:
-            certify(self._requested_cell, whole, self.clearance)
+            certify(self.requested_cell, whole, self.clearance)
         except CertificationFailed as failure:
             self.refiner(goal).failure = failure.with_traceback(None)
             return None

@@ -12,7 +12,7 @@ from stride_ros.formats.files import values
 from stride_ros.formats.files.documents import FilePath, read_yaml
 from stride_ros.formats.files.fields import Message, convert
 from stride_ros.formats.request.request_message import read_request
-from stride_ros.planning.constraints import Attitude, Line, PathConstraint, Upright, checked_path
+from stride_ros.planning.constraints import Attitude, Line, PathConstraint, ToolPath, Upright, checked_path
 from stride_ros.planning.goals import Goal, JointGoal, Joints, PoseGoal, checked_joints
 from stride_ros.planning.start_state import State
 from stride_ros.scene.objects import HeldObject, held_objects
@@ -47,7 +47,7 @@ def checked_motion(motion: Any) -> dict[str, float]:
         if not ((line := getattr(motion, key)) is None or isinstance(line, Line)):
             raise values.wrong(key, "a Line", line)
     checked_path_constraint(motion.keep)
-    if checked_path(getattr(motion, "path", "free")) != "free":
+    if checked_path(motion.path) != "free":
         if motion.retreat or motion.approach:
             raise InvalidInput("only a free move takes a retreat or an approach")
         if isinstance(motion.goal, tuple) and len(motion.goal) > 1:
@@ -105,6 +105,7 @@ class Request:
         keep: A path constraint: an `Upright` or an `Attitude`.
         max_cartesian_speed: A top speed for the origin of `speed_limited_link` [m/s].
         speed_limited_link: The link that it holds for; by default the tool.
+        path: "free" goes around obstacles. "line" and an `Arc` hold the goal's link to within 1 mm.
     """
 
     start: Joints | State | None
@@ -119,6 +120,7 @@ class Request:
     keep: PathConstraint | None = None
     max_cartesian_speed: float | None = None
     speed_limited_link: str = ""
+    path: ToolPath = "free"
 
     def __post_init__(self) -> None:
         fields = self.__dict__

@@ -1,8 +1,9 @@
-"""Read and replace a scene's obstacles by name."""
+"""Read and replace a scene's obstacles by name, and its joints."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from copy import copy
 from dataclasses import replace
 
 from stride_ros.errors import UnknownName, Unsupported
@@ -30,3 +31,10 @@ def with_shapes(scene: Scene, changes: Mapping[str, Sequence[Shape]]) -> Scene:
     used = {item.frame for item in obstacles} | {item.frame for item in scene.held}
     frames = {k: pose for k, pose in scene.frames.items() if k in used or k.partition("/")[0] not in changes}
     return replace(scene, obstacles=obstacles, frames=frames)
+
+
+def with_joints(scene: Scene, joints: Mapping[str, float]) -> Scene:
+    """The scene with the robot at rest at these joint positions. It shares what has been packed."""
+    scene = copy(scene)
+    vars(scene).update(joints={**scene.joints, **joints}, moving_joints=())
+    return scene

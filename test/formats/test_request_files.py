@@ -109,9 +109,7 @@ def test_refuses_faults(text, error):
     [
         (GOAL + f"path_constraints: {{{JOINT}}}", "path_constraints.joint_constraints"),
         (GOAL + f"trajectory_constraints: {{constraints: [{{{JOINT}}}]}}", "trajectory_constraints"),
-        (GOAL + "planner_id: LIN", "planner_id: LIN asks for a straight line"),
-        (GOAL + "planner_id: CIRC\npath_constraints: {name: center, position_constraints: [{}]}", "an arc"),
-        (GOAL + "planner_id: POLYLINE\nsmoothness_level: 0.5", "POLYLINE asks"),
+        (GOAL + "planner_id: POLYLINE\nsmoothness_level: 0.5", "POLYLINE is not supported"),
         (goal(JOINT, "visibility_constraints: [{}]"), "visibility"),
         (goal(JOINT, TURN), "both joint and pose"),
         (goal(TURN, position(link="wrist")), "'wrist'.*'hand'"),

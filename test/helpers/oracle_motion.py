@@ -72,8 +72,8 @@ class Mechanism:
 def goes_straight(poses, shift):
     """Whether (N, 4, 4) poses leave the first along `shift`, and do not turn until they get to its end."""
     offsets, length = poses[:, :3, 3] - poses[0, :3, 3], np.linalg.norm(shift)
-    arrived = np.linalg.norm(offsets - shift, axis=1) < 1e-4
-    count = arrived.argmax() + 1
+    arrived = offsets @ shift >= length * (length - 1e-4)
+    count = max(arrived.argmax(), 1)
     along = np.clip(offsets[:count] @ shift / max(length**2, 1e-12), 0, 1)
     turns = Rotation.from_matrix(poses[0, :3, :3].T @ poses[:count, :3, :3]).magnitude()
     strayed = np.linalg.norm(offsets[:count] - along[:, None] * shift, axis=1)

@@ -116,7 +116,7 @@ def test_the_moveit_py_example_plans_from_its_own_scene(client):
     [
         (mm.request(group_name="hand"), "INVALID_GROUP_NAME"),
         (msg.MotionPlanRequest(start_state=mm.state(LEFT)), "INVALID_GOAL_CONSTRAINTS"),
-        (mm.request(planner_id="LIN"), "INVALID_GOAL_CONSTRAINTS"),
+        (mm.request(planner_id="POLYLINE"), "INVALID_GOAL_CONSTRAINTS"),
         (mm.request(max_velocity_scaling_factor=10.0), "INVALID_GOAL_CONSTRAINTS"),
         (mm.request(goal=[0.0] * 7), "GOAL_STATE_INVALID"),
         (mm.request(start=[0.0] * 7), "START_STATE_INVALID"),

@@ -17,8 +17,8 @@ CONSTRAINTS = Layout(
     "name joint_constraints position_constraints orientation_constraints visibility_constraints",
 )
 _JOINT = Layout("JointConstraint", "joint_name position tolerance_above tolerance_below weight")
-_POSITION = Layout("PositionConstraint", "header link_name target_point_offset constraint_region weight")
-_VOLUME = Layout("BoundingVolume", "primitives primitive_poses meshes mesh_poses")
+POSITION = Layout("PositionConstraint", "header link_name target_point_offset constraint_region weight")
+VOLUME = Layout("BoundingVolume", "primitives primitive_poses meshes mesh_poses")
 _AXES = [f"absolute_{axis}_axis_tolerance" for axis in "xyz"]
 _ORIENTATION = Layout(
     "OrientationConstraint", f"header orientation link_name {' '.join(_AXES)} parameterization weight"
@@ -85,7 +85,7 @@ def _target(message: Any) -> Arguments:
 
 
 def _position(message: Any) -> list[Arguments]:
-    message = _POSITION.check(message)
+    message = POSITION.check(message)
     regions = field(message, "constraint_region", _regions, None)
     if not regions:
         raise InvalidInput("constraint_region needs a sphere or a box")
@@ -94,7 +94,7 @@ def _position(message: Any) -> list[Arguments]:
 
 
 def _regions(message: Any) -> list[Arguments]:
-    message = _VOLUME.check(message)
+    message = VOLUME.check(message)
     refuse(message, "meshes", _REGIONS)
     regions = read_placed(message, "primitives", "primitive_poses", _region)
     if len(regions) != len(listed(message, "primitive_poses")):

@@ -12,9 +12,10 @@ from stride_ros.errors import InvalidInput, Unsupported
 from stride_ros.formats.files import values
 from stride_ros.formats.files.fields import Layout, Message, each, field, refuse
 from stride_ros.formats.request.goal_message import CONSTRAINTS, read_goals, read_keep
+from stride_ros.formats.request.pilz import TOOL_SPEED, read_arc, read_planner
 from stride_ros.formats.scene.shape_messages import xyz
 from stride_ros.formats.scene.state_message import read_state
-from stride_ros.planning.constraints import Line, PathConstraint, Upright
+from stride_ros.planning.constraints import Line, PathConstraint, ToolPath, Upright
 from stride_ros.planning.start_state import State
 
 _REQUEST = Layout(
@@ -25,8 +26,6 @@ _REQUEST = Layout(
     "cartesian_speed_end_effector_link max_cartesian_speed smoothness_level "
     "retreat approach max_tilt",  # These three are Stride's own, for files.
 )
-_PILZ_PATHS = {"LIN": "a straight line", "CIRC": "an arc", "POLYLINE": "straight lines"}
-"""The planners of MoveIt's Pilz pipeline whose names prescribe the tool's path."""
 _SPEED_LIMITED_LINK = "cartesian_speed_limited_link", "cartesian_speed_end_effector_link"  # Jazzy, Humble
 _LINE = Layout("line", "shift frame")
 _TRAJECTORY_CONSTRAINTS = Layout("TrajectoryConstraints", "constraints")
@@ -36,9 +35,16 @@ def read_request(message: Any, folder: Path | None) -> dict[str, Any]:
     """The message as keyword arguments of `Request`. Mesh files are found relative to `folder`."""
     if isinstance(message, Mapping) and "world" in message:
         raise InvalidInput("this is a scene, not a request")
+    if isinstance(message, Mapping) and "items" in message:
+        raise InvalidInput("this is a sequence, not a single request; plan it with `stride sequence`")
     message = _REQUEST.check(message)
-    field(message, "planner_id", _check_planner, None)
-    keep: PathConstraint | None = field(message, "path_constraints", read_keep, None)
+    planner = field(message, "planner_id", read_planner, "")
+    path: ToolPath = "line" if planner else "free"
+    keep: PathConstraint | None = None
+    if planner == "CIRC":
+        path = field({"path_constraints": None, **message}, "path_constraints", read_arc, path)
+    else:
+        keep = field(message, "path_constraints", read_keep, None)
     if max_tilt := _setting(message, "max_tilt"):
         if keep:
             raise Unsupported("give max_tilt or path_constraints, not both")
@@ -51,6 +57,7 @@ def read_request(message: Any, folder: Path | None) -> dict[str, Any]:
     parts = {
         "start": None,
         "keep": keep,
+        "path": path,
         "retreat": field(message, "retreat", _line, None),
         "approach": field(message, "approach", _line, None),
         "goal": goals[0] if len(goals) == 1 else goals,
@@ -63,6 +70,8 @@ def read_request(message: Any, folder: Path | None) -> dict[str, Any]:
     if 0 < (speed := _setting(message, "max_cartesian_speed")) < inf:
         key = next(filter(message.get, _SPEED_LIMITED_LINK), "")
         parts |= {"max_cartesian_speed": speed, "speed_limited_link": values.text(message.get(key, ""), key)}
+    if planner and (scale := _scale(message, "max_velocity_scaling_factor")) < 1:
+        parts["max_cartesian_speed"] = min(speed if speed > 0 else inf, scale * TOOL_SPEED)
     parts.update(field(message, "start_state", partial(_start, folder=folder), ()))
     return parts
 
@@ -92,14 +101,6 @@ def _scale(message: Message, key: str) -> float:
     if not 0 <= (scale := _setting(message, key)) <= 1:
         raise values.wrong(key, "from 0 to 1, where 0 means 1", scale)
     return scale or 1.0
-
-
-def _check_planner(name: Any) -> None:
-    if type(name) is str and (path := _PILZ_PATHS.get(name.strip().upper())):
-        raise Unsupported(
-            f"{name} asks for {path}, but Stride chooses its own path; for straight lines,"
-            " use compute_cartesian_path or Planner.follow"
-        )
 
 
 def _check_unconstrained(message: Any) -> None:

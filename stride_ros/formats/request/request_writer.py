@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from stride_ros.formats.request.pilz import write_path
 from stride_ros.formats.scene.scene_writer import BOX, SPHERE, Fields, write_held, write_pose, write_state
 from stride_ros.planning.constraints import Attitude, Upright
 from stride_ros.planning.goals import EXACT, Goal, JointGoal, PoseGoal
@@ -44,7 +45,7 @@ def write_request(request: Request, robot: Robot) -> Fields:
         message["max_tilt"] = keep.max_tilt
     elif keep:
         message["path_constraints"] = _orientation(keep, keep.frame, keep.tolerance)
-    return message
+    return message | write_path(request.path)
 
 
 def _goal(goal: Goal, robot: Robot) -> Fields:

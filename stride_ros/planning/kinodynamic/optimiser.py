@@ -46,6 +46,24 @@ def stopping_time(joints: Records, velocities: Floats) -> float:
     return float((abs(velocities) / joints["acceleration"]).max()) + 3 * _RAMP
 
 
+def planned_rates(cell: Workcell, joints: Records, q: Floats) -> Floats:
+    """The (3, dof) velocities, accelerations and jerks to plan for, near (N, dof) joint positions."""
+    # A joint's jerk must leave room for the torque rate that it causes, in itself and in the others.
+    jerk = joints["torque_rate"] / (abs(mass_matrices(joints, q)).sum(axis=2).max(axis=0) + 1e-9)
+    jerk = np.minimum(np.minimum(jerk, joints["jerk"]), cell.space.arm.joints["acceleration"] / _RAMP)
+    rates: Floats = _AIM * [joints["velocity"], joints["acceleration"], jerk]
+    return rates
+
+
+def penalties(level: int, clearance: float) -> tuple[Hinge, Hinge]:
+    """The penalties for nearing still and moving obstacles, in a pass and for a clearance."""
+    extra = max(clearance - CLEARANCE, 0.0)
+    still, moving = (
+        h._replace(soft=h.soft + extra, hard=h.hard + extra) for h in (_PASSES[level][1], _MOVING)
+    )
+    return still, moving
+
+
 class SplineOptimiser:
     """Optimises motions from one state, in space and in time at once.
 
@@ -68,10 +86,7 @@ class SplineOptimiser:
         self.waiting = waiting
         self.joints = joints = cell.space.arm.joints if aim is None else aim
         self._space = cell.with_limits(joints).space
-        # A joint's jerk must leave room for the torque rate that it causes, in itself and in the others.
-        jerk = joints["torque_rate"] / (abs(mass_matrices(joints, state[:1])[0]).sum(axis=1) + 1e-9)
-        jerk = np.minimum(np.minimum(jerk, joints["jerk"]), cell.space.arm.joints["acceleration"] / _RAMP)
-        self._rates = _AIM * [joints["velocity"], joints["acceleration"], jerk]
+        self._rates = planned_rates(cell, joints, state[:1])
         # The first gap must be over before a joint that is speeding up could pass its limit.
         room, push = cell.space.arm.joints["velocity"] - abs(state[1]), state[2] * np.sign(state[1])
         self._first = max(float((1.8 * room / np.maximum(push, 1e-9)).min()), 0.002)
@@ -109,7 +124,7 @@ class SplineOptimiser:
         reference: Callable[[Floats], tuple[Floats, Floats]] | None,
         warm: bool,
     ) -> Trajectory:
-        rates, level, extra = self._rates.copy(), 0, max(self.clearance - CLEARANCE, 0.0)
+        rates, level = self._rates.copy(), 0
         bounds = self._bounds(self.state[0] if goal is None else goal)
         for _ in range(_ATTEMPTS):
             self.clock.enter("refining", _WORK * (1 + level))
@@ -117,8 +132,7 @@ class SplineOptimiser:
             times = greville_times(gaps)
             control = self._fitted(gaps, times, seed, goal)
             positions, pull = reference(times) if reference else (control.copy(), np.zeros(len(times)))
-            density, hinge = _PASSES[level]
-            hinges = (h._replace(soft=h.soft + extra, hard=h.hard + extra) for h in (hinge, _MOVING))
+            density, hinges = _PASSES[level][0], penalties(level, self.clearance)
             bounds[1, 1:], pull = rates, pull * np.append(gaps, gaps[-1])
             shortest = max(earliest, SHORTEST)
             problem = SplineProblem(

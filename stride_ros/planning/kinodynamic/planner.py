@@ -15,6 +15,7 @@ import numpy as np
 from stride_ros.arrays import Floats
 from stride_ros.collision.workcell import Workcell
 from stride_ros.errors import CertificationFailed, GoalInCollision, NoPathFound
+from stride_ros.planning.blending.end_moves import flowing, has_end_moves, legs_of
 from stride_ros.planning.kinodynamic.optimiser import SplineOptimiser, stopping_time
 from stride_ros.planning.pipeline import Solution
 from stride_ros.planning.states import reachable_bounds
@@ -93,10 +94,30 @@ def solve_in_time(
                 trajectory = joined(pieces)
                 if len(pieces) > 1:
                     certify(whole_cell, trajectory, optimiser.clearance, moving_start=True)
-                return solution._replace(trajectory=trajectory)
+                return _flowing(whole_cell, optimiser, solution._replace(trajectory=trajectory), retreat)
             except CertificationFailed as error:
                 failure = error.with_traceback(None)
     raise NoPathFound(f"no motion from this state was certified; on the last try, {failure}")
+
+
+def _flowing(
+    cell: Workcell, optimiser: SplineOptimiser, solution: Solution, retreat: Trajectory | None
+) -> Solution:
+    """The solution without the stops at its end moves, unless a moving obstacle makes it wait."""
+    if not (retreat or has_end_moves(solution)):
+        return solution
+    # From rest, the route's own way out of a tight start may still be there.
+    own = solution.problem.retreat if not optimiser.state[1:].any() else None
+    legs = legs_of(cell, solution, sum(move.duration for move in (retreat, own) if move))
+    if any(leg.is_still for leg in legs):
+        return solution
+    aim = None if optimiser.joints is optimiser.cell.space.arm.joints else optimiser.joints
+    motion = flowing(cell, solution, legs, aim)
+    with suppress(GoalInCollision):
+        times = motion.duration, motion.duration
+        earliest_rest(cell, solution.goal.final, optimiser.clearance, times, optimiser.waiting[0])
+        return solution._replace(trajectory=motion)
+    return solution
 
 
 def _attempts(

@@ -4,10 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import get_args
 
 from stride_ros.errors import InvalidInput
 from stride_ros.formats.files import values
+from stride_ros.formats.files.documents import FilePath, read_yaml
+from stride_ros.formats.files.fields import Message, convert
+from stride_ros.formats.request.sequence_message import read_sequence
 from stride_ros.planning.goals import Joints
 from stride_ros.planning.request import checked_start, checked_timeout
 from stride_ros.planning.sequences.steps import SequenceStep
@@ -45,3 +49,15 @@ class SequenceRequest:
         if not self.steps:
             raise InvalidInput("a sequence needs at least one step")
         values.at_most(self.steps, MAX_STEPS, "steps")
+
+    @classmethod
+    def load(cls, path: FilePath) -> SequenceRequest:
+        """Read a moveit_msgs/MotionSequenceRequest from YAML or JSON. Raises as `Request.load` does."""
+        return convert(
+            lambda content: cls(**read_sequence(content, Path(path).parent)), read_yaml(path), path
+        )
+
+    @classmethod
+    def from_message(cls, message: Message) -> SequenceRequest:
+        """Convert a moveit_msgs/MotionSequenceRequest that is held as dicts and lists."""
+        return convert(lambda content: cls(**read_sequence(content, None)), message, "sequence")

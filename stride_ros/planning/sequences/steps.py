@@ -7,12 +7,11 @@ from dataclasses import KW_ONLY, dataclass
 
 from stride_ros.errors import InvalidInput
 from stride_ros.formats.files import values
-from stride_ros.planning.constraints import Line, PathConstraint, ToolPath, checked_path
+from stride_ros.planning.constraints import Arc, Line, PathConstraint, ToolPath, checked_path
 from stride_ros.planning.goals import Goal
-from stride_ros.planning.request import checked_goal, checked_motion
+from stride_ros.planning.request import checked_goal, checked_motion, checked_speed
 
 _LONGEST_DWELL = 600.0  # s
-_SLOWEST = 1e-4  # m/s
 
 
 @dataclass(frozen=True)
@@ -25,7 +24,8 @@ class MoveTo:
         path: "free" goes around obstacles. "line" and an `Arc` hold the goal's link to within 1 mm.
         blend_radius: Pass within this distance of the waypoint without stopping [m], where a rotation counts
             0.1 m to the radian. With 0, or unless another move comes next, the arm stops exactly there.
-        speed: The top speed of the goal's link [m/s]; None leaves it to the arm's limits.
+        speed: A top speed [m/s], which a line or an arc holds wherever the arm's limits let it.
+        speed_limited_link: The link that it holds for; by default the goal's.
         velocity_scale: The fraction of the arm's velocity limits to use.
         acceleration_scale: The same for its acceleration limits.
         retreat: For a free move, a straight move of the tool that flows into it.
@@ -39,6 +39,7 @@ class MoveTo:
     _: KW_ONLY
     blend_radius: float = 0.0
     speed: float | None = None
+    speed_limited_link: str = ""
     velocity_scale: float = 1.0
     acceleration_scale: float = 1.0
     retreat: Line | None = None
@@ -59,10 +60,8 @@ class MoveTo:
         fields["blend_radius"] = values.number(self.blend_radius, "blend_radius")
         if not 0 <= self.blend_radius <= values.MAX_LENGTH:
             raise values.wrong("blend_radius", "0 m or more", self.blend_radius)
-        if self.speed is not None:
-            fields["speed"] = values.number(self.speed, "speed")
-            if fields["speed"] < _SLOWEST:
-                raise values.wrong("speed", f"{_SLOWEST:g} m/s or more", self.speed)
+        fields["speed"] = checked_speed(self.speed, "speed")
+        fields["speed_limited_link"] = values.text(self.speed_limited_link, "speed_limited_link")
 
 
 @dataclass(frozen=True)
@@ -142,3 +141,12 @@ class Dwell:
 
 
 SequenceStep = MoveTo | GraspObject | ReleaseObject | Dwell
+
+
+def label_of(step: SequenceStep) -> str:
+    """A step's name, or else its kind."""
+    if isinstance(step, MoveTo):
+        return step.name or (
+            "arc" if isinstance(step.path, Arc) else "line" if step.path == "line" else "free move"
+        )
+    return step.name or {GraspObject: "grasp", ReleaseObject: "release", Dwell: "dwell"}[type(step)]

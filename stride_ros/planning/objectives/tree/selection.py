@@ -3,16 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 
 from stride_ros.arrays import Floats
+from stride_ros.errors import DeadlineExceeded
+from stride_ros.planning.blending.end_moves import flowing, has_end_moves, legs_of
 from stride_ros.planning.costs.term import CostWeights
 from stride_ros.planning.goal_states import GoalState
 from stride_ros.planning.objectives.tree.candidates import Candidate, best_distinct, is_new, outline
 from stride_ros.planning.objectives.tree.guidance import Guidance, random_bends
 from stride_ros.planning.objectives.tree.leaves import Leaf, ranked
 from stride_ros.planning.objectives.tree.scoring import Scorer
+from stride_ros.planning.pipeline import Solution
 from stride_ros.planning.problem import PlanningProblem
 from stride_ros.planning.result import Source
 from stride_ros.trajectory.trajectory import Trajectory
@@ -92,7 +97,23 @@ class Selection:
 
     def best(self, count: int) -> list[Candidate]:
         """Up to `count` distinct candidates, the best first."""
-        return best_distinct(self._candidates, self._tie, count)
+        chosen = best_distinct(self._candidates, self._tie, count)
+        if not any(has_end_moves(self._solution(candidate)) for candidate in chosen):
+            return chosen
+        return best_distinct([self._flowing(candidate) for candidate in chosen], self._tie, count)
+
+    def _solution(self, candidate: Candidate) -> Solution:
+        return Solution(self._problem, candidate.trajectory, candidate.source, candidate.goal)
+
+    def _flowing(self, candidate: Candidate) -> Candidate:
+        """The candidate on the same path without stops at its end moves, unless that costs it its score."""
+        cell, solution = self._problem.requested_cell, self._solution(candidate)
+        with suppress(DeadlineExceeded):
+            motion = flowing(cell, solution, legs_of(cell, solution, tight=True))
+            score, times = self._scorer.of_trajectory(motion, candidate.trajectory.sample(candidate.times))
+            if score >= candidate.score - _CLEAR_WIN * self._tie:
+                return replace(candidate, trajectory=motion, score=score, times=times)
+        return candidate
 
     def _measure_tie(self) -> float:
         """Return the highest score, and set `_tie` to how much tiny shifts of its motion change it.

@@ -1,0 +1,65 @@
+"""`stride sequence`: one scene and one sequence, from files."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from stride_ros.cli.options import (
+    ClearanceOption,
+    CloudScaleOption,
+    FallbackOption,
+    PriorOption,
+    RobotOption,
+    SceneArgument,
+    SeedOption,
+    make_planner,
+    picture,
+    protect_inputs,
+)
+from stride_ros.scene.scene import Scene
+from stride_ros.trajectory.certify import CLEARANCE
+
+
+def sequence(
+    scene: SceneArgument,
+    request: Annotated[str, typer.Argument(help="A MotionSequenceRequest as YAML or JSON.")],
+    cloud_scale: CloudScaleOption = None,
+    out: Annotated[
+        str | None,
+        typer.Option(metavar="FILE", help="Write the trajectories and the gripper's actions as JSON."),
+    ] = None,
+    plot: Annotated[
+        str | None,
+        typer.Option(metavar="FILE", callback=picture, help="Draw the sequence: PNG, JPEG, PDF or SVG."),
+    ] = None,
+    robot: RobotOption = "panda",
+    prior: PriorOption = "general",
+    seed: SeedOption = 0,
+    fallback: FallbackOption = True,
+    clearance: ClearanceOption = CLEARANCE,
+) -> None:
+    """Plan a sequence of blended moves, grasps, releases and dwells, and list its moves.
+
+    The exit status is as for `stride plan`, and a failure touches no file.
+    """
+    from stride_ros.planning.sequences.request import SequenceRequest
+    from stride_ros.planning.sequences.summary import summary
+
+    surroundings, wanted = Scene.load(scene, cloud_scale), SequenceRequest.load(request)
+    protect_inputs([out, plot], [scene, request, robot, prior])
+    planner = make_planner(robot, prior, fallback, clearance, ["holding"])
+    plan = planner.plan_sequence(surroundings, wanted, seed)
+    log = sys.stderr if out == "/dev/stdout" else sys.stdout
+    if out is not None:
+        plan.save(out)
+    print(summary(wanted, plan), file=log)
+    print(f"certified   within every limit, for a clearance of {1e3 * clearance:g} mm", file=log)
+    if out is not None:
+        print(f"moves       {out}", file=log)
+    if plot is not None:
+        from stride_ros.plotting.figure import write_figure
+        from stride_ros.plotting.sequence import sequence_figure
+
+        write_figure(plot, sequence_figure(planner.robot, plan))
+        print(f"picture     {plot}", file=log)

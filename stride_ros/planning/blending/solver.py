@@ -1,0 +1,113 @@
+"""Set up the optimiser's problem for a layout, and turn its answer into a trajectory."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import reduce
+
+import numpy as np
+
+from stride_ros.arrays import Floats, Records
+from stride_ros.collision.space import CollisionSpace
+from stride_ros.collision.workcell import Workcell
+from stride_ros.planning.blending.costs import BlendProblem
+from stride_ros.planning.blending.layout import Layout
+from stride_ros.planning.blending.legs import Leg
+from stride_ros.planning.blending.newton import optimise_blend
+from stride_ros.planning.clock import Clock
+from stride_ros.planning.kinodynamic.optimiser import penalties, planned_rates
+from stride_ros.planning.kinodynamic.spline import FIXED, fit, spline_points
+from stride_ros.trajectory.trajectory import Trajectory, joined
+
+STAGES = np.array(
+    [
+        (17.0, 0.08, 0.02, 0.006, 12),
+        (90.0, 0.019, 0.07, 0.006, 12),
+        (460.0, 0.0045, 0.27, 0.006, 12),
+        (2400.0, 0.0011, 1.0, 0.005, 40),
+    ]
+)
+"""The barrier and the guides harden in stages. See `optimise_blend`."""
+
+_GAP_DAMPING, _DAMPING = 0.008, 0.02  # s; s/rad²
+_BOUND_MARGIN = 0.003  # rad
+_LINK_SPEED_AIM = 0.997
+
+
+def optimised(
+    cell: Workcell,
+    legs: Sequence[Leg],
+    layout: Layout,
+    easing: Floats,
+    clearance: float,
+    clock: Clock,
+    aim: Records | None,
+) -> Trajectory:
+    """The quickest motion that the optimiser finds near the legs. It is not checked.
+
+    Args:
+        easing: (legs, 3) the fractions of each leg's velocity, acceleration and jerk limits to use.
+    """
+    seed, count = joined([leg.trajectory for leg in legs]), len(layout.gaps)
+    state = np.array([seed.positions[0], seed.velocities[0], seed.accelerations[0]])
+    control, gaps = np.empty((count + 3, state.shape[1])), np.zeros(count + 4)
+    control[:-2], control[-2:] = fit(layout.gaps, seed.curve, 0.0, 1.0), seed.positions[-1]
+    gaps[2:-2], damping = layout.gaps, np.full((count + 4, state.shape[1] + 1), _DAMPING)
+    damping[:FIXED, 1:] = damping[count:, 1:] = damping[:, 0] = np.inf
+    damping[4 if state[1:].any() else 2 : -2, 0] = _GAP_DAMPING  # A moving start fixes the first two gaps.
+    joints = cell.space.arm.joints if aim is None else aim
+    lower = np.minimum(joints["lower"] + _BOUND_MARGIN, seed.positions.min(axis=0))
+    upper = np.maximum(joints["upper"] - _BOUND_MARGIN, seed.positions.max(axis=0))
+    tables = np.empty((len(legs), len(joints)), joints.dtype)
+    for table, leg in zip(tables, legs, strict=True):
+        table[:] = leg.cell.space.arm.joints if aim is None else aim
+    caps = tables.copy()
+    caps["link_speed"] *= _LINK_SPEED_AIM * easing[:, :1]
+    tables["flange_speed"] *= easing[:, :1]
+    caps["flange_speed"] = tables["link_speed"] = np.inf
+    problem = BlendProblem(
+        gaps.copy(),
+        layout.ties,
+        _rates(legs, layout, easing, tables),
+        np.array([lower, upper]),
+        tables,
+        caps,
+        layout.samples,
+        layout.guides,
+        layout.points,
+        damping.reshape(-1),
+        *penalties(2 * layout.is_careful, clearance),
+    )
+    space = _steering(cell, legs)
+    for stage in range(len(STAGES)):
+        clock.enter("refining", count // 12)
+        optimise_blend(space, problem, STAGES[stage : stage + 1], state, gaps, control)
+    control[FIXED:].clip(
+        np.minimum(joints["lower"], lower), np.maximum(joints["upper"], upper), out=control[FIXED:]
+    )
+    return Trajectory.unchecked(seed.joint_names, *spline_points(gaps[2:-2], 0.0, state, control[:-2]))
+
+
+def _rates(legs: Sequence[Leg], layout: Layout, easing: Floats, tables: Records) -> Floats:
+    """(G, 3, dof) limits. Beside a slower leg its limits apply, as control points reach across the border."""
+    each = [
+        planned_rates(leg.cell, table, leg.trajectory.positions[[0, -1]])
+        for leg, table in zip(legs, tables, strict=True)
+    ]
+    rates: Floats = (each * easing[:, :, None]).repeat(
+        [span.last - span.first for span in layout.spans], axis=0
+    )
+    own = rates.copy()
+    np.minimum(rates[1:], own[:-1], out=rates[1:])
+    np.minimum(rates[:-1, 0], own[1:, 0], out=rates[:-1, 0])
+    return rates
+
+
+def _steering(cell: Workcell, legs: Sequence[Leg]) -> CollisionSpace:
+    """What steers the free legs: whatever any of them avoids, and a path constraint that they all keep."""
+    spaces = [leg.cell.space for leg in legs if leg.poses is None] or [cell.space]
+    kept = spaces[0].orientations
+    return cell.space._replace(
+        checked_pairs=reduce(np.bitwise_or, [space.checked_pairs for space in spaces]),
+        orientations=kept if all(space.orientations is kept for space in spaces) else kept[:0],
+    )

@@ -1,0 +1,109 @@
+"""One figure of a planned sequence."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+from matplotlib.figure import Figure, SubFigure
+
+from stride_ros.arrays import Floats
+from stride_ros.collision.workcell import RobotState, build_workcell
+from stride_ros.planning.sequences.plan import ArmMove, SequencePlan
+from stride_ros.plotting.drawing import Item, LineItem, PointItem, SolidItem, TextItem, colour, faded
+from stride_ros.plotting.figure import TOOL_COLOUR
+from stride_ros.plotting.picture import best_view, draw
+from stride_ros.plotting.plans import BEST_WIDTH
+from stride_ros.plotting.scenes import HELD, held_shapes, link_shapes
+from stride_ros.plotting.sweep import obstacle_items
+from stride_ros.plotting.traces import tool_positions, tool_trace
+from stride_ros.robot.robot import Robot
+
+_ARM, _WAYPOINT = colour("#dfe3e8", 0.55), colour("#1f5fa8")
+_LEGEND = {"tool": "tool", "carrying": "carrying", "held": "held", "waypoints": "waypoint, with its steps"}
+_PIXELS, _MARGIN = 1400, 0.15  # m
+_TICK = 0.002  # s
+
+
+def sequence_figure(robot: Robot, plan: SequencePlan) -> Figure:
+    """Draw the tool's path through the scene with each step's number, beside its speed and the joints'.
+
+    Args:
+        robot: The arm that was planned for.
+        plan: What `Planner.plan_sequence` returned.
+    """
+    first = plan.moves[0].before
+    cell = build_workcell(robot, first, first.joints)
+    arm: list[Item] = [SolidItem([shape], _ARM) for _, shape in link_shapes(cell, np.array(cell.start.q))]
+    subject, around = list(sequence_items(robot, plan)), obstacle_items(cell)
+    figure = Figure(figsize=(15, 8), dpi=110)
+    left, right = figure.subfigures(1, 2, squeeze=False)[0]
+    solids = [item for item in subject if not isinstance(item, TextItem | PointItem)]
+    axes, view = (
+        left.add_axes((0.02, 0.07, 0.96, 0.88)),
+        best_view([*solids, *arm], around, _MARGIN, _PIXELS)[0],
+    )
+    keys = draw(axes, [*subject, *arm, *around], view, _PIXELS, _LEGEND)
+    axes.legend(handles=keys, loc="upper center", bbox_to_anchor=(0.5, 0), ncols=4, frameon=False)
+    left.suptitle(f"{robot.name}: {plan.duration:.2f} s", parse_math=False)
+    _draw_speeds(right, cell.start, plan)
+    return figure
+
+
+def sequence_items(robot: Robot, plan: SequencePlan) -> Iterator[Item]:
+    """The tool's path, what it carries where each trajectory ends, and the steps' numbers at their places."""
+    places: dict[tuple[float, ...], list[int]] = {}
+    for move in plan.moves:
+        start = RobotState.of(robot, move.before.joints)
+        q = np.array([start.q])
+        if isinstance(move, ArmMove):
+            motion, cell = move.trajectory, build_workcell(robot, move.before, move.before.joints)
+            style = (HELD, "carrying") if cell.held else (TOOL_COLOUR, "tool")
+            if move.purpose != "dwell" and motion.duration:
+                yield LineItem(tool_trace(start, motion, 100 * max(len(move.steps), 1)), BEST_WIDTH, *style)
+            for _, shape in held_shapes(cell, motion.positions[-1]):
+                yield SolidItem([shape], faded(HELD, 0.6), "held")
+            q = motion.sample(move.arrivals)
+        for number, place in zip(move.steps, tool_positions(start, q), strict=False):
+            places.setdefault(tuple(place.round(2).tolist()), []).append(number)
+    for (x, y, z), numbers in places.items():
+        yield TextItem(", ".join(map(str, numbers)), (x, y, z + 0.03), _WAYPOINT, "waypoints")
+
+
+def _draw_speeds(figure: SubFigure, start: RobotState, plan: SequencePlan) -> None:
+    """The gripper's actions take no time here."""
+    tool, joints = figure.subplots(2, 1, sharex=True)
+    begin, marks = 0.0, dict[float, list[str]]()
+    for move in plan.moves:
+        if not isinstance(move, ArmMove):
+            marks.setdefault(begin, []).append(move.command)
+            continue
+        motion = move.trajectory
+        times: Floats = np.linspace(0, motion.duration, int(np.clip(motion.duration / _TICK, 2, 2000)))
+        q, v = motion.sample(times), motion.sample(times, 1)
+        speeds = np.linalg.norm(tool_positions(start, q + 1e-4 * v) - tool_positions(start, q), axis=1) / 1e-4
+        tool.plot(begin + times, speeds, color=TOOL_COLOUR)
+        joints.set_prop_cycle(None)
+        lines = joints.plot(begin + times, 100 * v / start.robot.limits.velocity, linewidth=1.1)
+        for number, arrival in zip(move.steps, move.arrivals, strict=True):
+            marks.setdefault(begin + arrival, []).append(str(number))
+        begin += motion.duration
+    for time in marks:
+        for axes in tool, joints:
+            axes.axvline(time, color="#c5cad1", linewidth=0.7, zorder=0)
+    top = tool.secondary_xaxis("top")
+    top.set_xticks(list(marks), ["\n".join(texts) for texts in marks.values()], fontsize=8)
+    tool.set_ylabel("the tool's speed [m/s]")
+    tool.set_ylim(bottom=0)
+    joints.set(xlabel="time [s]", ylabel="joint velocity [% of its limit]")
+    if plan.trajectories:
+        joints.legend(
+            lines,
+            start.robot.joint_names,
+            fontsize=7,
+            ncols=4,
+            frameon=False,
+            loc="upper center",
+            bbox_to_anchor=(0.5, -0.16),
+        )
+    figure.subplots_adjust(left=0.1, right=0.98, bottom=0.13, top=0.92, hspace=0.08)
