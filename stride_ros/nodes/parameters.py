@@ -14,7 +14,6 @@ from rclpy.parameter import Parameter
 from rclpy.validate_topic_name import validate_topic_name
 
 from stride_ros.errors import InvalidInput, PlanningError, UnknownName
-from stride_ros.formats.files import values
 from stride_ros.settings import positive
 
 if TYPE_CHECKING:
@@ -83,12 +82,6 @@ def on_changes(node: Node, apply: Callable[[dict[str, Any]], object]) -> None:
         return SetParametersResult(successful=True)
 
     node.add_on_set_parameters_callback(hear)
-
-
-def check_ages(settings: object, *names: str) -> None:
-    for name in names:
-        if not 0 < (age := getattr(settings, name)) <= 60:
-            raise values.wrong(name, "above 0 and at most 60 s", age)
 
 
 def check_names(key: str, names: Iterable[str]) -> None:
