@@ -11,7 +11,7 @@ import numpy as np
 from stride_ros.arrays import Floats
 from stride_ros.bench.report import align_columns
 from stride_ros.bench.scenes import panda_spheres, scene_of, shapes_of, turned
-from stride_ros.canonical.predictor import FramePredictor, Status
+from stride_ros.canonical.predictor import FramePredictor, FrameStatus
 from stride_ros.planning.states import home_positions
 from stride_ros.plotting.surfaces import transformed
 from stride_ros.robot.robot import Robot
@@ -28,7 +28,7 @@ _CAMERA = DepthCamera(noise=0.004)
 _FLOOR = Plane(Pose((0, 0, -0.75)))
 _WRONG = 5.0  # degrees
 
-_Errors = tuple[float, float, Status, float]
+_Errors = tuple[float, float, FrameStatus, float]
 """The angle's error [degrees] before and after registration, the status, and the time [ms]."""
 
 
@@ -94,7 +94,7 @@ def _figures(workcell: str, cloud: str, trials: Sequence[_Errors]) -> dict[str, 
     return {
         "workcell": workcell,
         "cloud": cloud,
-        **{status: int((statuses == status).sum()) for status in get_args(Status)},
+        **{status: int((statuses == status).sum()) for status in get_args(FrameStatus)},
         "found_wrongly": int(((statuses == "found") & ((refined > _WRONG) | (cloud == _OTHER))).sum()),
         "alone_deg": None if cloud == _OTHER else spread(alone),
         "refined_deg": None if cloud == _OTHER else spread(refined),

@@ -1,1 +1,1 @@
-"""How far a scene is turned about the base from the one that a prior was trained in."""
+"""Canonicalisation: the angle about the base between a scene and the one that a prior was trained in."""

@@ -31,7 +31,7 @@ WAVES = np.exp(-1j * np.outer(_ORDERS, ANGLES))
 
 @kernel
 def harmonics(points: Floats) -> Complexes:
-    """Sum exp(i m azimuth) over thinned points, for each order and each tent in radius and height."""
+    """Sum exp(i m azimuth) over the points, for each order and each bilinear bin of radius and height."""
     sums, powers = np.zeros(SHAPE, np.complex64), np.empty(ORDERS, np.complex64)
     for n in range(len(points)):
         radius = math.sqrt(points[n, 0] ** 2 + points[n, 1] ** 2)

@@ -21,16 +21,16 @@ _CAPTURE = 3  # cells
 _LONGEST_STEP = 0.06  # rad
 
 
-class Model(NamedTuple):
+class SurfelMap(NamedTuple):
     """The canonical scene: (N, 6) surface points with normals, and a grid of the nearest to each cell."""
 
     surfels: Floats
     nearest: Ints
 
 
-def build_model(surfels: Floats) -> Model:
+def build_surfel_map(surfels: Floats) -> SurfelMap:
     surfels = np.array(surfels, np.float32, order="C")
-    return Model(surfels, _nearest_grid(surfels))
+    return SurfelMap(surfels, _nearest_grid(surfels))
 
 
 @kernel
@@ -53,7 +53,9 @@ def _nearest_grid(surfels: Floats) -> Ints:
 
 
 @inline
-def _match(model: Model, points: Floats, n: int, cosine: float, sine: float) -> tuple[float, float, float]:
+def _match(
+    model: SurfelMap, points: Floats, n: int, cosine: float, sine: float
+) -> tuple[float, float, float]:
     """A point turned back: its squared distance from the model, its height over it, and the height's rate."""
     x, y = cosine * points[n, 0] + sine * points[n, 1], cosine * points[n, 1] - sine * points[n, 0]
     z, surfels = points[n, 2], model.surfels
@@ -69,7 +71,7 @@ def _match(model: Model, points: Floats, n: int, cosine: float, sine: float) -> 
 
 
 @kernel
-def register(model: Model, points: Floats, angle: float, widths: Floats) -> float:
+def register(model: SurfelMap, points: Floats, angle: float, widths: Floats) -> float:
     """One Gauss-Newton step for each width [m] of Tukey's biweight. The points must be in reach."""
     for width in widths:
         cosine, sine, pull, stiffness = math.cos(angle), math.sin(angle), 0.0, 1e-3
@@ -83,7 +85,7 @@ def register(model: Model, points: Floats, angle: float, widths: Floats) -> floa
 
 
 @kernel
-def distances(model: Model, points: Floats, angles: Floats) -> Floats:
+def distances(model: SurfelMap, points: Floats, angles: Floats) -> Floats:
     """(angles, points) distances [m] from the model turned by each angle; 1 for any beyond 7 cm."""
     result = np.empty((len(angles), len(points)))
     for a in range(len(angles)):

@@ -9,7 +9,7 @@ import numpy as np
 
 from stride_ros.arrays import Floats
 from stride_ros.errors import UnusableCloud
-from stride_ros.perception.views import without_holes
+from stride_ros.perception.range_image import valid_points
 
 Field = tuple[str, int, int, int]
 """A PointField's name, offset, datatype and count."""
@@ -57,7 +57,7 @@ def decode_cloud(
     with np.errstate(over="ignore", invalid="ignore"):
         for axis, (offset, kind) in enumerate(layout):
             points[..., axis] = np.ndarray((height, width), kind, content, offset, (row_step, point_step))
-    return without_holes(points.reshape(-1, 3))
+    return valid_points(points.reshape(-1, 3))
 
 
 def _coordinates(fields: list[Field], point_step: int, is_bigendian: bool) -> list[tuple[int, np.dtype[Any]]]:

@@ -12,8 +12,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from stride_ros.arrays import Bools, Floats
+from stride_ros.perception.occupancy import VOXEL
 from stride_ros.perception.offsets import surface_offsets
-from stride_ros.perception.voxels import VOXEL
 from stride_ros.scene.hashing import cell_key, cell_of, hash_table, slot
 from stride_ros.scene.meshes import Workspace
 from stride_ros.scene.packed import pack
@@ -76,7 +76,7 @@ def _accounted_for(
     heights, deviations = np.empty(len(near), np.float32), np.empty(len(near), np.float32)
     for row, n in enumerate(near):
         offset = read(offsets, n)
-        height, deviation = math.sqrt(dot(offset, offset)), _deviation(noise, n, offset)
+        height, deviation = math.sqrt(dot(offset, offset)), _deviation(noise, int(n), offset)
         # Noise also carries points right through a thin shape, and out at the side away from the camera.
         through = (
             deviation > 0

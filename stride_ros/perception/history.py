@@ -1,4 +1,4 @@
-"""Where the joints were when a picture was taken."""
+"""A buffer of joint states, to look up where the arm was when a view was taken."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ class JointHistory:
 
     def __init__(self, robot: Robot) -> None:
         self._planned = robot.joint_names
-        self._tracks: dict[str, deque[tuple[float, float]]] = {
+        self._samples: dict[str, deque[tuple[float, float]]] = {
             name: deque(maxlen=_SAMPLES) for name in (*robot.joint_names, *robot.other_joints)
         }
         self._lock = Lock()
@@ -36,14 +36,14 @@ class JointHistory:
         A stamp more than a second back means that the clock was reset, and starts the joint's record anew.
         """
         stamp = values.number(stamp, "the joints' stamp")
-        ours = {name: position for name, position in joints.items() if name in self._tracks}
+        ours = {name: position for name, position in joints.items() if name in self._samples}
         with self._lock:
             for name, position in values.joint_positions(ours, "the joints").items():
-                track = self._tracks[name]
-                if track and stamp < track[-1][0] - 1:
-                    track.clear()
-                if not track or stamp > track[-1][0]:
-                    track.append((stamp, position))
+                samples = self._samples[name]
+                if samples and stamp < samples[-1][0] - 1:
+                    samples.clear()
+                if not samples or stamp > samples[-1][0]:
+                    samples.append((stamp, position))
 
     def at(self, stamp: float) -> dict[str, float]:
         """The positions at a time, by linear interpolation. Fingers that were never heard are left out.
@@ -53,13 +53,16 @@ class JointHistory:
         """
         stamp, joints = values.number(stamp, "the cloud's stamp"), {}
         with self._lock:
-            for name, track in self._tracks.items():
-                if not track:
+            for name, samples in self._samples.items():
+                if not samples:
                     if name in self._planned:
                         raise UnusableCloud(f"{name} has not been heard, so the arm cannot be removed")
                     continue
-                after = bisect_left(track, stamp, key=itemgetter(0))
-                (early, first), (late, second) = track[max(after - 1, 0)], track[min(after, len(track) - 1)]
+                after = bisect_left(samples, stamp, key=itemgetter(0))
+                (early, first), (late, second) = (
+                    samples[max(after - 1, 0)],
+                    samples[min(after, len(samples) - 1)],
+                )
                 between = early < stamp <= late <= early + LONGEST_GAP
                 nearest = min(abs(stamp - early), abs(stamp - late))
                 if name in self._planned and not between and nearest > SLACK:

@@ -11,9 +11,10 @@ from numpy.typing import ArrayLike
 from stride_ros.arrays import Bools, Floats
 from stride_ros.errors import InvalidInput, UnusableCloud
 from stride_ros.formats.files import values
+from stride_ros.perception.occupancy import RADIUS
 from stride_ros.perception.self_filter import TOUCHING, SelfFilter
 from stride_ros.perception.settings import CALIBRATION_ERROR, PADDING
-from stride_ros.perception.voxels import RADIUS, chosen
+from stride_ros.perception.voxels import select_rows
 from stride_ros.robot.robot import Robot
 from stride_ros.scene.scene import CLOUD_NAME, Scene
 from stride_ros.scene.shapes import Cloud, point_rows
@@ -68,4 +69,6 @@ def remaining_cloud(points: Floats, known: Bools, self_filter: SelfFilter) -> Cl
     """Index those of a map's points that are not `known`, for the filter's scene; None if there are none."""
     if CLOUD_NAME in self_filter.cell.shape_names:
         raise InvalidInput(f"the name {CLOUD_NAME!r} is kept for the cameras' points; rename that object")
-    return None if known.all() else Cloud(chosen(points, ~known), RADIUS, workspace=self_filter.workspace)
+    return (
+        None if known.all() else Cloud(select_rows(points, ~known), RADIUS, workspace=self_filter.workspace)
+    )

@@ -33,5 +33,5 @@ class Mount(NamedTuple):
         return mount
 
     def at(self, robot: Robot, joints: Mapping[str, float]) -> Pose:
-        """In the base frame."""
+        """The pose of the camera's frame in the base frame, at these joints."""
         return RobotState.of(robot, joints).frame(_NOTHING, self.link) * self.pose

@@ -1,4 +1,4 @@
-"""What the cameras have shown of the workcell."""
+"""The obstacle map, which fuses depth cameras' views of the workcell."""
 
 from __future__ import annotations
 
@@ -13,21 +13,21 @@ from stride_ros.collision.workspace import workspace_of
 from stride_ros.errors import InvalidInput, StaleCloud, UnusableCloud
 from stride_ros.formats.files import values
 from stride_ros.perception.known import with_cloud
-from stride_ros.perception.self_filter import SelfFilter, on_shapes
-from stride_ros.perception.settings import Sensing
-from stride_ros.perception.shadows import Shadows
-from stride_ros.perception.vacated import VacatedPlaces
-from stride_ros.perception.views import (
+from stride_ros.perception.range_image import (
     FARTHEST,
     ONE_VIEW,
-    View,
+    DepthView,
     drop_speckle,
-    look,
+    make_view,
     pixel_ranges,
     range_images,
-    without_holes,
+    valid_points,
 )
-from stride_ros.perception.voxels import Voxels, chosen
+from stride_ros.perception.self_filter import SelfFilter, on_shapes
+from stride_ros.perception.settings import Sensing
+from stride_ros.perception.shadows import ShadowMap
+from stride_ros.perception.vacated import VacatedPlaces
+from stride_ros.perception.voxels import VoxelMap, select_rows
 from stride_ros.robot.kinematics import joint_table
 from stride_ros.robot.robot import Robot
 from stride_ros.scene.closing import gap_points
@@ -50,7 +50,11 @@ _NOTHING, _DEFAULTS = Scene(), Sensing()
 class ObstacleMap:
     """The surfaces that any number of cameras have seen about an arm, and the space that they have not.
 
-    It is warm on return. Threads may share it.
+    Its kernels are loaded when it is built. Threads may share it.
+
+    Args:
+        robot: The arm, which is removed from every view.
+        sensing: The settings.
 
     Attributes:
         points: (N, 3) read-only points in the base frame, for `with_cloud`: `surfaces`, the points that close
@@ -76,8 +80,11 @@ class ObstacleMap:
     def clear(self) -> None:
         """Forget everything. The map is stale until the next usable cloud."""
         with self._lock:
-            self._voxels, self._gaps = Voxels(self._centre, self._reach), Voxels(self._centre, self._reach)
-            self._shadows = Shadows(self._centre, self._reach, self.sensing)
+            self._voxels, self._gaps = (
+                VoxelMap(self._centre, self._reach),
+                VoxelMap(self._centre, self._reach),
+            )
+            self._shadows = ShadowMap(self._centre, self._reach, self.sensing)
             self._held: set[str] = set()
             self._vacated = VacatedPlaces(workspace_of(self.robot), self.sensing)
             self.stamps: Mapping[str, float] = {}
@@ -93,12 +100,15 @@ class ObstacleMap:
         stamp: float = 0.0,
         camera: str = "camera",
     ) -> bool:
-        """Take in one raw cloud, and return whether the map changed.
+        """Add one raw cloud, and return whether the map changed.
 
         Args:
             points_camera: (N, 3) or (height, width, 3), holes and all, with the camera at the origin.
-            camera_pose: That frame in the base frame, and `joints` the arm's positions, at `stamp` [s].
+            camera_pose: The pose of that frame in the base frame, at the stamp.
+            joints: The arm's positions at the stamp.
             scene: The declared and held objects. The place that a declared one has left is sensed anew.
+            stamp: When the cloud was taken [s].
+            camera: The camera's name.
 
         Raises:
             UnusableCloud: The cloud shows nothing, or is older than the camera's last. Nothing is forgotten.
@@ -106,21 +116,21 @@ class ObstacleMap:
         stamp = values.number(stamp, "the cloud's stamp")
         if not isinstance(camera_pose, Pose):
             raise values.wrong("the camera's pose", "a Pose", camera_pose)
-        points = without_holes(point_rows(points_camera))
+        points = valid_points(point_rows(points_camera))
         if len(points) < LEAST_POINTS:
             raise UnusableCloud(
                 f"the cloud of {camera!r} has {len(points)} points within {FARTHEST:g} m,"
                 " which does not show that nothing is there"
             )
         self_filter, pose = SelfFilter(self.robot, scene, joints), frame_rows(camera_pose.matrix())
-        view = look(points, pose, self.sensing.noise)
+        view = make_view(points, pose, self.sensing.noise)
         on_arm = self_filter.on_arm(view.points, self.sensing.padding)
         with self._lock:
             if stamp < self.stamps.get(camera, stamp):
                 raise UnusableCloud(
                     f"the cloud of {camera!r} is older than its last; clear the map after a clock reset"
                 )
-            usable, new = self._voxels.news(view, on_arm)
+            usable, new = self._voxels.classify(view, on_arm)
             candidates, images = new.copy(), range_images(view, on_arm, new)
             drop_speckle(view, images[2], new)
             if (share := np.count_nonzero(speckle := candidates & ~new) / len(points)) > MOST_SPECKLE:
@@ -134,7 +144,7 @@ class ObstacleMap:
                     self._vacated.observe(self_filter.declared, camera, stamps), view, number
                 )
                 if resensed:
-                    new = self._voxels.news(view, on_arm | speckle)[1]
+                    new = self._voxels.classify(view, on_arm | speckle)[1]
                     images = range_images(view, on_arm, new)
                     drop_speckle(view, images[2], new)
                 shadowed = self.sensing.unseen != "free" and self._shadows.update(
@@ -167,30 +177,32 @@ class ObstacleMap:
         names, declared = self_filter.held.keys() - self._held, self._vacated.declared
         return [shape for name in names for shape in (*self_filter.held[name], *declared.get(name, ()))]
 
-    def _forget_vacated(self, shapes: Sequence[Shape], view: View, camera: int) -> bool:
+    def _forget_vacated(self, shapes: Sequence[Shape], view: DepthView, camera: int) -> bool:
         """Drop what this camera saw of shapes that have gone, and their shadow. Return whether it saw any."""
         if not shapes:
             return False
         seen, count = self.points[: len(self.points) - len(self.shadow)], len(self.surfaces)
         gone = self._vacated.points_of(shapes, seen, self.noise[: len(seen)])
         gone &= np.concatenate([self._voxels.cameras, self._gaps.cameras]) == camera
-        self._shadows.lift(view, seen[gone])
+        self._shadows.remove_behind(view, seen[gone])
         return self._voxels.forget(gone[:count]) | self._gaps.forget(gone[count:])
 
-    def _forget_seen_through(self, view: View, nearest: Floats, picked: Sequence[Shape]) -> bool:
+    def _forget_seen_through(self, view: DepthView, nearest: Floats, picked: Sequence[Shape]) -> bool:
         pixels, changed = pixel_ranges(view), False
         for voxels in self._voxels, self._gaps:
             gone = voxels.seen_through(view, nearest, pixels)
             changed |= voxels.forget(on_shapes(voxels.points, picked, self.sensing.padding, gone))
         return changed
 
-    def _add(self, view: View, usable: Bools, new: Bools, camera: int) -> bool:
+    def _add(self, view: DepthView, usable: Bools, new: Bools, camera: int) -> bool:
         """Add the new points, and close the gaps between them and the other usable ones."""
-        if not self._voxels.add(added := chosen(view.points, new), view, camera):
+        if not self._voxels.add(added := select_rows(view.points, new), view, camera):
             return False
         box = self._centre - self._reach, self._centre + self._reach
-        points = np.concatenate([added, chosen(view.points, usable & ~new)])
-        self._gaps.add(gap_points(points, _GAP_RADIUS, box, len(added), view.lens.frame[3]), view, camera)
+        points = np.concatenate([added, select_rows(view.points, usable & ~new)])
+        self._gaps.add(
+            gap_points(points, _GAP_RADIUS, box, len(added), view.projection.frame[3]), view, camera
+        )
         return True
 
     def _publish(self) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from stride_ros.arrays import Floats
-from stride_ros.perception.views import sixteen
+from stride_ros.perception.range_image import load_points
 from stride_ros.scene.packed import MESH, World
 from stride_ros.scene.sdf import enclosing_box, into_shape, overlapping, signed_distance
 from stride_ros.simd.frames import read_frame, rotate, vector_lane
@@ -68,7 +68,7 @@ def surface_offsets(points: Floats, world: World, reach: float) -> tuple[Floats,
     offsets, distances = np.zeros((len(points), 3), np.float32), np.full(len(points), np.inf, np.float32)
     flat, waiting = points.reshape(-1), stack(0, 64)
     for first in range(0, len(points), WIDTH):
-        point, valid = sixteen(flat, first), (1 << min(WIDTH, len(points) - first)) - 1
+        point, valid = load_points(flat, first), (1 << min(WIDTH, len(points) - first)) - 1
         low, high = enclosing_box(point, spread(reach))
         for block in range(len(world.bounds)):
             near = overlapping(world, block, low, high)
@@ -81,7 +81,7 @@ def surface_offsets(points: Floats, world: World, reach: float) -> tuple[Floats,
                 while close:
                     k = first_bit(close)
                     close &= close - 1
-                    distance = np.float64(lane(rough, k))
+                    distance = float(lane(rough, k))
                     offset = vector_lane(normal, k) * distance
                     if shape.kind == MESH and distance > -reach:
                         offset = _from_mesh(world, shape, vector_lane(local, k), reach, waiting)

@@ -15,8 +15,8 @@ from stride_ros.collision.workspace import workspace_of
 from stride_ros.errors import InvalidInput
 from stride_ros.formats.files import values
 from stride_ros.perception.declared import on_declared
-from stride_ros.perception.views import sixteen
-from stride_ros.perception.voxels import RADIUS
+from stride_ros.perception.occupancy import RADIUS
+from stride_ros.perception.range_image import load_points
 from stride_ros.robot.hulls import solid_hull
 from stride_ros.robot.robot import Robot
 from stride_ros.scene.meshes import ABOUT_ORIGIN, Workspace
@@ -134,7 +134,7 @@ def _faces(robot: Robot) -> tuple[Floats, Ints, Floats]:
 def _on_hulls(points: Floats, hulls: HalfSpaces, padding: float) -> Bools:
     flat, found = points.reshape(-1), np.zeros(len(points) + WIDTH, np.bool_)
     for first in range(0, len(points), WIDTH):
-        point, marked = sixteen(flat, first), 0
+        point, marked = load_points(flat, first), 0
         for part in range(len(hulls.balls)):
             apart = point - read(hulls.balls, part)
             inside = bits(dot(apart, apart) <= (hulls.balls[part, 3] + padding) ** 2) & ~marked
@@ -156,7 +156,7 @@ def _on_hulls(points: Floats, hulls: HalfSpaces, padding: float) -> Bools:
 def _mark_on_world(points: Floats, world: World, padding: float, found: Bools) -> None:
     flat = points.reshape(-1)
     for first in range(0, len(points), WIDTH):
-        point, marked = sixteen(flat, first), 0
+        point, marked = load_points(flat, first), 0
         low, high = enclosing_box(point, spread(padding))
         for block in range(len(world.bounds)):
             near = overlapping(world, block, low, high)

@@ -1,4 +1,4 @@
-"""The space that no camera has seen, on a coarse lattice. Its skin becomes points of the cloud."""
+"""Occluded space, on a coarse lattice. The boundary of the part that counts as occupied joins the cloud."""
 
 from __future__ import annotations
 
@@ -9,9 +9,9 @@ import numpy as np
 
 from stride_ros.arrays import Bools, Floats, Ints
 from stride_ros.errors import InvalidInput
+from stride_ros.perception.range_image import DepthView, image_coordinates, project, range_tolerance
 from stride_ros.perception.self_filter import TOUCHING, SelfFilter, on_shapes
 from stride_ros.perception.settings import Sensing
-from stride_ros.perception.views import View, image_place, project, tolerance
 from stride_ros.scene.shapes import Shape
 from stride_ros.simd.jit import inline, kernel
 from stride_ros.simd.lanes import WIDTH, bits, first_bit, lane_numbers, larger, pick, rounded, smaller
@@ -19,8 +19,8 @@ from stride_ros.simd.vectors import vector
 
 SPACING = 0.025
 """Too narrow for a fingertip to pass between the points with its clearance [m]."""
-ROOM = 0.05
-"""No new shadow falls this near the arm, so that it can always stir [m]."""
+ARM_MARGIN = 0.05
+"""No new shadow falls this near the arm, so that it can always start to move [m]."""
 MOST_CAMERAS = 14
 
 # A node's bits. Above these, each camera has one for "seen through from where I now stand".
@@ -29,8 +29,8 @@ _FAR_COLUMNS = 4096  # More than any direction has, in the image or outside it.
 _STILL = 0.005  # m, or rad: a camera that has moved less stands where it stood
 
 
-class Shadows:
-    """The lattice within `reach` of `centre`. `points` (N, 3) is the skin of its occupied part."""
+class ShadowMap:
+    """The lattice within `reach` of `centre`. `points` (N, 3) is the boundary of its occupied part."""
 
     def __init__(self, centre: Floats, reach: float, sensing: Sensing) -> None:
         self._sensing, self._half = sensing, math.ceil(reach / SPACING) + 1
@@ -43,28 +43,30 @@ class Shadows:
         self,
         camera: str,
         pose: Floats,
-        view: View,
+        view: DepthView,
         images: Sequence[Floats],
         self_filter: SelfFilter,
         picked: Sequence[Shape],
     ) -> bool:
-        """Take in a view with its `range_images`, and free what is `picked`. Return whether it changed."""
+        """Add a view with its `range_images`, and free the shapes `picked` up. Return whether it changed."""
         is_first = not self._cameras
         bit = self._bit(camera, pose)
-        block, places = self._about(self_filter)
+        block, places = self._nodes_near_arm(self_filter)
         # What is occupied already stays so unless the arm is in it: else each pass would wear a shadow away.
-        spared = self_filter.on_arm(places, ROOM)
-        if not is_first and (doubtful := spared & (block.ravel() == _HIDDEN)).any():
-            within = places[doubtful]
-            spared[doubtful] = on_shapes(
+        spared = self_filter.on_arm(places, ARM_MARGIN)
+        if not is_first and (pending := spared & (block.ravel() == _HIDDEN)).any():
+            within = places[pending]
+            spared[pending] = on_shapes(
                 within, picked, self._sensing.padding, self_filter.on_arm(within, TOUCHING)
             )
-        _judge(self._nodes, self._corner, view, *_limits(view, *images), self._sensing.shadow_depth, bit)
+        _update_nodes(
+            self._nodes, self._corner, view, *_limits(view, *images), self._sensing.shadow_depth, bit
+        )
         block |= spared.reshape(block.shape) * np.uint16(_WAS_FREE)
-        before, self.points = self.points, _skin(self._nodes, self._corner)
+        before, self.points = self.points, _boundary(self._nodes, self._corner)
         return not np.array_equal(before, self.points)
 
-    def lift(self, view: View, gone: Floats) -> None:
+    def remove_behind(self, view: DepthView, gone: Floats) -> None:
         """Remove the shadow that (N, 3) points cast for this view's camera. `update` casts the rest again."""
         if self._sensing.unseen != "shadows" or not len(gone):
             return
@@ -72,7 +74,7 @@ class Shadows:
         steps = np.column_stack(np.unravel_index(hidden, self._nodes.shape))
         nodes = (self._corner + SPACING * steps).astype(np.float32)
         (row, column, distance), (rows, columns, distances) = (
-            project(points, view.lens)[:, : len(points)] for points in (nodes, gone)
+            project(points, view.projection)[:, : len(points)] for points in (nodes, gone)
         )
         around = (np.arange(-2, 3)[:, None] * _FAR_COLUMNS + np.arange(-2, 3)).ravel()
         covered = np.unique(np.floor(rows).astype(int) * _FAR_COLUMNS + np.floor(columns).astype(int))
@@ -82,21 +84,22 @@ class Shadows:
         self._nodes.reshape(-1)[hidden[behind & (distance > distances.min() - SPACING)]] = 0
 
     def _bit(self, camera: str, pose: Floats) -> int:
+        """The camera's bit in the nodes. It is reset if the camera has moved."""
         if camera not in self._cameras and len(self._cameras) == MOST_CAMERAS:
             raise InvalidInput(f"a map takes {MOST_CAMERAS} cameras at most, and {camera!r} is one more")
         moved = abs(self._cameras.setdefault(camera, pose) - pose).max() > _STILL
         bit = 4 << list(self._cameras).index(camera)
         if moved:
             self._cameras[camera] = pose
-            _retire(self._nodes.reshape(-1), bit)
+            _note_camera_moved(self._nodes.reshape(-1), bit)
         return bit
 
-    def _about(self, self_filter: SelfFilter) -> tuple[Ints, Floats]:
+    def _nodes_near_arm(self, self_filter: SelfFilter) -> tuple[Ints, Floats]:
         """The block of nodes about the arm, and their (N, 3) places."""
         low, high = self_filter.bounds()
         first, last = (
             np.clip(np.ceil((end - self._corner) / SPACING), 0, len(self._nodes)).astype(int)
-            for end in (low - ROOM, high + ROOM)
+            for end in (low - ARM_MARGIN, high + ARM_MARGIN)
         )
         places = np.empty((*last - first, 3), np.float32)
         for axis, steps in enumerate(np.ix_(*map(np.arange, first, last))):
@@ -105,19 +108,19 @@ class Shadows:
 
 
 @kernel
-def _retire(nodes: Ints, bit: int) -> None:
+def _note_camera_moved(nodes: Ints, bit: int) -> None:
     for n in range(len(nodes)):
         nodes[n] = nodes[n] & ~bit | (_WAS_FREE if nodes[n] & bit else 0)
 
 
 @kernel
-def _limits(view: View, nearest: Floats, farthest: Floats, newest: Floats) -> tuple[Floats, Floats]:
+def _limits(view: DepthView, nearest: Floats, farthest: Floats, newest: Floats) -> tuple[Floats, Floats]:
     """For each bin, the range up to which space is free, and that from which it is hidden.
 
     A new surface hides what is right behind it. An old one must do so beyond doubt, or noise would
     add to its shadow with every view.
     """
-    columns, size = view.lens.columns, len(nearest)
+    columns, size = view.projection.columns, len(nearest)
     free, hidden = np.zeros(size, np.float32), np.full(size, np.inf, np.float32)
     inner = slice(columns + 1, size - columns - 1)
     least, most = nearest[inner].copy(), farthest[inner].copy()
@@ -128,8 +131,8 @@ def _limits(view: View, nearest: Floats, farthest: Floats, newest: Floats) -> tu
                 least[n], most[n] = min(least[n], near[n]), max(most[n], far[n])
     free_inner, hidden_inner, own, new = free[inner], hidden[inner], farthest[inner], newest[inner]
     for n in range(len(least)):
-        free_inner[n] = least[n] - tolerance(view.noise, least[n])
-        hidden_inner[n] = own[n] if new[n] < np.inf else most[n] + tolerance(view.noise, most[n])
+        free_inner[n] = least[n] - range_tolerance(view.noise, least[n])
+        hidden_inner[n] = own[n] if new[n] < np.inf else most[n] + range_tolerance(view.noise, most[n])
     return free, hidden
 
 
@@ -142,23 +145,28 @@ def _column(half: int, i: int, j: int) -> tuple[int, int]:
 
 
 @kernel
-def _judge(
-    nodes: Ints, corner: Floats, view: View, free: Floats, hidden: Floats, depth: float, bit: int
+def _update_nodes(
+    nodes: Ints, corner: Floats, view: DepthView, free: Floats, hidden: Floats, depth: float, bit: int
 ) -> None:
-    lens = view.lens
+    """Mark the nodes before the `free` ranges as seen, and those up to `depth` past `hidden` as hidden."""
+    projection = view.projection
     for i in range(len(nodes)):
         for j in range(len(nodes)):
             low, high = _column(len(nodes) // 2, i, j)
             for k in range(low, high, WIDTH):
                 z = (lane_numbers() + k) * SPACING + corner[2]
-                row, column, distance = image_place(
-                    lens, vector(corner[0] + i * SPACING, corner[1] + j * SPACING, z)
+                row, column, distance = image_coordinates(
+                    projection, vector(corner[0] + i * SPACING, corner[1] + j * SPACING, z)
                 )
-                if not bits((row > 0.0) & (row < lens.rows) & (column > 0.0) & (column < lens.columns)):
+                if not bits(
+                    (row > 0.0) & (row < projection.rows) & (column > 0.0) & (column < projection.columns)
+                ):
                     continue
                 # What falls outside the image lands on its border, which proves nothing.
-                row = rounded(smaller(larger(row - 0.5, 0.0), lens.rows - 1))
-                at = row * lens.columns + rounded(smaller(larger(column - 0.5, 0.0), lens.columns - 1))
+                row = rounded(smaller(larger(row - 0.5, 0.0), projection.rows - 1))
+                at = row * projection.columns + rounded(
+                    smaller(larger(column - 0.5, 0.0), projection.columns - 1)
+                )
                 behind, valid = distance - pick(hidden, 0, at), (1 << min(WIDTH, high - k)) - 1
                 clear = bits(distance < pick(free, 0, at)) & valid
                 dark = bits((behind > 0.0) & (behind < depth)) & valid
@@ -174,7 +182,7 @@ def _judge(
 
 
 @kernel
-def _skin(nodes: Ints, corner: Floats) -> Floats:
+def _boundary(nodes: Ints, corner: Floats) -> Floats:
     """The occupied nodes that have a free neighbour in the ball. The arm cannot get to the others."""
     side = len(nodes)
     is_open: Bools = np.zeros(nodes.shape, np.bool_)

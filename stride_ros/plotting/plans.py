@@ -24,7 +24,7 @@ BEST_WIDTH = 0.006
 
 GREEN = colour("#33ff66")
 _SAMPLE, _ALTERNATIVE = colour("#4d99ff", 0.6), colour("#6b5fe8")
-_POINT, _PEAK = colour("#f23fd9"), colour("#ffd91a")
+_POINT, _YELLOW = colour("#f23fd9"), colour("#ffd91a")
 _REGION, _AVOIDED = colour("#2fbf71", 0.25), colour("#e5484d", 0.3)
 
 
@@ -52,7 +52,7 @@ def objective_items(start: RobotState, scene: Scene, goals: Iterable[Goal], mark
     for number, (x, y, z) in enumerate(marks.points, 1):
         yield PointItem((x, y, z), _POINT, "points")
         yield TextItem(str(number), (x, y, z + 0.036), _POINT, "points")
-    yield from (PointItem(peak, _PEAK, "peaks") for peak in marks.peaks)
+    yield from (PointItem(peak, _YELLOW, "peaks") for peak in marks.peaks)
     yield from (SolidItem([shape], _AVOIDED, "keep_away") for shape in marks.avoided)
     yield from (SolidItem([region], _REGION, "goal_region") for region in goal_regions(start, scene, goals))
 
@@ -61,9 +61,9 @@ def task_items(start: RobotState, plan: TaskPlan) -> Iterator[Item]:
     """The tool's path in each step, with the step's text where it ends."""
     for number, step in enumerate(plan.steps, 1):
         traces = [tool_trace(start, trajectory, 40) for trajectory in step.trajectories]
-        yield from (LineItem(trace, BEST_WIDTH / 2, GREEN, f"step {number}") for trace in traces)
+        yield from (LineItem(trace, BEST_WIDTH / 2, _YELLOW, f"step {number}") for trace in traces)
         x, y, z = traces[-1][-1]
-        yield TextItem(f"{number} {step.text}", (x, y, z), GREEN, f"step {number}")
+        yield TextItem(f"{number} {step.text}", (x, y, z), _YELLOW, f"step {number}")
 
 
 def _most_distinct(trace: Floats, others: Sequence[Floats]) -> Floats:

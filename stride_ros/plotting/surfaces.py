@@ -60,11 +60,11 @@ def decimated(mesh: Mesh, most_triangles: int) -> Mesh:
 
 def thinned_points(points: Floats, spacing: float, most: int) -> Floats:
     """One of the (N, 3) points in each cube of side `spacing`, which grows until at most `most` remain."""
-    from trimesh.grouping import unique_rows
-
-    while len(points := points[unique_rows(np.floor(points / spacing).astype(np.int64))[0]]) > most:
+    while True:
+        cells = np.floor(points / spacing).astype(np.int64) @ (1 << 42, 1 << 21, 1)
+        if len(points := points[np.unique(cells, return_index=True)[1]]) <= most:
+            return points
         spacing *= 1.25
-    return points
 
 
 def plane_patch(plane: Plane, focus: Floats, side: float) -> Box:

@@ -13,7 +13,7 @@ from stride_ros.arrays import Floats
 from stride_ros.canonical.harmonics import ANGLES, ORDERS, SHAPE, WAVES, harmonics
 from stride_ros.canonical.predictor import FramePredictor
 from stride_ros.canonical.registration import MOST_SURFELS, PATCH
-from stride_ros.canonical.thinning import spaced, thinned
+from stride_ros.canonical.subsampling import poisson_disk_sample, subsample
 from stride_ros.errors import InvalidInput
 from stride_ros.scene.shapes import Cloud
 from stride_ros.scene.surfaces import REACH
@@ -59,7 +59,9 @@ def fit_frame_predictor(canonical_points: ArrayLike, seconds: float = 20.0, seed
     for _ in range(_STEPS):
         if time.monotonic() > deadline:
             break
-        batch = torch.from_numpy(np.stack([harmonics(thinned(next(examples)))[used] for _ in range(_BATCH)]))
+        batch = torch.from_numpy(
+            np.stack([harmonics(subsample(next(examples)))[used] for _ in range(_BATCH)])
+        )
         scores = ((batch * template()).sum(1) @ waves).real
         optimiser.zero_grad()
         torch.autograd.backward(torch.nn.functional.cross_entropy(scores, wanted.expand_as(scores)))
@@ -72,7 +74,10 @@ def fit_frame_predictor(canonical_points: ArrayLike, seconds: float = 20.0, seed
 def _surfels(points: Floats) -> Floats:
     """Evenly spaced points with the normals of the planes through their neighbours, in the points' order."""
     spacing = 0.6 * PATCH
-    while len(kept := spaced(points, spacing, len(points), len(points), MOST_SURFELS)) == MOST_SURFELS:
+    while (
+        len(kept := poisson_disk_sample(points, spacing, len(points), len(points), MOST_SURFELS))
+        == MOST_SURFELS
+    ):
         spacing *= 1.2
     if len(kept) < _LEAST_SURFELS:
         raise InvalidInput(

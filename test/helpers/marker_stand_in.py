@@ -12,7 +12,7 @@ from stride_ros.nodes.marker.node import MarkerService
 from stride_ros.nodes.running import run
 
 
-class Board:
+class HandleServer:
     def __init__(self, node, namespace):
         self._markers = {}
         node.create_service(GetInteractiveMarkers, f"{namespace}/get_interactive_markers", self._list)
@@ -39,4 +39,4 @@ class Board:
 
 
 if __name__ == "__main__":
-    sys.exit(run("marker_node", partial(MarkerService, make_board=Board)))
+    sys.exit(run("marker_node", partial(MarkerService, make_server=HandleServer)))

@@ -4,12 +4,12 @@ import numpy as np
 import pinocchio as pin
 import pytest
 
-from stride_ros.sim.description import Description
+from stride_ros.sim.description import BuiltInDescription
 
 
 @pytest.mark.parametrize("robot", ["panda", "fr3"])
 def test_the_inertias_are_physical_and_near_the_true_ones(robot):
-    description = Description(robot)
+    description = BuiltInDescription(robot)
     published = pin.buildModelFromXML(description.urdf_text).inertias
     for found, true in zip(published, description.urdf.model.inertias, strict=True):
         least, middle, most = np.linalg.eigvalsh(found.inertia)

@@ -16,7 +16,7 @@ from stride_ros.nodes.qos import LATCHED
 from stride_ros.plotting.drawing import Item, LineItem
 from stride_ros.plotting.interactive import live_view
 from stride_ros.plotting.interactive.ghost import Ghost
-from stride_ros.plotting.interactive.session import Preview, Status
+from stride_ros.plotting.interactive.session import Preview, StatusLine
 from stride_ros.plotting.plans import BEST_WIDTH
 from stride_ros.plotting.surfaces import thinned_points
 from stride_ros.plotting.traces import tool_trace
@@ -72,7 +72,7 @@ class MarkerDisplay:
             arm = live_view.arm_item(cell, preview.positions(now), live_view.PREVIEW)
             self._show("preview", [arm, self._trace[1]])
 
-    def show_status(self, status: Status) -> None:
+    def show_status(self, status: StatusLine) -> None:
         self._show("status", [live_view.status_item(self._robot, status)])
 
     def _show(self, topic: str, items: Iterable[Item]) -> None:

@@ -12,8 +12,8 @@ from visualization_msgs.msg import InteractiveMarkerFeedback as Feedback
 from stride_ros.nodes.drawing import to_markers, write_pose
 from stride_ros.plotting.drawing import SolidItem, TextItem
 from stride_ros.plotting.interactive.live_view import RED, WHITE, above_arm
-from stride_ros.plotting.interactive.menus import STOP_ID, Entry
-from stride_ros.plotting.interactive.obstacles import Movable
+from stride_ros.plotting.interactive.menus import STOP_ID, MenuItem
+from stride_ros.plotting.interactive.obstacles import MovableObstacle
 from stride_ros.robot.robot import Robot
 from stride_ros.scene.pose import Pose
 from stride_ros.scene.shapes import Sphere
@@ -38,11 +38,13 @@ def is_stop(feedback: Feedback) -> bool:
     )
 
 
-def goal_handle(frame: str, pose: Pose, menu: Iterable[Entry]) -> InteractiveMarker:
+def goal_handle(frame: str, pose: Pose, menu: Iterable[MenuItem]) -> InteractiveMarker:
     return _draggable(GOAL, frame, pose, 0.2, SolidItem([Sphere(0.025)], _KNOB), menu)
 
 
-def obstacle_handle(frame: str, name: str, item: Movable, menu: Iterable[Entry]) -> InteractiveMarker:
+def obstacle_handle(
+    frame: str, name: str, item: MovableObstacle, menu: Iterable[MenuItem]
+) -> InteractiveMarker:
     return _draggable(OBSTACLE + name, frame, item.pose, 0.3, SolidItem(item.shapes, _UNLOCKED), menu)
 
 
@@ -59,7 +61,7 @@ def stop_button(robot: Robot) -> InteractiveMarker:
 
 
 def _draggable(
-    name: str, frame: str, pose: Pose, size: float, body: SolidItem, menu: Iterable[Entry]
+    name: str, frame: str, pose: Pose, size: float, body: SolidItem, menu: Iterable[MenuItem]
 ) -> InteractiveMarker:
     """With a zero stamp, RViz reports the pose in `frame`, whatever its own fixed frame is."""
     controls = [

@@ -1,4 +1,4 @@
-"""The arm as it would stand at the goal."""
+"""The ghost: the arm as it would stand at the goal."""
 
 from __future__ import annotations
 
@@ -24,13 +24,13 @@ class Ghost:
 
     pose: Pose
     joints: Mapping[str, float]
-    flaw: str = ""
+    problem: str = ""
     at_pose: bool = True
 
 
 @dataclass(frozen=True)
-class Poser:
-    """Places ghosts in one scene. `others` holds the measured positions of joints such as the fingers."""
+class GhostSolver:
+    """Solves IK and checks collisions for ghosts. `others` holds the positions of the unplanned joints."""
 
     planner: Planner
     scene: Scene
@@ -47,17 +47,17 @@ class Poser:
         return Ghost(pose, joints)
 
     def at_pose(self, pose: Pose, near: Ghost) -> Ghost:
-        """Starts from `near`, so that the elbow stays put during a drag."""
+        """The ghost at a pose. IK starts from `near`, so that the elbow stays put during a drag."""
         try:
             return self._solve(pose, near, avoid_collisions=True)
         except PlanningError as error:
-            flaw = _cause(error)
+            problem = _cause(error)
         with suppress(PlanningError):
             return self._solve(pose, near, avoid_collisions=False)
-        return Ghost(pose, near.joints, flaw, at_pose=False)
+        return Ghost(pose, near.joints, problem, at_pose=False)
 
-    def again(self, ghost: Ghost) -> Ghost:
-        """The same ghost, judged in this scene."""
+    def recheck(self, ghost: Ghost) -> Ghost:
+        """The same ghost, checked in this scene."""
         return replace(self.at_joints(ghost.joints), pose=ghost.pose) if ghost.at_pose else ghost
 
     def _solve(self, pose: Pose, near: Ghost, avoid_collisions: bool) -> Ghost:

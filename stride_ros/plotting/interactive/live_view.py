@@ -13,7 +13,7 @@ from stride_ros.collision.workspace import workspace_of
 from stride_ros.formats.files.values import Triple
 from stride_ros.plotting.drawing import Colour, Item, LineItem, SolidItem, TextItem, colour, faded
 from stride_ros.plotting.interactive.ghost import Ghost
-from stride_ros.plotting.interactive.session import Status
+from stride_ros.plotting.interactive.session import StatusLine
 from stride_ros.plotting.scenes import FIXTURE, HELD, held_shapes, link_shapes, object_colour, obstacle_shapes
 from stride_ros.plotting.surfaces import contour_lines, decimated, shape_triangles
 from stride_ros.robot.robot import Robot
@@ -39,7 +39,7 @@ def above_arm(robot: Robot, offset: Triple) -> Triple:
     return x, y, z
 
 
-def status_item(robot: Robot, status: Status) -> Item:
+def status_item(robot: Robot, status: StatusLine) -> Item:
     return TextItem(status.text, above_arm(robot, (0.2, 0, 0.95)), RED if status.failed else WHITE)
 
 
@@ -54,10 +54,12 @@ def ghost_items(cell: Workcell, ghost: Ghost) -> Iterator[Item]:
     """The arm at the goal: green, or red with the reason."""
     robot = cell.start.robot
     yield arm_item(
-        cell, np.array([ghost.joints[name] for name in robot.joint_names]), _INVALID if ghost.flaw else _VALID
+        cell,
+        np.array([ghost.joints[name] for name in robot.joint_names]),
+        _INVALID if ghost.problem else _VALID,
     )
-    if ghost.flaw:
-        yield TextItem(f"Goal: {ghost.flaw}", above_arm(robot, (0.2, 0, 0.8)), RED)
+    if ghost.problem:
+        yield TextItem(f"Goal: {ghost.problem}", above_arm(robot, (0.2, 0, 0.8)), RED)
 
 
 class SceneView:

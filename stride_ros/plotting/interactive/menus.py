@@ -10,52 +10,52 @@ Verb = Literal["", "stop", "plan", "execute", "state", "here", "add", "unlock", 
 STOP_ID = 1
 
 
-class Command(NamedTuple):
+class MenuCommand(NamedTuple):
     """What an entry does, and to what. The heading of a submenu has no verb."""
 
     verb: Verb
     subject: str = ""
 
 
-class Entry(NamedTuple):
+class MenuItem(NamedTuple):
     id: int
     parent_id: int
     title: str
 
 
 class Menus:
-    """A number keeps its meaning for good, since a click may come from a menu that has been replaced."""
+    """Builds the menus. An entry's number is never reused, since a click may come from an old menu."""
 
     def __init__(self) -> None:
-        self._ids = {Command("stop"): STOP_ID}
+        self._ids = {MenuCommand("stop"): STOP_ID}
 
-    def command(self, entry_id: int) -> Command:
-        return next((command for command, known in self._ids.items() if known == entry_id), Command(""))
+    def command(self, entry_id: int) -> MenuCommand:
+        return next((command for command, known in self._ids.items() if known == entry_id), MenuCommand(""))
 
     def of_goal(
         self, states: Iterable[str], kinds: Iterable[str], locked: Iterable[str]
-    ) -> tuple[Entry, ...]:
+    ) -> tuple[MenuItem, ...]:
         return (
-            self._entry("Plan", Command("plan")),
-            self._entry("Execute", Command("execute")),
-            self._entry("Stop", Command("stop")),
-            self._entry("Put goal at the arm", Command("here")),
+            self._entry("Plan", MenuCommand("plan")),
+            self._entry("Execute", MenuCommand("execute")),
+            self._entry("Stop", MenuCommand("stop")),
+            self._entry("Put goal at the arm", MenuCommand("here")),
             *self._submenu("Put goal at", "state", states),
             *self._submenu("Add obstacle", "add", kinds),
             *self._submenu("Unlock obstacle", "unlock", locked),
         )
 
-    def of_obstacle(self, name: str) -> tuple[Entry, ...]:
+    def of_obstacle(self, name: str) -> tuple[MenuItem, ...]:
         return (
-            self._entry("Stop", Command("stop")),
-            self._entry("Lock", Command("lock", name)),
-            self._entry("Remove", Command("remove", name)),
+            self._entry("Stop", MenuCommand("stop")),
+            self._entry("Lock", MenuCommand("lock", name)),
+            self._entry("Remove", MenuCommand("remove", name)),
         )
 
-    def _submenu(self, title: str, verb: Verb, subjects: Iterable[str]) -> list[Entry]:
-        heading = self._entry(title, Command("", title))
-        entries = [self._entry(subject, Command(verb, subject), heading.id) for subject in subjects]
+    def _submenu(self, title: str, verb: Verb, subjects: Iterable[str]) -> list[MenuItem]:
+        heading = self._entry(title, MenuCommand("", title))
+        entries = [self._entry(subject, MenuCommand(verb, subject), heading.id) for subject in subjects]
         return [heading, *entries] if entries else []
 
-    def _entry(self, title: str, command: Command, parent_id: int = 0) -> Entry:
-        return Entry(self._ids.setdefault(command, len(self._ids) + 1), parent_id, title)
+    def _entry(self, title: str, command: MenuCommand, parent_id: int = 0) -> MenuItem:
+        return MenuItem(self._ids.setdefault(command, len(self._ids) + 1), parent_id, title)

@@ -12,21 +12,21 @@ from stride_ros.scene.pose import Pose
 from stride_ros.scene.scene import Scene
 from stride_ros.scene.shapes import Plane, Shape, moved
 
-KINDS = {"box": (0.15, 0.15, 0.15), "sphere": (0.08,), "cylinder": (0.25, 0.05)}
+NEW_SHAPES = {"box": (0.15, 0.15, 0.15), "sphere": (0.08,), "cylinder": (0.25, 0.05)}
 """What the menu adds, with a SolidPrimitive's dimensions."""
 
 _ASIDE = 0.3  # [m] Far enough from the tool to touch neither the hand nor the goal's handles.
 
 
 @dataclass(frozen=True)
-class Movable:
+class MovableObstacle:
     """An obstacle's pose in the base frame, and its shapes within that pose."""
 
     pose: Pose
     shapes: tuple[Shape, ...]
 
 
-def movables(cell: Workcell) -> dict[str, Movable]:
+def movable_obstacles(cell: Workcell) -> dict[str, MovableObstacle]:
     """Every obstacle but those with a plane: the surface that the arm stands on is not for dragging."""
     shapes: dict[str, list[Shape]] = {}
     for name, shape in zip(cell.shape_names, cell.shapes, strict=True):
@@ -36,7 +36,7 @@ def movables(cell: Workcell) -> dict[str, Movable]:
         has_pose = name in cell.scene.frames or name in cell.scene.anchored_frames
         if has_pose and not any(isinstance(part, Plane) for part in parts):
             pose = cell.start.frame(cell.scene, name)
-            found[name] = Movable(pose, tuple(moved(part, pose.inverse()) for part in parts))
+            found[name] = MovableObstacle(pose, tuple(moved(part, pose.inverse()) for part in parts))
     return found
 
 
@@ -46,7 +46,7 @@ def new_name(kind: str, scene: Scene, taken: set[str]) -> str:
     return next(name for number in count(1) if (name := f"{kind}_{number}") not in used)
 
 
-def beside(goal: Pose, robot: Robot) -> Pose:
+def pose_beside(goal: Pose, robot: Robot) -> Pose:
     """Where a new obstacle appears: level with the goal, to its left as seen from the arm's first joint."""
     x, y, z = goal.position
     heading = math.atan2(y - robot.origins[0, 1, 3], x - robot.origins[0, 0, 3])

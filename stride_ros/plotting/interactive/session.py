@@ -1,4 +1,4 @@
-"""Goal, preview, execution: the order in which a user may do things."""
+"""The steps of interactive planning: set a goal, plan, preview, execute."""
 
 from __future__ import annotations
 
@@ -10,18 +10,20 @@ from typing import NamedTuple
 import numpy as np
 
 from stride_ros.arrays import Floats
-from stride_ros.plotting.interactive.ghost import Ghost, Poser
+from stride_ros.plotting.interactive.ghost import Ghost, GhostSolver
 from stride_ros.scene.pose import Pose
 from stride_ros.trajectory.trajectory import Trajectory
 
 _STILL = 1e-5  # RViz reports a pose with every click, rounded to single precision.
 _PAUSE = 0.5  # [s] At each end of the preview.
 
-Planned = Callable[[Trajectory | None, str], None]
-"""Takes a trajectory and its source, or None and the cause."""
+PlanFunction = Callable[[Mapping[str, float], Callable[[Trajectory, str], None], Callable[[str], None]], None]
+"""Starts planning to some joints. It calls back with the trajectory and its source, or with a cause."""
 
 
-class Status(NamedTuple):
+class StatusLine(NamedTuple):
+    """The message that the viewer shows above the arm."""
+
     text: str
     failed: bool = False
 
@@ -40,8 +42,8 @@ class Preview:
         return positions
 
 
-class Session:
-    """Only `execute` moves the arm: along the preview, which that uses up.
+class PlanningSession:
+    """One user's goal and previewed plan. Only `execute` moves the arm, along the preview, and only once.
 
     Args:
         plan: Asks for a motion from the current state to these joints.
@@ -50,77 +52,77 @@ class Session:
 
     def __init__(
         self,
-        poser: Poser,
+        solver: GhostSolver,
         joints: Mapping[str, float],
-        plan: Callable[[Mapping[str, float], Planned], None],
+        plan: PlanFunction,
         run: Callable[[Trajectory, float], None],
-        report: Callable[[Status], None],
+        report: Callable[[StatusLine], None],
     ) -> None:
-        self._poser, self._plan, self._run, self._report = poser, plan, run, report
-        self._ghost = poser.at_joints(joints)
+        self._solver, self._plan, self._run, self._report = solver, plan, run, report
+        self._ghost = solver.at_joints(joints)
         self._dragged: Pose | None = None
         self._asked: object | None = None
         self._prompted = False
         self.preview: Preview | None = None
-        self._report(Status("Drag the marker, then right-click it and choose Plan."))
+        self._report(StatusLine("Drag the marker, then right-click it and choose Plan."))
 
     @property
     def ghost(self) -> Ghost:
-        """Solved when it is asked for, so that a burst of drags costs one solution."""
+        """The arm at the goal. IK runs on demand, so that a burst of drags costs one solution."""
         if self._dragged:
-            self._ghost, self._dragged = self._poser.at_pose(self._dragged, self._ghost), None
+            self._ghost, self._dragged = self._solver.at_pose(self._dragged, self._ghost), None
         return self._ghost
 
-    def observe(self, poser: Poser) -> None:
+    def set_scene(self, solver: GhostSolver) -> None:
         """Take a new scene or new finger positions. The executor checks the preview against them."""
-        self._poser, self._ghost = poser, poser.again(self._ghost)
+        self._solver, self._ghost = solver, solver.recheck(self._ghost)
 
     def drag(self, pose: Pose) -> None:
         if abs(pose.matrix() - (self._dragged or self._ghost.pose).matrix()).max() > _STILL:
             self._dragged = pose
-            self._moved()
+            self._goal_moved()
 
     def put(self, joints: Mapping[str, float]) -> None:
-        self._ghost, self._dragged = self._poser.at_joints(joints), None
-        self._moved()
+        self._ghost, self._dragged = self._solver.at_joints(joints), None
+        self._goal_moved()
 
     def plan(self) -> None:
         """Plan to the ghost's own joints: a pose goal could end with another elbow than the one shown."""
-        self.forget()
-        if flaw := self.ghost.flaw:
-            self._report(Status(f"Not planned: {flaw}", failed=True))
+        self.discard_plan()
+        if problem := self.ghost.problem:
+            self._report(StatusLine(f"Not planned: {problem}", failed=True))
             return
         self._asked = asked = object()
-        self._report(Status("Planning"))
+        self._report(StatusLine("Planning"))
 
-        def planned(trajectory: Trajectory | None, text: str) -> None:
-            if self._asked is not asked:
-                return
-            self._asked = None
-            if trajectory is None:
-                self._report(Status(f"Planning failed: {text}", failed=True))
-            else:
-                self.preview = Preview(trajectory, time.monotonic())
-                self._report(Status(f"Planned {trajectory.duration:.2f} s ({text}). Choose Execute."))
+        def succeeded(trajectory: Trajectory, source: str) -> None:
+            if self._asked is asked:
+                self._asked, self.preview = None, Preview(trajectory, time.monotonic())
+                self._report(StatusLine(f"Planned {trajectory.duration:.2f} s ({source}). Choose Execute."))
 
-        self._plan(self.ghost.joints, planned)
+        def failed(cause: str) -> None:
+            if self._asked is asked:
+                self._asked = None
+                self._report(StatusLine(f"Planning failed: {cause}", failed=True))
+
+        self._plan(self.ghost.joints, succeeded, failed)
 
     def execute(self, clicked: float) -> None:
-        """A click from before the preview appeared was not meant for it."""
+        """Run the preview, unless the click [monotonic s] came before it appeared."""
         self._prompted = False
         if self.preview is None or clicked < self.preview.since:
-            self._report(Status("Not executed: there was no preview. Choose Plan first.", failed=True))
+            self._report(StatusLine("Not executed: there was no preview. Choose Plan first.", failed=True))
             return
         trajectory, self.preview = self.preview.trajectory, None
-        self._report(Status("Executing"))
+        self._report(StatusLine("Executing"))
         self._run(trajectory, clicked)
 
-    def forget(self) -> None:
+    def discard_plan(self) -> None:
         """Discard the preview, and any plan that is on its way."""
         self.preview, self._asked, self._prompted = None, None, False
 
-    def _moved(self) -> None:
+    def _goal_moved(self) -> None:
         """Prompt once, so that a drag does not fight a running motion for the status line."""
         if not self._prompted:
-            self._report(Status("The goal has moved. Choose Plan."))
+            self._report(StatusLine("The goal has moved. Choose Plan."))
         self.preview, self._asked, self._prompted = None, None, True

@@ -32,8 +32,8 @@ _SAMPLES = 8000
 _BORDER = 2  # Empty bins about the image.
 
 
-class Lens(NamedTuple):
-    """A direction's place in the image: stereographic coordinates in `frame`, less `corner`, by `step`."""
+class Projection(NamedTuple):
+    """Maps a direction to the image: stereographic coordinates in `frame`, less `corner`, over `step`."""
 
     frame: Floats
     corner: Floats
@@ -42,13 +42,13 @@ class Lens(NamedTuple):
     columns: int
 
 
-class View(NamedTuple):
+class DepthView(NamedTuple):
     """Points in the base frame, each with its range and its bin's flat index. `noise` is as in `Sensing`.
 
     `pixels` holds the flat indices in an image of twice as many rows and columns.
     """
 
-    lens: Lens
+    projection: Projection
     points: Floats
     ranges: Floats
     bins: Ints
@@ -57,7 +57,7 @@ class View(NamedTuple):
 
 
 @kernel
-def without_holes(points: Floats) -> Floats:
+def valid_points(points: Floats) -> Floats:
     """The (N, 3) points that are measurements."""
     kept, count = np.empty((len(points), 3), np.float32), 0
     for n in range(len(points)):
@@ -68,9 +68,9 @@ def without_holes(points: Floats) -> Floats:
     return kept[:count]
 
 
-def look(points: Floats, camera: Floats, noise: float) -> View:
+def make_view(points: Floats, camera: Floats, noise: float) -> DepthView:
     """Move points without holes, in place, out of their camera's (4, 3) frame, and bin them."""
-    _move(points, camera)
+    _transform(points, camera)
     stride = len(points) // _SAMPLES | 1
     rays = points[::stride] - camera[3]
     ahead = (1 / np.sqrt(np.einsum("ij,ij->i", rays, rays) + 1e-12)) @ rays
@@ -78,7 +78,7 @@ def look(points: Floats, camera: Floats, noise: float) -> View:
         raise UnusableCloud(f"the cloud surrounds its frame's origin; {ONE_VIEW}")
     axes = np.linalg.svd(ahead[None])[2][::-1]
     frame = np.vstack([axes * math.copysign(1, axes[2] @ ahead), camera[3]])
-    across, down, ranges = project(points, Lens(frame, np.zeros(2), 1.0, 0, 0))[:, : len(points)]
+    across, down, ranges = project(points, Projection(frame, np.zeros(2), 1.0, 0, 0))[:, : len(points)]
     corner = np.array([across.min(), down.min()], float)
     sides = np.array([across.max(), down.max()]) - corner
     tile = sides.max() / 24 + 1e-6
@@ -89,19 +89,21 @@ def look(points: Floats, camera: Floats, noise: float) -> View:
     area = np.count_nonzero(np.bincount(32 * i + j)) * tile**2
     step = max(2 * math.sqrt(area / len(points)), _LEAST_BIN)
     rows, columns = (int(side / step) + 2 * _BORDER + 1 for side in sides)
-    lens = Lens(frame, corner - _BORDER * step, step, rows, columns)
-    finer = lens._replace(step=step / 2, rows=2 * rows, columns=2 * columns)
-    return View(lens, points, ranges, _bins(across, down, lens), _bins(across, down, finer), noise)
+    projection = Projection(frame, corner - _BORDER * step, step, rows, columns)
+    finer = projection._replace(step=step / 2, rows=2 * rows, columns=2 * columns)
+    return DepthView(
+        projection, points, ranges, _bins(across, down, projection), _bins(across, down, finer), noise
+    )
 
 
 @inline
-def tolerance(noise: float, distance: float) -> float:
+def range_tolerance(noise: float, distance: float) -> float:
     """How far two measurements of one surface may differ."""
     return min(4 * noise * distance * distance, MOST_TOLERANCE)
 
 
 @inline
-def sixteen(flat: Floats, first: int) -> Vector:
+def load_points(flat: Floats, first: int) -> Vector:
     """Sixteen of the flattened (N, 3) points, repeating the last past the end."""
     places = smaller(lane_numbers(), len(flat) // 3 - 1 - first) * 3.0
     return vector(
@@ -110,22 +112,22 @@ def sixteen(flat: Floats, first: int) -> Vector:
 
 
 @inline
-def image_place(lens: Lens, point: Vector) -> tuple[Lanes, Lanes, Lanes]:
+def image_coordinates(projection: Projection, point: Vector) -> tuple[Lanes, Lanes, Lanes]:
     """The row and the column, not rounded, and the range."""
-    frame = read_frame(lens.frame)
+    frame = read_frame(projection.frame)
     ray = unrotate(frame, point - frame[3])
     distance = sqrt(dot(ray, ray))
     scale = 1.0 / larger(distance + ray.z, 0.4 * distance + 1e-9)  # Bounded behind the camera.
-    row, column = ray.x * scale - lens.corner[0], ray.y * scale - lens.corner[1]
-    return row * (1 / lens.step), column * (1 / lens.step), distance
+    row, column = ray.x * scale - projection.corner[0], ray.y * scale - projection.corner[1]
+    return row * (1 / projection.step), column * (1 / projection.step), distance
 
 
 @kernel
-def project(points: Floats, lens: Lens) -> Floats:
-    """`image_place` as three rows, padded to a multiple of sixteen."""
+def project(points: Floats, projection: Projection) -> Floats:
+    """`image_coordinates` as three rows, padded to a multiple of sixteen."""
     flat, places = points.reshape(-1), np.empty((3, -(-len(points) // WIDTH) * WIDTH), np.float32)
     for first in range(0, len(points), WIDTH):
-        row, column, distance = image_place(lens, sixteen(flat, first))
+        row, column, distance = image_coordinates(projection, load_points(flat, first))
         store(row, places, 0, first)
         store(column, places, 1, first)
         store(distance, places, 2, first)
@@ -133,7 +135,7 @@ def project(points: Floats, lens: Lens) -> Floats:
 
 
 @kernel
-def _move(points: Floats, camera: Floats) -> None:
+def _transform(points: Floats, camera: Floats) -> None:
     frame = read_frame(camera)
     for n in range(len(points)):
         point = place(frame, read(points, n))
@@ -141,21 +143,26 @@ def _move(points: Floats, camera: Floats) -> None:
 
 
 @kernel
-def _bins(across: Floats, down: Floats, lens: Lens) -> Ints:
-    bins, top, left, scale = np.empty(len(across), np.int32), lens.corner[0], lens.corner[1], 1 / lens.step
+def _bins(across: Floats, down: Floats, projection: Projection) -> Ints:
+    bins, top, left, scale = (
+        np.empty(len(across), np.int32),
+        projection.corner[0],
+        projection.corner[1],
+        1 / projection.step,
+    )
     for n in range(len(bins)):
-        bins[n] = int((across[n] - top) * scale) * lens.columns + int((down[n] - left) * scale)
+        bins[n] = int((across[n] - top) * scale) * projection.columns + int((down[n] - left) * scale)
     return bins
 
 
 @kernel
-def range_images(view: View, on_arm: Bools, new: Bools) -> tuple[Floats, Floats, Floats]:
+def range_images(view: DepthView, on_arm: Bools, new: Bools) -> tuple[Floats, Floats, Floats]:
     """Three flat images: the least range, the greatest, and the least of the `new` points.
 
     A bin without a measurement is 0 in the first and infinite in the others, so that it proves nothing.
     The greatest range is also infinite where the arm shows.
     """
-    size, infinite = view.lens.rows * view.lens.columns, np.float32(np.inf)
+    size, infinite = view.projection.rows * view.projection.columns, np.float32(np.inf)
     nearest, farthest, newest = np.full(size, infinite), np.zeros(size, np.float32), np.full(size, infinite)
     for n in range(len(view.bins)):
         at, distance = np.uint32(view.bins[n]), view.ranges[n]
@@ -169,9 +176,9 @@ def range_images(view: View, on_arm: Bools, new: Bools) -> tuple[Floats, Floats,
 
 
 @kernel
-def pixel_ranges(view: View) -> Floats:
+def pixel_ranges(view: DepthView) -> Floats:
     """The least range in each of `view.pixels`, as a flat image; infinite where there is none."""
-    ranges = np.full(4 * view.lens.rows * view.lens.columns, np.inf, np.float32)
+    ranges = np.full(4 * view.projection.rows * view.projection.columns, np.inf, np.float32)
     for n in range(len(view.pixels)):
         at = np.uint32(view.pixels[n])
         ranges[at] = min(ranges[at], view.ranges[n])
@@ -179,17 +186,17 @@ def pixel_ranges(view: View) -> Floats:
 
 
 @kernel
-def raised_patches(view: View, ahead: Bools) -> Bools:
+def raised_patches(view: DepthView, ahead: Bools) -> Bools:
     """Which of the points that are `ahead` of the map lie in or beside a patch where nearly all are.
 
     There something thin has arrived, though each point alone is within the noise of the surface under it.
     """
-    columns, size = view.lens.columns, view.lens.rows * view.lens.columns
+    columns, size = view.projection.columns, view.projection.rows * view.projection.columns
     counts, aheads, raised = np.zeros(size, np.int32), np.zeros(size, np.int32), np.zeros(size, np.bool_)
     for n in range(len(ahead)):
-        at = np.uint32(view.bins[n])
-        counts[at] += 1
-        aheads[at] += ahead[n]
+        own = np.uint32(view.bins[n])
+        counts[own] += 1
+        aheads[own] += ahead[n]
     for at in range(columns + 1, size - columns - 1):
         if 2 * aheads[at] > counts[at]:
             count, share = 0, 0
@@ -203,21 +210,21 @@ def raised_patches(view: View, ahead: Bools) -> Bools:
 
 
 @inline
-def _link(view: View, distance: float) -> float:
+def _step_tolerance(view: DepthView, distance: float) -> float:
     """How far the ranges of neighbouring bins may differ on one surface, even a steep one."""
-    return tolerance(view.noise, distance) + 6 * view.lens.step * distance
+    return range_tolerance(view.noise, distance) + 6 * view.projection.step * distance
 
 
 @kernel
-def drop_speckle(view: View, newest: Floats, new: Bools) -> None:
+def drop_speckle(view: DepthView, newest: Floats, new: Bools) -> None:
     """Keep in `newest` and `new` only chains of touching bins at like ranges, such as a wire makes."""
-    columns = view.lens.columns
+    columns = view.projection.columns
     around = np.array([1, -1, columns, -columns, columns + 1, columns - 1, 1 - columns, -1 - columns])
     patch = np.empty(_LEAST_PATCH, np.int64)
     for at in range(columns + 1, len(newest) - columns - 1):
         if newest[at] == np.inf:
             continue
-        patch[0], size, visited, link = at, 1, 0, _link(view, newest[at])
+        patch[0], size, visited, link = at, 1, 0, _step_tolerance(view, newest[at])
         while visited < size < _LEAST_PATCH:
             here = patch[visited]
             for side in range(8):
@@ -235,7 +242,7 @@ def drop_speckle(view: View, newest: Floats, new: Bools) -> None:
     for n in range(len(new)):
         if new[n]:
             at, distance = view.bins[n], view.ranges[n]
-            link = _link(view, distance)
+            link = _step_tolerance(view, distance)
             if not abs(newest[at] - distance) < link:
                 new[n] = False
                 for side in range(8):

@@ -9,55 +9,61 @@ from visualization_msgs.msg import InteractiveMarkerFeedback as Feedback
 from stride_ros.collision.workcell import Workcell
 from stride_ros.nodes.drawing import read_pose
 from stride_ros.nodes.marker import handles
-from stride_ros.nodes.marker.board import Board
+from stride_ros.nodes.marker.handle_server import HandleServer
 from stride_ros.nodes.marker.handles import GOAL, OBSTACLE
-from stride_ros.nodes.marker.planner_link import PlannerLink
-from stride_ros.plotting.interactive.menus import Command, Entry, Menus
-from stride_ros.plotting.interactive.obstacles import KINDS, Movable, beside, movables, new_name
-from stride_ros.plotting.interactive.session import Session
+from stride_ros.nodes.marker.planner_client import PlannerClient
+from stride_ros.plotting.interactive.menus import MenuCommand, MenuItem, Menus
+from stride_ros.plotting.interactive.obstacles import (
+    NEW_SHAPES,
+    MovableObstacle,
+    movable_obstacles,
+    new_name,
+    pose_beside,
+)
+from stride_ros.plotting.interactive.session import PlanningSession
 
 
-class Controls:
+class HandleController:
     """Only an obstacle that was added or unlocked here has a handle, so that no table moves by a slip."""
 
     def __init__(
         self,
-        board: Board,
-        session: Session,
-        link: PlannerLink,
+        server: HandleServer,
+        session: PlanningSession,
+        client: PlannerClient,
         cell: Workcell,
         arm: Callable[[], Mapping[str, float]],
     ) -> None:
-        self._board, self._session, self._link, self._arm = board, session, link, arm
+        self._server, self._session, self._client, self._arm = server, session, client, arm
         self._robot, self._menus = cell.start.robot, Menus()
         self._unlocked: set[str] = set()
-        self._shown: dict[str, Movable] = {}
-        self._menu: tuple[Entry, ...] = ()
-        self.observe(cell)
+        self._shown: dict[str, MovableObstacle] = {}
+        self._menu: tuple[MenuItem, ...] = ()
+        self.set_scene(cell)
 
-    def observe(self, cell: Workcell) -> None:
-        self._scene, self._movables = cell.scene, movables(cell)
+    def set_scene(self, cell: Workcell) -> None:
+        self._scene, self._movables = cell.scene, movable_obstacles(cell)
         self._show()
 
     def restore(self) -> None:
         """Put every obstacle's handle back where the scene has the obstacle."""
-        self._board.update([], [OBSTACLE + name for name in self._shown])
+        self._server.update([], [OBSTACLE + name for name in self._shown])
         self._shown = {}
         self._show()
 
-    def hear(self, feedback: Feedback, clicked: float) -> None:
+    def on_feedback(self, feedback: Feedback, clicked: float) -> None:
         """Raises `InvalidInput` for a pose that is not finite."""
         name, event = feedback.marker_name, feedback.event_type
         if handles.is_stop(feedback):
-            self._session.forget()
+            self._session.discard_plan()
         elif event == Feedback.MENU_SELECT:
-            self._obey(self._menus.command(feedback.menu_entry_id), clicked)
+            self._run_command(self._menus.command(feedback.menu_entry_id), clicked)
         elif name == GOAL and event in (Feedback.POSE_UPDATE, Feedback.MOUSE_UP):
             self._session.drag(read_pose(feedback.pose))
         elif event == Feedback.MOUSE_UP and name in [OBSTACLE + shown for shown in self._shown]:
-            self._link.move(name.removeprefix(OBSTACLE), read_pose(feedback.pose))
+            self._client.move(name.removeprefix(OBSTACLE), read_pose(feedback.pose))
 
-    def _obey(self, command: Command, clicked: float) -> None:
+    def _run_command(self, command: MenuCommand, clicked: float) -> None:
         session, (verb, subject) = self._session, command
         match verb:
             case "plan":
@@ -70,14 +76,14 @@ class Controls:
             case "add":
                 name = new_name(subject, self._scene, self._unlocked)
                 self._unlocked.add(name)
-                self._link.add(name, subject, beside(session.ghost.pose, self._robot))
+                self._client.add(name, subject, pose_beside(session.ghost.pose, self._robot))
             case "unlock":
                 self._unlocked.add(subject)
             case "lock":
                 self._unlocked.discard(subject)
             case "remove":
                 self._unlocked.discard(subject)
-                self._link.remove(subject)
+                self._client.remove(subject)
         self._show()
 
     def _show(self) -> None:
@@ -89,8 +95,10 @@ class Controls:
             for name, item in wanted.items()
             if self._shown.get(name) != item
         ]
-        menu = self._menus.of_goal(self._robot.named_states, KINDS, sorted(self._movables.keys() - wanted))
+        menu = self._menus.of_goal(
+            self._robot.named_states, NEW_SHAPES, sorted(self._movables.keys() - wanted)
+        )
         if menu != self._menu:
             shown.append(handles.goal_handle(frame, self._session.ghost.pose, menu))
-        self._board.update(shown, [OBSTACLE + name for name in self._shown.keys() - wanted])
+        self._server.update(shown, [OBSTACLE + name for name in self._shown.keys() - wanted])
         self._shown, self._menu = wanted, menu

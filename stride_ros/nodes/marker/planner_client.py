@@ -14,16 +14,15 @@ from stride_interfaces.action import PlanTrajectory
 
 from stride_ros.nodes.drawing import write_pose
 from stride_ros.nodes.messages import to_dict
-from stride_ros.plotting.interactive.obstacles import KINDS
-from stride_ros.plotting.interactive.session import Planned
+from stride_ros.plotting.interactive.obstacles import NEW_SHAPES
 from stride_ros.scene.pose import IDENTITY, Pose
 from stride_ros.trajectory.trajectory import Trajectory
 
 _ABSENT = "planner_node is not running"
 
 
-class PlannerLink:
-    """`refused` is told why a change to the scene was not made."""
+class PlannerClient:
+    """Calls planner_node without waiting. `refused` is told why a change to the scene was not made."""
 
     def __init__(self, node: Node, frame: str, refused: Callable[[str], None]) -> None:
         self._frame, self._refused = frame, refused
@@ -34,23 +33,28 @@ class PlannerLink:
     def ready(self) -> bool:
         return bool(self._plans.server_is_ready() and self._changes.service_is_ready())
 
-    def plan(self, joints: Mapping[str, float], planned: Planned) -> None:
+    def plan(
+        self,
+        joints: Mapping[str, float],
+        succeeded: Callable[[Trajectory, str], None],
+        failed: Callable[[str], None],
+    ) -> None:
         def answered(reply: Future) -> None:
             result = reply.result().result
             if result.code == result.SUCCESS:
-                planned(Trajectory.from_message(to_dict(result.trajectory)), result.source)
+                succeeded(Trajectory.from_message(to_dict(result.trajectory)), result.source)
             else:
-                planned(None, result.message)
+                failed(result.message)
 
         if not self.ready:
-            planned(None, _ABSENT)
+            failed(_ABSENT)
             return
         goal = PlanTrajectory.Goal(joint_names=list(joints), joint_positions=list(joints.values()))
         sent = self._plans.send_goal_async(goal)
         sent.add_done_callback(lambda _: sent.result().get_result_async().add_done_callback(answered))
 
     def add(self, name: str, kind: str, pose: Pose) -> None:
-        primitive = SolidPrimitive(type=getattr(SolidPrimitive, kind.upper()), dimensions=KINDS[kind])
+        primitive = SolidPrimitive(type=getattr(SolidPrimitive, kind.upper()), dimensions=NEW_SHAPES[kind])
         shapes = {"primitives": [primitive], "primitive_poses": [write_pose(IDENTITY)]}
         self._apply(CollisionObject(id=name, operation=CollisionObject.ADD, pose=write_pose(pose), **shapes))
 

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
@@ -14,7 +13,6 @@ from tf2_msgs.msg import TFMessage
 
 from stride_ros.collision.workcell import build_workcell
 from stride_ros.errors import PlanningError
-from stride_ros.formats.files import values
 from stride_ros.formats.scene.scene_writer import write_frame
 from stride_ros.formats.trajectory_message import NANOSECONDS
 from stride_ros.nodes.clocks import steady_timer
@@ -22,11 +20,11 @@ from stride_ros.nodes.clouds import write_points
 from stride_ros.nodes.diagnostics import OK, WARN, Health, publish_diagnostics
 from stride_ros.nodes.joint_states import JointStates
 from stride_ros.nodes.messages import from_dict
-from stride_ros.nodes.parameters import check_names, declare, on_changes, parameter
+from stride_ros.nodes.parameters import declare, on_changes
 from stride_ros.nodes.qos import LATCHED
-from stride_ros.nodes.robot_source import load_robot, robot_parameter
-from stride_ros.nodes.running import run
+from stride_ros.nodes.robot_source import load_robot
 from stride_ros.nodes.scene.subscriber import SceneSubscriber
+from stride_ros.nodes.sim_camera.settings import SimCameraSettings
 from stride_ros.perception.mounts import Mount
 from stride_ros.scene.live.fingers import round_other_joints
 from stride_ros.scene.scene import Obstacle, Scene
@@ -35,40 +33,13 @@ from stride_ros.sim.camera import DepthCamera
 _NOTHING = Scene()
 
 
-@dataclass(frozen=True)
-class Settings:
-    """`DepthCamera` checks the size."""
-
-    robot: str = robot_parameter()
-    joint_state_topics: Sequence[str] = parameter(
-        ("franka/joint_states", "franka_gripper/joint_states"), "The topics that give the arm's positions"
-    )
-    mount: str = parameter(
-        "base 1.3 0 1.3 0.6533 0.6533 -0.2706 -0.2706", "The optical frame, as 'LINK x y z qx qy qz qw'"
-    )
-    frame_name: str = parameter("camera_optical_frame", "That frame's name, in the clouds and on tf")
-    width: int = parameter(240, "[pixels]")
-    height: int = parameter(180, "[pixels]")
-    rate: float = parameter(5.0, "Clouds a second")
-    undeclared: str = parameter(
-        "", "A scene file of obstacles that only the camera knows; empty means none", read_only=False
-    )
-    silent: bool = parameter(False, "A fault: no clouds are published", read_only=False)
-    blind: bool = parameter(False, "A fault: every pixel is a hole", read_only=False)
-
-    def __post_init__(self) -> None:
-        check_names("joint_state_topics", self.joint_state_topics)
-        if not 0.1 <= self.rate <= 100:
-            raise values.wrong("rate", "between 0.1 and 100 Hz", self.rate)
-
-
 class SimCameraService:
     """Each cloud shows the arm's latest joint state, and has its stamp."""
 
     busy = False
 
     def __init__(self, node: Node) -> None:
-        self._settings = settings = declare(node, Settings)
+        self._settings = settings = declare(node, SimCameraSettings)
         self._robot = robot = load_robot(node, settings.robot)
         self._camera, self._random = DepthCamera(settings.width, settings.height), np.random.default_rng(0)
         self._mount = mount = Mount.parse(settings.mount, robot)
@@ -128,7 +99,3 @@ def _world(declared: Scene, undeclared: tuple[Obstacle, ...]) -> Scene:
     """An object that is declared or held under the same name is no longer where the file has it."""
     names = {item.name for item in declared.obstacles}
     return replace(declared, obstacles=[*declared.obstacles, *(o for o in undeclared if o.name not in names)])
-
-
-def main() -> int:
-    return run("sim_camera_node", SimCameraService, "fastdds_clouds.xml")

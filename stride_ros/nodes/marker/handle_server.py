@@ -1,4 +1,4 @@
-"""The only code that touches interactive_markers. It shows handles; `stop_line` hears their use."""
+"""The interactive marker server, which shows the handles. `stop_thread` receives their feedback."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from rclpy.qos import QoSProfile
 from visualization_msgs.msg import InteractiveMarker
 
 
-class Board:
+class HandleServer:
     def __init__(self, node: Node, namespace: str) -> None:
         from interactive_markers import InteractiveMarkerServer
 

@@ -16,15 +16,15 @@ from stride_ros.scene.surfaces import REACH
 from stride_ros.simd.jit import kernel
 
 LAYER = 0.03
-"""The thickness of the level layers [m]. Each gives only so many points, lest a floor outvote the rest."""
+"""The thickness of the horizontal layers [m]. Each gives few points, so that a floor cannot dominate."""
 
 _SPACING = 0.03  # m
 _PER_LAYER = 100
-_LOOKED_AT, _TRIED, _KEPT = 16_000, 6000, 1500
+_SAMPLED, _TRIED, _KEPT = 16_000, 6000, 1500
 _PRIME = 2_654_435_761
 
 
-def thinned(points: ArrayLike) -> Floats:
+def subsample(points: ArrayLike) -> Floats:
     """At most 1,500 of (N, 3) points, in a scattered order. Those not finite or out of reach are dropped."""
     try:
         cloud = np.asarray(points)
@@ -34,14 +34,14 @@ def thinned(points: ArrayLike) -> Floats:
         return np.empty((0, 3))
     if cloud.shape[1:] != (3,) or cloud.dtype.kind not in "fiu":
         raise InvalidInput(f"the points must be numbers of shape (N, 3), not {cloud.dtype} of {cloud.shape}")
-    rows = np.arange(min(len(cloud), _LOOKED_AT)) * _PRIME % len(cloud)
+    rows = np.arange(min(len(cloud), _SAMPLED)) * _PRIME % len(cloud)
     # `take` is the quicker, but would first copy a strided array whole.
     some = cloud.take(rows, axis=0) if cloud.flags.c_contiguous else cloud[rows]
-    return spaced(np.ascontiguousarray(some, float), _SPACING, _PER_LAYER, _TRIED, _KEPT)
+    return poisson_disk_sample(np.ascontiguousarray(some, float), _SPACING, _PER_LAYER, _TRIED, _KEPT)
 
 
 @kernel
-def spaced(points: Floats, spacing: float, per_layer: int, tried: int, most: int) -> Floats:
+def poisson_disk_sample(points: Floats, spacing: float, per_layer: int, tried: int, most: int) -> Floats:
     """Keep each point in reach that is `spacing` from those kept before it, until a limit is met."""
     side = int(REACH / spacing) + 3
     heads, links = np.full(side**3, -1, np.int32), np.empty(most, np.int32)

@@ -1,4 +1,4 @@
-"""Clicks in, motions and stops out, on a thread that does nothing slow.
+"""The thread that receives RViz's clicks and sends Execute and Stop. It does nothing slow.
 
 The interactive marker server cannot carry a Stop: it shares the node's thread, and it ignores a click for a
 second after another RViz's, or for good while simulated time is paused. So this listens to RViz directly.
@@ -25,14 +25,14 @@ from stride_interfaces.action import RunTrajectory
 from visualization_msgs.msg import InteractiveMarkerFeedback as Feedback
 
 from stride_ros.nodes.marker.handles import NAMESPACE, is_stop
-from stride_ros.plotting.interactive.session import Status
+from stride_ros.plotting.interactive.session import StatusLine
 
 _REPEAT = 0.5  # [s] Between calls of a stop that has not been answered.
 _BRAKING = 2.0  # [s] The executor answers once the arm is at rest.
 _LAST_STOP = 1.0  # [s] For an answer when closing.
 
 
-class Mailbox:
+class CallQueue:
     """Runs calls from any thread on the one that spins `node`, in order."""
 
     def __init__(self, node: Node) -> None:
@@ -48,11 +48,14 @@ class Mailbox:
             self._calls.popleft()()
 
 
-class StopLine:
-    """`heard` gets all feedback, with its monotonic time. It and `report` run on `owner`'s thread."""
+class StopThread:
+    """`on_feedback` gets all feedback, with its monotonic time. It and `report` run on `owner`'s thread."""
 
     def __init__(
-        self, owner: Node, heard: Callable[[Feedback, float], None], report: Callable[[Status], None]
+        self,
+        owner: Node,
+        on_feedback: Callable[[Feedback, float], None],
+        report: Callable[[StatusLine], None],
     ) -> None:
         self._node = node = Node(
             f"{owner.get_name()}_stop",
@@ -61,18 +64,18 @@ class StopLine:
             use_global_arguments=False,
             start_parameter_services=False,
         )
-        outbox, self._inbox = Mailbox(owner), Mailbox(node)
-        self._heard, self._report = partial(outbox.post, heard), partial(outbox.post, report)
+        outbox, self._inbox = CallQueue(owner), CallQueue(node)
+        self._forward, self._report = partial(outbox.post, on_feedback), partial(outbox.post, report)
         self._stopped, self._closing = -inf, inf
         self._stopping, self._asked = False, -inf
         self._call: Future | None = None
-        self._open = 0
+        self._running = 0
         topic = owner.resolve_topic_name
         self._stop_client = node.create_client(Trigger, owner.resolve_service_name("stop"))
         self._events = node.create_publisher(String, topic("trajectory_execution_event"), 10)
         self._runs = ActionClient(node, RunTrajectory, topic("run_trajectory"))
         everything = QoSProfile(history=HistoryPolicy.KEEP_ALL)
-        node.create_subscription(Feedback, topic(f"{NAMESPACE}/feedback"), self._hear, everything)
+        node.create_subscription(Feedback, topic(f"{NAMESPACE}/feedback"), self._on_feedback, everything)
         self._thread = Thread(target=self._spin, daemon=True)
         self._thread.start()
 
@@ -103,62 +106,68 @@ class StopLine:
             if self._stopping and time.monotonic() > self._asked + _REPEAT:
                 self._ask_to_stop()
                 if self._asked > self._stopped + _BRAKING:
-                    self._report(Status("executor_node has not answered Stop. Trying again.", failed=True))
-            if self._open and not self._runs.server_is_ready():
-                self._open = 0
-                self._report(Status("executor_node has gone, and the arm may still be moving.", failed=True))
+                    self._report(
+                        StatusLine("executor_node has not answered Stop. Trying again.", failed=True)
+                    )
+            if self._running and not self._runs.server_is_ready():
+                self._running = 0
+                self._report(
+                    StatusLine("executor_node has gone, and the arm may still be moving.", failed=True)
+                )
         executor.shutdown()
 
     def _close(self) -> None:
-        if self._open:
+        if self._running:
             self._stop()
         self._closing = time.monotonic()
 
-    def _hear(self, feedback: Feedback) -> None:
+    def _on_feedback(self, feedback: Feedback) -> None:
         if is_stop(feedback):
             self._stop()
-        self._heard(feedback, time.monotonic())
+        self._forward(feedback, time.monotonic())
 
     def _stop(self) -> None:
         self._stopped, self._stopping = time.monotonic(), True
         self._ask_to_stop()
         self._events.publish(String(data="stop"))  # For a motion that move_group runs.
-        self._report(Status("Stopping"))
+        self._report(StatusLine("Stopping"))
 
     def _ask_to_stop(self) -> None:
         if self._call:
             self._stop_client.remove_pending_request(self._call)
         self._asked, self._call = time.monotonic(), self._stop_client.call_async(Trigger.Request())
-        self._call.add_done_callback(self._stop_answered)
+        self._call.add_done_callback(self._on_stop_response)
 
-    def _stop_answered(self, call: Future) -> None:
+    def _on_stop_response(self, call: Future) -> None:
         answer = call.result()
         if call is self._call:
             self._call, self._stopping = None, False
-            self._report(Status(f"Stop: {answer.message}", failed=not answer.success))
+            self._report(StatusLine(f"Stop: {answer.message}", failed=not answer.success))
 
     def _run(self, goal: RunTrajectory.Goal, clicked: float) -> None:
         if self._stopping or self._stopped >= clicked:
-            self._report(Status("Not executed: Stop came first.", failed=True))
+            self._report(StatusLine("Not executed: Stop came first.", failed=True))
         elif not self._runs.server_is_ready():
-            self._report(Status("Not executed: executor_node is not running.", failed=True))
+            self._report(StatusLine("Not executed: executor_node is not running.", failed=True))
         else:
-            self._open += 1
-            self._runs.send_goal_async(goal, self._progress).add_done_callback(partial(self._sent, clicked))
+            self._running += 1
+            self._runs.send_goal_async(goal, self._on_progress).add_done_callback(
+                partial(self._on_goal_response, clicked)
+            )
 
-    def _sent(self, clicked: float, reply: Future) -> None:
+    def _on_goal_response(self, clicked: float, reply: Future) -> None:
         # A Stop may have overtaken the goal on its way.
         if self._stopped >= clicked:
             self._stop()
-        reply.result().get_result_async().add_done_callback(self._ended)
+        reply.result().get_result_async().add_done_callback(self._on_result)
 
-    def _progress(self, message: Any) -> None:
-        if self._open:
+    def _on_progress(self, message: Any) -> None:
+        if self._running:
             now = message.feedback
-            self._report(Status(f"Executing: {now.stage}, {now.progress:.0%} of {now.duration:.1f} s"))
+            self._report(StatusLine(f"Executing: {now.stage}, {now.progress:.0%} of {now.duration:.1f} s"))
 
-    def _ended(self, reply: Future) -> None:
-        self._open = max(self._open - 1, 0)
+    def _on_result(self, reply: Future) -> None:
+        self._running = max(self._running - 1, 0)
         result = reply.result().result
         failed = result.code != result.SUCCESS
-        self._report(Status(f"{'Execution ended' if failed else 'Done'}: {result.message}", failed))
+        self._report(StatusLine(f"{'Execution ended' if failed else 'Done'}: {result.message}", failed))

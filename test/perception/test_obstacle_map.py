@@ -39,7 +39,7 @@ from stride_ros import (
 from stride_ros.collision.workcell import RobotState
 from stride_ros.errors import GoalInCollision, InvalidInput, StaleCloud, StartInCollision, UnusableCloud
 from stride_ros.locations import DATA
-from stride_ros.perception import voxels
+from stride_ros.perception import occupancy, voxels
 from stride_ros.perception.history import JointHistory
 from stride_ros.perception.known import with_cloud
 from stride_ros.perception.obstacle_map import ObstacleMap, require_fresh
@@ -87,9 +87,9 @@ class Rig:
         return self.map.surfaces[self.map.surfaces[:, 2] > 0.06]
 
     def blocks(self, point):
-        """Whether the point is in unseen space: the skin of that is near it, or over it."""
-        skin = self.map.shadow - point
-        return bool(((abs(skin[:, :2]) < 0.02).all(axis=1) & (skin[:, 2] > -0.02)).any())
+        """Whether the point is in unseen space: the boundary of that is near it, or over it."""
+        boundary = self.map.shadow - point
+        return bool(((abs(boundary[:, :2]) < 0.02).all(axis=1) & (boundary[:, 2] > -0.02)).any())
 
 
 def within(points, obstacle, margin=0.02):
@@ -277,7 +277,7 @@ def test_a_clean_view_is_covered_and_an_end_a_centimetre_from_it_is_planned():
     rig.see(table, q=RIGHT, pose=pose)
     points = CLEAN.render(Scene([table]), pose, rig.random).reshape(-1, 3)
     points = points[np.isfinite(points[:, 0])] @ pose.matrix()[:3, :3].T + pose.position
-    assert KDTree(rig.map.surfaces).query(points)[0].max() <= voxels.RADIUS + 1e-6
+    assert KDTree(rig.map.surfaces).query(points)[0].max() <= occupancy.RADIUS + 1e-6
     assert not rig.see(table, q=RIGHT, pose=pose)
     result = planner().plan(rig.map.scene(Scene(), named(RIGHT)), SWING)
     assert oracle.Problem(oracle.panda(), Scene([table]), SWING).faults(result.trajectory) == []
