@@ -292,6 +292,8 @@ def _surroundings(
     world, rules = pack(shapes, workspace), scene.allowed_collisions
     for number, item in moving:
         set_motion(world, number, item.velocity, item.margin_rate)
+        if item.age:
+            world.shapes[number] = advanced(world.shapes[number : number + 1], item.age)[0]
     if world.shapes["half"].max(initial=0) > _LARGEST / 2:
         for name, shape in zip(names, world.shapes, strict=True):
             # A cloud's far points take no precision from its near ones.

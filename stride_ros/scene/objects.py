@@ -16,6 +16,7 @@ MOST_OBSTACLES, MOST_HELD = 100_000, 256
 
 FASTEST = 100.0  # m/s
 
+_OLDEST = 3600.0  # s
 _STILL = 0.0, 0.0, 0.0
 _SHAPES = get_args(Shape)
 
@@ -30,6 +31,7 @@ class Obstacle:
         frame: The frame that their poses are given in; by default the robot's base.
         velocity: Its constant velocity in the base frame [m/s]. The poses are those at the motion's start.
         margin_rate: How fast the gap to keep from it grows with time [m/s]: the doubt in its velocity.
+        age: How long before the motion's start a moving one had these poses [s]. Its gap grows from then.
     """
 
     name: str
@@ -37,6 +39,7 @@ class Obstacle:
     frame: str
     velocity: values.Triple = _STILL
     margin_rate: float = 0.0
+    age: float = 0.0
 
     def __init__(
         self,
@@ -45,14 +48,18 @@ class Obstacle:
         frame: str = "",
         velocity: values.Vector = _STILL,
         margin_rate: float = 0.0,
+        age: float = 0.0,
     ) -> None:
         fields = self.__dict__
         fields["name"] = name if type(name) is str and name else values.name(name, "an obstacle's name")
         fields["shapes"] = parts = values.instances(shapes, _SHAPES, "an obstacle's shapes")
         fields["frame"] = frame if type(frame) is str else values.text(frame, "an obstacle's frame")
-        if velocity is not _STILL or margin_rate:
+        if velocity is not _STILL or margin_rate or age:
             fields["velocity"] = values.triple(velocity, "an obstacle's velocity")
             fields["margin_rate"] = values.number(margin_rate, "an obstacle's margin_rate")
+            fields["age"] = values.number(age, "an obstacle's age")
+            if not 0 <= self.age <= _OLDEST:
+                raise values.wrong("an obstacle's age", f"from 0 to {_OLDEST:g} s", age)
             if hypot(*self.velocity) > FASTEST:
                 raise values.wrong("an obstacle's velocity", f"at most {FASTEST:g} m/s", velocity)
             if not 0 <= self.margin_rate <= FASTEST:

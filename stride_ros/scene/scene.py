@@ -35,7 +35,7 @@ class Scene:
     Reuse a scene between plans where you can: it keeps what was prepared for the first.
 
     Attributes:
-        obstacles: The objects that stand still, each with a name of its own.
+        obstacles: The objects around the arm, each with a name of its own.
         held: The objects that the arm carries. One that has an obstacle's name takes its place.
         allowed: Pairs of link or object names that may touch.
         joints: The robot's present joint positions; they fill in what a request's start leaves out.
@@ -121,6 +121,7 @@ class Scene:
         if not anchors:
             return self
         scene = copy(self)  # It shares what has been packed.
+        vars(scene).pop("_standing", None)
         vars(scene).update(
             frames={**self.frames, **{name: pose for name, (link, pose) in anchors.items() if not link}},
             anchored_frames={**self.anchored_frames, **{name: at for name, at in anchors.items() if at[0]}},
@@ -131,6 +132,23 @@ class Scene:
     def moving(self) -> bool:
         """Whether any obstacle moves."""
         return any(obstacle.moving for obstacle in self.obstacles)
+
+    @property
+    def standing(self) -> Scene:
+        """The scene with each moving obstacle standing still at its poses."""
+        return self._standing if self.moving else self
+
+    @cached_property
+    def _standing(self) -> Scene:
+        obstacles = [Obstacle(x.name, x.shapes, x.frame) if x.moving else x for x in self.obstacles]
+        return replace(self, obstacles=obstacles)
+
+    def after(self, seconds: float) -> Scene:
+        """The scene for a motion that starts so many seconds later, when moving obstacles have gone on."""
+        if not self.moving:
+            return self
+        obstacles = [replace(x, age=x.age + seconds) if x.moving else x for x in self.obstacles]
+        return replace(self, obstacles=obstacles)
 
     def allows(self, first: str, second: str) -> bool:
         """Whether the scene lets these two links or objects touch."""

@@ -37,7 +37,8 @@ def write_scene(scene: Scene) -> Fields:
 
 
 def _motion(item: Obstacle) -> Fields:
-    return {"velocity": list(item.velocity), "margin_rate": item.margin_rate} if item.moving else {}
+    motion = {"velocity": list(item.velocity), "margin_rate": item.margin_rate, "age": item.age}
+    return motion if item.moving else {}
 
 
 def to_json(message: Fields, write_mesh: Callable[[Mesh], Any] | None = None) -> str:

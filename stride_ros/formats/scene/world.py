@@ -28,7 +28,7 @@ OBJECT = Layout(
     "CollisionObject",
     "header pose id type primitives primitive_poses meshes mesh_poses planes plane_poses "
     "subframe_names subframe_poses operation "
-    "velocity margin_rate",  # These two are Stride's own, for files.
+    "velocity margin_rate age",  # These three are Stride's own, for files.
 )
 OPERATIONS = Constants("operation", add=0, remove=1, append=2, move=3)
 _STAMPED = Layout("TransformStamped", "header child_frame_id transform")
@@ -171,7 +171,10 @@ class CollisionWorld:
             velocity = field(message, "velocity", geometry.xyz, (0.0, 0.0, 0.0))
             item = self._obstacles[name]
             self._obstacles[name] = replace(
-                item, velocity=velocity, margin_rate=message.get("margin_rate", 0.0)
+                item,
+                velocity=velocity,
+                margin_rate=message.get("margin_rate", 0.0),
+                age=message.get("age", 0.0),
             )
 
     def _find(self, frame: str) -> Anchor | None:

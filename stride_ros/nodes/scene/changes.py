@@ -11,6 +11,7 @@ from typing import Any
 from stride_interfaces.msg import IndexedGeometry, SceneChange, SceneShape
 
 from stride_ros.nodes.scene.geometry import read_mesh, write_mesh
+from stride_ros.scene.live.tracker import Motions, ObstacleMotion
 from stride_ros.scene.objects import HeldObject, Obstacle
 from stride_ros.scene.pose import Pose
 from stride_ros.scene.scene import Scene
@@ -60,10 +61,10 @@ class SceneEncoder(_Parts):
         self.meshes: dict[str, IndexedGeometry] = {}
         self._digests: dict[int, tuple[object, str]] = {}
 
-    def encode(self, scene: Scene) -> tuple[list[SceneChange], list[IndexedGeometry]]:
+    def encode(self, scene: Scene, motions: Motions) -> tuple[list[SceneChange], list[IndexedGeometry]]:
         """The changes, and the meshes that are new with them."""
         values: dict[int, Any] = {
-            OBSTACLE: {item.name: item for item in scene.obstacles},
+            OBSTACLE: {item.name: motions.get(item.name, item) for item in scene.obstacles},
             HELD: {item.name: item for item in scene.held},
             FRAME: scene.frames,
             ANCHORED_FRAME: scene.anchored_frames,
@@ -89,6 +90,9 @@ class SceneEncoder(_Parts):
 
     def _write(self, kind: int, name: str, value: Any, added: dict[str, IndexedGeometry]) -> SceneChange:
         change = SceneChange(kind=kind, name=name)
+        if isinstance(value, ObstacleMotion):
+            value, velocity, change.margin_rate, change.stamp = value
+            change.velocity = array("d", velocity)
         if kind in (OBSTACLE, HELD):
             change.frame = value.frame
             change.shapes = [self._write_shape(shape, kind == HELD, added) for shape in value.shapes]
@@ -129,10 +133,15 @@ class SceneEncoder(_Parts):
 
 
 class SceneDecoder(_Parts):
-    """Rebuilds an encoder's scenes. What has not changed stays the same Python object."""
+    """Rebuilds an encoder's scenes. What has not changed stays the same Python object.
+
+    Attributes:
+        motions: Of the obstacles that move. `scene` has them standing.
+    """
 
     def __init__(self) -> None:
         super().__init__()
+        self.motions: dict[str, ObstacleMotion] = {}
         self._meshes: dict[str, Mesh] = {}
         self._scene: Scene | None = None
 
@@ -141,10 +150,15 @@ class SceneDecoder(_Parts):
         for change in changes:
             self._scene = None
             self._record(change)
+            if change.kind == OBSTACLE:
+                self.motions.pop(change.name, None)
             if change.removed:
                 del self._values[change.kind][change.name]
             else:
-                self._values[change.kind][change.name] = self._read(change)
+                self._values[change.kind][change.name] = value = self._read(change)
+                if change.velocity:
+                    motion = tuple(change.velocity), change.margin_rate, change.stamp
+                    self.motions[change.name] = ObstacleMotion(value, *motion)
         self._meshes = self._in_use(self._meshes)
 
     def scene(self) -> Scene:
@@ -160,7 +174,7 @@ class SceneDecoder(_Parts):
             )
         return self._scene
 
-    def _read(self, change: SceneChange) -> object:
+    def _read(self, change: SceneChange) -> Any:
         shapes = [self._read_shape(shape) for shape in change.shapes]
         if change.kind == OBSTACLE:
             return Obstacle(change.name, shapes, change.frame)

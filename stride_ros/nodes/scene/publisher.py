@@ -14,6 +14,7 @@ from stride_ros.nodes.clocks import steady_timer
 from stride_ros.nodes.scene.changes import SceneEncoder
 from stride_ros.nodes.scene.geometry import write_cloud
 from stride_ros.nodes.scene.topics import OBJECT_UPDATES, RESEND, UPDATE_QOS, UPDATES
+from stride_ros.scene.live.tracker import NO_MOTIONS, Motions
 from stride_ros.scene.scene import Scene
 from stride_ros.scene.shapes import Cloud
 
@@ -44,6 +45,7 @@ class ScenePublisher:
         self._version, self._max_cloud_age, self._progress = self.server_id, max_cloud_age, progress
         self._encoder, self._lock = SceneEncoder(), Lock()
         self._scene: Scene | None = None
+        self._motions = NO_MOTIONS
         self._cloud: Cloud | None = None
         self._cloud_id, self._cloud_message = "", list[IndexedGeometry]()
         self._problem, self._map, self._confirmed = "", MapStatus(), 0
@@ -59,6 +61,7 @@ class ScenePublisher:
         cloud: Cloud | None = None,
         map_status: MapStatus | None = None,
         confirmations: int = 0,
+        motions: Motions = NO_MOTIONS,
     ) -> int:
         """Send what has changed, and return the version.
 
@@ -67,10 +70,12 @@ class ScenePublisher:
             problem: Why the scene must not be relied on.
             cloud: The cameras' cloud, and `map_status` how lately they have confirmed it.
             confirmations: How often a user has replaced or confirmed the whole scene.
+            motions: Of those of the scene's obstacles that move.
         """
         with self._lock:
             base, new_cloud = 0 if self._scene is None else self._version, cloud is not self._cloud
-            changes, meshes = ([], []) if scene is self._scene else self._encoder.encode(scene)
+            same, self._motions = scene is self._scene and motions is self._motions, motions
+            changes, meshes = ([], []) if same else self._encoder.encode(scene, motions)
             self._version += bool(changes or new_cloud)
             if new_cloud:
                 self._cloud_id, self._cloud_message = str(self._version) if cloud else "", []

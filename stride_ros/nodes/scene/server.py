@@ -13,8 +13,9 @@ from rclpy.node import Node
 
 from stride_ros.collision.workcell import build_workcell
 from stride_ros.errors import PlanningError, StaleScene
-from stride_ros.formats.files.fields import Message
+from stride_ros.formats.files.fields import Message, listed
 from stride_ros.formats.live.updates import MOVE_GROUP, Sender, apply_update, with_dropped_objects
+from stride_ros.formats.trajectory_message import NANOSECONDS
 from stride_ros.nodes.clocks import now_on
 from stride_ros.nodes.helper_node import HelperNode
 from stride_ros.nodes.joint_states import JointStates
@@ -33,6 +34,7 @@ from stride_ros.nodes.scene.transforms import Transforms
 from stride_ros.robot.robot import Robot
 from stride_ros.scene.live.scene import Key, LiveScene
 from stride_ros.scene.live.snapshot import SceneSnapshot
+from stride_ros.scene.live.tracker import NO_MOTIONS, Motions, ObstacleTracker, with_motions
 from stride_ros.scene.scene import Scene
 
 _PATIENCE = 10.0  # [s] For the updates that came before a request.
@@ -45,6 +47,7 @@ class Commit(NamedTuple):
     """A published snapshot, with the editable scene and the map that it was made from.
 
     Attributes:
+        motions: Of the objects that move.
         error: Why the map could not be made part of it.
         stale: Why it may not be how things stand, as of `SceneServer.settled`.
     """
@@ -52,6 +55,7 @@ class Commit(NamedTuple):
     snapshot: SceneSnapshot
     live: LiveScene
     map: MapSnapshot | None
+    motions: Motions = NO_MOTIONS
     error: PlanningError | None = None
     stale: StaleScene | None = None
 
@@ -95,7 +99,7 @@ class SceneServer:
         self._publisher = ScenePublisher(node, max_cloud_age, self._progress)
         self.losses = LossTracker(inputs, self._publisher.server_id)
         self._maps = MapSubscriber(inputs.node, inputs.catch_up) if max_cloud_age else None
-        self._cloud = MaskedCloud(robot)
+        self._cloud, self._tracker = MaskedCloud(robot), ObstacleTracker()
         if max_cloud_age:
             self._cloud.warm_up()
         self._live = live = self._load(path)
@@ -145,10 +149,12 @@ class SceneServer:
             try:
                 live = self._live
                 for message in messages:
+                    before = live
                     live, more = apply_update(
                         live, message, self._states.wait_for_fresh, sender, self.transforms.locate
                     )
                     faults += more
+                    self._track(message, before, live)
                 self._live = live
             except Exception as error:  # A caller would otherwise wait for ever.
                 self._fail(error)
@@ -190,6 +196,19 @@ class SceneServer:
                     build_workcell(self._robot, scene, dict.fromkeys(self._robot.joint_names, 0.0))
         return True
 
+    def _track(self, message: Message, before: LiveScene, after: LiveScene) -> None:
+        """Tell the tracker of each object that the message has put somewhere."""
+        entries = {
+            entry.get("id"): entry for entry in listed(message.get("world") or {}, "collision_objects")
+        }
+        now = now_on(self._node.get_clock())
+        for name, entry in entries.items():
+            if (obstacle := after.world.obstacle(name)) and obstacle is not before.world.obstacle(name):
+                stamp = entry.get("header", {}).get("stamp", {})
+                self._tracker.observe(
+                    obstacle, stamp.get("sec", 0) + stamp.get("nanosec", 0) / NANOSECONDS, now
+                )
+
     def _publish(self) -> None:
         live, snapshot, seen = self._live, self.latest.snapshot, self._maps.latest if self._maps else None
         declared, cloud, error = live.scene, None, None
@@ -199,11 +218,15 @@ class SceneServer:
             error = caught
         problem = live.problem or str(error or self.losses.lost_message() or "")
         status = seen.status if seen else None
-        version = self._publisher.publish(declared, problem, cloud, status, self.losses.confirmations)
+        motions = self._tracker.motions(now_on(self._node.get_clock()), live.world)
+        version = self._publisher.publish(
+            declared, problem, cloud, status, self.losses.confirmations, motions
+        )
         if version != snapshot.version:
             frame = read_frame(seen.status) if seen else None
-            snapshot = SceneSnapshot(version, declared, declared.with_cloud(cloud), frame)
-        self.latest = Commit(snapshot, live, seen, error)
+            scene, stamp = with_motions(declared.with_cloud(cloud), motions)
+            snapshot = SceneSnapshot(version, declared, scene, frame, stamp)
+        self.latest = Commit(snapshot, live, seen, motions, error)
         if self._starting and MOVE_GROUP not in live.gaps:
             self._starting = False
             self._on_ready()

@@ -23,6 +23,7 @@ from stride_ros.nodes.scene.losses import restart_problem
 from stride_ros.nodes.scene.obstacle_map import read_frame, require_fresh_map
 from stride_ros.nodes.scene.topics import LOSS, OBJECT_UPDATES, RESEND, UPDATE_QOS, UPDATES
 from stride_ros.scene.live.snapshot import SceneSnapshot
+from stride_ros.scene.live.tracker import with_motions
 from stride_ros.scene.scene import Scene
 from stride_ros.scene.shapes import Cloud
 
@@ -46,7 +47,7 @@ class SceneSubscriber:
     Args:
         on_change: Called on the node's executor once `latest`, or the server's verdict on it, has changed.
         prepare: Called with each scene on the decoding thread before it is shown, to pay its first costs.
-        cloud: Whether to receive the cameras' cloud. Without it, `scene` is `declared`.
+        cloud: Whether to receive the cameras' cloud.
         check_restarts: Whether to refuse, and have the planner refuse, a scene that a restart has changed.
     """
 
@@ -168,10 +169,10 @@ class SceneSubscriber:
         update, snapshot, problem = self._last, self._status.snapshot, self._last.problem
         if not snapshot or snapshot.version != update.version:
             declared = self._decoder.scene()
-            scene = declared.with_cloud(self._cloud)
+            scene, stamp = with_motions(declared.with_cloud(self._cloud), self._decoder.motions)
             if self._prepare:
                 self._prepare(scene)
-            snapshot = SceneSnapshot(update.version, declared, scene, read_frame(update.map))
+            snapshot = SceneSnapshot(update.version, declared, scene, read_frame(update.map), stamp)
         if self._losses:
             loss = SceneLoss(server_id=update.server_id, names=sorted({name for _, name in self._lost}))
             if loss != self._reported:

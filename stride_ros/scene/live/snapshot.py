@@ -17,8 +17,8 @@ class SceneSnapshot:
 
     Attributes:
         version: Rises with every change that bears on a motion, and across restarts.
-        declared: The objects that files and messages have declared.
-        scene: The same with the cameras' cloud, less the points on those objects and on the arm.
+        declared: The objects that files and messages have declared, each standing where it was last seen.
+        scene: The same with their velocities, and the cameras' cloud less the points on them and the arm.
         frame: The workcell's frame as the cameras see it, if the prior is a workcell's own.
         stamp: When the obstacles that move stood where the scene has them, on the ROS clock [s].
     """

@@ -8,6 +8,7 @@ from typing import Any
 
 from stride_ros.formats.scene.world import Anchor, CollisionWorld
 from stride_ros.robot.robot import Robot
+from stride_ros.scene.objects import Obstacle
 from stride_ros.scene.pose import IDENTITY, Pose
 from stride_ros.scene.scene import Scene
 from stride_ros.scene.shapes import Mesh, Shape
@@ -57,6 +58,9 @@ class LiveWorld(CollisionWorld):
     @property
     def names(self) -> Collection[str]:
         return self._obstacles.keys()
+
+    def obstacle(self, name: str) -> Obstacle | None:
+        return self._obstacles.get(name)
 
     @property
     def fixed(self) -> dict[str, Anchor]:
