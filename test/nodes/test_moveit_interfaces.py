@@ -121,7 +121,7 @@ def test_the_moveit_py_example_plans_from_its_own_scene(client):
         (mm.request(goal=[0.0] * 7), "GOAL_STATE_INVALID"),
         (mm.request(start=[0.0] * 7), "START_STATE_INVALID"),
         (mm.request(start=[np.nan] * 7), "INVALID_ROBOT_STATE"),
-        (mm.request(start_state=mm.state(LEFT, velocity=[0.5] * 7)), "START_STATE_INVALID"),
+        (mm.request(start_state=mm.state(LEFT, velocity=[5.0] * 7)), "START_STATE_INVALID"),
         (mm.request(path_constraints=mm.joint_constraints([0.0])), "INVALID_GOAL_CONSTRAINTS"),
     ],
 )

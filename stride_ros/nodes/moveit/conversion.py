@@ -35,8 +35,12 @@ def read_start(robot: Robot, state: Message, use: Literal["plan", "query"] = "pl
     except InvalidInput as error:
         raise InvalidState(str(error)) from None
     diffs = [{"robot_state": {"is_diff": True, "attached_collision_objects": attached}}] if attached else []
-    settling = use == "plan" and not read.moving.keys().isdisjoint(robot.joint_names)
-    return StartState(joints, diffs, "settling" if settling else use)
+    if use == "query" or not read.rates or read.moving.keys().isdisjoint(robot.joint_names):
+        return StartState(joints, diffs, use)
+    # Noise in a joint that is not planned, such as one that carries the arm, is no motion.
+    counted = joints.keys() & {*robot.joint_names, *read.moving}
+    velocities = {name: speed for name, speed in read.rates[0].items() if name in counted}
+    return StartState(joints, diffs, use, rates=(velocities, {}))
 
 
 def group_tip(robot: Robot, group: str) -> str:
@@ -47,7 +51,11 @@ def group_tip(robot: Robot, group: str) -> str:
 
 
 def write_start(context: PlanningContext) -> Fields:
-    return robot_state(context.live, context.joints)
+    state = robot_state(context.live, context.joints)
+    if context.rates:
+        joint_state = state["joint_state"]
+        joint_state["velocity"] = [context.rates[0].get(name, 0.0) for name in joint_state["name"]]
+    return state
 
 
 def write_code(error: Exception | None = None, note: str = "") -> dict[str, Any]:

@@ -14,7 +14,7 @@ from moveit_msgs.srv import GetCartesianPath, GetMotionPlan
 from rclpy.node import Node
 from trajectory_msgs.msg import JointTrajectory
 
-from stride_ros.errors import InvalidTrajectory, PlanningError
+from stride_ros.errors import InvalidTrajectory, NotAtStart, PlanningError
 from stride_ros.formats.files.fields import Message, convert, each, header_frame
 from stride_ros.formats.scene.shape_messages import read_pose
 from stride_ros.nodes.messages import from_dict, to_dict
@@ -120,6 +120,10 @@ class MotionInterfaces:
 
         def respond() -> GetCartesianPath.Response:
             context = pipeline.context(request, query.start)
+            if context.rates:
+                raise NotAtStart(
+                    "the start has velocities, and a Cartesian path starts at rest", patience=0.0
+                )
             trajectory, fraction = pipeline.planner.follow(
                 context.scene,
                 context.joints,

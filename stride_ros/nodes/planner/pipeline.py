@@ -107,7 +107,7 @@ class PlanningPipeline:
     ) -> PlannedMotion:
         """Plan and show the result, or save the failure."""
         context = context or self.context(request, query.start)
-        wanted, wish, scene = replace(query.request, start=context.joints), query.wish, context.scene
+        wanted, wish, scene = replace(query.request, start=context.start), query.wish, context.scene
         timeout, began = request.time_left(wanted.timeout), time.perf_counter()
         try:
             result = self.planner.plan(
@@ -136,7 +136,7 @@ class PlanningPipeline:
 
     def _replan(self, request: OpenRequest, first: PlannedMotion) -> PlannedMotion:
         query, before = first.query, first.context
-        context = self.context(request, replace(query.start, joints={}, placed_at=before.joints))
+        context = self.context(request, replace(query.start, joints={}, rates=None, placed_at=before.joints))
         rest = remaining_request(
             self.planner.robot, before.scene, query.request, first.result.trajectory, context.joints
         )

@@ -32,7 +32,7 @@ def serve_plan_trajectory(pipeline: PlanningPipeline) -> None:
     server = pipeline.server
 
     async def serve(request: OpenRequest, goal: PlanTrajectory.Goal) -> PlanTrajectory.Result:
-        start, wanted = StartState(read_start(goal, pipeline.planner.robot), use="exact"), _request(goal)
+        start, wanted = _start(goal, pipeline.planner.robot), _request(goal)
         if goal.execute:
             pipeline.executor.claim(request)
         wish = replace(PLAIN, best=goal.best)
@@ -91,6 +91,18 @@ def read_start(message: PlanTrajectory.Goal, robot: Robot) -> Mapping[str, float
         return named_joints(robot, checked_joints(joints, "the start"), "the start") if joints else {}
     except InvalidInput as error:
         raise InvalidState(str(error)) from None
+
+
+def _start(message: PlanTrajectory.Goal, robot: Robot) -> StartState:
+    joints, count = read_start(message, robot), len(message.start_joint_positions)
+    velocities, accelerations = rates = dict[str, float](), dict[str, float]()
+    for named, key in zip(rates, ("start_joint_velocities", "start_joint_accelerations"), strict=True):
+        given = getattr(message, key)
+        if given and not (len(given) == count and all(map(math.isfinite, given))):
+            raise InvalidState(f"{key} needs a finite number for each of the {count} start_joint_positions")
+        named.update(zip(message.start_joint_names or robot.joint_names, given, strict=False))
+    moving = any(velocities.get(name) or accelerations.get(name) for name in robot.joint_names)
+    return StartState(joints, use="exact", rates=rates if moving else None)
 
 
 def _goal(message: PlanTrajectory.Goal) -> Goal:

@@ -14,17 +14,20 @@ from rclpy.node import Node
 
 from stride_ros.canonical.predictor import FrameEstimate
 from stride_ros.collision.workcell import build_workcell
-from stride_ros.errors import InvalidInput, InvalidState, NotAtStart, StaleState
+from stride_ros.errors import InvalidInput, InvalidState, StaleState
 from stride_ros.formats.files import values
 from stride_ros.formats.files.fields import Message
 from stride_ros.formats.live.extras import write_extras
 from stride_ros.formats.live.updates import apply_update
+from stride_ros.nodes.clocks import now_on
 from stride_ros.nodes.joint_states import JointStates
 from stride_ros.nodes.scene.obstacle_map import MaskedCloud
 from stride_ros.nodes.scene.server import Commit, SceneServer
+from stride_ros.planning.start_state import State
 from stride_ros.robot.robot import Robot
 from stride_ros.scene.live.fingers import body_joints, round_other_joints, with_finger_sweeps
 from stride_ros.scene.live.scene import LiveScene
+from stride_ros.scene.live.tracker import with_motions
 from stride_ros.scene.pose import Pose
 from stride_ros.scene.scene import Scene
 
@@ -32,7 +35,9 @@ UNHEARD_FINGERS = "the fingers have never been heard, so room is kept for every 
 
 _NOTHING = Scene()
 _SAME_PLACE = 0.01  # [rad]
+_SETTLING = 0.15  # [rad/s] What an arm may be measured at while it stays in one place.
 
+Rates = tuple[Mapping[str, float], Mapping[str, float]]
 _Anchors = frozenset[tuple[str, tuple[str, Pose]]]
 
 
@@ -44,17 +49,18 @@ class StartState:
         joints: The current state fills in the rest.
         diffs: PlanningScene diffs that hold for this request alone.
         use: What joints that cover the whole arm are: a start that needs no word of the fingers ("exact"),
-            the arm without its fingers ("plan"), or a copy of a state that was not yet at rest
-            ("settling"). A "query" is like a plan, and needs no rest.
+            or the arm without its fingers ("plan"). A "query" is like a plan, and needs no rest.
         placed_at: The joints at which the diffs pick objects up and place them by links, if not the start's.
         asked: When the request came, on the monotonic clock. Every scene update before that counts.
+        rates: The joints' velocities and accelerations, if the arm is to start in motion.
     """
 
     joints: Mapping[str, float]
     diffs: Sequence[Message] = ()
-    use: Literal["exact", "plan", "settling", "query"] = "plan"
+    use: Literal["exact", "plan", "query"] = "plan"
     placed_at: Mapping[str, float] | None = None
     asked: float = field(default_factory=time.monotonic)
+    rates: Rates | None = None
 
 
 @dataclass(frozen=True)
@@ -65,6 +71,8 @@ class PlanningContext:
         live: The editable scene with those diffs.
         measured: The joints at which to mask the arm; at a request's own, that would hide a collision.
         extras: The objects in the diffs, for the executor, if the request is to move the arm.
+        rates: The joints' velocities and accelerations; None for an arm at rest.
+        now: When the request starts, on the ROS clock [s].
     """
 
     commit: Commit
@@ -74,6 +82,13 @@ class PlanningContext:
     measured: Mapping[str, float]
     tf_frames: _Anchors
     extras: str = ""
+    rates: Rates | None = None
+    now: float = 0.0
+
+    @property
+    def start(self) -> dict[str, float] | State:
+        """As a `Request` takes it."""
+        return State(self.joints, *self.rates) if self.rates else self.joints
 
     @property
     def version(self) -> int:
@@ -91,15 +106,15 @@ class PlanningContext:
 
     @cached_property
     def scene(self) -> Scene:
-        """The scene to check against. Raises `SceneIncomplete` or `StaleScene`."""
+        """The scene to check against, as of `now`. Raises `SceneIncomplete` or `StaleScene`."""
         commit, robot = self.commit, self.live.robot
-        scene, declared = commit.snapshot.scene, self.live.complete()
+        scene, stamp, declared = commit.snapshot.scene, commit.snapshot.stamp, self.live.complete()
         if error := commit.stale or commit.error:
             raise copy(error)
         if self.live is not commit.live:
             cloud = MaskedCloud(robot).of(commit.map, declared, self.measured) if commit.map else None
-            scene = declared.with_cloud(cloud)
-        scene = _with_frames(robot, scene, self.tf_frames)
+            scene, stamp = with_motions(declared.with_cloud(cloud), commit.motions)
+        scene = _with_frames(robot, scene, self.tf_frames).after(max(self.now - stamp, 0.0))
         return with_finger_sweeps(robot, scene) if self.fingers_unknown else scene
 
 
@@ -112,7 +127,7 @@ class StartResolver:
 
     def __init__(self, node: Node, robot: Robot, states: JointStates, server: SceneServer) -> None:
         self._robot, self._states, self._server, self._log = robot, states, server, node.get_logger()
-        self._body_joints, self.last_motion = body_joints(robot), -inf
+        self._body_joints, self.last_motion, self._clock = body_joints(robot), -inf, node.get_clock()
 
     def resolve(self, start: StartState, moves: bool = False) -> PlanningContext:
         """The context of a request, which `moves` the arm or only plans.
@@ -125,6 +140,11 @@ class StartResolver:
         commit = self._server.settled(max(start.asked, self.last_motion))
         if commit.stale and start.use != "query" and not commit.live.gaps:
             raise copy(commit.stale)
+        rates = None if self._is_settling(start) else start.rates
+        if rates and moves:
+            raise InvalidState(
+                "a motion that is to run starts as the arm is; leave out the start's velocities"
+            )
         given = not moves and start.joints.keys() >= set(robot.joint_names)
         try:
             joints = values.joint_positions({**self._measured(start, given), **start.joints}, "the state")
@@ -153,7 +173,8 @@ class StartResolver:
                 self._log.warning(f"In a request's own scene: {'; '.join(faults[:5])}")
         extras = write_extras(commit.live.scene, live.scene) if start.diffs and moves else ""
         frames = frozenset(transforms.anchors().items())
-        return PlanningContext(commit, live, joints, unknown, states.latest(), frames, extras)
+        now = now_on(self._clock)
+        return PlanningContext(commit, live, joints, unknown, states.latest(), frames, extras, rates, now)
 
     def version(self, asked: float) -> int:
         """The scene's version with every update until `asked`, for a trajectory that was planned elsewhere.
@@ -167,14 +188,23 @@ class StartResolver:
             raise copy(error)
         return commit.snapshot.version
 
+    def _is_settling(self, start: StartState) -> bool:
+        """Whether the start's velocities are only those of a measured state, copied from an arm at rest.
+
+        Raises:
+            NotAtStart: The arm is there, and it remains to be seen whether it stays.
+        """
+        states, arm = self._states, start.joints.keys() & self._robot.joint_names
+        if not start.rates or states.staleness(states.readings):
+            return False
+        (velocities, accelerations), measured = start.rates, states.latest()
+        if any(accelerations.values()) or any(abs(velocities.get(name, 0.0)) > _SETTLING for name in arm):
+            return False
+        there = all(abs(measured[name] - start.joints[name]) <= _SAME_PLACE for name in arm)
+        return there and bool(states.at_rest())
+
     def _measured(self, start: StartState, given: bool) -> dict[str, float]:
-        states, arm = self._states, self._robot.joint_names
-        if start.use == "settling":
-            resting = {} if states.staleness(states.readings) else states.at_rest()
-            if any(
-                abs(resting.get(n, inf) - start.joints[n]) > _SAME_PLACE for n in arm if n in start.joints
-            ):
-                raise NotAtStart("the start state has velocities, and a plan starts at rest", patience=0.0)
+        states = self._states
         if given:
             return states.recent()
         return states.fresh() if start.use == "query" else states.at_rest(self.last_motion)

@@ -85,7 +85,8 @@ class RosTaskInterface:
 
     def _plan(self) -> TaskPlan:
         request, goal, context = self._request, self._goal, self._context()
-        scene, began = context.scene, time.perf_counter()
+        # A task's steps have no set times, so it is left to the executor to check each against what moves.
+        scene, began = context.scene.standing, time.perf_counter()
         self._version, self._start = context.version, replace(self._start, joints={})
         try:
             plan = self._tasks.plan(
