@@ -15,6 +15,7 @@ from stride_ros.planning.objectives.placing import Peaks, Place
 from stride_ros.planning.objectives.points import PassThrough, VisitInOrder
 from stride_ros.planning.objectives.tree.settings import Tree
 from stride_ros.planning.planner import Planner
+from stride_ros.planning.process.following import Blockage, FollowedPath
 from stride_ros.planning.request import Request
 from stride_ros.planning.result import Result
 from stride_ros.planning.start_state import State
@@ -55,12 +56,14 @@ else:
 __all__ = [
     "Arc",
     "Attitude",
+    "Blockage",
     "Box",
     "Cloud",
     "Cone",
     "ControllerProfile",
     "Cylinder",
     "Dwell",
+    "FollowedPath",
     "GraspObject",
     "HeldObject",
     "JointGoal",

@@ -32,6 +32,8 @@ TOLERANCE = 0.001
 _CORNER, _BEND = np.cos(0.35), np.cos(0.05)  # The arm stops at a corner, and at a bend if it must.
 _WEIGHTS = np.array([[AXIS_LENGTH]] * 3 + [[1]])
 _FEWEST_STEPS = 8
+# Closer points, and then a lower speed, keep closer to the path.
+_TIMINGS = (0.5 * STRIDE, 1.0), (0.2 * STRIDE, 1.0), (0.2 * STRIDE, 0.92), (0.1 * STRIDE, 0.75)
 
 
 def bounded_joints(cell: Workcell, start: Floats, margin: float = 0.0) -> Records:
@@ -124,7 +126,11 @@ class CartesianPath:
     def check(self, motion: Trajectory, poses: Floats) -> None:
         """Raise `CertificationFailed` unless a motion is certified and keeps to these of `poses`."""
         self.clock.enter("certifying")
-        joints, step = self.cell.space.arm.joints, min(SAMPLE_STEP, self._tolerance / 2)
+        spacing = self._along[-1] / len(self._along)
+        joints, step = (
+            self.cell.space.arm.joints,
+            min(SAMPLE_STEP, self._tolerance / 4, max(spacing / 2, 1e-5)),
+        )
         offset = path_deviation(
             joints, motion.curve, self.frame, self.link, np.ascontiguousarray(poses), step
         )
@@ -162,15 +168,16 @@ class CartesianPath:
         return route, failure
 
     def _timed_segment(self, first: int, last: int, order: int) -> Trajectory:
-        names, joints = self.cell.start.robot.joint_names, self.cell.space.arm.joints
+        names = self.cell.start.robot.joint_names
         q, poses = self.q[first : last + 1][::order], self.poses[first : last + 1][::order]
         while len(q) <= _FEWEST_STEPS:
             q = q.repeat(2, axis=0)
             q = (q[1:] + q[:-1]) / 2
         path = np.concatenate([q[:1], q, q[-1:]])
         failure = CertificationFailed("the joints cannot hold the arm and its load up")
-        for stride in 0.5 * STRIDE, 0.2 * STRIDE:
+        for stride, pace in _TIMINGS:
             self.clock.enter("timing")
+            joints = self.cell.slowed(pace, pace**2).space.arm.joints
             if not (motion := time_path(names, joints, path, stride, exact=True)):
                 break
             try:
@@ -178,23 +185,9 @@ class CartesianPath:
                 return motion
             except CertificationFailed as error:
                 failure = error
+                if error.pair and stride < _TIMINGS[0][0]:
+                    break
         raise failure
-
-
-def follow_waypoints(
-    cell: Workcell, link: str, waypoints: Sequence[Floats], clearance: float, clock: Clock
-) -> tuple[Trajectory, float]:
-    """A link's certified motion from the start through (4, 4) poses, and the fraction that it covers."""
-    q = np.array(cell.start.q)
-    path = CartesianPath(
-        cell, link, q[None], interpolated([cell.link_pose(link, q), *waypoints]), clearance, clock
-    )
-    trajectory, count = path.timed()
-    try:
-        certify(cell, trajectory, clearance)
-    except CertificationFailed as failure:
-        raise LineBlocked(str(failure), failure.pair, str(failure)) from None
-    return trajectory, path.fraction(count)
 
 
 def cartesian_move(

@@ -230,7 +230,8 @@ def project_onto_poses(joints: Records, frame: int, link: Floats, poses: Floats,
     Returns:
         Each one's distance from its pose.
     """
-    dof, zero, target = len(joints), spread(0.0), np.zeros(1, TARGET)[0]
+    dof, zero, targets = len(joints), spread(0.0), np.zeros(1, TARGET)
+    target = targets[0]  # A record does not keep its array alive: the last use has to name the array.
     q, null_step, mobility, rows = stack(zero, dof), stack(zero, dof), stack(zero, dof), stack(zero, 12)
     frames, errors = stack(base_frame(), dof + 1), np.empty(len(seeds))
     target.frame, target.weights[0], target.weights[1] = frame, 1.0, TURN_WEIGHT
@@ -250,7 +251,7 @@ def project_onto_poses(joints: Records, frame: int, link: Floats, poses: Floats,
             forward(joints, q, frames)
             for i in range(dof + 1):  # Seen from its own pose, each seed has the same target.
                 frames[i] = relative(pose, frames[i])
-            error = _step(joints, target, frames, null_step, mobility, q)
+            error = _step(joints, targets[0], frames, null_step, mobility, q)
         for k in range(min(WIDTH, len(seeds) - first)):
             errors[first + k] = lane(error, k) ** 0.5
             for j in range(frame):
@@ -268,7 +269,8 @@ def follow_poses(
         Sixteen (N, dof) joint paths, and how many poses each reaches. The first moves the joints as little as
             it can, and each of the others also drifts one joint one way in the null space.
     """
-    dof, zero, target = len(joints), spread(0.0), np.zeros(1, TARGET)[0]
+    dof, zero, targets = len(joints), spread(0.0), np.zeros(1, TARGET)
+    target = targets[0]  # A record does not keep its array alive: the last use has to name the array.
     q, null_step, mobility, frames = (
         stack(zero, dof),
         stack(zero, dof),
@@ -292,7 +294,7 @@ def follow_poses(
                 side = lane_numbers() - (2 * j + 1.5)
                 null_step[j] = where(abs(side) < 1.0, side * (0.0 if step else 2 * _DRIFT), 0.0)
             forward(joints, q, frames)
-            error = _step(joints, target, frames, null_step, mobility, q)
+            error = _step(joints, targets[0], frames, null_step, mobility, q)
         for k in range(WIDTH):
             good = lengths[k] == n and lane(error, k) < 1e-9
             for j in range(dof):

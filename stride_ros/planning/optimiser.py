@@ -171,7 +171,8 @@ def descend(
 
     It stops early once four steps in a row have together gained less than `patience` of the cost.
     """
-    vectors, state, gradient = np.empty((ROWS, path.size)), np.empty(1, STATE)[0], np.empty(path.shape)
+    vectors, states, gradient = np.empty((ROWS, path.size)), np.empty(1, STATE), np.empty(path.shape)
+    state = states[0]  # A record does not keep its array alive: the last use has to name the array.
     trial, clearance = vectors[TRIAL].reshape(path.shape), 0.0
     start_descent(vectors, state, path.reshape(-1))
     for _ in range(evaluations):
@@ -181,4 +182,4 @@ def descend(
             if state.gain < patience * cost:
                 break
     copy_best(space.arm.joints, vectors, path)
-    return state.cost, clearance
+    return states[0].cost, clearance

@@ -19,7 +19,7 @@ from stride_ros.formats.files.documents import FilePath
 from stride_ros.formats.files.fields import convert
 from stride_ros.planning.allowed_contacts import solve_avoiding_contacts
 from stride_ros.planning.blending.end_moves import flowing, has_end_moves, legs_of
-from stride_ros.planning.cartesian import follow_waypoints, straight_move
+from stride_ros.planning.cartesian import TOLERANCE, straight_move
 from stride_ros.planning.clock import Clock
 from stride_ros.planning.constraints import Arc, PathConstraint
 from stride_ros.planning.goal_states import GoalStates
@@ -34,10 +34,12 @@ from stride_ros.planning.objectives.tree.settings import MAX_RESULTS, Tree
 from stride_ros.planning.path_constraints import with_path_constraint
 from stride_ros.planning.pipeline import Solution, solve
 from stride_ros.planning.problem import PlanningProblem
+from stride_ros.planning.process.following import FollowedPath, PathFollower
 from stride_ros.planning.request import (
     Request,
     checked_path_constraint,
     checked_scale,
+    checked_speed,
     checked_start,
     checked_timeout,
 )
@@ -71,8 +73,8 @@ class Planner:
         fallback: Whether to go on to RRT-Connect when the straight line and the prior's samples fail.
         clearance: The gap to keep from obstacles and from the arm itself, 0.001 to 0.1 m.
         sampling: How to draw and guide samples, in place of the default schedule.
-        warm_for: Leaving out "holding", "objectives" or "moving" (starts and obstacles) starts sooner, but
-            slows the first plan with those.
+        warm_for: Leaving out "holding", "objectives", "moving" (starts and obstacles) or "following"
+            starts sooner, but slows the first plan with those.
     """
 
     def __init__(
@@ -255,15 +257,22 @@ class Planner:
         link: str = "",
         frame: str = "",
         *,
+        speed: float | None = None,
+        tolerance: float = TOLERANCE,
+        free_roll: bool = False,
         velocity_scale: float = 1.0,
         acceleration_scale: float = 1.0,
         keep: PathConstraint | None = None,
         held: Sequence[HeldObject] = (),
         timeout: float = 5.0,
-    ) -> tuple[Trajectory, float]:
-        """Plan a Cartesian path: move a link in straight lines through poses, as far as it can go.
+        max_cartesian_speed: float | None = None,
+        speed_limited_link: str = "",
+        should_stop: Callable[[], bool] | None = None,
+    ) -> FollowedPath:
+        """Plan a Cartesian path: move a link along the lines through poses, as far as it can go.
 
-        It ends short of an obstacle, a joint limit or a singularity. The keyword arguments are a `Request`'s.
+        It ends short of an obstacle, a joint limit or a singularity that the spare joints cannot avoid. The
+        arguments after `free_roll` are those of a `Request` and of `plan`.
 
         Args:
             scene: The obstacles, and what the arm holds.
@@ -271,9 +280,14 @@ class Planner:
             waypoints: The link's poses in `frame`.
             link: The link to move; by default the tool.
             frame: A link or a frame of the scene; by default the base.
+            speed: The link's speed [m/s], held to 2% between the ramps at the ends. The motion ends where it
+                cannot be held. By default the link goes as fast as it can, and stops at sharp corners.
+            tolerance: How far the link may stray so as to move smoothly, 0.0002 to 0.02 m, with 1 mm standing
+                for 0.01 rad.
+            free_roll: Whether the link may turn freely about its own z axis, as a nozzle or a torch may.
 
         Returns:
-            A certified trajectory, and the fraction of the path that it covers.
+            A certified trajectory and the fraction of the path that it covers, with the `blockage` if any.
         """
         if not isinstance(scene, Scene):
             raise values.wrong("scene", "a Scene", scene)
@@ -283,10 +297,14 @@ class Planner:
             checked_scale(velocity_scale, "velocity_scale"),
             checked_scale(acceleration_scale, "acceleration_scale"),
         )
-        clock, keep = Clock(checked_timeout(timeout)), checked_path_constraint(keep)
+        if not 0.0002 <= (tolerance := values.number(tolerance, "tolerance")) <= 0.02:
+            raise values.wrong("tolerance", "between 0.0002 and 0.02 m", tolerance)
+        settings = checked_speed(speed, "speed"), tolerance, values.flag(free_roll, "free_roll")
+        cap = checked_speed(max_cartesian_speed, "max_cartesian_speed")
+        clock, keep = Clock(checked_timeout(timeout), should_stop), checked_path_constraint(keep)
         cell = self._start_cell(scene, checked_start(start), held_objects(held), scales, keep, clock)
-        base = cell.start.frame(scene, frame).matrix()
-        return follow_waypoints(cell, link, [base @ pose.matrix() for pose in poses], self.clearance, clock)
+        cell = cell.capped(cap, values.text(speed_limited_link, "speed_limited_link"))
+        return PathFollower(cell, link, self.clearance, clock, *settings).follow(poses, frame)
 
     def solve(
         self,

@@ -16,17 +16,20 @@ from stride_ros.errors import CertificationFailed
 from stride_ros.planning.blending.layout import LEVELS, Layout
 from stride_ros.planning.blending.legs import Leg
 from stride_ros.planning.blending.solver import optimised
+from stride_ros.planning.cartesian import TOLERANCE
 from stride_ros.planning.clock import Clock
 from stride_ros.planning.constraints import Upright
 from stride_ros.planning.goals import PoseGoal
-from stride_ros.planning.ik import follow_poses
+from stride_ros.planning.ik import follow_poses, project_onto_poses
 from stride_ros.planning.kinodynamic.optimiser import SplineOptimiser
 from stride_ros.planning.objectives.keep_away import KeepAway
 from stride_ros.planning.objectives.points import PassThrough
 from stride_ros.planning.objectives.tree.guidance import Guidance
 from stride_ros.planning.objectives.tree.scoring import Scorer
 from stride_ros.planning.path_constraints import project_onto_constraint, with_path_constraint
+from stride_ros.planning.pose_paths import as_points, poses_of
 from stride_ros.planning.pose_sampler import PoseSampler
+from stride_ros.planning.process.fitting import fit_smooth_path
 from stride_ros.planning.refining import CONTROL_POINTS, Refiner
 from stride_ros.planning.seeds.rrt_connect import RRTConnect
 from stride_ros.planning.seeds.shortcut import evenly_spaced, shortcut
@@ -36,6 +39,7 @@ from stride_ros.scene.objects import HeldObject
 from stride_ros.scene.packed import advanced
 from stride_ros.scene.scene import Scene
 from stride_ros.scene.shapes import Box
+from stride_ros.simd.frames import frame_rows
 from stride_ros.trajectory.certify import CLEARANCE, colliding_pair, is_certified, violates_orientation
 from stride_ros.trajectory.constraint_checks import path_deviation
 from stride_ros.trajectory.limits import overloaded_joint
@@ -45,7 +49,7 @@ from stride_ros.trajectory.splines import fit_path
 from stride_ros.trajectory.timing import time_path
 from stride_ros.trajectory.trajectory import standing
 
-WARM_UP_FEATURES = "holding", "objectives", "moving"
+WARM_UP_FEATURES = "holding", "objectives", "moving", "following"
 
 
 def warm_up(robot: Robot, prior: Prior | None, extras: Collection[str] = WARM_UP_FEATURES) -> None:
@@ -90,6 +94,14 @@ def warm_up(robot: Robot, prior: Prior | None, extras: Collection[str] = WARM_UP
         _objectives(cell, refiner, path, random)
     if "moving" in extras:
         _moving(cell, start, goal)
+    if "following" in extras:
+        _following(cell, ends)
+
+
+def _following(cell: Workcell, ends: Floats) -> None:
+    points = as_points(np.array([(0.005 * x, 0.001 * x * x, 0, 0, 0, 0, 1) for x in range(3)]))
+    poses = frame_rows(poses_of(fit_smooth_path(points, TOLERANCE, True, Clock()).points))
+    project_onto_poses(cell.space.arm.joints, 1, poses[0], poses.reshape(-1, 12), ends.copy())
 
 
 def _moving(cell: Workcell, start: Floats, goal: Floats) -> None:
