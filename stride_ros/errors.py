@@ -129,7 +129,8 @@ class NoPathFound(PlanningError):
     """Both ends are valid, but no motion between them was certified.
 
     Attributes:
-        pair: The two links or objects that came too close on the last try, if that is why it failed.
+        pair: The two links or objects that came too close on the last try; or else those that are closer than
+            the clearance at an end, or that meet on the direct way. None if nothing is in the way.
     """
 
     def __init__(self, text: str, pair: tuple[str, str] | None = None) -> None:

@@ -23,7 +23,8 @@ from stride_ros.trajectory.certify import colliding_pair
 from stride_ros.trajectory.splines import straight_path
 from stride_ros.trajectory.trajectory import Trajectory
 
-_TOOL_AXIS_LENGTHS = 0.04, 0.08, 0.12  # m
+_SHORT_LENGTHS = 0.04, 0.08, 0.12  # m
+_LONG_LENGTHS = 0.16, 0.2, 0.25, 0.3, 0.37, 0.45, 0.55, 0.7  # m: only out of a slot
 _EXIT_LENGTHS = 0.02, 0.05, 0.1, 0.15, 0.25  # m
 _RANDOM_STEPS = np.geomspace(0.02, 0.4, 512)[:, None]  # rad
 _MAX_CHECKED = 24
@@ -75,24 +76,58 @@ def exit_move(
     return shortest
 
 
+def longer_move(
+    cell: Workcell,
+    q: Floats,
+    into: bool,
+    clearance: float,
+    clock: Clock,
+    lines: tuple[Trajectory | None, Trajectory | None],
+) -> Trajectory | None:
+    """If the retreat or the approach in `lines` leaves `q` in a slot, more of it; else `tool_axis_move`."""
+    if (line := lines[into]) and _is_tight(cell, q, clearance):
+        begin, end = (cell.link_pose("", np.array(line.positions[n]))[:3, 3] for n in (0, -1))
+        way = Line((end - begin) / (np.linalg.norm(end - begin) + 1e-12))
+        if motion := _move_until_clear(cell, q, way, into, clearance, clock):
+            return motion
+    return tool_axis_move(cell, q, into, clearance, clock)
+
+
 def tool_axis_move(
     cell: Workcell, q: Floats, into: bool, clearance: float, clock: Clock
 ) -> Trajectory | None:
-    """If `q` is tight, as a grasp is, a short move along the tool's axis."""
+    """If `q` is tight, as a grasp is, a move along the tool's axis; or out of a deep slot, upwards."""
     if clearances(cell.space, q[None].copy(), 2 * clearance)[0] > clearance:
         return None
+    sign = 1 if into else -1
+    motion = _move_until_clear(cell, q, Line((0, 0, sign), TOOL), into, clearance, clock)
+    if not motion and cell.held and cell.link_pose("", q)[2, 2] > -0.9999 and _is_tight(cell, q, clearance):
+        return _move_until_clear(cell, q, Line((0, 0, -sign)), into, clearance, clock)
+    return motion
+
+
+def _is_tight(cell: Workcell, q: Floats, clearance: float) -> bool:
+    return bool(hull_clearances(cell.space, q[None].copy(), 2 * clearance)[0] <= clearance)
+
+
+def _move_until_clear(
+    cell: Workcell, q: Floats, way: Line, into: bool, clearance: float, clock: Clock
+) -> Trajectory | None:
+    """The shortest move along a unit line whose outer end has the clearance."""
     # Coarse spheres make every state seem tight. The hulls then tell whether a move gains anything.
-    fallback, tight = None, hull_clearances(cell.space, q[None].copy(), 2 * clearance)[0] < clearance
-    for length in _TOOL_AXIS_LENGTHS:
+    fallback, tight = None, _is_tight(cell, q, clearance)
+    for length in _SHORT_LENGTHS + _LONG_LENGTHS * tight:
+        if fallback and length in _LONG_LENGTHS:
+            break
         try:
-            line = Line((0, 0, length if into else -length), TOOL)
+            line = Line(length * np.array(way.shift), way.frame)
             motion = straight_move(cell, q, line, into, clearance, clock)
         except LineBlocked:
             break
         outer = motion.positions[[0 if into else -1]]
         if clearances(cell.space, outer, 2 * clearance)[0] > clearance:
             return motion
-        if tight and not fallback and hull_clearances(cell.space, outer, 2 * clearance)[0] > clearance:
+        if tight and not fallback and not _is_tight(cell, outer[0], clearance):
             fallback = motion
     return fallback
 

@@ -11,7 +11,7 @@ from itertools import chain, count, cycle, islice
 from typing import NamedTuple
 
 from stride_ros.errors import DeadlineExceeded, NoPathFound
-from stride_ros.planning.escape_moves import lifting_move, random_escape_move, tool_axis_move
+from stride_ros.planning.escape_moves import lifting_move, longer_move, random_escape_move
 from stride_ros.planning.goal_states import GoalState
 from stride_ros.planning.problem import EndMove, PlanningProblem
 from stride_ros.planning.refining import CONTROL_POINTS
@@ -20,6 +20,7 @@ from stride_ros.planning.seeds.line import ClearLine
 from stride_ros.planning.seeds.rrt_connect import RRTConnect
 from stride_ros.planning.seeds.schedule import ROUNDS_BEFORE_RRT, Schedule
 from stride_ros.planning.seeds.strategy import SeedStrategy
+from stride_ros.planning.tight_pairs import explained
 from stride_ros.trajectory.splines import fit_path
 from stride_ros.trajectory.trajectory import Trajectory
 
@@ -60,16 +61,9 @@ def solve(
             if max_iterations and problem.clock.is_half_gone:
                 break
     except DeadlineExceeded as error:
-        raise _explained(problem, error) from None
+        raise explained(problem, error) from None
     tried = "the straight line" + (" and the prior's samples" if problem.prior else ", without a prior,")
-    raise _explained(problem, NoPathFound(f"{tried} gave no motion, and the fallback search is off"))
-
-
-def _explained(problem: PlanningProblem, error: NoPathFound) -> NoPathFound:
-    if failure := problem.last_failure:
-        error.note(f"on the last try, {failure}")
-        error.pair = failure.pair
-    return error
+    raise explained(problem, NoPathFound(f"{tried} gave no motion, and the fallback search is off"))
 
 
 def _scheduled(problem: PlanningProblem, schedule: Schedule, fallback: bool) -> Iterator[_Attempt]:
@@ -84,7 +78,7 @@ def _scheduled(problem: PlanningProblem, schedule: Schedule, fallback: bool) -> 
         if number:
             goals.sample_poses(2)
         if number == _TOOL_AXIS_ROUND:
-            _add_escapes(problem, tool_axis_move)
+            _add_escapes(problem, partial(longer_move, lines=(problem.retreat, goals.found[0].approach)))
         if number == _RANDOM_ESCAPE_ROUND:
             _add_escapes(problem, partial(random_escape_move, random=problem.random))
         # A goal state that has not been tried is likelier to succeed than one that has already failed.

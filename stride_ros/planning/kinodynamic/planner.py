@@ -97,7 +97,7 @@ def solve_in_time(
                 return _flowing(whole_cell, optimiser, solution._replace(trajectory=trajectory), retreat)
             except CertificationFailed as error:
                 failure = error.with_traceback(None)
-    raise NoPathFound(f"no motion from this state was certified; on the last try, {failure}")
+    raise NoPathFound(f"no motion from this state was certified; on the last try, {failure}", failure.pair)
 
 
 def _flowing(
