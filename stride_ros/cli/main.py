@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from stride_ros.cli import bench, plan, sequence, task, train
+from stride_ros.cli import bench, follow, plan, sequence, task, train
 from stride_ros.errors import PlanningError
 
 app = typer.Typer(
@@ -18,6 +18,7 @@ app = typer.Typer(
 )
 app.command()(plan.plan)
 app.command()(sequence.sequence)
+app.command()(follow.follow)
 app.command()(task.task)
 app.command()(train.train)
 app.add_typer(bench.app, name="bench")

@@ -29,6 +29,7 @@ from stride_ros.scene.objects import HeldObject
 from stride_ros.scene.scene import Scene
 from stride_ros.trajectory.certify import ROUNDING, colliding_pair, violates_orientation
 from stride_ros.trajectory.limits import overloaded_joint
+from stride_ros.trajectory.link_speed import cap_share
 
 _SLOWEST_ARRIVAL = 0.005  # rad/s: where a speed envelope allows less, the joint cannot get there
 
@@ -96,6 +97,11 @@ def start_rates(cell: Workcell, start: State) -> Floats:
         if abs(row[j := int((abs(row) / most).argmax())]) > most[j]:
             text = f"the start's {kind} of {robot.joint_names[j]} is {row[j]:g}, past its limit {most[j]:g}"
             raise StartOutOfBounds(text)
+    if (
+        cell.is_capped
+        and (share := cap_share(cell.space.arm.joints, np.array([cell.start.q]), rates[:1])) > 1
+    ):
+        raise StartOutOfBounds(f"at the start, the link moves at {share:.0%} of max_cartesian_speed")
     return rates
 
 

@@ -14,6 +14,8 @@ from stride_ros.simd.vectors import dot, vector
 from stride_ros.trajectory.limits import FLANGE_SPEED, limit_shares
 from stride_ros.trajectory.quintics import Quintics
 
+_DETOUR = 0.2  # m
+
 
 @kernel
 def link_speeds(joints: Records, frame: int, point: Floats, q: Floats, v: Floats) -> Floats:
@@ -37,10 +39,14 @@ def top_speed(joints: Records, curve: Quintics, frame: int, point: Floats) -> fl
     return float(limit_shares(joints, curve)[FLANGE_SPEED, 0])
 
 
+def cap_share(joints: Records, q: Floats, v: Floats) -> float:
+    """The capped link's mean speed over (N, dof) states, as a share of its cap."""
+    last = int(joints["link_speed"].argmin())
+    speeds = link_speeds(joints, last + 1, joints["link"][last].astype(float), q, v)
+    return float(speeds.mean() / joints["link_speed"][last])
+
+
 def capped_duration(joints: Records, start: Floats, goal: Floats) -> float:
     """Roughly how long the capped link needs for the straight line in joint space, or for a short detour."""
-    last, q = int(joints["link_speed"].argmin()), np.linspace(start, goal, WIDTH)
-    speeds = link_speeds(
-        joints, last + 1, joints["link"][last].astype(float), q, np.tile(goal - start, (WIDTH, 1))
-    )
-    return max(float(speeds.mean()), 0.2) / float(joints["link_speed"][last])
+    line = cap_share(joints, np.linspace(start, goal, WIDTH), np.tile(goal - start, (WIDTH, 1)))
+    return max(line, _DETOUR / float(joints["link_speed"].min()))

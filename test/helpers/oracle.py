@@ -11,7 +11,7 @@ import coal
 import numpy as np
 import pinocchio as pin
 from oracle_arms import fr3, panda, read_arm, solid
-from oracle_motion import Mechanism, goes_straight, keeps, orientation_errors, quintics
+from oracle_motion import Mechanism, goes_straight, keeps, orientation_errors, quintics, straight_run
 
 from stride_ros import Attitude, Box, Cone, Cylinder, JointGoal, Mesh, Plane, Sphere, State
 
@@ -209,6 +209,7 @@ class Problem:
             gap -= ROUND_EXCESS * isinstance(second.shape, coal.Sphere | coal.Cylinder | coal.Cone)
             if gap < clearance + 5e-5:
                 near = abs(between[samples] - between[end]).max(axis=1, initial=0) < NEAR_AN_END
+                near |= straight_run(frames[:, self.arm.dof], end)[samples]
                 required[near] = np.minimum(required[near], max(END_SHARE * gap, 2e-5))
         i = 0
         while i < len(samples):

@@ -80,6 +80,19 @@ def goes_straight(poses, shift):
     return arrived.any() and strayed.max() < OFF_A_LINE and turns.max() < TURNED_ON_A_LINE
 
 
+def straight_run(poses, end):
+    """Which (N, 4, 4) poses lie on a straight move of 4 cm or more, without a turn, from the end 0 or -1."""
+    order = -1 if end else 1
+    poses = poses[::order]
+    shifts = poses[:, :3, 3] - poses[0, :3, 3]
+    far = np.linalg.norm(shifts, axis=1)
+    way = shifts[(far > 0.02).argmax()] / 0.02
+    turns = np.linalg.norm(poses[:, :3, :3] - poses[0, :3, :3], axis=(1, 2)) / np.sqrt(2)
+    off = np.linalg.norm(np.cross(shifts, way), axis=1) / max(np.linalg.norm(way), 1e-9)
+    run = np.logical_and.accumulate((turns < 0.021) & ((far < 0.02) | (off < 0.0025 + 0.02 * far)))
+    return (run & (far[run].max() > 0.039))[::order]
+
+
 def orientation_errors(rotations, quat_xyzw, euler):
     """What MoveIt's `OrientationConstraint::decide` bounds, for (..., 3, 3) rotations in its frame."""
     wanted = Rotation.from_quat(quat_xyzw)

@@ -17,7 +17,7 @@ from stride_ros.trajectory.trajectory import Trajectory, standing
 SPEED_TOLERANCE = 0.02
 """The share by which the speed may differ from the set one, once under way."""
 
-_SHORTEST_RAMP, _RAMP_KNOTS, _RAMP_SHARE = 0.06, 6, 0.8  # s; knots; of the acceleration limits
+_SHORTEST_RAMP, _RAMP_KNOTS, _RAMP_SHARE = 0.06, 6, 0.93  # s; knots; of the acceleration limits
 _SHORTEST_GAP, _GROWTH = 0.008, 1.3  # s between knots; from one gap to the next
 _LONGEST = 1e5  # s
 _TOO_SHARP = "the path turns too sharply there"

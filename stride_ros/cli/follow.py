@@ -1,0 +1,77 @@
+"""`stride follow`: a Cartesian path, from files."""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from stride_ros.cli.options import (
+    ClearanceOption,
+    CloudScaleOption,
+    RobotOption,
+    make_planner,
+    protect_inputs,
+)
+from stride_ros.errors import LineBlocked, UnknownName
+from stride_ros.formats.files.documents import read_yaml
+from stride_ros.formats.files.fields import convert
+from stride_ros.formats.request.cartesian_message import as_motion_request, follow_arguments
+from stride_ros.formats.request.request_message import read_request
+from stride_ros.planning.request import Request
+from stride_ros.robot.robot import Robot
+from stride_ros.scene.scene import Scene
+from stride_ros.trajectory.certify import CLEARANCE
+
+
+def follow(
+    scene: Annotated[str, typer.Argument(help="The scene, as for `stride plan`.")],
+    path: Annotated[str, typer.Argument(help="A GetCartesianPath request as YAML or JSON.")],
+    speed: Annotated[
+        float | None, typer.Option(metavar="M/S", help="The speed to hold, in place of the file's.")
+    ] = None,
+    tolerance: Annotated[
+        float | None, typer.Option(metavar="METRES", help="How far the link may stray; by default 0.001.")
+    ] = None,
+    free_roll: Annotated[
+        bool | None, typer.Option(help="Let the link turn about its own z axis.", show_default=False)
+    ] = None,
+    partial: Annotated[bool, typer.Option(help="Accept a motion that covers only part of the path.")] = False,
+    out: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Write the JointTrajectory as JSON.")
+    ] = None,
+    cloud_scale: CloudScaleOption = None,
+    robot: RobotOption = "panda",
+    clearance: ClearanceOption = CLEARANCE,
+) -> None:
+    """Move the tool through a list of poses, and print a summary.
+
+    The exit status is as for `stride plan`. A path that is blocked is a failure, unless --partial is given.
+    """
+    protect_inputs([out], [scene, path, robot])
+    surroundings, message = Scene.load(scene, cloud_scale), read_yaml(path)
+    planner = make_planner(robot, "none", False, clearance, ("holding", "following"))
+    arguments = convert(lambda content: _arguments(content, Path(path).parent, planner.robot), message, path)
+    given = {"speed": speed, "tolerance": tolerance, "free_roll": free_roll}
+    arguments |= {key: value for key, value in given.items() if value is not None}
+    motion, fraction = followed = planner.follow(surroundings, **arguments)
+    if (blockage := followed.blockage) and not partial:
+        raise LineBlocked(f"the path is blocked {blockage}", blockage.pair, blockage.reason, fraction)
+    lines = [
+        f"followed    {fraction:.1%} of the path through {len(arguments['waypoints'])} poses",
+        *([f"blocked     {blockage}"] if blockage else []),
+        f"motion      {motion.duration:.3f} s, {motion.length:.2f} rad, {len(motion.times)} points",
+        f"certified   within every limit, for a clearance of {1e3 * clearance:g} mm",
+    ]
+    if out is not None:
+        motion.save(out)
+        lines.append(f"trajectory  {out}")
+    print(*lines, sep="\n", file=sys.stderr if out == "/dev/stdout" else sys.stdout)
+
+
+def _arguments(message: Any, folder: Path, robot: Robot) -> dict[str, Any]:
+    request = Request(**read_request(as_motion_request(message), folder))
+    if request.group and robot.groups and request.group not in robot.groups:
+        raise UnknownName("planning group", request.group, sorted(robot.groups))
+    arguments = follow_arguments(message, request, robot.group_tips.get(request.group, robot.tool_link))
+    return arguments | {"start": request.start, "held": request.held, "timeout": request.timeout}
