@@ -27,6 +27,7 @@ _MAX_STRETCH = 1.015  # Slowing the whole motion by this much is better than opt
 _POWERS = np.array(
     [1, 1 / 2, 1 / 3, 1, 1 / 2, 1]
 )  # Each share of a limit to this power is the stretch it needs.
+_EASING = 1.01, 1.02, 1.15, 1.02  # beyond the excess in velocity, acceleration, jerk and torque
 _MOST_EASED = 0.2  # of a leg's limits
 _SHRINKING = 0.4  # of a radius within which the corner was cut into something
 
@@ -98,7 +99,7 @@ class _Blender:
         first = legs[0].trajectory
         self._moving = bool(first.velocities[0].any() or first.accelerations[0].any())
         self._levels = [_KEPT * leg.tight for leg in legs]
-        self._easing = np.ones((len(legs), 3))
+        self._easing = np.ones((len(legs), 4))
 
     def certified(self) -> Blended:
         legs, clock = self._legs, self._clock
@@ -142,11 +143,9 @@ class _Blender:
         """Tighten the rates of each leg that broke a limit."""
         for n in np.flatnonzero(~(shares.max(axis=1) <= 1)).tolist():
             velocity, acceleration, jerk, torque, torque_rate, flange = np.nan_to_num(shares[n], nan=9.0)
-            excesses = np.array(
-                [max(velocity, flange, torque**0.5), max(acceleration, torque**3), max(jerk, torque_rate)]
-            )
-            self._easing[n] /= np.where(excesses > 1, np.minimum(excesses * (1.01, 1.02, 1.15), 2.0), 1.0)
-            if excesses.max() > 1.5 or self._easing[n].min() < _MOST_EASED:
+            excesses = np.array([max(velocity, flange), acceleration, max(jerk, torque_rate), torque])
+            self._easing[n] /= np.where(excesses > 1, np.minimum(excesses * _EASING, 2.0), 1.0)
+            if torque > 1 or excesses.max() > 1.5 or self._easing[n].min() < _MOST_EASED:
                 self._take_care(n, min(n, len(self._legs) - 2))
 
     def _avoid(self, motion: Trajectory, layout: Layout, time: float | None) -> None:

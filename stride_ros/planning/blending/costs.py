@@ -44,6 +44,7 @@ class BlendProblem(NamedTuple):
         gaps: (G + 4,) the padded gaps to begin with [s].
         ties: (G - 1,) how firmly each two neighbouring gaps keep their ratio [s].
         rates: (G, 3, dof) the limits on velocity, acceleration and jerk in each gap.
+        torques: (G,) the fraction of the torque limits to use where each gap begins.
         bounds: (2, dof) the lowest and the highest positions.
         tables: (legs, dof) the joint table of each leg, for the flange's speed and the envelopes.
         caps: Likewise, for the speed of the link that the leg caps.
@@ -55,6 +56,7 @@ class BlendProblem(NamedTuple):
     gaps: Floats
     ties: Floats
     rates: Floats
+    torques: Floats
     bounds: Floats
     tables: Records
     caps: Records

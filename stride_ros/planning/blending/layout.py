@@ -27,6 +27,7 @@ class Care(NamedTuple):
         finest: The gaps between the knots at its ends [s].
         density: Of the knots in between, relative to the least.
         samples: How often each gap is sampled.
+        firmness: Scales the stiffness with which it holds to its waypoints.
         rounding: How many gaps at each end of a free leg leave its joint path.
     """
 
@@ -36,21 +37,22 @@ class Care(NamedTuple):
     finest: float
     density: float
     samples: int
+    firmness: float
     rounding: int = 0
 
 
 LEVELS = (
-    Care(False, 0.00045, 1.2e5, 0.04, 1.0, 2),
-    Care(False, 0.0, 1.5e5, 0.032, 2.0, 3),
-    Care(True, 0.0, 2e4, 0.025, 4.0, 3, 2),
-    Care(True, 0.0, 1e5, 0.02, 8.0, 3),
+    Care(False, 0.00045, 1.2e5, 0.04, 1.0, 2, 1.0),
+    Care(False, 0.0, 1.5e5, 0.032, 2.0, 3, 12.0),
+    Care(True, 0.0, 2e4, 0.025, 4.0, 3, 12.0, 2),
+    Care(True, 0.0, 1e5, 0.02, 8.0, 3, 100.0),
 )
 """From the boldest to the most cautious."""
 
 _BALL_AIM, _BALL_MARGIN = 0.96, 0.0004  # of a radius; m less
 _BALL_STIFFNESS, _POINT_STIFFNESS = 250.0, 5e4  # s/m over the radius; s/m²
 _BARRIER = 3e-5  # s: the weight of the logarithmic barrier inside a radius
-_OVERRUN = 0.00015  # m past a line's end, so that it is held for its whole length
+_OVERRUN = 0.00025  # m past a line's end, so that it is held for its whole length
 _TIE, _LOOSE_TIE = 0.06, 0.003  # s: within a leg, and where the guide changes
 _USUAL_GAP = 0.1  # s
 _FREE_STEP, _GUIDED_STEP, _TURN_STEP = 0.6, 0.25, 0.6  # rad of a joint, or of an arc, for each gap
@@ -92,7 +94,7 @@ class Layout:
         self._samples: list[tuple[float, ...]] = []
         self._points: list[Floats] = []
         self._gaps: list[float] = []
-        self._rows = 0
+        self._rows, self._firmness = 0, 1.0
         for leg, care, before, after in zip(legs, cares, [None, *waypoints], [*waypoints, None], strict=True):
             self._add(leg, care, _leg_gaps(leg, care, None if before else first_gaps), before, after)
         self.gaps = np.array(self._gaps)
@@ -111,6 +113,7 @@ class Layout:
     def _add(
         self, leg: Leg, care: Care, gaps: Floats, before: Waypoint | None, after: Waypoint | None
     ) -> None:
+        self._firmness = care.firmness
         first, (early, late) = len(self._gaps), _unguided(leg, gaps, care, before, after)
         self._gaps += gaps.tolist()
         self.spans.append(span := Span(first, first + early, len(self._gaps) - late, len(self._gaps)))
@@ -149,7 +152,10 @@ class Layout:
     def _ball(self, waypoint: Waypoint, centre: Floats, mount: tuple[int, Floats], radius: float) -> int:
         stiffness = _BALL_STIFFNESS / radius if radius else _POINT_STIFFNESS
         return self._guide(
-            centre, mount, max(_BALL_AIM * radius - _BALL_MARGIN, radius / 3), stiffness * waypoint.slowness
+            centre,
+            mount,
+            max(_BALL_AIM * radius - _BALL_MARGIN, radius / 3),
+            stiffness * waypoint.slowness * self._firmness,
         )
 
     def _sample(self, gap: int, share: float, guide: int) -> None:

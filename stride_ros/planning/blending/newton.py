@@ -11,6 +11,7 @@ from stride_ros.collision.space import CollisionSpace
 from stride_ros.planning.blending.costs import BlendProblem, layout_cost, rate_cost
 from stride_ros.planning.blending.sampled_costs import Evaluation, sampled_cost
 from stride_ros.planning.blending.segments import NEIGHBOURS, Segments, fill_segments
+from stride_ros.planning.blending.torques import torque_cost
 from stride_ros.planning.kinodynamic.banded import NormalEquations, clear, solve
 from stride_ros.planning.kinodynamic.costs import Barrier
 from stride_ros.planning.kinodynamic.spline import pin_start
@@ -36,6 +37,7 @@ def _linearise(
     return (
         layout_cost(problem, gaps, control, system)
         + rate_cost(problem, barrier, gaps, segments, system)
+        + torque_cost(space.arm.joints, problem, barrier, gaps, segments, system)
         + sampled_cost(space, problem, barrier, stage[2], gaps, work)
     )
 

@@ -92,6 +92,15 @@ def _add_row(system: NormalEquations, row: int, scale: float, values: Stack, fir
 
 
 @inner
+def _add_function(system: NormalEquations, g: int, row: Stack, push: float, curvature: float) -> None:
+    """Add a cost of one function, given that function's derivatives by a segment's unknowns."""
+    width = system.band.shape[1]
+    for r in range(width):
+        system.gradient[g * (width // 4) + r] += push * row[r]
+        _add_row(system, g * (width // 4) + r, curvature * row[r], row, r, width - r)
+
+
+@inner
 def add_position_term(
     system: NormalEquations, segments: Segments, g: int, u: float, gradient: Floats, hessian: Floats
 ) -> None:
@@ -177,6 +186,30 @@ def add_speed_term(
             for n in range(9):
                 curved[n] = bend * rates[n]
             add_joint_rows(system, g, j, rates, curved, 1)
+    _add_function(system, g, row, push, curvature)
+
+
+@inner
+def add_knot_term(
+    system: NormalEquations,
+    segments: Segments,
+    g: int,
+    gap: float,
+    slopes: Stack,
+    push: float,
+    curvature: float,
+) -> None:
+    """As `add_speed_term` where gap g begins, given the slopes by positions, velocities and accelerations."""
+    (weights, cubics), width = segments, system.band.shape[1]
+    dof, row = cubics.shape[3], stack(0.0, width)
     for r in range(width):
-        system.gradient[g * block + r] += push * row[r]
-        _add_row(system, g * block + r, curvature * row[r], row, r, width - r)
+        row[r] = 0.0
+    for order in range(3):
+        for j in range(dof):
+            scale = slopes[order * dof + j] * max(order, 1) / gap**order
+            row[2 * (dof + 1)] -= scale * order * cubics[g, 0, order, j]
+            for m in range(NEIGHBOURS):
+                row[m * (dof + 1)] += scale * cubics[g, m + 1, order, j]
+            for i in range(4):
+                row[i * (dof + 1) + 1 + j] += scale * weights[g, order, i]
+    _add_function(system, g, row, push, curvature)

@@ -31,7 +31,7 @@ STAGES = np.array(
 
 _GAP_DAMPING, _DAMPING = 0.008, 0.02  # s; s/rad²
 _BOUND_MARGIN = 0.003  # rad
-_LINK_SPEED_AIM = 0.997
+_LINK_SPEED_AIM, _TORQUE_AIM = 0.997, 0.97  # of the limits
 
 
 def optimised(
@@ -46,7 +46,7 @@ def optimised(
     """The quickest motion that the optimiser finds near the legs. It is not checked.
 
     Args:
-        easing: (legs, 3) the fractions of each leg's velocity, acceleration and jerk limits to use.
+        easing: (legs, 4) the fractions of each leg's velocity, acceleration, jerk and torque limits to use.
     """
     seed, count = joined([leg.trajectory for leg in legs]), len(layout.gaps)
     state = np.array([seed.positions[0], seed.velocities[0], seed.accelerations[0]])
@@ -69,6 +69,7 @@ def optimised(
         gaps.copy(),
         layout.ties,
         _rates(legs, layout, easing, tables),
+        _TORQUE_AIM * easing[:, 3].repeat([span.last - span.first for span in layout.spans]),
         np.array([lower, upper]),
         tables,
         caps,
@@ -94,7 +95,7 @@ def _rates(legs: Sequence[Leg], layout: Layout, easing: Floats, tables: Records)
         planned_rates(leg.cell, table, leg.trajectory.positions[[0, -1]])
         for leg, table in zip(legs, tables, strict=True)
     ]
-    rates: Floats = (each * easing[:, :, None]).repeat(
+    rates: Floats = (each * easing[:, :3, None]).repeat(
         [span.last - span.first for span in layout.spans], axis=0
     )
     own = rates.copy()
