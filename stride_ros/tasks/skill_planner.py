@@ -13,8 +13,6 @@ import numpy as np
 from stride_ros.arrays import Floats
 from stride_ros.errors import LineBlocked, NoPathFound, OutOfBounds, StartInCollision
 from stride_ros.formats.files.values import Vector
-from stride_ros.planning.cartesian import straight_move
-from stride_ros.planning.clock import Clock
 from stride_ros.planning.constraints import Line
 from stride_ros.planning.goals import Goal, JointGoal, PoseGoal
 from stride_ros.planning.planner import Planner
@@ -22,7 +20,6 @@ from stride_ros.planning.queries import solve_pose
 from stride_ros.planning.request import Request
 from stride_ros.planning.sequences.gripper import OPENING_MARGIN, GripperModel
 from stride_ros.planning.sequences.plan import ArmMove, Move, Purpose
-from stride_ros.planning.states import start_cell
 from stride_ros.scene.editing import shapes_of
 from stride_ros.scene.pose import Pose
 from stride_ros.scene.scene import Scene
@@ -142,24 +139,18 @@ class SkillPlanner:
     ) -> ArmMove:
         """Move the tool by each of the shifts [m] in turn. `name` is what an error calls that."""
         start = self.gripper.pose(scene)
-        trajectory, share = self.planner.follow(
+        followed = self.planner.follow(
             scene,
             None,
             [Pose(shift) * start for shift in accumulate(shifts)],
             velocity_scale=min(speed, self.velocity_scale),
             acceleration_scale=min(speed, self.acceleration_scale),
         )
-        if share < 1:
-            # Only for the `LineBlocked` that these raise, which gives the cause.
-            cell = start_cell(self.planner.robot, scene, None, ())
-            q, clearance = np.array(cell.start.q), self.planner.clearance
-            for shift in shifts:
-                q = (
-                    straight_move(cell, q, Line(tuple(shift)), False, clearance, Clock(), name)
-                    .positions[-1]
-                    .copy()
-                )
-            raise LineBlocked(f"the {name} is blocked at this speed")
+        trajectory, share = followed
+        if blockage := followed.blockage:
+            length, gone = 1e3 * np.linalg.norm(shifts, axis=1).sum(), 1e3 * blockage.distance
+            text = f"the {length:.0f} mm {name} is blocked {gone:.0f} mm from the start: {blockage.reason}"
+            raise LineBlocked(text, blockage.pair, blockage.reason, share)
         return ArmMove(purpose, trajectory, scene, _at_end(scene, trajectory))
 
 

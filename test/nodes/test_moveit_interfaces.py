@@ -280,7 +280,24 @@ def test_a_cartesian_path_ends_before_an_obstacle(client):
         robot.link_pose("panda_hand_tcp", end, (0, 0))[:3, 3], [0.307, 0, 0.287], atol=1e-3
     )
     mm.apply(client, mm.scene_of(mm.box(size=(0.3, 0.3, 0.02), at=(0.3, 0, 0.35))))
-    assert 0.3 < follow().fraction < 0.65
+    blocked = follow()
+    assert 0.3 < blocked.fraction < 0.65
+    assert "comes too close to" in blocked.error_code.message
+
+
+def test_a_cartesian_path_takes_a_corner_at_its_max_cartesian_speed(client):
+    steps = {
+        "header": Header(frame_id="panda_hand_tcp"),
+        "waypoints": [mm.pose(0, 0, 0.1), mm.pose(0.1, 0, 0)],
+    }
+    fields = {"start_state": mm.state(READY), "link_name": "panda_hand_tcp", "max_cartesian_speed": 0.05}
+    response = client.call(srv.GetCartesianPath, "compute_cartesian_path", **steps, **fields)
+    motion, robot = as_trajectory(response.solution.joint_trajectory), Planner().robot
+    times = np.arange(0.2, motion.duration - 0.2, 0.005)
+    points = [robot.link_pose("panda_hand_tcp", q, (0, 0))[:3, 3] for q in motion.sample(times)]
+    speeds = np.linalg.norm(np.diff(points, axis=0), axis=1) / 0.005
+    assert response.fraction == 1
+    assert 0.049 < speeds.min() <= speeds.max() <= 0.05
 
 
 def test_plan_trajectory_retreats_approaches_and_keeps_upright(client):

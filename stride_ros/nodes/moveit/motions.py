@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from dataclasses import replace
 from functools import partial
-from itertools import accumulate
-from operator import mul
 from typing import Any
 
 from moveit_msgs.action import ExecuteTrajectory, MoveGroup
@@ -15,8 +13,8 @@ from rclpy.node import Node
 from trajectory_msgs.msg import JointTrajectory
 
 from stride_ros.errors import InvalidTrajectory, NotAtStart, PlanningError
-from stride_ros.formats.files.fields import Message, convert, each, header_frame
-from stride_ros.formats.scene.shape_messages import read_pose
+from stride_ros.formats.files.fields import Message, convert
+from stride_ros.formats.request.cartesian_message import as_motion_request, follow_arguments
 from stride_ros.nodes.messages import from_dict, to_dict
 from stride_ros.nodes.moveit.conversion import failure, group_tip, read_start, write_code, write_start
 from stride_ros.nodes.planner.pipeline import REPLANS, MotionQuery, PlannedMotion, PlanningPipeline
@@ -25,10 +23,6 @@ from stride_ros.nodes.planner.start import PlanningContext, StartState
 from stride_ros.nodes.trajectories import trajectory_message
 from stride_ros.planning.request import Request
 
-_CARTESIAN_KEYS = (
-    *("group_name", "path_constraints", "max_cartesian_speed"),
-    *("max_velocity_scaling_factor", "max_acceleration_scaling_factor"),
-)
 _EXECUTING = "moving", "braking", "settling"
 _NO_CHANGE = to_dict(PlanningScene())
 _NO_STATE = _NO_CHANGE["robot_state"]
@@ -108,15 +102,9 @@ class MotionInterfaces:
         self, request: OpenRequest, call: GetCartesianPath.Request
     ) -> GetCartesianPath.Response:
         message, pipeline = to_dict(call), self._pipeline
-        tip = group_tip(self._robot, call.group_name)
-        link, frame = call.link_name or tip, header_frame(message["header"])
-        poses = convert(lambda content: each(content, "waypoints", read_pose), message, "request")
-        if frame == link:  # As in MoveIt, each is then a step from the one before.
-            poses = list(accumulate(poses, mul))
-        # What it shares with a MotionPlanRequest is read as one, which needs some goal.
-        shared = {key: message[key] for key in (*_CARTESIAN_KEYS, "start_state") if key in message}
-        query = self._read(shared | {"goal_constraints": [{"joint_constraints": [{"joint_name": "-"}]}]})
+        tip, query = group_tip(self._robot, call.group_name), self._read(as_motion_request(message))
         wanted = query.request
+        arguments = convert(lambda content: follow_arguments(content, wanted, tip), message, "request")
 
         def respond() -> GetCartesianPath.Response:
             context = pipeline.context(request, query.start)
@@ -124,21 +112,15 @@ class MotionInterfaces:
                 raise NotAtStart(
                     "the start has velocities, and a Cartesian path starts at rest", patience=0.0
                 )
-            trajectory, fraction = pipeline.planner.follow(
-                context.scene,
-                context.joints,
-                poses,
-                link,
-                frame,
-                velocity_scale=wanted.velocity_scale,
-                acceleration_scale=wanted.acceleration_scale,
-                keep=wanted.keep,
-                timeout=request.time_left(wanted.timeout),
-            )
-            planned = trajectory_message(trajectory)
+            timeout = request.time_left(wanted.timeout)
+            followed = pipeline.planner.follow(context.scene, context.joints, timeout=timeout, **arguments)
+            planned = trajectory_message(followed.trajectory)
             pipeline.displays.show(context, planned)
             response = {"start_state": write_start(context), "solution": {"joint_trajectory": planned}}
-            return from_dict(GetCartesianPath.Response, response | write_code() | {"fraction": fraction})
+            response |= write_code(
+                note=f"the path is blocked {followed.blockage}" if followed.blockage else ""
+            )
+            return from_dict(GetCartesianPath.Response, response | {"fraction": followed.fraction})
 
         return await self._server.compute(request, respond, wanted.timeout)
 
