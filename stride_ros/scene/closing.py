@@ -37,10 +37,10 @@ def gap_points(
         viewpoint: The (3,) place from which the points were seen, if there is one. Only its side is closed.
     """
     cell = min(max(2 * radius, SMALLEST_CELL), LARGEST_CELL)
-    sources = sparse_points(points, cell, *box, len(points) if new is None else new)
+    points, sources = sparse_points(points, cell, *box, len(points) if new is None else new)
     if not len(sources):
         return np.zeros((0, 3), np.float32)
-    spacings, neighbours = measure_spacing(points, sources, cell, box[0])
+    spacings, neighbours = measure_spacing(points, sources)
     eye = np.zeros(0) if viewpoint is None else np.array(viewpoint, float)
     return _rasterise(
         points, _alpha_triangles(points, sources, spacings, neighbours, radius, eye), _PITCH * radius

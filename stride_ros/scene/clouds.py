@@ -59,9 +59,9 @@ def index_cloud(points: Floats, radius: float, closed: bool, workspace: Workspac
 
 @kernel
 def _count_cells(points: Floats, size: float) -> int:
-    """How many cubes of this size hold a point, up to 65,536."""
+    """About how many cubes of this size hold a point, up to 65,536."""
     keys, count = hash_table(1 << 16), 0
-    for n in range(len(points)):
+    for n in range(0, len(points), len(points) // 100_000 | 1):
         i, j, k = cell_of(read(points, n), size)
         key = cell_key(i, j, k)
         at = slot(keys, key)

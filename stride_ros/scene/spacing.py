@@ -7,7 +7,7 @@ import math
 import numpy as np
 
 from stride_ros.arrays import Floats, Ints
-from stride_ros.scene.hashing import bucket, cell_key, cell_of, hash_table, is_first, slot
+from stride_ros.scene.hashing import bucket, cell_key, cell_of, hash_table
 from stride_ros.simd.jit import inline, inner, kernel
 from stride_ros.simd.vectors import Vector, cross, dot, read
 
@@ -19,6 +19,7 @@ SMALLEST_CELL, LARGEST_CELL = 0.007, 0.01
 
 _SEARCHES = (0.06, 0.016), (0.13, 0.033), (0.2, 0.2)
 """Each radius that is searched, and the largest spacing for which that is far enough [m]."""
+_DENSE = 7  # of the nine columns about a cell
 _NEAREST = 0.0075  # m: the direction of a nearer point is mostly noise
 _LINE_WIDTH = 0.0055  # m: points within a strip this narrow lie on one line
 _BETWEEN_LINES = 0.056  # m
@@ -48,47 +49,54 @@ def _coverage(occupied: Ints, i: int, j: int, k: int) -> int:
 
 
 @inline
-def _is_dense(occupied: Ints, i: int, j: int, k: int, full: int) -> bool:
-    """Whether a cell is in a dense surface, or on its rim: beside a cell whose coverage is `full`."""
+def _is_dense(occupied: Ints, crowded: Ints, i: int, j: int, k: int) -> bool:
+    """Whether a cell is in a dense surface, or on the rim of one. `crowded` cells hold two points or more."""
     own = _coverage(occupied, i, j, k)
-    if own >= 7 or own < 3:
-        return own >= 7
+    if own >= _DENSE or own < 2:
+        return own >= _DENSE
     for near in range(27):
         a, b, c = i + near // 9 - 1, j + near // 3 % 3 - 1, k + near % 3 - 1
-        if occupied[a, b, c >> 3] >> (c & 7) & 1 and _coverage(occupied, a, b, c) >= full:
-            return True
+        if occupied[a, b, c >> 3] >> (c & 7) & 1:
+            coverage = _coverage(occupied, a, b, c)
+            if coverage == 9 or (coverage == 8 and _coverage(crowded, a, b, c) >= 4):
+                return True
     return False
 
 
 @kernel
-def sparse_points(points: Floats, cell: float, low: Floats, high: Floats, new: int) -> Ints:
-    """The indices of sparsely sampled points in a box, at most one to a cell [m], among the first `new`."""
+def sparse_points(points: Floats, cell: float, low: Floats, high: Floats, new: int) -> tuple[Floats, Ints]:
+    """Keep one of the points in each cell [m] of a box. Return those, and the indices of the sparse ones.
+
+    Only the first `new` of the points can count as sparse.
+    """
     corner, far = read(low, 0), read(high, 0)
     rows, columns, depth = cell_of(far - corner, cell)
-    occupied = np.zeros((rows + 5, columns + 5, (depth + 4) // 8 + 2), np.uint8)
-    firsts, count = np.empty((new + 1, 4), np.int32), 0
+    shape = rows + 5, columns + 5, (depth + 4) // 8 + 2
+    occupied, crowded = np.zeros(shape, np.uint8), np.zeros(shape, np.uint8)
+    kept, count, eligible = np.empty((len(points) + 1, 3), np.float32), 0, 0
     for n in range(len(points)):
         inside, left = read(points, n) - corner, far - read(points, n)
         if min(inside.x, inside.y, inside.z, left.x, left.y, left.z) >= 0:
             i, j, k = cell_of(inside, cell)
-            i, j, k = i + 2, j + 2, k + 2
-            firsts[count, 0], firsts[count, 1], firsts[count, 2], firsts[count, 3] = n, i, j, k
-            count += (n < new) & ~occupied[i, j, k >> 3] >> (k & 7) & 1
-            occupied[i, j, k >> 3] |= 1 << (k & 7)
-    full = 8 if cell < LARGEST_CELL else 9  # In a cloud that is dense on the whole, a doubtful cell is a rim.
-    sparse, found = np.empty(count, np.int64), 0
-    for n in range(count):
-        if not _is_dense(occupied, firsts[n, 1], firsts[n, 2], firsts[n, 3], full):
-            sparse[found], found = firsts[n, 0], found + 1
-    return sparse[:found]
+            place, bit = (i + 2, j + 2, (k + 2) >> 3), 1 << ((k + 2) & 7)
+            kept[count, 0], kept[count, 1], kept[count, 2] = points[n, 0], points[n, 1], points[n, 2]
+            count += not occupied[place] & bit
+            eligible = count if n < new else eligible
+            crowded[place] |= occupied[place] & bit
+            occupied[place] |= bit
+    sparse, found = np.empty(eligible, np.int64), 0
+    for n in range(eligible):
+        i, j, k = cell_of(read(kept, n) - corner, cell)
+        if not _is_dense(occupied, crowded, i + 2, j + 2, k + 2):
+            sparse[found], found = n, found + 1
+    return kept[:count], sparse[:found]
 
 
-def measure_spacing(points: Floats, sources: Ints, cell: float, low: Floats) -> tuple[Floats, Ints]:
+def measure_spacing(points: Floats, sources: Ints) -> tuple[Floats, Ints]:
     """Each source's spacing [m], at its index among the points, and its neighbour in each direction, or -1.
 
     The spacing is the distance within which the neighbours span a surface rather than a line. For scan lines,
-    it is the distance between the lines. A neighbour gets the spacing of the source in its cell, and
-    any other point 0.
+    it is the distance between the lines. It is 0 for the other points, and where there is no such surface.
     """
     spacings = np.zeros(len(points), np.float32)
     neighbours = np.empty((len(sources), DIRECTIONS), np.int32)
@@ -98,24 +106,7 @@ def measure_spacing(points: Floats, sources: Ints, cell: float, low: Floats) -> 
             _search(points, sources, rows, radius, spacings, neighbours)
             found = spacings[sources[rows]]
             rows = rows[(found == 0) | (found > largest)]
-    _share_spacings(points, sources, neighbours, spacings, cell, low)
     return spacings, neighbours
-
-
-@kernel
-def _share_spacings(
-    points: Floats, sources: Ints, neighbours: Ints, spacings: Floats, cell: float, low: Floats
-) -> None:
-    keys = hash_table(len(sources))
-    by_cell = np.zeros(len(keys), np.float32)
-    for source in sources:
-        i, j, k = cell_of(read(points, source) - read(low, 0), cell)
-        at = slot(keys, cell_key(i, j, k))
-        keys[at], by_cell[at] = cell_key(i, j, k), spacings[source]
-    for other in neighbours.reshape(-1):
-        if other >= 0 and spacings[other] == 0:
-            i, j, k = cell_of(read(points, other) - read(low, 0), cell)
-            spacings[other] = by_cell[slot(keys, cell_key(i, j, k))]
 
 
 @inline
@@ -166,8 +157,8 @@ def _near_bucket(cell: tuple[int, int, int], near: int, size: int) -> int:
 
 @kernel
 def _buckets(points: Floats, sources: Ints, side: float) -> tuple[Ints, Ints]:
-    """Thin the points near the sources, and sort them into buckets. Return the starts and the order."""
-    size, keys = len(hash_table(16 * min(len(sources), 10_000))), hash_table(1 << 15)
+    """Sort the points near the sources into buckets. Return the starts and the order."""
+    size = len(hash_table(16 * min(len(sources), 10_000)))
     wanted, starts = np.zeros(size, np.bool_), np.zeros(size + 2, np.int64)
     for source in sources:
         for near in range(27):
@@ -176,10 +167,8 @@ def _buckets(points: Floats, sources: Ints, side: float) -> tuple[Ints, Ints]:
     for n in range(len(points)):
         here = _near_bucket(cell_of(read(points, n), side), 13, size)
         if wanted[here]:
-            i, j, k = cell_of(read(points, n), max(side / 40, 0.004))
-            if is_first(keys, cell_key(i, j, k)):
-                kept[count, 0], kept[count, 1], count = n, here, count + 1
-                starts[here + 2] += 1
+            kept[count, 0], kept[count, 1], count = n, here, count + 1
+            starts[here + 2] += 1
     starts, order = np.cumsum(starts), np.empty(count, np.int64)
     for n in range(count):
         order[starts[kept[n, 1] + 1]] = kept[n, 0]
