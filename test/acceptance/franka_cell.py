@@ -94,7 +94,7 @@ class Cell(Graph):
 
     def long_move(self, velocity_scale=0.15):
         """The goal that turns the first joint to its far side."""
-        far = -2.5 if self.positions[0] > 0 else 2.5
+        far = -2.5 if self.positions[0] > 0.1 else 2.5  # Not 0, about which the ready pose is measured
         goal = {"joint_names": self.joints[:1], "joint_positions": [far], "velocity_scale": velocity_scale}
         return goal | {"acceleration_scale": 0.2, "execute": True}
 

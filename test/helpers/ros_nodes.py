@@ -130,6 +130,7 @@ class Graph(ExitStack):
         return future.result()
 
     def pause(self, seconds):
+        """Spin for a time, as the measuring scripts do. A test waits for a condition with `until`."""
         end = time.monotonic() + seconds
         self.until(lambda: time.monotonic() > end)
 

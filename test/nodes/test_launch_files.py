@@ -19,7 +19,6 @@ from rclpy.qos import QoSCompatibility, qos_check_compatible
 from rviz_user import DISPLAYS, MANAGER, ROOT, User, qos_of, stand_in
 from sensor_msgs.msg import JointState, PointCloud2
 from std_msgs.msg import String
-from std_srvs.srv import Trigger
 from stride_interfaces.action import PlanTrajectory
 from tf2_msgs.msg import TFMessage
 
@@ -52,21 +51,17 @@ def start(graph, group, namespace, folder):
             values, executable, namespace, group.remappings, os.environ | group.environment, arguments
         )
         graph.processes[process.executable] = graph.enter_context(node)
+    graph.until(lambda: all("Ready" in node.log for node in graph.processes.values()), START_UP)
 
 
 def interrupt_a_motion(graph, prefix, interrupt):
     """Ctrl-C in mid-motion must end in a brake, and in a result."""
-    graph.call(Trigger, f"{prefix}stop")
     assert graph.latest(PointCloud2, f"{prefix}obstacle_cloud", LATCHED).width
     with graph.listening(JointState, f"{prefix}franka/joint_states") as states:
         goal = {"joint_names": ["panda_joint1"], "joint_positions": [-2.7], "velocity_scale": 0.3}
-        for _ in range(10):  # Until the nodes have all found each other, a goal is refused.
-            handle = graph.begin(PlanTrajectory, f"{prefix}plan_trajectory", execute=True, **goal)
-            result = handle.get_result_async()
-            graph.until(lambda result=result: result.done() or (states and states[-1].velocity[0] < -0.4))
-            if not result.done():
-                break
-            graph.pause(0.5)
+        handle = graph.begin(PlanTrajectory, f"{prefix}plan_trajectory", execute=True, **goal)
+        result = handle.get_result_async()
+        graph.until(lambda: result.done() or (states and states[-1].velocity[0] < -0.4))
         assert not result.done(), result.result().result.message
         interrupt()
         outcome = graph.wait(result).result
