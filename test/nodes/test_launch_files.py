@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 from dataclasses import asdict
+from importlib import import_module
 
 import pytest
 import yaml
@@ -23,12 +24,7 @@ from stride_interfaces.action import PlanTrajectory
 from tf2_msgs.msg import TFMessage
 
 from stride_ros import Pose
-from stride_ros.nodes import sim_camera as sim_camera_node
-from stride_ros.nodes.canonicalizer import settings as canonicalizer_settings
-from stride_ros.nodes.executor import settings as executor_settings
-from stride_ros.nodes.planner import node as planner_node
 from stride_ros.nodes.qos import LATCHED
-from stride_ros.nodes.sim_arm import node as sim_arm_node
 
 LAUNCH_ONE = """
 import sys
@@ -70,19 +66,12 @@ def interrupt_a_motion(graph, prefix, interrupt):
     assert states[-1].position[0] > -2.5
 
 
-@pytest.mark.parametrize(
-    ("name", "module"),
-    [
-        ("planner", planner_node),
-        ("executor", executor_settings),
-        ("sim_arm", sim_arm_node),
-        ("canonicalizer", canonicalizer_settings),
-        ("sim_camera", sim_camera_node),
-    ],
-)
-def test_a_parameter_file_holds_its_nodes_defaults(name, module):
+@pytest.mark.parametrize("name", ["planner", "executor", "sim_arm", "canonicalizer", "sim_camera"])
+def test_a_parameter_file_holds_its_nodes_defaults(name):
     given = yaml.safe_load((ROOT / f"config/{name}.yaml").read_text())["/**"]["ros__parameters"]
-    (settings,) = [value for key, value in vars(module).items() if key.endswith("Settings")]
+    settings = getattr(
+        import_module(f"stride_ros.nodes.{name}.settings"), f"{name.title()}Settings".replace("_", "")
+    )
     assert given.items() <= asdict(settings()).items()
 
 
