@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 from dataclasses import asdict
+from importlib import import_module
 
 import pytest
 import yaml
@@ -19,17 +20,11 @@ from rclpy.qos import QoSCompatibility, qos_check_compatible
 from rviz_user import DISPLAYS, MANAGER, ROOT, User, qos_of, stand_in
 from sensor_msgs.msg import JointState, PointCloud2
 from std_msgs.msg import String
-from std_srvs.srv import Trigger
 from stride_interfaces.action import PlanTrajectory
 from tf2_msgs.msg import TFMessage
 
 from stride_ros import Pose
-from stride_ros.nodes import sim_camera as sim_camera_node
-from stride_ros.nodes.canonicalizer import settings as canonicalizer_settings
-from stride_ros.nodes.executor import settings as executor_settings
-from stride_ros.nodes.planner import node as planner_node
 from stride_ros.nodes.qos import LATCHED
-from stride_ros.nodes.sim_arm import node as sim_arm_node
 
 LAUNCH_ONE = """
 import sys
@@ -52,21 +47,17 @@ def start(graph, group, namespace, folder):
             values, executable, namespace, group.remappings, os.environ | group.environment, arguments
         )
         graph.processes[process.executable] = graph.enter_context(node)
+    graph.until(lambda: all("Ready" in node.log for node in graph.processes.values()), START_UP)
 
 
 def interrupt_a_motion(graph, prefix, interrupt):
     """Ctrl-C in mid-motion must end in a brake, and in a result."""
-    graph.call(Trigger, f"{prefix}stop")
     assert graph.latest(PointCloud2, f"{prefix}obstacle_cloud", LATCHED).width
     with graph.listening(JointState, f"{prefix}franka/joint_states") as states:
         goal = {"joint_names": ["panda_joint1"], "joint_positions": [-2.7], "velocity_scale": 0.3}
-        for _ in range(10):  # Until the nodes have all found each other, a goal is refused.
-            handle = graph.begin(PlanTrajectory, f"{prefix}plan_trajectory", execute=True, **goal)
-            result = handle.get_result_async()
-            graph.until(lambda result=result: result.done() or (states and states[-1].velocity[0] < -0.4))
-            if not result.done():
-                break
-            graph.pause(0.5)
+        handle = graph.begin(PlanTrajectory, f"{prefix}plan_trajectory", execute=True, **goal)
+        result = handle.get_result_async()
+        graph.until(lambda: result.done() or (states and states[-1].velocity[0] < -0.4))
         assert not result.done(), result.result().result.message
         interrupt()
         outcome = graph.wait(result).result
@@ -75,19 +66,12 @@ def interrupt_a_motion(graph, prefix, interrupt):
     assert states[-1].position[0] > -2.5
 
 
-@pytest.mark.parametrize(
-    ("name", "module"),
-    [
-        ("planner", planner_node),
-        ("executor", executor_settings),
-        ("sim_arm", sim_arm_node),
-        ("canonicalizer", canonicalizer_settings),
-        ("sim_camera", sim_camera_node),
-    ],
-)
-def test_a_parameter_file_holds_its_nodes_defaults(name, module):
+@pytest.mark.parametrize("name", ["planner", "executor", "sim_arm", "canonicalizer", "sim_camera"])
+def test_a_parameter_file_holds_its_nodes_defaults(name):
     given = yaml.safe_load((ROOT / f"config/{name}.yaml").read_text())["/**"]["ros__parameters"]
-    (settings,) = [value for key, value in vars(module).items() if key.endswith("Settings")]
+    settings = getattr(
+        import_module(f"stride_ros.nodes.{name}.settings"), f"{name.title()}Settings".replace("_", "")
+    )
     assert given.items() <= asdict(settings()).items()
 
 
