@@ -34,6 +34,7 @@ nav:
   - index.md
   - Guides:
       - planning.md
+      - replanning.md
       - files.md
       - robots.md
       - objectives.md

@@ -59,6 +59,23 @@ def breadth(
 
 
 @app.command()
+def reactive(
+    episodes: Annotated[int, typer.Option(min=1, help="For each scenario.")] = 30,
+    seed: Annotated[int, typer.Option(min=0, help="Chooses the episodes.")] = 0,
+    as_json: JsonOption = False,
+) -> None:
+    """Change goal, dodge and chase on the simulated Panda, beside stopping to replan.
+
+    The floor is the slowest joint's time from the arm's state when it was free to go. The error is the median
+    of the tool's largest distances from its plans, and the lag its mean distance from a moving target.
+    """
+    from stride_ros.bench.reactive import suite
+
+    rows = suite.run(episodes, seed)
+    print(json.dumps(rows, indent=2) if as_json else suite.table(rows))
+
+
+@app.command()
 def guidance(
     problems: Annotated[int, typer.Option(min=1, help="Problems like those of training.")] = 500,
     per_family: Annotated[int, typer.Option(metavar="N", min=1, help="Hard problems of each family.")] = 60,
