@@ -19,7 +19,7 @@ from stride_ros.robot.limits import Limits
 from stride_ros.sim.simulator import Simulator
 from stride_ros.sim.waypoints import Waypoints
 
-_CYCLE, _EPOCH = 0.01, 1.0  # s. The simulator takes a stamp of 0 for "now".
+_CYCLE, _EPOCH = 0.01, 1.0  # s. An episode begins after time for a grasp.
 _AT_GOAL, _RESTING, _STOPPED = 0.01, 0.02, 0.05  # rad, rad/s, rad/s
 _LONGEST, _STAY, _CHASE = 10.0, 0.2, (1.5, 3.5)  # s: an episode; at the goal; while a lag counts
 
@@ -58,7 +58,10 @@ def floor(limits: Limits, q: Floats, v: Floats, goal: Floats) -> float:
 
 def run_episode(planner: Planner, episode: Episode, method: type[Replanner | StopAndReplan]) -> EpisodeRecord:
     robot, scene, record = planner.robot, episode.scene(0.0), EpisodeRecord()
-    simulator, driver = Simulator(robot, episode.start, now=_EPOCH), method(planner, scene)
+    simulator, driver = Simulator(robot, episode.start), method(planner, scene)
+    if scene.held:  # The arm is not told of this load.
+        simulator.object_mass, simulator.gripper.object_width = scene.held[0].weight, 0.02
+        simulator.gripper.command(0.01)
     arm, others, speeds, command = simulator.arm, robot.other_positions({}), [], None
 
     def tool(q: Floats) -> Floats:

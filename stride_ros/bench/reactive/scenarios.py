@@ -20,6 +20,7 @@ from stride_ros.scene.shapes import Sphere
 from stride_ros.trajectory.trajectory import Trajectory
 
 _SHORTEST = 1.1  # s, so that there is a middle of the motion for things to happen in
+_BRAKING = 0.4  # s
 _TARGET_SPEED = 0.2  # m/s
 
 
@@ -63,6 +64,11 @@ def _with(table: TableScene, *obstacles: Obstacle) -> Scene:
     return replace(table.scene, obstacles=[*table.scene.obstacles, *obstacles])
 
 
+def _require_room_to_brake(table: TableScene, scene: Scene, plan: Trajectory, since: float) -> None:
+    for q in plan.sample(np.arange(0, since + _BRAKING, 0.02)):
+        check_state(table.planner, scene, q.tolist())
+
+
 def plain(table: TableScene, weight: float = 0.0) -> Episode:
     start, goal, _ = _motion(table)
     load = HeldObject("load", table.planner.robot.tool_link, Sphere(0.01), weight=weight)
@@ -80,6 +86,7 @@ def ball_appears(table: TableScene) -> Episode:
     start, goal, plan = _motion(table)
     later = _with(table, Obstacle("ball", Sphere(0.06, Pose(_tool(table, plan.sample(0.9))))))
     table.planner.plan(later, Request(start.tolist(), JointGoal(goal.tolist()), timeout=0.5))
+    _require_room_to_brake(table, later, plan, 0.1)
     return Episode(start, lambda time: later if time >= 0.1 else table.scene, goal)
 
 
@@ -113,10 +120,10 @@ def balls_cross(table: TableScene) -> Episode:
 
 
 def blocked_goal(table: TableScene) -> Episode:
-    start, goal, _ = _motion(table)
+    start, goal, plan = _motion(table)
     blocked = _with(table, Obstacle("ball", Sphere(0.06, Pose(_tool(table, goal)))))
-    check_state(table.planner, blocked, start.tolist())
     begin, end = table.random.uniform((0, 1), (0.3, 2))
+    _require_room_to_brake(table, blocked, plan, begin)
     return Episode(start, lambda time: blocked if begin <= time < end else table.scene, goal, round(end, 2))
 
 
