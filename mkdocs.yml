@@ -35,6 +35,7 @@ nav:
   - Guides:
       - planning.md
       - replanning.md
+      - sequences.md
       - files.md
       - robots.md
       - objectives.md

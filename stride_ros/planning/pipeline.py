@@ -27,7 +27,7 @@ from stride_ros.trajectory.trajectory import Trajectory
 _Attempt = tuple[Trajectory | None, Source, GoalState]
 
 _TOOL_AXIS_ROUND, _RANDOM_ESCAPE_ROUND, _ROUNDS_WITHOUT_RRT = 2, 5, 100
-_RANDOM_ESCAPE_ITERATION, _ITERATIONS_PER_PATH = 96, 32  # A random escape adds a stop, so it comes late.
+_RANDOM_ESCAPE_ITERATION, _ITERATIONS_PER_PATH = 96, 32  # A random escape is a detour, so it comes late.
 _FIRST_HULL_ITERATION, _HULL_PERIOD, _HULL_SAMPLES = 16, 4, 50
 _MAX_RRT_GOALS, _MAX_SAMPLES_SHOWN = 64, 16
 

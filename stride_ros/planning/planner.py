@@ -73,8 +73,8 @@ class Planner:
         fallback: Whether to go on to RRT-Connect when the straight line and the prior's samples fail.
         clearance: The gap to keep from obstacles and from the arm itself, 0.001 to 0.1 m.
         sampling: How to draw and guide samples, in place of the default schedule.
-        warm_for: Leaving out "holding", "objectives", "moving" (starts and obstacles) or "following"
-            starts sooner, but slows the first plan with those.
+        warm_for: Leaving out "holding", "objectives", "moving" (starts and obstacles), "following" or
+            "sequences" starts sooner, but slows the first plan with those.
     """
 
     def __init__(

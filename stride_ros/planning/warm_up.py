@@ -49,7 +49,7 @@ from stride_ros.trajectory.splines import fit_path
 from stride_ros.trajectory.timing import time_path
 from stride_ros.trajectory.trajectory import standing
 
-WARM_UP_FEATURES = "holding", "objectives", "moving", "following"
+WARM_UP_FEATURES = "holding", "objectives", "moving", "following", "sequences"
 
 
 def warm_up(robot: Robot, prior: Prior | None, extras: Collection[str] = WARM_UP_FEATURES) -> None:
@@ -94,6 +94,8 @@ def warm_up(robot: Robot, prior: Prior | None, extras: Collection[str] = WARM_UP
         _objectives(cell, refiner, path, random)
     if "moving" in extras:
         _moving(cell, start, goal)
+    if "sequences" in extras:
+        PoseSampler(cell, PoseGoal((0, 0, 0))).nearest(space.arm.joints, start)
     if "following" in extras:
         _following(cell, ends)
 

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure, SubFigure
 from stride_ros.arrays import Floats
 from stride_ros.collision.workcell import RobotState, build_workcell
 from stride_ros.planning.sequences.plan import ArmMove, SequencePlan
-from stride_ros.plotting.drawing import Item, LineItem, PointItem, SolidItem, TextItem, colour, faded
+from stride_ros.plotting.drawing import Item, LineItem, SolidItem, TextItem, colour, faded
 from stride_ros.plotting.figure import TOOL_COLOUR
 from stride_ros.plotting.picture import best_view, draw
 from stride_ros.plotting.plans import BEST_WIDTH
@@ -20,7 +20,7 @@ from stride_ros.plotting.traces import tool_positions, tool_trace
 from stride_ros.robot.robot import Robot
 
 _ARM, _WAYPOINT = colour("#dfe3e8", 0.55), colour("#1f5fa8")
-_LEGEND = {"tool": "tool", "carrying": "carrying", "held": "held", "waypoints": "waypoint, with its steps"}
+_LEGEND = {"tool": "tool", "carrying": "carrying", "held": "held"}
 _PIXELS, _MARGIN = 1400, 0.15  # m
 _TICK = 0.002  # s
 
@@ -38,7 +38,7 @@ def sequence_figure(robot: Robot, plan: SequencePlan) -> Figure:
     subject, around = list(sequence_items(robot, plan)), obstacle_items(cell)
     figure = Figure(figsize=(15, 8), dpi=110)
     left, right = figure.subfigures(1, 2, squeeze=False)[0]
-    solids = [item for item in subject if not isinstance(item, TextItem | PointItem)]
+    solids = [item for item in subject if not isinstance(item, TextItem)]
     axes, view = (
         left.add_axes((0.02, 0.07, 0.96, 0.88)),
         best_view([*solids, *arm], around, _MARGIN, _PIXELS)[0],

@@ -14,7 +14,7 @@ from stride_ros.cli.main import app
 from stride_ros.planning.objectives.message import Wish
 
 READERS = {"world": Scene.load, "goal_constraints": Request.load, "objectives": Wish.load}
-QUICK = ("plan", "follow", "task")
+QUICK = ("plan", "follow", "sequence", "task")
 
 
 @pytest.fixture(autouse=True)

@@ -31,7 +31,7 @@ SAMPLE = np.dtype(
     ]
 )
 
-_SHORTEST_GAP, _GAP_STIFFNESS = 0.012, 0.2  # s
+_SHORTEST_GAP, _GAP_STIFFNESS = 0.007, 0.2  # s
 _BOUND_STIFFNESS = 3000.0  # s/rad²
 _SMOOTHNESS = 0.002, 0.006, 0.02  # s for each second at the limit on velocity, acceleration or jerk
 _SCALING = 0.2  # of a rate's second derivative by its gap, which Gauss-Newton would leave out

@@ -54,6 +54,7 @@ _BALL_STIFFNESS, _POINT_STIFFNESS = 250.0, 5e4  # s/m over the radius; s/m²
 _BARRIER = 3e-5  # s: the weight of the logarithmic barrier inside a radius
 _OVERRUN = 0.00025  # m past a line's end, so that it is held for its whole length
 _TIE, _LOOSE_TIE = 0.06, 0.003  # s: within a leg, and where the guide changes
+_WIDE, _COARSER = 0.008, 2.5  # m: between two radii this wide a leg needs no ramps, so its end gaps grow
 _USUAL_GAP = 0.1  # s
 _FREE_STEP, _GUIDED_STEP, _TURN_STEP = 0.6, 0.25, 0.6  # rad of a joint, or of an arc, for each gap
 _NO_LINK = -1, np.zeros((4, 3))
@@ -96,7 +97,7 @@ class Layout:
         self._gaps: list[float] = []
         self._rows, self._firmness = 0, 1.0
         for leg, care, before, after in zip(legs, cares, [None, *waypoints], [*waypoints, None], strict=True):
-            self._add(leg, care, _leg_gaps(leg, care, None if before else first_gaps), before, after)
+            self._add(leg, care, first_gaps, before, after)
         self.gaps = np.array(self._gaps)
         self.is_careful = any(
             leg.poses is None and care is not LEVELS[0] for leg, care in zip(legs, cares, strict=True)
@@ -111,9 +112,13 @@ class Layout:
             self.points[first : first + len(points), : points.shape[1]] = points
 
     def _add(
-        self, leg: Leg, care: Care, gaps: Floats, before: Waypoint | None, after: Waypoint | None
+        self, leg: Leg, care: Care, first_gaps: Floats | None, before: Waypoint | None, after: Waypoint | None
     ) -> None:
         self._firmness = care.firmness
+        passing = not leg.cell.is_capped and all(end and end.radius >= _WIDE for end in (before, after))
+        gaps = _leg_gaps(
+            leg, care, care.finest * (_COARSER if passing else 1), None if before else first_gaps
+        )
         first, (early, late) = len(self._gaps), _unguided(leg, gaps, care, before, after)
         self._gaps += gaps.tolist()
         self.spans.append(span := Span(first, first + early, len(self._gaps) - late, len(self._gaps)))
@@ -178,7 +183,7 @@ class Layout:
         for leg, pose in waypoint.centres:
             ball = self._ball(waypoint, pose_points(pose), leg.mount, waypoint.radius)
             self._sample(gaps[0], 0.0, ball)
-            self._cover(gaps, count, ball, avoids)
+            self._cover(gaps, count, ball, 0.0)  # Obstacles must not lift a tool off its work.
             self._sample(gaps[-1], 1.0, ball)
 
     def _arrive(self, waypoint: Waypoint, gap: int) -> None:
@@ -192,7 +197,7 @@ class Layout:
             self._sample(gap, 1.0, self._ball(waypoint, waypoint.q[None], _NO_LINK, waypoint.joint_radius))
 
 
-def _leg_gaps(leg: Leg, care: Care, first_gaps: Floats | None) -> Floats:
+def _leg_gaps(leg: Leg, care: Care, finest: float, first_gaps: Floats | None) -> Floats:
     """Gaps that add up to the leg's duration: short at its ends, and enough for its path's shape."""
     motion = leg.trajectory
     count = 2 + leg.travel / (_FREE_STEP if leg.poses is None else _GUIDED_STEP)
@@ -200,7 +205,7 @@ def _leg_gaps(leg: Leg, care: Care, first_gaps: Floats | None) -> Floats:
         ways = (leg.points[1:] - leg.points[:-1]) / leg.steps[:, None]
         count += np.sqrt(np.square(ways[1:] - ways[:-1]).sum(axis=1)).sum() / _TURN_STEP
     fixed = 0.0 if first_gaps is None else first_gaps.sum()
-    gaps: Floats = lay_gaps(motion.duration - fixed, care.finest, care.finest, int(count * care.density))
+    gaps: Floats = lay_gaps(motion.duration - fixed, finest, finest, int(count * care.density))
     return gaps if first_gaps is None else np.concatenate([first_gaps, gaps])
 
 

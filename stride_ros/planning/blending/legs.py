@@ -66,6 +66,20 @@ class Leg:
         return steps
 
     @cached_property
+    def ends(self) -> Floats:
+        """The link's (2, 4, 3) first and last poses."""
+        if self.poses is not None:
+            return self.poses[[0, -1]]
+        return np.array([self.pose(q) for q in self.trajectory.positions[[0, -1]]])
+
+    @property
+    def length(self) -> float:
+        """The length of its poses; or for a free leg, the distance between its ends [m]."""
+        if self.poses is not None:
+            return float(self.steps.sum())
+        return float(np.linalg.norm(pose_points(self.ends[1] - self.ends[0])))
+
+    @cached_property
     def travel(self) -> float:
         """How far the fastest joint goes [rad]."""
         q = self.trajectory.positions
@@ -92,7 +106,7 @@ class Waypoint:
 
     Attributes:
         q: The joint positions at which the first would stop.
-        radius: The first leg's, but less than half of a line or an arc on either side.
+        radius: The first leg's, but less than half of the leg on either side.
         centres: Each leg whose link must pass within the radius, with that link's (4, 3) pose at `q`.
         joint_radius: How near the joints must pass [rad].
         enclosed: Whether both legs are lines or arcs, so that the motion between them is within the radius.
@@ -111,10 +125,10 @@ class Waypoint:
     @classmethod
     def between(cls, before: Leg, after: Leg) -> Waypoint:
         q, guided = before.trajectory.positions[-1], [leg for leg in (before, after) if leg.poses is not None]
-        radius = min([before.radius, *(_MOST_OF_A_LEG * float(leg.steps.sum()) for leg in guided)])
-        centres = [(before, before.pose(q) if before.poses is None else before.poses[-1])]
+        radius = before.radius and min(before.radius, _MOST_OF_A_LEG * min(before.length, after.length))
+        centres = [(before, before.ends[1])]
         if after.poses is not None and after.link != before.link:
-            centres.append((after, after.poses[0]))
+            centres.append((after, after.ends[0]))
         radius *= radius >= _LEAST_RADIUS
         joint_radius = max(radius, _LEAST_RADIUS) / _LEVER if before.joint_waypoint else np.inf
         outward = None

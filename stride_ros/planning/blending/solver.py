@@ -21,15 +21,16 @@ from stride_ros.trajectory.trajectory import Trajectory, joined
 
 STAGES = np.array(
     [
-        (17.0, 0.08, 0.02, 0.006, 12),
-        (90.0, 0.019, 0.07, 0.006, 12),
-        (460.0, 0.0045, 0.27, 0.006, 12),
-        (2400.0, 0.0011, 1.0, 0.005, 40),
+        (6.0, 0.12, 0.02, 0.03, 12),
+        (40.0, 0.026, 0.07, 0.012, 12),
+        (250.0, 0.0055, 0.27, 0.005, 12),
+        (1600.0, 0.0012, 1.0, 0.002, 40),
     ]
 )
-"""The barrier and the guides harden in stages. See `optimise_blend`."""
+"""The barrier and the guides harden in stages. See `optimise_blend`. The gains are for each leg."""
 
-_GAP_DAMPING, _DAMPING = 0.008, 0.02  # s; s/rad²
+_GAP_DAMPING, _DAMPING = 0.05, 0.08  # s; s/rad²
+_MANY_LEGS = 10
 _BOUND_MARGIN = 0.003  # rad
 _LINK_SPEED_AIM, _TORQUE_AIM = 0.997, 0.97  # of the limits
 
@@ -80,9 +81,9 @@ def optimised(
         *penalties(2 * layout.is_careful, clearance),
     )
     space = _steering(cell, legs)
-    for stage in range(len(STAGES)):
+    for stage in STAGES * (1, 1, 1, min(len(legs), _MANY_LEGS), 1):
         clock.enter("refining", count // 12)
-        optimise_blend(space, problem, STAGES[stage : stage + 1], state, gaps, control)
+        optimise_blend(space, problem, stage[None], state, gaps, control)
     control[FIXED:].clip(
         np.minimum(joints["lower"], lower), np.maximum(joints["upper"], upper), out=control[FIXED:]
     )

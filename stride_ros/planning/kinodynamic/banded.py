@@ -9,7 +9,9 @@ from typing import NamedTuple
 
 from stride_ros.arrays import Floats
 from stride_ros.simd.jit import inner
-from stride_ros.simd.lanes import stack
+from stride_ros.simd.lanes import skip, stack
+
+_PANEL = 4
 
 
 class NormalEquations(NamedTuple):
@@ -70,19 +72,33 @@ def solve(system: NormalEquations, begin: int, end: int, scalable: bool) -> floa
     """Solve for the unknowns in [begin, end), and the scale if it is free. Return g·x."""
     band, border, x = system
     width, decrement = band.shape[1], 0.0
-    pivot_row = stack(0.0, width)
-    for r in range(begin, end):  # An LDLᵀ factorisation that eliminates as it goes.
-        reach, inverse = min(width, end - r), 1 / band[r, 0]
-        for k in range(width):
-            pivot_row[k] = band[r, k]
-        for k in range(1, reach):
-            factor, row = pivot_row[k] * inverse, band[r + k]
-            if factor != 0:
-                for i in range(width - k):
-                    row[i] -= factor * pivot_row[k + i]
-                x[r + k], border[r + k] = x[r + k] - factor * x[r], border[r + k] - factor * border[r]
-        x[-1], border[-1] = x[-1] - border[r] * inverse * x[r], border[-1] - border[r] ** 2 * inverse
-        decrement += x[r] * x[r] * inverse
+    # An LDLᵀ factorisation that eliminates as it goes. The rows below take a panel of pivots in one pass.
+    span, inverses = width + _PANEL, stack(0.0, _PANEL)
+    panel = stack(0.0, _PANEL * span)
+    for first in range(begin, end, _PANEL):
+        count = min(_PANEL, end - first)
+        for n in range(_PANEL * span):
+            panel[n] = 0.0
+        for p in range(_PANEL):
+            inverses[p] = 0.0
+        for t in range(min(span - 1, end - first)):
+            r, row = first + t, band[first + t]
+            a, b = panel[t] * inverses[0], panel[span + t] * inverses[1]
+            c, d = panel[2 * span + t] * inverses[2], panel[3 * span + t] * inverses[3]
+            pivots = skip(panel, t)
+            for i in range(min(width, span - t)):
+                row[i] -= (
+                    a * pivots[i] + b * pivots[span + i] + c * pivots[2 * span + i] + d * pivots[3 * span + i]
+                )
+            for p in range(min(t, count)):
+                factor = panel[p * span + t] * inverses[p]
+                x[r], border[r] = x[r] - factor * x[first + p], border[r] - factor * border[first + p]
+            if t < count:
+                inverses[t] = inverse = 1 / row[0]
+                for i in range(width):
+                    pivots[t * span + i] = row[i]
+                x[-1], border[-1] = x[-1] - border[r] * inverse * x[r], border[-1] - border[r] ** 2 * inverse
+                decrement += x[r] * x[r] * inverse
     scale = x[-1] / border[-1] if scalable else 0.0
     decrement, x[-1] = decrement + scale * x[-1], scale
     for r in range(len(band) - 1, -1, -1):
