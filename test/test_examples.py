@@ -4,7 +4,8 @@ import runpy
 
 import oracle
 import pytest
-from trials import SHELF, plan
+from PIL import Image
+from trials import SHELF, plan, tool_pose
 
 from stride_ros import JointGoal, Request, Scene, Trajectory
 from stride_ros.locations import DATA
@@ -37,3 +38,20 @@ def test_objectives(tmp_path, monkeypatch, name, least):
     assert oracle.Problem(oracle.panda(), names["scene"], request).faults(names["result"].trajectory) == []
     assert names["result"].score > least
     assert (tmp_path / f"{name}.png").exists()
+
+
+def test_dodge(tmp_path):
+    names, frames, speeds = runpy.run_path(str(DATA / "examples/dodge.py")), [], {}
+    for number, (now, sim, replanner, goal) in enumerate(names["run"]()):
+        speeds[now] = abs(sim.arm.velocity).max()
+        if number % 5 == 0:
+            still = Request(q := sim.arm.position, JointGoal(q))
+            assert oracle.Problem(oracle.panda(), names["scene_at"](now), still).gap(q, 0.05) > 0
+        if number % 200 == 0:
+            frames.append(names["picture"](now, sim, replanner, goal))
+    assert not sim.reflex and replanner.status.phase == "arrived"
+    assert tool_pose(sim.arm.position).translation == pytest.approx(goal, abs=0.01)
+    assert min(speed for now, speed in speeds.items() if 0.5 < now < 2 or 2.8 < now < 4) > 0.1
+    names["save_animation"](tmp_path / "dodge.gif", frames, 0.05, (120, 100))
+    with Image.open(tmp_path / "dodge.gif") as animation:
+        assert (animation.size, animation.n_frames) == ((120, 100), 3)

@@ -80,6 +80,11 @@ def best_view(
     return _fit(rotation, framed, pixels), framed
 
 
+def view_from(azimuth: float, elevation: float, framed: Floats, pixels: int) -> Floats:
+    """As `best_view`'s map, from a given direction [rad], with the (N, 3) points `framed` in the picture."""
+    return _fit(_rotation(azimuth, elevation), framed, pixels)
+
+
 def _rotation(azimuth: float, elevation: float) -> Floats:
     """Rows: the picture's right, its down, and the direction in which the camera looks."""
     right = np.array([-np.sin(azimuth), np.cos(azimuth), 0])
