@@ -99,6 +99,7 @@ class ObstacleMap:
         *,
         stamp: float = 0.0,
         camera: str = "camera",
+        tracked: Sequence[Shape] = (),
     ) -> bool:
         """Add one raw cloud, and return whether the map changed.
 
@@ -109,6 +110,8 @@ class ObstacleMap:
             scene: The declared and held objects. The place that a declared one has left is sensed anew.
             stamp: When the cloud was taken [s].
             camera: The camera's name.
+            tracked: Where moving declared objects may be in this view. Like the arm, they are left out of
+                the map, where they would leave a trail.
 
         Raises:
             UnusableCloud: The cloud shows nothing, or is older than the camera's last. Nothing is forgotten.
@@ -125,6 +128,7 @@ class ObstacleMap:
         self_filter, pose = SelfFilter(self.robot, scene, joints), frame_rows(camera_pose.matrix())
         view = make_view(points, pose, self.sensing.noise)
         on_arm = self_filter.on_arm(view.points, self.sensing.padding)
+        on_arm = on_shapes(view.points, tracked, self.sensing.padding, on_arm, workspace_of(self.robot))
         with self._lock:
             if stamp < self.stamps.get(camera, stamp):
                 raise UnusableCloud(

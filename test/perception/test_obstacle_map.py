@@ -45,6 +45,7 @@ from stride_ros.perception.known import with_cloud
 from stride_ros.perception.obstacle_map import ObstacleMap, require_fresh
 from stride_ros.perception.settings import Sensing
 from stride_ros.planning.states import check_start, start_cell
+from stride_ros.scene.live.tracker import shapes_around
 from stride_ros.scene.shapes import moved
 from stride_ros.scene.surfaces import surface_points
 from stride_ros.sim.camera import DepthCamera, looking_at
@@ -191,6 +192,18 @@ def test_speckle_is_dropped_and_a_wire_is_kept():
     rig.see(TABLE, wire, pose=FRONT * Pose(quat_xyzw=(0, 0, 0.15, 1)), views=5)
     assert within(rig.raised(), wire).all()
     assert KDTree(rig.raised()).query(np.linspace((0.7, -0.29, 0.35), (0.7, 0.29, 0.35)))[0].max() < 0.01
+
+
+def test_a_tracked_object_leaves_no_trail_and_hides_nothing_beside_it():
+    def ball(y):
+        return Obstacle("ball", Sphere(0.06, Pose((0.8, y, 0.5))), velocity=(0, 0.3, 0))
+
+    rig, beside = Rig(unseen="free"), Obstacle("beside", Box((0.06, 0.06, 0.06), Pose((0.8, 0, 0.35))))
+    for y in np.arange(-0.2, 0.2, 0.1):  # Each view is 0.2 s older than the pose, and is stamped 0.05 s late.
+        points = rig.camera.render(Scene([TABLE, ball(y), beside]), FRONT, rig.random)
+        declared = Scene([TABLE, ball(y + 0.06)])
+        rig.map.update(points, FRONT, named(READY), declared.standing, tracked=shapes_around(declared, -0.15))
+    assert within(rig.raised(), beside, 0.04).all() and len(rig.raised()) > 20
 
 
 def test_what_the_arm_hides_is_remembered_and_what_is_removed_goes():

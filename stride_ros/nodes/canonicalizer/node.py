@@ -28,6 +28,7 @@ from stride_ros.nodes.scene.obstacle_map import MapPublisher
 from stride_ros.nodes.scene.subscriber import SceneSubscriber
 from stride_ros.perception.obstacle_map import ObstacleMap
 from stride_ros.scene.live.fingers import with_finger_sweeps
+from stride_ros.scene.live.tracker import shapes_around
 from stride_ros.scene.scene import Scene
 
 _POLL = 0.01  # [s] While a cloud waits for its joints or its transform.
@@ -108,8 +109,11 @@ class CanonicalizerService:
         robot, scene = self._robot, self._scene
         if view.joints.keys().isdisjoint(robot.other_joints):
             scene = with_finger_sweeps(robot, scene)
-        points = read_points(view.cloud)
-        self._map.update(points, view.pose, view.joints, scene, stamp=view.stamp, camera=view.camera)
+        points, snapshot = read_points(view.cloud), self._scenes.latest
+        tracked = shapes_around(snapshot.scene, view.stamp - snapshot.stamp) if snapshot else []
+        self._map.update(
+            points, view.pose, view.joints, scene, stamp=view.stamp, camera=view.camera, tracked=tracked
+        )
         self._view = view
 
     def _publish(self) -> None:

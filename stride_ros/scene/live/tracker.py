@@ -14,13 +14,15 @@ from stride_ros.formats.files.values import Triple
 from stride_ros.scene.live.velocity import FEWEST_POSES, LEAST_TRAVEL, estimate_velocity
 from stride_ros.scene.live.world import LiveWorld
 from stride_ros.scene.objects import Obstacle
+from stride_ros.scene.pose import Pose
 from stride_ros.scene.scene import Scene
-from stride_ros.scene.shapes import Mesh, Plane, Shape
+from stride_ros.scene.shapes import Mesh, Plane, Shape, moved
 
 _LONGEST_GAP = 0.6  # [s] Poses that are further apart are separate edits.
 _SHORTEST_GAP = 0.008  # [s] Poses that are closer are thinned out.
 _SILENCE, _LEAST_SILENCE = 2.5, 0.1  # Usual gaps, and [s], after which the updates have ceased.
 _STAMP_AGES = -0.05, 1.0  # [s] A stamp of any other age is from another clock, or is being reused.
+_STAMP_ERRORS = -0.12, -0.08, -0.04, 0.0, 0.04  # [s]
 _MEMORY = 64
 _VERTICES = 64
 
@@ -50,6 +52,20 @@ def with_motions(scene: Scene, motions: Motions) -> tuple[Scene, float]:
         for item in scene.obstacles
     ]
     return replace(scene, obstacles=obstacles), stamp
+
+
+def shapes_around(scene: Scene, time: float) -> list[Shape]:
+    """The moving obstacles' shapes about `time` [s] after the scene's instant, if that is near it.
+
+    They are repeated along the way, since the stamps of a tracker and of a camera never quite agree.
+    """
+    return [
+        moved(shape, Pose(np.multiply(item.velocity, item.age + time + offset)))
+        for item in scene.obstacles
+        if item.moving and abs(time) <= _STAMP_AGES[1]
+        for offset in _STAMP_ERRORS
+        for shape in item.shapes
+    ]
 
 
 @dataclass
