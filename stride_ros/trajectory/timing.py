@@ -25,6 +25,7 @@ _STEPS_PER_CONTROL_POINT = 8
 _SHORTEST = 0.008  # s between points
 _GROWTH = 1.25  # from one gap between points to the next
 _LONGEST_MOTION = 1e5  # s
+_NEAR_A_BOUND = 0.1  # rad: this near, no control point goes further out than the path
 
 
 def time_path(
@@ -48,7 +49,9 @@ def time_path(
     for _ in range(3):
         knots, control = _smooth_in_time(places, path, rates, ramps, smoothing, stride)
         if exact:
-            control = np.clip(_uncut(knots, control), path.min(axis=0), path.max(axis=0))
+            lower = np.minimum(path.min(axis=0), joints["lower"] + _NEAR_A_BOUND)
+            upper = np.maximum(path.max(axis=0), joints["upper"] - _NEAR_A_BOUND)
+            control = np.clip(_uncut(knots, control), lower, upper)
         duration, (stretch, roughness) = knots.item(-1), _stretch(joints, knots, control)
         if stretch * duration < shortest:
             best, shortest = (knots, control, stretch), stretch * duration

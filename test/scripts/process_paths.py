@@ -36,8 +36,8 @@ def follow(start, shifts, **options):
 def speed_error(motion):
     """The tool's largest relative error of speed, from 0.2 s after the start to 0.2 s before the end."""
     times = np.linspace(0.2, motion.duration - 0.2, 1000)
-    points = [tool_pose(q).translation for q in motion.sample(times)]
-    return abs(np.linalg.norm(np.diff(points, axis=0), axis=1) / (times[1] - times[0]) / SPEED - 1).max()
+    early, late = ([tool_pose(q).translation for q in motion.sample(times + lag)] for lag in (0, 1e-4))
+    return abs(np.linalg.norm(np.subtract(late, early), axis=1) / 1e-4 / SPEED - 1).max()
 
 
 def main(seed):

@@ -135,7 +135,8 @@ class PathFollower:
             return CartesianPath(self.cell, self.link, start, poses, self.clearance, self.clock, slack, swing)
 
         start, poses = np.array([self.cell.start.q]), poses_of(fit.points)
-        yield (path := route(start, poses))
+        plain = path = route(start, poses)
+        yield plain
         spare = path.frame + self.free_roll > 6
         if not spare or (path.failure and path.blocks_the_link(path.failure) and not self.free_roll):
             return
@@ -157,7 +158,10 @@ class PathFollower:
                 yield (path := route(*search.solve()))
                 if avoiding or not (path.failure and path.failure.pair):
                     break
-        yield route(start, poses, swing=True)
+            if not path.failure:  # The joints get through, so more room for them would gain little.
+                break
+        if plain.failure:
+            yield route(start, poses, swing=True)
 
     def _blockage(self, fit: Fit, count: int, failure: CertificationFailed) -> Blockage:
         reason, allowed = str(failure), None

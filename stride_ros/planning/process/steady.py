@@ -134,7 +134,7 @@ class SteadyTiming:
         if first == last:
             return
         if not (shares := self._shares(curve, first, last)).max() <= 1:
-            allowed = speed / slowdown(shares)
+            allowed = 0.95 * speed / slowdown(shares)
             while last - first > 1:
                 middle = (first + last) // 2
                 first, last = (
