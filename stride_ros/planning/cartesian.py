@@ -256,8 +256,9 @@ def _whole(path: CartesianPath, backwards: bool, name: str) -> Trajectory:
         motion, count = path.timed(backwards)
         if not path.failure:
             return motion
-    along, end = 1e3 * lengths(path.poses[:, 3]), "goal" if backwards else "start"
-    text = (
-        f"the {along[-1]:.0f} mm {name} is blocked {along[count - 1]:.0f} mm from the {end}: {path.failure}"
-    )
+    along, unit, end = 1e3 * lengths(path.poses[:, 3]), " mm", "goal" if backwards else "start"
+    if along[-1] < 0.5:  # It only turns.
+        along, unit = np.degrees(lengths(path.poses[:, :3].reshape(-1, 9)) / 2**0.5), "°"
+    whole, gone = (f"{along[n]:.0f}{unit}" for n in (-1, count - 1))
+    text = f"the {whole} {name} is blocked {gone} from the {end}: {path.failure}"
     raise LineBlocked(text, path.failure.pair, str(path.failure), path.fraction(count))

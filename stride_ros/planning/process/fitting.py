@@ -145,8 +145,9 @@ def _fit(points: Floats, along: Floats, places: Floats, spacing: float, clock: C
 def _curvatures(nodes: Floats) -> Floats:
     steps = np.diff(nodes, axis=0)
     sizes = np.linalg.norm(steps, axis=1) + 1e-9
-    turns: Floats = np.linalg.norm(np.diff(steps / sizes[:, None], axis=0), axis=1)
-    return 2 * turns / (sizes[1:] + sizes[:-1])
+    turns = np.linalg.norm(np.diff(steps / sizes[:, None], axis=0), axis=1)
+    curvatures: Floats = 2 * turns / (sizes[1:] + sizes[:-1])
+    return curvatures
 
 
 def _smoothed(points: Floats, along: Floats, clock: Clock) -> tuple[Floats, Floats, Floats]:

@@ -124,7 +124,7 @@ class PathFollower:
             except CertificationFailed as error:
                 raise LineBlocked(str(error), error.pair, str(error)) from None
         result = FollowedPath(trajectory, path.fraction(count))
-        result.blockage = failure and self._blockage(fit, count, failure)
+        result.blockage = self._blockage(fit, count, failure) if failure else None
         return result
 
     def _routes(self, fit: Fit) -> Iterator[CartesianPath]:

@@ -19,6 +19,7 @@ SPEED_TOLERANCE = 0.02
 
 _SHORTEST_RAMP, _RAMP_KNOTS, _RAMP_SHARE = 0.06, 6, 0.93  # s; knots; of the acceleration limits
 _SHORTEST_GAP, _GROWTH = 0.008, 1.3  # s between knots; from one gap to the next
+_SLOW_RAMP = 0.12  # s more than the first ramp takes
 _LONGEST = 1e5  # s
 _TOO_SHARP = "the path turns too sharply there"
 
@@ -52,12 +53,18 @@ class SteadyTiming:
             self.failure = SpeedNotHeld(_TOO_SHARP, 0.0)
         # An arc is longer than its chord by a 24th of the square of its angle.
         self._along = np.concatenate([[0], (chords * (1 + (turns[1:] + turns[:-1]) / 48)).cumsum()])
+        pushes = abs(np.diff(path.q[: len(self._along)], axis=0)) / (
+            _RAMP_SHARE * self._joints["acceleration"]
+        )
+        self._ramps = 1.5 * speed * pushes.max(axis=1) / np.diff(self._along)  # s, to stop in each step
         self._lag = 0.0
 
     def timed(self) -> tuple[Trajectory, int]:
         """The certified trajectory, and how many poses it covers."""
         count, retreat = len(self._along), 1
         while count > 1:
+            if self.failure:  # Stopping beside a singularity is slow, so end a little before it.
+                count = 2 + int(np.flatnonzero(self._ramps[: count - 1] <= self._ramps[0] + _SLOW_RAMP)[-1])
             reached = self._along[count - 1]
             try:
                 motion = self._within_limits(count)
@@ -74,8 +81,7 @@ class SteadyTiming:
     def _within_limits(self, count: int) -> Trajectory:
         """The motion over the first poses, with ramps as short as the limits allow."""
         q, along, speed = self._path.q[:count], self._along[:count], self._speed
-        slopes = abs(q[[1, -1]] - q[[0, -2]]) / np.diff(along)[[0, -1], None]
-        needed = 1.5 * speed * (slopes / (_RAMP_SHARE * self._joints["acceleration"])).max(axis=1)
+        needed = self._ramps[[0, count - 2]]
         ramps = np.maximum(needed, _SHORTEST_RAMP)
         if needed.max() < _SHORTEST_RAMP:  # A path of a few millimetres is over before it is under way.
             speed = min(speed, 0.9 * along[-1] / _SHORTEST_RAMP)
@@ -105,7 +111,7 @@ class SteadyTiming:
 
         duration, gap = (
             along[-1] / speed + ramps.mean(),
-            max(np.median(np.diff(along)) / speed, _SHORTEST_GAP),
+            max(float(np.median(np.diff(along))) / speed, _SHORTEST_GAP),
         )
         early, late = (self._ramp_knots(ramp, gap, (duration - ramps.sum()) / 3) for ramp in ramps)
         between = duration - early[-1] - late[-1]
