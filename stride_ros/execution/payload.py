@@ -12,8 +12,8 @@ import numpy as np
 
 from stride_ros.arrays import Floats, Records
 from stride_ros.collision.workcell import Workcell, build_workcell
-from stride_ros.execution.grasp_checks import finger_links
 from stride_ros.execution.settings import ExecutionSettings
+from stride_ros.planning.sequences.grasp_checks import finger_links
 from stride_ros.robot.dynamics import GRAVITY, inverse_dynamics
 from stride_ros.robot.kinematics import base_frame, forward, gather
 from stride_ros.scene.scene import Scene

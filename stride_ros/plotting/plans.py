@@ -12,8 +12,10 @@ from stride_ros.collision.workcell import RobotState
 from stride_ros.planning.goals import Goal
 from stride_ros.planning.objectives.message import Marks
 from stride_ros.planning.result import Result
+from stride_ros.planning.sequences.plan import ArmMove, SequencePlan
 from stride_ros.plotting.drawing import Colour, Item, LineItem, PointItem, SolidItem, TextItem, colour
 from stride_ros.plotting.traces import goal_regions, tool_positions, tool_trace
+from stride_ros.robot.robot import Robot
 from stride_ros.scene.scene import Scene
 
 if TYPE_CHECKING:
@@ -64,6 +66,27 @@ def task_items(start: RobotState, plan: TaskPlan) -> Iterator[Item]:
         yield from (LineItem(trace, BEST_WIDTH / 2, _YELLOW, f"step {number}") for trace in traces)
         x, y, z = traces[-1][-1]
         yield TextItem(f"{number} {step.text}", (x, y, z), _YELLOW, f"step {number}")
+
+
+def sequence_items(
+    robot: Robot, plan: SequencePlan, empty: Colour = GREEN, loaded: Colour = _POINT
+) -> Iterator[Item]:
+    """The tool's path, in another colour where it carries something, and each step's number."""
+    places: dict[tuple[float, ...], list[int]] = {}
+    for move in plan.moves:
+        start = RobotState.of(robot, move.before.joints)
+        q = np.array([start.q])
+        if isinstance(move, ArmMove):
+            motion, style = move.trajectory, (loaded, "carrying") if move.before.held else (empty, "tool")
+            if move.purpose != "dwell" and motion.duration:
+                yield LineItem(
+                    tool_trace(start, motion, min(100 * len(move.steps), 2000)), BEST_WIDTH, *style
+                )
+            q = motion.sample(move.arrivals)
+        for number, place in zip(move.steps, tool_positions(start, q), strict=True):
+            places.setdefault(tuple(place.round(2).tolist()), []).append(number)
+    for (x, y, z), numbers in places.items():
+        yield TextItem(", ".join(map(str, numbers)), (x, y, z + 0.03), _ALTERNATIVE, "steps")
 
 
 def _most_distinct(trace: Floats, others: Sequence[Floats]) -> Floats:

@@ -10,16 +10,16 @@ from matplotlib.figure import Figure, SubFigure
 from stride_ros.arrays import Floats
 from stride_ros.collision.workcell import RobotState, build_workcell
 from stride_ros.planning.sequences.plan import ArmMove, SequencePlan
-from stride_ros.plotting.drawing import Item, LineItem, SolidItem, TextItem, colour, faded
+from stride_ros.plotting.drawing import Item, SolidItem, TextItem, colour, faded
 from stride_ros.plotting.figure import TOOL_COLOUR
 from stride_ros.plotting.picture import best_view, draw
-from stride_ros.plotting.plans import BEST_WIDTH
+from stride_ros.plotting.plans import sequence_items
 from stride_ros.plotting.scenes import HELD, held_shapes, link_shapes
 from stride_ros.plotting.sweep import obstacle_items
-from stride_ros.plotting.traces import tool_positions, tool_trace
+from stride_ros.plotting.traces import tool_positions
 from stride_ros.robot.robot import Robot
 
-_ARM, _WAYPOINT = colour("#dfe3e8", 0.55), colour("#1f5fa8")
+_ARM = colour("#dfe3e8", 0.55)
 _LEGEND = {"tool": "tool", "carrying": "carrying", "held": "held"}
 _PIXELS, _MARGIN = 1400, 0.15  # m
 _TICK = 0.002  # s
@@ -35,7 +35,10 @@ def sequence_figure(robot: Robot, plan: SequencePlan) -> Figure:
     first = plan.moves[0].before
     cell = build_workcell(robot, first, first.joints)
     arm: list[Item] = [SolidItem([shape], _ARM) for _, shape in link_shapes(cell, np.array(cell.start.q))]
-    subject, around = list(sequence_items(robot, plan)), obstacle_items(cell)
+    subject, around = (
+        [*sequence_items(robot, plan, TOOL_COLOUR, HELD), *_loads(robot, plan)],
+        obstacle_items(cell),
+    )
     figure = Figure(figsize=(15, 8), dpi=110)
     left, right = figure.subfigures(1, 2, squeeze=False)[0]
     solids = [item for item in subject if not isinstance(item, TextItem)]
@@ -50,24 +53,13 @@ def sequence_figure(robot: Robot, plan: SequencePlan) -> Figure:
     return figure
 
 
-def sequence_items(robot: Robot, plan: SequencePlan) -> Iterator[Item]:
-    """The tool's path, what it carries where each trajectory ends, and the steps' numbers at their places."""
-    places: dict[tuple[float, ...], list[int]] = {}
+def _loads(robot: Robot, plan: SequencePlan) -> Iterator[Item]:
+    """What the arm carries, where each trajectory leaves it."""
     for move in plan.moves:
-        start = RobotState.of(robot, move.before.joints)
-        q = np.array([start.q])
-        if isinstance(move, ArmMove):
-            motion, cell = move.trajectory, build_workcell(robot, move.before, move.before.joints)
-            style = (HELD, "carrying") if cell.held else (TOOL_COLOUR, "tool")
-            if move.purpose != "dwell" and motion.duration:
-                yield LineItem(tool_trace(start, motion, 100 * max(len(move.steps), 1)), BEST_WIDTH, *style)
-            for _, shape in held_shapes(cell, motion.positions[-1]):
+        if isinstance(move, ArmMove) and move.before.held:
+            cell = build_workcell(robot, move.before, move.before.joints)
+            for _, shape in held_shapes(cell, move.trajectory.positions[-1]):
                 yield SolidItem([shape], faded(HELD, 0.6), "held")
-            q = motion.sample(move.arrivals)
-        for number, place in zip(move.steps, tool_positions(start, q), strict=False):
-            places.setdefault(tuple(place.round(2).tolist()), []).append(number)
-    for (x, y, z), numbers in places.items():
-        yield TextItem(", ".join(map(str, numbers)), (x, y, z + 0.03), _WAYPOINT, "waypoints")
 
 
 def _draw_speeds(figure: SubFigure, start: RobotState, plan: SequencePlan) -> None:

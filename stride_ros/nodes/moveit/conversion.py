@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any, Literal
+
+from moveit_msgs.action import ExecuteTrajectory
+from moveit_msgs.msg import PlanningOptions, PlanningScene
 
 from stride_ros.errors import InvalidInput, InvalidState, UnknownName
 from stride_ros.formats.files.fields import Message, convert
@@ -10,13 +14,17 @@ from stride_ros.formats.live.report import robot_state
 from stride_ros.formats.scene.scene_writer import Fields
 from stride_ros.formats.scene.state_message import read_state
 from stride_ros.nodes.codes import Code, error_code
-from stride_ros.nodes.messages import from_dict
+from stride_ros.nodes.messages import from_dict, to_dict
 from stride_ros.nodes.planner.request_server import Fail
 from stride_ros.nodes.planner.start import PlanningContext, StartState
 from stride_ros.planning.states import named_joints
 from stride_ros.robot.robot import Robot
 
 SOURCE = "stride"
+
+_EXECUTING = "moving", "braking", "settling"
+_NO_CHANGE = to_dict(PlanningScene())
+_NO_STATE = _NO_CHANGE["robot_state"]
 
 
 def read_start(robot: Robot, state: Message, use: Literal["plan", "query"] = "plan") -> StartState:
@@ -41,6 +49,20 @@ def read_start(robot: Robot, state: Message, use: Literal["plan", "query"] = "pl
     counted = joints.keys() & {*robot.joint_names, *read.moving}
     velocities = {name: speed for name, speed in read.rates[0].items() if name in counted}
     return StartState(joints, diffs, use, rates=(velocities, {}))
+
+
+def with_options(robot: Robot, start: StartState, options: PlanningOptions) -> StartState:
+    """An action's start, with the scene diff of its planning options."""
+    diff, diffs = to_dict(options.planning_scene_diff), list(start.diffs)
+    if not options.plan_only:
+        # As in MoveIt, a motion that is to run starts where the arm is, whatever the goal says.
+        attached = diff["robot_state"]["attached_collision_objects"]
+        diff["robot_state"] = _NO_STATE | {"is_diff": True, "attached_collision_objects": attached}
+        start = StartState({})
+    elif diff["robot_state"]["joint_state"]["name"]:
+        start = replace(start, joints={**read_start(robot, diff["robot_state"]).joints, **start.joints})
+    flags = {"is_diff": False, "robot_state": {**diff["robot_state"], "is_diff": False}}
+    return replace(start, diffs=diffs if {**diff, **flags} == _NO_CHANGE else [diff, *diffs])
 
 
 def group_tip(robot: Robot, group: str) -> str:
@@ -69,3 +91,8 @@ def failure(kind: Any) -> Fail:
     return lambda request, error: from_dict(
         kind, write_code(error) | {"planning_time": request.planning_time}
     )
+
+
+def write_feedback(kind: Any, stage: str, _: float) -> Any:
+    """An action's feedback at one of the planner's or the executor's stages."""
+    return kind.Feedback(state="MONITOR" if stage in _EXECUTING or kind is ExecuteTrajectory else "PLANNING")

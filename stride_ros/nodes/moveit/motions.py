@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from moveit_msgs.action import ExecuteTrajectory, MoveGroup
-from moveit_msgs.msg import DisplayTrajectory, MotionPlanResponse, PlanningScene
+from moveit_msgs.msg import DisplayTrajectory, MotionPlanResponse
 from moveit_msgs.srv import GetCartesianPath, GetMotionPlan
 from rclpy.node import Node
 from trajectory_msgs.msg import JointTrajectory
@@ -16,16 +16,20 @@ from stride_ros.errors import InvalidTrajectory, NotAtStart, PlanningError
 from stride_ros.formats.files.fields import Message, convert
 from stride_ros.formats.request.cartesian_message import as_motion_request, follow_arguments
 from stride_ros.nodes.messages import from_dict, to_dict
-from stride_ros.nodes.moveit.conversion import failure, group_tip, read_start, write_code, write_start
+from stride_ros.nodes.moveit.conversion import (
+    failure,
+    group_tip,
+    read_start,
+    with_options,
+    write_code,
+    write_feedback,
+    write_start,
+)
 from stride_ros.nodes.planner.pipeline import REPLANS, MotionQuery, PlannedMotion, PlanningPipeline
 from stride_ros.nodes.planner.request_server import OpenRequest
-from stride_ros.nodes.planner.start import PlanningContext, StartState
+from stride_ros.nodes.planner.start import PlanningContext
 from stride_ros.nodes.trajectories import trajectory_message
 from stride_ros.planning.request import Request
-
-_EXECUTING = "moving", "braking", "settling"
-_NO_CHANGE = to_dict(PlanningScene())
-_NO_STATE = _NO_CHANGE["robot_state"]
 
 
 class MotionInterfaces:
@@ -43,7 +47,7 @@ class MotionInterfaces:
             (MoveGroup, move_action, self._move),
             (ExecuteTrajectory, "execute_trajectory", self._execute),
         ):
-            self._server.action(kind, name, serve, failure(kind.Result), partial(_feedback, kind))
+            self._server.action(kind, name, serve, failure(kind.Result), partial(write_feedback, kind))
 
     def _read(self, message: Message) -> MotionQuery:
         start = read_start(self._robot, message["start_state"])
@@ -75,20 +79,7 @@ class MotionInterfaces:
 
     def _read_move(self, goal: MoveGroup.Goal) -> MotionQuery:
         query = self._read(to_dict(goal.request))
-        start = query.start
-        diff, diffs = to_dict(goal.planning_options.planning_scene_diff), list(start.diffs)
-        if not goal.planning_options.plan_only:
-            # As in MoveIt, a motion that is to run starts where the arm is, whatever the goal says.
-            attached = diff["robot_state"]["attached_collision_objects"]
-            diff["robot_state"] = _NO_STATE | {"is_diff": True, "attached_collision_objects": attached}
-            start = StartState({})
-        elif diff["robot_state"]["joint_state"]["name"]:
-            start = replace(
-                start, joints={**read_start(self._robot, diff["robot_state"]).joints, **start.joints}
-            )
-        if not _is_empty(diff):
-            diffs.insert(0, diff)
-        return replace(query, start=replace(start, diffs=diffs))
+        return replace(query, start=with_options(self._robot, query.start, goal.planning_options))
 
     async def _execute(self, request: OpenRequest, goal: ExecuteTrajectory.Goal) -> ExecuteTrajectory.Result:
         if goal.trajectory.multi_dof_joint_trajectory.points:
@@ -134,11 +125,6 @@ class MotionInterfaces:
             self._display.publish(from_dict(DisplayTrajectory, shown))
 
 
-def _is_empty(diff: Message) -> bool:
-    flags = {"is_diff": False, "robot_state": {**diff["robot_state"], "is_diff": False}}
-    return bool({**diff, **flags} == _NO_CHANGE)
-
-
 def _planned(request: OpenRequest, planned: PlannedMotion, key: str) -> dict[str, Any]:
     return write_code(note=planned.workcell) | {
         "trajectory_start": write_start(planned.context),
@@ -149,7 +135,3 @@ def _planned(request: OpenRequest, planned: PlannedMotion, key: str) -> dict[str
 
 def _failed_plan(request: OpenRequest, error: PlanningError) -> GetMotionPlan.Response:
     return GetMotionPlan.Response(motion_plan_response=failure(MotionPlanResponse)(request, error))
-
-
-def _feedback(kind: Any, stage: str, _: float) -> Any:
-    return kind.Feedback(state="MONITOR" if stage in _EXECUTING or kind is ExecuteTrajectory else "PLANNING")

@@ -11,12 +11,15 @@ from visualization_msgs.msg import MarkerArray
 from stride_ros.collision.workcell import RobotState
 from stride_ros.nodes.drawing import marker_array
 from stride_ros.nodes.planner.start import PlanningContext
+from stride_ros.nodes.trajectories import trajectory_message
 from stride_ros.planning.objectives.message import Wish
 from stride_ros.planning.request import Request
 from stride_ros.planning.result import Result
+from stride_ros.planning.sequences.plan import SequencePlan
 from stride_ros.plotting.drawing import Item
-from stride_ros.plotting.plans import objective_items, ranked_items, sample_items, task_items
+from stride_ros.plotting.plans import objective_items, ranked_items, sample_items, sequence_items, task_items
 from stride_ros.tasks.plan import TaskPlan
+from stride_ros.trajectory.trajectory import joined
 
 Planned = tuple[Request, Wish, Result]
 
@@ -32,14 +35,22 @@ class Displays:
     def show(
         self, situation: PlanningContext, trajectory: JointTrajectory, planned: Planned | None = None
     ) -> None:
-        if self._trajectories.get_subscription_count():
-            self._trajectories.publish(trajectory)
-        for watcher in self.watchers:
-            watcher(situation, trajectory)
+        self._publish(situation, trajectory)
         self._draw(situation, _plan_items(situation, *planned) if planned else ())
 
     def show_task(self, situation: PlanningContext, plan: TaskPlan) -> None:
         self._draw(situation, task_items(RobotState.of(situation.live.robot, situation.joints), plan))
+
+    def show_sequence(self, situation: PlanningContext, plan: SequencePlan) -> None:
+        if plan.trajectories and (self.watchers or self._trajectories.get_subscription_count()):
+            self._publish(situation, trajectory_message(joined(plan.trajectories)))
+        self._draw(situation, sequence_items(situation.live.robot, plan))
+
+    def _publish(self, situation: PlanningContext, trajectory: JointTrajectory) -> None:
+        if self._trajectories.get_subscription_count():
+            self._trajectories.publish(trajectory)
+        for watcher in self.watchers:
+            watcher(situation, trajectory)
 
     def _draw(self, situation: PlanningContext, items: Iterable[Item]) -> None:
         if self._candidates.get_subscription_count():

@@ -14,6 +14,7 @@ from stride_ros.nodes.parameters import declare
 from stride_ros.nodes.planner.pipeline import PlanningPipeline
 from stride_ros.nodes.planner.plan_action import serve_plan_trajectory
 from stride_ros.nodes.planner.request_server import RequestServer
+from stride_ros.nodes.planner.sequence_action import SequenceAction
 from stride_ros.nodes.planner.settings import PlannerSettings
 from stride_ros.nodes.planner.start import UNHEARD_FINGERS, StartResolver
 from stride_ros.nodes.planner.task_action import TaskAction
@@ -69,14 +70,17 @@ class PlannerService:
             from stride_ros.nodes.moveit.motions import MotionInterfaces
             from stride_ros.nodes.moveit.queries import QueryServices
             from stride_ros.nodes.moveit.scenes import SceneInterfaces
+            from stride_ros.nodes.moveit.sequences import SequenceInterfaces
 
             if leader:
                 MoveGroupFollower(server, leader)
             SceneInterfaces(node, server, states)
             QueryServices(node, pipeline)
             MotionInterfaces(node, pipeline, settings.move_action)
+            SequenceInterfaces(pipeline)
         else:
             log.info("moveit_msgs is not installed, so MoveIt's interfaces are not served.")
+        SequenceAction(pipeline, server, states)
         TaskAction(pipeline, server, states, tasks)
         serve_plan_trajectory(pipeline)
         publish_diagnostics(node, robot.name, self._health)

@@ -17,6 +17,7 @@ from stride_ros.planning.constraints import Line, PathConstraint
 from stride_ros.planning.goals import Goal
 from stride_ros.planning.held_meshes import wait_for_convex_parts
 from stride_ros.planning.path_constraints import with_path_constraint
+from stride_ros.planning.sequences.grasp_checks import sweep_contacts
 from stride_ros.planning.sequences.gripper import GripperModel
 from stride_ros.planning.sequences.plan import GripperMove
 from stride_ros.planning.sequences.steps import GraspObject, MoveTo, ReleaseObject, SequenceStep, label_of
@@ -128,6 +129,8 @@ class SequenceState:
                 raise InvalidInput(f"the tool holds {load[0].name!r} already; release it first")
             if gripper.widest and step.width >= gripper.gap(scene):
                 raise InvalidInput(f"the fingers are only {gripper.gap(scene):.4f} m apart; open them first")
+            if gripper.widest and not step.width:
+                raise values.wrong("width", "the object's, above 0 m", step.width)
             names = step.object_id, *step.riders
             wait_for_convex_parts(scene, [HeldObject(name, robot.tool_link) for name in names], clock)
             move = gripper.grasp(scene, step.object_id, step.width, step.force, step.mass, step.riders)
@@ -139,7 +142,16 @@ class SequenceState:
         except StartInCollision as error:
             text = "once the fingers have moved, {} collides with {}".format(*error.pair)
             raise StartInCollision(text, error.pair) from None
+        _check_sweep(gripper, move)
         return move, SequenceState(cell)
+
+
+def _check_sweep(gripper: GripperModel, move: GripperMove) -> None:
+    """Raise `StartInCollision` if a finger meets an obstacle between its two places."""
+    scene = move.before if move.command == "open" else move.after
+    gaps = gripper.gap(move.before), gripper.gap(move.after)
+    if pair := next((pair for _, pair in sweep_contacts(gripper, scene, scene.joints, *gaps, False)), None):
+        raise StartInCollision("as the fingers move, {} meets {}".format(*pair), pair)
 
 
 def _check_within_reach(cell: Workcell, name: str) -> None:

@@ -2,26 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from math import dist
 from typing import Protocol
 
-from stride_ros.errors import ControlFailed, GraspLost, GraspMissed, InvalidInput, PathBlocked, PlanningError
+from stride_ros.errors import GraspMissed, InvalidInput, PathBlocked, PlanningError
+from stride_ros.execution.moves import MoveInterface, MoveRunner
 from stride_ros.planning.sequences.gripper import GripperModel
-from stride_ros.planning.sequences.plan import ArmMove, GripperMove, Move
 from stride_ros.scene.editing import shapes_of
 from stride_ros.scene.scene import Scene
 from stride_ros.tasks.domain import Step
 from stride_ros.tasks.entities import STATION_TOLERANCE
 from stride_ros.tasks.plan import PlannedStep, TaskPlan
 from stride_ros.tasks.task import Task
-from stride_ros.trajectory.trajectory import Trajectory
-
-_GAP = 0.005  # m by which the fingers may be off the width of what they hold
 
 
-class TaskInterface(Protocol):
+class TaskInterface(MoveInterface, Protocol):
     """The planner, the arm and the scene, as a task uses them. A failed move raises once at rest."""
 
     async def plan(self) -> TaskPlan:
@@ -29,17 +26,6 @@ class TaskInterface(Protocol):
 
     async def observe(self) -> Scene:
         """The scene, with the joints as they are measured at rest."""
-
-    def gap(self) -> float | None:
-        """Between the fingers, as last heard [m]."""
-
-    async def run(self, trajectory: Trajectory, halt: Callable[[], bool]) -> None:
-        """Brake as soon as `halt` is true."""
-
-    async def grip(self, move: GripperMove) -> None: ...
-
-    async def lose(self, names: Sequence[str], at: Scene, reason: str) -> None:
-        """Detach these as of that scene's joints, and allow no motion until their places are given again."""
 
 
 class TaskExecutor:
@@ -55,6 +41,7 @@ class TaskExecutor:
 
     def __init__(self, task: Task, hand: GripperModel, interface: TaskInterface, replans: int) -> None:
         self._task, self._hand, self._interface, self._replans = task, hand, interface, replans
+        self._runner = MoveRunner(hand, interface, self._gripped)
         self.plan: TaskPlan | None = None
         self.done: list[PlannedStep] = []
         self.remaining: list[PlannedStep] = []
@@ -88,7 +75,7 @@ class TaskExecutor:
     async def _take(self, step: PlannedStep) -> None:
         for move in step.moves:
             self._compare(await self._interface.observe(), move.before)
-            await self._make(move)
+            await self._runner.make(move)
         try:
             state = self._task.named(self._task.state(await self._interface.observe()))
         except InvalidInput as error:
@@ -97,47 +84,10 @@ class TaskExecutor:
             if state[name] != place:
                 raise PathBlocked(f"{name} has ended up {state[name]!r}, not {place!r}")
 
-    async def _make(self, move: Move) -> None:
-        await self._require_hold(move.before)
-        if isinstance(move, ArmMove):
-            try:
-                await self._interface.run(move.trajectory, lambda: bool(self._slip(move.before)))
-            finally:  # Whatever has stopped the arm, the scene must not keep a load that is gone.
-                await self._require_hold(move.before)
-        elif move.command == "grasp":
-            await self._grasp(move)
-        else:
-            await self._interface.grip(move)
-
-    async def _grasp(self, move: GripperMove) -> None:
-        try:
-            await self._interface.grip(move)
-        except ControlFailed:
-            # Fingers that stop short may have met anything, or have a fault. Only closing too far is a miss.
-            gap = self._interface.gap()
-            if gap is None or gap >= move.width - _GAP:
-                raise
-            # Left shut, they would be inside the object as the scene has it, and no motion could begin.
-            await self._interface.grip(self._hand.open(move.before))
-            raise GraspMissed(f"the fingers closed without meeting {move.object_id}") from None
-
-    def _slip(self, scene: Scene) -> str:
-        """How the fingers show that they do not hold what the scene says."""
-        task, names, gap = self._task, [item.name for item in self._hand.load(scene)], self._interface.gap()
-        if not names or gap is None:
-            return ""
+    def _gripped(self, names: Sequence[str]) -> tuple[str, float]:
+        task = self._task
         name = next((name for name in names if name in task.drawers), names[0])
-        width = (task.drawers[name].handle if name in task.drawers else task.objects[name].grasp).width
-        if abs(gap - width) <= _GAP:
-            return ""
-        return f"{name} has left the fingers, which are {1e3 * gap:.0f} mm apart and not {1e3 * width:.0f}"
-
-    async def _require_hold(self, scene: Scene) -> None:
-        if slip := self._slip(scene):
-            names = [item.name for item in self._hand.load(scene)]
-            text = f"{slip}; add {' and '.join(names)} to the scene again, or set scene_file"
-            await self._interface.lose(names, scene, text)
-            raise GraspLost(text)
+        return name, (task.drawers[name].handle if name in task.drawers else task.objects[name].grasp).width
 
     def _compare(self, seen: Scene, planned: Scene) -> None:
         """The executor minds obstacles. This minds that the task's things are where the plan has them."""

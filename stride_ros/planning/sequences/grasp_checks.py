@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from math import ceil
@@ -38,14 +38,23 @@ def check_finger_sweep(
     hand: GripperModel, scene: Scene, arm: Mapping[str, float], gap: float, target: float
 ) -> None:
     """Raises `InvalidInput` if a finger would meet an obstacle on its way. `arm` has the planned joints."""
-    for width in np.linspace(gap, target, ceil(abs(target - gap) / _STEP) + 1):
-        if pair := _contact(hand, scene, arm, float(width)):
-            if width == gap:  # It must always be possible to let go.
-                return
-            advice = "open less" if target > gap else "grasp elsewhere"
-            raise InvalidInput(
-                f"{pair[0]} would touch {pair[1]} at a width of {width:.3f} m; {advice}, or allow that"
-            )
+    for width, pair in sweep_contacts(hand, scene, arm, gap, target):
+        if width == gap:  # It must always be possible to let go.
+            return
+        advice = "open less" if target > gap else "grasp elsewhere"
+        raise InvalidInput(
+            f"{pair[0]} would touch {pair[1]} at a width of {width:.3f} m; {advice}, or allow that"
+        )
+
+
+def sweep_contacts(
+    hand: GripperModel, scene: Scene, arm: Mapping[str, float], gap: float, target: float, ends: bool = True
+) -> Iterator[tuple[float, tuple[str, str]]]:
+    """Each width on the fingers' way at which a pair touches, with that pair."""
+    widths = np.linspace(gap, target, ceil(abs(target - gap) / _STEP) + 1).tolist()
+    for width in widths if ends else widths[1:-1]:
+        if pair := _contact(hand, scene, arm, width):
+            yield width, pair
 
 
 def check_grasp(
