@@ -13,7 +13,7 @@ from stride_ros.collision.workcell import Workcell, build_workcell
 from stride_ros.diffusion.prior import Prior
 from stride_ros.diffusion.sampler import Sampler, Sampling
 from stride_ros.errors import CertificationFailed
-from stride_ros.planning.blending.layout import LEVELS, Layout
+from stride_ros.planning.blending.layout import LEVELS, KnotLayout
 from stride_ros.planning.blending.legs import Leg
 from stride_ros.planning.blending.solver import optimised
 from stride_ros.planning.cartesian import TOLERANCE
@@ -88,7 +88,7 @@ def warm_up(robot: Robot, prior: Prior | None, extras: Collection[str] = WARM_UP
     time_path(robot.joint_names, space.arm.joints, path, exact=True)
     link_speeds(space.arm.joints, 1, np.zeros(3), ends, ends)
     legs = [Leg(cell, standing(robot.joint_names, start, 0.1))]
-    optimised(cell, legs, Layout(legs, [], LEVELS[:1], None), np.ones((1, 4)), CLEARANCE, Clock(), None)
+    optimised(cell, legs, KnotLayout(legs, [], LEVELS[:1], None), np.ones((1, 4)), CLEARANCE, Clock(), None)
     states_at(still.curve, np.zeros(1))
     if "objectives" in extras:
         _objectives(cell, refiner, path, random)

@@ -13,7 +13,7 @@ from stride_ros.arrays import Floats, Records
 from stride_ros.collision.workcell import Workcell
 from stride_ros.errors import CertificationFailed, DeadlineExceeded
 from stride_ros.planning.blending.checks import between_knots, check_stricter_cells, straying_legs
-from stride_ros.planning.blending.layout import LEVELS, Layout
+from stride_ros.planning.blending.layout import LEVELS, KnotLayout
 from stride_ros.planning.blending.legs import Leg, Waypoint
 from stride_ros.planning.blending.solver import optimised
 from stride_ros.planning.clock import Clock
@@ -106,7 +106,7 @@ class _Blender:
         while True:
             waypoints = [Waypoint.between(*pair) for pair in pairwise(legs)]
             first_gaps = np.diff(legs[0].trajectory.times[:3]) if self._moving else None
-            layout = Layout(legs, waypoints, [LEVELS[level] for level in self._levels], first_gaps)
+            layout = KnotLayout(legs, waypoints, [LEVELS[level] for level in self._levels], first_gaps)
             motion = optimised(self._cell, legs, layout, self._easing, self._clearance, clock, self._aim)
             clock.enter("certifying")
             if straying := straying_legs(motion, legs, waypoints, layout.spans):
@@ -115,7 +115,7 @@ class _Blender:
             elif passed := self._checked(motion, layout):
                 return Blended(passed, tuple(passed.times[[span.last for span in layout.spans]].tolist()))
 
-    def _checked(self, motion: Trajectory, layout: Layout) -> Trajectory | None:
+    def _checked(self, motion: Trajectory, layout: KnotLayout) -> Trajectory | None:
         """The motion, slowed a little if need be; or None after preparing a more careful attempt."""
         curve, joints = motion.curve, self._cell.space.arm.joints
         tables = [joints if self._aim is not None else leg.cell.space.arm.joints for leg in self._legs]
@@ -148,7 +148,7 @@ class _Blender:
             if torque > 1 or excesses.max() > 1.5 or self._easing[n].min() < _MOST_EASED:
                 self._take_care(n, min(n, len(self._legs) - 2))
 
-    def _avoid(self, motion: Trajectory, layout: Layout, time: float | None) -> None:
+    def _avoid(self, motion: Trajectory, layout: KnotLayout, time: float | None) -> None:
         """Take more care where the motion came too close to something; everywhere, if that is not known."""
         last = len(self._legs) - 2
         if time is None:

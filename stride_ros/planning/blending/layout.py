@@ -70,7 +70,7 @@ class Span:
     last: int
 
 
-class Layout:
+class KnotLayout:
     """The gaps, samples and guides for blending legs, each with its own level of care.
 
     Args:

@@ -9,7 +9,7 @@ import numpy as np
 from stride_ros.arrays import Floats
 from stride_ros.collision.space import CollisionSpace
 from stride_ros.planning.blending.costs import BlendProblem, layout_cost, rate_cost
-from stride_ros.planning.blending.sampled_costs import Evaluation, sampled_cost
+from stride_ros.planning.blending.sampled_costs import CostBuffers, sampled_cost
 from stride_ros.planning.blending.segments import NEIGHBOURS, Segments, fill_segments
 from stride_ros.planning.blending.torques import torque_cost
 from stride_ros.planning.kinodynamic.banded import NormalEquations, clear, solve
@@ -28,7 +28,7 @@ def _linearise(
     stage: Floats,
     gaps: Floats,
     control: Floats,
-    work: Evaluation,
+    work: CostBuffers,
 ) -> float:
     """Return the cost, and fill the normal equations."""
     segments, system, barrier = work.segments, work.system, Barrier(stage[0], stage[1])
@@ -78,7 +78,7 @@ def optimise_blend(
     system = NormalEquations(np.empty((size, 4 * dof + 5)), np.empty(size + 1), np.empty(size + 1))
     segments = Segments(np.empty((count, 4, 4)), np.empty((count, NEIGHBOURS + 1, 4, dof)))
     work, step, evaluations = (
-        Evaluation(segments, system, np.empty(dof), np.empty((dof, dof))),
+        CostBuffers(segments, system, np.empty(dof), np.empty((dof, dof))),
         np.zeros(size),
         0,
     )

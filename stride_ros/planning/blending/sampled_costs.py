@@ -20,7 +20,7 @@ from stride_ros.simd.jit import inner
 from stride_ros.simd.lanes import WIDTH, Stack, lane, spread, stack, with_lane
 
 
-class Evaluation(NamedTuple):
+class CostBuffers(NamedTuple):
     """What one evaluation of the cost fills. `gradient` and `hessian` are by the joints at one sample."""
 
     segments: Segments
@@ -58,7 +58,7 @@ def _place_cost(
     gaps: Floats,
     chunk: _Chunk,
     row: int,
-    work: Evaluation,
+    work: CostBuffers,
 ) -> tuple[float, int]:
     """The cost of obstacles and guides, and the row of the guides' points that the last sample is near."""
     (segments, system, gradient, hessian), joints, zero = work, space.arm.joints, spread(0.0)
@@ -93,7 +93,7 @@ def _place_cost(
 
 @inner
 def _speeds_cost(
-    problem: BlendProblem, barrier: Barrier, gaps: Floats, chunk: _Chunk, work: Evaluation
+    problem: BlendProblem, barrier: Barrier, gaps: Floats, chunk: _Chunk, work: CostBuffers
 ) -> float:
     """The cost of the flange's speed and the envelopes, and a barrier at the speed of a capped link."""
     dof, zero, cost, leg = problem.tables.shape[1], spread(0.0), 0.0, -1
@@ -139,7 +139,7 @@ def sampled_cost(
     barrier: Barrier,
     firmness: float,
     gaps: Floats,
-    work: Evaluation,
+    work: CostBuffers,
 ) -> float:
     """The sum of those costs at all the samples. `firmness` scales the guides' stiffness."""
     joints, samples, cubics, zero = space.arm.joints, problem.samples, work.segments.cubics, spread(0.0)

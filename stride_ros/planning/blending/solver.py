@@ -11,7 +11,7 @@ from stride_ros.arrays import Floats, Records
 from stride_ros.collision.space import CollisionSpace
 from stride_ros.collision.workcell import Workcell
 from stride_ros.planning.blending.costs import BlendProblem
-from stride_ros.planning.blending.layout import Layout
+from stride_ros.planning.blending.layout import KnotLayout
 from stride_ros.planning.blending.legs import Leg
 from stride_ros.planning.blending.newton import optimise_blend
 from stride_ros.planning.clock import Clock
@@ -38,7 +38,7 @@ _LINK_SPEED_AIM, _TORQUE_AIM = 0.997, 0.97  # of the limits
 def optimised(
     cell: Workcell,
     legs: Sequence[Leg],
-    layout: Layout,
+    layout: KnotLayout,
     easing: Floats,
     clearance: float,
     clock: Clock,
@@ -90,7 +90,7 @@ def optimised(
     return Trajectory.unchecked(seed.joint_names, *spline_points(gaps[2:-2], 0.0, state, control[:-2]))
 
 
-def _rates(legs: Sequence[Leg], layout: Layout, easing: Floats, tables: Records) -> Floats:
+def _rates(legs: Sequence[Leg], layout: KnotLayout, easing: Floats, tables: Records) -> Floats:
     """(G, 3, dof) limits. Beside a slower leg its limits apply, as control points reach across the border."""
     each = [
         planned_rates(leg.cell, table, leg.trajectory.positions[[0, -1]])
