@@ -19,6 +19,7 @@ from stride_ros.errors import InvalidInput, UnknownName, Unsupported
 from stride_ros.robot.kinematics import with_link_speed
 from stride_ros.robot.robot import Robot
 from stride_ros.scene.contacts import AllowedCollisionMatrix, SweptVolume
+from stride_ros.scene.editing import frames_of
 from stride_ros.scene.meshes import Workspace
 from stride_ros.scene.objects import HeldObject, Obstacle
 from stride_ros.scene.packed import CLOUD, World, advanced, pack, set_motion
@@ -78,6 +79,7 @@ class Workcell:
         shape_names: The obstacle that each of `space.world.shapes` belongs to.
         shapes: The obstacles' shapes, in the base frame.
         held: The held objects, each in the frame of its link.
+        held_frames: Their frames and subframes that the scene does not anchor, each as a pose in a link.
     """
 
     space: CollisionSpace
@@ -87,6 +89,7 @@ class Workcell:
     shape_names: Sequence[str]
     shapes: Sequence[Shape]
     held: Sequence[HeldObject]
+    held_frames: Mapping[str, tuple[str, Pose]] = field(default_factory=dict)
     _found_supports: dict[bytes, Records] = field(default_factory=dict, repr=False)
 
     def pair_names(self, part: int, other: int) -> tuple[str, str]:
@@ -105,7 +108,7 @@ class Workcell:
     def mount(self, link: str) -> tuple[int, Floats]:
         """The frame of the chain that carries a link (by default the tool), and its (4, 4) pose there."""
         robot = self.start.robot
-        name, pose = _locate(robot, self.scene, link or robot.tool_link)
+        name, pose = self.held_frames.get(link) or _locate(robot, self.scene, link or robot.tool_link)
         mounts = robot.posture(self.start.others).mounts
         if name not in mounts:
             raise UnknownName("link", link, robot.link_names)
@@ -114,7 +117,7 @@ class Workcell:
     def link_pose(self, link: str, q: Floats) -> Floats:
         """The (4, 4) pose in the base frame of a link that `mount` knows."""
         robot = self.start.robot
-        name, pose = _locate(robot, self.scene, link or robot.tool_link)
+        name, pose = self.held_frames.get(link) or _locate(robot, self.scene, link or robot.tool_link)
         return robot.link_pose(name, q, self.start.others) @ pose.matrix()
 
     def supports_at(self, q: Floats) -> Records:
@@ -207,6 +210,7 @@ def build_workcell(
     placed = scene.held or any(item.frame not in bases for item in scene.obstacles)
     scene_state = RobotState.of(robot, {**start, **scene.joints}) if placed else None
     carried = {item.name: _in_link(item, scene, scene_state or state) for item in scene.held}
+    in_scene = set(carried)
     for item in held:
         if item.shapes or item.name not in carried:
             carried[item.name] = _in_link(item, scene, state)
@@ -220,10 +224,18 @@ def build_workcell(
             scene.packed.clear()
         packed = scene.packed[key] = _surroundings(scene, *key)
     world, shape_names, shapes, checked_pairs = packed
-    cell = Workcell(
-        CollisionSpace(arm, world, checked_pairs), state, scene, body_names, shape_names, shapes, loads
-    )
+    space, frames = CollisionSpace(arm, world, checked_pairs), dict[str, tuple[str, Pose]]()
+    for item in loads:
+        frames |= _held_frames(item, scene, scene_state or state if item.name in in_scene else state)
+    cell = Workcell(space, state, scene, body_names, shape_names, shapes, loads, frames)
     return cell.resting_at(np.array(state.q)) if loads else cell
+
+
+def _held_frames(item: HeldObject, scene: Scene, state: RobotState) -> dict[str, tuple[str, Pose]]:
+    """The scene's frames of an object go with it. If it has none, its first shape's pose is its frame."""
+    poses = {item.name: item.shapes[0].pose}
+    poses |= {name: state.frame(scene, name, item.link) for name in frames_of(scene.frames, [item.name])}
+    return {name: (item.link, pose) for name, pose in poses.items() if name not in scene.anchored_frames}
 
 
 @lru_cache(maxsize=16)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
 
@@ -21,6 +21,11 @@ def shapes_of(scene: Scene, name: str) -> list[Shape]:
             pose = scene.frames.get(obstacle.frame)
             return [moved(shape, pose) for shape in obstacle.shapes] if pose else list(obstacle.shapes)
     raise UnknownName("obstacle in the scene named", name, [item.name for item in scene.obstacles])
+
+
+def frames_of(frames: Iterable[str], objects: Collection[str]) -> list[str]:
+    """Those frames that are an object's own, or its subframes such as "box/lid"."""
+    return [name for name in frames if name in objects or name.rpartition("/")[0] in objects]
 
 
 def with_shapes(scene: Scene, changes: Mapping[str, Sequence[Shape]]) -> Scene:

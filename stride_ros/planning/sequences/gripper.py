@@ -9,7 +9,7 @@ from stride_ros.collision.workcell import RobotState
 from stride_ros.errors import Unsupported
 from stride_ros.planning.sequences.plan import GripperMove
 from stride_ros.robot.robot import Robot
-from stride_ros.scene.editing import shapes_of, with_shapes
+from stride_ros.scene.editing import frames_of, shapes_of, with_shapes
 from stride_ros.scene.objects import HeldObject
 from stride_ros.scene.pose import Pose
 from stride_ros.scene.scene import Scene
@@ -64,7 +64,11 @@ class GripperModel:
             shapes = [moved(shape, into_tool) for shape in shapes_of(scene, each)]
             held.append(HeldObject(each, self.robot.tool_link, shapes, self.links, mass * (each == name)))
         after = with_shapes(scene, dict.fromkeys((name, *riders), ()))
-        after = replace(after, held=held, joints={**scene.joints, **self.fingers(width)})
+        anchored = dict(scene.anchored_frames)
+        for frame in set(frames_of(scene.frames, (name, *riders))) - after.frames.keys():
+            anchored[frame] = self.robot.tool_link, into_tool * scene.frames[frame]
+        joints = {**scene.joints, **self.fingers(width)}
+        after = replace(after, held=held, joints=joints, anchored_frames=anchored)
         return GripperMove("grasp", scene, after, width, name, force, mass, tuple(riders))
 
     def open(self, scene: Scene, width: float | None = None) -> GripperMove:
@@ -74,5 +78,10 @@ class GripperModel:
             scene, {item.name: [moved(shape, pose) for shape in item.shapes] for item in load}
         )
         joints = {**scene.joints, **self.fingers(max(width, self.gap(scene)))}
-        after = replace(after, held=[item for item in scene.held if item not in load], joints=joints)
+        frames, anchored = dict(after.frames), dict(scene.anchored_frames)
+        for frame in frames_of(scene.anchored_frames, [item.name for item in load]):
+            if anchored[frame][0] == self.robot.tool_link:
+                frames[frame] = pose * anchored.pop(frame)[1]
+        held = [item for item in scene.held if item not in load]
+        after = replace(after, held=held, joints=joints, frames=frames, anchored_frames=anchored)
         return GripperMove("open", scene, after, width)

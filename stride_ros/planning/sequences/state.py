@@ -76,7 +76,9 @@ class SequenceState:
             for item in scene.obstacles
             if item.name not in carried
         ]
-        scene = replace(scene, obstacles=obstacles, held=cell.held)
+        frames = {name: pose for name, pose in scene.frames.items() if name not in cell.held_frames}
+        anchored = {**scene.anchored_frames, **cell.held_frames}
+        scene = replace(scene, obstacles=obstacles, held=cell.held, frames=frames, anchored_frames=anchored)
         return cls(build_workcell(robot, scene, cls(cell).scene.joints))
 
     @property
