@@ -29,6 +29,7 @@ from stride_ros.trajectory.trajectory import Trajectory
 
 if TYPE_CHECKING:
     from stride_ros.execution.replanner import Replanner
+    from stride_ros.planning.picking.step import GraspCandidate, PickAndPlace
     from stride_ros.planning.sequences.plan import SequencePlan
     from stride_ros.planning.sequences.request import SequenceRequest
     from stride_ros.planning.sequences.steps import Dwell, GraspObject, MoveTo, ReleaseObject
@@ -38,6 +39,7 @@ if TYPE_CHECKING:
 else:
     _MODULES = {
         "Replanner": "execution.replanner",
+        **dict.fromkeys(("GraspCandidate", "PickAndPlace"), "planning.picking.step"),
         "SequencePlan": "planning.sequences.plan",
         "SequenceRequest": "planning.sequences.request",
         **dict.fromkeys(("Dwell", "GraspObject", "MoveTo", "ReleaseObject"), "planning.sequences.steps"),
@@ -64,6 +66,7 @@ __all__ = [
     "Cylinder",
     "Dwell",
     "FollowedPath",
+    "GraspCandidate",
     "GraspObject",
     "HeldObject",
     "JointGoal",
@@ -76,6 +79,7 @@ __all__ = [
     "Obstacle",
     "PassThrough",
     "Peaks",
+    "PickAndPlace",
     "Place",
     "Plane",
     "Planner",

@@ -1,6 +1,6 @@
 """Every reason for which Stride refuses an input, returns no trajectory, or stops the arm."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 
 class PlanningError(Exception):
@@ -155,6 +155,25 @@ class LineBlocked(NoPathFound):
     ) -> None:
         super().__init__(text, pair)
         self.reason, self.share = reason, share
+
+
+class PickFailed(NoPathFound):
+    """No pair of a grasp and a place can be done.
+
+    Attributes:
+        grasps: Why each grasp that was refused fails, by its number.
+        places: The same for the places. It is empty if no grasp got that far.
+    """
+
+    def __init__(
+        self,
+        text: str,
+        pair: tuple[str, str] | None = None,
+        grasps: Mapping[int, PlanningError] | None = None,
+        places: Mapping[int, PlanningError] | None = None,
+    ) -> None:
+        super().__init__(text, pair)
+        self.grasps, self.places = dict(grasps or {}), dict(places or {})
 
 
 class ImpossibleGoal(PlanningError):

@@ -95,9 +95,19 @@ def warm_up(robot: Robot, prior: Prior | None, extras: Collection[str] = WARM_UP
     if "moving" in extras:
         _moving(cell, start, goal)
     if "sequences" in extras:
-        PoseSampler(cell, PoseGoal((0, 0, 0))).nearest(space.arm.joints, start)
+        _sequences(cell, start)
     if "following" in extras:
         _following(cell, ends)
+
+
+def _sequences(cell: Workcell, start: Floats) -> None:
+    from stride_ros.perception.self_filter import on_shapes
+    from stride_ros.planning.batch_ik import BatchIK, crowding
+
+    PoseSampler(cell, PoseGoal((0, 0, 0))).nearest(cell.space.arm.joints, start)
+    BatchIK(cell, np.random.default_rng(0)).solutions(np.eye(4)[None], start[None], 1)
+    crowding(cell, start[None].copy())
+    on_shapes(np.zeros((1, 3), np.float32), [Box((1, 1, 1))], 0.0)
 
 
 def _following(cell: Workcell, ends: Floats) -> None:

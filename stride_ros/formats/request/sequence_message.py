@@ -1,8 +1,8 @@
-"""moveit_msgs/MotionSequenceRequest. In files, an item may also be a grasp, a release or a dwell."""
+"""moveit_msgs/MotionSequenceRequest. In files, an item may also be a step of any other kind."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,12 +10,13 @@ from typing import Any, NamedTuple
 from stride_ros.errors import InvalidInput, Unsupported
 from stride_ros.formats.files import values
 from stride_ros.formats.files.fields import FieldError, Layout, each, field, listed
+from stride_ros.formats.request.pick_message import read_pick_and_place
 from stride_ros.formats.request.request_message import read_request
 from stride_ros.planning.sequences.steps import Dwell, GraspObject, MoveTo, ReleaseObject, SequenceStep
 from stride_ros.planning.start_state import State
 
 _SEQUENCE = Layout("MotionSequenceRequest", "items")
-_KINDS = "req", "grasp", "release", "dwell"
+_KINDS = "req", "grasp", "release", "dwell", "pick_and_place"
 _ITEM = Layout("MotionSequenceItem", f"{' '.join(_KINDS)} blend_radius name")  # Only two are MoveIt's.
 _GRASP = Layout("grasp", "object_id width force mass riders")
 _RELEASE = Layout("release", "width")
@@ -69,8 +70,13 @@ def _item(message: Any, folder: Path | None) -> _Item:
         return _Item(move, request)
     if radius:
         raise InvalidInput(f"a {kinds[0]} has no blend_radius")
-    read = {"grasp": _grasp, "release": _release, "dwell": Dwell}[kinds[0]]
-    step: Any = field(message, kinds[0], partial(read, name=name), None)
+    readers: dict[str, Callable[..., SequenceStep]] = {
+        "grasp": _grasp,
+        "release": _release,
+        "dwell": Dwell,
+        "pick_and_place": read_pick_and_place,
+    }
+    step: Any = field(message, kinds[0], partial(readers[kinds[0]], name=name), None)
     return _Item(step, {})
 
 

@@ -61,6 +61,6 @@ def _blended(
     for motion, ends in blend(state.cell, legs, clearance, clock):
         for end in ends:
             arrivals.update(dict.fromkeys(numbers.pop(0), end))
-        after = state.moved(motion.positions[-1])
+        after = state.moved(motion.positions[-1] if numbers else chain[-1][1].after.q)
         yield ArmMove("move", motion, state.scene, after.scene, tuple(arrivals), tuple(arrivals.values()))
         state, arrivals = after, {}

@@ -16,32 +16,25 @@ import pinocchio as pin
 from stride_ros.arrays import Floats, Records
 from stride_ros.collision.workcell import Workcell
 from stride_ros.errors import GraspMissed, InCollision, InvalidInput, OutOfBounds, Unreachable, Unsupported
+from stride_ros.planning.batch_ik import travel_times
 from stride_ros.planning.clock import Clock
 from stride_ros.planning.constraints import Line
 from stride_ros.planning.goal_states import GoalState, GoalStates
 from stride_ros.planning.goals import JointGoal, PoseGoal
 from stride_ros.planning.pose_sampler import PoseSampler
 from stride_ros.planning.sequences.state import SequenceState, blaming, goals_of
-from stride_ros.planning.sequences.steps import Dwell, MoveTo, SequenceStep
+from stride_ros.planning.sequences.steps import GraspObject, MoveTo, ReleaseObject, SequenceStep
 from stride_ros.planning.states import joint_goal_positions
 from stride_ros.planning.tool_moves import link_of, target_pose
 from stride_ros.simd.lanes import WIDTH
-from stride_ros.trajectory.limits import minimum_durations
 
 _KEPT = 5  # solutions of each pose goal
-_SECONDS_PER_RADIAN = 0.05  # of all joints' travel, so that the elbow does not swing out for nothing
 _DOUBT = 2.0  # s against a configuration from which local IK does not follow the next lines
 
 
 def is_free(step: SequenceStep) -> bool:
     """Whether the step is a free move."""
     return isinstance(step, MoveTo) and step.path == "free"
-
-
-def travel_costs(joints: Records, start: Floats, goals: Floats) -> Floats:
-    """Roughly the time from one configuration to each of (N, dof) others [s]."""
-    costs: Floats = minimum_durations(joints, start, goals)
-    return costs + _SECONDS_PER_RADIAN * np.sqrt(np.square(goals - start).sum(axis=1))
 
 
 def goal_states(
@@ -97,13 +90,13 @@ def look_ahead(
                     state = state.moved(exits[0], step, cell)
                 elif isinstance(step, MoveTo):
                     state = _after_line(state, step, last)
-                elif not isinstance(step, Dwell):
+                elif isinstance(step, GraspObject | ReleaseObject):
                     state = state.gripped(step, clock)[1]
     chain = list(found.values())
     for earlier, later in zip(chain[-2::-1], chain[:0:-1], strict=True):
         q = later.q
         earlier.remaining += [
-            (travel_costs(later.joints, each, q) + later.remaining).min() for each in earlier.exits
+            (travel_times(later.joints, q - each) + later.remaining).min() for each in earlier.exits
         ]
     return found
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from stride_ros.formats.files.atomic import write_atomically
 from stride_ros.formats.files.documents import FilePath
@@ -71,6 +71,13 @@ class GripperMove:
 Move = ArmMove | GripperMove
 
 
+class PickChoice(NamedTuple):
+    """The numbers of the `grasp` and the `place` that a `PickAndPlace` uses, from 0."""
+
+    grasp: int
+    place: int
+
+
 @dataclass(frozen=True)
 class SequencePlan:
     """The certified moves that carry out a sequence.
@@ -80,11 +87,13 @@ class SequencePlan:
             scenes have the joints of the arm and of its fingers, and all that is held.
         goal_indices: For each step, which of its alternative goals it reaches; 0 if it has no others.
         timings: Seconds spent in each stage of planning.
+        choices: The `PickChoice` of each `PickAndPlace`, by its step's number.
     """
 
     moves: Sequence[Move]
     goal_indices: tuple[int, ...] = ()
     timings: Mapping[Stage, float] = field(default_factory=dict)
+    choices: Mapping[int, PickChoice] = field(default_factory=dict)
 
     @property
     def trajectories(self) -> list[Trajectory]:
@@ -103,7 +112,9 @@ class SequencePlan:
 
     def to_message(self) -> dict[str, Any]:
         """The plan as the dicts and lists that `save` writes."""
-        return {"version": _VERSION, "moves": [move.to_message() for move in self.moves]}
+        message = {"version": _VERSION, "moves": [move.to_message() for move in self.moves]}
+        choices = [{"step": step, **choice._asdict()} for step, choice in self.choices.items()]
+        return {**message, "choices": choices} if choices else message
 
     def save(self, path: FilePath) -> None:
         """Write the moves as JSON, each trajectory as a trajectory_msgs/JointTrajectory."""

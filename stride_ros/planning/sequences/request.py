@@ -26,7 +26,7 @@ class SequenceRequest:
 
     Attributes:
         start: As in `Request`, at rest.
-        steps: Up to 1,000 of `MoveTo`, `GraspObject`, `ReleaseObject` and `Dwell`.
+        steps: Up to 1,000 of `MoveTo`, `GraspObject`, `ReleaseObject`, `Dwell` and `PickAndPlace`.
         timeout: The time allowed for planning them all [s].
         held: Objects held at the start, besides the scene's.
         group: The SRDF group that the request is meant for; empty means the planner's.

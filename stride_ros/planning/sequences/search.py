@@ -20,6 +20,7 @@ from stride_ros.errors import (
     PlanningError,
     Unreachable,
 )
+from stride_ros.planning.batch_ik import travel_times
 from stride_ros.planning.blending.end_moves import legs_of
 from stride_ros.planning.blending.legs import Leg
 from stride_ros.planning.cartesian import straight_move
@@ -30,10 +31,10 @@ from stride_ros.planning.goals import Goal, JointGoal, PoseGoal
 from stride_ros.planning.pipeline import Solution
 from stride_ros.planning.pose_sampler import PoseSampler
 from stride_ros.planning.request import Request
-from stride_ros.planning.sequences.lookahead import Choices, goal_states, is_free, look_ahead, travel_costs
+from stride_ros.planning.sequences.lookahead import Choices, goal_states, is_free, look_ahead
 from stride_ros.planning.sequences.plan import GripperMove
 from stride_ros.planning.sequences.state import SequenceState, blaming, goals_of
-from stride_ros.planning.sequences.steps import Dwell, MoveTo, SequenceStep
+from stride_ros.planning.sequences.steps import Dwell, GraspObject, MoveTo, ReleaseObject, SequenceStep
 from stride_ros.planning.states import joint_goal_positions, sampling_box
 from stride_ros.planning.tool_moves import link_of, tool_move
 from stride_ros.trajectory.trajectory import Trajectory
@@ -60,13 +61,18 @@ class StepOutcome(NamedTuple):
 
 @dataclass(frozen=True)
 class SequenceSearch:
-    """Plans a sequence's steps. A run is a free move with the other steps up to the next one."""
+    """Plans a sequence's steps. A run is a free move with the other steps up to the next one.
+
+    Attributes:
+        iterations: Of RRT-Connect, after which a move to a joint goal is given up; None for no limit.
+    """
 
     steps: Sequence[SequenceStep]
     solve_free: SolveFree
     clearance: float
     clock: Clock
     random: np.random.Generator
+    iterations: int | None = None
 
     def outcomes(self, state: SequenceState) -> list[StepOutcome]:
         """Every step from a state. An error names the step that failed."""
@@ -97,6 +103,7 @@ class SequenceSearch:
                         )
                     )
                 else:
+                    assert isinstance(step, GraspObject | ReleaseObject)
                     move, after = state.gripped(step, self.clock)
                     done.append(StepOutcome(number, state, after, gripper=move))
             state = done[-1].after
@@ -125,7 +132,8 @@ class SequenceSearch:
         try:
             for best, rest in options:
                 try:
-                    solution = solved([JointGoal(best.q.tolist())], None if is_fixed else _FIRST_EFFORT)
+                    effort = self.iterations if is_fixed else _FIRST_EFFORT
+                    solution = solved([JointGoal(best.q.tolist())], effort)
                 except _AVOIDABLE as error:
                     failures.append(error)
                     continue
@@ -159,7 +167,7 @@ class SequenceSearch:
             return
         tried: list[Floats] = []
         if choices:
-            for k in (travel_costs(joints, start, choices.q) + choices.remaining).argsort().tolist():
+            for k in (travel_times(joints, choices.q - start) + choices.remaining).argsort().tolist():
                 if _still_meets(cell, goals[(each := choices.states[k]).index], each.q):
                     tried.append(each.q)
                     yield each

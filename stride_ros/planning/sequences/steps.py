@@ -9,7 +9,11 @@ from stride_ros.errors import InvalidInput
 from stride_ros.formats.files import values
 from stride_ros.planning.constraints import Arc, Line, PathConstraint, ToolPath, checked_path
 from stride_ros.planning.goals import Goal
+from stride_ros.planning.picking.step import PickAndPlace
 from stride_ros.planning.request import checked_goal, checked_motion, checked_speed
+
+THROUGH = 1e-6
+"""A blend radius with which the arm passes exactly through a waypoint, without stopping."""
 
 _LONGEST_DWELL = 600.0  # s
 
@@ -140,7 +144,7 @@ class Dwell:
             raise values.wrong("a dwell's duration", f"from 0.001 to {_LONGEST_DWELL:g} s", self.duration)
 
 
-SequenceStep = MoveTo | GraspObject | ReleaseObject | Dwell
+SequenceStep = MoveTo | GraspObject | ReleaseObject | Dwell | PickAndPlace
 
 
 def label_of(step: SequenceStep) -> str:
@@ -149,4 +153,5 @@ def label_of(step: SequenceStep) -> str:
         return step.name or (
             "arc" if isinstance(step.path, Arc) else "line" if step.path == "line" else "free move"
         )
-    return step.name or {GraspObject: "grasp", ReleaseObject: "release", Dwell: "dwell"}[type(step)]
+    kinds = {GraspObject: "grasp", ReleaseObject: "release", Dwell: "dwell", PickAndPlace: "pick and place"}
+    return step.name or kinds[type(step)]

@@ -1,0 +1,1 @@
+"""Pick and place: choose among grasps and places, and plan the whole cycle."""
