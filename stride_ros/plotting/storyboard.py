@@ -63,8 +63,10 @@ def task_figure(robot: Robot, task: Task, plan: TaskPlan) -> Figure:
 
 
 def _panel(robot: Robot, task: Task, plan: TaskPlan, step: int, colours: Mapping[str, Colour]) -> _Panel:
-    *moves, withdrawal = plan.steps[step].moves
-    cell = build_workcell(robot, withdrawal.before, withdrawal.before.joints)
+    moves = list(plan.steps[step].moves)
+    while isinstance(moves[-1], ArmMove):
+        moves.pop()
+    cell = build_workcell(robot, moves[-1].after, moves[-1].after.joints)
     q = np.array(cell.start.q)
     shapes = [*obstacle_shapes(cell), *held_shapes(cell, q)]
     traces = [

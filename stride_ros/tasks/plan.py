@@ -19,7 +19,7 @@ _VERSION = 1
 
 @dataclass(frozen=True)
 class PlannedStep:
-    """One skill, as moves to make in order. It ends with the hand withdrawn.
+    """One skill, as moves to make in order. The hand withdraws in the next step's reach, or else at its end.
 
     Attributes:
         text: In full, as "place box on table".

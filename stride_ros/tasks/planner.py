@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from time import perf_counter
 from typing import Literal
@@ -19,6 +20,7 @@ from stride_ros.planning.sequences.gripper import GripperModel
 from stride_ros.planning.states import check_start, start_cell
 from stride_ros.scene.scene import Scene
 from stride_ros.tasks.astar import check_relaxed_problems, shortest_skeleton
+from stride_ros.tasks.blending import blended
 from stride_ros.tasks.defaults import SAMPLES, TIMEOUT
 from stride_ros.tasks.domain import State
 from stride_ros.tasks.feasibility import FeasibilityCheck
@@ -119,12 +121,8 @@ class TaskPlanner:
         )
         state, seed = task.state(free), values.whole(seed, "seed")
         preconditions = Preconditions(task, ObstructionCheck(task, self.gripper, free, state))
-        feasibility = FeasibilityCheck(
-            preconditions,
-            SkillPlanner(task, self.planner, self.gripper, seed, *scales, check_stop),
-            scene,
-            state,
-        )
+        skills = SkillPlanner(task, self.planner, self.gripper, seed, *scales, check_stop)
+        feasibility = FeasibilityCheck(preconditions, skills, scene, state)
         search = self.model and GuidedSearch(
             preconditions, state, wanted, self.model, np.random.default_rng(seed)
         )
@@ -153,6 +151,8 @@ class TaskPlanner:
             if feasibility.banned:
                 error.note(f"the last step to be banned was {feasibility.banned[-1]}")
             raise
+        with suppress(DeadlineExceeded):  # The steps are certified as they are.
+            steps = blended(skills, state, steps, timeout - (perf_counter() - began))
         samples = search.samples if search else 0
         return TaskPlan(steps, task.named(state), source, samples, feasibility.banned, perf_counter() - began)
 

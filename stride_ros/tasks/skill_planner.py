@@ -127,10 +127,11 @@ class SkillPlanner:
             MOTION_TIMEOUT,
             approach=Line(tuple(approach)),
         )
-        trajectory = self.planner.plan(scene, request, self.seed, should_stop=self._stopped).trajectory
+        trajectory = self.planner.plan(scene, request, self.seed, should_stop=self.stopped).trajectory
         return ArmMove("reach", trajectory, scene, _at_end(scene, trajectory))
 
-    def _stopped(self) -> bool:
+    def stopped(self) -> bool:
+        """`check_stop` as the motion planner's `should_stop`."""
         self.check_stop()
         return False
 
