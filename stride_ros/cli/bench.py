@@ -76,6 +76,20 @@ def reactive(
 
 
 @app.command()
+def cycles(
+    trials: Annotated[int, typer.Option(min=1, max=10_000, help="Random jobs of each kind.")] = 50,
+    simulated: Annotated[int, typer.Option(min=0, help="Trajectories to run on the simulated arm.")] = 20,
+    seed: Annotated[int, typer.Option(min=0, help="Chooses the jobs.")] = 0,
+    as_json: JsonOption = False,
+) -> None:
+    """Measure whole jobs: blended moves, pick and place, a task, and process paths."""
+    from stride_ros.bench.cycles import suite
+
+    report = suite.run(Planner(), trials, simulated, seed)
+    print(json.dumps(report, indent=2) if as_json else suite.table(report))
+
+
+@app.command()
 def guidance(
     problems: Annotated[int, typer.Option(min=1, help="Problems like those of training.")] = 500,
     per_family: Annotated[int, typer.Option(metavar="N", min=1, help="Hard problems of each family.")] = 60,

@@ -1,16 +1,18 @@
 """What the planner's tests share: warm planners, and planning under the oracle's eye."""
 
 from functools import cache
+from itertools import pairwise
 
 import numpy as np
 import oracle
 import pytest
 import yaml
 
-from stride_ros import Box, JointGoal, Obstacle, Planner, Pose, Request, Robot, Scene
+from stride_ros import Box, JointGoal, Obstacle, Planner, Pose, Request, Robot, Scene, SequenceRequest
 from stride_ros.cli.main import main
 from stride_ros.errors import CertificationFailed
 from stride_ros.locations import DATA
+from stride_ros.planning.sequences.plan import ArmMove
 from stride_ros.trajectory.certify import certify
 
 READY = (0.0, -0.785, 0.0, -2.356, 0.0, 1.571, 0.785)
@@ -83,3 +85,22 @@ def mounted_planner(xyz):
             yaml.safe_load((DATA / "config/panda_joint_limits.yaml").read_text()),
         )
     )
+
+
+TABLE = Obstacle("table", Box((1, 2, 0.1), Pose((0.7, 0, -0.05))))
+BLOCK = Obstacle("block", Box((0.04, 0.04, 0.06), Pose((0.5, -0.2, 0.0302))))
+BENCH = Scene([TABLE, BLOCK])
+
+
+def sequence(steps, scene=BENCH, start=READY, using=None, **options):
+    """Plan, and fail unless the moves join up and the oracle passes each trajectory."""
+    using = using or planner()
+    found = using.plan_sequence(scene, SequenceRequest(start, steps, **options))
+    assert sorted({number for move in found.moves for number in move.steps}) == list(range(len(steps)))
+    assert all(one.after.joints == other.before.joints for one, other in pairwise(found.moves))
+    for move in found.moves:
+        if isinstance(move, ArmMove):
+            end = JointGoal([move.after.joints[name] for name in using.robot.joint_names])
+            problem = oracle.Problem(getattr(oracle, using.robot.name)(), move.before, Request(None, end))
+            assert problem.faults(move.trajectory) == []
+    return found

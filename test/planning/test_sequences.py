@@ -8,7 +8,21 @@ import oracle
 import pytest
 from gantry import gantry
 from random_problems import random_problem
-from trials import FINGERS, LEFT, READY, RIGHT, WALL, changed, plan, planner, tool_pose
+from trials import (
+    BENCH,
+    BLOCK,
+    FINGERS,
+    LEFT,
+    READY,
+    RIGHT,
+    TABLE,
+    WALL,
+    changed,
+    plan,
+    planner,
+    sequence,
+    tool_pose,
+)
 
 from stride_ros import (
     Arc,
@@ -33,12 +47,9 @@ from stride_ros import (
     Upright,
     errors,
 )
-from stride_ros.planning.sequences.plan import ArmMove
+from stride_ros.bench.cycles.jobs import stops
 from stride_ros.planning.sequences.summary import summary
 
-TABLE = Obstacle("table", Box((1, 2, 0.1), Pose((0.7, 0, -0.05))))
-BLOCK = Obstacle("block", Box((0.04, 0.04, 0.06), Pose((0.5, -0.2, 0.0302))))
-BENCH = Scene([TABLE, BLOCK])
 UP, DOWN = Line((0, 0, 0.1)), Line((0, 0, -0.1))
 
 
@@ -48,26 +59,6 @@ def at(x, y, z, yaw=0.0):
 
 def joints_at(*place):
     return tuple(planner().plan(Scene(), Request(READY, at(*place))).trajectory.positions[-1])
-
-
-def stops(trajectory):
-    """How often every joint all but stands still, once the arm is under way and before it arrives."""
-    slow = abs(trajectory.sample(np.arange(0, trajectory.duration, 0.001), 1)).max(axis=1) < 0.01
-    return int((np.diff(slow[slow.argmin() :].astype(int)) == -1).sum())
-
-
-def sequence(steps, scene=BENCH, start=READY, using=None, **options):
-    """Plan, and fail unless the moves join up and the oracle passes each trajectory."""
-    using = using or planner()
-    found = using.plan_sequence(scene, SequenceRequest(start, steps, **options))
-    assert sorted({number for move in found.moves for number in move.steps}) == list(range(len(steps)))
-    assert all(one.after.joints == other.before.joints for one, other in pairwise(found.moves))
-    for move in found.moves:
-        if isinstance(move, ArmMove):
-            end = JointGoal([move.after.joints[name] for name in using.robot.joint_names])
-            problem = oracle.Problem(getattr(oracle, using.robot.name)(), move.before, Request(None, end))
-            assert problem.faults(move.trajectory) == []
-    return found
 
 
 def trace(trajectory, tick=0.002):

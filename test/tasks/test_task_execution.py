@@ -148,7 +148,7 @@ def test_a_replan_mends_a_missed_grasp():
     ("goal", "move", "trouble", "name"),
     [
         ("drawer open", "slide", "stuck_drawer", "drawer"),
-        ("can_a on table", "withdraw", "lost_grasp", "can_a"),
+        ("can_a in hand", "withdraw", "lost_grasp", "can_a"),
     ],
 )
 def test_a_lost_hold_brakes_and_closes_the_scene(goal, move, trouble, name):

@@ -17,6 +17,7 @@ from task_cell import MODEL, SHOWN, TASK, TIDY, edited, example
 from trials import planner, stride
 
 from stride_ros import Box, JointGoal, Mesh, Obstacle, Pose, Request, TaskPlanner, Trajectory
+from stride_ros.bench.cycles.jobs import stops
 from stride_ros.bench.tasks.problems import ProblemGenerator
 from stride_ros.errors import Cancelled, DeadlineExceeded, ImpossibleGoal, InvalidInput, NoPathFound
 from stride_ros.locations import DATA
@@ -87,6 +88,13 @@ def test_both_cans_end_in_the_shut_drawer():
         assert inside.rotation[2, 2] > 0.9999
 
 
+def test_the_arm_stops_only_to_grasp_and_to_release():
+    made = [move for step in tidy().steps for move in step.moves]
+    assert [isinstance(move, ArmMove) for move in made] == [True, False] * 10 + [True]
+    assert not any(stops(trajectory) for step in tidy().steps for trajectory in step.trajectories)
+    assert tidy().duration < 15.8
+
+
 def test_a_drawer_slides_straight_with_its_contents_in_the_hand():
     _, grasp, slide, release, _ = tidy().steps[-1].moves
     assert (grasp.object_id, sorted(grasp.riders), release.command) == ("drawer", ["can_a", "can_b"], "open")
@@ -116,7 +124,7 @@ def test_it_goes_on_from_wherever_a_stop_left_things():
     assert (plan.start["drawer"], texts(plan)) == ("ajar", ["close drawer"])
     assert plan.steps[0].moves[0].command == "open"
     check(plan)
-    gripping = next(step for step in tidy().steps if step.step.skill == "pick").moves[-1].before
+    gripping = next(step for step in tidy().steps if step.step.skill == "pick").after
     assert tasks().plan(TIDY, gripping).steps[0].step.skill == "place"
 
 
@@ -179,11 +187,12 @@ def test_an_impossible_goal_is_reported_with_its_cause(tmp_path, old, new, goal,
 def test_an_object_that_touches_its_shelf_is_lifted_off_it_and_lowered_onto_it(tmp_path):
     path = edited(tmp_path, scene=("[0.6, 0.13, 0.549]", "[0.6, 0.13, 0.544]"))
     path.write_text(path.read_text().replace(", 0.494]", ", 0.489]"))
-    pick, place = TaskPlanner(path, None, planner()).plan("can_a on top_right").steps
-    for move, resting in (pick.moves[-1], 0), (place.moves[-3], -1):
-        samples = move.trajectory.sample(np.linspace(0, move.trajectory.duration, 200))
+    _, place = TaskPlanner(path, None, planner()).plan("can_a on top_right").steps
+    for move, resting in (place.moves[0], 0), (place.moves[-3], -1):
+        samples = move.trajectory.sample(np.linspace(0, move.trajectory.duration, 1000))
         shifts = np.array([tool(None, q).translation for q in samples])
         shifts -= shifts[resting]
+        shifts = shifts[np.linalg.norm(shifts, axis=1) < 0.05]
         assert shifts[:, 2].max() > 0.007 and shifts[:, 2].min() > -1e-4
         assert np.linalg.norm(shifts[shifts[:, 2] < 0.003, :2], axis=1).max() < 0.001
     assert places(place.after)["can_a"].translation[2] == pytest.approx(0.544, abs=1e-3)
@@ -275,9 +284,11 @@ def test_the_command_plans_without_torch(tmp_path):
     assert " 1  pick box from front_left" in done.stdout
     saved = json.loads((tmp_path / "steps.json").read_text())
     assert saved["steps"][-1]["state"]["jar"] == "table"
-    reach, grasp, withdraw = saved["steps"][0]["moves"]
+    (reach, grasp), (carry, _) = (step["moves"] for step in saved["steps"][:2])
+    assert [move["move"] for move in saved["steps"][-1]["moves"]] == ["reach", "open", "withdraw"]
+    assert carry.keys() == {"move", "trajectory"}
     assert (grasp["object_id"], grasp["width"], grasp["mass"]) == ("box", 0.05, 0.2)
-    ends = (Trajectory.from_message(move["trajectory"]).positions for move in (reach, withdraw))
+    ends = (Trajectory.from_message(move["trajectory"]).positions for move in (reach, carry))
     assert (next(ends)[-1] == next(ends)[0]).all()
 
 

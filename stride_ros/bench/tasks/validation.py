@@ -23,11 +23,15 @@ class TrajectoryValidator:
     def check(self, plan: TaskPlan, as_executor: bool, simulated: bool) -> None:
         """Certify each trajectory; `as_executor`, prepare it too; and if `simulated`, also run it."""
         for move in (move for step in plan.steps for move in step.moves if isinstance(move, ArmMove)):
-            cell, path = build_workcell(self._robot, move.before, move.before.joints), move.trajectory
-            self.counts.update(certified=1, uncertified=int(not is_certified(cell, path)))
-            if not as_executor:
-                continue
-            command = command_for(cell, path)
-            self.counts.update(prepared=1, refused=int(command is None))
-            if simulated and command:
-                self.counts.update(simulated=1, reflexes=int(simulate(self._robot, path, command).reflex))
+            self.check_move(move, as_executor, simulated)
+
+    def check_move(self, move: ArmMove, as_executor: bool, simulated: bool) -> None:
+        """The same for one trajectory."""
+        cell, path = build_workcell(self._robot, move.before, move.before.joints), move.trajectory
+        self.counts.update(certified=1, uncertified=int(not is_certified(cell, path)))
+        if not as_executor:
+            return
+        command = command_for(cell, path)
+        self.counts.update(prepared=1, refused=int(command is None))
+        if simulated and command:
+            self.counts.update(simulated=1, reflexes=int(simulate(self._robot, path, command).reflex))

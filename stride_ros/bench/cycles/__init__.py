@@ -1,0 +1,1 @@
+"""Whole jobs: blended moves, process paths, pick and place, and a task."""
