@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Sequence
 
 from stride_interfaces.msg import SceneLoss
@@ -12,6 +13,7 @@ from stride_ros.nodes.scene.inputs import SceneInputs
 from stride_ros.nodes.scene.topics import LOSS
 
 _MOST_NAMED = 8
+_FIRST_LOOK = 0.9  # [s] A client can discover a new planner before that has discovered the executor.
 _DISCOVERY = 10.0  # [s] For an executor to find a restarted planner, and to compare the scenes.
 
 
@@ -33,9 +35,14 @@ class LossTracker:
 
     def __init__(self, inputs: SceneInputs, server_id: int) -> None:
         self._inputs, self._server_id, self.confirmations = inputs, server_id, 0
+        self._listening_since = 0.0
         self._topics: dict[str, None] = {}
         self._report: SceneLoss | None = None
         self._reports = inputs.node.create_subscription(SceneLoss, LOSS, self._receive, LATCHED)
+
+    def start(self) -> None:
+        """Note that the node has begun to serve."""
+        self._listening_since = time.monotonic()
 
     def note(self, topic: str) -> None:
         """A message on this topic may have been lost."""
@@ -57,16 +64,17 @@ class LossTracker:
         return StaleScene(f"a message on {topics[0]} may have been lost; {remedy}", patience=0.0)
 
     def lost_in_restart(self) -> StaleScene | None:
-        """What an executor that has outlived the last planner_node reports, for as long as it runs."""
+        """What a running executor reports. Until it has, it may have outlived an earlier planner_node."""
         report = self._report
-        if not report or self.confirmations or report == SceneLoss(server_id=self._server_id):
+        if self.confirmations or report == SceneLoss(server_id=self._server_id):
             return None
-        if not self._inputs.node.count_publishers(self._reports.topic_name):
+        discovering = time.monotonic() < self._listening_since + _FIRST_LOOK
+        if not (discovering or self._inputs.node.count_publishers(self._reports.topic_name)):
             return None
-        if report.server_id == self._server_id:
+        if report and report.server_id == self._server_id:
             return StaleScene(restart_problem(report.names))
         return StaleScene(
-            "planner_node has restarted, and the executor has not checked its scene", _DISCOVERY
+            "executor_node has not yet compared the scene with the one that it knew", _DISCOVERY
         )
 
     def _receive(self, report: SceneLoss) -> None:
