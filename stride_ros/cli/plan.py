@@ -92,6 +92,7 @@ def plan(
     protect_inputs([*outs, plot], [scene, request, robot, prior, *(cloud or ()), *(objective or ())])
     needs = {"holding": surroundings.held or wanted.held, "objectives": wish.objective or wish.best > 1}
     needs["moving"] = surroundings.moving or isinstance(wanted.start, State)
+    needs["sequences"] = bool(wanted.retreat or wanted.approach)
     planner = make_planner(robot, prior, fallback, clearance, [name for name in needs if needs[name]])
     frame = None if frame_angle is None else FrameEstimate(frame_angle, 1.0, "found", 0.0)
     result = planner.plan(surroundings, wanted, seed, objective=wish.objective, best=wish.best, frame=frame)

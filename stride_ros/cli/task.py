@@ -65,7 +65,7 @@ def task(
     TaskGoal(loaded, text)  # A mistyped goal is reported before the planner has loaded.
     current = loaded.arranged(start) if start else Scene.load(scene) if scene else None
     proposer = None if model == "none" else TaskModel.load(loaded, None if model == "own" else model)
-    motion_planner = make_planner(robot, prior, True, clearance, ["holding"])
+    motion_planner = make_planner(robot, prior, True, clearance, ["holding", "sequences"])
     planner = TaskPlanner(loaded, proposer, motion_planner, fallback)
     plan = planner.plan(text, current, seed=seed, timeout=timeout)
     if out is not None:

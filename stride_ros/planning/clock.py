@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from time import perf_counter
 
 from stride_ros.errors import Cancelled, DeadlineExceeded
@@ -39,6 +40,14 @@ class Clock:
             raise Cancelled("planning was cancelled")
         if self._entered - self._began > self._timeout:
             raise DeadlineExceeded(f"no motion was certified within the {self._timeout:g} s allowed")
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """Time spent within counts towards neither the deadline nor a stage."""
+        since = perf_counter()
+        yield
+        lost = perf_counter() - since
+        self._began, self._entered = self._began + lost, self._entered + lost
 
     @property
     def is_late(self) -> bool:

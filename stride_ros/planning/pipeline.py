@@ -40,6 +40,12 @@ class Solution(NamedTuple):
     source: Source
     goal: GoalState
 
+    @property
+    def has_end_moves(self) -> bool:
+        """Whether it has a retreat or an approach, be it the request's or the planner's own."""
+        retreat = self.problem.retreat
+        return bool(self.goal.approach or (retreat and retreat.duration))
+
 
 def solve(
     problem: PlanningProblem, max_iterations: int | None = None, *, schedule: Schedule, fallback: bool

@@ -18,7 +18,6 @@ from stride_ros.formats.files import values
 from stride_ros.formats.files.documents import FilePath
 from stride_ros.formats.files.fields import convert
 from stride_ros.planning.allowed_contacts import solve_avoiding_contacts
-from stride_ros.planning.blending.end_moves import flowing, has_end_moves, legs_of
 from stride_ros.planning.cartesian import TOLERANCE, straight_move
 from stride_ros.planning.clock import Clock
 from stride_ros.planning.constraints import Arc, PathConstraint
@@ -49,7 +48,6 @@ from stride_ros.planning.scene_frame import locate, workcell_shapes
 from stride_ros.planning.seeds.schedule import default_schedule
 from stride_ros.planning.start_state import State
 from stride_ros.planning.states import check_start, start_cell, start_rates
-from stride_ros.planning.tool_moves import tool_move
 from stride_ros.planning.warm_up import WARM_UP_FEATURES, warm_up
 from stride_ros.robot.robot import Robot
 from stride_ros.scene.objects import HeldObject, held_objects
@@ -74,7 +72,7 @@ class Planner:
         clearance: The gap to keep from obstacles and from the arm itself, 0.001 to 0.1 m.
         sampling: How to draw and guide samples, in place of the default schedule.
         warm_for: Leaving out "holding", "objectives", "moving" (starts and obstacles), "following" or
-            "sequences" starts sooner, but slows the first plan with those.
+            "sequences" (and straight moves) starts sooner, but slows the first plan with those.
     """
 
     def __init__(
@@ -173,6 +171,8 @@ class Planner:
         if request.path != "free":
             if moving or searching:
                 raise Unsupported("a line or an arc needs a start at rest, and takes no objective or `best`")
+            from stride_ros.planning.tool_moves import tool_move
+
             arc = request.path if isinstance(request.path, Arc) else None
             leg = tool_move(cell, request.goals[0], arc, self.clearance, clock)
             return Result(leg.trajectory, "direct", 0, clock.timings())
@@ -188,7 +188,9 @@ class Planner:
             solution = self.solve(optimiser, request, random, retreat, frame)
         else:
             solution = self._solve_static(random, clock, frame, request, cell.static(), retreat)
-            if has_end_moves(solution) and not searching:
+            if solution.has_end_moves and not searching:
+                from stride_ros.planning.blending.end_moves import flowing, legs_of
+
                 solution = solution._replace(trajectory=flowing(cell, solution, legs_of(cell, solution)))
         (problem, trajectory, source, goal), (_, kind, angle) = solution, self._choose_prior(frame)
         result = Result(

@@ -13,9 +13,6 @@ from stride_ros.collision.workcell import Workcell, build_workcell
 from stride_ros.diffusion.prior import Prior
 from stride_ros.diffusion.sampler import Sampler, Sampling
 from stride_ros.errors import CertificationFailed
-from stride_ros.planning.blending.layout import LEVELS, KnotLayout
-from stride_ros.planning.blending.legs import Leg
-from stride_ros.planning.blending.solver import optimised
 from stride_ros.planning.cartesian import TOLERANCE
 from stride_ros.planning.clock import Clock
 from stride_ros.planning.constraints import Upright
@@ -44,7 +41,6 @@ from stride_ros.trajectory.certify import CLEARANCE, colliding_pair, is_certifie
 from stride_ros.trajectory.constraint_checks import path_deviation
 from stride_ros.trajectory.limits import overloaded_joint
 from stride_ros.trajectory.link_speed import link_speeds
-from stride_ros.trajectory.quintics import states_at
 from stride_ros.trajectory.splines import fit_path
 from stride_ros.trajectory.timing import time_path
 from stride_ros.trajectory.trajectory import standing
@@ -87,14 +83,14 @@ def warm_up(robot: Robot, prior: Prior | None, extras: Collection[str] = WARM_UP
     path_deviation(space.arm.joints, still.curve, 1, poses[0], poses, 1e-3)
     time_path(robot.joint_names, space.arm.joints, path, exact=True)
     link_speeds(space.arm.joints, 1, np.zeros(3), ends, ends)
-    legs = [Leg(cell, standing(robot.joint_names, start, 0.1))]
-    optimised(cell, legs, KnotLayout(legs, [], LEVELS[:1], None), np.ones((1, 4)), CLEARANCE, Clock(), None)
-    states_at(still.curve, np.zeros(1))
     if "objectives" in extras:
         _objectives(cell, refiner, path, random)
     if "moving" in extras:
         _moving(cell, start, goal)
     if "sequences" in extras:
+        from stride_ros.planning.blending.blender import load_kernels
+
+        load_kernels(cell)
         _sequences(cell, start)
     if "following" in extras:
         _following(cell, ends)

@@ -82,9 +82,8 @@ def _item(message: Any, folder: Path | None) -> _Item:
 
 def _grasp(message: Any, name: str) -> GraspObject:
     message = _GRASP.check(message)
-    return GraspObject(
-        **{"object_id": None, "width": None, **message, "riders": listed(message, "riders")}, name=name
-    )
+    given: dict[str, Any] = {"object_id": None, "width": None, **message, "riders": listed(message, "riders")}
+    return GraspObject(**given, name=name)
 
 
 def _release(message: Any, name: str) -> ReleaseObject:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
+from threading import Event
 from typing import NamedTuple
 
 import numpy as np
@@ -18,10 +19,12 @@ from stride_ros.planning.blending.legs import Leg, Waypoint
 from stride_ros.planning.blending.solver import optimised
 from stride_ros.planning.clock import Clock
 from stride_ros.trajectory import limits
-from stride_ros.trajectory.certify import certify
+from stride_ros.trajectory.certify import CLEARANCE, certify
+from stride_ros.trajectory.quintics import states_at
 from stride_ros.trajectory.retiming import stretched
-from stride_ros.trajectory.trajectory import Trajectory
+from stride_ros.trajectory.trajectory import Trajectory, standing
 
+_LOADED = Event()
 _KEPT = next(level for level, care in enumerate(LEVELS) if care.keeps_path)
 _MAX_STRETCH = 1.015  # Slowing the whole motion by this much is better than optimising it again.
 _POWERS = np.array(
@@ -44,6 +47,17 @@ class _StuckAt(Exception):
 
     def __init__(self, leg: int) -> None:
         self.leg = leg
+
+
+def load_kernels(cell: Workcell) -> None:
+    """Compile or load the optimiser, once in a process."""
+    if not _LOADED.is_set():
+        legs = [Leg(cell, standing(cell.start.robot.joint_names, np.array(cell.start.q), 0.1))]
+        optimised(
+            cell, legs, KnotLayout(legs, [], LEVELS[:1], None), np.ones((1, 4)), CLEARANCE, Clock(), None
+        )
+        states_at(legs[0].trajectory.curve, np.zeros(1))
+        _LOADED.set()
 
 
 def blend(
@@ -99,6 +113,8 @@ class _Blender:
         first = legs[0].trajectory
         self._moving = bool(first.velocities[0].any() or first.accelerations[0].any())
         self._levels = [_KEPT * leg.tight for leg in legs]
+        with clock.paused():  # A plan cannot know beforehand that it will add moves at a tight end.
+            load_kernels(cell)
         self._easing = np.ones((len(legs), 4))
 
     def certified(self) -> Blended:

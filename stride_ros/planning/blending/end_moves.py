@@ -24,12 +24,6 @@ from stride_ros.trajectory.trajectory import Trajectory, joined
 _INSTANT = 1e-6  # s
 
 
-def has_end_moves(solution: Solution) -> bool:
-    """Whether the solution has a retreat or an approach, be it the request's or the planner's own."""
-    retreat = solution.problem.retreat
-    return bool(solution.goal.approach or (retreat and retreat.duration))
-
-
 def rest_to_rest(motion: Trajectory) -> Iterator[tuple[float, Trajectory]]:
     """The pieces between a trajectory's stops, each with the time at which it begins."""
     rows = motion.positions, motion.velocities, motion.accelerations

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -91,7 +91,7 @@ class KnotLayout:
         first_gaps: Floats | None,
     ) -> None:
         self.spans: list[Span] = []
-        self._guides: list[tuple[object, ...]] = []
+        self._guides: list[tuple[Any, ...]] = []
         self._samples: list[tuple[float, ...]] = []
         self._points: list[Floats] = []
         self._gaps: list[float] = []

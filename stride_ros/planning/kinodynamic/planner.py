@@ -15,7 +15,6 @@ import numpy as np
 from stride_ros.arrays import Floats
 from stride_ros.collision.workcell import Workcell
 from stride_ros.errors import CertificationFailed, GoalInCollision, NoPathFound
-from stride_ros.planning.blending.end_moves import flowing, has_end_moves, legs_of
 from stride_ros.planning.kinodynamic.optimiser import SplineOptimiser, stopping_time
 from stride_ros.planning.pipeline import Solution
 from stride_ros.planning.states import reachable_bounds
@@ -104,8 +103,10 @@ def _flowing(
     cell: Workcell, optimiser: SplineOptimiser, solution: Solution, retreat: Trajectory | None
 ) -> Solution:
     """The solution without the stops at its end moves, unless a moving obstacle makes it wait."""
-    if not (retreat or has_end_moves(solution)):
+    if not (retreat or solution.has_end_moves):
         return solution
+    from stride_ros.planning.blending.end_moves import flowing, legs_of
+
     # From rest, the route's own way out of a tight start may still be there.
     own = solution.problem.retreat if not optimiser.state[1:].any() else None
     legs = legs_of(cell, solution, sum(move.duration for move in (retreat, own) if move))

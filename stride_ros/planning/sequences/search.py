@@ -113,9 +113,9 @@ class SequenceSearch:
         step = self.steps[number]
         assert isinstance(step, MoveTo)
         cell, goals = state.cell_for(step), goals_of(step)
-        retreat = step.retreat and straight_move(
-            cell, state.q, step.retreat, False, self.clearance, self.clock
-        )
+        retreat = None
+        if step.retreat:
+            retreat = straight_move(cell, state.q, step.retreat, False, self.clearance, self.clock)
         failures: list[PlanningError] = []
 
         def viable() -> Iterator[tuple[GoalState, list[StepOutcome]]]:

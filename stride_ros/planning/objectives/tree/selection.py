@@ -10,7 +10,6 @@ import numpy as np
 
 from stride_ros.arrays import Floats
 from stride_ros.errors import DeadlineExceeded
-from stride_ros.planning.blending.end_moves import flowing, has_end_moves, legs_of
 from stride_ros.planning.costs.term import CostWeights
 from stride_ros.planning.goal_states import GoalState
 from stride_ros.planning.objectives.tree.candidates import Candidate, best_distinct, is_new, outline
@@ -98,7 +97,7 @@ class Selection:
     def best(self, count: int) -> list[Candidate]:
         """Up to `count` distinct candidates, the best first."""
         chosen = best_distinct(self._candidates, self._tie, count)
-        if not any(has_end_moves(self._solution(candidate)) for candidate in chosen):
+        if not any(self._solution(candidate).has_end_moves for candidate in chosen):
             return chosen
         return best_distinct([self._flowing(candidate) for candidate in chosen], self._tie, count)
 
@@ -107,6 +106,8 @@ class Selection:
 
     def _flowing(self, candidate: Candidate) -> Candidate:
         """The candidate on the same path without stops at its end moves, unless that costs it its score."""
+        from stride_ros.planning.blending.end_moves import flowing, legs_of
+
         cell, solution = self._problem.requested_cell, self._solution(candidate)
         with suppress(DeadlineExceeded):
             motion = flowing(cell, solution, legs_of(cell, solution, tight=True))
