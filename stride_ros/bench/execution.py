@@ -2,24 +2,22 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
-import numpy as np
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import count
 
 from stride_ros.collision.workcell import Workcell
 from stride_ros.errors import CertificationFailed
-from stride_ros.execution.preparation import prepare
-from stride_ros.execution.settings import ExecutionSettings
-from stride_ros.formats.files.documents import read_yaml
-from stride_ros.locations import DATA
-from stride_ros.robot.robot import Robot
-from stride_ros.sim import waypoints as controller
+from stride_ros.execution.replanner import Replanner
+from stride_ros.planning.planner import Planner
+from stride_ros.sim.goals import GoalRejected
 from stride_ros.sim.simulator import Simulator
-from stride_ros.trajectory.retiming import TimedWaypoints
+from stride_ros.sim.waypoints import Waypoints
 from stride_ros.trajectory.trajectory import Trajectory
 
 _POSITION_TOLERANCE, _SPEED_TOLERANCE = 0.01, 0.02  # rad, rad/s
-_PERIOD, _SETTLING = 0.005, 2.0  # s
+_PERIOD, _SETTLING = 0.005, 1.0  # s
+_ORIGIN = 1.0  # s: a stamp of 0 would mean "on receipt"
 
 
 @dataclass(frozen=True)
@@ -27,33 +25,48 @@ class SimulatedRun:
     """How the simulated arm ran a trajectory.
 
     Attributes:
+        duration: Of the trajectory as it was retimed [s].
         arrival: When it came to rest at the goal for good [s], or None if it did not.
         reflex: Whether it tripped a reflex.
     """
 
+    duration: float
     arrival: float | None
     reflex: bool
 
 
-def command_for(cell: Workcell, plan: Trajectory) -> Trajectory | None:
-    """What the executor sends to a simulated Franka's controller, or None if it refuses the plan."""
-    control = read_yaml(DATA / "config/controller.yaml")
-    settings = ExecutionSettings(1.0, stiffness=control["stiffness"], damping=control["damping"])
-    points = TimedWaypoints(plan.joint_names, plan.times, plan.positions, plan.velocities, plan.accelerations)
+def set_out(planner: Planner, cell: Workcell, plan: Trajectory) -> Replanner | None:
+    """The executor's core, at full speed and about to run a plan; or None if it refuses the plan."""
+    fingers = dict(zip(planner.robot.other_joints, cell.start.others, strict=True))
+    scene = replace(cell.scene, held=cell.held) if cell.held else cell.scene
+    replanner = Replanner(planner, scene, command_delay=_PERIOD)
+    replanner.set_scene(scene, _ORIGIN, fingers)
+    replanner.observe(_ORIGIN, plan.positions[0], plan.velocities[0])
     try:
-        return prepare(cell, settings, points).setpoints
+        replanner.set_trajectory(plan)
     except CertificationFailed:
         return None
+    return replanner
 
 
-def simulate(robot: Robot, plan: Trajectory, command: Trajectory) -> SimulatedRun:
-    """Give the simulated controller the `command` for a `plan`, and measure the arm."""
-    simulator, arrival = Simulator(robot, plan.positions[0]), 0.0
-    simulator.follow(controller.Waypoints.of(command))
-    for time in np.arange(0, command.duration + _SETTLING, _PERIOD).tolist():
-        simulator.advance(time)
-        arm = simulator.arm
+def simulate(replanner: Replanner, plan: Trajectory) -> SimulatedRun:
+    """Run what `set_out` has prepared on the simulated arm, at 100 Hz, and measure the arm."""
+    simulator = Simulator(replanner.cell.start.robot, plan.positions[0], now=_ORIGIN)
+    arm, arrival, duration, away = simulator.arm, 0.0, 0.0, False
+    for step in count():
+        simulator.advance(now := _ORIGIN + step * _PERIOD)
+        if step % 2 == 0 and (command := replanner.update(now, arm.position, arm.velocity)):
+            with suppress(GoalRejected):  # After a reflex.
+                simulator.follow(Waypoints.of(command.trajectory), command.start)
+        assert replanner.motion
+        duration = duration or replanner.motion.plan.duration
         error, speed = abs(arm.position - plan.positions[-1]).max(), abs(arm.velocity).max()
         if away := error > _POSITION_TOLERANCE or speed > _SPEED_TOLERANCE:
-            arrival = time + _PERIOD
-    return SimulatedRun(None if away else arrival, bool(simulator.reflex))
+            arrival = (step + 1) * _PERIOD
+        if (
+            simulator.reflex
+            or now > replanner.motion.arrival + _SETTLING
+            or replanner.status.phase == "failed"
+        ):
+            break
+    return SimulatedRun(duration, None if away else arrival, bool(simulator.reflex))

@@ -5,21 +5,21 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from stride_ros.bench.execution import command_for, simulate
+from stride_ros.bench.execution import set_out, simulate
 from stride_ros.bench.mbm import MbmProblem
 from stride_ros.bench.measure import PlanRecord
 from stride_ros.bench.report import align_columns, format_cells
+from stride_ros.planning.planner import Planner
 from stride_ros.planning.request import Request
 from stride_ros.planning.result import Result
 from stride_ros.planning.states import start_cell
-from stride_ros.robot.robot import Robot
 from stride_ros.scene.scene import Scene
 
 _COLUMNS = {"motion_s": ("mean s", ".3f"), "motion_over_floor": ("motion/floor", ".3f")}
 _STAGES = "planned", "commanded", "executed"
 
 
-def run(robot: Robot, problems: Sequence[MbmProblem], records: Sequence[PlanRecord]) -> dict[str, Any]:
+def run(planner: Planner, problems: Sequence[MbmProblem], records: Sequence[PlanRecord]) -> dict[str, Any]:
     """Run each solved problem's plan on the simulated arm. The durations are over those that arrived."""
     counts, durations, floor = dict.fromkeys(("plans", "refused", "reflexes", "arrived"), 0), [], 0.0
     for problem, record in zip(problems, records, strict=True):
@@ -27,15 +27,15 @@ def run(robot: Robot, problems: Sequence[MbmProblem], records: Sequence[PlanReco
             continue
         counts["plans"] += 1
         request, plan = Request.load(problem.request), record.outcome.trajectory
-        cell = start_cell(robot, Scene.load(problem.scene), request.start, request.held)
-        if (command := command_for(cell, plan)) is None:
+        cell = start_cell(planner.robot, Scene.load(problem.scene), request.start, request.held)
+        if (replanner := set_out(planner, cell, plan)) is None:
             counts["refused"] += 1
             continue
-        simulated = simulate(robot, plan, command)
+        simulated = simulate(replanner, plan)
         counts["reflexes"] += simulated.reflex
         if simulated.arrival is not None:
             counts["arrived"] += 1
-            durations.append((plan.duration, command.duration, simulated.arrival))
+            durations.append((plan.duration, simulated.duration, simulated.arrival))
             floor += record.floor
     totals = {stage: sum(row[n] for row in durations) for n, stage in enumerate(_STAGES)}
     return counts | {

@@ -105,6 +105,6 @@ def mbm(
     if execute:
         from stride_ros.bench import mbm_execution
 
-        report["execution"] = mbm_execution.run(planner.robot, problems, records)
+        report["execution"] = mbm_execution.run(planner, problems, records)
         tables.append(mbm_execution.table(report["execution"]))
     print(json.dumps(report, indent=2) if as_json else "\n\n".join([table(report), *tables]))

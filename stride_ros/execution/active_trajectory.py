@@ -8,54 +8,86 @@ import numpy as np
 
 from stride_ros.arrays import Floats
 from stride_ros.errors import ControlFailed
-from stride_ros.execution.interface import ArmState, Reference
-from stride_ros.execution.monitor import ArmMonitor
-from stride_ros.execution.preparation import PreparedMotion
-from stride_ros.execution.tracking import SAFETY_FACTOR
-from stride_ros.trajectory.retiming import from_zero
+from stride_ros.execution.command import Motion
+from stride_ros.execution.interface import ArmState, CommandHandle, Reference
+from stride_ros.execution.monitor import STATE_LAG, ArmMonitor
+from stride_ros.trajectory.trajectory import Trajectory
 
 SAME_SETPOINT = 0.001
 """Setpoints that are closer than this count as the same [rad]."""
 
-_RESTAMPING = 0.04  # [s] A state may be this much older than its stamp.
 _CYCLE = 0.012  # [s] One control period, at the slowest.
 _START_DELAY = 0.1  # [s] A busy controller may take this long to start on a goal that it has accepted.
 _CLOCK_DRIFT = 0.02  # The share by which a controller's pace may differ from its stamps'.
 _TELLING_SPEED = 0.002  # [rad/s] A slower setpoint does not tell the time.
+_EXACT = 0.002  # [s] A stamped trajectory is taken to keep its stamp while it seems this near to doing so.
+_REMEMBERED = 32  # commands
 _GRID = np.linspace(0, 1, 33)
 
 
 class ActiveTrajectory:
     """Sends a motion, and compares each setpoint that the controller reports with it.
 
-    A motion starts on receipt, so that no delay can make the controller leap into its middle. Its start time
-    is learnt afterwards from the setpoints. A brake is stamped to share the clock of what it `replaces`.
+    A motion from rest starts on receipt, so that no delay can make the controller leap into its middle. Its
+    start time is learnt afterwards from the setpoints. Any other is stamped to share the clock of what it
+    `replaces`, and is sent as a goal of its own unless it may be `streamed` into the open one.
 
     Attributes:
+        command: The controller's goal that runs it.
+        earlier: The trajectories that it and its forerunners have replaced, the latest last.
+        behind: One of those that the controller is still running, since a streamed trajectory was lost.
         uncertainty: How far off `time` may be [s].
         mismatches: How many of the latest setpoints in a row were not on the trajectory at the expected time.
     """
 
     def __init__(
-        self, monitor: ArmMonitor, motion: PreparedMotion, replaces: ActiveTrajectory | None = None
+        self,
+        monitor: ArmMonitor,
+        motion: Motion,
+        replaces: ActiveTrajectory | None = None,
+        streamed: bool = False,
     ) -> None:
         self._monitor, self._settings, self.motion = monitor, monitor.settings, motion
-        self._allowed: Floats = self._settings.tracking_tolerance + motion.prediction.bound
-        self._sent, self._checked = monitor.interface.now(), monitor.reference
+        self.setpoints, interface = motion.command.trajectory, monitor.interface
+        self._sent, self._checked = interface.now(), monitor.reference
         self._sent_after = monitor.state.stamp if monitor.state else monitor.now
         if monitor.reference and monitor.is_recent(monitor.reference):
             self._sent_after = monitor.reference.stamp
         self._start: float | None = None  # On the controller's clock, once it is known.
-        self._anchor = 0.0  # Follows `_start` slowly, so that a change of pace shows.
-        self._stamped = replaces is not None
+        self._anchor = 0.0  # Follows the setpoints' time slowly, so that a change of pace shows.
+        self._stamped, self.streamed = replaces is not None, False
         self.uncertainty: float = inf
-        self.mismatches, self._confirmed, stamp = 0, False, None
+        self.mismatches, self._confirmed = 0, False
+        self.earlier: list[ActiveTrajectory] = []
+        self.behind: ActiveTrajectory | None = None
+        self.command: CommandHandle
         if replaces:
-            self._allowed = np.maximum(self._allowed, replaces._allowed)
-            self._start = self._anchor = replaces.start
-            self.uncertainty, stamp = replaces.uncertainty, replaces.start + motion.setpoints.times[0]
-        self.command = monitor.interface.send_trajectory(from_zero(motion.setpoints), stamp)
-        monitor.last_setpoint = motion.setpoints.positions[-1]
+            self._start = replaces.epoch + motion.command.start
+            self._anchor = self._start - replaces.drift
+            self.uncertainty, self._confirmed = replaces.uncertainty, replaces._confirmed
+            self.earlier, replaces.earlier = [*replaces.earlier[-_REMEMBERED:], replaces], []
+            # The controller's clock is surely past the stamp of what it has sent.
+            points, begin = _since(self.setpoints, self._sent_after - self._start - self.uncertainty - _EXACT)
+            stamp = self._start + begin
+            self.streamed = streamed and interface.stream_trajectory(points, stamp)
+            self.command = replaces.command if self.streamed else interface.send_trajectory(points, stamp)
+        else:
+            self.command = interface.send_trajectory(self.setpoints, None)
+        monitor.last_setpoint = self.setpoints.positions[-1]
+
+    @property
+    def drift(self) -> float:
+        """How far the controller has lately fallen behind the trajectory's pace [s]."""
+        return 0.0 if self._start is None else self._start - self._anchor
+
+    @property
+    def keeps_pace(self) -> bool:
+        return abs(self.drift) < _EXACT
+
+    @property
+    def epoch(self) -> float:
+        """The controller's time at time 0 of the motion's own clock."""
+        return self.start - self.motion.command.start
 
     @property
     def start(self) -> float:
@@ -72,7 +104,7 @@ class ActiveTrajectory:
     @property
     def end(self) -> float:
         """The controller's time at the last point."""
-        return self.start + self.motion.trajectory.duration
+        return self.start + self.setpoints.duration
 
     @property
     def silence(self) -> float:
@@ -89,7 +121,7 @@ class ActiveTrajectory:
     def on_schedule(self) -> bool:
         """Whether there is recent evidence that the setpoint is on the trajectory, at `time`.
 
-        With no recent setpoint, an arm that is where it is predicted to be will do.
+        With no recent setpoint, an arm that is where it should be will do.
         """
         monitor, state = self._monitor, self._monitor.state
         if self.mismatches or self.command.succeeded is False or monitor.clock_jumped:
@@ -98,8 +130,7 @@ class ActiveTrajectory:
             return True
         if not (state and monitor.is_recent(state)):
             return False
-        predicted = SAFETY_FACTOR * self.motion.prediction.error_near(state.stamp - self.start)
-        return bool((self.error(state) <= self._settings.goal_tolerance + predicted).all())
+        return bool(self._error(state).max() <= self._settings.goal_tolerance)
 
     def divergence(self) -> ControlFailed:
         """The error for a controller that has `diverged`."""
@@ -109,7 +140,7 @@ class ActiveTrajectory:
 
     def runs_at_another_time(self) -> bool:
         """Whether a controller that has diverged is still running this trajectory, as when it is scaled."""
-        setpoints, reference = self.motion.setpoints, self._checked
+        setpoints, reference = self.setpoints, self._checked
         assert reference
         if reference.speed_scaling != 1:
             return True
@@ -133,64 +164,68 @@ class ActiveTrajectory:
             self._checked = reference
             self._check(reference, max(elapsed, 0.0))
 
-    def error(self, state: ArmState) -> Floats:
+    def is_unsure(self, allowed: float) -> bool:
+        """Whether the controller's place in the trajectory is more uncertain than this, and that matters."""
+        if self.uncertainty <= allowed:
+            return False
+        times = self.time + self._settings.command_delay + self.uncertainty * np.linspace(0, 2, 5)
+        return bool(np.ptp(self._sample(times)[0], axis=0).max() > SAME_SETPOINT)
+
+    def _error(self, state: ArmState) -> Floats:
         """Each joint's distance from the nearest that it should have been at about the state's time."""
-        time, margin = state.stamp - self.start, self.uncertainty + _CYCLE
-        early = max(time - margin - _RESTAMPING, 0.0)
-        desired = self.motion.trajectory.sample(np.linspace(early, min(time + margin, self.time + _CYCLE), 5))
+        time, margin = state.stamp - self.epoch, self.uncertainty + _CYCLE
+        late = min(time + margin, self._monitor.now - self.epoch + _CYCLE)
+        desired = self.motion.intended(*np.sort(np.linspace(time - margin - STATE_LAG, late, 5)))[0]
         return np.asarray(abs(state.q - np.clip(state.q, desired.min(axis=0), desired.max(axis=0))))
 
-    def check_tracking(self, state: ArmState) -> None:
-        """Raises `ControlFailed` if a joint is farther from the trajectory than the prediction explains."""
-        error, allowed = self.error(state), self._allowed
-        if error[j := int((error - allowed).argmax())] > allowed[j]:
-            name = self._monitor.robot.joint_names[j]
-            raise ControlFailed(
-                f"{name} is {error[j]:.3f} rad off the trajectory, where {allowed[j]:.3f} is allowed"
-            )
-
-    def check_goal(self, state: ArmState) -> None:
-        """Raises `ControlFailed` if a joint is not at the last point."""
-        error, allowed = abs(state.q - self.motion.trajectory.positions[-1]), self._settings.goal_tolerance
-        if error[j := int(error.argmax())] > allowed:
-            name = self._monitor.robot.joint_names[j]
-            raise ControlFailed(
-                f"{name} is {error[j]:.3f} rad from the last point, and goal_tolerance is {allowed:g}"
-            )
+    def _sample(self, times: Floats) -> Floats:
+        """The (3, N, dof) setpoints at rising times of the trajectory."""
+        return self.motion.setpoints(*(times + self.motion.command.start))
 
     def _check(self, reference: Reference, elapsed: float) -> None:
         monitor, stamp = self._monitor, reference.stamp
-        if self._start is None:
-            since_accepted = stamp - self.command.accepted_at - max(monitor.clock_offset, 0.0)
-            low, high = since_accepted - _START_DELAY, stamp - self._sent_after + _CYCLE
-        else:
-            margin = _CYCLE + self.uncertainty
-            low, high = stamp - self._anchor - margin, stamp - self._anchor + margin
-        time, distance = self._locate(reference, max(low, 0.0), max(high, 0.0))
+        time, distance = self._find(reference)
         if distance >= SAME_SETPOINT or reference.speed_scaling != 1:
-            # Until the controller has surely started on this trajectory, it may be reporting the one before.
+            # Until the controller has surely started on this trajectory, it may be reporting one before.
             started = stamp > self.command.accepted_at + monitor.clock_offset + _START_DELAY
-            self.mismatches += started or (self._confirmed and not self._stamped)
+            earlier = (each for each in self.earlier[::-1] if each._find(reference)[1] < SAME_SETPOINT)
+            behind = next(earlier, None) if reference.speed_scaling == 1 else None
+            if behind and self.streamed and behind.command is self.command:
+                self.behind = behind
+            self.mismatches += started or ((self._confirmed or self._stamped) and not behind)
             return
         self.mismatches, self._confirmed = 0, True
-        if not self._stamped and self._tells_time(reference, time, distance):
+        if self._stamped and self.keeps_pace and abs(stamp - time - self.start) < _EXACT:
+            return
+        if self._tells_time(reference, time, distance):
             if self._start is None:
                 self._anchor = stamp - time
                 monitor.max_offset = min(monitor.max_offset, self._anchor - self._sent)
-            self._start, self.uncertainty, drift = stamp - time, 0.0, _CLOCK_DRIFT * elapsed
-            self._anchor += min(max(self._start - self._anchor, -drift), drift)
+            drift = _CLOCK_DRIFT * elapsed
+            self._anchor += min(max(stamp - time - self._anchor, -drift), drift)
+            self._start, self.uncertainty = stamp - time, 0.0
+
+    def _find(self, reference: Reference) -> tuple[float, float]:
+        """`_locate`, among the times at which the controller may have been."""
+        stamp = reference.stamp
+        if self._start is None:
+            since_accepted = stamp - self.command.accepted_at - max(self._monitor.clock_offset, 0.0)
+            low, high = since_accepted - _START_DELAY, stamp - self._sent_after + _CYCLE
+        else:
+            expected, margin = np.array([stamp - self._anchor]), _CYCLE + self.uncertainty
+            if (distance := float(self._distances(expected, reference, False)[0])) < _TELLING_SPEED * 0.001:
+                return float(expected[0]), distance
+            low, high = expected[0] - margin, expected[0] + margin
+        return self._locate(reference, max(low, 0.0), max(low, high, 0.0))
 
     def _tells_time(self, reference: Reference, time: float, distance: float) -> bool:
         """Whether a setpoint can only be that of this time. Near the start, all are much the same."""
-        setpoints = self.motion.setpoints
-        velocity = setpoints.sample(time, 1)
+        position, velocity, _ = self._sample(np.array([time]))[:, 0]
         if (speed := abs(velocity).max()) < _TELLING_SPEED or distance > 0.001 * speed:
             return False
         if reference.v is not None:
             return bool(abs(reference.v - velocity).max() < 0.1 * speed)
-        return time > self.motion.lead_in and bool(
-            abs(setpoints.sample(time) - setpoints.positions[0]).max() > SAME_SETPOINT
-        )
+        return bool(abs(position - self.setpoints.positions[0]).max() > SAME_SETPOINT)
 
     def _locate(
         self, reference: Reference, low: float, high: float, velocities: bool = False
@@ -204,9 +239,19 @@ class ActiveTrajectory:
         return float(times[best]), float(distances[best])
 
     def _distances(self, times: Floats, reference: Reference, velocities: bool) -> Floats:
-        setpoints = self.motion.setpoints
-        positions = setpoints.sample(times)
+        positions, rates, _ = self._sample(times)
         distances = abs(positions - self._monitor.robot.nearest_turns(reference.q, positions))
         if velocities and reference.v is not None:
-            distances = np.maximum(distances, 0.1 * abs(setpoints.sample(times, 1) - reference.v))
+            distances = np.maximum(distances, 0.1 * abs(rates - reference.v))
         return np.asarray(distances.max(axis=1))
+
+
+def _since(trajectory: Trajectory, time: float) -> tuple[Trajectory, float]:
+    """The points from the last one before a time, on a clock that starts there; and that point's time."""
+    first = max(int(trajectory.times.searchsorted(time, "right")) - 1, 0)
+    rows, begin = (
+        (trajectory.positions, trajectory.velocities, trajectory.accelerations),
+        trajectory.times[first],
+    )
+    times = trajectory.times[first:] - begin
+    return Trajectory.unchecked(trajectory.joint_names, times, *(row[first:] for row in rows)), float(begin)

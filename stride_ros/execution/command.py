@@ -93,10 +93,15 @@ class Motion:
             plan.joint_names, np.concatenate([[0], plan.times[rest] - time]).round(9), *states
         )
 
-    def replaced(self, now: float, splice: float, plan: Trajectory, model: ArmModel | None) -> Motion:
-        """This motion until a `splice_time`, and then `plan`. Without a model, the setpoints are the plan."""
+    def replaced(
+        self, now: float, splice: float, plan: Trajectory, model: ArmModel | None, history: float = 0.0
+    ) -> Motion:
+        """This motion from `history` seconds ago until a `splice_time`, and then `plan`.
+
+        Without a model, the setpoints are the plan.
+        """
         old, start = self.command
-        first = int(old.times.searchsorted(now - start, "right")) - 1
+        first = max(int(old.times.searchsorted(now - history * (now < self.end) - start, "right")) - 1, 0)
         kept = slice(first, max(int(old.times.searchsorted(splice - start - _ROUNDING)), first + 1))
         begin = now if now >= self.end else start + float(old.times[first])
         if model:

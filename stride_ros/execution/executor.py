@@ -4,32 +4,19 @@ from __future__ import annotations
 
 import traceback
 from concurrent.futures import Future
-from contextlib import suppress
 
-import numpy as np
-
-from stride_ros.collision.workcell import build_workcell
-from stride_ros.errors import (
-    Cancelled,
-    CertificationFailed,
-    ControlFailed,
-    InternalError,
-    InvalidInput,
-    PlanningError,
-)
+from stride_ros.errors import Cancelled, ControlFailed, InternalError, PlanningError
 from stride_ros.execution.halt_job import HaltJob
 from stride_ros.execution.interface import RobotInterface
 from stride_ros.execution.job import Job
 from stride_ros.execution.monitor import ArmMonitor
-from stride_ros.execution.payload import Payload
-from stride_ros.execution.preparation import PreparedMotion
+from stride_ros.execution.replanner import Replanner
 from stride_ros.execution.settings import ExecutionSettings
-from stride_ros.execution.tracking import TrackingPrediction
-from stride_ros.robot.robot import Robot
+from stride_ros.planning.planner import Planner
+from stride_ros.robot.controller import ControllerProfile
 from stride_ros.scene.scene import Scene
-from stride_ros.trajectory.certify import colliding_pair
-from stride_ros.trajectory.retiming import TimedWaypoints
 
+PREEMPTED = "another goal has taken over"
 _CLOSING = "the executor is shutting down"
 
 
@@ -42,10 +29,11 @@ class ArmExecutor:
         monitor: What jobs are made with.
     """
 
-    def __init__(self, interface: RobotInterface, robot: Robot, settings: ExecutionSettings) -> None:
-        self.monitor = ArmMonitor(interface, robot, settings)
+    def __init__(self, interface: RobotInterface, planner: Planner, settings: ExecutionSettings) -> None:
+        self.monitor = ArmMonitor(interface, planner, settings)
         self._running: tuple[Job, Future[str]] | None = None
         self._halting: tuple[Job, Future[str]] | None = None
+        self._yielding: tuple[Job, Future[str]] | None = None  # Has to end before the running one begins.
         self._held_back = self._closed = False
 
     @property
@@ -54,18 +42,29 @@ class ArmExecutor:
 
     @property
     def busy(self) -> bool:
-        return bool(self._running or self._halting)
+        return bool(self._running or self._halting or self._yielding)
 
-    def submit(self, job: Job) -> Future[str]:
-        """Begin a job. One that comes during another is refused, and leaves that undisturbed."""
+    def submit(self, job: Job, preempt: bool = False) -> Future[str]:
+        """Begin a job. One that comes during another is refused and leaves that undisturbed, unless it may
+        `preempt` it: in mid-motion if it can, and else once the other has stopped.
+        """
         result = Future[str]()
         if self._closed:
             result.set_exception(Cancelled(_CLOSING))
-        elif self._running:
+        elif job.stop_cause:
+            result.set_exception(job.stop_cause)
+        elif self._running and not preempt:
             result.set_exception(ControlFailed("another goal is running; wait for its result, or stop it"))
         else:
-            if not self._halting:
+            if not self.busy:
                 self.monitor.reset()
+            if running := self._running:
+                unbegun = self._yielding or (self._held_back and self._halting)
+                if unbegun or job.take_over(running[0]):
+                    running[1].set_exception(running[0].stop_cause or Cancelled(PREEMPTED))
+                else:
+                    running[0].stop(Cancelled(PREEMPTED))
+                    self._yielding = running
             # A halt cancels every goal of the controller, so it has to end before the next one is sent.
             self._running, self._held_back = (job, result), bool(self._halting)
             self.update()
@@ -81,7 +80,10 @@ class ArmExecutor:
         """Stop the job, and any other motion of the arm. It succeeds once the arm is measured at rest."""
         if not self.busy:
             self.monitor.reset()
-        self._halting = halting = self._halting or (HaltJob(self.monitor, self._running), Future[str]())
+        self._halting = halting = self._halting or (
+            HaltJob(self.monitor, self._yielding or self._running),
+            Future[str](),
+        )
         if self.job:
             self.job.stop(Cancelled(why))
         self.update()
@@ -96,7 +98,11 @@ class ArmExecutor:
         if not self.busy:
             return
         self.monitor.update()
-        if self._running and not self._held_back and self._advance(*self._running):
+        if self._yielding and self._advance(*self._yielding):
+            error, self._yielding = self._yielding[1].exception(), None
+            if self.job and isinstance(error, ControlFailed | InternalError):
+                self.job.stop(ControlFailed(f"the goal before has failed: {error}"))
+        if self._running and not (self._held_back or self._yielding) and self._advance(*self._running):
             self._running = None
         if self._halting and self._advance(*self._halting):
             self._halting, self._held_back = None, False
@@ -114,22 +120,11 @@ class ArmExecutor:
         return result.done()
 
 
-def warm_up(robot: Robot, settings: ExecutionSettings) -> None:
-    """Check that the settings suit the robot, and run every kernel, so that no brake waits for a compiler."""
-    names = robot.joint_names
-    if len(settings.stiffness) not in (0, len(names)):
-        raise InvalidInput(
-            f"{robot.name} needs {len(names)} gains each in stiffness and damping, or position_control"
-        )
-    start = np.clip(0, robot.limits.lower + 0.2, robot.limits.upper - 0.2)
-    cell = build_workcell(robot, Scene(), dict(zip(names, start, strict=True)))
-    trajectory = TimedWaypoints(names, np.array([0.0, 1.0]), np.array([start, start + 0.01])).smoothed(0.01)
-    payload = Payload.of(cell, settings)
-    prediction = TrackingPrediction.of(cell.space.arm.joints, settings, payload, trajectory)
-    motion = PreparedMotion(trajectory, trajectory, 0.0, prediction, payload, settings)
-    payload.sag(start)
-    colliding_pair(cell, start)
-    for check in motion.certify, prediction.check_contact, prediction.check_limits:
-        with suppress(CertificationFailed):  # This pose may well touch itself.
-            check(cell)
-    motion.braked(cell, cell, 0.4, 0.5)
+def warm_up(planner: Planner) -> None:
+    """Run every kernel, with and without feedforward, so that no brake waits for a compiler."""
+    gains = (1.0,) * len(planner.robot.joint_names)
+    for profile in (
+        ControllerProfile(),
+        ControllerProfile.stock(planner.robot, [100 * x for x in gains], gains),
+    ):
+        Replanner(planner, Scene(), controller=profile)

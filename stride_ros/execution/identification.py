@@ -36,7 +36,8 @@ _TIMING_NOISE = 0.0004  # s
 _TORQUE_LAG = 0.001  # s
 _MODEL_ERROR = 0.04  # of the torque
 _STICKING = 0.03  # rad/s, below which friction may have any value
-_OUTLIER = 5.0  # standard deviations
+_JUMP, _OUTLIER = 2.5, 5.0  # standard deviations
+_TELLING = 1.0  # N m/kg, below which a joint hardly feels a load
 
 
 class Identification:
@@ -72,6 +73,12 @@ class Identification:
         self._covariance[-1] = self._covariance[:, -1] = 0
         doubt = max(weight, _UNKNOWN_LOAD[holding], self._estimate[-1])
         self._covariance[-1, -1] = self._prior[-1, -1] = doubt**2
+
+    def assume_mass(self, mass: float) -> None:
+        """Start again on the load, from this estimate [kg]."""
+        self._estimate[-1], self._range[1, -1] = mass, max(1.5 * mass, self._range[1, -1])
+        self._covariance[-1] = self._covariance[:, -1] = 0
+        self._covariance[-1, -1] = max(self._prior[-1, -1], mass**2)
 
     def observe(self, step: float, measured: Floats, planned: Floats, commanded: Floats) -> None:
         """Learn from one interval of `step` seconds.
@@ -137,16 +144,23 @@ def _update(
             commanded[1, 1, j] - planned[1, 1, j] - commanded[1, 0, j] + planned[1, 0, j]
         )
         noise += (_TORQUE_LAG * (rise / step + estimate[j] * expected[DAMPING])) ** 2
-        variance, surprise = noise + (0.0 if sliding else bounds[1, places[FRICTION]] ** 2), torque[j]
+        noise, surprise = noise + (0.0 if sliding else bounds[1, places[FRICTION]] ** 2), torque[j]
+        for k in range(6):
+            surprise -= estimate[places[k]] * seen[k]
+        if (
+            prior[-1, -1] > _UNKNOWN_LOAD[0] ** 2
+            and surprise**2 > _JUMP**2 * noise
+            and abs(weight[j]) > _TELLING
+        ):
+            # A held load's weight comes all at once, when it leaves what it stood on.
+            covariance[-1, -1] = max(covariance[-1, -1], min((surprise / weight[j]) ** 2, prior[-1, -1]))
+        variance = noise
         for i in range(size):
             spread[i] = 0.0
             for k in range(6):
                 spread[i] += covariance[i, places[k]] * expected[k]
         for k in range(6):
-            variance, surprise = (
-                variance + expected[k] * spread[places[k]],
-                surprise - estimate[places[k]] * seen[k],
-            )
+            variance += expected[k] * spread[places[k]]
         if surprise * surprise > _OUTLIER**2 * variance:  # A knock, or a state with the wrong stamp.
             continue
         for i in range(size):

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 from stride_ros.arrays import Floats
+from stride_ros.robot.controller import ControllerProfile
 from stride_ros.scene.live.snapshot import SceneSnapshot
 from stride_ros.scene.objects import HeldObject
 from stride_ros.trajectory.trajectory import Trajectory
@@ -79,11 +80,17 @@ class RobotInterface(Protocol):
     def require_controller(self) -> None:
         """Raises `ControllerUnavailable` unless the arm's controller can be reached."""
 
+    def controller_profile(self) -> ControllerProfile:
+        """How the controller drives the arm. Raises `ControllerUnavailable` until that is known."""
+
     def require_gripper(self) -> None:
         """Raises `ControllerUnavailable` unless the gripper can be reached."""
 
     def send_trajectory(self, trajectory: Trajectory, stamp: float | None) -> CommandHandle:
         """Replace the controller's trajectory with one that starts at `stamp`, or else on receipt."""
+
+    def stream_trajectory(self, trajectory: Trajectory, stamp: float) -> bool:
+        """Replace the trajectory of the controller's open goal, with no answer. False if it cannot."""
 
     def move_gripper(self, width: float, force: float) -> CommandHandle:
         """Move the fingers to a gap of `width` [m], with at most `force` [N]."""

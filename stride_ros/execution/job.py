@@ -21,12 +21,13 @@ _SEVERITY: dict[type, int] = {PathBlocked: 0, Cancelled: 1}
 
 
 class Progress(NamedTuple):
-    """The feedback of `run_trajectory`."""
+    """The feedback of `run_trajectory` and `follow_target`."""
 
     stage: str = "checking"
     progress: float = 0.0
     duration: float = 0.0
     tracking_error: float = 0.0
+    reason: str = ""
 
 
 class Job(ABC):
@@ -51,6 +52,10 @@ class Job(ABC):
 
     def update(self) -> str | None:
         return self._step()
+
+    def take_over(self, other: Job) -> bool:
+        """Go on from another job's motion without a stop, if that is possible. The other must then end."""
+        return False
 
     def stop(self, cause: PlanningError) -> None:
         if not self.stop_cause or _SEVERITY.get(type(cause), 2) > _SEVERITY.get(type(self.stop_cause), 2):

@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
-from stride_ros.arrays import Records
+import numpy as np
+
+from stride_ros.arrays import Floats, Records
+from stride_ros.collision.hulls import hull_clearances
+from stride_ros.collision.workcell import Workcell
 
 _MARGINS = {
     "velocity": 0.965,
@@ -14,6 +18,7 @@ _MARGINS = {
     "envelope_gain": 0.95**2,
 }
 _ROOM_TO_BRAKE = 0.96  # of the acceleration
+_TRACKING_ROOM, _GENTLEST = 0.003, 0.25  # m or rad at full acceleration, and the least fraction of that
 
 
 def commanded_limits(joints: Records) -> Records:
@@ -27,7 +32,21 @@ def commanded_limits(joints: Records) -> Records:
 def cruising_limits(joints: Records, velocity_scale: float, acceleration_scale: float) -> Records:
     """The joint table to plan with, for at most these fractions of the arm's own limits."""
     cruising = commanded_limits(joints)
-    cruising["velocity"] = joints["velocity"] * min(velocity_scale, _MARGINS["velocity"])
-    cruising["flange_speed"] = joints["flange_speed"] * min(velocity_scale, _MARGINS["flange_speed"])
-    cruising["acceleration"] = joints["acceleration"] * min(acceleration_scale, _ROOM_TO_BRAKE)
+    velocity_scale, acceleration_scale = cruising_scales(velocity_scale, acceleration_scale)
+    cruising["velocity"] = joints["velocity"] * velocity_scale
+    cruising["flange_speed"] = joints["flange_speed"] * velocity_scale
+    cruising["acceleration"] = joints["acceleration"] * acceleration_scale
     return cruising
+
+
+def cruising_scales(velocity_scale: float, acceleration_scale: float) -> tuple[float, float]:
+    """A request's two scales, lowered to what a motion that is to be run may use."""
+    return min(velocity_scale, _MARGINS["velocity"]), min(acceleration_scale, _ROOM_TO_BRAKE)
+
+
+def gentleness(cell: Workcell, ends: Floats) -> Floats:
+    """For each of a motion's (N, dof) ends, the fraction of full acceleration whose error has room there."""
+    joints = cell.space.arm.joints
+    gaps = hull_clearances(cell.static().resting_at(*ends).space, ends, _TRACKING_ROOM)
+    to_bounds = np.minimum(ends - joints["lower"], joints["upper"] - ends).min(axis=1)
+    return np.asarray(np.clip(np.minimum(gaps, to_bounds) / _TRACKING_ROOM, _GENTLEST, 1))

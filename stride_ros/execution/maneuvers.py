@@ -8,16 +8,18 @@ from functools import cached_property, partial
 import numpy as np
 
 from stride_ros.arrays import Floats, Records
-from stride_ros.collision.hulls import hull_clearances
 from stride_ros.collision.workcell import Workcell
 from stride_ros.errors import CertificationFailed
+from stride_ros.execution.limits import gentleness
+from stride_ros.execution.preparation import prepare
 from stride_ros.execution.search import Search, SlicedClock
 from stride_ros.planning.kinodynamic.optimiser import SplineOptimiser, stopping_time
 from stride_ros.planning.kinodynamic.planner import arriving
 from stride_ros.trajectory.braking import brakes, spliced
 from stride_ros.trajectory.certify import check_clearance
-from stride_ros.trajectory.limits import minimum_durations
+from stride_ros.trajectory.limits import limit_shares, minimum_durations
 from stride_ros.trajectory.quintics import states_at
+from stride_ros.trajectory.retiming import TimedWaypoints, slowing
 from stride_ros.trajectory.trajectory import Trajectory, joined, standing
 
 LOOKAHEAD = 0.7
@@ -28,7 +30,7 @@ EXTRAPOLATION = 0.12
 _PATIENCE = 1.0  # s by which a motion may be drawn out for its goal to clear
 _TRACKING = 3000.0  # 1/rad²
 _STAYING = 1.0  # 1/rad²
-_TRACKING_ROOM, _GENTLEST = 0.003, 0.25  # m at full acceleration, and the least fraction of that
+_RAMPS = 0.2, 0.4, 0.8  # s over which to halve the pace
 _EVASIONS = 1.2, 2.4, 0.6  # s
 _EVASION_WORK = 6
 _SHORT_OF_CONTACT = 0.15  # s along the blocked trajectory
@@ -53,14 +55,16 @@ class Maneuvers:
 
     @cached_property
     def optimiser(self) -> SplineOptimiser:
+        return self._optimiser(direct=False)
+
+    def _optimiser(self, direct: bool) -> SplineOptimiser:
         clock, waiting = SlicedClock(), (LOOKAHEAD, _PATIENCE)
-        return SplineOptimiser(self.cell, self.state, self._clearance, clock, self._cruising, waiting)
+        return SplineOptimiser(self.cell, self.state, self._clearance, clock, self._cruising, waiting, direct)
 
     def ease_for(self, goal: Floats) -> bool:
         """Accelerate less if an end has little room for tracking error. Return whether that is new."""
         ends = np.array([goal] if self.state[1].any() else [goal, self.state[0]])
-        gap = float(hull_clearances(self.cell.static().resting_at(*ends).space, ends, _TRACKING_ROOM).min())
-        gentle = self.cell.space.arm.joints["acceleration"] * max(gap / _TRACKING_ROOM, _GENTLEST)
+        gentle = self.cell.space.arm.joints["acceleration"] * gentleness(self.cell, ends).min()
         if (gentle > 0.9 * self._cruising["acceleration"]).all():
             return False
         self._cruising = self._cruising.copy()
@@ -68,10 +72,12 @@ class Maneuvers:
         vars(self).pop("optimiser", None)
         return True
 
-    def conflict(self, trajectory: Trajectory, static: bool = False) -> CertificationFailed | None:
-        """Why a trajectory, or the rest after it, is not clear: of any obstacle, or of a `static` one."""
+    def conflict(
+        self, trajectory: Trajectory, static: bool = False, stay: bool = True
+    ) -> CertificationFailed | None:
+        """Why a trajectory, or the `stay` after it, is not clear: of any obstacle, or of a `static` one."""
         cell = self.cell.static() if static else self.cell
-        if self.cell.scene.moving and not static:
+        if self.cell.scene.moving and stay and not static:
             trajectory = joined(
                 [trajectory, standing(trajectory.joint_names, trajectory.positions[-1], LOOKAHEAD)]
             )
@@ -88,13 +94,13 @@ class Maneuvers:
         stopping = stopping_time(self._cruising, v)
         return stopping + float(minimum_durations(self._cruising, q + v * stopping / 2, goal[None])[0])
 
-    def adjusted(self, seed: Trajectory, goal: Floats) -> Trajectory:
+    def adjusted(self, seed: Trajectory, goal: Floats, direct: bool = False) -> Trajectory:
         """A trajectory from about this state to about the goal, optimised again."""
         shift = float(minimum_durations(self._cruising, seed.positions[-1], goal[None])[0])
         duration = max(seed.duration + shift / 4, 0.8 * self.time_to(goal))
-        return arriving(self.optimiser, goal, seed, duration, warm=True)
+        return arriving(self._optimiser(True) if direct else self.optimiser, goal, seed, duration, warm=True)
 
-    def tracking(self, target: Floats, velocity: Floats) -> Trajectory:
+    def tracking(self, target: Floats, velocity: Floats, direct: bool = False) -> Trajectory:
         """Catch up with joint positions that move, stay with them briefly, and stop.
 
         Raises:
@@ -108,7 +114,16 @@ class Maneuvers:
             return target + times[:, None] * velocity, _TRACKING * (times <= until)
 
         duration = until + 1.3 * stopping_time(self._cruising, velocity)
-        return self.optimiser.follow(reference, self.running, duration)
+        return (self._optimiser(True) if direct else self.optimiser).follow(reference, self.running, duration)
+
+    def through(self, waypoints: TimedWaypoints) -> list[Trajectory]:
+        """From rest: the pieces of a motion through another planner's waypoints, as `prepare` gives them."""
+        return prepare(self.cell, self._cruising, self.state[0], waypoints, self._clearance)
+
+    def slower(self) -> Trajectory | None:
+        """The running trajectory along the same path at half the pace, if the limits allow that."""
+        tries = (slowing(self.running, ramp, 2.0) for ramp in _RAMPS if ramp < self.running.duration)
+        return next((t for t in tries if limit_shares(self.cell.space.arm.joints, t.curve).max() <= 1), None)
 
     def brake(self, begin: float = 0.0) -> Trajectory:
         """The running trajectory until about `begin`, and then the shortest stop along its path."""

@@ -8,12 +8,17 @@ import numpy as np
 
 from stride_ros.errors import StaleState
 from stride_ros.execution.interface import ArmState, Reference, RobotInterface
+from stride_ros.execution.replanner import Replanner
 from stride_ros.execution.settings import ExecutionSettings
 from stride_ros.formats.scene.state_message import RESTING_SPEED
-from stride_ros.robot.robot import Robot
+from stride_ros.planning.planner import Planner
+from stride_ros.robot.controller import ControllerProfile
+from stride_ros.scene.scene import Scene
 
 MAX_CLOCK_OFFSET = 0.25
 """How far the driver's clock may be ahead of ours, or behind it [s]."""
+STATE_LAG = 0.04
+"""How much older than its stamp a state may be [s]."""
 
 _REST_TIME = 0.1  # [s] A swinging arm is slow for less than this at each turn.
 _FROZEN = 1.0  # [s]
@@ -34,12 +39,32 @@ class ArmMonitor:
         clock_jumped: Whether the clock has gone back since `reset`.
         max_offset: The upper bound on the clock offset, once one is known [s].
         last_setpoint: Where the last trajectory that was sent leaves the controller's setpoint.
+        carried: What the arm held during its last motion.
     """
 
-    def __init__(self, interface: RobotInterface, robot: Robot, settings: ExecutionSettings) -> None:
-        self.interface, self.robot, self.settings = interface, robot, settings
-        self.last_setpoint = np.full(len(robot.joint_names), inf)
+    def __init__(self, interface: RobotInterface, planner: Planner, settings: ExecutionSettings) -> None:
+        self.interface, self.robot, self.settings, self._planner = interface, planner.robot, settings, planner
+        self.last_setpoint = np.full(len(self.robot.joint_names), inf)
+        self.carried: object = None
+        self._replanner: tuple[ControllerProfile, Replanner] | None = None
         self.reset()
+
+    def replanner(self) -> Replanner:
+        """The one that has learned the arm under this controller. Raises `ControllerUnavailable`."""
+        profile, settings = self.interface.controller_profile(), self.settings
+        if not self._replanner or self._replanner[0] != profile:
+            replanner = Replanner(
+                self._planner,
+                Scene(),
+                settings.max_speed,
+                settings.command_delay,
+                controller=profile,
+                tracking_tolerance=settings.tracking_tolerance,
+                goal_tolerance=settings.goal_tolerance,
+                state_lag=STATE_LAG,
+            )
+            self._replanner, self.carried = (profile, replanner), None
+        return self._replanner[1]
 
     def reset(self) -> None:
         """Forget the past. Call it after a time without updates."""

@@ -28,7 +28,7 @@ from stride_ros.planning.planner import Planner
 from stride_ros.planning.pose_sampler import PoseSampler
 from stride_ros.planning.request import Request
 from stride_ros.planning.states import joint_goal_positions, validate_state
-from stride_ros.trajectory.trajectory import Trajectory
+from stride_ros.trajectory.trajectory import Trajectory, joined
 
 _FIRST_WORK, _MOST_WORK = 60, 6000  # in one search from rest
 _ADAPT_EVERY = 3
@@ -44,12 +44,15 @@ class Pursuit:
 
     Attributes:
         velocity: A moving target's twist, or its joints' velocities.
-        stamp: When the target was where the request says. None until the first cycle.
+        stamp: When the target was where the request says. None until the first cycle, unless it is given.
+        replan: Whether to look for another way once the first is blocked.
+        given: The pieces of a trajectory that was planned elsewhere, for as long as the arm keeps to it.
         on_course: Whether the running trajectory leads to the goal.
         error: Why it does not.
     """
 
     def __init__(self, request: Request, velocity: Floats | None, before: Pursuit | None) -> None:
+        self.replan, self.begun, self.given = True, False, list[Trajectory]()
         self.request, self.velocity, self.on_course = request, velocity, False
         self.stamp: float | None = None
         self.error: PlanningError | None = None
@@ -64,11 +67,36 @@ class Pursuit:
     @property
     def searching(self) -> bool:
         """Whether a search from rest is under way, so that its start has to stay as it is."""
-        return self._search is not None
+        return self._search is not None or (bool(self.given) and not self.on_course)
+
+    def adopt(self, pieces: list[Trajectory]) -> None:
+        """Take a trajectory from rest as the way to the goal."""
+        self.given, self._end, self._end_is_own = pieces, pieces[-1].positions[-1], True
+
+    def set_out(self) -> Trajectory:
+        """The given trajectory, which is then the course."""
+        self.on_course = True
+        return joined(self.given)
+
+    def conflict(self, maneuvers: Maneuvers) -> CertificationFailed | None:
+        """Why the running trajectory is not clear."""
+        running, moving = maneuvers.running, maneuvers.cell.scene.moving
+        if not (self.replan or running.duration):
+            return None
+        conflict = maneuvers.conflict(running, stay=self.replan)
+        # The whole may be clear where its remainder is not, since a motion may leave a tight start slowly.
+        if conflict and self.given and not moving and not any(map(maneuvers.conflict, self.given)):
+            return None
+        return conflict
+
+    def reject(self, cause: PlanningError) -> None:
+        """The trajectory that was just found may not be run."""
+        self.start_over(cause)
+        self._end, self._end_is_own, self._failures = None, False, 1
 
     def start_over(self, cause: PlanningError | None = None) -> None:
         """The running trajectory will not do."""
-        self.on_course, self.error, self._search = False, cause, None
+        self.on_course, self.error, self._search, self.given = False, cause, None, []
         self._searches = self._failures = 0
 
     def search(
@@ -125,7 +153,7 @@ class Pursuit:
     def quicker(self, maneuvers: Maneuvers) -> Trajectory | None:
         """The running trajectory optimised again, if the scene has changed so that this gains enough."""
         running = maneuvers.running
-        if maneuvers.splice < self._tried_at + _REVIEW or self.velocity is not None:
+        if maneuvers.splice < self._tried_at + _REVIEW or self.velocity is not None or self.given:
             return None
         self._tried_at = maneuvers.splice
         if running.duration < maneuvers.time_to(running.positions[-1]) + 2 * _WORTHWHILE:
@@ -147,19 +175,29 @@ class Pursuit:
         cell, running = maneuvers.cell, maneuvers.running
         if self.request.approach or (end := self._nearest_end(cell, running.positions[0])) is None:
             return None
-        with suppress(CertificationFailed, GoalInCollision, GoalOutOfBounds):
+        try:
             validate_state(cell.static(), end, "goal")
-            tracking = self.velocity is not None and maneuvers.time_to(end) < _CATCHING_UP
-            if tracking and (velocity := self._joint_velocity(cell, end)) is not None:
+        except (GoalInCollision, GoalOutOfBounds) as error:
+            self.error = error.with_traceback(None)
+            return None
+        near = maneuvers.time_to(end) < _CATCHING_UP
+        velocity = self._joint_velocity(cell, end) if near and self.velocity is not None else None
+        # A plan bows away from what is near. Replaced in each cycle, it would never bow back.
+        for direct in (True, False) if near else (False,):
+            if velocity is not None:
                 assert self.stamp is not None
-                plan = maneuvers.tracking(end + (maneuvers.splice - self.stamp) * velocity, velocity)
-                self._end = end
-                return plan
+                with suppress(CertificationFailed):
+                    plan = maneuvers.tracking(
+                        end + (maneuvers.splice - self.stamp) * velocity, velocity, direct
+                    )
+                    self._end = end
+                    return plan
             if abs(end - running.positions[-1]).max() < _NEARBY:
-                maneuvers.ease_for(end)
-                plan = maneuvers.adjusted(running, end)
-                self._end, self._end_is_own = end, True
-                return plan
+                with suppress(CertificationFailed, GoalInCollision):
+                    maneuvers.ease_for(end)
+                    plan = maneuvers.adjusted(running, end, direct)
+                    self._end, self._end_is_own = end, True
+                    return plan
         return None
 
     def _new_route(self, planner: Planner, maneuvers: Maneuvers) -> Trajectory:
@@ -186,7 +224,7 @@ class Pursuit:
         assert velocity is not None
         if isinstance(goal, JointGoal):
             return velocity
-        later = PoseSampler(cell, _advanced(goal, velocity * _DIFFERENCE)).nearest(cell.space.arm.joints, end)
+        later = PoseSampler(cell, advanced(goal, velocity * _DIFFERENCE)).nearest(cell.space.arm.joints, end)
         return None if later is None else (later - end) / _DIFFERENCE
 
     def is_outdated(self, now: float) -> bool:
@@ -207,7 +245,7 @@ def checked_velocity(request: Request, velocity: Floats, dof: int) -> Floats | N
     return velocity if joints or len(velocity) == 6 else np.append(velocity, np.zeros(3))
 
 
-def _advanced(goal: PoseGoal, step: Floats) -> PoseGoal:
+def advanced(goal: PoseGoal, step: Floats) -> PoseGoal:
     """The goal, shifted and turned along the axes of its frame."""
     position, quaternion = goal.position and np.add(goal.position, step[:3]).tolist(), goal.quat_xyzw
     if quaternion and step[3:].any():

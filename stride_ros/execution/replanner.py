@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import Literal
+from collections import deque
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from typing import Literal, NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from stride_ros.arrays import Floats
-from stride_ros.collision.workcell import build_workcell
+from stride_ros.collision.workcell import Workcell, build_workcell
 from stride_ros.errors import (
     CertificationFailed,
     ControlFailed,
     InvalidInput,
+    NotAtStart,
+    PathBlocked,
     PlanningError,
     Unsupported,
 )
@@ -34,12 +38,17 @@ from stride_ros.planning.states import home_positions, named_joints
 from stride_ros.planning.warm_up import warm_up
 from stride_ros.robot.controller import ControllerProfile
 from stride_ros.scene.scene import Scene
+from stride_ros.trajectory.retiming import TimedWaypoints
 from stride_ros.trajectory.trajectory import Trajectory
 
 Phase = Literal["idle", "moving", "waiting", "arrived", "braking", "failed"]
 
 _SETTLING = 0.5  # s
 _MOVED = 0.1  # rad from its last setpoints, at which something else must have moved the arm
+_HELD = 0.01  # rad from its setpoints, within which an arm under position control counts as at them
+_MOST_POINTS = 400  # in a plan that is sent again: a longer one would hold up a brake
+_HISTORY = 4  # times the lag of a measurement, for which a command repeats the past
+_REMEMBERED = 64  # commands
 
 
 class Status(str):
@@ -59,6 +68,16 @@ class Status(str):
         return status
 
 
+class _Checkpoint(NamedTuple):
+    """How things stood before a command."""
+
+    command: Command
+    motion: Motion
+    served: Pursuit | None
+    on_course: bool
+    given: list[Trajectory]
+
+
 class Replanner:
     """Commands an arm toward a goal, and replans without stopping when the goal or the scene changes.
 
@@ -72,6 +91,8 @@ class Replanner:
         command_delay: The longest time from `update`'s `now` until the controller has the command [s].
         controller: By default the maker's for a built-in arm, and position control for any other.
         tracking_tolerance: How far a stiff joint may be from the plan before the arm is braked [rad].
+        goal_tolerance: How far a joint may rest from the goal [rad].
+        state_lag: How much older than its time a measurement may be [s].
     """
 
     def __init__(
@@ -83,11 +104,14 @@ class Replanner:
         *,
         controller: ControllerProfile | None = None,
         tracking_tolerance: float = 0.03,
+        goal_tolerance: float = 0.01,
+        state_lag: float = 0.0,
     ) -> None:
         [self._planner] = values.instances(planner, (Planner,), "the planner")
         self._robot, self._max_speed = planner.robot, checked_scale(max_speed, "max_speed")
-        self._delay = values.number(command_delay, "command_delay")
-        if not 0.002 <= self._delay <= 1:
+        self.command_delay = values.number(command_delay, "command_delay")
+        """As the argument. It may be changed between cycles."""
+        if not 0.002 <= self.command_delay <= 1:
             raise values.wrong("command_delay", "from 0.002 to 1 s", command_delay)
         [controller] = values.instances(
             controller or ControllerProfile.stock(self._robot), (ControllerProfile,), "the controller"
@@ -96,16 +120,33 @@ class Replanner:
             raise InvalidInput(f"the controller needs gains for each of {', '.join(self._robot.joint_names)}")
         # Where the arm was when the goal was set. Link frames and path constraints refer to it.
         self._origin = dict.fromkeys(self._robot.joint_names, 0.0)
+        self._others: Mapping[str, float] = {}
         self._set_scene(scene, None)
-        tolerance = values.length(tracking_tolerance, "tracking_tolerance")
-        self._supervisor, self._now = Supervisor(controller, self._cell, tolerance), -np.inf
-        self._motion: Motion | None = None
+        tolerances = (
+            values.length(tracking_tolerance, "tracking_tolerance"),
+            values.length(goal_tolerance, "goal_tolerance"),
+        )
+        if not 0 <= (lag := values.number(state_lag, "state_lag")) <= 1:
+            raise values.wrong("state_lag", "from 0 to 1 s", state_lag)
+        self.supervisor, self._history = Supervisor(controller, self._cell, tolerances, lag), _HISTORY * lag
+        self._shapes = bool(controller.stiffness)
+        self.status = Status("idle")
+        """What it is doing, and why it waits or has failed."""
+        self.constraint: Callable[[Workcell, Trajectory], None] | None = None
+        """A further check of each plan but a brake, which raises a `PlanningError` to refuse it."""
+        self.reset()
+        _warm_up(planner, controller)
+
+    def reset(self) -> None:
+        """Forget the goal, the running command and the time. What has been learned about the arm stays."""
+        self.motion: Motion | None = None
         self._pursuit: Pursuit | None = None
         self._served: Pursuit | None = None  # What the running plan was made for; None for a brake.
         self._failure: PlanningError | None = None
-        self.status = Status("idle")
-        """What it is doing, and why it waits or has failed."""
-        _warm_up(planner, controller)
+        self._measured: tuple[Floats, Floats | None] | None = None
+        self._checkpoints = deque[_Checkpoint](maxlen=_REMEMBERED)
+        self._now, self._must_slow, self.reshaped, self.status = -np.inf, False, False, Status("idle")
+        self.supervisor.forget_time()
 
     def set_goal(
         self,
@@ -116,6 +157,8 @@ class Replanner:
         acceleration_scale: float = 1.0,
         approach: Line | None = None,
         keep: PathConstraint | None = None,
+        stamp: float | None = None,
+        replan: bool = True,
     ) -> None:
         """Head for a goal from the next `update` on. The other arguments are a `Request`'s.
 
@@ -123,6 +166,8 @@ class Replanner:
             goal: As in a `Request`. None brakes the arm along its path.
             velocity: Of a target that moves, so that the arm need not trail it: the joints' velocities, or a
                 pose's linear and optionally its angular velocity in its frame. It counts for 0.12 s.
+            stamp: When such a target is where `goal` says; by default at the next `update`.
+            replan: False fails with `PathBlocked`, and brakes, once the first way to the goal is blocked.
 
         Raises:
             InvalidInput: The goal is malformed. The last one then stands.
@@ -138,22 +183,55 @@ class Replanner:
                 self._cell.mount(each.link)
         if velocity is not None:
             velocity = checked_velocity(request, values.array(velocity, "velocity"), len(self._origin))
-        elif self._pursuit and self._pursuit.velocity is None and self._pursuit.request == request:
-            return
-        self._pursuit, self._failure = Pursuit(request, velocity, self._pursuit), None
+        stamp, last = None if stamp is None else values.number(stamp, "stamp"), self._pursuit
+        still = velocity is None and last and last.velocity is None
+        if not (still and last and (last.request, last.replan) == (request, replan) and not last.given):
+            self._pursuit, self._failure = Pursuit(request, velocity, last), None
+            self._pursuit.stamp, self._pursuit.replan = stamp, replan
 
-    def set_scene(self, scene: Scene, stamp: float) -> None:
+    def set_trajectory(self, trajectory: Trajectory | TimedWaypoints, request: Request | None = None) -> None:
+        """Run another planner's trajectory from where the last `update` found the arm at rest.
+
+        It is slowed to the limits if it must be, and certified. A straight move leads to its first point.
+
+        Args:
+            request: What it was planned for. With one, the arm finds another way if the trajectory is
+                blocked. Without, it fails with `PathBlocked` and brakes.
+
+        Raises:
+            NotAtStart: The arm is not at rest.
+            InvalidTrajectory: The trajectory cannot be made safe. The last goal then stands.
+        """
+        points = TimedWaypoints.of(trajectory) if isinstance(trajectory, Trajectory) else trajectory
+        if points.joint_names != self._robot.joint_names:
+            raise InvalidInput(
+                f"the trajectory must have the joints {', '.join(self._origin)}, in that order"
+            )
+        if not self.motion or self._now < self.motion.end:
+            raise NotAtStart("a trajectory needs an arm that an update has found at rest")
+        pursuit = Pursuit(request or Request(None, JointGoal(points.positions[-1].tolist())), None, None)
+        maneuvers = self._maneuvers(self.motion, self._now + self.command_delay, pursuit)
+        pursuit.adopt(pieces := maneuvers.through(points))
+        if self.constraint:
+            self.constraint(maneuvers.cell, pieces[-1])
+        pursuit.replan = request is not None
+        self._pursuit, self._failure, self._scene_is_new = pursuit, None, False
+
+    def set_scene(self, scene: Scene, stamp: float, joints: Mapping[str, float] | None = None) -> None:
         """Take the obstacles as they stood at the time `stamp`, from which moving ones are extrapolated.
+
+        Args:
+            joints: The positions of unplanned joints, such as fingers, in place of the scene's.
 
         Raises:
             InvalidInput: The scene names a link or a frame that does not exist. The last one then stands.
         """
-        self._set_scene(scene, values.number(stamp, "stamp"))
+        self._set_scene(scene, values.number(stamp, "stamp"), joints)
 
     def update(
         self, now: float, positions: ArrayLike, velocities: ArrayLike, setpoints: ArrayLike | None = None
     ) -> Command | None:
-        """Run one control cycle. Every command that it returns has to reach the controller, in order.
+        """Run one control cycle. Every command that it returns has to reach the controller, or be withdrawn.
 
         Args:
             now: The time of the measurement, in seconds on any clock that does not run backward.
@@ -165,31 +243,87 @@ class Replanner:
         Returns:
             A command, or None if the running one stands.
         """
-        now = values.number(now, "now")
+        self.observe(self._checked_time(now), positions, velocities, setpoints)
+        return self.command(now)
+
+    def observe(
+        self,
+        stamp: float,
+        positions: ArrayLike,
+        velocities: ArrayLike,
+        setpoints: ArrayLike | None = None,
+        uncertainty: float = 0.0,
+    ) -> None:
+        """The first half of `update`, for a measurement from the time `stamp`, give or take `uncertainty`."""
+        stamp = values.number(stamp, "stamp")
         measured = self._joint_rows([positions, velocities], "positions and velocities")
         held = None if setpoints is None else self._joint_rows([setpoints], "setpoints")[0]
-        if now < self._now:
-            raise InvalidInput(f"the time has gone back from {self._now} to {now}")
-        self._now, self._stamp = now, now if self._stamp is None else self._stamp
-        motion = running = self._running(measured[0], held)
-        self._supervisor.learn(running, now, measured)
-        self._supervise(running, measured[0])
+        self._measured, self._now = (measured, held), max(self._now, stamp)
+        self._stamp = stamp if self._stamp is None else self._stamp
+        self.motion = self._running()
+        if not uncertainty:
+            self.supervisor.learn(self.motion, stamp, measured)
+        self._supervise(self.motion, stamp, measured[0], uncertainty)
+
+    def command(self, now: float) -> Command | None:
+        """The second half of `update`. It also brakes an arm of which there is no new measurement."""
+        if not self._measured:
+            raise InvalidInput("the arm has not been observed yet")
+        self._now, velocities = self._checked_time(now), self._measured[0][1]
+        motion = running = self._running()
+        served = self._served
+        before = served, bool(served and served.on_course), served.given if served else []
         if self._pursuit or now < running.arrival:
-            splice = running.splice_time(now + self._delay)
-            if plan := self._replacement(running, splice, measured[1]):
-                motion = running.replaced(now, splice, plan, self._supervisor.model)
-        self._motion, self.status = motion, self._status(motion, measured[1])
+            splice = running.splice_time(now + self.command_delay)
+            plan = self._replacement(running, splice, velocities)
+            self.reshaped = not plan
+            if plan := plan or self._reshaping(running, splice):
+                motion = running.replaced(now, splice, plan, self.supervisor.model, self._history)
+                self._checkpoints.append(_Checkpoint(motion.command, running, *before))
+        self.motion, self.status = motion, self._status(motion, velocities)
         return None if motion is running else motion.command
+
+    def withdraw(self, command: Command) -> None:
+        """Take back a recent command that came too late or was refused, and any since. The one before stands.
+
+        Raises:
+            InvalidInput: It is not one of the last 64.
+        """
+        if not any(each.command is command for each in self._checkpoints):
+            raise InvalidInput("only a recent command can be withdrawn")
+        while (checkpoint := self._checkpoints.pop()).command is not command:
+            pass
+        self.motion, self._served, self._scene_is_new = checkpoint.motion, checkpoint.served, True
+        if (pursuit := self._pursuit) and pursuit is self._served:
+            pursuit.on_course, pursuit.given = checkpoint.on_course, checkpoint.given
+        elif pursuit:
+            pursuit.on_course = False
+
+    @property
+    def searching(self) -> bool:
+        """Whether a search from rest needs more cycles, which a new goal would begin again."""
+        return bool(self._pursuit and self._pursuit.searching)
+
+    @property
+    def cell(self) -> Workcell:
+        """The robot in the latest scene."""
+        return self._cell
 
     @property
     def tracking_error(self) -> Floats:
         """The measured positions less the planned ones, at the last `update` that had a goal."""
-        return self._supervisor.deviation
+        return self.supervisor.deviation
 
     @property
     def remaining_plan(self) -> Trajectory | None:
         """What the arm is to do from the next splice on, without feedforward; None before any `update`."""
-        return self._motion and self._motion.remainder(self._motion.splice_time(self._now + self._delay))
+        motion = self.motion
+        return motion.remainder(motion.splice_time(self._now + self.command_delay)) if motion else None
+
+    def _checked_time(self, now: float) -> float:
+        if (now := values.number(now, "now")) < self._now:
+            raise InvalidInput(f"the time has gone back from {self._now} to {now}")
+        return now
 
     def _joint_rows(self, rows: list[ArrayLike], what: str) -> Floats:
         array = values.array(rows, what)
@@ -197,31 +331,41 @@ class Replanner:
             raise InvalidInput(f"the {what} need one number for each of {', '.join(self._origin)}")
         return array
 
-    def _set_scene(self, scene: Scene, stamp: float | None) -> None:
-        [scene] = values.instances(scene, (Scene,), "the scene")
-        self._cell = build_workcell(self._robot, scene, {**scene.joints, **self._origin})
-        self._stamp, self._scene_is_new = stamp, True
+    def _set_scene(
+        self, scene: Scene, stamp: float | None, others: Mapping[str, float] | None = None
+    ) -> None:
+        [scene], others = values.instances(scene, (Scene,), "the scene"), others or {}
+        self._cell = build_workcell(self._robot, scene, {**scene.joints, **others, **self._origin})
+        self._stamp, self._others, self._scene_is_new = stamp, others, True
 
-    def _running(self, q: Floats, setpoints: Floats | None) -> Motion:
+    def _running(self) -> Motion:
         """The running motion. Once that is over, with no more to come, the arm rests where it is measured."""
-        motion, pursuit = self._motion, self._pursuit
+        assert self._measured
+        motion, pursuit, ((q, _), setpoints) = self.motion, self._pursuit, self._measured
         if motion and (self._now < motion.end or (pursuit and (pursuit.on_course or pursuit.searching))):
             return motion
         if setpoints is None:
             last = motion.command.trajectory.positions[-1] if motion else q
             setpoints = last if abs(last - q).max() < _MOVED else q
+        if not self._shapes:  # The plan is the setpoints, so it has to begin at them.
+            q = setpoints = setpoints if abs(setpoints - q).max() < _HELD else q
         return Motion.resting(self._robot.joint_names, self._now, q, setpoints)
 
-    def _supervise(self, motion: Motion, q: Floats) -> None:
+    def _supervise(self, motion: Motion, stamp: float, q: Floats, uncertainty: float) -> None:
         if not (pursuit := self._pursuit):
             return
         try:
-            if self._supervisor.check(motion, self._now, q):
-                pursuit.start_over()
-            if pursuit.on_course and self._now > motion.end + _SETTLING:
-                self._supervisor.check_arrival()
+            if self.supervisor.check(motion, stamp, q, uncertainty):
+                self._must_slow = True
+                if not pursuit.given:
+                    pursuit.start_over()
+            if pursuit.on_course and stamp > motion.end + _SETTLING:
+                self.supervisor.check_arrival()
         except ControlFailed as error:
-            self._pursuit, self._failure = None, error.with_traceback(None)
+            self._fail(error)
+
+    def _fail(self, error: PlanningError) -> None:
+        self._pursuit, self._failure = None, error.with_traceback(None)
 
     def _status(self, motion: Motion, velocities: Floats) -> Status:
         pursuit, over = self._pursuit, self._now >= motion.arrival
@@ -230,72 +374,102 @@ class Replanner:
         if not pursuit.on_course:
             return Status("waiting", pursuit.error)
         resting = abs(velocities).max() <= RESTING_SPEED
-        return Status("arrived" if over and resting and self._supervisor.is_on_plan else "moving")
+        return Status("arrived" if over and resting and self.supervisor.is_on_plan else "moving")
 
     def _replacement(self, motion: Motion, splice: float, velocities: Floats) -> Trajectory | None:
-        """The plan to run from the splice on, or None to leave the running command."""
+        """The plan to run from the splice on, or None to leave the running one."""
         if self._pursuit and self._pursuit.is_outdated(self._now):
             self._pursuit = Pursuit(self._pursuit.request, None, self._pursuit)
         pursuit, resting, plan = self._pursuit, self._now >= motion.end, None
         if not pursuit:
-            plan = self._stop(self._maneuvers(motion, splice), None) if self._served else None
+            plan = self._stop(self._maneuvers(motion, splice, None), None) if self._served else None
         elif not pursuit.on_course and resting and abs(velocities).max() > RESTING_SPEED:
             pursuit.error = ControlFailed("the arm is moving by itself")
-        elif not pursuit.on_course or self._scene_is_new or self._cell.scene.moving:
-            plan = self._pursue(pursuit, self._maneuvers(motion, splice), resting)
+        elif not pursuit.on_course or self._scene_is_new or self._cell.scene.moving or self._must_slow:
+            plan = self._pursue(pursuit, self._maneuvers(motion, splice, pursuit), resting)
             self._scene_is_new = False
-        over = splice >= motion.arrival
-        if (
-            not plan
-            and (not over or (pursuit and pursuit.on_course))
-            and self._supervisor.model_has_changed(over)
-        ):
-            return motion.remainder(splice)  # The same plan, with better feedforward.
+        self._must_slow = False
         return plan
 
-    def _maneuvers(self, motion: Motion, splice: float) -> Maneuvers:
-        running, pursuit, scales = motion.remainder(splice), self._pursuit, (1.0, 1.0)
-        if pursuit and pursuit.stamp is None:
-            pursuit.stamp = self._now
+    def _reshaping(self, motion: Motion, splice: float) -> Trajectory | None:
+        """The running plan, if it is worth sending again with better feedforward."""
+        over = splice >= motion.arrival
+        if (
+            over and not (self._pursuit and self._pursuit.on_course)
+        ) or not self.supervisor.model_has_changed(over):
+            return None
+        return rest if len((rest := motion.remainder(splice)).times) <= _MOST_POINTS else None
+
+    def _maneuvers(self, motion: Motion, splice: float, pursuit: Pursuit | None) -> Maneuvers:
+        running, scales = motion.remainder(splice), (1.0, 1.0)
+        if pursuit and not pursuit.begun:
+            pursuit.begun, pursuit.stamp = True, self._now if pursuit.stamp is None else pursuit.stamp
             self._origin = dict(zip(self._origin, running.positions[0].tolist(), strict=True))
-            self._set_scene(self._cell.scene, self._stamp)
+            self._set_scene(self._cell.scene, self._stamp, self._others)
         cell, joints = self._cell, self._cell.space.arm.joints
         if pursuit:
             cell = with_path_constraint(cell, pursuit.request.keep)
             scales = pursuit.request.velocity_scale, pursuit.request.acceleration_scale
-        self._supervisor.carry(cell)
+        self.supervisor.carry(cell)
         assert self._stamp is not None
         cell = cell.with_limits(commanded_limits(joints)).after(splice - self._stamp)
-        cruising = cruising_limits(joints, *(self._supervisor.pace * min(self._max_speed, s) for s in scales))
+        cruising = cruising_limits(joints, *(self.supervisor.pace * min(self._max_speed, s) for s in scales))
         return Maneuvers(cell, splice, running, cruising, self._planner.clearance)
 
     def _pursue(self, pursuit: Pursuit, maneuvers: Maneuvers, resting: bool) -> Trajectory | None:
-        conflict = maneuvers.conflict(maneuvers.running) if self._served is pursuit else None
-        if pursuit.on_course:
+        conflict = pursuit.conflict(maneuvers) if self._served is pursuit else None
+        if pursuit.given and not pursuit.on_course:
+            if self._scene_is_new or self._cell.scene.moving:
+                conflict = maneuvers.conflict(pursuit.given[-1], stay=pursuit.replan)
             if not conflict:
-                return pursuit.quicker(maneuvers)
+                return self._serve(pursuit, pursuit.set_out(), resting)
+        elif pursuit.on_course and not conflict:
+            if self._must_slow:
+                slower = maneuvers.slower() if len(maneuvers.running.times) <= _MOST_POINTS else None
+                return slower if slower and not maneuvers.conflict(slower, stay=False) else None
+            quicker = pursuit.quicker(maneuvers)
+            return None if not quicker or self._refusal(maneuvers, quicker) else quicker
+        if conflict and not pursuit.replan:
+            self._fail(PathBlocked(f"the scene changed: {conflict}"))
+            return self._stop(maneuvers, None)
+        if pursuit.on_course or pursuit.given:
             pursuit.start_over(conflict)
         try:
             plan = pursuit.search(self._planner, maneuvers, resting, self._scene_is_new)
         except (InvalidInput, Unsupported) as error:
-            self._pursuit, self._failure, plan = None, error.with_traceback(None), None
-        if not plan:
-            return self._stop(maneuvers, conflict if self._pursuit else None)
+            self._fail(error)
+            return self._stop(maneuvers, None)
+        if plan and (refusal := self._refusal(maneuvers, plan)):
+            pursuit.reject(refusal)
+        elif plan:
+            return self._serve(pursuit, plan, resting)
+        return self._stop(maneuvers, conflict if self._served is pursuit else None)
+
+    def _serve(self, pursuit: Pursuit, plan: Trajectory, resting: bool) -> Trajectory:
         if resting:
-            self._supervisor.begin()
+            self.supervisor.begin()
         self._served = pursuit
         return plan
+
+    def _refusal(self, maneuvers: Maneuvers, plan: Trajectory) -> PlanningError | None:
+        try:
+            if self.constraint:
+                self.constraint(maneuvers.cell, plan)
+        except PlanningError as error:
+            return error.with_traceback(None)
+        return None
 
     def _stop(self, maneuvers: Maneuvers, conflict: CertificationFailed | None) -> Trajectory | None:
         """With no way to a goal: brake, and while there is a goal, step aside from what would hit the arm."""
         running, pursuit = maneuvers.running, self._pursuit
         if conflict:
             plan = maneuvers.brake_before(conflict.time or 0.0)  # Go on meanwhile, in case a way is found.
-        elif self._served and (self._served is not pursuit or self._supervisor.has_just_slowed(self._now)):
+        elif self._served and (self._served is not pursuit or self._must_slow):
             plan, self._served = maneuvers.brake(), None
         else:
             plan = running
-        if pursuit and (aside := pursuit.evasion(maneuvers, plan)):
+        aside = pursuit.evasion(maneuvers, plan) if pursuit else None
+        if aside and not self._refusal(maneuvers, aside):
             plan, self._served = aside, pursuit
         return None if plan is running else plan
 
@@ -317,7 +491,13 @@ def _warm_up(planner: Planner, controller: ControllerProfile) -> None:
     scene = Scene(joints=dict.fromkeys(robot.carrying_joints, 0.0))
     replanner = Replanner(planner, scene, controller=controller)
     tool = robot.link_pose(robot.tool_link, q, robot.other_positions({}))[:3, 3]
-    goals = (JointGoal(q + 0.05), None), (PoseGoal(tool), (0.01, 0, 0)), (None, None)
+    goals = (JointGoal((q + 0.05).tolist()), None), (PoseGoal(tool.tolist()), (0.01, 0, 0)), (None, None)
     for cycle, (goal, velocity) in enumerate(goals * 2):
         replanner.set_goal(goal, velocity)
         replanner.update(0.01 * cycle, q, rest)
+    replanner.update(100.0, q, rest)
+    with suppress(PlanningError):  # This pose may touch itself.
+        replanner.set_trajectory(
+            TimedWaypoints(robot.joint_names, np.array([0, 1.0]), np.array([q, q + 0.01]))
+        )
+    replanner.update(100.0, q, rest)

@@ -1,4 +1,4 @@
-"""The request that finishes a motion which was stopped on its way."""
+"""The request that finishes a motion from anywhere on its way."""
 
 from __future__ import annotations
 
@@ -20,12 +20,23 @@ from stride_ros.trajectory.trajectory import Trajectory
 _LEAST_TILT = 0.001  # rad
 
 
+def can_replan_in_motion(request: Request) -> bool:
+    """Whether the `Replanner` can keep to everything that a request asks of its path."""
+    return request.path == "free" and request.max_cartesian_speed is None
+
+
 def remaining_request(
-    robot: Robot, scene: Scene, first: Request, planned: Trajectory, now: Mapping[str, float]
+    robot: Robot,
+    scene: Scene,
+    first: Request,
+    planned: Trajectory,
+    now: Mapping[str, float],
+    later: Scene | None = None,
 ) -> Request:
     """The request `first`, which gave `planned` in `scene`, from the joints `now` and without its retreat.
 
-    Whatever it gave relative to its start still refers to that start.
+    Whatever it gave relative to its start still refers to that start. A goal in a frame that the `later`
+    scene lacks becomes the planned joint positions.
     """
     assert isinstance(first.start, Mapping)
     if isinstance(first.path, Arc):
@@ -33,7 +44,7 @@ def remaining_request(
     then = RobotState.of(robot, first.start)
 
     def is_fixed(frame: str | None) -> bool:
-        return scene.locate(frame or "")[0] in robot.base_aliases
+        return (later or scene).locate(frame or "")[0] in robot.base_aliases
 
     goal = first.goal
     if not all(

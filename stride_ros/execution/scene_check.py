@@ -1,108 +1,108 @@
-"""Keep a running motion checked against the scene, as that and the fingers change."""
+"""Keep the replanner up to date as the scene and the fingers change, and look for contacts."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
+from math import inf
 
 import numpy as np
 
-from stride_ros.collision.workcell import Workcell, build_workcell
+from stride_ros.collision.workcell import Workcell
 from stride_ros.errors import (
     CertificationFailed,
     ControlFailed,
-    NotAtStart,
     NotReady,
     PathBlocked,
     PlanningError,
     StaleScene,
 )
 from stride_ros.execution.active_trajectory import ActiveTrajectory
+from stride_ros.execution.commander import Commander
 from stride_ros.execution.interface import ArmState
 from stride_ros.execution.monitor import ArmMonitor
-from stride_ros.execution.preparation import PreparedMotion
 from stride_ros.formats.live.extras import with_extras
 from stride_ros.robot.robot import Robot
 from stride_ros.scene.live.fingers import round_other_joints, with_finger_sweeps
 from stride_ros.scene.scene import Scene
 from stride_ros.trajectory.certify import check_clearance
-from stride_ros.trajectory.quintics import at_rest
+from stride_ros.trajectory.quintics import at_rest, interpolate
 from stride_ros.trajectory.sweep import TOUCHING
 
-_DRIFT = 0.002  # [rad or m] A joint may move this far after the checks.
+DRIFT = 0.002
+"""How far a joint may move after the checks [rad or m]."""
+
+_SHIFT = 0.005  # [s] Of the replanner's clock, after which moving obstacles are stamped again.
 
 
-def measured_cell(robot: Robot, scene: Scene, joints: Mapping[str, float]) -> Workcell:
-    """The cell at measured joints. Fingers that are not among them may be at any opening."""
+def with_fingers(robot: Robot, scene: Scene, joints: Mapping[str, float]) -> tuple[Scene, dict[str, float]]:
+    """The scene and the joints to check with. Fingers that are not among those may be at any opening."""
     heard = joints.keys() & robot.other_joints
-    return build_workcell(
-        robot, scene if heard else with_finger_sweeps(robot, scene), round_other_joints(robot, joints)
-    )
+    return scene if heard else with_finger_sweeps(robot, scene), round_other_joints(robot, joints)
 
 
 class SceneCheck:
-    """It begins with the scene and the joints as they are, and adds the goal's `own_objects` to each scene.
+    """Gives the replanner each new scene, with the goal's `own_objects` and the measured fingers."""
 
-    Attributes:
-        cell: The latest scene, with the arm at the motion's start.
-        certified: The latest cell that the motion fitted.
-    """
-
-    def __init__(self, monitor: ArmMonitor, own_objects: Scene) -> None:
+    def __init__(self, monitor: ArmMonitor, commander: Commander, own_objects: Scene) -> None:
         self._monitor, self._interface, self._robot = monitor, monitor.interface, monitor.robot
-        self._own_objects, self.snapshot = own_objects, self._interface.scene()
-        self._joints = {**self._interface.other_joints(), **self._arm_joints()}
-        self.cell = self.certified = self._build()
+        self._commander, self._own_objects = commander, own_objects
+        self.snapshot, self._fingers = self._interface.scene(), dict(self._interface.other_joints())
+        self._show()
 
-    def require_same_start(self) -> None:
-        """Raises `NotAtStart` if the arm has moved since the cell was built."""
-        if moved := self._moved(self._arm_joints()):
-            raise NotAtStart(f"{moved[0]} moved while the trajectory was being checked")
-
-    def recheck(self, motion: PreparedMotion, since: float) -> None:
-        """Raises `PathBlocked` if a new scene, or moved fingers, leave the motion no room after `since`."""
+    def update(self) -> bool:
+        """Return whether the scene or the fingers have changed. Raises `StaleScene` if it is unusable."""
         try:
             snapshot = self._interface.scene()
         except NotReady:  # The job times each silence.
-            return
+            return False
         try:
             fingers = self._interface.other_joints()
         except NotReady:
             fingers = {}
-        if snapshot is self.snapshot and not self._moved(fingers):
-            return
-        self.snapshot, self._joints = snapshot, {**self._joints, **fingers}
+        moved = any(abs(q - self._fingers.get(name, inf)) > DRIFT for name, q in fingers.items())
+        shifted = snapshot.scene.moving and abs(self._commander.epoch - self._epoch) > _SHIFT
+        if snapshot is self.snapshot and not (moved or shifted):
+            return False
+        self.snapshot, self._fingers = snapshot, {**self._fingers, **fingers}
         try:
-            self.cell = self._build()
+            self._show()
         except PlanningError as error:
             raise StaleScene(f"the new scene cannot be used: {error}") from None
+        return True
+
+    def check_committed(self, active: ActiveTrajectory) -> None:
+        """Raises `PathBlocked` if the arm touches something before any new command could take over."""
+        commander, delay = self._commander, self._monitor.settings.command_delay
+        times = np.linspace(commander.time - delay, commander.time + delay, 7)
         try:
-            motion.check_remainder(self.cell, since)
-        except CertificationFailed as error:
-            raise PathBlocked(f"the scene changed: {error}") from None
-        self.certified = self.cell
+            check_clearance(self._cell(active), interpolate(times, *active.motion.intended(*times)), TOUCHING)
+        except CertificationFailed as contact:
+            raise PathBlocked(f"the scene changed: {' touches '.join(contact.pair or ())}") from None
 
     def check_measured_contact(self, active: ActiveTrajectory, state: ArmState) -> None:
         """Raises `ControlFailed` if the arm has used up its clearance and touches something.
 
         An unknown load can do that well within the joints' tolerances.
         """
+        cell = self._cell(active)
         try:
-            check_clearance(active.motion.in_cell(self.cell), at_rest(np.array(state.q)), TOUCHING)
+            check_clearance(cell, at_rest(np.array(state.q)), TOUCHING)
         except CertificationFailed as contact:
-            on_path = active.motion.trajectory.sample(state.stamp - active.start)
-            places = [self.cell.link_pose(self._robot.tool_link, q)[:3, 3] for q in (state.q, on_path)]
+            on_path = active.motion.intended(state.stamp - active.epoch)[0, 0]
+            places = [cell.link_pose(self._robot.tool_link, q)[:3, 3] for q in (state.q, on_path)]
             if (off := float(np.linalg.norm(places[0] - places[1]))) > self._monitor.settings.clearance:
                 touches = " touches ".join(contact.pair or ())
                 raise ControlFailed(
                     f"the tool is {1e3 * off:.0f} mm off the trajectory, and {touches}"
                 ) from None
 
-    def _arm_joints(self) -> dict[str, float]:
-        return dict(zip(self._robot.joint_names, self._monitor.require_state().q.tolist(), strict=True))
+    def _cell(self, active: ActiveTrajectory) -> Workcell:
+        """What stands still. A held object may rest on it where the goal began, and where the motion ends."""
+        return self._commander.replanner.cell.static().resting_at(active.motion.plan.positions[-1])
 
-    def _moved(self, joints: Mapping[str, float]) -> list[str]:
-        return [name for name, q in joints.items() if abs(q - self._joints.get(name, q)) > _DRIFT]
-
-    def _build(self) -> Workcell:
+    def _show(self) -> None:
         scene = with_extras(self._robot, self.snapshot.scene, self._own_objects)
-        return measured_cell(self._robot, scene, self._joints)
+        self._epoch = self._commander.epoch
+        stamp = self.snapshot.stamp + self._monitor.clock_offset - self._epoch
+        scene, fingers = with_fingers(self._robot, scene, self._fingers)
+        self._commander.replanner.set_scene(scene, stamp, fingers)

@@ -7,85 +7,75 @@ from typing import NoReturn
 import numpy as np
 
 from stride_ros.errors import ControlFailed
-from stride_ros.execution.active_trajectory import SAME_SETPOINT, ActiveTrajectory
+from stride_ros.execution.active_trajectory import ActiveTrajectory
+from stride_ros.execution.commander import ATTEMPTS, Commander
 from stride_ros.execution.interface import CommandHandle
 from stride_ros.execution.job import SETTLING_TIME, Job, Step
-from stride_ros.execution.scene_check import SceneCheck
+from stride_ros.execution.payload import holding
 from stride_ros.trajectory.retiming import TimedWaypoints
 
-_SURE, _USABLE = 0.01, 0.05  # [s] Uncertainty about where in the trajectory the controller is.
-_ALIGNING = 0.2  # [s] To wait for a setpoint that removes the uncertainty.
 _FEEDBACK_GAP = 0.15  # [s] Three periods of a controller's feedback.
-_ATTEMPTS = 3
 _HOLD = 0.02  # [s]
 
 
 class ControlledStop:
-    """The last states of a trajectory's job: brake, come to rest, hold. It ends by raising the job's cause.
+    """The last states of a motion's job: brake, come to rest, hold. It ends by raising the job's cause.
 
     A brake or a hold is sent only while the controller's setpoint is on our trajectory at the expected time,
     since otherwise it would yank the arm there.
     """
 
-    def __init__(self, job: Job, active: ActiveTrajectory, scene: SceneCheck) -> None:
-        self._job, self._scene, self._running, self._active = job, scene, active, active
+    def __init__(self, job: Job, commander: Commander) -> None:
+        self._job, self._commander = job, commander
         self._monitor, self._interface, self._settings = job.monitor, job.interface, job.settings
-        self._delay, self._attempts = job.settings.command_delay, 0
+        self._supervisor = commander.replanner.supervisor
         self._braking, self._how = False, ""  # Whether a trajectory of ours is bringing the arm to rest.
 
+    @property
+    def _active(self) -> ActiveTrajectory:
+        assert self._commander.active
+        return self._commander.active
+
     def begin(self) -> str | None:
+        self._commander.replanner.set_goal(None)
+        self._commander.failures = 0
         return self._enter(self._brake)
 
     def _enter(self, step: Step) -> str | None:
         def guarded() -> str | None:
             try:
-                self._active.update()
+                self._commander.update()
                 return step()
             except Exception as error:
                 if error is not self._job.stop_cause:
-                    self._interface.cancel(self._active.command)
+                    self._commander.cancel()
                 raise
 
         return self._job.enter(guarded)
 
     def _brake(self) -> str | None:
-        running, delay = self._running, self._settings.command_delay
-        if (accepted := self._answer(running.command)) is None:
+        commander, active = self._commander, self._active
+        if (accepted := self._answer(active.command)) is None:
             return None
         if not accepted:
             return self._rest_without_brake("the controller has not taken the trajectory")
-        if not running.on_schedule:
+        if active is commander.brake:
+            return self._rest_under_brake(f"braked along the path for {active.motion.plan.duration:.3f} s")
+        if not active.on_schedule:
             # The evidence may only be waiting to be read, if it was this process that stalled.
-            decided = running.diverged or running.command.ended or self._monitor.clock_jumped
-            return self._give_up() if decided or self._job.waited > delay else None
-        if self._unsure(_SURE) and running.time - running.uncertainty < _ALIGNING and self._monitor.state:
+            decided = active.diverged or active.command.ended or self._monitor.clock_jumped
+            return self._give_up() if decided or self._job.waited > self._settings.command_delay else None
+        if not commander.ready:
             return None
-        while self._attempts < _ATTEMPTS and not self._unsure(_USABLE):
-            self._attempts += 1
-            self._begin = max(running.time, 0.0) + running.uncertainty + self._delay
-            motion = running.motion.braked(self._scene.cell, self._scene.certified, running.time, self._begin)
-            if not motion:
+        while commander.failures < ATTEMPTS:
+            failures = commander.failures
+            if commander.cycle():
+                if commander.active is not active:
+                    return self._enter(self._brake)
                 return self._rest_under_brake("the trajectory's own end was the shortest stop")
-            if self._begin - running.time > delay / 2:  # Unless finding it took too long.
-                self._brake_sent = ActiveTrajectory(self._monitor, motion, running)
-                return self._enter(self._await_brake)
-            self._allow_longer()
+            if commander.failures == failures:
+                break
         return self._give_up()
-
-    def _await_brake(self) -> str | None:
-        brake = self._brake_sent
-        if (accepted := self._answer(brake.command)) is None:
-            return None
-        if not accepted:
-            self._allow_longer()
-            return self._give_up() if brake.command.accepted is None else self._enter(self._brake)
-        if (late := self._running.time - self._begin) > 0:
-            self._interface.warn(f"A brake was accepted {late:.3f} s after its start; raise command_delay.")
-        self._active, duration = brake, brake.motion.trajectory.duration - self._begin
-        return self._rest_under_brake(f"braked along the path for {duration:.3f} s")
-
-    def _allow_longer(self) -> None:
-        self._delay += self._settings.command_delay + max(self._running.time - self._begin, 0.0)
 
     def _answer(self, command: CommandHandle) -> bool | None:
         """Whether the controller accepts, or None while it still may. A late one is told to drop the goal."""
@@ -98,21 +88,15 @@ class ControlledStop:
             return False
         return command.accepted
 
-    def _unsure(self, allowed: float) -> bool:
-        """Whether the controller's place in the trajectory is more uncertain than this, and that matters."""
-        running = self._running
-        if running.uncertainty <= allowed:
-            return False
-        times = running.time + self._settings.command_delay + running.uncertainty * np.linspace(0, 2, 5)
-        return bool(np.ptp(running.motion.setpoints.sample(times), axis=0).max() > SAME_SETPOINT)
-
     def _give_up(self) -> str | None:
-        running = self._running
+        running = self._active
         if running.command.succeeded is not None:
             self._job.in_control = False
             return self._rest_without_brake("the controller had ended the goal, so no brake was sent")
         if running.diverged:
-            self._job.stop(running.divergence())
+            self._job.stop(divergence := running.divergence())
+            if (cause := self._job.stop_cause) and cause.args != divergence.args:
+                cause.note(str(divergence))
             if not running.runs_at_another_time():
                 self._job.in_control, self._how = False, "no brake was sent"
                 return self._await_rest_from(self._monitor.now)
@@ -120,13 +104,13 @@ class ControlledStop:
         return self._rest_without_brake("the controller was told to cancel, which halts with no ramp")
 
     def _rest_without_brake(self, how: str) -> str | None:
-        self._interface.cancel(self._running.command)
+        self._commander.cancel()
         self._how = how
         return self._await_rest_from(self._monitor.now)
 
     def _rest_under_brake(self, how: str) -> str | None:
         self._braking, self._how = True, how
-        return self._await_rest_from(max(self._active.end, self._monitor.now))
+        return self._await_rest_from(max(self._active.epoch + self._active.motion.arrival, self._monitor.now))
 
     def _await_rest_from(self, time: float) -> str | None:
         self._until, self._patience = time, time - self._monitor.now + self._settings.controller_timeout
@@ -140,7 +124,7 @@ class ControlledStop:
             job.stop(active.divergence())
             self._braking, job.in_control = False, active.runs_at_another_time()
             if job.in_control:
-                self._interface.cancel(active.command)
+                self._commander.cancel()
         if monitor.clock_jumped:
             self._until = min(self._until, monitor.now)
         if not (state := monitor.state):
@@ -149,12 +133,12 @@ class ControlledStop:
                 self._finish(rested=False)
             return None
         if state.stamp >= self._until:
-            if self._braking:
-                try:
-                    active.check_tracking(state)
-                except ControlFailed as error:
-                    job.stop(error)
-            if monitor.at_rest:
+            error, allowed = abs(state.q - active.motion.plan.positions[-1]), self._supervisor.allowed
+            if self._braking and error[j := int((error - allowed).argmax())] > allowed[j]:
+                job.stop(
+                    ControlFailed(f"{job.robot.joint_names[j]} is {error[j]:.3f} rad from the brake's end")
+                )
+            if monitor.at_rest and not (self._braking and state.stamp < active.end):
                 return self._hold()
         if state.stamp > self._until + SETTLING_TIME:
             job.stop(ControlFailed("the arm does not come to rest"))
@@ -164,16 +148,17 @@ class ControlledStop:
     def _hold(self) -> str | None:
         """Stop pushing against whatever blocks the arm, so that it does not leap when freed."""
         active, state = self._active, self._monitor.require_state()
-        succeeded, setpoint = active.command.succeeded, active.motion.setpoints.positions[-1]
+        succeeded, setpoint = active.command.succeeded, active.setpoints.positions[-1]
         if active.mismatches or not (
             succeeded or (succeeded is None and self._braking and active.on_schedule)
         ):
+            self._commander.forget_setpoint()
             self._finish(rested=True)
-        holding = active.motion.payload.holding(state.q, setpoint, self._settings.goal_tolerance)
-        if (holding == setpoint).all():
+        held = holding(self._supervisor.model, state.q, setpoint, self._settings.goal_tolerance)
+        if (held == setpoint).all():
             self._finish(rested=True)
-        hold = TimedWaypoints(self._job.robot.joint_names, np.array([0, _HOLD]), np.array([holding] * 2))
-        command, self._monitor.last_setpoint = self._interface.send_trajectory(hold.stopping(), None), holding
+        hold = TimedWaypoints(self._job.robot.joint_names, np.array([0, _HOLD]), np.array([held] * 2))
+        command, self._monitor.last_setpoint = self._interface.send_trajectory(hold.stopping(), None), held
         return self._job.enter(lambda: None if self._answer(command) is None else self._raise(rested=True))
 
     def _finish(self, rested: bool) -> NoReturn:
@@ -183,7 +168,7 @@ class ControlledStop:
             and (active.silence > _FEEDBACK_GAP or not rested)
             and self._monitor.now > active.end
         ):
-            self._interface.cancel(active.command)  # A controller that wakes up must find nothing left to do.
+            self._commander.cancel()  # A controller that wakes up must find nothing left to do.
         self._raise(rested)
 
     def _raise(self, rested: bool) -> NoReturn:

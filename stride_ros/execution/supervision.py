@@ -12,7 +12,6 @@ from stride_ros.execution.feedforward import ArmModel
 from stride_ros.execution.identification import Identification
 from stride_ros.robot.controller import ControllerProfile
 
-_GOAL_TOLERANCE = 0.01  # rad
 _SLOWING = 0.35  # of the tolerance
 _SLOWEST = 0.125
 _SETTLING = 0.3  # s, for a slower motion to take effect
@@ -23,20 +22,29 @@ _TIMING = 0.005, 0.04  # s by which a measurement may lag: under PD control, and
 class Supervisor:
     """Watches how well the arm tracks its motions.
 
+    Args:
+        tolerances: How far a stiff joint may stray, and how far any may rest from a goal [rad].
+        state_lag: How much older than its time a measurement may be [s].
+
     Attributes:
+        allowed: How far each joint may stray [rad].
         pace: The fraction of the speed and acceleration at which the arm tracks well enough.
         deviation: The latest measured positions, less the planned ones.
     """
 
-    def __init__(self, controller: ControllerProfile, cell: Workcell, tolerance: float) -> None:
+    def __init__(
+        self, controller: ControllerProfile, cell: Workcell, tolerances: tuple[float, float], state_lag: float
+    ) -> None:
+        (tolerance, self._goal_tolerance), self._state_lag = tolerances, state_lag
         self._names, joints = cell.start.robot.joint_names, cell.space.arm.joints
         self._identification = Identification(controller, joints) if controller.stiffness else None
         stiffness = np.array(controller.stiffness or np.ones(len(joints)))
-        self._allowed = tolerance * np.minimum(
+        self.allowed = tolerance * np.minimum(
             np.sqrt(stiffness.max() / stiffness), 2
-        )  # Soft joints stray more.
+        )  # Soft ones stray more.
         self._last: tuple[float, Floats] | None = None
         self._held: object = None
+        self._learns_from = -np.inf
         self._slowed_at, self._tracked_well = -np.inf, False
         self.pace, self.deviation = 1.0, np.zeros(len(joints))
 
@@ -61,6 +69,16 @@ class Supervisor:
                 cell.space.arm.joints, _unit_load(cell, weight), bool(cell.held), weight
             )
 
+    def assume_load(self, mass: float, since: float) -> None:
+        """Carry this mass [kg] in the next command, and learn nothing from the time before `since`."""
+        if self._identification:
+            self._identification.assume_mass(mass)
+            self._learns_from = since
+
+    def forget_time(self) -> None:
+        """The next measurement is on another clock."""
+        self._last, self._slowed_at, self._learns_from = None, -np.inf, -np.inf
+
     def begin(self) -> None:
         """A motion begins from rest. After one that was tracked well, it may be faster."""
         self.pace, self._tracked_well = min(self.pace * (1 + self._tracked_well), 1.0), True
@@ -68,7 +86,12 @@ class Supervisor:
     def learn(self, motion: Motion, now: float, measured: Floats) -> None:
         """Update the model with the (2, dof) positions and velocities that `motion` has led to."""
         last, self._last = self._last, (now, measured)
-        if self._identification and last and 0.002 < now - last[0] < _LONGEST_STEP:
+        if (
+            self._identification
+            and last
+            and last[0] >= self._learns_from
+            and 0.002 < now - last[0] < _LONGEST_STEP
+        ):
             states = (
                 np.stack([last[1], measured], axis=1),
                 motion.intended(last[0], now),
@@ -76,18 +99,21 @@ class Supervisor:
             )
             self._identification.observe(now - last[0], *states)
 
-    def check(self, motion: Motion, now: float, positions: Floats) -> bool:
-        """Return whether the `pace` has just been lowered.
+    def check(self, motion: Motion, now: float, positions: Floats, uncertainty: float = 0.0) -> bool:
+        """Return whether the `pace` has just been lowered. `now` may be off by the `uncertainty` [s].
 
         Raises:
             ControlFailed: A joint is farther from the plan than the tolerance.
         """
         q, v, _ = motion.intended(now)[:, 0]
+        if doubt := self._state_lag + uncertainty:  # A lag that all joints share may be the stamp's.
+            lag = min(max(float((q - positions) @ v / (v @ v + 1e-9)), -uncertainty), doubt)
+            q, v, _ = motion.intended(now - lag)[:, 0]
         self.deviation = positions - q
-        shares = (self.error - abs(v) * _TIMING[not self._identification]) / self._allowed
+        shares = (self.error - abs(v) * _TIMING[not self._identification]) / self.allowed
         if shares[j := int(shares.argmax())] > 1:
             self._tracked_well = False
-            name, error, allowed = self._names[j], self.error[j], self._allowed[j]
+            name, error, allowed = self._names[j], self.error[j], self.allowed[j]
             raise ControlFailed(
                 f"{name} is {error:.3f} rad off the trajectory, where {allowed:.3f} is allowed"
             )
@@ -96,13 +122,15 @@ class Supervisor:
         self.pace, self._slowed_at, self._tracked_well = max(self.pace / 2, _SLOWEST), now, False
         return True
 
-    def has_just_slowed(self, now: float) -> bool:
-        return now == self._slowed_at
+    @property
+    def strays(self) -> bool:
+        """Whether the arm is far enough from the plan to be slowed."""
+        return bool((self.error >= _SLOWING * self.allowed).any())
 
     @property
     def is_on_plan(self) -> bool:
         """Whether the arm is as near the plan as it has to be at a goal."""
-        return bool(self.error.max() <= _GOAL_TOLERANCE)
+        return bool(self.error.max() <= self._goal_tolerance)
 
     def check_arrival(self) -> None:
         """Raises `ControlFailed` unless the arm `is_on_plan`."""

@@ -1,51 +1,63 @@
-"""Check a trajectory, send it, and monitor it to its end."""
+"""Run a trajectory to its end; or, if the goal allows, reach that end by another way."""
 
 from __future__ import annotations
 
-import traceback
-from collections.abc import Callable
+import json
 from dataclasses import replace
 from math import inf
+from typing import NamedTuple
 
 import numpy as np
 
-from stride_ros.collision.workcell import Workcell
 from stride_ros.errors import (
     CertificationFailed,
     ControlFailed,
-    ControllerUnavailable,
-    InternalError,
+    MalformedFile,
+    NoPathFound,
     NotAtStart,
     PathBlocked,
-    PlanningError,
-    StaleScene,
-    StaleState,
+    Unsupported,
 )
-from stride_ros.execution.active_trajectory import SAME_SETPOINT, ActiveTrajectory
+from stride_ros.execution.active_trajectory import ActiveTrajectory
 from stride_ros.execution.interface import ArmState
-from stride_ros.execution.job import SETTLING_TIME, Job, Progress
+from stride_ros.execution.job import SETTLING_TIME, Progress
 from stride_ros.execution.monitor import ArmMonitor
-from stride_ros.execution.preparation import prepare
-from stride_ros.execution.scene_check import SceneCheck
-from stride_ros.execution.stopping import ControlledStop
-from stride_ros.formats.live.extras import read_extras
-from stride_ros.formats.scene.state_message import RESTING_SPEED
-from stride_ros.trajectory.retiming import TimedWaypoints
-from stride_ros.trajectory.trajectory import Trajectory
+from stride_ros.execution.motion_job import Constraint, MotionJob
+from stride_ros.execution.replanning import can_replan_in_motion
+from stride_ros.formats.files import values
+from stride_ros.planning.goals import JointGoal
+from stride_ros.planning.request import Request
+from stride_ros.trajectory.retiming import LONGEST, TimedWaypoints
 
-_CATCH_UP = 0.004  # [s] For whatever came during the checks to be read.
-_CONFIRMING = 0.03  # [s] A silence must outlast its discovery, in case it was this process that stalled.
-_CREEPING = 0.3  # [s] An arm at rest is given this to creep into the goal's tolerance.
+_CREEPING = 0.5  # [s] An arm at rest is given this to creep into the goal's tolerance.
+_SEARCHING = 0.5  # [s] However little a goal will wait.
+_SLOWEST = 0.05  # Of the limits, for a way round.
 
 
-class TrajectoryJob(Job):
-    """Its states are: `begin` (wait for the inputs, and prepare), send, track, and on any fault, stop.
+class Freedom(NamedTuple):
+    """When the arm may leave a trajectory for a way of its own to the same goal.
 
-    Args:
-        version: The least version of the scene to check against.
-        extras: The goal's own obstacles, for `read_extras`.
-        constraint: A further check of the prepared trajectory, which raises to refuse it.
+    Attributes:
+        replan: When the trajectory is blocked.
+        preempt: When the arm is not at rest at its first point.
+        max_wait: How long the arm may then stand with no way to the goal [s].
+        request: The MotionPlanRequest that the trajectory answers, as JSON. Empty means its last point.
     """
+
+    replan: bool = False
+    preempt: bool = False
+    max_wait: float = 5.0
+    request: str = ""
+
+    def checked(self) -> Freedom:
+        """Itself, or `InvalidInput`."""
+        if not 0 <= self.max_wait <= LONGEST:
+            raise values.wrong("max_wait", f"from 0 to {LONGEST:g} s", self.max_wait)
+        return self
+
+
+class TrajectoryJob(MotionJob):
+    """Succeeds once the arm is measured at rest at the goal. The other arguments are a `MotionJob`'s."""
 
     def __init__(
         self,
@@ -53,169 +65,122 @@ class TrajectoryJob(Job):
         waypoints: TimedWaypoints,
         version: int = 0,
         extras: str = "",
-        constraint: Callable[[Workcell, Trajectory], None] | None = None,
+        constraint: Constraint | None = None,
+        freedom: Freedom = Freedom(),  # noqa: B008
     ) -> None:
-        super().__init__(monitor)
-        self._waypoints, self._version, self._extras, self._constraint = (
-            waypoints,
-            version,
-            extras,
-            constraint,
+        super().__init__(monitor, version, extras, constraint)
+        self._waypoints, self._freedom = waypoints, freedom.checked()
+        self._request = _read_request(freedom.request) if freedom.request else None
+        self._began = self._stuck_since = self._ended = inf
+
+    @property
+    def may_have_arrived(self) -> bool:
+        return self.replanner.status.phase in ("moving", "arrived")
+
+    def check_start(self, state: ArmState) -> None:
+        gaps, allowed = self._gaps(state), self.settings.start_tolerance
+        if gaps[j := gaps.argmax()] > allowed and not self._freedom.preempt:
+            name = self.robot.joint_names[j]
+            raise NotAtStart(
+                f"{name} is {gaps[j]:.3f} rad from the first point, and start_tolerance is {allowed:g}"
+            )
+
+    def check_new_scene(self) -> None:
+        assert self.commander.active
+        self.scene.check_committed(self.commander.active)
+
+    def aim(self, at_rest: ArmState | None) -> None:
+        replan, request = self._freedom.replan, self._request or self._to_last_point()
+        if at_rest and self._gaps(at_rest).max() <= self.settings.start_tolerance:
+            try:
+                return self.replanner.set_trajectory(self._waypoints, request if replan else None)
+            except CertificationFailed as error:
+                if error.time is None:
+                    raise
+                if not replan:
+                    newer = 0 < self._version < self.scene.snapshot.version
+                    raise PathBlocked(f"the scene changed: {error}") if newer else error from None
+        self.replanner.set_goal(
+            request.goal,
+            velocity_scale=request.velocity_scale,
+            acceleration_scale=request.acceleration_scale,
+            approach=request.approach,
+            keep=request.keep,
+            replan=replan,
         )
-        self._note, self._corrected = "", False
-        self._silent_since = self._ended = inf
+        return None
 
-    def begin(self) -> str | None:
-        self._own_objects = read_extras(self._extras)  # Not sooner: that could hold up another goal's brake.
-        return self.enter(self._prepare)
-
-    def _prepare(self) -> str | None:
-        if not (state := self.when_ready(self._check_inputs)):
+    def review(self) -> str | None:
+        commander, status, state = self.commander, self.replanner.status, self.monitor.state
+        active, error = commander.active, float(abs(self.replanner.tracking_error).max())
+        if status.phase == "waiting":
+            self._ended = inf
+            self.progress = self.progress._replace(stage="waiting", tracking_error=error)
+            self._require_patience()
+        if status.phase == "waiting" or not (active and state and active.command.accepted):
             return None
-        monitor, others = self.monitor, self.robot.other_joints
-        if others and not self.interface.other_joints():
-            text = f"{', '.join(others)} have not been heard, so any opening is allowed for"
-            self.interface.warn(f"{text}. Check joint_state_topics.")
-            self._note = f"; {text}"
-        self._scene = scene = SceneCheck(monitor, self._own_objects)
-        setpoint = None
-        if monitor.reference and monitor.is_recent(monitor.reference):
-            setpoint = self.robot.nearest_turns(monitor.reference.q, state.q)
-        try:
-            self._motion = prepare(scene.cell, self.settings, self._waypoints, setpoint)
-        except CertificationFailed as error:
-            if error.time is not None and 0 < self._version < scene.snapshot.version:
-                raise PathBlocked(f"the scene changed: {error}") from None
-            raise
-        if self._constraint:
-            self._constraint(scene.cell, self._motion.trajectory)
-        return self.enter(self._send)
-
-    def _check_inputs(self) -> ArmState:
-        """The arm's state, if the motion can begin from it. Raises `NotReady`."""
-        state, names, allowed = (
-            self.monitor.require_state(),
-            self.robot.joint_names,
-            self.settings.start_tolerance,
+        self._began, self._stuck_since = min(self._began, active.motion.splice), inf
+        duration = max(active.motion.arrival - self._began, 0.0)
+        over = state.stamp >= active.epoch + active.motion.arrival
+        over = over or bool(active.command.succeeded and not active.on_schedule)
+        self._ended = min(self._ended, state.stamp) if over else inf
+        share = float(
+            np.clip((commander.time - self._began) / max(duration, 1e-9), self.progress.progress, 1)
         )
-        self.interface.other_joints()
-        if abs(speed := state.v[j := abs(state.v).argmax()]) > RESTING_SPEED:
-            raise NotAtStart(f"{names[j]} is moving, with a velocity of {speed:.3g}")
+        self.progress = Progress("settling" if over else "moving", share, duration, error)
+        return f"arrived after {duration:.3f} s" if over and self._settled(active, state) else None
+
+    def _gaps(self, state: ArmState) -> np.ndarray:
+        """Each joint's distance from the first point, once continuous joints count the same turns."""
         positions = self._waypoints.positions
         if (turns := self.robot.nearest_turns(positions[0], state.q) - positions[0]).any():
             self._waypoints = replace(self._waypoints, positions=positions + turns)
-        gaps = abs(state.q - self._waypoints.positions[0])
-        if gaps[j := gaps.argmax()] > allowed:
-            text = f"{names[j]} is {gaps[j]:.3f} rad from the first point, and start_tolerance is {allowed:g}"
-            raise NotAtStart(text)
-        if (version := self.interface.scene().version) < self._version:
-            raise StaleScene(f"the scene is at version {version}, not yet {self._version}")
-        self.interface.require_controller()
-        reference = self.monitor.reference
-        if reference and self.monitor.is_recent(reference) and (scaling := reference.speed_scaling) != 1:
-            raise ControllerUnavailable(f"the controller's speed scaling is {scaling:g}; set it to 1")
-        return state
+        return np.asarray(abs(state.q - self._waypoints.positions[0]))
 
-    def _send(self) -> str | None:
-        if self.waited < _CATCH_UP or not self.when_ready(self._check_inputs):
-            return None
-        # From here to the sending nothing waits, so no stop and no new scene can slip in between.
-        self._scene.require_same_start()
-        self._scene.recheck(self._motion, 0.0)
-        self._active, self.in_control = ActiveTrajectory(self.monitor, self._motion), True
-        self._step = self._track
-        return None
+    def _to_last_point(self) -> Request:
+        """No faster than the trajectory is."""
+        points = self._waypoints
+        speeds = abs(np.diff(points.positions, axis=0)) / np.diff(points.times)[:, None]
+        scale = float(np.clip((speeds / self.robot.limits.velocity).max(initial=0), _SLOWEST, 1))
+        return Request(None, JointGoal(points.positions[-1].tolist()), scale, scale)
 
-    def _track(self) -> str | None:
-        try:
-            self._active.update()
-            if not self.stop_cause and self._arrived():
-                return f"arrived after {self._motion.trajectory.duration:.3f} s{self._note}"
-        except PlanningError as error:
-            self.stop(error)
-        except Exception as error:  # The arm is moving, so nothing may get past the brake.
-            self.interface.warn(traceback.format_exc())
-            self.stop(InternalError(f"internal error: {error!r}"))
-        if not self.stop_cause:
-            return None
-        self.progress = self.progress._replace(stage="braking")
-        return ControlledStop(self, self._active, self._scene).begin()
+    def _require_patience(self) -> None:
+        now, allowed = self.interface.steady(), max(self._freedom.max_wait, _SEARCHING)
+        if not self.commander.moving:
+            self._stuck_since = min(self._stuck_since, now)
+        if now - self._stuck_since > allowed:
+            error = self.replanner.status.error or NoPathFound("no motion to the goal has been found")
+            error = PathBlocked(str(error)) if isinstance(error, CertificationFailed) else error
+            error.note(f"the arm has waited for {allowed:g} s")
+            raise error
 
-    def _arrived(self) -> bool:
-        """Take one look at the motion, and raise whatever is wrong with it."""
-        active, state = self._active, self.monitor.state
-        command, duration = active.command, active.motion.trajectory.duration
-        if command.accepted is False or command.succeeded is False:
-            raise ControlFailed(f"the controller {command.report}")
-        if self.monitor.clock_jumped:
-            raise ControlFailed("the clock jumped back")
-        self._check_silences()
-        if command.accepted is None:
-            self._scene.recheck(active.motion, 0.0)
-            return False
-        if active.diverged and not command.succeeded:
-            raise active.divergence()
-        if active.time < duration:
-            since = active.time - active.uncertainty - self.settings.command_delay
-            self._scene.recheck(active.motion, max(since, 0.0))
-        if not state:
-            return False
-        if state.stamp >= active.end or (command.succeeded and not active.on_schedule):
-            self._ended = min(self._ended, state.stamp)
-        if not self._corrected:
-            share, error = float(np.clip(active.time / duration, 0, 1)), float(active.error(state).max())
-            self.progress = Progress("settling" if self._ended < inf else "moving", share, duration, error)
-        if not command.succeeded:
-            active.check_tracking(state)
-        self._scene.check_measured_contact(active, state)
-        return self._ended < inf and self._settled(state)
-
-    def _settled(self, state: ArmState) -> bool:
-        active, at_rest, waited = self._active, self.monitor.at_rest, state.stamp - self._ended
-        succeeded = active.command.succeeded
+    def _settled(self, active: ActiveTrajectory, state: ArmState) -> bool:
+        at_rest, waited, succeeded = self.monitor.at_rest, state.stamp - self._ended, active.command.succeeded
         overdue = waited > (_CREEPING if at_rest and succeeded else SETTLING_TIME)
-        try:
-            active.check_goal(state)
-        except ControlFailed as miss:
-            if at_rest and self._correct_payload(state):
-                return False
+        error, allowed = abs(state.q - active.motion.plan.positions[-1]), self.settings.goal_tolerance
+        if error[j := int(error.argmax())] > allowed:
             if not overdue:
                 return False
+            name = self.robot.joint_names[j]
+            miss = ControlFailed(
+                f"{name} is {error[j]:.3f} rad from the last point, and goal_tolerance is {allowed:g}"
+            )
             if succeeded:
                 miss.note("the controller reported success")
-            raise
+            raise miss
         # A result that is lost or held back does not undo an arrival.
-        if at_rest and (succeeded or waited > self.settings.controller_timeout):
+        if at_rest and (succeeded or state.stamp - active.end > self.settings.controller_timeout):
             return True
         if overdue and not at_rest:
             raise ControlFailed("the arm does not come to rest")
         return False
 
-    def _correct_payload(self, state: ArmState) -> bool:
-        """Lower an arm that has ended high, because it feels less mass than was compensated for."""
-        active, motion = self._active, self._active.motion
-        if self._corrected or not motion.payload.unconfirmed or not active.on_schedule:
-            return False
-        corrected = motion.corrected(self._scene.cell, state.q)
-        if abs(corrected.setpoints.positions[-1] - motion.setpoints.positions[-1]).max() < SAME_SETPOINT:
-            return False
-        self._active, self._corrected, self._ended = ActiveTrajectory(self.monitor, corrected), True, inf
-        return True
 
-    def _check_silences(self) -> None:
-        timeout, now = self.settings.controller_timeout, self.interface.steady()
-        try:
-            try:
-                self.monitor.require_state()
-                self.interface.other_joints()
-            except StaleState as error:
-                raise ControlFailed(f"the arm cannot be monitored: {error}") from None
-            if self._active.silence > timeout and self._ended == inf:
-                raise ControlFailed(f"the controller has been silent for over {timeout:g} s")
-            self.interface.scene()
-        except (ControlFailed, StaleScene):
-            self._silent_since = min(self._silent_since, now)
-            if now - self._silent_since >= _CONFIRMING:
-                raise
-        else:
-            self._silent_since = inf
+def _read_request(text: str) -> Request:
+    try:
+        message = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise MalformedFile(f"request is not JSON: {error}") from None
+    if not can_replan_in_motion(request := Request.from_message(message)):
+        raise Unsupported("the executor plans only free motions, with no cap on a link's speed")
+    return request

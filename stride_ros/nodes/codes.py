@@ -44,6 +44,8 @@ _BY_UNKNOWN_KIND: dict[str, int] = {
 _EXECUTORS: tuple[type[errors.PlanningError], ...] = (
     *(errors.Cancelled, errors.ControlFailed, errors.InvalidInput, errors.InvalidTrajectory),
     *(errors.NotAtStart, errors.PathBlocked, errors.StaleScene, errors.StaleState),
+    *(errors.GoalInCollision, errors.NoPathFound, errors.StartInCollision, errors.Unreachable),
+    *(errors.GoalOutOfBounds, errors.GoalTilted, errors.StartOutOfBounds, errors.StartTilted),
 )
 
 

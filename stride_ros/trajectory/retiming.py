@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -31,6 +31,12 @@ class TimedWaypoints:
     positions: Floats
     velocities: Floats | None = None
     accelerations: Floats | None = None
+
+    @classmethod
+    def of(cls, trajectory: Trajectory) -> TimedWaypoints:
+        """A trajectory's points."""
+        rows = trajectory.positions, trajectory.velocities, trajectory.accelerations
+        return cls(trajectory.joint_names, trajectory.times - trajectory.times[0], *rows)
 
     @classmethod
     def ordered(
@@ -139,22 +145,33 @@ def within_limits(joints: Records, trajectory: Trajectory) -> Trajectory | None:
     return None
 
 
-def eased(trajectory: Trajectory, places: Floats, width: float, factor: float) -> tuple[Trajectory, Floats]:
-    """Slow down by `factor` at each of the times `places`, and ever less over `width` seconds to either side.
-
-    Also returns the original's time at each new point. Those include all of the original's points.
-    """
-    times = trajectory.times
-    cuts = np.r_[0, np.ceil(np.diff(times) / (width / 4)).cumsum()]
-    at = np.interp(np.arange(cuts[-1] + 1), cuts, times)
+def eased(trajectory: Trajectory, place: float, width: float, factor: float) -> Trajectory:
+    """Slow down by `factor` at the time `place`, and ever less over `width` seconds to either side."""
 
     def pace(instants: Floats) -> tuple[Floats, Floats]:
-        """Seconds for each of the original's, and the slope of its logarithm."""
-        away = (instants[..., None] - places) / width
-        bumps = np.log(factor) * np.exp(-(away**2))
-        return np.exp(bumps.sum(axis=-1)), (-2 / width * away * bumps).sum(axis=-1)
+        away = (instants - place) / width
+        bump = np.log(factor) * np.exp(-(away**2))
+        return np.exp(bump), -2 / width * away * bump
 
+    return _paced(trajectory, pace, width / 4)
+
+
+def slowing(trajectory: Trajectory, ramp: float, factor: float) -> Trajectory:
+    """Leave the first point as before, and slow down by `factor` over the first `ramp` seconds."""
+
+    def pace(instants: Floats) -> tuple[Floats, Floats]:
+        u, most = np.minimum(instants / ramp, 1), np.log(factor)
+        return np.exp(most * u * u * (3 - 2 * u)), most * 6 * u * (1 - u) / ramp
+
+    return _paced(trajectory, pace, ramp / 4)
+
+
+def _paced(trajectory: Trajectory, pace: Callable[[Floats], tuple[Floats, Floats]], gap: float) -> Trajectory:
+    """The same path. `pace` gives the new seconds for each of its own, and the slope of their logarithm."""
+    times = trajectory.times
+    cuts = np.r_[0, np.ceil(np.diff(times) / gap).cumsum()]
+    at = np.interp(np.arange(cuts[-1] + 1), cuts, times)
     halves = np.diff(at)[:, None] / 2
     gaps = (pace(at[:-1, None] + halves * (_NODES + 1))[0] * _WEIGHTS * halves).sum(axis=1)
     slowness, slope = pace(at)
-    return resampled(trajectory, np.r_[0, gaps.cumsum()], at, 1 / slowness, -slope / slowness**2), at
+    return resampled(trajectory, np.r_[0, gaps.cumsum()], at, 1 / slowness, -slope / slowness**2)

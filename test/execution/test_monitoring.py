@@ -42,9 +42,7 @@ def ended(bed, error, text="", smoothly=True, within=1.5):
     outcome = bed.finish(within)
     assert (outcome.error, text in outcome.message) == (error, True), outcome
     if smoothly:
-        steps = abs(np.diff([row[1] for row in bed.trace], axis=0))
-        assert (steps * 1000 <= 0.91 * bed.robot.limits.acceleration).all(), "the setpoint's velocity jumps"
-        assert not bed.sim.reflex
+        bed.check_smooth()
     position, sent, count = bed.sim.arm.position, len(bed.sent), len(bed.outcomes)
     bed.sim.faults, bed.states, bed.feedback = Faults(), True, True
     with suppress(ControlFailed):
@@ -348,7 +346,7 @@ def test_closing_brakes_and_refuses_further_goals():
 
 def test_an_internal_error_brakes(monkeypatch):
     bed = moving()
-    monkeypatch.setattr(scene_check, "measured_cell", lambda *_: 1 / 0)
+    monkeypatch.setattr(scene_check, "with_fingers", lambda *_: 1 / 0)
     bed.change(Scene())
     assert "ZeroDivisionError" in bed.warnings.pop()
     ended(bed, InternalError, "braked")

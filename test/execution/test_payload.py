@@ -6,9 +6,10 @@ import pytest
 from testbed import READY, Testbed, box, move, turned
 from trials import planner
 
-from stride_ros import Box, HeldObject, JointGoal, Obstacle, Pose, Request, Scene, Sphere
+from stride_ros import Box, ControllerProfile, HeldObject, JointGoal, Obstacle, Pose, Request, Scene, Sphere
 from stride_ros.errors import Cancelled, CertificationFailed, ControlFailed
 from stride_ros.sim.faults import Faults
+from stride_ros.sim.waypoints import Point, Waypoints
 
 TOOL = np.array([0.307, 0, 0.4869])
 FAR = READY + np.array([0.8, 0.9, 0, 0.7, 0, 0.2, 0])
@@ -53,26 +54,30 @@ def test_the_compensation_follows_the_pose_and_a_brake():
     bed.wait(1.0)
     bed.executor.cancel("cancelled")
     assert bed.finish().error is Cancelled and not bed.sim.reflex
-    steps = abs(np.diff([row[1] for row in bed.trace], axis=0))
-    assert (steps * 1000 <= 0.91 * bed.robot.limits.acceleration).all()
+    bed.check_smooth()
     line = np.linspace(FAR, READY, 5000)
     assert abs(line - bed.sim.arm.position).max(axis=1).min() < 0.002
 
 
-def test_a_load_that_was_not_declared_does_not_sag_into_a_table_with_success():
-    bed = grasped(1.2, 0.0, table(0.006))
+@pytest.mark.parametrize(("mass", "touches"), [(0.6, False), (3.0, True)])
+def test_a_load_that_was_not_declared_does_not_sag_into_a_table_with_success(mass, touches):
+    bed = grasped(mass, 0.0, table(0.006))
     ending = bed.run(move(turned(0.8), 2.0))
-    assert ending.error is ControlFailed and "cube touches table" in ending.message
+    assert (heights(bed).min() < height(READY) - 0.006) == touches
+    assert (ending.error is ControlFailed and "cube touches table" in ending.message) == touches
 
 
 @pytest.mark.parametrize("mass", [1.5, 3.0])
-def test_an_undeclared_load_sinks_no_further_when_the_arm_holds_or_moves_on(mass):
+def test_an_undeclared_load_is_found_and_sinks_no_further_when_the_arm_holds_or_moves_on(mass):
     bed = grasped(mass, 0.0)
-    assert bed.run(move(turned(0.3), 1.0)).error is ControlFailed
+    assert bed.run(move(turned(0.3), 1.0)).error is None
+    assert abs(bed.sim.arm.position - turned(0.3)).max() < 0.003
+    bed.sim.publish(Waypoints(bed.robot.joint_names, [Point(0.5, turned(0.3), np.zeros(7))]))
+    bed.wait(1.5)
     sagged = bed.sim.arm.position
     assert height(sagged) < height(READY) - 0.008
+    bed.restart()
     bed.trace.clear()
-    bed.wait(1)
     assert bed.run(move(sagged + 0.3 * np.eye(7)[0], 1.0, bed.sim.arm.position)).error is None
     assert heights(bed).min() > height(sagged) - 0.002
 
@@ -118,7 +123,9 @@ def test_a_camera_that_the_arm_knows_of_and_position_control_get_no_compensation
     camera = HeldObject(
         "camera", "panda_hand", Sphere(0.02, Pose((0.08, 0, 0.04))), ["panda_hand"], weight=1.0
     )
-    for bed in Testbed(scene=Scene(held=[camera])), grasped(0.0, 1.0, stiffness=(), damping=()):
+    exact = grasped(0.0, 1.0)
+    exact.profile = ControllerProfile()
+    for bed in Testbed(scene=Scene(held=[camera])), exact:
         assert bed.run(move(turned(0.3), 2.0)).error is None
         assert bed.sent[-1].positions[-1] == pytest.approx(turned(0.3), abs=1e-9)
 

@@ -149,8 +149,7 @@ def test_a_brake_is_as_prompt_and_as_smooth_whatever_the_clocks_say(after, ahead
         bed.wait(after)
         bed.executor.cancel("cancelled")
         assert bed.finish().error is Cancelled and not bed.cancels
-        steps = abs(np.diff([row[1] for row in bed.trace], axis=0))
-        assert (steps * 1000 <= 0.91 * bed.robot.limits.acceleration).all()
+        bed.check_smooth()
         return bed.sim.controller.reference.position[0] - READY[0]
 
     assert stopped_at(ahead) == pytest.approx(stopped_at(0.0), abs=0.005)

@@ -1,18 +1,19 @@
 """The executor's core on the simulated arm, with the test's own clock and a link that can be slow or cut."""
 
-from functools import partial
+from contextlib import suppress
+from functools import cache, partial
 from math import inf, pi
 from typing import NamedTuple
 
 import numpy as np
 
-from stride_ros import Box, Obstacle, Pose, Robot, Scene
+from stride_ros import Box, ControllerProfile, Obstacle, Planner, Pose, Robot, Scene
 from stride_ros.errors import ControllerUnavailable, StaleScene, StaleState
 from stride_ros.execution.executor import ArmExecutor
 from stride_ros.execution.gripper_job import GripperJob
 from stride_ros.execution.interface import ArmState, CommandHandle, Reference
 from stride_ros.execution.settings import ExecutionSettings
-from stride_ros.execution.trajectory_job import TrajectoryJob
+from stride_ros.execution.trajectory_job import Freedom, TrajectoryJob
 from stride_ros.formats.live.updates import apply_update
 from stride_ros.scene.live.scene import LiveScene
 from stride_ros.scene.live.snapshot import SceneSnapshot
@@ -22,8 +23,12 @@ from stride_ros.sim.waypoints import Waypoints
 from stride_ros.trajectory.retiming import TimedWaypoints
 
 READY = np.array([0, -pi / 4, 0, -3 * pi / 4, 0, pi / 2, pi / 4])
-GAINS = {"stiffness": (600, 600, 600, 600, 250, 150, 50), "damping": (30, 30, 30, 30, 10, 10, 5)}
 ROBOTS = {name: Robot.load(name) for name in ("panda", "fr3")}
+
+
+@cache
+def planner_of(robot):
+    return Planner(ROBOTS[robot])
 
 
 def turned(angle, joint=0):
@@ -32,11 +37,6 @@ def turned(angle, joint=0):
 
 def box(position, size=(0.1, 0.1, 0.1), name="box"):
     return Obstacle(name, Box(size, Pose(position)))
-
-
-def as_waypoints(trajectory):
-    t = trajectory
-    return TimedWaypoints(t.joint_names, t.times, t.positions, t.velocities, t.accelerations)
 
 
 class Ending(NamedTuple):
@@ -59,6 +59,10 @@ class Testbed:
         ahead: By how much the driver's clock is ahead of the executor's [s].
         states, feedback: Whether the driver reports its joints, and the controller its setpoints.
         state_topic: Whether those also come every 10 ms, goal or none, and not only as a goal's feedback.
+        sent, streamed: The trajectories that went to the controller as goals, and on its topic.
+        plans: The `Motion` behind each that was `sent`.
+        rejecting, losing: How many of the next goals are rejected, and of the next streamed ones lost.
+        jumps: How far the setpoint's position and velocity jumped as each arrived.
         trace: For each millisecond, the setpoint's position, velocity and acceleration, and the arm's.
     """
 
@@ -67,7 +71,8 @@ class Testbed:
     def __init__(
         self, robot="panda", start=READY, scene=None, distro="jazzy", ahead=0.0, state_topic=True, **settings
     ):
-        self.robot, self.settings = ROBOTS[robot], ExecutionSettings(**GAINS | settings)
+        self.robot, self.settings = ROBOTS[robot], ExecutionSettings(**settings)
+        self.planner, self.profile = planner_of(robot), ControllerProfile.stock(self.robot)
         self.clock, self.wall, self.ahead, self.paused = 1000.0, 0.0, ahead, False
         self.sim = Simulator(self.robot, start, distro, self.clock + ahead)
         self.restart()
@@ -77,19 +82,22 @@ class Testbed:
         self.fingers, self.states, self.feedback, self.state_topic = True, True, True, state_topic
         self.sent, self.cancels, self.outcomes, self.warnings, self.trace = [], [], [], [], []
         self._goals, self._due, self._heard, self._ticks, self.rejecting = {}, [], -inf, 0, 0
+        self.plans, self.streamed, self.jumps, self.losing = [], [], [], 0
         self._reference = self._setpoint() if state_topic else None
         self._measure()
 
     def restart(self):
         """Kill the executor, and start another."""
-        self.executor = ArmExecutor(self, self.robot, self.settings)
+        self.executor = ArmExecutor(self, self.planner, self.settings)
 
-    def begin(self, job):
-        self.executor.submit(job).add_done_callback(lambda result: self.outcomes.append(Ending.of(result)))
+    def begin(self, job, preempt=False):
+        result = self.executor.submit(job, preempt)
+        result.add_done_callback(lambda _: self.outcomes.append(Ending.of(result)))
 
-    def submit(self, points, version=0, extras="", constraint=None):
-        points = points if isinstance(points, TimedWaypoints) else as_waypoints(points)
-        self.begin(TrajectoryJob(self.executor.monitor, points, version, extras, constraint))
+    def submit(self, points, version=0, extras="", constraint=None, **freedom):
+        points = points if isinstance(points, TimedWaypoints) else TimedWaypoints.of(points)
+        job = TrajectoryJob(self.executor.monitor, points, version, extras, constraint, Freedom(**freedom))
+        self.begin(job, freedom.get("preempt", False))
 
     def ask(self, command, object_id="", width=0.0, mass=0.1, riders=(), force=20.0):
         self.begin(GripperJob(self.executor.monitor, command, object_id, width, force, mass, riders))
@@ -107,6 +115,14 @@ class Testbed:
         self.submit(points, version)
         return self.finish()
 
+    def check_smooth(self, jump=(1e-4, 0.02)):
+        """No command made the setpoint jump, none was cancelled in motion, and the arm was not jolted."""
+        assert (np.reshape(self.jumps, (-1, 2)) < jump).all(), np.max(self.jumps, axis=0)
+        _, v, _, q = np.array(self.trace).swapaxes(0, 1) if self.trace else np.zeros((4, 0, 7))
+        assert abs(np.diff(v, axis=0)).max(initial=0) < 0.15, "the setpoint's velocity jumps"
+        shares = abs(np.diff(q[::10], 2, axis=0)) * 1e4 / self.robot.limits.acceleration
+        assert shares.max(initial=0) < 1.2 and not self.sim.reflex, (shares.max(), shares.argmax())
+
     def halt(self):
         """What the stop service answers."""
         result = self.executor.halt("stop")
@@ -117,7 +133,9 @@ class Testbed:
         """Make this the next version of the scene."""
         self.live = scene if isinstance(scene, LiveScene) else None
         scene = self.live.scene if self.live else scene
-        self.snapshot = SceneSnapshot(self.snapshot.version + 1 if self.snapshot else 1, scene, scene)
+        self.snapshot = SceneSnapshot(
+            self.snapshot.version + 1 if self.snapshot else 1, scene, scene, stamp=self.clock
+        )
 
     def change(self, scene):
         self.show(scene)
@@ -149,9 +167,10 @@ class Testbed:
             self._report()
             if self._ticks % 5 == 0 and self.states and not self.paused:
                 self._measure()
+            if not self.paused:
+                self.trace.append((*self.sim.controller.reference[:3], self.sim.arm.position))
             if self._ticks % 10 == 0:
                 self.executor.update()
-            self.trace.append((*self.sim.controller.reference[:3], self.sim.arm.position))
 
     def now(self):
         return self.clock
@@ -181,19 +200,35 @@ class Testbed:
 
     require_gripper = require_controller
 
+    def controller_profile(self):
+        return self.profile
+
     def warn(self, text):
         self.warnings.append(text)
 
     def send_trajectory(self, trajectory, stamp):
         self.sent.append(trajectory)
+        self.plans.append(self.executor.monitor.replanner().motion)
 
         def begin():
             if self.rejecting:
                 self.rejecting -= 1
                 raise GoalRejected
-            return self.sim.follow(Waypoints.of(trajectory), stamp or 0.0)
+            return self._replace(self.sim.follow, trajectory, stamp or 0.0)
 
         return self._send(begin)
+
+    def stream_trajectory(self, trajectory, stamp):
+        def arrive():
+            with suppress(GoalRejected):
+                self._replace(self.sim.publish, trajectory, stamp)
+
+        if self.state_topic:
+            self.streamed.append(trajectory)
+            if not self.losing:
+                self._later(self.outbound, arrive)
+            self.losing = max(self.losing - 1, 0)
+        return self.state_topic
 
     def move_gripper(self, width, force):
         return self._send(lambda: self.sim.gripper.command(width / 2))
@@ -225,6 +260,11 @@ class Testbed:
 
         self._later(self.outbound, arrive)
         return command
+
+    def _replace(self, deliver, trajectory, stamp):
+        before, goal = self.sim.controller.reference, deliver(Waypoints.of(trajectory), stamp)
+        self.jumps.append(abs(np.subtract(before[:2], self.sim.controller.reference[:2])).max(axis=1))
+        return goal
 
     def _attached(self, entry):
         return self.edit(robot_state={"is_diff": True, "attached_collision_objects": [entry]})

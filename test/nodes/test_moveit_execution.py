@@ -184,7 +184,7 @@ def test_move_group_starts_where_the_arm_is_and_replans_with_the_load_that_it_le
     result = blocked_on_the_way(client, FAR_POST, wanted, options)
     assert result.error_code.val == Code.SUCCESS, result.error_code.message
     np.testing.assert_allclose(resting_at(client), RIGHT, atol=0.01)
-    assert result.trajectory_start.joint_state.position[0] < LEFT[0] - 0.1
+    assert result.trajectory_start.joint_state.position[0] == pytest.approx(LEFT[0], abs=0.01)
     place = result.trajectory_start.attached_collision_objects[0].object.pose.position
     assert (place.x, place.y, place.z) == pytest.approx((0, 0, 0.1), abs=0.01)
 

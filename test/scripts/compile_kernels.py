@@ -4,11 +4,10 @@ import numpy as np
 
 from stride_ros import Mesh, Obstacle, Planner, Robot
 from stride_ros.execution.executor import warm_up
-from stride_ros.execution.settings import ExecutionSettings
 from stride_ros.perception.obstacle_map import ObstacleMap
 
-panda = Planner(prior="panda_spheres").robot
+planner = Planner(prior="panda_spheres")
 Robot.load("fr3")
 Obstacle("triangle", Mesh(np.eye(3) / 10, [(0, 1, 2)]))
-ObstacleMap(panda)
-warm_up(panda, ExecutionSettings(stiffness=[100] * 7, damping=[10] * 7))
+ObstacleMap(planner.robot)
+warm_up(planner)

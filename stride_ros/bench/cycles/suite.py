@@ -21,7 +21,7 @@ def run(planner: Planner, trials: int, simulated: int, seed: int) -> dict[str, A
         for _ in range(trials):
             for name, value in job():
                 figures.setdefault(name, []).append(value)
-    validator, every = TrajectoryValidator(planner.robot), -(-len(jobs.moves) // max(simulated, 1))
+    validator, every = TrajectoryValidator(planner), -(-len(jobs.moves) // max(simulated, 1))
     for number, move in enumerate(jobs.moves):
         validator.check_move(move, True, bool(simulated) and number % every == 0)
     rows = [

@@ -68,7 +68,7 @@ def run(
     task, planner = Task.load(DATA / "examples/drawer_shelf/task.yaml"), Planner()
     problems, validator = (
         ProblemGenerator(task, GripperModel(planner.robot)),
-        TrajectoryValidator(planner.robot),
+        TrajectoryValidator(planner),
     )
     examples = problems.demonstrations(demonstrations, np.random.default_rng(seed))
     proposers: dict[str, Proposer | None] = {}

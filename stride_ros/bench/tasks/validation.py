@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections import Counter
 
-from stride_ros.bench.execution import command_for, simulate
+from stride_ros.bench.execution import set_out, simulate
 from stride_ros.collision.workcell import build_workcell
+from stride_ros.planning.planner import Planner
 from stride_ros.planning.sequences.plan import ArmMove
-from stride_ros.robot.robot import Robot
 from stride_ros.tasks.plan import TaskPlan
 from stride_ros.trajectory.certify import is_certified
 
@@ -17,8 +17,8 @@ COUNTS = "certified", "uncertified", "prepared", "refused", "simulated", "reflex
 class TrajectoryValidator:
     """Counts, in `counts`, the trajectories that each check was given and those that failed it."""
 
-    def __init__(self, robot: Robot) -> None:
-        self._robot, self.counts = robot, Counter(dict.fromkeys(COUNTS, 0))
+    def __init__(self, planner: Planner) -> None:
+        self._planner, self.counts = planner, Counter(dict.fromkeys(COUNTS, 0))
 
     def check(self, plan: TaskPlan, as_executor: bool, simulated: bool) -> None:
         """Certify each trajectory; `as_executor`, prepare it too; and if `simulated`, also run it."""
@@ -27,11 +27,11 @@ class TrajectoryValidator:
 
     def check_move(self, move: ArmMove, as_executor: bool, simulated: bool) -> None:
         """The same for one trajectory."""
-        cell, path = build_workcell(self._robot, move.before, move.before.joints), move.trajectory
+        cell, path = build_workcell(self._planner.robot, move.before, move.before.joints), move.trajectory
         self.counts.update(certified=1, uncertified=int(not is_certified(cell, path)))
         if not as_executor:
             return
-        command = command_for(cell, path)
-        self.counts.update(prepared=1, refused=int(command is None))
-        if simulated and command:
-            self.counts.update(simulated=1, reflexes=int(simulate(self._robot, path, command).reflex))
+        replanner = set_out(self._planner, cell, path)
+        self.counts.update(prepared=1, refused=int(replanner is None))
+        if simulated and replanner:
+            self.counts.update(simulated=1, reflexes=int(simulate(replanner, path).reflex))

@@ -9,14 +9,13 @@ import numpy as np
 from control_msgs.msg import JointTrajectoryControllerState
 from rclpy.callback_groups import CallbackGroup
 from rclpy.node import Node
-from rclpy.qos import QoSProfile, ReliabilityPolicy
 
 from stride_ros.execution.interface import Reference
 from stride_ros.nodes.clocks import seconds_of
+from stride_ros.nodes.qos import NEWEST
 
 _PERIOD = 0.008  # [s] Jazzy's controller publishes at 1 kHz, which would take a whole core to read.
 _CLOCK_JUMP = 1.0  # [s] A stamp that is this much older than the last is not just late.
-_NEWEST = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
 
 
 class ControllerReference:
@@ -24,20 +23,23 @@ class ControllerReference:
 
     Attributes:
         latest: None until the controller has reported one.
+        on_topic: Whether any has come on the state topic.
     """
 
-    def __init__(self, node: Node, action: str, joint_names: tuple[str, ...]) -> None:
+    def __init__(self, node: Node, controller: str, joint_names: tuple[str, ...]) -> None:
         self._names = joint_names
         self.latest: Reference | None = None
-        topic = f"{action.rpartition('/')[0]}/controller_state"
+        self.on_topic = False
+        topic = f"{controller}/controller_state"
         node.create_subscription(
-            JointTrajectoryControllerState, topic, self._hear_state, _NEWEST, callback_group=_Throttle()
+            JointTrajectoryControllerState, topic, self._hear_state, NEWEST, callback_group=_Throttle()
         )
 
     def hear_feedback(self, feedback: Any) -> None:
         self._hear(feedback, feedback.desired, self.latest.speed_scaling if self.latest else 1.0)
 
     def _hear_state(self, state: JointTrajectoryControllerState) -> None:
+        self.on_topic = True
         # Controllers that know no speed scaling leave the field at 0, or lack it.
         self._hear(state, state.reference, getattr(state, "speed_scaling_factor", 0.0))
 

@@ -67,8 +67,12 @@ class DriverClient:
         self._client, self.name = ActionClient(node, kind, name), node.resolve_topic_name(name)
         self._recent: deque[DriverGoal] = deque()
 
+    @property
+    def is_served(self) -> bool:
+        return bool(self._client.server_is_ready())
+
     def require_server(self) -> None:
-        if not self._client.server_is_ready():
+        if not self.is_served:
             raise ControllerUnavailable(f"nothing serves {self.name}")
 
     def send(self, message: Any) -> DriverGoal:

@@ -14,19 +14,23 @@ from moveit_msgs.srv import ApplyPlanningScene
 from rclpy.client import Client
 from rclpy.node import Node
 from rclpy.task import Future
+from trajectory_msgs.msg import JointTrajectory
 
+from stride_ros.collision.workcell import build_workcell
 from stride_ros.errors import ControllerUnavailable, StaleState
 from stride_ros.execution.interface import ArmState, CommandHandle, Reference
 from stride_ros.execution.monitor import MAX_CLOCK_OFFSET
-from stride_ros.execution.scene_check import measured_cell
+from stride_ros.execution.scene_check import with_fingers
 from stride_ros.formats.trajectory_message import NANOSECONDS
 from stride_ros.nodes.clocks import now_on, stamp_at
+from stride_ros.nodes.executor.controller_parameters import ControllerParameters
 from stride_ros.nodes.executor.controller_state import ControllerReference
 from stride_ros.nodes.executor.driver_client import DriverClient, DriverGoal
 from stride_ros.nodes.executor.settings import ExecutorSettings
 from stride_ros.nodes.joint_states import JointStates, Reading
 from stride_ros.nodes.scene.subscriber import SceneSubscriber
 from stride_ros.nodes.trajectories import trajectory_message
+from stride_ros.robot.controller import ControllerProfile
 from stride_ros.robot.robot import Robot
 from stride_ros.scene.live.snapshot import SceneSnapshot
 from stride_ros.scene.objects import HeldObject
@@ -44,7 +48,10 @@ class RosRobotInterface:
         self.states = JointStates(node, robot, settings.joint_state_topics, settings.max_state_age)
         self._scenes = SceneSubscriber(node, on_scene, prepare=self._pack, check_restarts=True)
         action = settings.controller or f"{robot.name}_arm_controller/follow_joint_trajectory"
-        self._reference = ControllerReference(node, node.resolve_topic_name(action), robot.joint_names)
+        controller = node.resolve_topic_name(action).rpartition("/")[0]
+        self._reference = ControllerReference(node, controller, robot.joint_names)
+        self._profile = settings.profile(robot) or ControllerParameters(node, controller, robot)
+        self._stream = node.create_publisher(JointTrajectory, f"{controller}/joint_trajectory", 1)
         self._controller = DriverClient(
             node, FollowJointTrajectory, action, _read_arm_result, self._reference.hear_feedback
         )
@@ -81,17 +88,27 @@ class RosRobotInterface:
     def require_controller(self) -> None:
         self._controller.require_server()
 
+    def controller_profile(self) -> ControllerProfile:
+        return self._profile if isinstance(self._profile, ControllerProfile) else self._profile.profile
+
+    def read_controller(self) -> None:
+        """Keep `controller_profile` up to date. Call it often while the arm does not move."""
+        if isinstance(self._profile, ControllerParameters) and self._controller.is_served:
+            self._profile.poll()
+
     def require_gripper(self) -> None:
         if not self._gripper:
             raise ControllerUnavailable("there is no gripper_action")
         self._gripper.require_server()
 
     def send_trajectory(self, trajectory: Trajectory, stamp: float | None) -> CommandHandle:
-        message = trajectory_message(trajectory)
-        if stamp is not None:
-            # A stamp of zero would mean "on receipt".
-            message.header.stamp = stamp_at(max(round(stamp * NANOSECONDS), 1))
-        return self._controller.send(FollowJointTrajectory.Goal(trajectory=message))
+        return self._controller.send(FollowJointTrajectory.Goal(trajectory=_stamped(trajectory, stamp)))
+
+    def stream_trajectory(self, trajectory: Trajectory, stamp: float) -> bool:
+        # Only its setpoints would show that a controller has not taken one, so it has to be reporting them.
+        if usable := self._reference.on_topic and self._stream.get_subscription_count() > 0:
+            self._stream.publish(_stamped(trajectory, stamp))
+        return usable
 
     def move_gripper(self, width: float, force: float) -> CommandHandle:
         assert self._gripper
@@ -135,13 +152,24 @@ class RosRobotInterface:
     def _pack(self, scene: Scene) -> None:
         """Pack a new scene on the thread that reads it, so that the one which brakes finds it cached."""
         fingers = {name: q for name, q in self.states.latest().items() if np.isfinite(q)}
-        measured_cell(self._robot, scene, fingers | dict.fromkeys(self._robot.joint_names, 0.0))
+        scene, fingers = with_fingers(self._robot, scene, fingers)
+        build_workcell(
+            self._robot, scene, {**scene.joints, **fingers, **dict.fromkeys(self._robot.joint_names, 0.0)}
+        )
 
     def _apply(self, change: AttachedCollisionObject) -> CommandHandle:
         request = ApplyPlanningScene.Request()
         request.scene.is_diff = request.scene.robot_state.is_diff = True
         request.scene.robot_state.attached_collision_objects = [change]
         return _call(self._scene_server, request, lambda reply: reply.success)
+
+
+def _stamped(trajectory: Trajectory, stamp: float | None) -> JointTrajectory:
+    message = trajectory_message(trajectory)
+    if stamp is not None:
+        # A stamp of zero would mean "on receipt".
+        message.header.stamp = stamp_at(max(round(stamp * NANOSECONDS), 1))
+    return message
 
 
 def _call(client: Client, request: Any, succeeded: Callable[[Any], bool]) -> CommandHandle:

@@ -6,13 +6,14 @@ from collections.abc import Sequence
 from dataclasses import fields
 
 from stride_ros.execution.settings import DEFAULT_MAX_SPEED, ExecutionSettings
-from stride_ros.formats.files.documents import read_yaml
-from stride_ros.locations import DATA
 from stride_ros.nodes.parameters import Age, OptionalRosName, RosName, parameter
 from stride_ros.nodes.robot_source import robot_parameter
+from stride_ros.robot.controller import ControllerProfile
+from stride_ros.robot.robot import Robot
 from stride_ros.settings import settings
 
-_FRANKA = read_yaml(DATA / "config/controller.yaml")
+MAX_SPEED_TOPIC = "executor/max_speed"
+"""Tells planner_node the cap, so that it can time its plans for it."""
 
 
 @settings
@@ -40,11 +41,18 @@ class ExecutorSettings:
     clearance: float = parameter(
         ExecutionSettings.clearance, "The gap that a trajectory must keep; use planner_node's [m]"
     )
-    position_control: bool = parameter(
-        False, "Whether the arm follows positions exactly, with no lag or sag to allow for"
+    prior: str = parameter(
+        "general", "For detours and targets: general, none, or a prior as for planner_node"
     )
-    stiffness: Sequence[float] = parameter(tuple(_FRANKA["stiffness"]), "The controller's P gains [N m/rad]")
-    damping: Sequence[float] = parameter(tuple(_FRANKA["damping"]), "The controller's D gains [N m s/rad]")
+    position_control: bool = parameter(
+        False, "Whether to send no feedforward, whatever the controller's parameters say"
+    )
+    stiffness: Sequence[float] = parameter(
+        (0.0,), "P gains in place of the controller's own; [0.0] means none [N m/rad]"
+    )
+    damping: Sequence[float] = parameter(
+        (0.0,), "D gains in place of the controller's own; [0.0] means none [N m s/rad]"
+    )
     start_tolerance: float = parameter(
         ExecutionSettings.start_tolerance, "How far a joint may be from the first point [rad]"
     )
@@ -53,11 +61,11 @@ class ExecutorSettings:
     )
     tracking_tolerance: float = parameter(
         ExecutionSettings.tracking_tolerance,
-        "How far a joint may stray, beyond twice its predicted error [rad]",
+        "How far a stiff joint may stray from the plan; a soft one, up to twice that [rad]",
     )
     command_delay: float = parameter(
         ExecutionSettings.command_delay,
-        "The time allowed for a brake to be found and to reach the controller [s]",
+        "The time allowed for a brake or a detour to be found and to reach the controller [s]",
     )
     controller_timeout: float = parameter(
         ExecutionSettings.controller_timeout, "How long the controller may be silent [s]"
@@ -74,6 +82,14 @@ class ExecutorSettings:
     def execution(self) -> ExecutionSettings:
         given = {item.name: getattr(self, item.name) for item in fields(ExecutionSettings)}
         given["max_speed"] = self.max_speed or (1.0 if self.simulated else DEFAULT_MAX_SPEED)
-        if self.position_control:
-            given |= {"stiffness": (), "damping": ()}
         return ExecutionSettings(**given)
+
+    def profile(self, robot: Robot) -> ControllerProfile | None:
+        """The controller as these parameters have it, or None if they leave that to the controller's own."""
+        if self.position_control:
+            return ControllerProfile()
+        stock = ControllerProfile.stock(robot)
+        stiffness, damping = (() if list(gains) == [0] else gains for gains in (self.stiffness, self.damping))
+        if not (stiffness or damping):
+            return None
+        return ControllerProfile.stock(robot, stiffness or stock.stiffness, damping or stock.damping)

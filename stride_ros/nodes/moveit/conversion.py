@@ -22,7 +22,7 @@ from stride_ros.robot.robot import Robot
 
 SOURCE = "stride"
 
-_EXECUTING = "moving", "braking", "settling"
+_EXECUTING = "moving", "waiting", "braking", "settling"
 _NO_CHANGE = to_dict(PlanningScene())
 _NO_STATE = _NO_CHANGE["robot_state"]
 

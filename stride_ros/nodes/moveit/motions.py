@@ -13,6 +13,7 @@ from rclpy.node import Node
 from trajectory_msgs.msg import JointTrajectory
 
 from stride_ros.errors import InvalidTrajectory, NotAtStart, PlanningError
+from stride_ros.execution.trajectory_job import Freedom
 from stride_ros.formats.files.fields import Message, convert
 from stride_ros.formats.request.cartesian_message import as_motion_request, follow_arguments
 from stride_ros.nodes.messages import from_dict, to_dict
@@ -30,6 +31,7 @@ from stride_ros.nodes.planner.request_server import OpenRequest
 from stride_ros.nodes.planner.start import PlanningContext
 from stride_ros.nodes.trajectories import trajectory_message
 from stride_ros.planning.request import Request
+from stride_ros.trajectory.retiming import LONGEST
 
 
 class MotionInterfaces:
@@ -70,8 +72,11 @@ class MotionInterfaces:
         if options.plan_only:
             planned = await pipeline.plan(request, query)
         else:
-            replans = (options.replan_attempts or REPLANS) * options.replan
-            planned = await pipeline.plan_and_execute(request, query, replans, options.replan_delay)
+            replans, delay = max(options.replan_attempts, 0) or REPLANS, options.replan_delay
+            freedom = Freedom(options.replan)
+            if replans * delay > freedom.max_wait:
+                freedom = freedom._replace(max_wait=min(replans * delay, LONGEST))
+            planned = await pipeline.plan_and_execute(request, query, freedom, replans, delay)
         result = _planned(request, planned, "planned_trajectory")
         if request.moves:
             result["executed_trajectory"] = result["planned_trajectory"]

@@ -9,13 +9,19 @@ from typing import Any
 from rclpy.action import ActionClient
 from rclpy.node import Node
 from rclpy.task import Future
+from std_msgs.msg import Float64
 from stride_interfaces.action import Grip, RunTrajectory
 from trajectory_msgs.msg import JointTrajectory
 
 from stride_ros.errors import ControlFailed
+from stride_ros.execution.executor import PREEMPTED
+from stride_ros.execution.limits import cruising_scales
+from stride_ros.execution.trajectory_job import Freedom
 from stride_ros.nodes.codes import raise_for_code
+from stride_ros.nodes.executor.settings import MAX_SPEED_TOPIC
 from stride_ros.nodes.planner.request_server import OpenRequest, RequestServer
 from stride_ros.nodes.planner.start import StartResolver
+from stride_ros.nodes.qos import LATCHED
 
 _DISCOVERY, _LOOK_AGAIN = 4.0, 0.05  # [s] DDS can take 3 s to repeat a lost announcement.
 _SILENCE = 10.0  # [s] Without feedback for this long, the executor is taken to be gone.
@@ -30,15 +36,23 @@ class ExecutorClient:
             name: ActionClient(node, kind, name)
             for name, kind in (("run_trajectory", RunTrajectory), ("grip", Grip))
         }
+        self._max_speed = 1.0
+        node.create_subscription(Float64, MAX_SPEED_TOPIC, self._hear_max_speed, LATCHED)
 
     @property
     def available(self) -> bool:
         return bool(self._clients["run_trajectory"].server_is_ready())
 
-    def claim(self, request: OpenRequest) -> None:
-        if any(other.moves for other in self._server.open):
+    def capped(self, scale: float) -> float:
+        """A velocity or acceleration scale, lowered to what the executor runs. A wrong one stays wrong."""
+        return min(self._max_speed, *cruising_scales(scale, scale)) if 0 < scale <= 1 else scale
+
+    def claim(self, request: OpenRequest, preempt: bool = False) -> None:
+        """With `preempt`, the requests that move the arm go on until this one's motion is ready."""
+        others = tuple(other for other in self._server.open if other.moves)
+        if others and not preempt:
             raise ControlFailed("another goal is moving the arm; cancel it, or wait for its result")
-        request.moves = True
+        request.moves, request.displaces = True, others
 
     async def run(
         self,
@@ -47,14 +61,37 @@ class ExecutorClient:
         scene_version: int,
         extras: str = "",
         halt: Callable[[], bool] = bool,
+        freedom: Freedom | None = None,
     ) -> None:
         """Return once the arm has arrived. It brakes if `halt`, which is asked at each feedback, is true."""
-        goal = RunTrajectory.Goal(trajectory=trajectory, scene_version=scene_version, extra_obstacles=extras)
-        await self._send(request, "run_trajectory", goal, _SILENCE, halt)
+        fields = (freedom or Freedom())._asdict() | {
+            "scene_version": scene_version,
+            "extra_obstacles": extras,
+        }
+        request.raise_if_stopped()
+        for other in request.displaces:
+            other.handing_over = True
+        self._server.stop(request.displaces, PREEMPTED)
+        try:
+            await self._send(
+                request, "run_trajectory", RunTrajectory.Goal(trajectory=trajectory, **fields), _SILENCE, halt
+            )
+        finally:
+            self._end_handover(request)
 
     async def grip(self, request: OpenRequest, goal: Grip.Goal) -> None:
         """Return once the fingers have moved, and the scene shows it."""
         await self._send(request, "grip", goal, 2 * _SILENCE, bool)  # It sends no feedback.
+
+    def _hear_max_speed(self, message: Float64) -> None:
+        self._max_speed = message.data if 0 < message.data <= 1 else 1.0
+
+    def _end_handover(self, request: OpenRequest) -> None:
+        """The executor has had its say. Any motion that it has not ended is now cancelled."""
+        for other in request.displaces:
+            other.handing_over = False
+        request.displaces = ()
+        self._events.notify()
 
     async def _send(
         self, request: OpenRequest, action: str, goal: Any, silence: float, halt: Callable[[], bool]
@@ -71,6 +108,7 @@ class ExecutorClient:
         def hear(message: Any) -> None:
             nonlocal heard
             heard = time.monotonic()
+            self._end_handover(request)
             request.report(message.feedback.stage, message.feedback.progress)
             events.notify()
 
@@ -88,7 +126,7 @@ class ExecutorClient:
             if not sent.result().accepted:
                 raise ControlFailed("executor_node rejected the goal")
             reply = sent.result().get_result_async()
-            await wait(reply, lambda: request.should_stop() or halt())
+            await wait(reply, lambda: (request.should_stop() and not request.handing_over) or halt())
             if not reply.done():
                 sent.result().cancel_goal_async()
                 await wait(reply)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import time
 from dataclasses import dataclass, replace
 from functools import partial
@@ -9,9 +10,11 @@ from functools import partial
 from rclpy.node import Node
 from trajectory_msgs.msg import JointTrajectory
 
-from stride_ros.errors import Cancelled, PathBlocked, PlanningError
-from stride_ros.execution.replanning import remaining_request
+from stride_ros.errors import Cancelled, GoalInCollision, PathBlocked, PlanningError, Unsupported
+from stride_ros.execution.replanning import can_replan_in_motion, remaining_request
+from stride_ros.execution.trajectory_job import Freedom
 from stride_ros.formats.request.failures import FailureFolder
+from stride_ros.formats.request.request_writer import write_request
 from stride_ros.nodes.planner.displays import Displays
 from stride_ros.nodes.planner.executor_client import ExecutorClient
 from stride_ros.nodes.planner.request_server import OpenRequest, RequestServer
@@ -23,17 +26,28 @@ from stride_ros.planning.request import Request
 from stride_ros.planning.result import Result
 
 REPLANS = 5
-"""How often a goal that asks for it is planned again, unless it gives a number."""
+"""How often a goal that has to stop for it is planned again, unless it gives a number."""
+
+_RETRY = 0.1  # [s] Between looks at a goal that is blocked.
 
 
 @dataclass(frozen=True)
 class MotionQuery:
-    """What any interface asks for. `start` is resolved into the request's start when planning begins."""
+    """What any interface asks for. `start` is resolved into the request's start when planning begins.
+
+    One that `waits` for a blocked goal does not count that as a failure.
+    """
 
     start: StartState
     request: Request
     seed: int = 0
     wish: Wish = PLAIN
+    waits: bool = False
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether the executor can plan its rest from a moving state. It scores nothing."""
+        return not self.wish.objective and can_replan_in_motion(self.request)
 
 
 @dataclass(frozen=True)
@@ -76,14 +90,37 @@ class PlanningPipeline:
         return await self.server.compute(request, partial(self.solve, request, query), query.request.timeout)
 
     async def plan_and_execute(
-        self, request: OpenRequest, query: MotionQuery, replans: int = 0, delay: float = 0.0
+        self,
+        request: OpenRequest,
+        query: MotionQuery,
+        freedom: Freedom,
+        replans: int = REPLANS,
+        delay: float = 0.0,
     ) -> PlannedMotion:
-        """Return the plan that arrived. Each of the `replans` waits `delay` [s] after the stop."""
-        first = planned = await self.plan(request, query)
+        """Return the plan that the arm set out on, once it has arrived.
+
+        With `freedom.replan`, a motion that the executor cannot plan for itself is planned again from where
+        it was stopped, `replans` times at most, and each time `delay` seconds after the stop.
+        """
+        wanted, capped = query.request, self.executor.capped
+        if freedom.preempt and (wanted.retreat or not query.is_plain):
+            raise Unsupported("preempt allows no retreat, objective or set path; stop the arm first")
+        scales = {key: capped(getattr(wanted, key)) for key in ("velocity_scale", "acceleration_scale")}
+        query = replace(
+            query, request=replace(wanted, **scales), start=replace(query.start, anywhere=freedom.preempt)
+        )
+        first = planned = await self._plan_when_clear(request, query, freedom.max_wait * freedom.replan)
+        replans *= freedom.replan and not query.is_plain and wanted.path == "free"
+        if query.is_plain and (freedom.replan or freedom.preempt):
+            freedom = freedom._replace(request=self._for_executor(first))
+        else:
+            freedom = Freedom()
         while True:
             try:
                 context = planned.context
-                await self.executor.run(request, planned.trajectory, context.version, context.extras)
+                await self.executor.run(
+                    request, planned.trajectory, context.version, context.extras, freedom=freedom
+                )
                 return planned
             except PathBlocked as error:
                 if (replans := replans - 1) < 0:
@@ -122,7 +159,8 @@ class PlanningPipeline:
             )
         except PlanningError as error:
             request.planning_time += time.perf_counter() - began
-            if self._failures and not isinstance(error, Cancelled):
+            passing = isinstance(error, Cancelled) or (query.waits and isinstance(error, GoalInCollision))
+            if self._failures and not passing:
                 try:
                     script = self._failures.save(scene, wanted, query.seed, error, context.frame, wish)
                     error.note(f"replay it with: sh {script}")
@@ -133,6 +171,29 @@ class PlanningPipeline:
         trajectory = trajectory_message(result.trajectory)
         self.displays.show(context, trajectory, (wanted, wish, result))
         return PlannedMotion(replace(query, request=wanted), context, result, trajectory)
+
+    async def _plan_when_clear(
+        self, request: OpenRequest, query: MotionQuery, patience: float
+    ) -> PlannedMotion:
+        """Plan, and for up to `patience` seconds wait for an obstacle to leave the goal."""
+        deadline = time.monotonic() + patience
+        while time.monotonic() < deadline:
+            try:
+                return await self.plan(request, replace(query, waits=True))
+            except GoalInCollision as error:
+                if set(error.pair) <= set(self.planner.robot.link_names):
+                    break
+            request.report("waiting", 0.0)
+            await self.server.events.wait_for(request.should_stop, _RETRY)
+            request.raise_if_stopped()
+        return await self.plan(request, query)
+
+    def _for_executor(self, planned: PlannedMotion) -> str:
+        """The request, as the executor can finish it from any state and in its own copy of the scene."""
+        robot, context = self.planner.robot, planned.context
+        plan, shared = planned.result.trajectory, context.commit.snapshot.scene
+        rest = remaining_request(robot, context.scene, planned.query.request, plan, context.joints, shared)
+        return json.dumps(write_request(replace(rest, held=(), group=""), robot))
 
     def _replan(self, request: OpenRequest, first: PlannedMotion) -> PlannedMotion:
         query, before = first.query, first.context

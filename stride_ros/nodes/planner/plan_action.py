@@ -11,11 +11,12 @@ from stride_interfaces.action import PlanTrajectory
 
 from stride_ros.collision.workcell import RobotState
 from stride_ros.errors import InvalidInput, InvalidState, PlanningError, Unsupported
+from stride_ros.execution.trajectory_job import Freedom
 from stride_ros.formats.files import values
 from stride_ros.formats.files.fields import paired
 from stride_ros.nodes.codes import Code, error_code
 from stride_ros.nodes.messages import to_dict
-from stride_ros.nodes.planner.pipeline import REPLANS, MotionQuery, PlannedMotion, PlanningPipeline
+from stride_ros.nodes.planner.pipeline import MotionQuery, PlannedMotion, PlanningPipeline
 from stride_ros.nodes.planner.request_server import OpenRequest
 from stride_ros.nodes.planner.start import UNHEARD_FINGERS, StartState
 from stride_ros.nodes.trajectories import trajectory_message
@@ -33,8 +34,9 @@ def serve_plan_trajectory(pipeline: PlanningPipeline) -> None:
 
     async def serve(request: OpenRequest, goal: PlanTrajectory.Goal) -> PlanTrajectory.Result:
         start, wanted = _start(goal, pipeline.planner.robot), _request(goal)
+        freedom = Freedom(goal.replan, goal.preempt, goal.max_wait).checked()
         if goal.execute:
-            pipeline.executor.claim(request)
+            pipeline.executor.claim(request, goal.preempt)
         wish = replace(PLAIN, best=goal.best)
         if (
             goal.objectives
@@ -42,7 +44,7 @@ def serve_plan_trajectory(pipeline: PlanningPipeline) -> None:
             wish = await server.compute(request, partial(_wish, goal))
         query = MotionQuery(start, wanted, goal.seed, wish)
         if goal.execute:
-            planned = await pipeline.plan_and_execute(request, query, REPLANS * goal.replan)
+            planned = await pipeline.plan_and_execute(request, query, freedom)
         else:
             planned = await pipeline.plan(request, query)
         answer = partial(_success, request, planned)
@@ -55,8 +57,8 @@ def serve_plan_trajectory(pipeline: PlanningPipeline) -> None:
 
 
 def _request(message: PlanTrajectory.Goal) -> Request:
-    if message.replan and not message.execute:
-        raise InvalidInput("replan needs execute")
+    if (message.replan or message.preempt) and not message.execute:
+        raise InvalidInput(f"{'replan' if message.replan else 'preempt'} needs execute")
     return Request(
         None,
         _goal(message),

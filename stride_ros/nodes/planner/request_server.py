@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 import traceback
 from collections import Counter
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from math import inf
@@ -42,6 +42,8 @@ class OpenRequest:
     Attributes:
         moves: Whether it is to move the arm. A stop then ends it, even while it is only planning.
         stop_reason: Why it has to end as soon as it can; empty until then.
+        displaces: The requests that it is to take the arm from.
+        handing_over: Whether the executor is about to end its motion for another's, so it must not brake.
         report: Tells the client of a stage, and of the share of the motion that is done.
         asked: When its present work was asked for, on the monotonic clock.
         queued: How long that work has waited for a thread [s].
@@ -49,6 +51,8 @@ class OpenRequest:
 
     moves: bool = False
     stop_reason: str = ""
+    displaces: tuple[OpenRequest, ...] = ()
+    handing_over: bool = False
     planning_time: float = 0.0
     report: Callable[..., None] = lambda stage, progress: None
     asked: float = 0.0
@@ -99,7 +103,7 @@ class RequestServer:
     def close(self) -> None:
         """Have every request, open or yet to come, end as soon as it can."""
         self._closing = "the planner is shutting down"
-        self._stop(self.open, self._closing)
+        self.stop(self.open, self._closing)
 
     def action(
         self, kind: Any, name: str, serve: Serve, fail: Fail, feedback: Callable[[str, float], Any]
@@ -218,14 +222,15 @@ class RequestServer:
 
     def _cancel(self, handle: ServerGoalHandle) -> CancelResponse:
         if request := self._goals.get(bytes(handle.goal_id.uuid)):
-            self._stop([request], _CANCELLED)
+            self.stop([request], _CANCELLED)
         return CancelResponse.ACCEPT
 
     def _hear_event(self, message: String) -> None:
         if message.data == "stop":
-            self._stop([request for request in self.open if request.moves], "the arm was told to stop")
+            self.stop([request for request in self.open if request.moves], "the arm was told to stop")
 
-    def _stop(self, requests: list[OpenRequest], reason: str) -> None:
+    def stop(self, requests: Iterable[OpenRequest], reason: str) -> None:
+        """Have these end as soon as they can."""
         for request in requests:
             request.stop_reason = request.stop_reason or reason
         self.events.notify()

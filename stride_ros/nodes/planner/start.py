@@ -51,6 +51,7 @@ class StartState:
         use: What joints that cover the whole arm are: a start that needs no word of the fingers ("exact"),
             or the arm without its fingers ("plan"). A "query" is like a plan, and needs no rest.
         placed_at: The joints at which the diffs pick objects up and place them by links, if not the start's.
+        anywhere: Whether to plan as if from rest, wherever the arm is now; for a goal that takes over.
         asked: When the request came, on the monotonic clock. Every scene update before that counts.
         rates: The joints' velocities and accelerations, if the arm is to start in motion.
     """
@@ -59,6 +60,7 @@ class StartState:
     diffs: Sequence[Message] = ()
     use: Literal["exact", "plan", "query"] = "plan"
     placed_at: Mapping[str, float] | None = None
+    anywhere: bool = False
     asked: float = field(default_factory=time.monotonic)
     rates: Rates | None = None
 
@@ -207,7 +209,7 @@ class StartResolver:
         states = self._states
         if given:
             return states.recent()
-        return states.fresh() if start.use == "query" else states.at_rest(self.last_motion)
+        return states.fresh() if start.use == "query" or start.anywhere else states.at_rest(self.last_motion)
 
     def _require_body_joints(self, joints: Mapping[str, float]) -> None:
         """With a driver there, a second arm is never taken to be at zero."""

@@ -71,6 +71,7 @@ class SplineOptimiser:
         state: (3, dof) positions, velocities and accelerations, at the cell's time 0.
         aim: The joint table whose limits to plan for, if tighter than the cell's, which are certified.
         waiting: For how long the goal must stay clear of moving obstacles, and how long to wait for that [s].
+        direct: Whether to leave it to the certificate alone to mind the obstacles that stand still.
     """
 
     def __init__(
@@ -81,9 +82,10 @@ class SplineOptimiser:
         clock: Clock,
         aim: Records | None = None,
         waiting: tuple[float, float] = (0.05, 30.0),
+        direct: bool = False,
     ) -> None:
         self.cell, self.state, self.clearance, self.clock = cell, state, clearance, clock
-        self.waiting = waiting
+        self.waiting, self._direct = waiting, direct
         self.joints = joints = cell.space.arm.joints if aim is None else aim
         self._space = cell.with_limits(joints).space
         self._rates = planned_rates(cell, joints, state[:1])
@@ -133,6 +135,8 @@ class SplineOptimiser:
             control = self._fitted(gaps, times, seed, goal)
             positions, pull = reference(times) if reference else (control.copy(), np.zeros(len(times)))
             density, hinges = _PASSES[level][0], penalties(level, self.clearance)
+            if self._direct:
+                hinges = hinges[0]._replace(soft_weight=0.0, hard_weight=0.0), hinges[1]
             bounds[1, 1:], pull = rates, pull * np.append(gaps, gaps[-1])
             shortest = max(earliest, SHORTEST)
             problem = SplineProblem(
@@ -156,7 +160,7 @@ class SplineOptimiser:
                 if error.time is None:
                     duration = self._ease(seed, rates, goal is None)
                     continue
-                if room < _HOPELESS or (level := level + 1) == len(_PASSES):
+                if self._direct or room < _HOPELESS or (level := level + 1) == len(_PASSES):
                     break
             duration = seed.duration
         raise failure
