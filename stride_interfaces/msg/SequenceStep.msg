@@ -1,6 +1,6 @@
 # One step of a sequence. Units are metres, radians and seconds.
 
-# A move: "free" (around obstacles), "line" or "arc". Or else "grasp", "release" or "dwell".
+# A move: "free" (around obstacles), "line" or "arc". Or else "grasp", "release", "dwell" or "pick_and_place".
 string kind "free"
 # What errors call the step, besides its number.
 string name
@@ -44,3 +44,16 @@ string[] riders
 
 # For a dwell.
 float64 duration 0.0
+
+# For pick_and_place, with object_id, force, mass, the scales and max_tilt. The width is the fingers' opening.
+GraspCandidate[] grasps
+# Poses for the object.
+geometry_msgs/Pose[] places
+# The frames of those, which may be the object's id; by default the base.
+string grasp_frame
+string place_frame
+# The straight moves after the grasp and onto the place, in the base frame.
+float64[] lift [0.0, 0.0, 0.1]
+float64[] lower [0.0, 0.0, -0.1]
+# The time that one unit of a grasp's score is worth.
+float64 score_weight 1.0

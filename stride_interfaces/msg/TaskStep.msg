@@ -1,4 +1,4 @@
-# One skill of a task, which ends with the hand withdrawn.
+# One skill of a task. The hand withdraws in the next step's reach, or else at the end of this one.
 
 # pick (an object), place (at a station), open or close (a drawer).
 string skill

@@ -19,7 +19,7 @@ from sensor_msgs.msg import JointState
 from shape_msgs.msg import SolidPrimitive
 from std_msgs.msg import String
 from stride_interfaces.action import Grip, PlanSequence, PlanTask
-from stride_interfaces.msg import SequenceStep
+from stride_interfaces.msg import GraspCandidate, SequenceStep
 from trials import tool_pose
 
 from stride_ros import JointGoal, Request, Scene
@@ -218,3 +218,24 @@ def test_a_lone_lin_or_circ_goes_through_moveit_s_usual_interfaces(client):
     assert result.error_code.val == Code.SUCCESS
     assert np.linalg.norm(trace(result.planned_trajectory.joint_trajectory) - via, axis=1).min() < 0.002
     assert tool_now(client) == pytest.approx(HOME + np.array([0, 0.1, 0]), abs=0.01)
+
+
+def test_a_pick_and_place_is_chosen_and_carried_out(client):
+    poses = [mm.pose(0, 0, height) for height in (2.0, 0.0)]
+    for pose in poses:
+        pose.orientation = Quaternion(x=1.0, w=0.0)
+    step = SequenceStep(
+        kind="pick_and_place",
+        object_id="block",
+        grasps=[GraspCandidate(pose=pose, width=0.04) for pose in poses],
+        grasp_frame="block",
+        places=[mm.pose(2, 0, 0), mm.pose(0.3, -0.55, 0.2), mm.pose(*PLACE)],
+    )
+    result = ask(client, [step], execute=True)
+    assert result.code == Code.SUCCESS, result.message
+    assert (list(result.chosen_grasps), list(result.chosen_places)) == ([1], [2])
+    assert [move.move for move in result.moves][-5:] == ["move", "grasp", "move", "open", "move"]
+    assert tool_now(client) == pytest.approx(np.add(PLACE, (0, 0, 0.1)), abs=0.01) and not held(client)
+    step.grasps = step.grasps[:1]
+    refused = ask(client, [step])
+    assert refused.failed_step == 0 and "block cannot be picked: grasp 0" in refused.message

@@ -23,6 +23,7 @@ from stride_ros.nodes.planner.sequence_steps import read_steps
 from stride_ros.nodes.planner.sequences import solve_sequence
 from stride_ros.nodes.planner.start import StartState
 from stride_ros.nodes.scene.server import SceneServer
+from stride_ros.planning.picking.step import PickAndPlace
 from stride_ros.planning.sequences.gripper import GripperModel
 from stride_ros.planning.sequences.plan import ArmMove, Move, SequencePlan
 from stride_ros.planning.sequences.request import SequenceRequest
@@ -61,7 +62,7 @@ class SequenceAction:
         if goal.execute:
             pipeline.executor.claim(request)
         wanted = await compute(lambda: SequenceRequest(None, read_steps(goal.steps), goal.timeout))
-        grips = any(isinstance(step, GraspObject | ReleaseObject) for step in wanted.steps)
+        grips = any(isinstance(step, GraspObject | ReleaseObject | PickAndPlace) for step in wanted.steps)
         hand = GripperModel(robot, needs_fingers=grips and goal.execute)
 
         def solve() -> SequencePlan:
@@ -79,6 +80,8 @@ class SequenceAction:
             await self._execute(request, MoveRunner(hand, interface), wanted, plan)
             text += ", and they are done"
         result = await compute(partial(_result, request, Code.SUCCESS, text, plan.moves))
+        result.chosen_grasps = [choice.grasp for choice in plan.choices.values()]
+        result.chosen_places = [choice.place for choice in plan.choices.values()]
         request.raise_if_stopped()
         self._progress.pop(request, None)
         return result

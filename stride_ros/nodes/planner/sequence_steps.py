@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from stride_ros.errors import InvalidInput, PlanningError, UnknownName
 from stride_ros.formats.files import values
+from stride_ros.formats.files.fields import convert
+from stride_ros.formats.request.pick_message import read_pick_and_place
+from stride_ros.nodes.messages import to_dict
 from stride_ros.nodes.planner.plan_action import _goal as read_goal
 from stride_ros.nodes.planner.plan_action import _line as read_line
 from stride_ros.planning.constraints import Arc, Line, ToolPath, Upright
@@ -17,6 +21,8 @@ _GOAL = (
     "named_state joint_positions joint_names position quat_xyzw link position_tolerance orientation_tolerance"
 )
 _MOVE = "frame blend_radius speed velocity_scale acceleration_scale max_tilt"
+_PICK = "object_id grasps places grasp_frame place_frame force mass lift lower"
+_PICK += " score_weight velocity_scale acceleration_scale"
 _FIELDS = {
     "free": f"{_GOAL} {_MOVE} region retreat retreat_frame approach approach_frame",
     "line": f"{_GOAL} {_MOVE} shift",
@@ -24,6 +30,7 @@ _FIELDS = {
     "grasp": "object_id width force mass riders",
     "release": "width",
     "dwell": "duration",
+    "pick_and_place": f"{_PICK} width max_tilt",
 }
 
 
@@ -56,6 +63,13 @@ def _step(message: Any) -> SequenceStep:
         return ReleaseObject(message.width or None, name=name)
     if kind == "dwell":
         return Dwell(message.duration, name=name)
+    if kind == "pick_and_place":
+        fields = to_dict(message)
+        optional = {"opening": message.width, "max_tilt": message.max_tilt}
+        item = {key: fields[key] for key in _PICK.split()} | {
+            k: value for k, value in optional.items() if value
+        }
+        return convert(partial(read_pick_and_place, name=name), item, kind)
     if message.shift and set(given) & set(_GOAL.split()):
         raise InvalidInput("give a line a shift or a goal, not both")
     path: ToolPath = kind
