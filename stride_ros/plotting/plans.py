@@ -86,7 +86,7 @@ def sequence_items(
         for number, place in zip(move.steps, tool_positions(start, q), strict=True):
             places.setdefault(tuple(place.round(2).tolist()), []).append(number)
     for (x, y, z), numbers in places.items():
-        yield TextItem(", ".join(map(str, numbers)), (x, y, z + 0.03), _ALTERNATIVE, "steps")
+        yield TextItem(", ".join(map(str, dict.fromkeys(numbers))), (x, y, z + 0.03), _ALTERNATIVE, "steps")
 
 
 def _most_distinct(trace: Floats, others: Sequence[Floats]) -> Floats:

@@ -78,7 +78,8 @@ def _draw_speeds(figure: SubFigure, start: RobotState, plan: SequencePlan) -> No
         joints.set_prop_cycle(None)
         lines = joints.plot(begin + times, 100 * v / start.robot.limits.velocity, linewidth=1.1)
         for number, arrival in zip(move.steps, move.arrivals, strict=True):
-            marks.setdefault(begin + arrival, []).append(str(number))
+            if number not in plan.choices:  # The gripper's marks show a pick and place.
+                marks.setdefault(begin + arrival, []).append(str(number))
         begin += motion.duration
     for time in marks:
         for axes in tool, joints:

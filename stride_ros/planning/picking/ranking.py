@@ -19,7 +19,7 @@ from stride_ros.scene.editing import shapes_of
 from stride_ros.trajectory.certify import colliding_pair
 
 _DISTINCT = 0.3  # rad between two postures at one pose
-_BATCH = 256  # pairs between two looks at the clock
+_MOST_PAIRS = 2000  # of a posture at a grasp and a place, to rank at once
 
 
 class Effort(NamedTuple):
@@ -90,26 +90,28 @@ class Ranking:
         places = np.array([n for n in range(len(self._carries)) if n not in self._refusals.hopeless_places])
         if not (len(grasps) and len(places)):
             return
-        rows, columns = np.divmod(np.arange(len(grasps) * len(places)), len(places))
-        columns, found = places[columns], []
-        for first in range(0, len(rows), _BATCH):
+        # Among very many pairs, those of the quickest grasps compete first.
+        for chosen in np.array_split(
+            costs.argsort(), min(len(costs), -(-len(costs) * len(places) // _MOST_PAIRS))
+        ):
             self._clock.enter("checking")
-            row, column = rows[first : first + _BATCH], columns[first : first + _BATCH]
-            pairs, placing, seconds = self._placings(grasps[row], column, lifted[row], effort.place_seeds)
-            found.append((costs[row[pairs]] + seconds, row[pairs], column[pairs], placing))
-        totals, rows, columns, placings = map(np.concatenate, zip(*found, strict=True))
-        order = totals.argsort(kind="stable")[: np.isfinite(totals).sum()]
-        for place in set(places.tolist()).difference(columns[order].tolist(), self._refusals.places):
-            error = Unreachable("the arm cannot reach it, or move straight there, with any usable grasp")
-            self._refusals.refuse_place(place, error, False)
-        tried: dict[tuple[int, int], list[Floats]] = {}
-        for n, row, place in zip(order.tolist(), rows[order].tolist(), columns[order].tolist(), strict=True):
-            if not self._refusals.rules_out(grasp := int(grasps[row]), place):
-                known = tried.setdefault((row, place), [])
-                if len(known) < effort.postures and all(
-                    abs(placings[n, 0] - q).max() > _DISTINCT for q in known
+            rows, columns = chosen.repeat(len(places)), np.tile(places, len(chosen))
+            found, placings, seconds = self._placings(grasps[rows], columns, lifted[rows], effort.place_seeds)
+            rows, columns, totals = rows[found], columns[found], costs[rows[found]] + seconds
+            order = totals.argsort(kind="stable")[: np.isfinite(totals).sum()]
+            for place in set(places.tolist()).difference(columns[order].tolist(), self._refusals.places):
+                error = Unreachable("the arm cannot reach it, or move straight there, with a usable grasp")
+                self._refusals.refuse_place(place, error, False)
+            tried: dict[tuple[int, int], list[Floats]] = {}
+            for n, row, place in zip(order, rows[order].tolist(), columns[order].tolist(), strict=True):
+                known, q = tried.setdefault((row, place), []), placings[n, 0]
+                if (
+                    self._refusals.rules_out(grasp := int(grasps[row]), place)
+                    or len(known) >= effort.postures
                 ):
-                    known.append(placings[n, 0])
+                    continue
+                if all(abs(q - other).max() > _DISTINCT for other in known):
+                    known.append(q)
                     yield Cycle(float(totals[n]), grasp, place, picking[row], placings[n])
 
     def _shifts(self, line: Line, poses: Floats) -> Floats:

@@ -19,9 +19,15 @@ class Refusals:
     hopeless_grasps: set[int] = field(default_factory=set)
     hopeless_places: set[int] = field(default_factory=set)
     hopeless_pairs: set[tuple[int, int]] = field(default_factory=set)
+    workable_grasps: set[int] = field(default_factory=set)
+
+    def accept_grasp(self, grasp: int) -> None:
+        self.grasps.pop(grasp, None)
+        self.workable_grasps.add(grasp)
 
     def refuse_grasp(self, grasp: int, error: PlanningError, hopeless: bool) -> None:
-        error.step, self.grasps[grasp] = None, error
+        if grasp not in self.workable_grasps:
+            error.step, self.grasps[grasp] = None, error
         if hopeless:
             self.hopeless_grasps.add(grasp)
 
@@ -37,8 +43,10 @@ class Refusals:
             or (grasp, place) in self.hopeless_pairs
         )
 
-    def error(self, object_id: str) -> PickFailed:
+    def error(self, object_id: str, grasp_count: int) -> PickFailed:
         """One error that gives each cause with the grasps or places that it stops."""
+        if len(self.grasps) == grasp_count:
+            self.places.clear()
         text = f"{object_id} cannot be {'placed' if self.places else 'picked'}: {self.causes()}"
         first = next(iter((self.places or self.grasps).values()))
         return PickFailed(text, getattr(first, "pair", None), self.grasps, self.places)

@@ -62,8 +62,8 @@ class CycleSearch:
         self._opened = [] if is_open else self._planned([self._release], state, None)
         self._state = self._opened[0][1].after if self._opened else state
         for number, grasp in enumerate(step.grasps):
-            if gripper.widest and grasp.width >= opening:
-                error = InvalidInput(f"its width is not under the fingers' opening of {opening:g} m")
+            if gripper.widest and not 0 < grasp.width < opening:
+                error = InvalidInput(f"its width is not between 0 and the fingers' opening of {opening:g} m")
                 self._refusals.refuse_grasp(number, error, True)
         self._cell = self._state.cell.slowed(step.velocity_scale, step.acceleration_scale)
         self._ranking = Ranking(self._cell, step, self._refusals, search.random, search.clock)
@@ -86,7 +86,7 @@ class CycleSearch:
             if causes := self._refusals.causes():
                 error.note(f"until then, {causes}")
             raise
-        raise self._refusals.error(self._step.object_id)
+        raise self._refusals.error(self._step.object_id, len(self._step.grasps))
 
     def _soonest(self, effort: Effort) -> _Done | None:
         found: list[_Done] = []
@@ -142,7 +142,7 @@ class CycleSearch:
             } - self._refusals.hopeless_grasps:
                 self._refusals.refuse_grasp(number, error, hopeless)
             return None
-        self._refusals.grasps.pop(cycle.grasp, None)
+        self._refusals.accept_grasp(cycle.grasp)
         return planned
 
     def _placed(self, cycle: Cycle, picked: Planned, iterations: int | None) -> Planned | None:
