@@ -42,7 +42,7 @@ CYCLE = [
 def cell():
     with connected(robot="panda", max_state_age=2.0) as client:
         client.start("sim_arm_node", start_positions=READY, object_width=0.04)
-        client.start("executor_node", simulated=True, max_speed=1.0, **PATIENT).await_log("Ready")
+        client.start("executor_node", simulated=True, max_speed=0.7, **PATIENT).await_log("Ready")
         client.until(lambda: client.plan(joint_positions=READY, execute=True).code == Code.SUCCESS)
         yield client
 
@@ -200,7 +200,10 @@ def test_sequence_move_group_moves_the_arm_unless_it_only_plans(client):
     post = mm.scene_of(mm.box("post", (0.02, 0.02, 0.02), (0.55, 0.05, 0.5)))
     assert send(program(*SEAM), planning_scene_diff=post).error_code.val == Code.PLANNING_FAILED
     assert tool_now(client) == pytest.approx(HOME, abs=0.01)
-    assert send(program(*SEAM)).error_code.val == Code.SUCCESS
+    response = send(program(*SEAM))
+    assert response.error_code.val == Code.SUCCESS
+    run = as_trajectory(response.planned_trajectories[0].joint_trajectory)
+    assert 0.4 < (abs(run.accelerations) / oracle.panda().acceleration).max() <= 0.7
     assert tool_now(client) == pytest.approx((0.5, 0.1, 0.5), abs=0.01)
 
 
