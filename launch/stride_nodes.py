@@ -48,6 +48,11 @@ DEMO = {
         "A scene file that only the camera sees; auto is a carton, or with a task nothing",
         None,
     ),
+    "ball": (
+        "auto",
+        "Whether a ball goes to and fro as a moving obstacle; auto is only in the example workcell",
+        ["auto", *_SWITCH],
+    ),
     "prior": _PRIOR,
     "rviz": ("true", "Whether to start RViz, if it is installed", _SWITCH),
 }
@@ -108,6 +113,7 @@ class NodeGroup:
 def demo(values: Mapping[str, str]) -> NodeGroup:
     """The demo's nodes. No argument sets a namespace or a controller, so none can reach a real arm."""
     robot, task = values["robot"], _task(values)
+    has_ball = values["ball"] == "true" or (values["ball"] == values["scene"] == "auto" and not task)
     default = {
         name: "" if task else str(SHARE / f"examples/workcell/{name}.yaml")
         for name in ("scene", "undeclared")
@@ -131,7 +137,7 @@ def demo(values: Mapping[str, str]) -> NodeGroup:
         NodeSpec("canonicalizer_node", states | perception | prior, _CANONICALIZER),
     ]
     processes = [
-        NodeSpec("sim_arm_node", {"robot": robot} | task, _SIM_ARM),
+        NodeSpec("sim_arm_node", {"robot": robot, "moving_ball": has_ball} | task, _SIM_ARM),
         NodeSpec("planner_node", states | planner | prior | task, _PLANNER),
         NodeSpec(
             "executor_node", {**states, **driver, **task, **_recording(values), "simulated": True}, _EXECUTOR

@@ -31,6 +31,7 @@ def test_the_demo_names_nothing_outside_its_namespace_or_host(robot):
         "scene",
         "camera",
         "undeclared",
+        "ball",
         "prior",
         "rviz",
         "task",
@@ -79,6 +80,13 @@ def test_a_task_reaches_the_nodes_and_brings_its_own_scene():
     assert parameters(demo(task=path, camera="true"), "sim_camera_node")["undeclared"] == ""
     executor = parameters(franka(task=path, demonstrations="/shown.jsonl"), "executor_node")
     assert (executor["task_file"], executor["demonstration_file"]) == (path, "/shown.jsonl")
+
+
+def test_the_ball_crosses_only_the_example_workcell_unless_asked():
+    asked = {}, {"task": "drawer_shelf", "ball": "true"}
+    unasked = {"ball": "false"}, {"task": "drawer_shelf"}, {"scene": __file__}
+    for given in *asked, *unasked:
+        assert parameters(demo(**given), "sim_arm_node")["moving_ball"] == (given in asked)
 
 
 def test_cameras_and_a_prior_reach_both_nodes():

@@ -25,6 +25,7 @@ from tf2_msgs.msg import TFMessage
 
 from stride_ros import Pose
 from stride_ros.nodes.qos import LATCHED
+from stride_ros.nodes.scene.subscriber import SceneSubscriber
 
 LAUNCH_ONE = """
 import sys
@@ -86,6 +87,10 @@ def test_the_demo_feeds_rviz_keeps_to_its_namespace_and_brakes_on_ctrl_c(tmp_pat
         start(graph, group, graph.namespace, tmp_path)
         user = User(graph)
         graph.until(lambda: {"table", "bin"} <= {marker.ns for marker in user.pictures["Scene"]})
+        scenes = SceneSubscriber(graph.node, cloud=False)
+        graph.until(lambda: scenes.latest and scenes.latest.scene.moving)
+        [ball] = [item for item in scenes.latest.scene.obstacles if item.moving]
+        assert (ball.name, ball.velocity[0]) == ("moving_ball", pytest.approx(0, abs=1e-9))
         for topic in (d.get("Topic") or d.get("Description Topic") for d in DISPLAYS.values()):
             if topic:
                 name = f"{graph.namespace}/{topic['Value']}"

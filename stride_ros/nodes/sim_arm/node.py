@@ -53,6 +53,10 @@ class SimArmService:
         if settings.task_file:
             sim.objects = TaskObjects(Task.load(settings.task_file), robot)
             node.create_service(Trigger, "franka/objects", partial(_tell_places, sim.objects))
+        if settings.moving_ball:
+            from stride_ros.nodes.sim_arm.ball import publish_ball  # Nothing else here needs moveit_msgs.
+
+            publish_ball(node, robot.base_frame)
         self._apply(settings)
         on_changes(node, self._change)
 

@@ -29,6 +29,9 @@ class SimArmSettings(Faults):
     object_mass: Annotated[float, between(0, 10)] = parameter(
         0.0, "That object's mass, from 0 to 10, which the arm feels but is not told of [kg]", read_only=False
     )
+    moving_ball: bool = parameter(
+        False, "Whether to publish a ball that crosses the example workcell, on collision_object"
+    )
     task_file: str = parameter(
         "", "A task file, whose objects and drawers the fingers then meet; empty means none"
     )
