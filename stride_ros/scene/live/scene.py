@@ -70,11 +70,11 @@ class LiveScene:
         """Begin from a file's scene. Raises if that names a frame or a link which the robot lacks."""
         if any(isinstance(shape, Cloud) for item in scene.obstacles for shape in item.shapes):
             raise Unsupported("a PlanningScene cannot hold a point cloud; in ROS, those come from cameras")
-        for item in scene.obstacles:
-            if item.moving:
+        for obstacle in scene.obstacles:
+            if obstacle.moving:
                 raise Unsupported(
-                    f"the obstacle {item.name!r} has a velocity or a margin_rate, but a file does not say"
-                    " when it was there; in ROS, publish its successive poses, from which those are estimated"
+                    f"the obstacle {obstacle.name!r} has a velocity or a margin_rate, but a file does not"
+                    " say when it was there; in ROS, publish its successive poses instead"
                 )
         cell = build_workcell(robot, scene, {**dict.fromkeys(robot.joint_names, 0.0), **scene.joints})
         world, held = LiveWorld.of(scene, robot), scene.held
