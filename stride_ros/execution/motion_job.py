@@ -23,6 +23,7 @@ from stride_ros.execution.interface import ArmState
 from stride_ros.execution.job import Job
 from stride_ros.execution.monitor import ArmMonitor
 from stride_ros.execution.payload import check_rise
+from stride_ros.execution.replanner import Replanner
 from stride_ros.execution.scene_check import DRIFT, SceneCheck
 from stride_ros.execution.stopping import ControlledStop
 from stride_ros.formats.live.extras import read_extras
@@ -43,6 +44,10 @@ class MotionJob(Job):
         version: The least version of the scene to check against.
         extras: The goal's own obstacles, for `read_extras`.
     """
+
+    commander: Commander
+    replanner: Replanner
+    scene: SceneCheck
 
     def __init__(
         self, monitor: ArmMonitor, version: int = 0, extras: str = "", constraint: Constraint | None = None

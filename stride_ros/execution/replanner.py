@@ -120,6 +120,7 @@ class Replanner:
             raise InvalidInput(f"the controller needs gains for each of {', '.join(self._robot.joint_names)}")
         # Where the arm was when the goal was set. Link frames and path constraints refer to it.
         self._origin = dict.fromkeys(self._robot.joint_names, 0.0)
+        self._stamp: float | None = None
         self._others: Mapping[str, float] = {}
         self._set_scene(scene, None)
         tolerances = (
@@ -491,7 +492,11 @@ def _warm_up(planner: Planner, controller: ControllerProfile) -> None:
     scene = Scene(joints=dict.fromkeys(robot.carrying_joints, 0.0))
     replanner = Replanner(planner, scene, controller=controller)
     tool = robot.link_pose(robot.tool_link, q, robot.other_positions({}))[:3, 3]
-    goals = (JointGoal((q + 0.05).tolist()), None), (PoseGoal(tool.tolist()), (0.01, 0, 0)), (None, None)
+    goals: tuple[tuple[Goal | None, ArrayLike | None], ...] = (
+        (JointGoal((q + 0.05).tolist()), None),
+        (PoseGoal(tool.tolist()), (0.01, 0, 0)),
+        (None, None),
+    )
     for cycle, (goal, velocity) in enumerate(goals * 2):
         replanner.set_goal(goal, velocity)
         replanner.update(0.01 * cycle, q, rest)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from stride_ros.arrays import Floats
 from stride_ros.errors import (
     CertificationFailed,
     ControlFailed,
@@ -93,7 +94,8 @@ class TrajectoryJob(MotionJob):
         replan, request = self._freedom.replan, self._request or self._to_last_point()
         if at_rest and self._gaps(at_rest).max() <= self.settings.start_tolerance:
             try:
-                return self.replanner.set_trajectory(self._waypoints, request if replan else None)
+                self.replanner.set_trajectory(self._waypoints, request if replan else None)
+                return
             except CertificationFailed as error:
                 if error.time is None:
                     raise
@@ -108,7 +110,6 @@ class TrajectoryJob(MotionJob):
             keep=request.keep,
             replan=replan,
         )
-        return None
 
     def review(self) -> str | None:
         commander, status, state = self.commander, self.replanner.status, self.monitor.state
@@ -130,7 +131,7 @@ class TrajectoryJob(MotionJob):
         self.progress = Progress("settling" if over else "moving", share, duration, error)
         return f"arrived after {duration:.3f} s" if over and self._settled(active, state) else None
 
-    def _gaps(self, state: ArmState) -> np.ndarray:
+    def _gaps(self, state: ArmState) -> Floats:
         """Each joint's distance from the first point, once continuous joints count the same turns."""
         positions = self._waypoints.positions
         if (turns := self.robot.nearest_turns(positions[0], state.q) - positions[0]).any():

@@ -98,9 +98,9 @@ class Cell(Graph):
         goal = {"joint_names": self.joints[:1], "joint_positions": [far], "velocity_scale": velocity_scale}
         return goal | {"acceleration_scale": 0.2, "execute": True}
 
-    def under_way(self, velocity_scale=0.15):
+    def under_way(self, velocity_scale=0.15, **fields):
         """The handle of a long move that has reached its speed. The record begins there."""
-        handle = self.send(**self.long_move(velocity_scale))
+        handle = self.send(**self.long_move(velocity_scale), **fields)
         reply = handle.get_result_async()
         self.until(lambda: reply.done() or self.is_cruising(velocity_scale))
         assert not reply.done(), reply.result().result.message

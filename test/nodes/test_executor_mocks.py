@@ -42,7 +42,8 @@ def test_the_default_cap_is_a_quarter_and_silent_fingers_are_reported(rig):
     graph, mock = rig
     result = result_of(graph, line(mock.position, -0.7, 1))
     assert result.code == Code.SUCCESS and "have not been heard" in result.message
-    assert "panda_finger_joint1" in graph.processes["executor_node"].log
+    log = graph.processes["executor_node"].log
+    assert "panda_finger_joint1" in log and "has no parameters, so it gets no feedforward" in log
     sent = mock.goals[-1][1]
     assert 0.15 < abs(sent.sample(np.arange(0, sent.duration, 0.001), 1)).max() / 2.175 <= 0.25
 
@@ -55,7 +56,7 @@ def test_a_cancel_continues_the_motion_into_a_brake_and_needs_no_answer_for_the_
     assert (reply.status, reply.result.code) == (GoalStatus.STATUS_CANCELED, Code.PREEMPTED), reply
     (began, motion, _, withheld), (stamp, brake, _, _) = mock.goals[-2:]
     assert not withheld.done() and not mock.velocity.any()
-    times = np.linspace(0, 0.4, 50)
+    times = np.linspace(0, PATIENT["command_delay"], 50)
     for order in range(2):
         assert abs(brake.sample(times, order) - motion.sample(times + stamp - began, order)).max() < 1e-3
     assert stamp + brake.duration < began + motion.duration - 1

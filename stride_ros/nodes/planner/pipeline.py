@@ -105,10 +105,9 @@ class PlanningPipeline:
         wanted, capped = query.request, self.executor.capped
         if freedom.preempt and (wanted.retreat or not query.is_plain):
             raise Unsupported("preempt allows no retreat, objective or set path; stop the arm first")
-        scales = {key: capped(getattr(wanted, key)) for key in ("velocity_scale", "acceleration_scale")}
-        query = replace(
-            query, request=replace(wanted, **scales), start=replace(query.start, anywhere=freedom.preempt)
-        )
+        speed, acceleration = capped(wanted.velocity_scale), capped(wanted.acceleration_scale)
+        wanted = replace(wanted, velocity_scale=speed, acceleration_scale=acceleration)
+        query = replace(query, request=wanted, start=replace(query.start, anywhere=freedom.preempt))
         first = planned = await self._plan_when_clear(request, query, freedom.max_wait * freedom.replan)
         replans *= freedom.replan and not query.is_plain and wanted.path == "free"
         if query.is_plain and (freedom.replan or freedom.preempt):
