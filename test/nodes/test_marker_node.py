@@ -8,9 +8,11 @@ from ros_nodes import START_UP, Graph, needs
 
 needs("control_msgs", "moveit_msgs")
 
-from rviz_user import ROOT, Feedback, User, stand_in
+from action_msgs.msg import GoalStatus, GoalStatusArray
+from rviz_user import HANDLES, ROOT, Feedback, User, stand_in
 from sensor_msgs.msg import JointState
 from std_msgs.msg import String
+from stride_interfaces.action import FollowTarget
 
 from stride_ros import Pose, Robot
 from stride_ros.nodes.drawing import read_pose, write_pose
@@ -185,6 +187,77 @@ def test_stop_passes_a_hung_node_and_a_flood_of_drags(user, tmp_path):
             user.send("goal", Feedback.POSE_UPDATE, pose=write_pose(OVER_BIN))
         assert np.linalg.norm(await_rest(user) - (-0.45, 0.3, 0.6)) > 0.05
     user.told("Execution ended")
+
+
+def follow_to(user, pose):
+    user.drag("goal", pose)
+    user.graph.until(lambda: distance(user, pose.position) < 0.01)
+
+
+def begin_following(user):
+    await_rest(user)
+    user.choose("Put goal at the arm")
+    user.choose("Follow", expect="Following")
+
+
+def test_follow_chases_the_marker_past_a_dragged_obstacle_until_stop(user):
+    begin_following(user)
+    follow_to(user, OVER_BIN)
+    user.choose("sphere")
+    user.graph.until(lambda: "obstacle/sphere_1" in user.handles())
+    shown = user.handles()["obstacle/sphere_1"].pose
+    in_the_way = Pose((0.1, -0.55, 0.52))
+    user.send("obstacle/sphere_1", Feedback.POSE_UPDATE, pose=write_pose(in_the_way))  # It is not released.
+    user.graph.until(
+        lambda: any(
+            np.allclose(read_pose(m.pose).position, in_the_way.position) for m in user.pictures["Scene"]
+        )
+    )
+    assert user.handles()["obstacle/sphere_1"].pose == shown  # Sending it again would break off the drag.
+
+    gaps = []
+    user.drag("goal", BEHIND)
+    user.graph.until(
+        lambda: gaps.append(distance(user, in_the_way.position)) or distance(user, BEHIND.position) < 0.01
+    )
+    assert min(gaps) > 0.08
+    user.choose("Remove", "obstacle/sphere_1")
+
+    user.choose("Stop", expect="Execution ended")
+    user.drag("goal", OVER_BIN)
+    user.choose("Plan", expect="Planned")
+    assert np.linalg.norm(await_rest(user) - BEHIND.position) < 0.01
+
+
+def test_follow_feeds_no_other_clients_goal(user):
+    start, feedback = await_rest(user), []
+    other = user.graph.begin(FollowTarget, "follow_target", feedback)
+    user.graph.until(lambda: feedback)
+    user.drag("goal", Pose((0.3, 0.0, 0.6), DOWN))
+    user.choose("Follow", expect="Execution ended")
+    assert np.linalg.norm(await_rest(user) - start) < 1e-3
+    user.choose("Stop")
+    assert user.graph.finish(other).result.code == FollowTarget.Result.PREEMPTED
+
+
+def test_follow_ends_with_rviz(user):
+    mouse = user.graph.publisher(Feedback, f"{HANDLES}/feedback")
+    user.graph.sync("marker_node")
+    begin_following(user)
+    user.graph.node.destroy_publisher(mouse)
+    user.told("Execution ended")
+
+
+def test_follow_ends_when_the_node_falls_silent(user, tmp_path):
+    begin_following(user)
+    with (
+        user.graph.listening(GoalStatusArray, "follow_target/_action/status") as statuses,
+        hung(user, tmp_path / "hung"),
+    ):
+        user.graph.until(
+            lambda: statuses and statuses[-1].status_list[-1].status == GoalStatus.STATUS_ABORTED
+        )
+    user.told("no target has come")
 
 
 def test_stop_is_repeated_until_an_executor_answers(user):

@@ -38,13 +38,16 @@ class MarkerDisplay:
             for name in ("scene", "goal", "preview", "status")
         }
         self._clouds = node.create_publisher(PointCloud2, "undeclared_cloud", LATCHED)
+        self._ghost: object = None
         self._scene: Scene | None = None
         self._cloud: Cloud | None = None
         self._trace: tuple[Preview, LineItem] | None = None
 
     def show_goal(self, cell: Workcell, ghost: Ghost) -> None:
-        """Draw the ghost, and the scene too if that has changed or would hide the goal's handle."""
-        self._show("goal", live_view.ghost_items(cell, ghost))
+        """Draw the ghost if it has changed, and the scene if that has, or would hide the goal's handle."""
+        if (look := (ghost, cell.held, cell.start.others)) != self._ghost:
+            self._ghost = look
+            self._show("goal", live_view.ghost_items(cell, ghost))
         if (items := self._scene_view.update(cell, ghost.pose.position[2])) is not None:
             self._show("scene", items)
 

@@ -22,6 +22,8 @@ from stride_ros.plotting.interactive.obstacles import (
 )
 from stride_ros.plotting.interactive.session import PlanningSession
 
+_DRAGS = Feedback.POSE_UPDATE, Feedback.MOUSE_UP
+
 
 class HandleController:
     """Only an obstacle that was added or unlocked here has a handle, so that no table moves by a slip."""
@@ -33,12 +35,14 @@ class HandleController:
         client: PlannerClient,
         cell: Workcell,
         arm: Callable[[], Mapping[str, float]],
+        follow: Callable[[float], None],
     ) -> None:
         self._server, self._session, self._client, self._arm = server, session, client, arm
         self._robot, self._menus = cell.start.robot, Menus()
         self._unlocked: set[str] = set()
         self._shown: dict[str, MovableObstacle] = {}
         self._menu: tuple[MenuItem, ...] = ()
+        self._follow, self._dragged = follow, ""
         self.set_scene(cell)
 
     def set_scene(self, cell: Workcell) -> None:
@@ -48,7 +52,7 @@ class HandleController:
     def restore(self) -> None:
         """Put every obstacle's handle back where the scene has the obstacle."""
         self._server.update([], [OBSTACLE + name for name in self._shown])
-        self._shown = {}
+        self._shown, self._dragged = {}, ""
         self._show()
 
     def on_feedback(self, feedback: Feedback, clicked: float) -> None:
@@ -58,10 +62,11 @@ class HandleController:
             self._session.discard_plan()
         elif event == Feedback.MENU_SELECT:
             self._run_command(self._menus.command(feedback.menu_entry_id), clicked)
-        elif name == GOAL and event in (Feedback.POSE_UPDATE, Feedback.MOUSE_UP):
+        elif name == GOAL and event in _DRAGS:
             self._session.drag(read_pose(feedback.pose))
-        elif event == Feedback.MOUSE_UP and name in [OBSTACLE + shown for shown in self._shown]:
-            self._client.move(name.removeprefix(OBSTACLE), read_pose(feedback.pose))
+        elif event in _DRAGS and name in [OBSTACLE + shown for shown in self._shown]:
+            self._dragged = name.removeprefix(OBSTACLE) if event == Feedback.POSE_UPDATE else ""
+            self._client.move(name.removeprefix(OBSTACLE), read_pose(feedback.pose), clicked)
 
     def _run_command(self, command: MenuCommand, clicked: float) -> None:
         session, (verb, subject) = self._session, command
@@ -70,6 +75,9 @@ class HandleController:
                 session.plan()
             case "execute":
                 session.execute(clicked)
+            case "follow":
+                session.discard_plan()
+                self._follow(clicked)
             case "state" | "here":
                 session.put(self._robot.named_states[subject] if verb == "state" else self._arm())
                 self._menu = ()
@@ -93,7 +101,7 @@ class HandleController:
         shown = [
             handles.obstacle_handle(frame, name, item, self._menus.of_obstacle(name))
             for name, item in wanted.items()
-            if self._shown.get(name) != item
+            if name not in self._shown or (self._shown[name] != item and name != self._dragged)
         ]
         menu = self._menus.of_goal(
             self._robot.named_states, NEW_SHAPES, sorted(self._movables.keys() - wanted)

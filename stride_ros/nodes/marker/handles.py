@@ -19,6 +19,7 @@ from stride_ros.scene.pose import Pose
 from stride_ros.scene.shapes import Sphere
 
 NAMESPACE = "stride_handles"
+FEEDBACK = f"{NAMESPACE}/feedback"
 GOAL, STOP, OBSTACLE = "goal", "stop", "obstacle/"
 
 # A control acts along, or about, its own x axis.

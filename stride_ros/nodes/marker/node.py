@@ -17,6 +17,7 @@ from stride_ros.nodes.diagnostics import OK, WARN, Health, publish_diagnostics
 from stride_ros.nodes.joint_states import JointStates
 from stride_ros.nodes.marker import handles
 from stride_ros.nodes.marker.display import MarkerDisplay
+from stride_ros.nodes.marker.follow_mode import FollowMode
 from stride_ros.nodes.marker.handle_controller import HandleController
 from stride_ros.nodes.marker.handle_server import HandleServer
 from stride_ros.nodes.marker.planner_client import PlannerClient
@@ -54,13 +55,13 @@ class MarkerService:
         self._session: PlanningSession | None = None
         self._declared: object = None
         self._checked_scene: object = None
-        self._drawn: object = None
         self._others: tuple[float, ...] = ()
         self._status, self._problem, self._closed = StatusLine(""), "", False
         self._report(StatusLine("Waiting for planner_node and the arm's joint states."))
         self._timer = steady_timer(node, _FRAME_TIME, self._tick)
         publish_diagnostics(node, self._robot.name, self._health)
         self._stop_thread = StopThread(node, self._on_feedback, self._report)
+        self._follow_mode = FollowMode(node, self._stop_thread)
         self._server.update([handles.stop_button(self._robot)], [])
         self._log.info("Ready.")
 
@@ -76,9 +77,8 @@ class MarkerService:
         if self._session or self._client.ready:
             self._follow_scene()
         if session := self._session:
-            if self._drawn is not (ghost := session.ghost):
-                self._drawn = ghost
-                self._display.show_goal(self._cell, ghost)
+            self._follow_mode.stream(session.ghost.joints)
+            self._display.show_goal(self._cell, session.ghost)
             self._display.show_preview(self._cell, session.preview, time.monotonic())
         if snapshot := self._scenes.latest:
             self._display.show_cloud(snapshot.scene)
@@ -108,7 +108,7 @@ class MarkerService:
             and all(abs(a - b) < _FINGER_STEP for a, b in zip(others, self._others, strict=True))
         ):
             return
-        self._declared, self._checked_scene, self._others, self._drawn = scene, with_cloud, others, None
+        self._declared, self._checked_scene, self._others = scene, with_cloud, others
         solver = GhostSolver(self._planner, with_cloud, dict(zip(robot.other_joints, others, strict=True)))
         try:
             self._cell = cell = build_workcell(robot, scene, joints)
@@ -117,7 +117,9 @@ class MarkerService:
             return
         if self._session is None:
             self._session = PlanningSession(solver, joints, self._client.plan, self._run, self._report)
-            self._controller = HandleController(self._server, self._session, self._client, cell, self._arm)
+            self._controller = HandleController(
+                self._server, self._session, self._client, cell, self._arm, self._follow_mode.begin
+            )
         else:
             self._session.set_scene(solver)
         if new_scene:

@@ -2,22 +2,26 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Callable, Mapping
 
 from moveit_msgs.msg import CollisionObject
 from moveit_msgs.srv import ApplyPlanningScene
 from rclpy.action import ActionClient
 from rclpy.node import Node
+from rclpy.qos import QoSProfile
 from rclpy.task import Future
 from shape_msgs.msg import SolidPrimitive
 from stride_interfaces.action import PlanTrajectory
 
+from stride_ros.nodes.clocks import header_at, now_on
 from stride_ros.nodes.drawing import write_pose
 from stride_ros.nodes.messages import to_dict
 from stride_ros.plotting.interactive.obstacles import NEW_SHAPES
 from stride_ros.scene.pose import IDENTITY, Pose
 from stride_ros.trajectory.trajectory import Trajectory
 
+_BURST = QoSProfile(depth=256)  # A drag makes a call for each pose.
 _ABSENT = "planner_node is not running"
 
 
@@ -25,9 +29,9 @@ class PlannerClient:
     """Calls planner_node without waiting. `refused` is told why a change to the scene was not made."""
 
     def __init__(self, node: Node, frame: str, refused: Callable[[str], None]) -> None:
-        self._frame, self._refused = frame, refused
+        self._frame, self._refused, self._clock = frame, refused, node.get_clock()
         self._plans = ActionClient(node, PlanTrajectory, "plan_trajectory")
-        self._changes = node.create_client(ApplyPlanningScene, "apply_planning_scene")
+        self._changes = node.create_client(ApplyPlanningScene, "apply_planning_scene", qos_profile=_BURST)
 
     @property
     def ready(self) -> bool:
@@ -58,8 +62,12 @@ class PlannerClient:
         shapes = {"primitives": [primitive], "primitive_poses": [write_pose(IDENTITY)]}
         self._apply(CollisionObject(id=name, operation=CollisionObject.ADD, pose=write_pose(pose), **shapes))
 
-    def move(self, name: str, pose: Pose) -> None:
-        self._apply(CollisionObject(id=name, operation=CollisionObject.MOVE, pose=write_pose(pose)))
+    def move(self, name: str, pose: Pose, heard: float) -> None:
+        """`heard` is when the handle was there [monotonic s], from which its velocity is estimated."""
+        header = header_at(max(now_on(self._clock) - (time.monotonic() - heard), 0.0))
+        self._apply(
+            CollisionObject(header=header, id=name, operation=CollisionObject.MOVE, pose=write_pose(pose))
+        )
 
     def remove(self, name: str) -> None:
         self._apply(CollisionObject(id=name, operation=CollisionObject.REMOVE))

@@ -1,4 +1,4 @@
-"""The thread that receives RViz's clicks and sends Execute and Stop. It does nothing slow.
+"""The thread that receives RViz's clicks and sends Execute, Follow and Stop. It does nothing slow.
 
 The interactive marker server cannot carry a Stop: it shares the node's thread, and it ignores a click for a
 second after another RViz's, or for good while simulated time is paused. So this listens to RViz directly.
@@ -21,10 +21,11 @@ from rclpy.qos import HistoryPolicy, QoSProfile
 from rclpy.task import Future
 from std_msgs.msg import String
 from std_srvs.srv import Trigger
-from stride_interfaces.action import RunTrajectory
+from stride_interfaces.action import FollowTarget, RunTrajectory
 from visualization_msgs.msg import InteractiveMarkerFeedback as Feedback
 
-from stride_ros.nodes.marker.handles import NAMESPACE, is_stop
+from stride_ros.nodes.codes import Code
+from stride_ros.nodes.marker.handles import FEEDBACK, is_stop
 from stride_ros.plotting.interactive.session import StatusLine
 
 _REPEAT = 0.5  # [s] Between calls of a stop that has not been answered.
@@ -49,7 +50,11 @@ class CallQueue:
 
 
 class StopThread:
-    """`on_feedback` gets all feedback, with its monotonic time. It and `report` run on `owner`'s thread."""
+    """`on_feedback` gets all feedback, with its monotonic time. It and `report` run on `owner`'s thread.
+
+    Attributes:
+        following: Whether the executor is running a goal from `follow`, and no Stop has come since.
+    """
 
     def __init__(
         self,
@@ -69,13 +74,15 @@ class StopThread:
         self._stopped, self._closing = -inf, inf
         self._stopping, self._asked = False, -inf
         self._call: Future | None = None
-        self._running = 0
+        self._running: set[float] = set()  # The time of each open goal's click.
+        self.following = False
         topic = owner.resolve_topic_name
         self._stop_client = node.create_client(Trigger, owner.resolve_service_name("stop"))
         self._events = node.create_publisher(String, topic("trajectory_execution_event"), 10)
         self._runs = ActionClient(node, RunTrajectory, topic("run_trajectory"))
+        self._follows = ActionClient(node, FollowTarget, topic("follow_target"))
         everything = QoSProfile(history=HistoryPolicy.KEEP_ALL)
-        node.create_subscription(Feedback, topic(f"{NAMESPACE}/feedback"), self._on_feedback, everything)
+        node.create_subscription(Feedback, topic(FEEDBACK), self._on_feedback, everything)
         self._thread = Thread(target=self._spin, daemon=True)
         self._thread.start()
 
@@ -89,13 +96,23 @@ class StopThread:
 
     def run(self, goal: RunTrajectory.Goal, clicked: float) -> None:
         """Send the goal, unless Stop has been clicked since `clicked`."""
-        self._inbox.post(self._run, goal, clicked)
+        self._inbox.post(self._send, self._runs, goal, clicked, self._on_progress)
+
+    def follow(self, goal: FollowTarget.Goal, clicked: float) -> None:
+        """As `run`."""
+        self._inbox.post(self._send, self._follows, goal, clicked, self._on_following)
+
+    def stop(self) -> None:
+        """As if Stop had been clicked."""
+        self.following = False
+        self._inbox.post(self._stop)
 
     def close(self) -> None:
         """Stop a motion that was started here, since its Stop button is about to go."""
         self._inbox.post(self._close)
         self._thread.join()
         self._runs.destroy()
+        self._follows.destroy()
         self._node.destroy_node()
 
     def _spin(self) -> None:
@@ -110,7 +127,7 @@ class StopThread:
                         StatusLine("executor_node has not answered Stop. Trying again.", failed=True)
                     )
             if self._running and not self._runs.server_is_ready():
-                self._running = 0
+                self._running, self.following = set(), False
                 self._report(
                     StatusLine("executor_node has gone, and the arm may still be moving.", failed=True)
                 )
@@ -127,7 +144,7 @@ class StopThread:
         self._forward(feedback, time.monotonic())
 
     def _stop(self) -> None:
-        self._stopped, self._stopping = time.monotonic(), True
+        self._stopped, self._stopping, self.following = time.monotonic(), True, False
         self._ask_to_stop()
         self._events.publish(String(data="stop"))  # For a motion that move_group runs.
         self._report(StatusLine("Stopping"))
@@ -144,14 +161,16 @@ class StopThread:
             self._call, self._stopping = None, False
             self._report(StatusLine(f"Stop: {answer.message}", failed=not answer.success))
 
-    def _run(self, goal: RunTrajectory.Goal, clicked: float) -> None:
+    def _send(
+        self, client: ActionClient, goal: Any, clicked: float, on_feedback: Callable[[float, Any], None]
+    ) -> None:
         if self._stopping or self._stopped >= clicked:
             self._report(StatusLine("Not executed: Stop came first.", failed=True))
-        elif not self._runs.server_is_ready():
+        elif not client.server_is_ready():
             self._report(StatusLine("Not executed: executor_node is not running.", failed=True))
         else:
-            self._running += 1
-            self._runs.send_goal_async(goal, self._on_progress).add_done_callback(
+            self._running.add(clicked)
+            client.send_goal_async(goal, partial(on_feedback, clicked)).add_done_callback(
                 partial(self._on_goal_response, clicked)
             )
 
@@ -159,15 +178,21 @@ class StopThread:
         # A Stop may have overtaken the goal on its way.
         if self._stopped >= clicked:
             self._stop()
-        reply.result().get_result_async().add_done_callback(self._on_result)
+        reply.result().get_result_async().add_done_callback(partial(self._on_result, clicked))
 
-    def _on_progress(self, message: Any) -> None:
-        if self._running:
+    def _on_progress(self, clicked: float, message: Any) -> None:
+        if clicked in self._running:
             now = message.feedback
             self._report(StatusLine(f"Executing: {now.stage}, {now.progress:.0%} of {now.duration:.1f} s"))
 
-    def _on_result(self, reply: Future) -> None:
-        self._running = max(self._running - 1, 0)
+    def _on_following(self, clicked: float, message: Any) -> None:
+        if clicked in self._running and self._stopped < clicked:
+            self.following, now = True, message.feedback
+            self._report(StatusLine(f"Following until Stop: {now.reason or now.stage}"))
+
+    def _on_result(self, clicked: float, reply: Future) -> None:
+        self._running.discard(clicked)
+        self.following &= bool(self._running)
         result = reply.result().result
-        failed = result.code != result.SUCCESS
+        failed = result.code != Code.SUCCESS
         self._report(StatusLine(f"{'Execution ended' if failed else 'Done'}: {result.message}", failed))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
-Verb = Literal["", "stop", "plan", "execute", "state", "here", "add", "unlock", "lock", "remove"]
+Verb = Literal["", "stop", "plan", "execute", "follow", "state", "here", "add", "unlock", "lock", "remove"]
 
 STOP_ID = 1
 
@@ -39,6 +39,7 @@ class Menus:
             self._entry("Plan", MenuCommand("plan")),
             self._entry("Execute", MenuCommand("execute")),
             self._entry("Stop", MenuCommand("stop")),
+            self._entry("Follow", MenuCommand("follow")),
             self._entry("Put goal at the arm", MenuCommand("here")),
             *self._submenu("Put goal at", "state", states),
             *self._submenu("Add obstacle", "add", kinds),
