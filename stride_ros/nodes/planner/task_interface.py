@@ -52,6 +52,7 @@ class RosTaskInterface(RosMoveInterface):
         # A task's steps have no set times, so it is left to the executor to check each against what moves.
         scene, began = context.scene.standing, time.perf_counter()
         self.version, self._start = context.version, replace(self._start, joints={})
+        capped = self._pipeline.executor.capped if request.moves else float
         try:
             plan = self._tasks.plan(
                 goal.goal,
@@ -59,8 +60,8 @@ class RosTaskInterface(RosMoveInterface):
                 context.joints,
                 goal.seed,
                 timeout=request.time_left(goal.timeout) if goal.timeout > 0 else goal.timeout,
-                velocity_scale=goal.velocity_scale,
-                acceleration_scale=goal.acceleration_scale,
+                velocity_scale=capped(goal.velocity_scale),
+                acceleration_scale=capped(goal.acceleration_scale),
                 should_stop=request.should_stop,
             )
         finally:
