@@ -53,9 +53,12 @@ def test_a_motion_avoids_what_move_group_held_before_the_launch(cell):
 
 
 def test_an_obstacle_given_to_move_group_stops_the_arm_until_it_is_removed(cell):
+    cell.await_rest()
     angle = 0.85 * cell.long_move()["joint_positions"][0]
     handle = cell.under_way()
     change(cell, box("crate", (0.3 * np.cos(angle), 0.3 * np.sin(angle), 0.55)))
+    cell.watch(0)
+    assert 0.8 < abs(angle - cell.positions[0]) < abs(angle), "the test put the crate too late, or behind"
     assert cell.finish(handle).result.code == -3
     cell.assert_braked()
     assert is_valid(cell, cell.positions)
