@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -58,6 +60,7 @@ class CartesianPath:
         poses: (N, 4, 4) poses, at most 3 mm apart.
         tolerance: How far the link may stray from the lines between them [m].
         swing: Whether to try swinging the elbow, where moving the joints least gets stuck.
+        screen: Whether to look for collisions now. Otherwise only the certificate of a timing finds them.
 
     Attributes:
         q: Joint positions for each pose that is reached.
@@ -75,6 +78,7 @@ class CartesianPath:
         clock: Clock,
         tolerance: float = TOLERANCE,
         swing: bool = True,
+        screen: bool = True,
     ) -> None:
         self.cell, self.clock, self._clearance, self._tolerance = cell, clock, clearance, tolerance
         self.frame, placement = cell.mount(link)
@@ -86,6 +90,9 @@ class CartesianPath:
         routes, counts = follow_poses(joints, self.frame, self.link, self.poses[given:], start[-1])
         # The first route moves the joints least. The others swing the elbow, in case that one is stopped.
         self.q = start[:1]
+        if not screen and counts[0] == len(routes[0]):
+            self.q = np.concatenate([start[:-1], routes[0]])
+            return
         for route, count in zip(routes if swing else routes[:1], counts, strict=False):
             if given + count > len(self.q) or not self.failure:
                 clock.enter("checking")
@@ -111,7 +118,7 @@ class CartesianPath:
         while waiting:
             first, last = waiting.pop()
             try:
-                pieces.append(self._timed_segment(first, last, -1 if backwards else 1))
+                pieces.append(self.timed_segment(first, last, -1 if backwards else 1))
                 count = last + 1
             except CertificationFailed as failure:
                 if last - first == 1:
@@ -167,7 +174,8 @@ class CartesianPath:
             route = route[: max(int(time) - 1, 1)]
         return route, failure
 
-    def _timed_segment(self, first: int, last: int, order: int) -> Trajectory:
+    def timed_segment(self, first: int, last: int, order: int) -> Trajectory:
+        """The certified motion between two of the poses, backwards if `order` is -1."""
         names = self.cell.start.robot.joint_names
         q, poses = self.q[first : last + 1][::order], self.poses[first : last + 1][::order]
         while len(q) <= _FEWEST_STEPS:
@@ -210,8 +218,7 @@ def cartesian_move(
     Raises:
         LineBlocked: It cannot go all the way.
     """
-    path = CartesianPath(cell.capped(speed, link), link, np.array([q]), interpolated(poses), clearance, clock)
-    motion = _whole(path, False, "path")
+    path, motion = _whole(cell.capped(speed, link), link, q, poses, clearance, clock, False, "path")
     if speed and cell.is_capped:  # The cell's own cap holds too.
         share = limit_shares(cell.space.arm.joints, motion.curve)[FLANGE_SPEED, 0]
         if share > 1:
@@ -245,17 +252,34 @@ def straight_move(
     """
     pose = cell.link_pose("", q)
     other = line_end(cell, pose, line, -1 if into else 1)
-    path = CartesianPath(cell, "", np.array([q]), interpolated([pose, other]), clearance, clock)
-    return _whole(path, into, name or ("approach" if into else "retreat"))
+    name = name or ("approach" if into else "retreat")
+    return _whole(cell, "", q, [pose, other], clearance, clock, into, name)[1]
 
 
-def _whole(path: CartesianPath, backwards: bool, name: str) -> Trajectory:
-    """The motion along all of a path, or `LineBlocked`."""
+def _whole(
+    cell: Workcell,
+    link: str,
+    q: Floats,
+    poses: Sequence[Floats] | Floats,
+    clearance: float,
+    clock: Clock,
+    backwards: bool,
+    name: str,
+) -> tuple[CartesianPath, Trajectory]:
+    """The path through the poses and the motion along all of it, or `LineBlocked`."""
+    new_path = partial(CartesianPath, cell, link, np.array([q]), interpolated(poses), clearance, clock)
+    # Beside a mesh or a cloud, checking costs far more than timing, so a free line is only checked once.
+    if len(poses) == 2 and len(cell.space.world.triangles):
+        path = new_path(screen=False)
+        with suppress(CertificationFailed):
+            if not path.failure and len(path.q) > 1:
+                return path, path.timed_segment(0, len(path.q) - 1, -1 if backwards else 1)
+    path = new_path()
     count = len(path.q)
     if not path.failure:
         motion, count = path.timed(backwards)
         if not path.failure:
-            return motion
+            return path, motion
     along, unit, end = 1e3 * lengths(path.poses[:, 3]), " mm", "goal" if backwards else "start"
     if along[-1] < 0.5:  # It only turns.
         along, unit = np.degrees(lengths(path.poses[:, :3].reshape(-1, 9)) / 2**0.5), "°"

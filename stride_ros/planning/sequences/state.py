@@ -151,6 +151,8 @@ class SequenceState:
 def _check_sweep(gripper: GripperModel, move: GripperMove) -> None:
     """Raise `StartInCollision` if a finger meets an obstacle between its two places."""
     scene = move.before if move.command == "open" else move.after
+    # The load stays where it is, and has been checked there.
+    scene = replace(scene, held=[item for item in scene.held if item not in gripper.load(scene)])
     gaps = gripper.gap(move.before), gripper.gap(move.after)
     if pair := next((pair for _, pair in sweep_contacts(gripper, scene, scene.joints, *gaps, False)), None):
         raise StartInCollision("as the fingers move, {} meets {}".format(*pair), pair)
