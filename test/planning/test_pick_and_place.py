@@ -172,6 +172,11 @@ def test_the_examples(name, count, tmp_path, capsys):
     assert saved == [{"step": n, "grasp": g, "place": p} for n, (g, p) in plan.choices.items()]
 
 
+def test_an_object_needs_a_declared_shape():
+    with pytest.raises(errors.Unsupported, match="declare"):
+        sequence([PickAndPlace("cloud", [ABOVE], [NEAR])], Scene.from_points([[0.5, -0.2, 0.03]]))
+
+
 def test_a_file_names_the_place_of_its_fault():
     item = {"object_id": "block", "grasps": [{"pose": {}, "widht": 0.04}], "places": [{}]}
     with pytest.raises(errors.MalformedFile, match=r"items\[0\].pick_and_place.grasps\[0\].*'width'"):

@@ -18,6 +18,7 @@ from stride_ros.errors import (
     NoPathFound,
     OutOfBounds,
     PlanningError,
+    Unsupported,
 )
 from stride_ros.planning.batch_ik import hand_only, travel_times
 from stride_ros.planning.constraints import TOOL, Line
@@ -30,7 +31,8 @@ from stride_ros.planning.sequences.plan import PickChoice
 from stride_ros.planning.sequences.search import SequenceSearch, StepOutcome
 from stride_ros.planning.sequences.state import SequenceState
 from stride_ros.planning.sequences.steps import THROUGH, GraspObject, MoveTo, ReleaseObject, SequenceStep
-from stride_ros.scene.editing import with_shapes
+from stride_ros.scene.editing import shapes_of, with_shapes
+from stride_ros.scene.shapes import Cloud, Plane
 
 Planned = list[tuple[SequenceStep, StepOutcome]]
 
@@ -57,6 +59,8 @@ class CycleSearch:
         gripper = GripperModel(robot, needs_fingers=False)
         if load := gripper.load(scene):
             raise InvalidInput(f"the tool holds {load[0].name!r} already; release it first")
+        if any(isinstance(shape, Cloud | Plane) for shape in shapes_of(scene, step.object_id)):
+            raise Unsupported(f"{step.object_id!r} is a cloud or a plane; declare the object's shape")
         opening, self._release = min(step.opening or np.inf, gripper.opening), ReleaseObject(step.opening)
         is_open = gripper.gap(scene) >= opening - OPENING_MARGIN / 2
         self._opened = [] if is_open else self._planned([self._release], state, None)
