@@ -18,7 +18,7 @@ _MARGINS = {
     "envelope_gain": 0.95**2,
 }
 _ROOM_TO_BRAKE = 0.96  # of the acceleration
-_TRACKING_ROOM, _GENTLEST = 0.003, 0.25  # m or rad at full acceleration, and the least fraction of that
+_TRACKING_ROOM, _GENTLEST = 0.003, 0.25  # m at full acceleration, and the least fraction of that
 
 
 def commanded_limits(joints: Records) -> Records:
@@ -46,7 +46,5 @@ def cruising_scales(velocity_scale: float, acceleration_scale: float) -> tuple[f
 
 def gentleness(cell: Workcell, ends: Floats) -> Floats:
     """For each of a motion's (N, dof) ends, the fraction of full acceleration whose error has room there."""
-    joints = cell.space.arm.joints
     gaps = hull_clearances(cell.static().resting_at(*ends).space, ends, _TRACKING_ROOM)
-    to_bounds = np.minimum(ends - joints["lower"], joints["upper"] - ends).min(axis=1)
-    return np.asarray(np.clip(np.minimum(gaps, to_bounds) / _TRACKING_ROOM, _GENTLEST, 1))
+    return np.asarray(np.clip(gaps / _TRACKING_ROOM, _GENTLEST, 1))
