@@ -21,6 +21,8 @@ STIFFNESS, DAMPING, ROTOR_INERTIA, FRICTION, VISCOSITY = range(5)
 
 _GAP = 0.02  # s between setpoints, unless that would cut a segment of the plan into more than
 _MOST_PIECES = 4
+_BOUND_ROOM = 0.001  # rad: a stiff joint is held this far inside its range, so that it cannot overshoot it
+_FADING = 0.3  # of the limit on the torque's rate
 _SLIDING = 0.02  # rad/s, by which friction has set in
 _DECAY = (
     0.0,
@@ -75,10 +77,20 @@ def shape(model: ArmModel, curve: Quintics, times: Floats, first: Floats) -> tup
     weights = joint_torques(model.load, q, rest, rest, GRAVITY) if model.mass else rest
     for j in range(q.shape[1]):
         stiffness, damping, torque = parameters[STIFFNESS, j], parameters[DAMPING, j], torques[:, j]
+        joint, room = (
+            model.joints[j],
+            _BOUND_ROOM * min(math.sqrt(parameters[STIFFNESS].max() / stiffness), 2.0),
+        )
         for n in range(len(times)):
             torque[n] += parameters[ROTOR_INERTIA, j] * a[n, j] + parameters[VISCOSITY, j] * v[n, j]
             torque[n] += parameters[FRICTION, j] * friction_sign(v[n, j]) + model.mass * weights[n, j]
+            torque[n] += stiffness * (min(max(q[n, j], joint.lower + room), joint.upper - room) - q[n, j])
         lead, lag = first[0, j] - q[0, j], damping / stiffness
+        # A change of the model is faded in, as the driver would clip a step of the torque.
+        step = stiffness * lead + damping * (first[1, j] - v[0, j]) - torque[0]
+        fade = min(max(abs(step) / (_FADING * joint.torque_rate), _GAP), times[-1] / 2)
+        for n in range(len(times)):
+            torque[n] += step * max(1 - times[n] / fade, 0.0)
         for n in range(1, len(times) - 1):
             before, after = times[n] - times[n - 1], times[n + 1] - times[n]
             rise, next_rise = (torque[n] - torque[n - 1]) / before, (torque[n + 1] - torque[n]) / after

@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.polynomial import legendre
-from scipy.interpolate import CubicHermiteSpline, make_interp_spline
 
 from stride_ros.arrays import Floats, Records
 from stride_ros.errors import InvalidInput
@@ -82,6 +81,8 @@ class TimedWaypoints:
 
     def smoothed(self, step: float) -> Trajectory:
         """The same motion from rest to rest, averaged over the time in which a joint goes `step` [rad]."""
+        from scipy.interpolate import CubicHermiteSpline, make_interp_spline  # It takes 0.3 s.
+
         if self.velocities is None:
             curve = make_interp_spline(self.times, self.positions, k=1)
         else:
