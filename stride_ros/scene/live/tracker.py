@@ -22,7 +22,7 @@ _LONGEST_GAP = 0.6  # [s] Poses that are further apart are separate edits.
 _SHORTEST_GAP = 0.008  # [s] Poses that are closer are thinned out.
 _SILENCE, _LEAST_SILENCE = 2.5, 0.1  # Usual gaps, and [s], after which the updates have ceased.
 _STAMP_AGES = -0.05, 1.0  # [s] A stamp of any other age is from another clock, or is being reused.
-_STAMP_ERRORS = -0.12, -0.08, -0.04, 0.0, 0.04  # [s]
+_STAMP_ERRORS = np.arange(-0.32, 0.05, 0.04)  # [s] Mostly backward, where the object is known to have been.
 _MEMORY = 64
 _VERTICES = 64
 
