@@ -9,7 +9,7 @@ import numpy as np
 
 from stride_ros.arrays import Floats
 from stride_ros.bench.reactive.baseline import StopAndReplan
-from stride_ros.bench.reactive.scenarios import Episode
+from stride_ros.bench.reactive.scenarios import ReactiveEpisode
 from stride_ros.errors import InCollision
 from stride_ros.execution.replanner import Replanner
 from stride_ros.planning.goals import JointGoal
@@ -56,7 +56,9 @@ def floor(limits: Limits, q: Floats, v: Floats, goal: Floats) -> float:
     return float((reach / peak + (peak - speed) / limits.acceleration).max())
 
 
-def run_episode(planner: Planner, episode: Episode, method: type[Replanner | StopAndReplan]) -> EpisodeRecord:
+def run_episode(
+    planner: Planner, episode: ReactiveEpisode, method: type[Replanner | StopAndReplan]
+) -> EpisodeRecord:
     robot, scene, record = planner.robot, episode.scene(0.0), EpisodeRecord()
     simulator, driver = Simulator(robot, episode.start), method(planner, scene)
     if scene.held:  # The arm is not told of this load.

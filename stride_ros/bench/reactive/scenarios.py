@@ -25,7 +25,7 @@ _TARGET_SPEED = 0.2  # m/s
 
 
 @dataclass(frozen=True)
-class Episode:
+class ReactiveEpisode:
     """One run of the arm.
 
     Attributes:
@@ -69,28 +69,28 @@ def _require_room_to_brake(table: TableScene, scene: Scene, plan: Trajectory, si
         check_state(table.planner, scene, q.tolist())
 
 
-def plain(table: TableScene, weight: float = 0.0) -> Episode:
+def plain(table: TableScene, weight: float = 0.0) -> ReactiveEpisode:
     start, goal, _ = _motion(table)
     load = HeldObject("load", table.planner.robot.tool_link, Sphere(0.01), weight=weight)
     scene = replace(table.scene, held=[load] * bool(weight))
-    return Episode(start, lambda _: scene, goal)
+    return ReactiveEpisode(start, lambda _: scene, goal)
 
 
-def new_goal(table: TableScene) -> Episode:
+def new_goal(table: TableScene) -> ReactiveEpisode:
     (start, first, _), goal = _motion(table), table.free[2]
     table.plan_directly(start, JointGoal(goal))
-    return Episode(start, lambda _: table.scene, goal, 0.5, first)
+    return ReactiveEpisode(start, lambda _: table.scene, goal, 0.5, first)
 
 
-def ball_appears(table: TableScene) -> Episode:
+def ball_appears(table: TableScene) -> ReactiveEpisode:
     start, goal, plan = _motion(table)
     later = _with(table, Obstacle("ball", Sphere(0.06, Pose(_tool(table, plan.sample(0.9))))))
     table.planner.plan(later, Request(start.tolist(), JointGoal(goal.tolist()), timeout=0.5))
     _require_room_to_brake(table, later, plan, 0.1)
-    return Episode(start, lambda time: later if time >= 0.1 else table.scene, goal)
+    return ReactiveEpisode(start, lambda time: later if time >= 0.1 else table.scene, goal)
 
 
-def balls_cross(table: TableScene) -> Episode:
+def balls_cross(table: TableScene) -> ReactiveEpisode:
     """Each ball sinks through the tool's planned path just as the tool gets there, and spares both ends."""
     (start, goal, plan), random, balls = _motion(table), table.random, []
     for _ in range(60):
@@ -116,18 +116,20 @@ def balls_cross(table: TableScene) -> Episode:
         spheres = [(Sphere(0.05, Pose(centre + velocity * time)), velocity) for centre, velocity in balls]
         return _with(table, *(Obstacle(f"ball {n}", s, velocity=v) for n, (s, v) in enumerate(spheres)))
 
-    return Episode(start, scene, goal)
+    return ReactiveEpisode(start, scene, goal)
 
 
-def blocked_goal(table: TableScene) -> Episode:
+def blocked_goal(table: TableScene) -> ReactiveEpisode:
     start, goal, plan = _motion(table)
     blocked = _with(table, Obstacle("ball", Sphere(0.06, Pose(_tool(table, goal)))))
     begin, end = table.random.uniform((0, 1), (0.3, 2))
     _require_room_to_brake(table, blocked, plan, begin)
-    return Episode(start, lambda time: blocked if begin <= time < end else table.scene, goal, round(end, 2))
+    return ReactiveEpisode(
+        start, lambda time: blocked if begin <= time < end else table.scene, goal, round(end, 2)
+    )
 
 
-def moving_target(table: TableScene, with_velocity: bool) -> Episode:
+def moving_target(table: TableScene, with_velocity: bool) -> ReactiveEpisode:
     """The tool points down, and goes round a random circle in empty space."""
     robot, scene, radius = table.planner.robot, Scene(), table.random.uniform(0.1, 0.2)
     axes = np.linalg.qr(table.random.normal(size=(3, 3)))[0][:2]
@@ -139,10 +141,10 @@ def moving_target(table: TableScene, with_velocity: bool) -> Episode:
         return PoseGoal(position, (1, 0, 0, 0)), velocity if with_velocity else None
 
     start = np.array(list(robot.named_states["ready"].values()))
-    return Episode(start, lambda _: scene, start, target=target)
+    return ReactiveEpisode(start, lambda _: scene, start, target=target)
 
 
-SCENARIOS: dict[str, Callable[[TableScene], Episode]] = {
+SCENARIOS: dict[str, Callable[[TableScene], ReactiveEpisode]] = {
     "a plain motion": plain,
     "with 2 kg": lambda table: plain(table, 2.0),
     "a new goal after 0.5 s": new_goal,

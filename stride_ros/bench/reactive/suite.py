@@ -12,7 +12,7 @@ import numpy as np
 from stride_ros.bench.objectives.tasks import TableScene
 from stride_ros.bench.reactive.baseline import StopAndReplan
 from stride_ros.bench.reactive.episodes import EpisodeRecord, run_episode
-from stride_ros.bench.reactive.scenarios import SCENARIOS, Episode
+from stride_ros.bench.reactive.scenarios import SCENARIOS, ReactiveEpisode
 from stride_ros.bench.report import align_columns, format_cells
 from stride_ros.errors import PlanningError
 from stride_ros.execution.replanner import Replanner
@@ -47,8 +47,8 @@ def run(episodes: int, seed: int) -> list[dict[str, Any]]:
 
 
 def _episodes(
-    planner: Planner, make: Callable[[TableScene], Episode], random: np.random.Generator
-) -> Iterator[Episode]:
+    planner: Planner, make: Callable[[TableScene], ReactiveEpisode], random: np.random.Generator
+) -> Iterator[ReactiveEpisode]:
     while True:
         with suppress(PlanningError):
             yield make(TableScene(planner, random, crowded=False))
