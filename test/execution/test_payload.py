@@ -61,7 +61,7 @@ def test_the_compensation_follows_the_pose_and_a_brake():
 
 @pytest.mark.parametrize(("mass", "touches"), [(0.6, False), (3.0, True)])
 def test_a_load_that_was_not_declared_does_not_sag_into_a_table_with_success(mass, touches):
-    bed = grasped(mass, 0.0, table(0.006))
+    bed = grasped(mass, 0.0, box((0.3, 0.1, TOOL[2] - 0.031), (0.2, 0.4, 0.02), "table"))
     ending = bed.run(move(turned(0.8), 2.0))
     assert (heights(bed).min() < height(READY) - 0.006) == touches
     assert (ending.error is ControlFailed and "cube touches table" in ending.message) == touches

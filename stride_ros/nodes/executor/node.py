@@ -43,7 +43,7 @@ from stride_ros.tasks.execution.prismatic_constraint import check_drawer_motion,
 from stride_ros.tasks.task import Task
 
 _TICK = 0.01  # [s]
-_SHORTEST_CYCLE = 0.005  # [s] News that comes sooner waits for the next tick.
+_SHORTEST_CYCLE = 0.005  # [s] News that comes sooner after the last waits for the next tick.
 _FEEDBACK = 0.05  # [s]
 _LOOK_AGAIN = 0.1  # [s] Until the inputs are there.
 _SILENT_TOPIC = 5.0  # [s] After which a topic that has a publisher is no longer waited for.
@@ -75,7 +75,7 @@ class ExecutorService:
         self._unstarted: dict[int, str] = {}  # For each accepted goal, why it is not to begin.
         self._open, self._reported, self._last = 0, (0.0, ""), (Code.SUCCESS, "")
         self._codes: Counter[str] = Counter()
-        self._timer, self._cycled = steady_timer(node, _TICK, self._tick), 0.0
+        self._timer, self._reacted = steady_timer(node, _TICK, self._tick), 0.0
         TargetTopics(node, self._core, self._react)
         node.create_publisher(Float64, MAX_SPEED_TOPIC, LATCHED).publish(
             Float64(data=self._settings.max_speed)
@@ -172,7 +172,6 @@ class ExecutorService:
         return {"code": code, "message": message}, job
 
     def _tick(self) -> None:
-        self._cycled = time.monotonic()
         self._core.update()
         if not self._core.busy:
             self._timer.cancel()
@@ -186,7 +185,8 @@ class ExecutorService:
 
     def _react(self) -> None:
         """Run the next cycle at once, for a new target or scene, and count the ticks from there."""
-        if self._core.busy and time.monotonic() - self._cycled >= _SHORTEST_CYCLE:
+        if self._core.busy and (now := time.monotonic()) - self._reacted >= _SHORTEST_CYCLE:
+            self._reacted = now
             self._timer.reset()
             self._tick()
 
