@@ -17,6 +17,7 @@ _FROM_REST = 0.002  # [s] A command that starts on receipt cannot be late.
 _SURE, _USABLE = 0.01, 0.05  # [s] Uncertainty about where in the trajectory the controller is.
 _ALIGNING = 0.2  # [s] To wait for a setpoint that removes the uncertainty.
 _STREAM = 0.25  # [s] Commands that follow each other this closely are not worth a goal each.
+_TELLING = 0.15  # [s] For the setpoints to show whether the controller has taken another client's trajectory.
 _TAKING_UP = 0.04  # [s] For new setpoints to carry the load.
 _MOVED = 0.1  # [rad] From the last setpoint, at which something else must have moved the arm.
 _RECOVERY = 0.95  # With each command in time, a delay that has been raised falls by this.
@@ -74,6 +75,8 @@ class Commander:
             return True
         if active.command.accepted is None:
             return False
+        if self._interface.steady() - self._interface.overheard() < _TELLING and not active.diverged:
+            return False  # A command would undo the other's before it shows.
         reference = self._monitor.reference
         if reference and reference.stamp < self._strayed_at and self._monitor.is_recent(reference):
             return False  # The arm may have strayed because the controller has.

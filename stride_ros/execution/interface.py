@@ -74,6 +74,9 @@ class RobotInterface(Protocol):
     def reference(self) -> Reference | None:
         """The newest setpoint that the controller has reported, however old."""
 
+    def overheard(self) -> float:
+        """When another client last published a trajectory to the controller, on the steady clock."""
+
     def scene(self) -> SceneSnapshot:
         """The current scene. Raises `StaleScene`."""
 

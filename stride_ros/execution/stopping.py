@@ -148,6 +148,9 @@ class ControlledStop:
     def _hold(self) -> str | None:
         """Stop pushing against whatever blocks the arm, so that it does not leap when freed."""
         active, state = self._active, self._monitor.require_state()
+        if isinstance(self._job.stop_cause, ControlFailed):
+            self._supervisor.forget_model(self._commander.replanner.cell)
+            self._monitor.carried = None
         succeeded, setpoint = active.command.succeeded, active.setpoints.positions[-1]
         if active.mismatches or not (
             succeeded or (succeeded is None and self._braking and active.on_schedule)

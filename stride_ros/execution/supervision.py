@@ -44,7 +44,7 @@ class Supervisor:
         )  # Soft ones stray more.
         self._last: tuple[float, Floats] | None = None
         self._held: object = None
-        self._learns_from = -np.inf
+        self._controller, self._learns_from = controller, -np.inf
         self._slowed_at, self._tracked_well = -np.inf, False
         self.pace, self.deviation = 1.0, np.zeros(len(joints))
 
@@ -74,6 +74,12 @@ class Supervisor:
         if self._identification:
             self._identification.assume_mass(mass)
             self._learns_from = since
+
+    def forget_model(self, cell: Workcell) -> None:
+        """Go back to the controller's profile. What a blocked or a pushed arm seemed to show is wrong."""
+        if self._identification:
+            self._identification, self._held = Identification(self._controller, cell.space.arm.joints), None
+            self.carry(cell)
 
     def forget_time(self) -> None:
         """The next measurement is on another clock."""

@@ -26,7 +26,7 @@ def way_back(cell):
 
 @pytest.mark.parametrize("way", ["topic", "topic, then stop", "action"])
 def test_another_clients_trajectory_is_not_undone_by_a_brake(cell, way):
-    topic = cell.publisher(JointTrajectory, f"{cell.controller}/joint_trajectory")
+    topic = cell.publisher(JointTrajectory, f"{cell.controller}/joint_trajectory", subscribers=2)
     action = cell.action_client(FollowJointTrajectory, f"{cell.controller}/follow_joint_trajectory")
     handle = cell.under_way()
     direction = cell.states[-1].reference.velocities[0]

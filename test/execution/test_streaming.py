@@ -301,6 +301,19 @@ def test_a_stream_leaves_another_clients_trajectory_alone(moving):
     assert abs(bed.sim.arm.position - elsewhere).max() < 0.003
 
 
+def test_a_stream_does_not_undo_a_trajectory_that_has_yet_to_show():
+    bed, job = following()
+    stream(bed, job, 1.0, circle)
+    bed.wait(0.004)  # For the last command to arrive.
+    elsewhere = bed.sim.arm.position + 0.3 * np.eye(7)[1]
+    bed.sim.publish(Waypoints(ROBOTS["panda"].joint_names, [Point(1.0, elsewhere, np.zeros(7))]))
+    bed.published = bed.wall
+    stream(bed, job, 0.5, lambda time: circle(1 + time))
+    assert bed.finish(3).error is ControlFailed
+    bed.wait(1)
+    assert abs(bed.sim.arm.position - elsewhere).max() < 0.003
+
+
 def test_a_controller_that_takes_positions_gets_the_plan_from_its_own_setpoint():
     bed = Testbed()
     bed.profile = ControllerProfile()

@@ -62,6 +62,7 @@ class Testbed:
         sent, streamed: The trajectories that went to the controller as goals, and on its topic.
         plans: The `Motion` behind each that was `sent`.
         rejecting, losing: How many of the next goals are rejected, and of the next streamed ones lost.
+        published: When the executor overheard another client's trajectory.
         jumps: How far the setpoint's position and velocity jumped as each arrived.
         trace: For each millisecond, the setpoint's position, velocity and acceleration, and the arm's.
     """
@@ -82,6 +83,7 @@ class Testbed:
         self.fingers, self.states, self.feedback, self.state_topic = True, True, True, state_topic
         self.sent, self.cancels, self.outcomes, self.warnings, self.trace = [], [], [], [], []
         self._goals, self._due, self._heard, self._ticks, self.rejecting = {}, [], -inf, 0, 0
+        self.published = -inf
         self.plans, self.streamed, self.jumps, self.losing = [], [], [], 0
         self._reference = self._setpoint() if state_topic else None
         self._measure()
@@ -188,6 +190,9 @@ class Testbed:
 
     def reference(self):
         return self._reference
+
+    def overheard(self):
+        return self.published
 
     def scene(self):
         if problem := self.scene_problem or (self.live and self.live.problem):

@@ -53,7 +53,7 @@ def test_a_second_executor_refuses_to_serve(graph):
 
 @pytest.mark.parametrize("how", ["topic", "scaling"])
 def test_a_takeover_gets_no_brake(graph, how):
-    topic = graph.publisher(JointTrajectory, f"{CONTROLLER}/joint_trajectory")
+    topic = graph.publisher(JointTrajectory, f"{CONTROLLER}/joint_trajectory", subscribers=2)
     scaling = graph.publisher(
         SpeedScalingFactor, f"{CONTROLLER}/speed_scaling_input", DurabilityPolicy.TRANSIENT_LOCAL
     )

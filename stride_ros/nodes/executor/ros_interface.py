@@ -27,6 +27,7 @@ from stride_ros.nodes.executor.controller_parameters import ControllerParameters
 from stride_ros.nodes.executor.controller_state import ControllerReference
 from stride_ros.nodes.executor.driver_client import DriverClient, DriverGoal
 from stride_ros.nodes.executor.settings import ExecutorSettings
+from stride_ros.nodes.executor.trajectory_topic import TrajectoryTopic
 from stride_ros.nodes.joint_states import JointStates, Reading
 from stride_ros.nodes.scene.subscriber import SceneSubscriber
 from stride_ros.nodes.trajectories import trajectory_message
@@ -51,7 +52,7 @@ class RosRobotInterface:
         controller = node.resolve_topic_name(action).rpartition("/")[0]
         self._reference = ControllerReference(node, controller, robot.joint_names)
         self._profile = settings.profile(robot) or ControllerParameters(node, controller, robot)
-        self._stream = node.create_publisher(JointTrajectory, f"{controller}/joint_trajectory", 1)
+        self._stream = TrajectoryTopic(node, controller)
         self._controller = DriverClient(
             node, FollowJointTrajectory, action, _read_arm_result, self._reference.hear_feedback
         )
@@ -82,6 +83,9 @@ class RosRobotInterface:
     def reference(self) -> Reference | None:
         return self._reference.latest
 
+    def overheard(self) -> float:
+        return self._stream.overheard
+
     def scene(self) -> SceneSnapshot:
         return self._scenes.current(self._settings.max_scene_age)
 
@@ -106,7 +110,7 @@ class RosRobotInterface:
 
     def stream_trajectory(self, trajectory: Trajectory, stamp: float) -> bool:
         # Only its setpoints would show that a controller has not taken one, so it has to be reporting them.
-        if usable := self._reference.on_topic and self._stream.get_subscription_count() > 0:
+        if usable := self._reference.on_topic and self._stream.is_served:
             self._stream.publish(_stamped(trajectory, stamp))
         return usable
 
