@@ -1,7 +1,7 @@
 <?xml version="1.0"?>
 <package format="3">
   <name>stride_ros</name>
-  <version>0.1.0</version>
+  <version>0.2.0</version>
   <description>Certified, nearly time-optimal motions for Franka and other serial arms, by diffusion on a CPU.</description>
   <maintainer email="maintainers@users.noreply.stride.example">Stride maintainers</maintainer>
   <license>Apache-2.0</license>

@@ -1,7 +1,7 @@
 <?xml version="1.0"?>
 <package format="3">
   <name>stride_interfaces</name>
-  <version>0.1.0</version>
+  <version>0.2.0</version>
   <description>The actions and messages of the Stride motion planner.</description>
   <maintainer email="maintainers@users.noreply.stride.example">Stride maintainers</maintainer>
   <license>Apache-2.0</license>

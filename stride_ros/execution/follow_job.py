@@ -144,7 +144,7 @@ class FollowJob(MotionJob):
             then, last = self._steered
             ahead = advanced(last, velocity * (time - then))
             turn = pin.Quaternion(np.array(ahead.quat_xyzw)).matrix() @ here[:3, :3].T
-            lead = np.array([ahead.position - here[:3, 3], pin.log3(turn)])
+            lead = np.array([np.array(ahead.position) - here[:3, 3], pin.log3(turn)])
             pose = advanced(pose, lead.ravel() / max(*(np.linalg.norm(lead, axis=1) / _LEASH), 1))
         self._steered = time, pose
         self._set_goal(pose, velocity, time)
