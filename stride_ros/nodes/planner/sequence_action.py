@@ -11,7 +11,6 @@ from stride_interfaces.action import PlanSequence
 from stride_interfaces.msg import TaskMove
 
 from stride_ros.errors import PlanningError
-from stride_ros.execution.moves import MoveRunner
 from stride_ros.nodes.codes import Code, error_code
 from stride_ros.nodes.joint_states import JointStates
 from stride_ros.nodes.messages import from_dict
@@ -25,6 +24,7 @@ from stride_ros.nodes.planner.start import StartState
 from stride_ros.nodes.scene.server import SceneServer
 from stride_ros.planning.picking.step import PickAndPlace
 from stride_ros.planning.sequences.gripper import GripperModel
+from stride_ros.planning.sequences.move_runner import MoveRunner
 from stride_ros.planning.sequences.plan import ArmMove, Move, SequencePlan
 from stride_ros.planning.sequences.request import SequenceRequest
 from stride_ros.planning.sequences.steps import GraspObject, ReleaseObject, label_of

@@ -8,8 +8,8 @@ from math import dist
 from typing import Protocol
 
 from stride_ros.errors import GraspMissed, InvalidInput, PathBlocked, PlanningError
-from stride_ros.execution.moves import MoveInterface, MoveRunner
 from stride_ros.planning.sequences.gripper import GripperModel
+from stride_ros.planning.sequences.move_runner import MoveInterface, MoveRunner
 from stride_ros.scene.editing import shapes_of
 from stride_ros.scene.scene import Scene
 from stride_ros.tasks.domain import Step
