@@ -35,7 +35,8 @@ class ActiveTrajectory:
     Attributes:
         command: The controller's goal that runs it.
         earlier: The trajectories that it and its forerunners have replaced, the latest last.
-        behind: One of those that the controller is still running, since a streamed trajectory was lost.
+        behind: One of those that the controller is running, since a streamed trajectory was lost, or came
+            after a later goal.
         uncertainty: How far off `time` may be [s].
         mismatches: How many of the latest setpoints in a row were not on the trajectory at the expected time.
     """
@@ -190,8 +191,9 @@ class ActiveTrajectory:
             started = stamp > self.command.accepted_at + monitor.clock_offset + _START_DELAY
             earlier = (each for each in self.earlier[::-1] if each._find(reference)[1] < SAME_SETPOINT)
             behind = next(earlier, None) if reference.speed_scaling == 1 else None
-            if behind and self.streamed and behind.command is self.command:
-                self.behind = behind
+            lost = behind and self.streamed and behind.command is self.command
+            if behind and (lost or (started and behind.streamed)):
+                self.behind, behind.command = behind, self.command
             self.mismatches += started or ((self._confirmed or self._stamped) and not behind)
             return
         self.mismatches, self._confirmed = 0, True

@@ -109,7 +109,7 @@ class ControlledStop:
         return self._await_rest_from(self._monitor.now)
 
     def _rest_under_brake(self, how: str) -> str | None:
-        self._braking, self._how = True, how
+        self._braking, self._how, self._stopping = True, how, self._active
         return self._await_rest_from(max(self._active.epoch + self._active.motion.arrival, self._monitor.now))
 
     def _await_rest_from(self, time: float) -> str | None:
@@ -118,6 +118,9 @@ class ControlledStop:
 
     def _await_rest(self) -> str | None:
         monitor, active, job = self._monitor, self._active, self._job
+        if self._braking and active is not self._stopping:  # An earlier trajectory has overtaken it.
+            self._braking = False
+            return self._enter(self._brake)
         if self._braking and active.command.succeeded is False:
             job.stop(ControlFailed(f"the controller {active.command.report} while it was braking"))
         if active.diverged and not active.command.ended:

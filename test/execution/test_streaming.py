@@ -271,6 +271,19 @@ def test_streamed_commands_that_are_lost_do_not_jolt_the_arm_or_let_it_run_on(lo
     bed.check_smooth()
 
 
+@pytest.mark.parametrize("how", ["cancel", "silence"])
+def test_a_brake_that_a_streamed_command_overtakes_is_sent_again(how):
+    bed, job = following(scales=(0.3, 0.3), timeout=0.015)
+    bed.queued = 0.03
+    stream(bed, job, 0.8, lambda time: Target(JointGoal(list(turned(2 + time / 10)))))
+    if how == "cancel":
+        bed.executor.cancel("cancelled")
+    bed.wait(1.5)
+    assert bed.sim.arm.position[0] < 0.8 and abs(bed.sim.arm.velocity).max() < 0.02
+    assert bed.outcomes[-1].error is Cancelled if how == "cancel" else job.progress.stage == "silent"
+    assert sum(motion.plan.duration < 0.3 for motion in bed.plans) == 2
+
+
 def test_a_command_that_took_too_long_to_find_is_not_sent(monkeypatch):
     bed, job = following()
     stream(bed, job, 0.4, lambda _: Target(JointGoal(list(GOAL))))

@@ -63,6 +63,7 @@ class Testbed:
         plans: The `Motion` behind each that was `sent`.
         rejecting, losing: How many of the next goals are rejected, and of the next streamed ones lost.
         published: When the executor overheard another client's trajectory.
+        queued: How much longer than a goal a streamed trajectory takes to arrive [s].
         jumps: How far the setpoint's position and velocity jumped as each arrived.
         trace: For each millisecond, the setpoint's position, velocity and acceleration, and the arm's.
     """
@@ -83,7 +84,7 @@ class Testbed:
         self.fingers, self.states, self.feedback, self.state_topic = True, True, True, state_topic
         self.sent, self.cancels, self.outcomes, self.warnings, self.trace = [], [], [], [], []
         self._goals, self._due, self._heard, self._ticks, self.rejecting = {}, [], -inf, 0, 0
-        self.published = -inf
+        self.published, self.queued = -inf, 0.0
         self.plans, self.streamed, self.jumps, self.losing = [], [], [], 0
         self._reference = self._setpoint() if state_topic else None
         self._measure()
@@ -231,7 +232,7 @@ class Testbed:
         if self.state_topic:
             self.streamed.append(trajectory)
             if not self.losing:
-                self._later(self.outbound, arrive)
+                self._later(self.outbound + self.queued, arrive)
             self.losing = max(self.losing - 1, 0)
         return self.state_topic
 
