@@ -22,6 +22,8 @@ STIFFNESS, DAMPING, ROTOR_INERTIA, FRICTION, VISCOSITY = range(5)
 _GAP = 0.02  # s between setpoints, unless that would cut a segment of the plan into more than
 _MOST_PIECES = 4
 _BOUND_ROOM = 0.001  # rad: a stiff joint is held this far inside its range, so that it cannot overshoot it
+_DOUBT_ROOM = 0.003  # rad: the most that is added to that while its gains are in doubt
+_NEAR_BOUND, _BRAKING_ROOM = 0.01, 0.5  # rad: where overshoot matters, and from where it is prevented
 _FADING = 0.3  # of the limit on the torque's rate
 _SLIDING = 0.02  # rad/s, by which friction has set in
 _DECAY = (
@@ -41,12 +43,14 @@ class ArmModel(NamedTuple):
         load: The joint table of a massless arm that holds 1 kg where a load would be.
         parameters: (5, dof) the fields of a `ControllerProfile`.
         mass: The load whose weight the arm's own gravity compensation does not know of [kg].
+        doubt: (dof,) the fraction by which each joint's gains may be off.
     """
 
     joints: Records
     load: Records
     parameters: Floats
     mass: float
+    doubt: Floats
 
 
 @inline
@@ -68,6 +72,21 @@ def setpoint_times(knots: Floats, time_constant: float) -> Floats:
     return times[: count + len(_DECAY)]
 
 
+@inline
+def _brake_harder(torque: Floats, gaps: Floats, away: float, doubt: float) -> None:
+    """Raise the torque that stops a joint at a bound, so that weak gains cannot let it overshoot.
+
+    Args:
+        gaps: The joint's distance from the bound at each point.
+        away: The sign of a torque that pushes it from the bound.
+    """
+    nearest = np.inf
+    for n in range(len(torque) - 1, 0, -1):
+        nearest = min(nearest, gaps[n])
+        if nearest < _NEAR_BOUND and gaps[n] < gaps[n - 1] and away * torque[n] > 0:
+            torque[n] *= 1 + doubt * min(max(2 - 2 * gaps[n] / _BRAKING_ROOM, 0.0), 1.0)
+
+
 @kernel
 def shape(model: ArmModel, curve: Quintics, times: Floats, first: Floats) -> tuple[Floats, Floats]:
     """The plan's and the setpoints' (3, N, dof) states at `times`. The setpoints begin as `first`."""
@@ -77,12 +96,14 @@ def shape(model: ArmModel, curve: Quintics, times: Floats, first: Floats) -> tup
     weights = joint_torques(model.load, q, rest, rest, GRAVITY) if model.mass else rest
     for j in range(q.shape[1]):
         stiffness, damping, torque = parameters[STIFFNESS, j], parameters[DAMPING, j], torques[:, j]
-        joint, room = (
-            model.joints[j],
-            _BOUND_ROOM * min(math.sqrt(parameters[STIFFNESS].max() / stiffness), 2.0),
-        )
+        joint = model.joints[j]
         for n in range(len(times)):
             torque[n] += parameters[ROTOR_INERTIA, j] * a[n, j] + parameters[VISCOSITY, j] * v[n, j]
+        room = _BOUND_ROOM * min(math.sqrt(parameters[STIFFNESS].max() / stiffness), 2.0)
+        room += min(model.doubt[j] * np.abs(torque).max() / stiffness / 2, _DOUBT_ROOM)
+        _brake_harder(torque, q[:, j] - joint.lower, 1.0, model.doubt[j])
+        _brake_harder(torque, joint.upper - q[:, j], -1.0, model.doubt[j])
+        for n in range(len(times)):
             torque[n] += parameters[FRICTION, j] * friction_sign(v[n, j]) + model.mass * weights[n, j]
             torque[n] += stiffness * (min(max(q[n, j], joint.lower + room), joint.upper - room) - q[n, j])
         lead, lag = first[0, j] - q[0, j], damping / stiffness

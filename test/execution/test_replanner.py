@@ -271,3 +271,11 @@ def test_random_goals_and_a_kill_leave_the_arm_safe(seed):
     arm.run(arm.command.start + arm.command.trajectory.duration - arm.time + 0.2)
     assert abs(arm.velocities[-1]).max() < 0.02
     arm.check()
+
+
+@pytest.mark.parametrize("gains", [0.8, 1.2])
+def test_a_goal_at_a_joint_limit_is_not_overshot_with_gains_that_were_never_learned(gains):
+    replanner, arm = start(goal=JointGoal([upper := 2.8973, *RIGHT[1:]]), arm={"gains": gains})
+    arm.drive(replanner, 0.02)
+    arm.run(3)
+    assert upper - 0.01 < arm.positions[-1][0] and np.max(arm.positions, axis=0)[0] <= upper
