@@ -14,6 +14,7 @@ from stride_ros.nodes.clocks import steady_timer
 
 _TOPIC = "executor_heartbeat"
 _PERIOD = 0.1  # [s]
+_DEPTH = 10  # messages
 _LISTENING = 0.5  # [s]
 _SILENCE = 2.0  # [s] An executor that is in the graph, but silent for this long, has been killed.
 
@@ -28,6 +29,9 @@ class NamespaceClaim:
     def __init__(self, node: Node) -> None:
         self._node, self._id, self._serving, self._contested = node, time.time_ns(), False, -inf
         self._publisher = node.create_publisher(Int64, _TOPIC, 1)
+        # Discovery can take seconds on a busy computer, so it begins now, while the node warms up.
+        self._topic = node.create_subscription(Int64, _TOPIC, self._hear, _DEPTH).topic_name
+        self._listening = False
 
     def acquire(self) -> None:
         """Listen for another executor. It spins the node, so call it before offering anything.
@@ -35,15 +39,13 @@ class NamespaceClaim:
         Raises:
             ControlFailed: Another one has the namespace.
         """
-        node, executor, began = (
-            self._node,
-            SingleThreadedExecutor(context=self._node.context),
-            time.monotonic(),
-        )
-        topic = node.create_subscription(Int64, _TOPIC, self._hear, 10).topic_name
-        steady_timer(node, _PERIOD, self._beat)
+        node, topic, executor = self._node, self._topic, SingleThreadedExecutor(context=self._node.context)
         executor.add_node(node)
         try:
+            for _ in range(2 * _DEPTH):  # Drop the heartbeats from before: their executor may have ended.
+                executor.spin_once(0)
+            steady_timer(node, _PERIOD, self._beat)
+            self._listening, began = True, time.monotonic()
             while time.monotonic() - began < (_SILENCE if node.count_publishers(topic) > 1 else _LISTENING):
                 executor.spin_once(_PERIOD)
         finally:
@@ -62,9 +64,11 @@ class NamespaceClaim:
 
     def _hear(self, message: Int64) -> None:
         serving, other = message.data > 0, abs(message.data)
-        if other != self._id and serving:
+        if other == self._id or not self._listening:
+            return
+        if serving:
             self._contested = time.monotonic()
-        if other != self._id and (serving, -other) > (self._serving, -self._id):
+        if (serving, -other) > (self._serving, -self._id):
             raise self._conflict()
 
     def _conflict(self) -> ControlFailed:
