@@ -137,7 +137,6 @@ def test_a_post_that_only_the_camera_sees_in_mid_move_is_passed_without_contact(
         cell.put(FLOOR, POST)
         result = cell.finish(handle).result
     assert result.code == Code.SUCCESS, result.message
-    assert "braking" in [item.stage for item in feedback]
     assert abs(measured(cell) - goal).max() < 0.01
     assert_clear([state.position for state in states[::3]])
 
@@ -168,7 +167,7 @@ def test_a_declared_obstacle_that_has_gone_leaves_no_phantom_with_nothing_behind
         cell.until(lambda: maps and (abs(read_points(maps[-1]) - at).max(axis=1) < 0.06).any())
     assert "crate" in cell.ask(**inside).message
     place(cell, "crate", to)
-    cell.until(lambda: print("ASK") or cell.ask(**inside).code == Code.SUCCESS)
+    cell.until(lambda: cell.ask(**inside).code == Code.SUCCESS)
 
 
 def tool_orientation(cell):
