@@ -44,11 +44,12 @@ def test_the_first_goal_after_ready_is_run(graph):
 
 
 def test_a_second_executor_refuses_to_serve(graph):
+    """If discovery is slow, it ends once it hears the first, which runs no goal until it has gone."""
     late = executor(graph)
     graph.until(late.process.poll, START_UP)
     for node in graph.refused, late:
-        assert node.process.poll() == 1 and "Cannot start: another executor_node serves" in node.log
-    assert result_of(graph, line(measured(graph), -0.1, 1)).code == Code.SUCCESS
+        assert node.process.poll() == 1 and "another executor_node serves" in node.log
+    graph.until(lambda: result_of(graph, line(measured(graph), -0.1, 1)).code == Code.SUCCESS)
 
 
 @pytest.mark.parametrize("how", ["topic", "scaling"])
