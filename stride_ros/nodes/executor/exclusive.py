@@ -16,6 +16,7 @@ _TOPIC = "executor_heartbeat"
 _PERIOD = 0.1  # [s]
 _DEPTH = 10  # messages
 _LISTENING = 0.5  # [s]
+_DISCOVERY = 3.8  # [s] Fast DDS finds a node that missed its first announcements with the next, after 3 s.
 _SILENCE = 2.0  # [s] An executor that is in the graph, but silent for this long, has been killed.
 
 
@@ -29,9 +30,9 @@ class NamespaceClaim:
     def __init__(self, node: Node) -> None:
         self._node, self._id, self._serving, self._contested = node, time.time_ns(), False, -inf
         self._publisher = node.create_publisher(Int64, _TOPIC, 1)
-        # Discovery can take seconds on a busy computer, so it begins now, while the node warms up.
+        # Discovery begins now, while the node warms up.
         self._topic = node.create_subscription(Int64, _TOPIC, self._hear, _DEPTH).topic_name
-        self._listening = False
+        self._listening, self._discovered = False, time.monotonic() + _DISCOVERY
 
     def acquire(self) -> None:
         """Listen for another executor. It spins the node, so call it before offering anything.
@@ -46,7 +47,9 @@ class NamespaceClaim:
                 executor.spin_once(0)
             steady_timer(node, _PERIOD, self._beat)
             self._listening, began = True, time.monotonic()
-            while time.monotonic() - began < (_SILENCE if node.count_publishers(topic) > 1 else _LISTENING):
+            while (now := time.monotonic()) < self._discovered or now - began < (
+                _SILENCE if node.count_publishers(topic) > 1 else _LISTENING
+            ):
                 executor.spin_once(_PERIOD)
         finally:
             executor.remove_node(node)
