@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
+from heapq import merge
 
 import numpy as np
 
@@ -18,23 +19,33 @@ from stride_ros.trajectory.trajectory import Trajectory, joined
 
 _SHORTEST = 0.06  # s
 _GROWTH = 1.15
+_DELAYS = 0.0, 0.02, 0.05, 0.1, 0.2, 0.4  # s
 _CROWDED = 0.002  # s between points
 _GAP = 0.025  # s between points, which keeps the quintics within 0.1 mrad of the path
 _FEWEST, _MOST = 4, 32  # segments
 
 
 def brakes(joints: Records, trajectory: Trajectory, begin: float) -> Iterator[Trajectory]:
-    """Brakes from about the time `begin` that hold every limit, the shortest first, on the same clock.
+    """Brakes from about `begin` on that hold every limit, the shortest way first, on the same clock.
 
+    Some begin later: where the trajectory itself is at a limit, such as the torque's rate, none can begin.
     There are no more once a brake would reach the trajectory's end, which is then the way to stop.
     """
+    for _, start, duration in merge(*(_candidates(joints, trajectory, begin + delay) for delay in _DELAYS)):
+        brake = _brake(trajectory, start, duration)
+        if limit_shares(joints, brake.curve).max() <= 1:
+            yield brake
+
+
+def _candidates(
+    joints: Records, trajectory: Trajectory, begin: float
+) -> Iterator[tuple[float, float, float]]:
+    """Ever longer brakes from about `begin`: where on the trajectory each stops, its start and duration."""
     nearest = float(trajectory.times[abs(trajectory.times - begin).argmin()])
     begin = nearest if abs(nearest - begin) < _CROWDED else round(begin, 6)
     duration = max(float((abs(trajectory.sample(begin, 1)) / joints["acceleration"]).max()), _SHORTEST)
-    while begin + duration / 2 < trajectory.duration:
-        brake = _brake(trajectory, begin, duration)
-        if limit_shares(joints, brake.curve).max() <= 1:
-            yield brake
+    while (stop := begin + duration / 2) < trajectory.duration:
+        yield stop, begin, duration
         duration *= _GROWTH
 
 

@@ -279,3 +279,20 @@ def test_a_goal_at_a_joint_limit_is_not_overshot_with_gains_that_were_never_lear
     arm.drive(replanner, 0.02)
     arm.run(3)
     assert upper - 0.01 < arm.positions[-1][0] and np.max(arm.positions, axis=0)[0] <= upper
+
+
+@pytest.mark.parametrize(
+    ("q", "goal"),
+    [
+        ((0.7, 1.4, -0.3, -0.3, -0.0, 1.6, 0.7), (2.8, 1.5, -0.2, -0.8, -0.0, 2.0, 1.6)),
+        ((1.0, 0.5, 1.0, -1.3, -2.2, 2.5, -2.8), (-1.8, -0.3, -0.7, -2.6, -0.4, 2.3, -0.7)),
+        ((-1.8, 1.1, 1.0, -0.3, 0.7, 0.9, 0.3), (1.5, 0.7, -0.9, -1.1, 2.4, 2.5, -0.7)),
+        ((-2.4, 1.1, -0.5, -1.9, -2.0, 0.5, 0.1), (0.4, 0.1, 0.6, -0.5, 0.0, 1.4, -1.4)),
+    ],
+)
+def test_a_stop_is_prompt_even_while_the_plan_is_at_its_limit_of_torque_rate(q, goal):
+    for cycles in range(1, 9):
+        replanner, arm = start(q=q, goal=JointGoal(goal))
+        arm.drive(replanner, 0.01 * cycles)
+        replanner.set_goal(None)
+        assert arm.drive(replanner, 0.6, until="idle")
