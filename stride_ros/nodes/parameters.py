@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import field, fields
 from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
@@ -82,12 +82,3 @@ def on_changes(node: Node, apply: Callable[[dict[str, Any]], object]) -> None:
         return SetParametersResult(successful=True)
 
     node.add_on_set_parameters_callback(hear)
-
-
-def check_names(key: str, names: Iterable[str]) -> None:
-    """Refuse a parameter whose topic, service or action names ROS would not take."""
-    for name in names:
-        try:
-            validate_topic_name(name)
-        except InvalidTopicNameException as error:
-            raise InvalidInput(f"{key}: {error}") from None
