@@ -15,6 +15,12 @@ from stride_ros.trajectory.trajectory import Trajectory
 
 _CLOSEST = 0.002  # s between two points
 _ROUNDING = 1e-5  # s: a clock that counts from 1970 resolves a quarter of a microsecond
+_MOVED = 0.1  # rad from its last setpoints, at which something else must have moved the arm
+
+
+def presumed_setpoints(last: Floats, measured: Floats) -> Floats:
+    """What a controller that does not tell is holding: the `last` setpoints, unless the arm has left them."""
+    return last if abs(last - measured).max() < _MOVED else measured
 
 
 class Command(NamedTuple):

@@ -6,7 +6,7 @@ from math import inf
 
 from stride_ros.arrays import Floats
 from stride_ros.execution.active_trajectory import SAME_SETPOINT, ActiveTrajectory
-from stride_ros.execution.command import Motion
+from stride_ros.execution.command import Motion, presumed_setpoints
 from stride_ros.execution.monitor import ArmMonitor
 from stride_ros.execution.payload import expected_load
 
@@ -19,7 +19,6 @@ _ALIGNING = 0.2  # [s] To wait for a setpoint that removes the uncertainty.
 _STREAM = 0.25  # [s] Commands that follow each other this closely are not worth a goal each.
 _TELLING = 0.15  # [s] For the setpoints to show whether the controller has taken another client's trajectory.
 _TAKING_UP = 0.04  # [s] For new setpoints to carry the load.
-_MOVED = 0.1  # [rad] From the last setpoint, at which something else must have moved the arm.
 _RECOVERY = 0.95  # With each command in time, a delay that has been raised falls by this.
 
 
@@ -182,7 +181,7 @@ class Commander:
         monitor, last = self._monitor, self._monitor.last_setpoint
         if monitor.reference and monitor.is_recent(monitor.reference):
             return monitor.robot.nearest_turns(monitor.reference.q, q)
-        return last if abs(last - q).max() < _MOVED else q
+        return presumed_setpoints(last, q)
 
 
 def _alike(old: Motion, new: Motion) -> bool:

@@ -22,7 +22,7 @@ from stride_ros.errors import (
     PlanningError,
     Unsupported,
 )
-from stride_ros.execution.command import Command, Motion
+from stride_ros.execution.command import Command, Motion, presumed_setpoints
 from stride_ros.execution.limits import commanded_limits, cruising_limits
 from stride_ros.execution.maneuvers import Maneuvers
 from stride_ros.execution.pursuit import Pursuit, checked_velocity
@@ -44,7 +44,6 @@ from stride_ros.trajectory.trajectory import Trajectory
 Phase = Literal["idle", "moving", "waiting", "arrived", "braking", "failed"]
 
 _SETTLING = 0.5  # s
-_MOVED = 0.1  # rad from its last setpoints, at which something else must have moved the arm
 _HELD = 0.01  # rad from its setpoints, within which an arm under position control counts as at them
 _MOST_POINTS = 400  # in a plan that is sent again: a longer one would hold up a brake
 _HISTORY = 4  # times the lag of a measurement, for which a command repeats the past
@@ -347,7 +346,7 @@ class Replanner:
             return motion
         if setpoints is None:
             last = motion.command.trajectory.positions[-1] if motion else q
-            setpoints = last if abs(last - q).max() < _MOVED else q
+            setpoints = presumed_setpoints(last, q)
         if not self._shapes:  # The plan is the setpoints, so it has to begin at them.
             q = setpoints = setpoints if abs(setpoints - q).max() < _HELD else q
         return Motion.resting(self._robot.joint_names, self._now, q, setpoints)
