@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -26,6 +26,7 @@ from stride_ros.execution.command import Command, Motion, presumed_setpoints
 from stride_ros.execution.limits import commanded_limits, cruising_limits
 from stride_ros.execution.maneuvers import Maneuvers
 from stride_ros.execution.pursuit import Pursuit, checked_velocity
+from stride_ros.execution.status import Status
 from stride_ros.execution.supervision import Supervisor
 from stride_ros.formats.files import values
 from stride_ros.formats.scene.state_message import RESTING_SPEED
@@ -41,30 +42,11 @@ from stride_ros.scene.scene import Scene
 from stride_ros.trajectory.retiming import TimedWaypoints
 from stride_ros.trajectory.trajectory import Trajectory
 
-Phase = Literal["idle", "moving", "waiting", "arrived", "braking", "failed"]
-
 _SETTLING = 0.5  # s
 _HELD = 0.01  # rad from its setpoints, within which an arm under position control counts as at them
 _MOST_POINTS = 400  # in a plan that is sent again: a longer one would hold up a brake
 _HISTORY = 4  # times the lag of a measurement, for which a command repeats the past
 _REMEMBERED = 64  # commands
-
-
-class Status(str):
-    """What a `Replanner` is doing and why, as text.
-
-    Attributes:
-        phase: `idle`, `moving`, `waiting`, `arrived`, `braking` or `failed`. After `failed` there is no goal.
-        error: Why it is waiting, or has failed.
-    """
-
-    phase: Phase
-    error: PlanningError | None
-
-    def __new__(cls, phase: Phase, error: PlanningError | None = None) -> Status:
-        status = super().__new__(cls, f"{phase}: {error}" if error else phase)
-        status.phase, status.error = phase, error
-        return status
 
 
 class _Checkpoint(NamedTuple):
