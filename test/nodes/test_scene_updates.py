@@ -3,9 +3,10 @@
 import signal
 import time
 from contextlib import contextmanager
+from types import SimpleNamespace
 
 import pytest
-from ros_nodes import PATIENCE, needs
+from ros_nodes import PATIENCE, Graph, needs
 
 needs("control_msgs", "moveit_msgs")
 
@@ -18,6 +19,7 @@ from ros_problems import ACROSS, post_scene
 from std_srvs.srv import Trigger
 from stride_interfaces.action import PlanTrajectory
 
+from stride_ros.nodes.scene import losses
 from stride_ros.nodes.scene.inputs import QUEUE_DEPTH
 from stride_ros.nodes.scene.subscriber import SceneSubscriber
 
@@ -135,6 +137,17 @@ def test_a_lost_message_leaves_the_scene_stale_until_it_is_confirmed(client, dep
     assert client.plan(**ACROSS).code == Code.SUCCESS
 
 
+def test_a_new_planner_waits_for_an_executor_that_is_found_with_the_second_announcement(monkeypatch):
+    clock = SimpleNamespace(now=0.0, monotonic=lambda: clock.now)
+    monkeypatch.setattr(losses, "time", clock)
+    with Graph() as alone:
+        tracker = losses.LossTracker(SimpleNamespace(node=alone.node), server_id=1)
+        clock.now = 3.5
+        assert "has not yet compared" in str(tracker.lost_in_restart())
+        clock.now = 4.0
+        assert tracker.lost_in_restart() is None
+
+
 def test_last_a_restart_that_puts_a_moved_object_back_is_refused(client):
     def restart():
         old = client.processes.pop("planner_node").process
@@ -145,11 +158,17 @@ def test_last_a_restart_that_puts_a_moved_object_back_is_refused(client):
         client.action_client(PlanTrajectory, "plan_trajectory")
         client.until(lambda: "Ready" in client.processes["planner_node"].log)
 
+    def executor_has_compared():
+        result = result_of(client, line(measured(client), 0.0, 1))
+        assert result.code == Code.SENSOR_INFO_STALE
+        return "restarted" in result.message
+
     moved = mm.box(at=(0.5, 0, 0.275))
     assert client.set_parameter("scene_file", str(client.scene_file)).successful
     assert mm.apply(client, mm.scene_of(moved))
     await_readiness(client, lambda: measured(client))
     restart()
+    client.until(executor_has_compared)
     for result in client.plan(**ACROSS), result_of(client, line(measured(client), 0.0, 1)):
         assert result.code == Code.SENSOR_INFO_STALE and "restarted without post" in result.message
     publisher = client.node.create_publisher(CollisionObject, "collision_object", 1)

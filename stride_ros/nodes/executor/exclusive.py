@@ -11,12 +11,12 @@ from std_msgs.msg import Int64
 
 from stride_ros.errors import ControlFailed
 from stride_ros.nodes.clocks import steady_timer
+from stride_ros.nodes.qos import DISCOVERY
 
 _TOPIC = "executor_heartbeat"
 _PERIOD = 0.1  # [s]
 _DEPTH = 10  # messages
 _LISTENING = 0.5  # [s]
-_DISCOVERY = 3.8  # [s] Fast DDS finds a node that missed its first announcements with the next, after 3 s.
 _SILENCE = 2.0  # [s] An executor that is in the graph, but silent for this long, has been killed.
 
 
@@ -32,7 +32,7 @@ class NamespaceClaim:
         self._publisher = node.create_publisher(Int64, _TOPIC, 1)
         # Discovery begins now, while the node warms up.
         self._topic = node.create_subscription(Int64, _TOPIC, self._hear, _DEPTH).topic_name
-        self._listening, self._discovered = False, time.monotonic() + _DISCOVERY
+        self._listening, self._discovered = False, time.monotonic() + DISCOVERY
 
     def acquire(self) -> None:
         """Listen for another executor. It spins the node, so call it before offering anything.

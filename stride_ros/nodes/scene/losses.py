@@ -8,13 +8,12 @@ from collections.abc import Sequence
 from stride_interfaces.msg import SceneLoss
 
 from stride_ros.errors import StaleScene
-from stride_ros.nodes.qos import LATCHED
+from stride_ros.nodes.qos import DISCOVERY, LATCHED
 from stride_ros.nodes.scene.inputs import SceneInputs
 from stride_ros.nodes.scene.topics import LOSS
 
 _MOST_NAMED = 8
-_FIRST_LOOK = 0.9  # [s] A client can discover a new planner before that has discovered the executor.
-_DISCOVERY = 10.0  # [s] For an executor to find a restarted planner, and to compare the scenes.
+_COMPARISON = 10.0  # [s] For an executor to find a restarted planner, and to compare the scenes.
 
 
 def restart_problem(names: Sequence[str]) -> str:
@@ -35,14 +34,11 @@ class LossTracker:
 
     def __init__(self, inputs: SceneInputs, server_id: int) -> None:
         self._inputs, self._server_id, self.confirmations = inputs, server_id, 0
-        self._listening_since = 0.0
+        # A client can discover a new planner before that has discovered the executor.
+        self._discovered = time.monotonic() + DISCOVERY
         self._topics: dict[str, None] = {}
         self._report: SceneLoss | None = None
         self._reports = inputs.node.create_subscription(SceneLoss, LOSS, self._receive, LATCHED)
-
-    def start(self) -> None:
-        """Note that the node has begun to serve."""
-        self._listening_since = time.monotonic()
 
     def note(self, topic: str) -> None:
         """A message on this topic may have been lost."""
@@ -68,13 +64,13 @@ class LossTracker:
         report = self._report
         if self.confirmations or report == SceneLoss(server_id=self._server_id):
             return None
-        discovering = time.monotonic() < self._listening_since + _FIRST_LOOK
+        discovering = time.monotonic() < self._discovered
         if not (discovering or self._inputs.node.count_publishers(self._reports.topic_name)):
             return None
         if report and report.server_id == self._server_id:
             return StaleScene(restart_problem(report.names))
         return StaleScene(
-            "executor_node has not yet compared the scene with the one that it knew", _DISCOVERY
+            "executor_node has not yet compared the scene with the one that it knew", _COMPARISON
         )
 
     def _receive(self, report: SceneLoss) -> None:

@@ -110,7 +110,6 @@ class SceneServer:
     def start(self, on_ready: Callable[[], object] = bool) -> None:
         """Begin to take updates. `on_ready` is called once the scene, a followed one included, is known."""
         self._on_ready = on_ready
-        self.losses.start()
         for helper in self.helpers:
             helper.thread.start()
         self.inputs.catch_up()
