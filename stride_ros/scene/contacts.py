@@ -13,6 +13,8 @@ from stride_ros.scene.objects import HeldObject
 
 Pairs = frozenset[tuple[str, str]]
 
+MOST_PADDING = 0.5  # m
+
 
 class SweptVolume(HeldObject):
     """Space that a link may fill, such as a finger at any opening. Unlike a load, it rests on nothing."""
@@ -86,3 +88,17 @@ def _matrix(
     return AllowedCollisionMatrix(
         allowed, frozenset(p for p in forbidden if allowed_by_default(defaults, *p)), defaults
     )
+
+
+def checked_padding(padding: Any) -> dict[str, float]:
+    """Each link's padding [m], less those of 0."""
+    if type(padding) is not dict and not isinstance(padding, Mapping):
+        raise values.wrong("link_padding", "a mapping from link names to lengths", padding)
+    checked = {}
+    for link, given in padding.items():
+        what = f"the padding of {values.name(link, 'a padded link')!r}"
+        if not 0 <= (length := values.number(given, what)) <= MOST_PADDING:
+            raise values.wrong(what, f"from 0 to {MOST_PADDING:g} m", given)
+        if length:
+            checked[link] = length
+    return checked

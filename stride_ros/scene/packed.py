@@ -15,7 +15,7 @@ from stride_ros.scene.shapes import Box, Cloud, Cone, Cylinder, Mesh, Plane, Sha
 from stride_ros.simd.jit import kernel
 from stride_ros.simd.lanes import WIDTH
 
-BOX, SPHERE, CYLINDER, CONE, MESH, CLOUD = range(6)
+BOX, SPHERE, CYLINDER, CONE, MESH, CLOUD, CUBES = range(7)
 PLANE_HALF_SIDE = 30.0  # m: a plane is a box of no thickness, this far each way from the arm
 
 SHAPE = np.dtype(

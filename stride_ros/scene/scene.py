@@ -18,7 +18,7 @@ from stride_ros.formats.files.fields import Message, convert
 from stride_ros.formats.scene.cloud_files import SUFFIXES, read_cloud
 from stride_ros.formats.scene.scene_message import read_scene
 from stride_ros.formats.scene.scene_text import read_scene_text
-from stride_ros.scene.contacts import AllowedCollisionMatrix, checked_matrix
+from stride_ros.scene.contacts import AllowedCollisionMatrix, checked_matrix, checked_padding
 from stride_ros.scene.objects import MOST_OBSTACLES, HeldObject, Obstacle, held_objects
 from stride_ros.scene.pose import IDENTITY, Pose
 from stride_ros.scene.shapes import Cloud
@@ -45,6 +45,8 @@ class Scene:
         forbidden: Pairs that may not touch, whatever `contact_defaults` says.
         moving_joints: The joints that were not at rest when `joints` was measured.
         used_frames: The scene's own frames in which its file placed objects. No link may share their names.
+        link_padding: How much larger each of these links, and what it holds, counts against obstacles [m].
+            The clearance comes on top. As in MoveIt, it does not apply between the arm's own parts.
         allowed_collisions: `allowed`, `contact_defaults` and `forbidden` as one hashable value.
         packed: A cache of the obstacles in the collision kernels' layout.
     """
@@ -59,6 +61,7 @@ class Scene:
     forbidden: Collection[tuple[str, str]] = frozenset()
     moving_joints: Sequence[str] = ()
     used_frames: Sequence[str] = ()
+    link_padding: Mapping[str, float] = field(default_factory=dict)
     allowed_collisions: AllowedCollisionMatrix = field(init=False, repr=False)
     packed: dict[Any, Any] = field(init=False, repr=False)
 
@@ -75,6 +78,7 @@ class Scene:
             forbidden=rules.forbidden,
             moving_joints=values.names(self.moving_joints, "moving_joints"),
             used_frames=values.names(self.used_frames, "used_frames"),
+            link_padding=checked_padding(self.link_padding),
             allowed_collisions=rules,
             packed={},
         )
