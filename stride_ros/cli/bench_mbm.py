@@ -15,15 +15,17 @@ from stride_ros.cli.options import (
     FallbackOption,
     JsonOption,
     PriorOption,
-    RobotOption,
     SeedOption,
     make_planner,
 )
+from stride_ros.cli.robot_options import DEFAULT_ROBOT, robot_options
 from stride_ros.errors import Unsupported
+from stride_ros.robot.source import RobotSource
 from stride_ros.scene.shapes import MOST_POINTS
 from stride_ros.trajectory.certify import CLEARANCE
 
 
+@robot_options
 def mbm(
     path: Annotated[
         Path, typer.Argument(help="A family of sceneN.yaml and requestN.yaml, or a folder of them.")
@@ -59,7 +61,7 @@ def mbm(
         bool,
         typer.Option("--execute", help="Also run every plan through the executor, on the simulated arm."),
     ] = False,
-    robot: RobotOption = "panda",
+    robot: RobotSource = DEFAULT_ROBOT,
     prior: PriorOption = "general",
     seed: SeedOption = 0,
     fallback: FallbackOption = True,

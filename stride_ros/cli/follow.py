@@ -9,10 +9,10 @@ import typer
 from stride_ros.cli.options import (
     ClearanceOption,
     CloudScaleOption,
-    RobotOption,
     make_planner,
     protect_inputs,
 )
+from stride_ros.cli.robot_options import DEFAULT_ROBOT, robot_options
 from stride_ros.errors import LineBlocked, UnknownName
 from stride_ros.formats.files.documents import read_yaml
 from stride_ros.formats.files.fields import convert
@@ -20,10 +20,12 @@ from stride_ros.formats.request.cartesian_message import as_motion_request, foll
 from stride_ros.formats.request.request_message import read_request
 from stride_ros.planning.request import Request
 from stride_ros.robot.robot import Robot
+from stride_ros.robot.source import RobotSource
 from stride_ros.scene.scene import Scene
 from stride_ros.trajectory.certify import CLEARANCE
 
 
+@robot_options
 def follow(
     scene: Annotated[str, typer.Argument(help="The scene, as for `stride plan`.")],
     path: Annotated[str, typer.Argument(help="A GetCartesianPath request as YAML or JSON.")],
@@ -41,14 +43,14 @@ def follow(
         str | None, typer.Option(metavar="FILE", help="Write the JointTrajectory as JSON.")
     ] = None,
     cloud_scale: CloudScaleOption = None,
-    robot: RobotOption = "panda",
+    robot: RobotSource = DEFAULT_ROBOT,
     clearance: ClearanceOption = CLEARANCE,
 ) -> None:
     """Move the tool through a list of poses, and print a summary.
 
     The exit status is as for `stride plan`. A path that is blocked is a failure, unless --partial is given.
     """
-    protect_inputs([out], [scene, path, robot])
+    protect_inputs([out], [scene, path, *robot.files])
     surroundings, message = Scene.load(scene, cloud_scale), read_yaml(path)
     planner = make_planner(robot, "none", False, clearance, ("holding", "following"))
     arguments = convert(lambda content: _arguments(content, Path(path).parent, planner.robot), message, path)

@@ -9,11 +9,12 @@ import typer
 from stride_ros.formats.files.documents import FilePath
 from stride_ros.planning.planner import Planner
 from stride_ros.planning.warm_up import WARM_UP_FEATURES
+from stride_ros.robot.robot import Robot
+from stride_ros.robot.source import RobotSource
 
 SceneArgument = Annotated[
     str, typer.Argument(help="A PlanningScene as YAML or JSON, MoveIt's .scene text, or a PCD or PLY cloud.")
 ]
-RobotOption = Annotated[str, typer.Option(metavar="NAME|URDF", help="panda, fr3, or the path of a URDF.")]
 PriorOption = Annotated[
     str, typer.Option(metavar="NAME|PATH", help="general, panda_spheres, none, or a trained prior's path.")
 ]
@@ -55,8 +56,16 @@ def protect_inputs(
 
 
 def make_planner(
-    robot: str, prior: str, fallback: bool, clearance: float, warm_for: Sequence[str] = WARM_UP_FEATURES
+    robot: RobotSource,
+    prior: str,
+    fallback: bool,
+    clearance: float,
+    warm_for: Sequence[str] = WARM_UP_FEATURES,
 ) -> Planner:
     return Planner(
-        robot, None if prior == "none" else prior, fallback, clearance=clearance, warm_for=warm_for
+        Robot(robot.read(), robot.group, robot.tool),
+        None if prior == "none" else prior,
+        fallback,
+        clearance=clearance,
+        warm_for=warm_for,
     )

@@ -13,13 +13,13 @@ from stride_ros.cli.options import (
     CloudScaleOption,
     FallbackOption,
     PriorOption,
-    RobotOption,
     SceneArgument,
     SeedOption,
     make_planner,
     picture,
     protect_inputs,
 )
+from stride_ros.cli.robot_options import DEFAULT_ROBOT, robot_options
 from stride_ros.collision.workcell import RobotState
 from stride_ros.errors import InvalidInput
 from stride_ros.formats.scene.cloud_files import read_cloud
@@ -28,11 +28,13 @@ from stride_ros.planning.result import Result
 from stride_ros.planning.start_state import State
 from stride_ros.planning.states import start_joints
 from stride_ros.plotting.traces import describe_misses
+from stride_ros.robot.source import RobotSource
 from stride_ros.scene.scene import CLOUD_NAME, Obstacle, Scene
 from stride_ros.scene.shapes import Cloud
 from stride_ros.trajectory.certify import CLEARANCE
 
 
+@robot_options
 def plan(
     scene: SceneArgument,
     request: Annotated[str, typer.Argument(help="A MotionPlanRequest as YAML or JSON.")],
@@ -70,7 +72,7 @@ def plan(
     objective: objectives.ObjectiveOption = None,
     parameter: objectives.ParameterOption = None,
     best: objectives.BestOption = 1,
-    robot: RobotOption = "panda",
+    robot: RobotSource = DEFAULT_ROBOT,
     prior: PriorOption = "general",
     seed: SeedOption = 0,
     fallback: FallbackOption = True,
@@ -89,7 +91,7 @@ def plan(
         if out is not None
         else []
     )
-    protect_inputs([*outs, plot], [scene, request, robot, prior, *(cloud or ()), *(objective or ())])
+    protect_inputs([*outs, plot], [scene, request, *robot.files, prior, *(cloud or ()), *(objective or ())])
     needs = {"holding": surroundings.held or wanted.held, "objectives": wish.objective or wish.best > 1}
     needs["moving"] = surroundings.moving or isinstance(wanted.start, State)
     needs["sequences"] = bool(wanted.retreat or wanted.approach)

@@ -10,17 +10,19 @@ from stride_ros.cli.options import (
     CloudScaleOption,
     FallbackOption,
     PriorOption,
-    RobotOption,
     SceneArgument,
     SeedOption,
     make_planner,
     picture,
     protect_inputs,
 )
+from stride_ros.cli.robot_options import DEFAULT_ROBOT, robot_options
+from stride_ros.robot.source import RobotSource
 from stride_ros.scene.scene import Scene
 from stride_ros.trajectory.certify import CLEARANCE
 
 
+@robot_options
 def sequence(
     scene: SceneArgument,
     request: Annotated[str, typer.Argument(help="A MotionSequenceRequest as YAML or JSON.")],
@@ -33,7 +35,7 @@ def sequence(
         str | None,
         typer.Option(metavar="FILE", callback=picture, help="Draw the sequence: PNG, JPEG, PDF or SVG."),
     ] = None,
-    robot: RobotOption = "panda",
+    robot: RobotSource = DEFAULT_ROBOT,
     prior: PriorOption = "general",
     seed: SeedOption = 0,
     fallback: FallbackOption = True,
@@ -47,7 +49,7 @@ def sequence(
     from stride_ros.planning.sequences.summary import summary
 
     surroundings, wanted = Scene.load(scene, cloud_scale), SequenceRequest.load(request)
-    protect_inputs([out, plot], [scene, request, robot, prior])
+    protect_inputs([out, plot], [scene, request, *robot.files, prior])
     planner = make_planner(robot, prior, fallback, clearance, ["holding", "sequences"])
     plan = planner.plan_sequence(surroundings, wanted, seed)
     log = sys.stderr if out == "/dev/stdout" else sys.stdout

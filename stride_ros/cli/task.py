@@ -8,12 +8,13 @@ import typer
 from stride_ros.cli.options import (
     ClearanceOption,
     PriorOption,
-    RobotOption,
     SeedOption,
     make_planner,
     picture,
     protect_inputs,
 )
+from stride_ros.cli.robot_options import DEFAULT_ROBOT, robot_options
+from stride_ros.robot.source import RobotSource
 from stride_ros.scene.scene import Scene
 from stride_ros.tasks.defaults import TIMEOUT
 from stride_ros.trajectory.certify import CLEARANCE
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from stride_ros.tasks.plan import TaskPlan
 
 
+@robot_options
 def task(
     task_file: Annotated[str, typer.Argument(help="The stations, objects and skills, as YAML.")],
     goal: Annotated[list[str], typer.Argument(help='As in "both cans in the drawer, and the drawer shut".')],
@@ -47,7 +49,7 @@ def task(
         float, typer.Option(metavar="SECONDS", help="The time allowed for planning.")
     ] = TIMEOUT,
     fallback: Annotated[bool, typer.Option(help="Run A* when the model's steps fail.")] = True,
-    robot: RobotOption = "panda",
+    robot: RobotSource = DEFAULT_ROBOT,
     prior: PriorOption = "general",
     seed: SeedOption = 0,
     clearance: ClearanceOption = CLEARANCE,
@@ -61,7 +63,7 @@ def task(
     if start and scene:
         raise typer.BadParameter("give --start or --scene, not both")
     loaded, text = Task.load(task_file), " ".join(goal)
-    protect_inputs([out, plot], [loaded.path, loaded.scene_path, scene, model, robot, prior])
+    protect_inputs([out, plot], [loaded.path, loaded.scene_path, scene, model, *robot.files, prior])
     TaskGoal(loaded, text)  # A mistyped goal is reported before the planner has loaded.
     current = loaded.arranged(start) if start else Scene.load(scene) if scene else None
     proposer = None if model == "none" else TaskModel.load(loaded, None if model == "own" else model)

@@ -1,7 +1,7 @@
 """`stride train`: a prior on expert paths that it makes, or a task's model on demonstrations."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
 from importlib.util import find_spec
 from pathlib import Path
@@ -10,9 +10,11 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from stride_ros.cli.options import DEMONSTRATIONS, CloudScaleOption, protect_inputs
+from stride_ros.cli.robot_options import robot_options
 from stride_ros.errors import InvalidInput, MalformedFile, PlanningError, Unsupported
 from stride_ros.formats.files.atomic import made_folder
 from stride_ros.robot.robot import Robot
+from stride_ros.robot.source import RobotSource
 from stride_ros.scene.scene import Scene
 from stride_ros.tasks.defaults import TRAINING_STEPS
 
@@ -22,6 +24,7 @@ if TYPE_CHECKING:
 _MINUTES, _STEPS = 5.0, 40_000
 
 
+@robot_options
 def train(
     workcell: Annotated[
         Path | None,
@@ -41,13 +44,7 @@ def train(
             metavar="FILE", help="prior.safetensors by default; a task's model goes beside its file."
         ),
     ] = None,
-    robot: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="NAME|URDF",
-            help="The arm; panda by default. For a general prior, repeat it for arms of one build.",
-        ),
-    ] = None,
+    robot: Sequence[RobotSource] = (),
     regions: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="The boxes of the workcell that the tool works in, as YAML."),
@@ -80,13 +77,14 @@ def train(
         raise typer.BadParameter("--demonstrations needs a task file, and no --regions or --cluster")
     task = Task.load(workcell) if workcell and demonstrations else None
     out = out or (default_model_path(task) if task else Path("prior.safetensors"))
-    if workcell and len(robot or ()) > 1:
+    if workcell and len(robot) > 1:
         raise typer.BadParameter("a workcell's prior is for one --robot")
     if not 0 < (seconds := 60 * (_MINUTES if minutes is None else minutes)) < math.inf:
         raise typer.BadParameter("--minutes must be a number above 0")
     if out.is_dir() or not out.parent.is_dir():
         raise InvalidInput(f"{out}: cannot be written: it must be a file in a folder that exists")
-    inputs = [workcell, regions, task.scene_path if task else None, *(demonstrations or ()), *(robot or ())]
+    inputs = [workcell, regions, task.scene_path if task else None, *(demonstrations or ())]
+    inputs += [Path(file) for source in robot for file in source.files if file]
     protect_inputs([out], inputs, [DEMONSTRATIONS])
     scene = _workcell(workcell, cloud_scale) if workcell and not task else None
     if not find_spec("torch"):
@@ -100,7 +98,7 @@ def train(
     from stride_ros.training.runs import TrainingRun
     from stride_ros.training.workcell import TrainingCell
 
-    robots = [Robot.load(name) for name in robot or ["panda"]]
+    robots = [Robot(source.read(), source.group, source.tool) for source in robot]
     cell = None if scene is None else TrainingCell(robots[0], scene, load_regions(regions) if regions else ())
     folder, plot = work or out.with_name(f"{out.name}.work"), out.with_name(f"{out.stem}.loss.png")
     workers = cluster_pool(cluster) if cluster else nullcontext(local_pool(jobs))

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import time
+from dataclasses import replace
 from functools import partial
 from math import inf
-from typing import Any
 
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
@@ -14,8 +14,9 @@ from std_msgs.msg import String
 from stride_ros.errors import InvalidInput, PlanningError, Unsupported
 from stride_ros.nodes.parameters import parameter
 from stride_ros.nodes.qos import LATCHED
-from stride_ros.robot.description import RobotDescription
 from stride_ros.robot.robot import Robot
+from stride_ros.robot.source import PUBLISHED, RobotSource
+from stride_ros.settings import settings
 
 _URDF, _SRDF = _TOPICS = "robot_description", "robot_description_semantic"
 _DISCOVERY = 1.0  # [s] For a publisher to show itself.
@@ -23,38 +24,54 @@ _DELIVERY = 10.0  # [s] For one that has shown itself to deliver.
 _DEFAULT = "panda"
 
 
-def robot_parameter() -> Any:
-    """The `robot` field of a node's settings."""
-    return parameter(
+@settings
+class RobotSettings:
+    """The parameters that name a node's robot. Give every node the same."""
+
+    robot: str = parameter(
         "auto",
-        "panda, fr3, the path of a URDF, description (wait for robot_description),"
-        " or auto (robot_description if it is published, else panda)",
+        "A built-in arm, a MoveIt config package, or a URDF or xacro file, followed by any xacro arguments;"
+        " description (wait for robot_description); or auto (the same if it is published, else panda)",
+    )
+    group: str = parameter("", "The SRDF group to plan; empty means the longest chain")
+    tool: str = parameter("", "The link that pose goals move; empty means the end effector's")
+    srdf: str = parameter(
+        "", "An SRDF or its xacro, as a path or a package:// address, in place of the robot's"
+    )
+    limits: str = parameter(
+        "", "A joint_limits.yaml, as a path or a package:// address, in place of the robot's"
     )
 
+    def source(self) -> RobotSource:
+        given = (text or None for text in (self.group, self.tool, self.srdf, self.limits))
+        group, tool, srdf, limits = given
+        return RobotSource(self.robot, group, tool, srdf, limits)
 
-def load_robot(node: Node, robot: str) -> Robot:
-    """What the `robot` parameter names. It may spin the node: call it before offering anything."""
-    return find_robot(node, robot)[0]
+
+def load_robot(node: Node, named: RobotSettings) -> Robot:
+    """What the parameters name. It may spin the node: call it before offering anything."""
+    return find_robot(node, named)[0]
 
 
-def find_robot(node: Node, robot: str) -> tuple[Robot, str | RobotDescription]:
-    """As `load_robot`, and also the name, path or description that it was made from."""
-    if robot not in ("auto", "description"):
-        return _announced(node, Robot.load(robot), robot), robot
-    log, topic = node.get_logger(), node.resolve_topic_name(_URDF)
-    if robot == "description":
-        log.info(f"Waiting for {topic}.")
-    texts = _listen(node, insist=robot == "description")
-    if _URDF not in texts:
+def find_robot(node: Node, named: RobotSettings) -> tuple[Robot, RobotSource]:
+    """As `load_robot`, and also what it was made from, with `auto` resolved."""
+    source, origin = named.source(), named.robot
+    if named.robot in ("auto", PUBLISHED):
+        log, topic = node.get_logger(), node.resolve_topic_name(_URDF)
+        if named.robot == PUBLISHED:
+            log.info(f"Waiting for {topic}.")
+        if _URDF in (texts := _listen(node, insist=named.robot == PUBLISHED)):
+            try:
+                robot = Robot(source.published(texts[_URDF], texts.get(_SRDF)), source.group, source.tool)
+            except PlanningError as error:
+                raise InvalidInput(
+                    f"{topic}: {error}; or set robot to a built-in arm or a URDF file"
+                ) from None
+            return _announced(node, robot, topic), replace(source, robot=PUBLISHED)
         late = f"{topic} came after this node had started, and is not used; restart with robot:=description"
         node.create_subscription(String, _URDF, lambda _: log.warning(late), LATCHED)
-        return _announced(node, Robot.load(_DEFAULT), f"the default, as nothing publishes {topic}"), _DEFAULT
-    try:
-        description = RobotDescription.completed(texts[_URDF], texts.get(_SRDF))
-        described = description.robot()
-    except PlanningError as error:
-        raise InvalidInput(f"{topic}: {error}; or set robot to a built-in arm or a URDF file") from None
-    return _announced(node, described, topic), description
+        source, origin = replace(source, robot=_DEFAULT), f"the default, as nothing publishes {topic}"
+    return _announced(node, Robot(source.read(), source.group, source.tool), origin), source
 
 
 def _announced(node: Node, robot: Robot, source: str) -> Robot:
@@ -64,6 +81,8 @@ def _announced(node: Node, robot: Robot, source: str) -> Robot:
     node.get_logger().info(
         f"The robot is {robot.name} ({source}){known}. Its tool link is {robot.tool_link}."
     )
+    if assumed := robot.assumed_accelerations:
+        node.get_logger().warning(f"{', '.join(assumed)} have cautious default accelerations; set limits.")
     return robot
 
 

@@ -40,19 +40,20 @@ class BuiltInArm:
 
 def built_in_files(name: str) -> tuple[Path, Path, Path]:
     """A built-in arm's URDF, SRDF and limits. Raises `UnknownName`."""
-    if name not in (names := _names()):
+    if name not in (names := built_in_names()):
         raise UnknownName("built-in robot", name, names)
     return DATA / f"urdf/{name}.urdf", DATA / f"urdf/{name}.srdf", DATA / f"config/{name}_joint_limits.yaml"
 
 
-def _names() -> list[str]:
+def built_in_names() -> list[str]:
+    """The robots that ship with Stride."""
     return sorted(path.stem for path in (DATA / "urdf").glob("*.urdf"))
 
 
 @cache
 def _built_in_arms() -> list[BuiltInArm]:
     arms, reflexes = [], read_yaml(DATA / "config/self_collision.yaml")
-    for name in _names():
+    for name in built_in_names():
         urdf_path, _, limits_path = built_in_files(name)
         urdf = parse_urdf(read_text(urdf_path), str(urdf_path))
         joints = selection.planned_joints(urdf, None, None, None)

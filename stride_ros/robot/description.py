@@ -1,26 +1,43 @@
-"""The URDF and SRDF that a driver publishes. One without MoveIt publishes no SRDF."""
+"""The texts that describe a robot, from files or from a driver. One without MoveIt publishes no SRDF."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
 from xml.etree.ElementTree import Element, tostring
 
+from stride_ros.errors import MalformedFile
 from stride_ros.formats.files.documents import read_text
+from stride_ros.formats.mesh.resources import find_mesh
 from stride_ros.formats.robot.markup import parse_robot_xml
 from stride_ros.formats.robot.urdf import parse_urdf
 from stride_ros.robot import selection
 from stride_ros.robot.built_in import RecognisedArm, built_in_files, recognise
-from stride_ros.robot.robot import Robot
 
 _NAMING = ("name", "group", "parent_group", "base_link", "tip_link", "parent_link", "link1", "link2")
 
 
 @dataclass(frozen=True)
 class RobotDescription:
-    """The texts of a robot's URDF and SRDF."""
+    """The texts of a robot's URDF and SRDF, with any xacro expanded.
+
+    Attributes:
+        limits: The content of a joint_limits.yaml.
+        folder: Where relative paths of meshes start.
+        packages: Where package:// meshes are looked for first.
+        urdf_source: What errors call the URDF. The SRDF and the limits have such names too.
+    """
 
     urdf: str
     srdf: str | None
+    limits: Any = None
+    folder: Path = field(default_factory=Path.cwd)
+    packages: tuple[Path, ...] = ()
+    urdf_source: str = "the URDF"
+    srdf_source: str = "the SRDF"
+    limits_source: str = "the limits"
 
     @classmethod
     def completed(cls, urdf: str, srdf: str | None = None) -> RobotDescription:
@@ -29,10 +46,19 @@ class RobotDescription:
             parsed = parse_urdf(urdf, "the URDF")
             joints = selection.planned_joints(parsed, None, None, None)
             srdf = next((_renamed_srdf(arm) for arm in recognise(parsed) if arm.joints == joints), None)
-        return cls(urdf, srdf)
+        return cls(urdf, srdf or None)
 
-    def robot(self) -> Robot:
-        return Robot.from_text(self.urdf, self.srdf)
+    def mesh_file(self, name: str) -> Path:
+        """The file of a mesh that the URDF names. Raises `MalformedFile`."""
+        return find_mesh(name, self.folder, self.packages, self.urdf_source)
+
+    def portable_urdf(self) -> str:
+        """The URDF with a file:// address for each mesh that is found, so that any program can read it."""
+        xml = parse_robot_xml(self.urdf, self.urdf_source)
+        for mesh in xml.iterfind("link//mesh[@filename]"):
+            with suppress(MalformedFile):
+                mesh.set("filename", f"file://{self.mesh_file(mesh.attrib['filename']).absolute()}")
+        return tostring(xml, "unicode")
 
 
 def _renamed_srdf(arm: RecognisedArm) -> str:

@@ -11,6 +11,10 @@ from stride_ros.errors import InvalidInput
 from stride_ros.formats.robot.joint_limits import Envelope, FlangeLimit, JointLimits, LimitsFile, urdf_limits
 from stride_ros.formats.robot.urdf import Urdf
 
+# A joint without an acceleration limit takes this long to reach its top speed [s], or longer under the cap.
+_RISE_TIME = 1.0
+_CAUTIOUS = {"revolute": 2.0, "continuous": 2.0, "prismatic": 0.5}  # [rad/s² or m/s²]
+
 
 @dataclass(frozen=True, eq=False)
 class Limits:
@@ -42,10 +46,19 @@ class Limits:
 
 @dataclass(frozen=True)
 class LimitTable:
-    """An arm's limits by joint."""
+    """An arm's limits by joint. Those in `assumed` were given no acceleration limit, and have the default."""
 
     joints: Mapping[str, JointLimits]
     flange: FlangeLimit
+    assumed: tuple[str, ...] = ()
+
+    def assumption(self) -> str:
+        """What was assumed, for the person who can replace it."""
+        rates = ", ".join(f"{name} {self.joints[name].values['acceleration']:.3g}" for name in self.assumed)
+        return (
+            f"no acceleration limit is given, so cautious ones are assumed ({rates});"
+            " for quicker motions, set max_acceleration in a joint_limits.yaml"
+        )
 
     def arrays(self) -> Limits:
         rows = []
@@ -66,10 +79,13 @@ def combined_limits(
         )
         for name in joints
     }
+    assumed = tuple(name for name, row in rows.items() if row.values["acceleration"] == inf)
+    for name in assumed:
+        most = min(rows[name].values["velocity"] / _RISE_TIME, _CAUTIOUS[urdf.joints[name].kind])
+        rows[name] = rows[name]._replace(values={**rows[name].values, "acceleration": most})
     flanges = [table.flange for table in hardware if table.joints.keys() <= {*joints}]
-    return LimitTable(
-        rows, file.flange or min(flanges, key=lambda flange: flange.speed, default=FlangeLimit())
-    )
+    slowest = min(flanges, key=lambda flange: flange.speed, default=FlangeLimit())
+    return LimitTable(rows, file.flange or slowest, assumed)
 
 
 def _joint_limits(joint: str, file: LimitsFile, urdf: Urdf, hardware: Sequence[JointLimits]) -> JointLimits:
@@ -82,12 +98,13 @@ def _joint_limits(joint: str, file: LimitsFile, urdf: Urdf, hardware: Sequence[J
     }
     built_in = tuple(envelope for known in hardware for envelope in known.envelopes)
     row, envelopes = file.overriding(joint, JointLimits(tightest, built_in))
-    for field in ("velocity", "acceleration"):
-        if not 0 < row[field] < inf:
-            raise InvalidInput(
-                f"{place}: no {field} limit; set has_{field}_limits: true and a positive max_{field} "
-                "in a joint_limits.yaml"
-            )
+    if row["velocity"] == inf:
+        raise InvalidInput(
+            f"{place}: no velocity limit; set has_velocity_limits: true and a positive max_velocity "
+            "in a joint_limits.yaml"
+        )
+    if not row["acceleration"]:
+        raise InvalidInput(f"{place}: the acceleration limit is zero, as max_deceleration is")
     if row["lower"] >= row["upper"]:
         raise InvalidInput(f"{place}: the range of positions, {row['lower']} to {row['upper']}, is empty")
     return JointLimits(row, (*in_urdf.envelopes, *envelopes))

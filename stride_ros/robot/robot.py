@@ -2,29 +2,30 @@
 
 from __future__ import annotations
 
-import os
+import logging
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from math import tau
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from stride_ros.arrays import Bools, Floats
-from stride_ros.formats.files.documents import FilePath, read_text, read_yaml
+from stride_ros.formats.files.documents import FilePath
 from stride_ros.formats.robot.joint_limits import LimitsFile
-from stride_ros.formats.robot.srdf import Srdf, parse_srdf
+from stride_ros.formats.robot.srdf import parse_srdf
 from stride_ros.formats.robot.urdf import Urdf, parse_urdf
 from stride_ros.robot import selection
-from stride_ros.robot.built_in import built_in_files, recognise
+from stride_ros.robot.built_in import recognise
 from stride_ros.robot.capsules import declared_capsules
 from stride_ros.robot.chain import KinematicChain, Posture
 from stride_ros.robot.completion import complete_urdf
+from stride_ros.robot.description import RobotDescription
 from stride_ros.robot.fitting import link_geometry
 from stride_ros.robot.geometry import LinkGeometry
 from stride_ros.robot.limits import combined_limits
 from stride_ros.robot.self_collision import PairFinder
+from stride_ros.robot.source import Arguments, RobotSource
 
 __all__ = ["Posture", "Robot"]
 
@@ -47,6 +48,8 @@ class Robot:
         continuous: (dof,) whether each planned joint turns without end.
         limits: The planned joints' `lower`, `upper`, `velocity`, `acceleration`, `jerk`, `torque` and
             `torque_rate`, as (dof,) arrays in SI units.
+        assumed_accelerations: The planned joints that lack an acceleration limit, and have a cautious one.
+        description: The texts that it was made from. `urdf` is the parsed URDF.
         recognised_as: The built-in arms whose kinematics it has. They supply the limits, masses and
             self-collision capsules that its description lacks.
         link_names: Every link, root first.
@@ -64,17 +67,14 @@ class Robot:
     """
 
     def __init__(
-        self,
-        urdf: Urdf,
-        srdf: Srdf | None,
-        limits: Any,
-        *,
-        limits_source: str,
-        folder: Path,
-        group: str | None,
-        tool: str | None,
-        packages: Iterable[FilePath],
+        self, description: RobotDescription, group: str | None = None, tool: str | None = None
     ) -> None:
+        self.description, urdf = description, parse_urdf(description.urdf, description.urdf_source)
+        srdf = (
+            parse_srdf(description.srdf, description.srdf_source, urdf)
+            if description.srdf is not None
+            else None
+        )
         self.name: str = urdf.model.name
         self.joint_names = joints = selection.planned_joints(urdf, srdf, group, tool)
         arms = recognise(urdf)
@@ -83,7 +83,9 @@ class Robot:
         own_links = [link for arm in planned for link in arm.links.values()]
         self.tool_link = selection.tool_link(urdf, srdf, group, tool, joints, own_links)
         hardware = [table for arm in planned for table in arm.limits()]
-        table = combined_limits(LimitsFile(limits, limits_source, urdf), urdf, joints, hardware)
+        file = LimitsFile(description.limits, description.limits_source, urdf)
+        table = combined_limits(file, urdf, joints, hardware)
+        self.assumed_accelerations = table.assumed
         self.limits, self.flange_link = table.arrays(), table.flange.link or self.tool_link
         self.continuous: Bools = np.isinf(self.limits.lower) & np.isinf(self.limits.upper)
         self.fixed_joints = frozenset(urdf.joints).difference(urdf.movable)
@@ -115,24 +117,36 @@ class Robot:
         self.base_aliases = frozenset(worlds - set(urdf.links) | at_base)
 
         capsules, frames = declared_capsules(urdf), self._chain.frames
-        geometry = link_geometry(urdf, folder, [Path(package).resolve() for package in packages], capsules)
+        geometry = link_geometry(urdf, description.folder, description.packages, capsules)
         self.geometry: Mapping[str, LinkGeometry] = dict(sorted(geometry.items(), key=lambda e: frames[e[0]]))
         ranges = np.column_stack([self.limits.lower, self.limits.upper])
         finder = PairFinder(urdf, srdf, self._chain, ranges, self.geometry, planned)
         self.self_collision = finder.self_collision(capsules)
         self.checked_pairs = self.self_collision.link_pairs
+        self.urdf = urdf
+        if table.assumed:
+            logging.getLogger("stride_ros").warning(f"{self.name}: {table.assumption()}")
 
     @classmethod
-    def load(cls, name: FilePath) -> Robot:
-        """A built-in arm by name, or a URDF with its SRDF and limits beside it.
+    def load(
+        cls,
+        name: FilePath,
+        *,
+        group: str | None = None,
+        tool: str | None = None,
+        arguments: Arguments | None = None,
+        srdf: FilePath | None = None,
+        limits: FilePath | None = None,
+        packages: Iterable[FilePath] = (),
+    ) -> Robot:
+        """A built-in arm, a MoveIt config package by its name or folder, or a URDF or xacro file.
 
-        For arm.urdf, those are arm.srdf, and arm_joint_limits.yaml or else joint_limits.yaml.
+        Beside arm.urdf or arm.urdf.xacro may be arm.srdf or arm.srdf.xacro, and arm_joint_limits.yaml or else
+        joint_limits.yaml. `srdf` and `limits` replace those that would be found. xacro arguments may follow
+        the name, as in "ur_moveit_config ur_type:=ur5e". The rest is as for `from_files`.
         """
-        if not (urdf := Path(name)).suffix:
-            return cls.from_files(*built_in_files(str(name)))
-        srdf = urdf.with_suffix(".srdf")
-        limits = (urdf.parent / f"{prefix}joint_limits.yaml" for prefix in (f"{urdf.stem}_", ""))
-        return cls.from_files(urdf, srdf if srdf.exists() else None, next(filter(Path.exists, limits), None))
+        source = RobotSource(name, group, tool, srdf, limits, tuple(packages), arguments or {})
+        return cls(source.read(), group, tool)
 
     @classmethod
     def from_files(
@@ -143,34 +157,27 @@ class Robot:
         *,
         group: str | None = None,
         tool: str | None = None,
+        arguments: Arguments | None = None,
         packages: Iterable[FilePath] = (),
     ) -> Robot:
-        """Load an arm from its description files.
+        """Load an arm from its description files, each given by its path or its package:// address.
 
         Args:
-            urdf: A URDF, with any xacro already expanded.
-            srdf: Its groups, named states and the link pairs that need no check.
-            limits: A joint_limits.yaml. Only an arm that is recognised as a built-in one can do without.
-            group: The SRDF group to plan; by default the longest chain.
+            urdf: A URDF, or a xacro file.
+            srdf: Its groups, named states and the link pairs that may touch. It may be a xacro file too.
+            limits: A joint_limits.yaml. A joint that has no acceleration limit gets a cautious one.
+            group: The SRDF group to plan, which may hold several arms; by default the longest chain.
             tool: The link that pose goals move.
-            packages: ROS packages, or folders of them, to search first for package:// meshes.
+            arguments: The values of the xacro files' arguments.
+            packages: ROS packages, or folders of them, to search first for meshes and included files.
 
         Raises:
-            MalformedFile: A file cannot be read, or a mesh cannot be found.
-            InvalidInput: A joint lacks a velocity or acceleration limit, or a name is unknown.
-            Unsupported: The joints to plan are not one serial chain.
+            MalformedFile: A file cannot be read or expanded, or a mesh cannot be found.
+            InvalidInput: A joint lacks a velocity limit, or a name is unknown.
+            Unsupported: The group has a mimic joint.
         """
-        description = parse_urdf(read_text(urdf), str(urdf))
-        return cls(
-            description,
-            parse_srdf(read_text(srdf), str(srdf), description) if srdf else None,
-            read_yaml(limits) if limits else None,
-            limits_source=str(limits or urdf),
-            folder=Path(os.path.abspath(urdf)).parent,
-            group=group,
-            tool=tool,
-            packages=packages,
-        )
+        source = RobotSource(packages=tuple(packages), arguments=arguments or {})
+        return cls(source.read_files(urdf, srdf, limits), group, tool)
 
     @classmethod
     def from_text(
@@ -184,17 +191,8 @@ class Robot:
         packages: Iterable[FilePath] = (),
     ) -> Robot:
         """As `from_files`, from XML text and parsed limits. Relative meshes start at the working folder."""
-        description = parse_urdf(urdf, "the URDF")
-        return cls(
-            description,
-            parse_srdf(srdf, "the SRDF", description) if srdf else None,
-            dict(limits or {}),
-            limits_source="the limits",
-            folder=Path.cwd(),
-            group=group,
-            tool=tool,
-            packages=packages,
-        )
+        folders = RobotSource(packages=tuple(packages)).folders
+        return cls(RobotDescription(urdf, srdf or None, dict(limits or {}), packages=folders), group, tool)
 
     def other_positions(self, given: Mapping[str, float]) -> tuple[float, ...]:
         """Positions for `other_joints`: as given, even past their bounds, or else at rest.

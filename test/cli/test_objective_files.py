@@ -27,6 +27,7 @@ from stride_ros.formats.request.request_writer import write_request
 from stride_ros.planning.objectives import installed
 from stride_ros.planning.objectives.message import Wish
 from stride_ros.plotting.figure import motion_figure
+from stride_ros.robot.source import RobotSource
 
 EXAMPLE = Path(SHELF[0]).with_name("objectives.yaml")
 VIA = {"name": "pass_through", "points": [[0.5, 0, 0.6]]}
@@ -160,7 +161,7 @@ def test_a_faulty_entry_is_named(entries, cause):
 
 def test_a_saved_failure_keeps_its_objective(capsys, monkeypatch):
     wish = Wish.from_message([VIA, {"name": "faulty", "parameters": "{how: nan}"}])
-    folder = FailureFolder("saved", planner(), "panda", "general")
+    folder = FailureFolder("saved", planner(), RobotSource(), "general")
     script = folder.save(Scene(), SWING, 0, PlanningError(), wish=wish)
     monkeypatch.chdir(script.parent)
     code, _, error = stride(capsys, *shlex.split(script.read_text().partition("&& stride")[2])[:-1])

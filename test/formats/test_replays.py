@@ -32,6 +32,8 @@ from stride_ros.formats.request.failures import KEPT, FailureFolder
 from stride_ros.formats.request.request_writer import write_request
 from stride_ros.formats.scene.scene_writer import to_json, write_scene
 from stride_ros.robot.description import RobotDescription
+from stride_ros.robot.robot import Robot
+from stride_ros.robot.source import PUBLISHED, RobotSource
 
 DOWN = (1.0, 0.0, 0.0, 0.0)
 
@@ -70,12 +72,12 @@ def test_a_written_scene_reads_back_the_same():
 
 def test_a_saved_failure_replays_with_its_own_robot(tmp_path):
     description = RobotDescription.completed(published_urdf("panda", "fer_"))
-    planner = Planner(description.robot())
+    planner = Planner(Robot(description))
     scene = Scene([Obstacle("lid", Box((0.3, 0.3, 0.01), Pose((0.3, 0, 0.42))))])
     request = Request("ready", JointGoal({"fer_joint1": 1.5}), retreat=Line((0, 0, -0.2)))
     with pytest.raises(PlanningError, match="lid") as caught:
         planner.plan(scene, request, 3)
-    script = FailureFolder(str(tmp_path / "a b"), planner, description, "general").save(
+    script = FailureFolder(str(tmp_path / "a b"), planner, RobotSource(PUBLISHED), "general").save(
         scene, request, 3, caught.value
     )
     path = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
@@ -87,7 +89,7 @@ def test_a_saved_failure_replays_with_its_own_robot(tmp_path):
 def test_only_the_latest_failures_are_kept(planner, tmp_path):
     (tmp_path / "failure_notes").mkdir()
     folder, request = (
-        FailureFolder(str(tmp_path), planner, "panda", "general"),
+        FailureFolder(str(tmp_path), planner, RobotSource(), "general"),
         Request("ready", JointGoal("folded")),
     )
     saved = [folder.save(Scene(), request, 0, PlanningError()).parent for _ in range(KEPT + 3)]

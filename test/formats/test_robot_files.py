@@ -145,7 +145,12 @@ def test_a_group_with_an_absent_link_is_left_out_unless_it_is_needed():
     ("old", "new", "error", "text"),
     [
         ('<link name="l1">', "<link name=l1>", MalformedFile, "line 4"),
-        ('name="toy">', 'xmlns:xacro="http://ros.org/wiki/xacro"><xacro:arm/>', MalformedFile, "xacro file"),
+        (
+            'name="toy">',
+            'xmlns:xacro="http://ros.org/wiki/xacro"><xacro:arm/>',
+            MalformedFile,
+            "xacro macros",
+        ),
         ('radius="0.05"', 'radius="${r}"', MalformedFile, "link l0.*xacro"),
         ('radius="0.05"', 'radius="nan"', MalformedFile, "finite"),
         ('radius="0.05"', 'radius="-1"', MalformedFile, "negative"),
@@ -214,8 +219,7 @@ def test_limits_override_the_urdf_unless_switched_off():
 @pytest.mark.parametrize(
     ("limits", "text"),
     [
-        (None, "j1: no acceleration limit"),
-        (with_j1(has_acceleration_limits=False), "j1: no acceleration limit"),
+        (with_j1(max_deceleration=0), "j1: the acceleration limit is zero"),
         (with_j1(max_velocty=1), "j1: no key 'max_velocty'.*max_velocity"),
         (with_j1(max_velocity=0), "max_velocity must be positive"),
         (with_j1(max_velocity="1,5"), "j1: max_velocity must be a number, not '1,5'"),

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from described_arms import published_urdf
 
-from stride_ros import JointGoal, Planner, PlanningError, Request, Robot, Scene
+from stride_ros import JointGoal, Planner, Request, Robot, Scene
 from stride_ros.errors import GoalInCollision
 from stride_ros.robot.description import RobotDescription
 
@@ -20,7 +20,7 @@ def assert_same_limits(robot, arm):
 
 @pytest.mark.parametrize(("arm", "prefix"), [("panda", "fer_"), ("fr3", "left_fr3v2_"), ("fr3", "fp3_")])
 def test_a_franka_gets_the_limits_and_the_srdf_of_its_built_in(arm, prefix):
-    robot = RobotDescription.completed(published_urdf(arm, prefix)).robot()
+    robot = Robot(RobotDescription.completed(published_urdf(arm, prefix)))
     assert_same_limits(robot, arm)
     assert (robot.base_frame, robot.flange_link) == ("base", f"{prefix}link8")
     assert robot.group_tips[f"{prefix}arm"] == Robot.load(arm).group_tips[f"{arm}_arm"].replace(
@@ -32,17 +32,17 @@ def test_a_franka_gets_the_limits_and_the_srdf_of_its_built_in(arm, prefix):
 def test_no_limit_is_looser_than_the_hardwares_or_the_urdfs():
     urdf = published_urdf("panda", "panda_", masses=False)
     loose = urdf.replace('upper="-0.0698"', 'upper="0.0873"').replace('velocity="2.175"', 'velocity="2.3925"')
-    robot = RobotDescription.completed(loose).robot()
+    robot = Robot(RobotDescription.completed(loose))
     assert_same_limits(robot, "panda")
     np.testing.assert_allclose(
         robot.posture((0, 0)).inertias, Robot.load("panda").posture((0, 0)).inertias, atol=1e-12
     )
-    slow = RobotDescription.completed(urdf.replace('velocity="2.175"', 'velocity="0.5"')).robot()
+    slow = Robot(RobotDescription.completed(urdf.replace('velocity="2.175"', 'velocity="0.5"')))
     assert slow.limits.velocity.tolist() == [0.5] * 4 + [2.61] * 3
 
 
 def test_an_fr3_under_a_pandas_names_keeps_the_limits_of_both():
-    limits = RobotDescription.completed(published_urdf("fr3", "panda_")).robot().limits
+    limits = Robot(RobotDescription.completed(published_urdf("fr3", "panda_"))).limits
     assert (limits.acceleration[:2].tolist(), limits.velocity[0], limits.lower[5]) == (
         [10, 7.5],
         2.175,
@@ -57,9 +57,9 @@ def test_an_arm_without_a_hand_plans_and_minds_a_shelf_in_its_urdf():
         '</geometry></collision></link><joint name="to_shelf" type="fixed"><parent link="base"/>'
         '<child link="shelf"/></joint></robot>'
     )
-    robot = RobotDescription.completed(
-        published_urdf("fr3", "fr3_", hand=False).replace("</robot>", shelf)
-    ).robot()
+    robot = Robot(
+        RobotDescription.completed(published_urdf("fr3", "fr3_", hand=False).replace("</robot>", shelf))
+    )
     assert (robot.tool_link, robot.other_joints, robot.group_tips["fr3_arm"]) == (
         "fr3_link8",
         (),
@@ -73,5 +73,6 @@ def test_an_arm_without_a_hand_plans_and_minds_a_shelf_in_its_urdf():
 
 def test_another_arm_is_not_taken_for_a_franka():
     urdf = published_urdf("panda", "panda_").replace("0 -0.316 0", "0 -0.4 0")
-    with pytest.raises(PlanningError, match="no acceleration limit"):
-        RobotDescription.completed(urdf).robot()
+    robot = Robot(RobotDescription.completed(urdf))
+    assert not robot.recognised_as
+    assert robot.assumed_accelerations == robot.joint_names

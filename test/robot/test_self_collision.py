@@ -145,9 +145,9 @@ def assert_same_model(robot, name):
     "srdf", [None, flange_srdf("panda_", '<group name="eye"><link name="camera"/></group>')]
 )
 def test_a_driver_that_publishes_only_capsules_gets_the_true_shapes(srdf):
-    robot = RobotDescription.completed(
-        with_capsules_only(published_urdf("panda", "panda_", masses=False)), srdf
-    ).robot()
+    robot = Robot(
+        RobotDescription.completed(with_capsules_only(published_urdf("panda", "panda_", masses=False)), srdf)
+    )
     assert_same_model(robot, "panda")
     floor = Scene([Obstacle("floor", Plane(Pose((0, 0, -0.001))))], allowed=[("floor", "panda_link0")])
     plan(Request(READY, PoseGoal((0.5, 0, 0.03), DOWN)), floor, using=Planner(robot))
@@ -166,7 +166,7 @@ def test_a_shape_of_the_users_own_survives_beside_the_capsules():
 @pytest.mark.parametrize("srdf", [None, flange_srdf("fr3_")])
 def test_sc_links_are_capsules_and_the_tool_is_the_same_with_any_srdf(srdf):
     urdf = with_sc_links(published_urdf("fr3", "fr3_"), "fr3")
-    assert_same_model(RobotDescription.completed(urdf, srdf).robot(), "fr3")
+    assert_same_model(Robot(RobotDescription.completed(urdf, srdf)), "fr3")
     assert_same_model(Robot.from_text(urdf, srdf), "fr3")
 
 

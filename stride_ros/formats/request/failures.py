@@ -20,7 +20,7 @@ from stride_ros.formats.scene.scene_writer import to_json, write_scene
 from stride_ros.planning.objectives.message import PLAIN, Wish
 from stride_ros.planning.planner import Planner
 from stride_ros.planning.request import Request
-from stride_ros.robot.description import RobotDescription
+from stride_ros.robot.source import PUBLISHED, RobotSource
 from stride_ros.scene.scene import CLOUD_NAME, Scene
 from stride_ros.scene.shapes import Cloud
 
@@ -34,7 +34,7 @@ _OURS = re.compile(r"failure_\d{8}T\d{6}_\d{6}")
 class FailureFolder:
     """`robot` and `prior` are what the planner was made from."""
 
-    def __init__(self, path: str, planner: Planner, robot: str | RobotDescription, prior: str) -> None:
+    def __init__(self, path: str, planner: Planner, robot: RobotSource, prior: str) -> None:
         self._planner, self._robot, self._prior = planner, robot, prior
         self._path, self._lock = made_folder(Path(path).expanduser().resolve()), Lock()
 
@@ -69,12 +69,15 @@ class FailureFolder:
             options += ["--objective", "objectives.json"]
         if wish.best > 1:
             options += ["--best", str(wish.best)]
-        if isinstance(source := self._robot, RobotDescription):
-            files |= {"robot.urdf": source.urdf}
-            files |= {"robot.srdf": source.srdf} if source.srdf else {}
+        robot = self._robot.options()
+        if self._robot.robot == PUBLISHED:
+            description = planner.robot.description
+            files |= {"robot.urdf": description.urdf}
+            files |= {"robot.srdf": description.srdf} if description.srdf else {}
+            robot = ["--robot", "robot.urdf", *replace(self._robot, srdf=None).options()[2:]]
         command = [
             *("stride", "plan", "scene.json", "request.json"),
-            *("--robot", "robot.urdf" if isinstance(source, RobotDescription) else _absolute(source)),
+            *robot,
             *("--prior", _absolute(prior), "--seed", str(seed), "--clearance", str(planner.clearance)),
             "--fallback" if planner.fallback else "--no-fallback",
             *options,

@@ -83,7 +83,7 @@ class LimitsFile:
     """
 
     def __init__(self, document: Any, source: str, urdf: Urdf) -> None:
-        self.source, top = source, _mapping(_unwrapped(document), "key", _TOP_KEYS, source)
+        self.source, top = source, _mapping(unwrapped(document), "key", _TOP_KEYS, source)
         entries = _mapping(top.get("joint_limits"), "joint", urdf.joints, f"{source}, joint_limits")
         keys = (*_FLAGS, *_JOINT_KEYS, "velocity_envelope", "angle_wraparound")
         self._entries = {name: _mapping(e, "key", keys, f"{source}, {name}") for name, e in entries.items()}
@@ -118,7 +118,7 @@ def _envelope(value: Any, place: str) -> Envelope:
     return envelope
 
 
-def _unwrapped(document: Any) -> Any:
+def unwrapped(document: Any) -> Any:
     """Step inside the levels that a ROS parameter file puts around the limits."""
     while isinstance(document, dict) and len(document) == 1:
         ((key, inner),) = document.items()

@@ -29,7 +29,7 @@ def parse_robot_xml(text: str, source: str) -> Element:
     # What is left unexpanded for a simulator or a driver has no bearing on the robot's shape.
     read = [element for element in root if element.tag not in ("gazebo", "transmission", "ros2_control")]
     if any("xacro" in part.tag for element in read for part in element.iter()):
-        raise MalformedFile(f"{source} is a xacro file; expand it first with `xacro FILE -o OUTPUT`")
+        raise MalformedFile(f"{source} has xacro macros; load it as a file that is named *.xacro")
     return root
 
 

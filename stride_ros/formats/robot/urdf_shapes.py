@@ -33,12 +33,15 @@ def origin_pose(element: Element) -> Floats:
 
 def collision_elements(urdf: Urdf, link: str) -> list[CollisionElement]:
     """A link's <collision> elements, in the file's order."""
-    place, elements = f"{urdf.source}, link {link}", []
-    for collision in urdf.link_elements[link].findall("collision"):
-        if len(found := collision.findall("geometry/*")) != 1:
-            raise MalformedFile(f"{place}: each <collision> needs exactly one shape; found {len(found)}")
-        if (shape := found[0]).tag not in _DIMENSIONS:
-            raise Unsupported(f"{place}: the shape <{shape.tag}> is not one of {', '.join(_DIMENSIONS)}")
-        sizes = tuple(float(n) for name in _DIMENSIONS[shape.tag] for n in shape.get(name, "1 1 1").split())
-        elements.append(CollisionElement(shape.tag, sizes, origin_pose(collision), shape.get("filename", "")))
-    return elements
+    place = f"{urdf.source}, link {link}"
+    return [shape_element(each, place) for each in urdf.link_elements[link].findall("collision")]
+
+
+def shape_element(element: Element, place: str) -> CollisionElement:
+    """The shape of a <collision> or a <visual>."""
+    if len(found := element.findall("geometry/*")) != 1:
+        raise MalformedFile(f"{place}: each <{element.tag}> needs exactly one shape; found {len(found)}")
+    if (shape := found[0]).tag not in _DIMENSIONS:
+        raise Unsupported(f"{place}: the shape <{shape.tag}> is not one of {', '.join(_DIMENSIONS)}")
+    sizes = tuple(float(n) for name in _DIMENSIONS[shape.tag] for n in shape.get(name, "1 1 1").split())
+    return CollisionElement(shape.tag, sizes, origin_pose(element), shape.get("filename", ""))

@@ -41,7 +41,7 @@ class CanonicalizerService:
     def __init__(self, node: Node) -> None:
         settings = declare(node, CanonicalizerSettings)
         sensing, self._log, self._clock = settings.sensing(), node.get_logger(), node.get_clock()
-        self._robot = robot = load_robot(node, settings.robot)
+        self._robot = robot = load_robot(node, settings)
         self._locator, self._period = CloudLocator(node, robot, settings), 1 / settings.max_rate
         prior, self._frames = None if settings.prior == "none" else find_prior(settings.prior, robot), None
         if prior and prior.frame:

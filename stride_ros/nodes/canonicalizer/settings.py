@@ -10,7 +10,7 @@ from pydantic import Field
 
 from stride_ros.errors import InvalidInput
 from stride_ros.nodes.parameters import RosName, parameter
-from stride_ros.nodes.robot_source import robot_parameter
+from stride_ros.nodes.robot_source import RobotSettings
 from stride_ros.perception.settings import Sensing
 from stride_ros.settings import between, settings
 
@@ -18,10 +18,9 @@ TF = "tf"
 
 
 @settings
-class CanonicalizerSettings:
+class CanonicalizerSettings(RobotSettings):
     """`Sensing` checks those that are its own."""
 
-    robot: str = robot_parameter()
     prior: str = parameter("general", "planner_node's prior; a workcell's own gives the frame")
     cameras: Annotated[Sequence[RosName], Field(min_length=1)] = parameter(
         ("camera/points",), "Each camera's PointCloud2 topic"

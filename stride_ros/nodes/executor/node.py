@@ -59,7 +59,7 @@ class ExecutorService:
     def __init__(self, node: Node) -> None:
         settings, self._claim = declare(node, ExecutorSettings), NamespaceClaim(node)
         self._node, self._log, self._settings = node, node.get_logger(), settings.execution()
-        self._robot = robot = load_robot(node, settings.robot)
+        self._robot = robot = load_robot(node, settings)
         self._task = task = Task.load(settings.task_file) if settings.task_file else None
         self._constraint = partial(check_drawer_motion, task) if task else None
         settings.profile(robot)  # Refuse bad gains before the warm-up, which takes a while.

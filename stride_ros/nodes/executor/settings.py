@@ -7,7 +7,7 @@ from dataclasses import fields
 
 from stride_ros.execution.settings import DEFAULT_MAX_SPEED, ExecutionSettings
 from stride_ros.nodes.parameters import Age, OptionalRosName, RosName, parameter
-from stride_ros.nodes.robot_source import robot_parameter
+from stride_ros.nodes.robot_source import RobotSettings
 from stride_ros.robot.controller import ControllerProfile
 from stride_ros.robot.robot import Robot
 from stride_ros.settings import settings
@@ -17,10 +17,9 @@ MAX_SPEED_TOPIC = "executor/max_speed"
 
 
 @settings
-class ExecutorSettings:
+class ExecutorSettings(RobotSettings):
     """`ExecutionSettings` checks those that are its own."""
 
-    robot: str = robot_parameter()
     controller: OptionalRosName = parameter(
         "",
         "The arm's FollowJointTrajectory action; empty means <robot>_arm_controller/follow_joint_trajectory",

@@ -44,7 +44,7 @@ class MarkerService:
 
     def __init__(self, node: Node, make_server: Callable[[Node, str], HandleServer] = HandleServer) -> None:
         settings = declare(node, MarkerSettings)
-        self._log, self._robot = node.get_logger(), load_robot(node, settings.robot)
+        self._log, self._robot = node.get_logger(), load_robot(node, settings)
         frame = self._robot.base_frame
         self._planner, self._display = Planner(self._robot, prior=None), MarkerDisplay(node, self._robot)
         self._states = JointStates(node, self._robot, settings.joint_state_topics, max_age=1.0)

@@ -39,7 +39,7 @@ class PlannerService:
             raise InvalidInput("follow_namespace needs the package moveit_msgs")
         if leader and leader.rstrip("/") == node.get_namespace().rstrip("/"):
             raise InvalidInput("follow_namespace is this node's own namespace; start Stride in another one")
-        robot, source = find_robot(node, settings.robot)
+        robot, source = find_robot(node, settings)
         self._node, self._robot = node, robot
         self._states = states = JointStates(node, robot, settings.joint_state_topics, settings.max_state_age)
         age = settings.max_cloud_age if settings.use_cloud else 0.0

@@ -8,7 +8,7 @@ from typing import Annotated
 from pydantic import AfterValidator, TypeAdapter
 
 from stride_ros.nodes.parameters import Age, RosName, parameter
-from stride_ros.nodes.robot_source import robot_parameter
+from stride_ros.nodes.robot_source import RobotSettings
 from stride_ros.settings import between, settings
 from stride_ros.trajectory.certify import CLEARANCE
 
@@ -21,10 +21,9 @@ def _absolute_namespace(namespace: str) -> str:
 
 
 @settings
-class PlannerSettings:
+class PlannerSettings(RobotSettings):
     """`Planner` checks those that are its own."""
 
-    robot: str = robot_parameter()
     prior: str = parameter("general", "general, none, a bundled prior or the path of a trained one")
     fallback: bool = parameter(True, "Whether to search when the prior's samples fail")
     clearance: float = parameter(

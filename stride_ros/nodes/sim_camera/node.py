@@ -40,7 +40,7 @@ class SimCameraService:
 
     def __init__(self, node: Node) -> None:
         self._settings = settings = declare(node, SimCameraSettings)
-        self._robot = robot = load_robot(node, settings.robot)
+        self._robot = robot = load_robot(node, settings)
         self._camera, self._random = DepthCamera(settings.width, settings.height), np.random.default_rng(0)
         self._mount = mount = Mount.parse(settings.mount, robot)
         self._undeclared, self._problem, self._stamp = self._load(settings.undeclared), "", 0.0

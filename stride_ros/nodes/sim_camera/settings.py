@@ -6,15 +6,14 @@ from collections.abc import Sequence
 from typing import Annotated
 
 from stride_ros.nodes.parameters import RosName, parameter
-from stride_ros.nodes.robot_source import robot_parameter
+from stride_ros.nodes.robot_source import RobotSettings
 from stride_ros.settings import between, settings
 
 
 @settings
-class SimCameraSettings:
+class SimCameraSettings(RobotSettings):
     """`DepthCamera` checks the size."""
 
-    robot: str = robot_parameter()
     joint_state_topics: Sequence[RosName] = parameter(
         ("franka/joint_states", "franka_gripper/joint_states"), "The topics that give the arm's positions"
     )

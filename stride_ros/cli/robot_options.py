@@ -1,0 +1,57 @@
+"""The options that name a robot, which are the same for every command."""
+
+from collections.abc import Callable
+from functools import wraps
+from inspect import Parameter, signature
+from typing import Annotated, Any
+
+import typer
+
+from stride_ros.robot.source import RobotSource
+
+DEFAULT_ROBOT = RobotSource()
+
+_ROBOT = (
+    "A built-in arm, a MoveIt config package, or a URDF or xacro file; panda by default."
+    ' xacro arguments follow it within the quotes: "ur_moveit_config ur_type:=ur5e".'
+)
+_DETAILS = {
+    "group": (str, "NAME", "The SRDF group to plan; by default the longest chain."),
+    "tool": (str, "LINK", "The link that pose goals move; by default the end effector's."),
+    "srdf": (str, "FILE", "An SRDF or its xacro, in place of the one that comes with the robot."),
+    "limits": (str, "FILE", "A joint_limits.yaml, in place of the one that comes with the robot."),
+    "package": (list[str], "DIR", "A ROS package that is not sourced, or a folder of them. May be repeated."),
+}
+
+
+def robot_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Offer a command's `robot` parameter as --robot, --group, --tool, --srdf, --limits and --package.
+
+    The parameter is a `RobotSource`, or a sequence of them if --robot may be repeated.
+    """
+    declared = signature(command, eval_str=True)
+    several = declared.parameters["robot"].annotation is not RobotSource
+    robot = (list[str], "NAME|PATH", f"{_ROBOT} May be repeated.") if several else (str, "NAME|PATH", _ROBOT)
+
+    @wraps(command)
+    def run(**given: Any) -> None:
+        names, packages = given.pop("robot"), given.pop("package") or ()
+        details = {name: given.pop(name) for name in ("group", "tool", "srdf", "limits")}
+        if names is None:
+            names = DEFAULT_ROBOT.robot
+        listed = names if isinstance(names, list) else [names]
+        sources = [RobotSource(name, packages=packages, **details) for name in listed]
+        command(robot=sources if several else sources[0], **given)
+
+    options = [_option(name, *entry) for name, entry in ({"robot": robot} | _DETAILS).items()]
+    parameters = [
+        new for old in declared.parameters.values() for new in (options if old.name == "robot" else [old])
+    ]
+    run.__dict__["__signature__"] = declared.replace(parameters=parameters)
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return run
+
+
+def _option(name: str, kind: Any, metavar: str, text: str) -> Parameter:
+    annotation = Annotated[kind | None, typer.Option(f"--{name}", metavar=metavar, help=text)]
+    return Parameter(name, Parameter.POSITIONAL_OR_KEYWORD, default=None, annotation=annotation)
