@@ -97,7 +97,8 @@ def _urdf(cell: Workcell, folder: Path) -> str:
         kind = "prismatic" if joint["prismatic"] else "revolute"
         parts.append(
             f'<link name="frame{n + 1}"/><joint name="{name}" type="{kind}">'
-            f'<parent link="frame{n}"/><child link="frame{n + 1}"/><origin xyz="{xyz}" rpy="{rpy}"/>'
+            f'<parent link="frame{joint["parent"]}"/><child link="frame{n + 1}"/>'
+            f'<origin xyz="{xyz}" rpy="{rpy}"/>'
             f'<axis xyz="0 0 1"/><limit {limit} effort="1"/></joint>'
         )
     for n, body in enumerate(arm.bodies):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from stride_ros.collision.space import CollisionSpace
 from stride_ros.collision.spheres import Hinge, shape_cost
-from stride_ros.robot.kinematics import joint_load
+from stride_ros.robot.kinematics import joint_load, moves
 from stride_ros.scene.sdf import moving_shapes
 from stride_ros.simd.frames import place, read_frame, rotate
 from stride_ros.simd.jit import inner
@@ -42,5 +42,6 @@ def moving_cost(
                     moment = rotate(axes, moment) + cross(shift + axes[3], force)
                     cost, by_time = cost + value, by_time - dot(force, velocity)
                     for j in range(body.frame):
-                        gradient[j] += joint_load(arm.joints[j].prismatic, frames[j + 1], force, moment)
+                        if moves(arm.joints, j, body.frame):
+                            gradient[j] += joint_load(arm.joints[j].prismatic, frames[j + 1], force, moment)
     return cost, by_time

@@ -12,6 +12,7 @@ from stride_ros.collision.arm import Arm
 from stride_ros.collision.hulls import hull_clearances
 from stride_ros.collision.space import CollisionSpace
 from stride_ros.collision.spheres import clearances
+from stride_ros.robot.kinematics import moving_joints
 from stride_ros.scene.packed import pack
 
 _SAMPLES = 256
@@ -30,7 +31,7 @@ def without_sliding_pairs(arm: Arm) -> Arm:
     empty = CollisionSpace(arm.without_self_collision(), pack([]), np.zeros((len(frames), 0), int))
     steered = np.ones(len(arm.pairs), bool)
     for n, pair in enumerate(arm.pairs):
-        if joints["prismatic"][slice(*frames[pair])].any():
+        if joints["prismatic"][np.not_equal(*(moving_joints(joints, frame) for frame in frames[pair]))].any():
             alone = empty._replace(arm=empty.arm._replace(pairs=pair[None], steered_pairs=pair[None]))
             if (clearances(alone, samples, 2 * _NEAR) < _NEAR).mean() > _OFTEN:
                 steered[n] = hull_clearances(alone, samples, _NEAR).min() <= 0

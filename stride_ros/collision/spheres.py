@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from stride_ros.arrays import Floats
+from stride_ros.arrays import Floats, Records
 from stride_ros.collision.arm import Arm
 from stride_ros.collision.capsules import closest_points
 from stride_ros.collision.orientation import orientation_distance
 from stride_ros.collision.space import CollisionSpace
-from stride_ros.robot.kinematics import base_frame, forward, gather, joint_load, zero_vector
+from stride_ros.robot.kinematics import base_frame, forward, gather, joint_load, moves, zero_vector
 from stride_ros.scene.packed import CYLINDER
 from stride_ros.scene.sdf import enclosing_box, into_shape, overlapping, signed_distance
 from stride_ros.simd.frames import Frame, place, read_frame, relative, rotate
@@ -154,6 +154,13 @@ def _pair_cost(
 
 
 @inline
+def pair_margin(joints: Records, near: int, far: int, margin: float) -> float:
+    """The margin between bodies on two frames. Links that are only two joints apart are close by design."""
+    steps = joints[far - 1].depth - (joints[near - 1].depth if near else 0)
+    return min(margin, _NEIGHBOURS) if steps <= 2 and (not near or moves(joints, near - 1, far)) else margin
+
+
+@inline
 def _capsule_cost(arm: Arm, frames: Stack, hinge: Hinge, wrenches: Stack, clearances: Stack) -> Lanes:
     """The cost of nearing the self-collision reflex. Capsules are exact, so only the hard margin applies."""
     first, cost = arm.bodies[-1].last_part, spread(0.0)
@@ -205,8 +212,7 @@ def collision_cost(
             cost, clearances[frame] = cost + value, smaller(clearance, clearances[frame])
     for pair in range(len(arm.steered_pairs)):
         near, far = arm.bodies[arm.steered_pairs[pair, 0]], arm.bodies[arm.steered_pairs[pair, 1]]
-        # Links that are only two joints apart are close by design.
-        margin = min(hinge.hard, _NEIGHBOURS) if far.frame - near.frame <= 2 else hinge.hard
+        margin = pair_margin(arm.joints, near.frame, far.frame, hinge.hard)
         apart, reach = (
             centres[arm.steered_pairs[pair, 1]] - centres[arm.steered_pairs[pair, 0]],
             near.radius + far.radius,
@@ -226,9 +232,10 @@ def collision_cost(
         value, slope = _penalty(hinge, clearance)
         cost, clearances[frame] = cost + _ORIENTATION_WEIGHT * value, smaller(clearance, clearances[frame])
         wrenches[frame] = wrenches[frame][0], wrenches[frame][1] + turn * (_ORIENTATION_WEIGHT * slope)
-    force, moment, least = zero_vector(), zero_vector(), spread(hinge.soft)
+    least = spread(hinge.soft)
     for i in range(dof, 0, -1):
-        force, moment, least = force + wrenches[i][0], moment + wrenches[i][1], smaller(clearances[i], least)
+        (force, moment), parent, least = wrenches[i], arm.joints[i - 1].parent, smaller(clearances[i], least)
+        wrenches[parent] = wrenches[parent][0] + force, wrenches[parent][1] + moment
         gradient[i - 1] = joint_load(arm.joints[i - 1].prismatic, frames[i], force, moment)
     return cost, least
 

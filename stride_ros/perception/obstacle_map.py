@@ -28,7 +28,7 @@ from stride_ros.perception.settings import Sensing
 from stride_ros.perception.shadows import ShadowMap
 from stride_ros.perception.vacated import VacatedPlaces
 from stride_ros.perception.voxels import VoxelMap, select_rows
-from stride_ros.robot.kinematics import joint_table
+from stride_ros.robot.kinematics import frame_reaches, joint_table
 from stride_ros.robot.robot import Robot
 from stride_ros.scene.closing import gap_points
 from stride_ros.scene.objects import HeldObject, Obstacle
@@ -69,9 +69,9 @@ class ObstacleMap:
 
     def __init__(self, robot: Robot, sensing: Sensing = _DEFAULTS) -> None:
         self.robot, self.sensing, self.version, self._lock = robot, sensing, 0, RLock()
-        lengths = joint_table(robot, robot.posture(robot.other_positions({})))["length"]
-        self._centre = robot.origins[0, :3, 3].copy()
-        self._reach = float(lengths.sum() - np.linalg.norm(self._centre) + sensing.overhang)
+        joints = joint_table(robot, robot.posture(robot.other_positions({})))
+        self._centre = robot.origins[robot.parents == 0, :3, 3].mean(axis=0)
+        self._reach = float(frame_reaches(joints, self._centre).max() + sensing.overhang)
         if not self._reach <= MOST_REACH:
             raise InvalidInput(f"a map can reach {MOST_REACH:g} m, and this arm needs {self._reach:.1f} m")
         self.clear()

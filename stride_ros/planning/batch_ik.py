@@ -14,6 +14,7 @@ from stride_ros.planning.cartesian import bounded_joints
 from stride_ros.planning.costs.term import BOUND_MARGIN
 from stride_ros.planning.ik import project_onto_poses
 from stride_ros.planning.states import sampling_box
+from stride_ros.robot.kinematics import moving_joints
 from stride_ros.simd.frames import frame_rows
 from stride_ros.trajectory.limits import minimum_durations
 
@@ -79,7 +80,7 @@ class BatchIK:
         anywhere = self._random.uniform(low, high, (len(poses), count, len(low)))
         spreads = np.minimum(1.5 * np.arange(count) / count, 1)[:, None]
         seeds = near[:, None] + spreads * (anywhere - near[:, None])
-        seeds[..., self._frame :] = self._start[self._frame :]
+        seeds = np.where(moving_joints(self._joints, self._frame), seeds, self._start)
         q = seeds.reshape(-1, len(low))
         solved = self._project(poses.repeat(count, axis=0), q, _ROUNDS)
         return q.reshape(seeds.shape), solved.reshape(-1, count)

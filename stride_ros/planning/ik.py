@@ -15,7 +15,7 @@ from stride_ros.arrays import Floats, Ints, Records
 from stride_ros.collision.orientation import euler_angles, rotation_vector
 from stride_ros.collision.space import CollisionSpace
 from stride_ros.collision.spheres import Hinge, collision_cost
-from stride_ros.robot.kinematics import base_frame, forward, gather, joint_twist
+from stride_ros.robot.kinematics import base_frame, forward, gather, joint_twist, moves
 from stride_ros.simd.frames import Frame, compose, read_frame, relative, rotate, sin_cos, unrotate
 from stride_ros.simd.jit import inline, inner, kernel
 from stride_ros.simd.lanes import (
@@ -114,6 +114,8 @@ def _step(joints: Records, target: Any, frames: Stack, null_step: Stack, mobilit
         for k in range(6):
             matrix[6 * i + k] = 0.05 * error + 1e-5 if k == i else zero
     for j in range(target.frame):
+        if not moves(joints, j, target.frame):
+            continue
         linear, angular = joint_twist(joints[j].prismatic, frames[j + 1], pose[3])
         linear, angular = linear * target.weights[0], angular * target.weights[1]
         for i, value in enumerate((linear.x, linear.y, linear.z, angular.x, angular.y, angular.z)):
@@ -123,6 +125,8 @@ def _step(joints: Records, target: Any, frames: Stack, null_step: Stack, mobilit
                 matrix[6 * k + i] += value * columns[6 * j + k] * mobility[j]
     _solve(matrix, values)
     for j in range(target.frame):
+        if not moves(joints, j, target.frame):
+            continue
         change, lower, upper = null_step[j], joints[j].lower, joints[j].upper
         for i in range(6):
             change += columns[6 * j + i] * values[i]
@@ -148,10 +152,12 @@ def _step_toward_start(joints: Records, start: Floats, q: Stack, null_step: Stac
 def solve_ik(
     space: CollisionSpace, joints: Records, targets: Records, start: Floats, seeds: Floats
 ) -> tuple[Floats, Floats]:
-    """Move (N, dof) seeds in place, within the bounds of `joints`, to the one target; N is a multiple of 16.
+    """Move (N, dof) seeds in place, within the bounds of `joints`, to all the targets; N is a multiple of 16.
+
+    Each target is on an arm of its own, and they take turns. Joints that move none keep their seeds.
 
     Returns:
-        Each one's distance from the target, and its spheres' clearance.
+        Each one's distance from the targets, and its spheres' clearance.
     """
     dof, zero = len(joints), spread(0.0)
     q, null_step, mobility, by_frame = (
@@ -161,16 +167,17 @@ def solve_ik(
         stack(zero, dof + 1),
     )
     frames, errors, clearances = stack(base_frame(), dof + 1), np.empty(len(seeds)), np.empty(len(seeds))
+    steps = _APPROACH + _AVOID + _POLISH * len(targets)  # Arms that share a torso disturb each other.
     for first in range(0, len(seeds), WIDTH):
         gather(seeds, first, q)
         error = clearance = zero
         for j in range(dof):
             mobility[j] = spread(1.0)
-        for step in range(_APPROACH + _AVOID + _POLISH):
+        for step in range(steps):
             forward(joints, q, frames)
             _step_toward_start(joints, start, q, null_step)
             scale = spread(1.0 if step < _APPROACH - 3 else 0.0)
-            last = step == _APPROACH + _AVOID + _POLISH - 1
+            last = step == steps - 1
             if (_APPROACH <= step < _APPROACH + _AVOID or last) and bits(error < 0.01):
                 clearance, size = (
                     collision_cost(space, frames, Hinge(_MARGIN, 1.0, 0.01, 10.0), null_step, by_frame)[1],
@@ -183,8 +190,17 @@ def solve_ik(
                 )
             for j in range(dof):
                 null_step[j] *= scale
-            error = _step(joints, targets[0], frames, null_step, mobility, q)
+            error = zero
+            for n in range(len(targets)):
+                if n:
+                    forward(joints, q, frames)
+                error += _step(joints, targets[n], frames, null_step, mobility, q)
         for j in range(dof):
+            used = False
+            for n in range(len(targets)):
+                used |= moves(joints, j, targets[n].frame)
+            if not used:
+                continue
             if not joints[j].prismatic:  # Of the angles a whole turn apart, take the one nearest the start.
                 nearest = q[j] + rounded((start[j] - q[j]) / math.tau) * math.tau
                 q[j] = where((nearest >= joints[j].lower) & (nearest <= joints[j].upper), nearest, q[j])
@@ -219,7 +235,8 @@ def solve_shifted_ik(joints: Records, targets: Records, seeds: Floats, shifts: F
         for k in range(WIDTH):
             errors[first + k] = lane(error, k) ** 0.5
             for j in range(dof):
-                seeds[first + k, j] = lane(q[j], k)
+                if moves(joints, j, targets[0].frame):
+                    seeds[first + k, j] = lane(q[j], k)
     return errors
 
 
@@ -255,7 +272,8 @@ def project_onto_poses(joints: Records, frame: int, link: Floats, poses: Floats,
         for k in range(min(WIDTH, len(seeds) - first)):
             errors[first + k] = lane(error, k) ** 0.5
             for j in range(frame):
-                seeds[first + k, j] = min(joints[j].upper, max(joints[j].lower, lane(q[j], k)))
+                if moves(joints, j, frame):
+                    seeds[first + k, j] = min(joints[j].upper, max(joints[j].lower, lane(q[j], k)))
     return errors
 
 
@@ -299,7 +317,9 @@ def follow_poses(
             good = lengths[k] == n and lane(error, k) < 1e-9
             for j in range(dof):
                 paths[k, n, j] = (
-                    min(joints[j].upper, max(joints[j].lower, lane(q[j], k))) if j < frame else start[j]
+                    min(joints[j].upper, max(joints[j].lower, lane(q[j], k)))
+                    if moves(joints, j, frame)
+                    else start[j]
                 )
                 good = good and abs(paths[k, n, j] - paths[k, n - 1, j]) < _JUMP
             lengths[k] += good

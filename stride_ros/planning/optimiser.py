@@ -154,7 +154,8 @@ def copy_best(joints: Records, vectors: Floats, path: Floats) -> None:
     for i in range(PINNED, len(path) - PINNED):
         for j in range(len(joints)):
             lower, upper = joints[j].lower + BOUND_MARGIN / 2, joints[j].upper - BOUND_MARGIN / 2
-            path[i, j] = min(upper, max(lower, vectors[BEST, i * len(joints) + j]))
+            best = min(upper, max(lower, vectors[BEST, i * len(joints) + j]))
+            path[i, j] = path[0, j] if joints[j].idle else best
 
 
 @kernel

@@ -18,7 +18,7 @@ from stride_ros.collision.orientation import (
 )
 from stride_ros.collision.workcell import Workcell
 from stride_ros.planning.constraints import PathConstraint, Upright
-from stride_ros.robot.kinematics import base_frame, forward, gather, joint_twist
+from stride_ros.robot.kinematics import base_frame, forward, gather, joint_twist, moves
 from stride_ros.scene.pose import Pose
 from stride_ros.simd.frames import frame_rows
 from stride_ros.simd.jit import kernel
@@ -58,6 +58,7 @@ def project_onto_constraint(joints: Records, orientations: Records, rows: Floats
             square = spread(1e-9)
             for j in range(orientation.frame):
                 slopes[j] = dot(joint_twist(joints[j].prismatic, frames[j + 1], frames[j + 1][3])[1], turn)
+                slopes[j] *= 1.0 if moves(joints, j, orientation.frame) else 0.0
                 square += slopes[j] * slopes[j]
             for j in range(orientation.frame):
                 change = smaller(larger(slopes[j] * larger(0.04 - distance, 0.0) / square, -0.7), 0.7)

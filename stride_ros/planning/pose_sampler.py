@@ -11,6 +11,7 @@ from stride_ros.collision.workcell import Workcell
 from stride_ros.planning.goals import PoseGoal
 from stride_ros.planning.ik import TARGET, TURN_WEIGHT, solve_ik, solve_shifted_ik
 from stride_ros.planning.states import sampling_box
+from stride_ros.robot.kinematics import moving_joints
 from stride_ros.scene.pose import Pose
 from stride_ros.simd.frames import frame_rows
 from stride_ros.simd.lanes import WIDTH
@@ -63,7 +64,7 @@ class PoseSampler:
         # From the anchor itself out to anywhere, so that the nearest solutions are among those found.
         spreads = np.minimum(np.arange(_SEEDS) / 16, 1)[:, None]
         seeds = anchor + spreads * (random.uniform(low, high, (_SEEDS, len(start))) - anchor)
-        seeds[:, self._fixed[0] :] = start[self._fixed[0] :]
+        seeds = np.where(moving_joints(joints, self._fixed[0]), seeds, start)
         errors, clearances = solve_ik(self._cell.space, joints, target, anchor, seeds)
         self.miss = min(self.miss, float(errors.min()))
         found = errors < 2e-4

@@ -1,6 +1,7 @@
-"""The planned joints as a chain in which every joint moves about or along +z.
+"""The planned joints as a chain, which may branch, and in which every joint moves about or along +z.
 
-Frame 0 is the base frame, and frame i + 1 = frame i @ origins[i] @ (Rz(q_i) or Tz(q_i)).
+Frame 0 is the base frame, and frame i + 1 = frame parents[i] @ origins[i] @ (Rz(q_i) or Tz(q_i)).
+The joints are numbered depth first, so the frames that one joint moves follow each other.
 """
 
 from collections.abc import Mapping
@@ -11,7 +12,7 @@ from threading import get_ident
 import numpy as np
 import pinocchio as pin
 
-from stride_ros.arrays import Floats
+from stride_ros.arrays import Floats, Ints
 from stride_ros.errors import InvalidInput, UnknownName
 from stride_ros.formats.robot.urdf import Urdf
 
@@ -24,7 +25,7 @@ class Posture:
         mounts: For every link, the index of its chain frame and its (4, 4) placement in that frame.
         inertias: (dof, 10). Row i is all the mass on frame i + 1, in that frame: m, m c, then Ixx, Ixy, Iyy,
             Ixz, Iyz and Izz about the frame's origin.
-        origins: (dof, 4, 4) joint origins. A joint that carries the whole arm moves the first.
+        origins: (dof, 4, 4) joint origins. An unplanned joint moves those of the next planned ones.
     """
 
     mounts: Mapping[str, tuple[int, Floats]]
@@ -39,31 +40,39 @@ class KinematicChain:
         self._whole = whole = urdf.model
         self.joints = joints
         self.other_joints = tuple(name for name in urdf.movable if name not in joints)
-        self.carrying_joints = urdf.movable_path_to(urdf.joints[joints[0]].parent)
+        above = {name for joint in joints for name in urdf.path_to(urdf.joints[joint].parent)}
+        self.carrying_joints = tuple(name for name in self.other_joints if name in above)
         self.prismatic = np.array([urdf.joints[name].kind == "prismatic" for name in joints])
         self._other_columns = [whole.idx_vs[whole.getJointId(name)] for name in self.other_joints]
         self._frame_ids = {link: whole.getFrameId(link, pin.BODY) for link in urdf.links}
-        planned = [whole.getJointId(name) for name in joints]
-        self._first = planned[0]
-        self._carriers = [sum(j in planned for j in support) for support in whole.supports]
+        self._planned = planned = [whole.getJointId(name) for name in joints]
+        self._carriers = [
+            max((planned.index(j) + 1 for j in support if j in planned), default=0)
+            for support in whole.supports
+        ]
         self.frames = {
             link: self._carriers[whole.frames[n].parentJoint] for link, n in self._frame_ids.items()
         }
         """The chain frame that carries each link."""
+        self.parents: Ints = np.array([self._carriers[whole.parents[joint]] for joint in planned])
+        self.paths: list[tuple[int, ...]] = [()]
+        """The joints that move each frame, from the base outward."""
+        for joint, parent in enumerate(self.parents):
+            self.paths.append((*self.paths[parent], joint))
+        self.branches = [path for frame, path in enumerate(self.paths) if frame not in self.parents]
+        """The paths to the frames that carry no further joint: one for each arm."""
 
-        self._model = pin.Model()
-        self._from_base = [pin.SE3.Identity()]  # The inverse of each chain frame, with the arm at zero.
+        self._turns = []  # From each joint's frame in the URDF to its chain frame.
         data = whole.createData()
-        for index, (joint, slides) in enumerate(zip(planned, self.prismatic, strict=True)):
+        for joint, slides in zip(planned, self.prismatic, strict=True):
             twist = pin.computeJointJacobian(whole, data, pin.neutral(whole), joint).reshape(6, -1)
             axis = twist[slice(3) if slides else slice(3, 6), whole.idx_vs[joint]]
-            pin.forwardKinematics(whole, data, pin.neutral(whole))
-            frame = data.oMi[joint] * pin.SE3(_turn_z_onto(axis), np.zeros(3))
-            motion = pin.JointModelPZ() if slides else pin.JointModelRZ()
-            self._model.addJoint(index, motion, self._from_base[-1] * frame, joints[index])
-            self._from_base.append(frame.inverse())
-        self._first_at_zero = data.oMi[self._first].copy()
-        self.origins = np.array([origin.homogeneous for origin in self._model.jointPlacements][1:])
+            self._turns.append(pin.SE3(_turn_z_onto(axis), np.zeros(3)))
+        self.origins = self.posture((0.0,) * len(self.other_joints)).origins
+
+    def joints_between(self, first: int, second: int) -> list[int]:
+        """The joints that move one of two frames and not the other."""
+        return sorted({*self.paths[first]} ^ {*self.paths[second]})
 
     def posture(self, others: tuple[float, ...]) -> Posture:
         """Place every link and its mass, with `other_joints` at these positions."""
@@ -73,19 +82,17 @@ class KinematicChain:
         positions = np.zeros(whole.nv)
         positions[self._other_columns] = others
         pin.framesForwardKinematics(whole, data, pin.integrate(whole, pin.neutral(whole), positions))
-        from_base, origins, mounts = self._from_base, self.origins, {}
-        if self.carrying_joints:
-            shift = data.oMi[self._first] * self._first_at_zero.inverse()
-            from_base = [from_base[0], *(frame * shift.inverse() for frame in from_base[1:])]
-            origins = np.array([shift.homogeneous @ origins[0], *origins[1:]])
+        at_zero = [data.oMi[joint] * turn for joint, turn in zip(self._planned, self._turns, strict=True)]
+        from_base, mounts = [pin.SE3.Identity(), *(frame.inverse() for frame in at_zero)], {}
+        origins = [(from_base[n] * frame).homogeneous for n, frame in zip(self.parents, at_zero, strict=True)]
         for link, frame_id in self._frame_ids.items():
             index = self.frames[link]
             mounts[link] = index, (from_base[index] * data.oMf[frame_id]).homogeneous
-        inertias = np.zeros((len(self._from_base), 10))
+        inertias = np.zeros((len(from_base), 10))
         for joint, index in enumerate(self._carriers):
             placement = from_base[index] * data.oMi[joint]
             inertias[index] += placement.act(whole.inertias[joint]).toDynamicParameters()
-        return Posture(mounts, inertias[1:], origins)
+        return Posture(mounts, inertias[1:], np.array(origins))
 
     def link_pose(self, link: str, q: Floats, posture: Posture) -> Floats:
         """The link's (4, 4) pose in the base frame."""
@@ -94,18 +101,20 @@ class KinematicChain:
         if len(q) != len(self.origins):
             raise InvalidInput(f"the arm has {len(self.origins)} joints; got {len(q)} positions")
         index, placement = posture.mounts[link]
-        data = _workspace(self, get_ident())
-        pin.forwardKinematics(self._model, data, np.ascontiguousarray(q, dtype=float))
+        model, data = _workspace(self, posture.origins.tobytes(), get_ident())
+        pin.forwardKinematics(model, data, np.ascontiguousarray(q, dtype=float))
         pose: Floats = data.oMi[index].homogeneous.dot(placement)
-        if index and self.carrying_joints:
-            pose = posture.origins[0] @ np.linalg.inv(self.origins[0]) @ pose
         return pose
 
 
 @lru_cache(maxsize=32)
-def _workspace(chain: KinematicChain, thread: int) -> pin.Data:
-    """pinocchio writes its results into a Data, so each thread gets its own."""
-    return chain._model.createData()
+def _workspace(chain: KinematicChain, origins: bytes, thread: int) -> tuple[pin.Model, pin.Data]:
+    """The chain with these origins. pinocchio writes its results into a Data, so each thread gets its own."""
+    model = pin.Model()
+    for n, origin in enumerate(np.frombuffer(origins).reshape(-1, 4, 4)):
+        motion = pin.JointModelPZ() if chain.prismatic[n] else pin.JointModelRZ()
+        model.addJoint(int(chain.parents[n]), motion, pin.SE3(origin.copy()), chain.joints[n])
+    return model, model.createData()
 
 
 def _turn_z_onto(axis: Floats) -> Floats:

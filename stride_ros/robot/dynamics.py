@@ -7,7 +7,15 @@ from typing import Any
 import numpy as np
 
 from stride_ros.arrays import Floats, Records
-from stride_ros.robot.kinematics import base_frame, forward, gather, joint_load, joint_twist, zero_vector
+from stride_ros.robot.kinematics import (
+    base_frame,
+    forward,
+    gather,
+    joint_load,
+    joint_twist,
+    moves,
+    zero_vector,
+)
 from stride_ros.simd.frames import Frame, place, rotate, unrotate
 from stride_ros.simd.jit import inline, inner, kernel
 from stride_ros.simd.lanes import WIDTH, Lanes, Stack, lane, larger, smaller, spread, sqrt, stack, where
@@ -32,9 +40,12 @@ def inverse_dynamics(
     """The recursive Newton-Euler algorithm, in the base frame. It fills `torque`."""
     forces, moments = stack(zero_vector(), len(joints)), stack(zero_vector(), len(joints))
     spin, spin_rate, linear = zero_vector(), zero_vector(), widen(vector(0.0, 0.0, gravity))
+    motions = stack((spin, spin_rate, linear), len(joints))  # Of the frames, for the arms that branch off.
     for i in range(len(joints)):
-        frame, inertia = frames[i + 1], joints[i].inertia
-        step = frame[3] - frames[i][3]
+        frame, inertia, parent = frames[i + 1], joints[i].inertia, joints[i].parent
+        motions[i] = spin, spin_rate, linear
+        spin, spin_rate, linear = motions[parent]
+        step = frame[3] - frames[parent][3]
         linear += cross(spin_rate, step) + cross(spin, cross(spin, step))
         swept = cross(spin, frame[2]) * velocity[i]
         if joints[i].prismatic:
@@ -46,11 +57,12 @@ def inverse_dynamics(
         forces[i] = linear * inertia[0] + cross(spin_rate, lever) + cross(spin, cross(spin, lever))
         turning = _times_tensor(inertia, frame, spin_rate) + cross(spin, _times_tensor(inertia, frame, spin))
         moments[i] = turning + cross(lever, linear) + cross(frame[3], forces[i])
-    force, moment = zero_vector(), zero_vector()
     for i in range(len(joints) - 1, -1, -1):
-        force += forces[i]
-        moment += moments[i]
+        force, moment, parent = forces[i], moments[i], joints[i].parent
         torque[i] = joint_load(joints[i].prismatic, frames[i + 1], force, moment)
+        if parent:
+            forces[parent - 1] += force
+            moments[parent - 1] += moment
 
 
 @inline
@@ -66,7 +78,8 @@ def point_velocity(joints: Records, frames: Stack, velocity: Stack, frame: int, 
     """The velocity of a point that a chain frame carries. Both are in the base frame."""
     moving = zero_vector()
     for i in range(frame):
-        moving += joint_twist(joints[i].prismatic, frames[i + 1], point)[0] * velocity[i]
+        if moves(joints, i, frame):
+            moving += joint_twist(joints[i].prismatic, frames[i + 1], point)[0] * velocity[i]
     return moving
 
 

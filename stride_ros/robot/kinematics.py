@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from stride_ros.arrays import Floats, Records
+from stride_ros.arrays import Bools, Floats, Records
 from stride_ros.simd.frames import Frame, compose, frame_rows, read_frame, sin_cos
 from stride_ros.simd.jit import inline, inner
 from stride_ros.simd.lanes import WIDTH, Lanes, Stack, spread, with_lane
@@ -22,14 +22,18 @@ _LIMITS = (
 JOINT = np.dtype(
     [
         *((name, "f8") for name in _LIMITS),
-        ("flange_speed", "f8"),  # Finite only on the joint whose frame carries the flange.
+        ("flange_speed", "f8"),  # Finite only on the joint whose frame carries a flange.
         ("link_speed", "f8"),  # Likewise for the link that a request holds to a speed.
         ("flange", "f4", 3),
         ("link", "f4", 3),
         ("origin", "f4", (4, 3)),
         ("inertia", "f4", 10),
-        ("length", "f4"),  # The farthest that this joint's frame gets from the one before.
+        ("length", "f4"),  # The farthest that this joint's frame gets from its parent.
+        ("parent", "i4"),  # The frame that carries this joint.
+        ("last_frame", "i4"),  # It moves the frames from its own up to this one, which ends an arm.
+        ("depth", "i4"),  # How many joints move its frame.
         ("prismatic", "?"),
+        ("idle", "?"),  # Whether it belongs to an arm that the request leaves standing.
     ],
     align=True,
 )
@@ -43,13 +47,33 @@ def joint_table(robot: Robot, posture: Posture) -> Records:
     joints["origin"] = frame_rows(posture.origins)
     joints["inertia"] = posture.inertias
     joints["prismatic"] = robot.prismatic
+    joints["parent"] = robot.parents
+    for frame, path in enumerate(robot.frame_paths[1:], 1):
+        joints["last_frame"][list(path)], joints["depth"][frame - 1] = frame, len(path)
     travel = np.where(robot.prismatic, np.maximum(abs(joints["lower"]), abs(joints["upper"])), 0)
     joints["length"] = np.linalg.norm(posture.origins[:, :3, 3], axis=1) + travel
     joints["flange_speed"] = joints["link_speed"] = np.inf
-    frame, placement = posture.mounts[robot.flange_link]
-    joints["flange_speed"][frame - 1] = robot.limits.flange_speed
-    joints["flange"][frame - 1] = placement[:3, 3]
+    for frame, placement in (posture.mounts[link] for link in robot.flange_links):
+        joints["flange_speed"][frame - 1] = robot.limits.flange_speed
+        joints["flange"][frame - 1] = placement[:3, 3]
     return joints
+
+
+def moving_joints(joints: Records, frame: int) -> Bools:
+    """Which joints move a frame."""
+    moving: Bools = (np.arange(len(joints)) < frame) & (frame <= joints["last_frame"])
+    return moving
+
+
+def frame_reaches(joints: Records, centre: Floats) -> Floats:
+    """The farthest that each joint's frame can get from a point in the base frame [m]."""
+    reaches = joints["length"].astype(float)
+    for j, joint in enumerate(joints):
+        if joint["parent"]:
+            reaches[j] += reaches[joint["parent"] - 1]
+        else:
+            reaches[j] += np.linalg.norm(joint["origin"][3] - centre) - np.linalg.norm(joint["origin"][3])
+    return reaches
 
 
 def with_link_speed(joints: Records, frame: int, point: Floats, speed: float) -> Records:
@@ -71,17 +95,26 @@ def base_frame() -> Frame:
     return widen(vector(1, 0, 0)), widen(vector(0, 1, 0)), widen(vector(0, 0, 1)), zero_vector()
 
 
+@inline
+def moves(joints: Records, joint: int, frame: int) -> bool:
+    """Whether a joint lies between the base and a frame."""
+    return bool(joint < frame <= joints[joint].last_frame)
+
+
 @inner
 def forward(joints: Records, q: Stack, frames: Stack) -> None:
     """Fill dof + 1 frames from dof lanes of joint positions."""
-    frames[0] = base_frame()
+    frames[0] = frame = base_frame()
     for i in range(len(joints)):
-        x, y, z, origin = compose(frames[i], read_frame(joints[i].origin))
+        if joints[i].parent != i:
+            frame = frames[joints[i].parent]
+        x, y, z, origin = compose(frame, read_frame(joints[i].origin))
         if joints[i].prismatic:
-            frames[i + 1] = x, y, z, origin + z * q[i]
+            frame = x, y, z, origin + z * q[i]
         else:
             sin, cos = sin_cos(q[i])
-            frames[i + 1] = x * cos + y * sin, y * cos - x * sin, z, origin
+            frame = x * cos + y * sin, y * cos - x * sin, z, origin
+        frames[i + 1] = frame
 
 
 @inner

@@ -1,4 +1,4 @@
-"""A serial arm: its joints, links, limits and collision model."""
+"""An arm, or several that are planned as one: joints, links, limits and the collision model."""
 
 from __future__ import annotations
 
@@ -11,11 +11,13 @@ from typing import Any
 import numpy as np
 
 from stride_ros.arrays import Bools, Floats
+from stride_ros.errors import UnknownName
 from stride_ros.formats.files.documents import FilePath
 from stride_ros.formats.robot.joint_limits import LimitsFile
 from stride_ros.formats.robot.srdf import parse_srdf
 from stride_ros.formats.robot.urdf import Urdf, parse_urdf
 from stride_ros.robot import selection
+from stride_ros.robot.branches import arm_flanges, arm_tools
 from stride_ros.robot.built_in import recognise
 from stride_ros.robot.capsules import declared_capsules
 from stride_ros.robot.chain import KinematicChain, Posture
@@ -33,15 +35,15 @@ _cached_posture = lru_cache(maxsize=32)(KinematicChain.posture)
 
 
 class Robot:
-    """A serial arm: its joints, links, limits and collision model.
+    """An arm, or several that are planned as one: joints, links, limits and the collision model.
 
     Build one with `load`, `from_files` or `from_text`, and treat it as read-only.
 
     Attributes:
         name: The URDF's name for the robot.
-        joint_names: The planned joints, base to tip.
+        joint_names: The planned joints, base to tip, one arm after another.
         other_joints: Joints that move but are not planned, such as fingers.
-        carrying_joints: Those of `other_joints` that move the whole arm, such as a torso's lift. A start
+        carrying_joints: Those of `other_joints` that move a planned one, such as a torso's lift. A start
             must give their positions.
         fixed_joints: The URDF's fixed joints. A state may name them, and they are ignored.
         prismatic: (dof,) whether each planned joint slides.
@@ -55,12 +57,17 @@ class Robot:
         link_names: Every link, root first.
         base_frame: The URDF's root link. `base_aliases` holds every name that means that frame.
         tool_link: The link that a pose goal moves unless it names another.
-        flange_link: The link whose origin is held to `limits.flange_speed`.
+        tool_links: The tool of each arm, in the order of the joints.
+        arms: For each of those, the joints that move it and no other tool.
+        flange_links: For each arm, the link whose origin is held to `limits.flange_speed`. `flange_link` is
+            that of the arm with `tool_link`.
         groups: The SRDF's groups whose movable joints are exactly the planned ones.
         group_tips: The link that ends each of those groups.
         named_states: The SRDF's states of the planned joints.
         origins: (dof, 4, 4) joint origins. Frame 0 is the base frame, and frame i + 1 is
-            frame i @ origins[i] @ Rz(q_i), or @ Tz(q_i) for a prismatic joint.
+            frame parents[i] @ origins[i] @ Rz(q_i), or @ Tz(q_i) for a prismatic joint.
+        parents: (dof,) the frame that carries each joint; for a single arm, 0, 1, 2 and so on.
+        frame_paths: For each frame, the indices of the joints that move it.
         geometry: The collision model of each link that has one, base to tip.
         checked_pairs: The pairs of those links that must not touch.
         self_collision: Those pairs, and the capsules of the arm's self-collision reflex.
@@ -81,25 +88,30 @@ class Robot:
         urdf, planned = complete_urdf(urdf, arms), [arm for arm in arms if arm.joints[0] in joints]
         self.recognised_as = tuple(model.name for arm in planned for model in arm.models)
         own_links = [link for arm in planned for link in arm.links.values()]
-        self.tool_link = selection.tool_link(urdf, srdf, group, tool, joints, own_links)
+        self._chain = KinematicChain(urdf, joints)
+        self.parents, self.frame_paths = self._chain.parents, self._chain.paths
+        self.arms = arm_tools(urdf, srdf, self._chain, group, tool, own_links)
+        self.tool_links = tuple(self.arms)
+        self.tool_link = tool or self.tool_links[0]
         hardware = [table for arm in planned for table in arm.limits()]
         file = LimitsFile(description.limits, description.limits_source, urdf)
         table = combined_limits(file, urdf, joints, hardware)
-        self.assumed_accelerations = table.assumed
-        self.limits, self.flange_link = table.arrays(), table.flange.link or self.tool_link
+        self.limits, self.assumed_accelerations = table.arrays(), table.assumed
+        self.flange_links = arm_flanges(urdf, self.arms, table, hardware)
+        self.flange_link = self.flange_links[self.tool_links.index(self.tool_link)]
         self.continuous: Bools = np.isinf(self.limits.lower) & np.isinf(self.limits.upper)
         self.fixed_joints = frozenset(urdf.joints).difference(urdf.movable)
         self.link_names, self.base_frame = urdf.links, urdf.links[0]
         groups = srdf.groups if srdf else {}
         self.groups = frozenset(name for name in groups if groups[name].joints == joints)
-        self.group_tips = {name: groups[name].tip or self.tool_link for name in self.groups}
+        tips = {name: groups[name].tip if len(self.arms) == 1 else None for name in self.groups}
+        self.group_tips = {name: tip or self.tool_link for name, tip in tips.items()}
         self.named_states: Mapping[str, Mapping[str, float]] = {
             state.name: {joint: state.positions[joint] for joint in joints}
             for state in (srdf.states if srdf else ())
             if state.positions.keys() >= set(joints)
         }
 
-        self._chain = KinematicChain(urdf, joints)
         self.origins: Floats = self._chain.origins
         self.prismatic: Bools = self._chain.prismatic
         self.other_joints = self._chain.other_joints
@@ -221,10 +233,16 @@ class Robot:
         turned: Floats = q + np.round((near - q) / tau) * tau * self.continuous
         return turned
 
-    def hand_links(self) -> list[str]:
-        """The links that move with the tool, fingers included."""
-        mounts = self.posture(self.other_positions({})).mounts
-        return [link for link, (frame, _) in mounts.items() if frame == mounts[self.tool_link][0]]
+    def joints_to(self, link: str) -> tuple[int, ...]:
+        """The indices of the planned joints that move a link, from the base outward."""
+        if link not in self._chain.frames:
+            raise UnknownName("link", link, self.link_names)
+        return self.frame_paths[self._chain.frames[link]]
+
+    def hand_links(self, tool: str = "") -> list[str]:
+        """The links that move with a tool, by default `tool_link`, fingers included."""
+        path = self.joints_to(tool or self.tool_link)
+        return [link for link in self.link_names if self.joints_to(link) == path]
 
     def link_pose(self, link: str, q: Floats, others: tuple[float, ...]) -> Floats:
         """The link's (4, 4) pose in the base frame, with the planned joints at `q` (dof,)."""

@@ -1,6 +1,7 @@
 """Which joints of a description are planned, and where the tool is."""
 
 from collections.abc import Sequence
+from itertools import dropwhile
 
 from stride_ros.errors import InvalidInput, UnknownName, Unsupported
 from stride_ros.formats.robot.srdf import Srdf
@@ -26,10 +27,8 @@ def planned_joints(urdf: Urdf, srdf: Srdf | None, group: str | None, tool: str |
     subject = f"group {group!r}" if group else urdf.source
     if not joints:
         raise Unsupported(f"{subject} has no single chain of movable joints; name a group or a tool link")
-    path = _path_through(urdf, joints[-1])
-    if aside := [joint for joint in joints if joint not in path]:
-        raise Unsupported(f"{subject} is not a serial chain: {aside[0]} and {joints[-1]} are on two branches")
-    if skipped := [joint for joint in path[path.index(joints[0]) :] if joint not in joints]:
+    paths = [dropwhile(lambda above: above not in joints, _path_through(urdf, joint)) for joint in joints]
+    if skipped := [joint for path in paths for joint in path if joint not in joints]:
         raise Unsupported(
             f"{subject} leaves out {skipped[0]}, which lies within it; add that joint or fix it"
         )
@@ -80,7 +79,10 @@ def _coupled(urdf: Urdf) -> set[str]:
 
 
 def _default_group(urdf: Urdf, srdf: Srdf, tool: str | None) -> str | None:
-    """Prefer a group that carries the tool, then a serial one, one from the base, no gripper, and length."""
+    """Prefer a group that carries the tool, then a serial one, one from the base, no gripper, and length.
+
+    A group that holds that one and more arms is taken instead if it is the first in the file.
+    """
     coupled = _coupled(urdf)
     fingers = {
         joint
@@ -97,7 +99,14 @@ def _default_group(urdf: Urdf, srdf: Srdf, tool: str | None) -> str | None:
         serial, whole = joints <= set(path), joints == set(path)
         return carries_tool, serial, whole, not joints & fingers, not joints & coupled, len(joints)
 
-    return max((name for name, group in srdf.groups.items() if group.joints), key=merit, default=None)
+    names = [name for name, group in srdf.groups.items() if group.joints]
+    if not names:
+        return None
+    best = max(names, key=merit)
+    first, arm = set(srdf.groups[names[0]].joints), set(srdf.groups[best].joints)
+    branches = not first <= set(_path_through(urdf, srdf.groups[names[0]].joints[-1]))
+    is_pair = branches and first > arm and len(first) >= 2 * len(arm) - 2 and not first & (fingers | coupled)
+    return names[0] if is_pair else best
 
 
 def _longest_chain(urdf: Urdf) -> tuple[str, ...]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import combinations, product
+from itertools import combinations, compress, product
 
 import numpy as np
 
@@ -56,33 +56,38 @@ class PairFinder:
         self._urdf, self._srdf, self._chain, self._ranges = urdf, srdf, chain, ranges
         self._geometry, self._arms = geometry, arms
         self._frames = chain.frames
-        self._own_links = {link for arm in arms for link in arm.links.values()}
+        self._arm_links = [set(arm.links.values()) for arm in arms]
+        self._own_links = set[str]().union(*self._arm_links)
         self._own_joints = {joint for arm in arms for joint in arm.joints}
-        self._occupied = sorted({self._frames[link] for link in geometry})
+        self._occupied = {self._frames[link] for link in geometry}
 
     def self_collision(self, declared: Mapping[str, Sequence[Capsule]]) -> SelfCollision:
         """`declared` holds the capsules of the URDF's `_sc` links."""
         pairs = [pair for pair in combinations(self._geometry, 2) if self._is_checked(*pair)]
         apart = self._always_apart([pair for pair in pairs if self._crosses_arm(*pair)])
         pairs = [pair for pair in pairs if pair not in apart]
-        mandatory = frozenset(pair for pair in pairs if self._own_links.issuperset(pair))
+        mandatory = frozenset(pair for pair in pairs if self._on_one_arm(*pair))
         return SelfCollision(tuple(pairs), mandatory, *self._capsules(declared, set(pairs)))
 
-    def _joints_between(self, near: str, far: str) -> slice:
-        return slice(self._frames[near], self._frames[far])
+    def _joints_between(self, near: str, far: str) -> list[int]:
+        return self._chain.joints_between(self._frames[near], self._frames[far])
+
+    def _on_one_arm(self, near: str, far: str) -> bool:
+        """Whether both are the own links of the same recognised arm."""
+        return any(near in links and far in links for links in self._arm_links)
 
     def _crosses_arm(self, near: str, far: str) -> bool:
         """Whether a joint of a recognised arm lies between two links."""
-        return not self._own_joints.isdisjoint(self._chain.joints[self._joints_between(near, far)])
+        return any(self._chain.joints[j] in self._own_joints for j in self._joints_between(near, far))
 
     def _is_checked(self, near: str, far: str) -> bool:
         pair, srdf = frozenset((near, far)), self._srdf
-        steps = self._occupied.index(self._frames[far]) - self._occupied.index(self._frames[near])
+        steps = sum(joint + 1 in self._occupied for joint in self._joints_between(near, far))
         if not self._crosses_arm(near, far):
             return steps >= 1 and pair not in srdf.disabled_pairs if srdf else steps >= 2
         if any(pair == {joint.parent, joint.child} for joint in self._urdf.joints.values()):
             return False
-        if not srdf or pair <= self._own_links or pair not in srdf.disabled_pairs:
+        if not srdf or self._on_one_arm(near, far) or pair not in srdf.disabled_pairs:
             return True
         # Of a link that was added to the arm, the SRDF may know that it can touch without harm.
         return steps >= 2 and pair in srdf.never_pairs
@@ -92,21 +97,30 @@ class PairFinder:
             return set()
         urdf, chain, bodies = self._urdf, self._chain, {}
         strokes = np.nan_to_num([urdf.bounds(joint) for joint in chain.other_joints], posinf=0, neginf=0)
-        extremes = [chain.posture(tuple(ends)).mounts for ends in strokes.reshape(-1, 2).T]
+        extremes = [chain.posture(tuple(ends)) for ends in strokes.reshape(-1, 2).T]
         for link, geometry in self._geometry.items():
-            if chain.carrying_joints and not self._frames[link]:
-                continue
-            path = urdf.movable_path_to(link)[len(chain.carrying_joints) :]
+            path = [joint for joint in urdf.movable_path_to(link) if joint not in chain.carrying_joints]
             unplanned = [urdf.joints[joint].kind for joint in path if joint in chain.other_joints]
             if unplanned in ([], ["prismatic"]):  # A finger stays within the hull of its two end positions.
-                poses, corners = [mounts[link][1] for mounts in extremes], np.concatenate(geometry.hulls)
+                poses, corners = [each.mounts[link][1] for each in extremes], np.concatenate(geometry.hulls)
                 points = np.concatenate([corners @ pose[:3, :3].T + pose[:3, 3] for pose in poses])
                 bodies[link] = self._frames[link], points
-        pairs = [
-            p for p in pairs if bodies.keys() >= {*p} and not chain.prismatic[self._joints_between(*p)].any()
+        turning = [
+            (near, far)
+            for near, far in pairs
+            if bodies.keys() >= {near, far}
+            and not chain.prismatic[self._joints_between(near, far)].any()
+            and ({*urdf.path_to(near)} ^ {*urdf.path_to(far)}).isdisjoint(chain.carrying_joints)
         ]
-        apart = out_of_reach(chain.origins, self._ranges, bodies, pairs)
-        return {pair for pair, is_apart in zip(pairs, apart, strict=True) if is_apart}
+        found: set[Pair] = set()
+        for path in map(list, chain.branches):  # Each arm is a serial chain. Two arms can nearly always meet.
+            frames = [0, *(joint + 1 for joint in path)]
+            on_it = {link: (frames.index(n), points) for link, (n, points) in bodies.items() if n in frames}
+            tried = [pair for pair in turning if on_it.keys() >= {*pair}]
+            found.update(
+                compress(tried, out_of_reach(extremes[0].origins[path], self._ranges[path], on_it, tried))
+            )
+        return found
 
     def _capsules(
         self, declared: Mapping[str, Sequence[Capsule]], link_pairs: set[Pair]
@@ -120,7 +134,7 @@ class PairFinder:
         for near, far in combinations(sorted(declared, key=self._frames.__getitem__), 2):
             pair, links = frozenset((near, far)), (near.removesuffix("_sc"), far.removesuffix("_sc"))
             # Unless the SRDF says, follow the links; but capsules that are near in the chain always overlap.
-            implied = links in link_pairs and self._frames[far] - self._frames[near] > 2
+            implied = links in link_pairs and len(self._joints_between(near, far)) > 2
             if self._srdf and pair in self._srdf.disabled_pairs:
                 continue
             if (self._srdf and pair in self._srdf.enabled_pairs) or (

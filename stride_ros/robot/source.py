@@ -17,6 +17,7 @@ from stride_ros.formats.robot.markup import parse_robot_xml
 from stride_ros.formats.robot.moveit_config import MoveItConfig
 from stride_ros.robot.built_in import built_in_files, built_in_names
 from stride_ros.robot.description import RobotDescription
+from stride_ros.robot.pairs import pair_names, pair_texts
 
 Arguments = Mapping[str, str | float | bool]
 
@@ -57,12 +58,15 @@ class RobotSource:
         """The texts, with any xacro expanded. An SRDF and limits that are not given are looked for."""
         if (name := self.name) in built_in_names():
             return self.read_files(*built_in_files(name))
+        if name in pair_names():
+            Expander(self._arguments(), ()).require_arguments_used()
+            return self.published(*pair_texts(name))
         if os.path.isdir(name):
             return self._read_package(Path(os.path.abspath(name)))
         if re.fullmatch(r"[\w-]*", name) and not os.path.isfile(name):
             if name and (folder := find_package(name, Path.cwd(), self.folders)):
                 return self._read_package(folder)
-            error = UnknownName("built-in robot", name, built_in_names())
+            error = UnknownName("built-in robot", name, built_in_names() + pair_names())
             error.note(f"if it is a package, {missing_package(name)}")
             raise error
         urdf = self._path(name)
@@ -103,7 +107,7 @@ class RobotSource:
     def options(self) -> list[str]:
         """The command-line options that name the same robot from any folder."""
         words = [shlex.quote(f"{name}:={value}") for name, value in self._arguments().items()]
-        name = self.name if self.name in built_in_names() else _absolute(self.name)
+        name = self.name if self.name in built_in_names() + pair_names() else _absolute(self.name)
         given = [("robot", " ".join([name, *words])), ("group", self.group), ("tool", self.tool)]
         files = [("srdf", self.srdf), ("limits", self.limits), *(("package", p) for p in self.packages)]
         given += [(option, _absolute(path)) for option, path in files if path]

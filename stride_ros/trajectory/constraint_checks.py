@@ -11,7 +11,7 @@ import numpy as np
 
 from stride_ros.arrays import Floats, Records
 from stride_ros.collision.orientation import orientation_slack
-from stride_ros.robot.kinematics import base_frame, forward
+from stride_ros.robot.kinematics import base_frame, forward, moves
 from stride_ros.simd.frames import Frame, compose, read_frame
 from stride_ros.simd.jit import inline, inner, kernel
 from stride_ros.simd.lanes import (
@@ -50,6 +50,8 @@ def _travel(joints: Records, curve: Quintics, segment: int, frame: int, lever: f
     """Bounds on how far a frame turns in a segment, and a point at `lever` from it moves."""
     turn = shift = 0.0
     for j in range(frame - 1, -1, -1):
+        if not moves(joints, j, frame):
+            continue
         moved = curve.bounds[segment, j, 2] * (curve.times[segment + 1] - curve.times[segment])
         turn, shift = (turn, shift + moved) if joints[j].prismatic else (turn + moved, shift + moved * lever)
         lever += joints[j].length

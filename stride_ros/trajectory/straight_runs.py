@@ -32,8 +32,8 @@ class StraightRun(NamedTuple):
 
 
 @inner
-def straight_run(joints: Records, curve: Quintics, at_the_end: bool) -> StraightRun:
-    """The run of the chain's last frame from the start, or into the end. If there is none, it is empty."""
+def straight_run(joints: Records, curve: Quintics, frame: int, at_the_end: bool) -> StraightRun:
+    """The run of an arm's last frame from the start, or into the end. If there is none, it is empty."""
     dof, segments = len(joints), len(curve.bounds)
     q, frames = stack(spread(0.0), dof), stack(base_frame(), dof + 1)
     u = 1.0 - lane_numbers() / (WIDTH - 1) if at_the_end else lane_numbers() / (WIDTH - 1)
@@ -43,7 +43,7 @@ def straight_run(joints: Records, curve: Quintics, at_the_end: bool) -> Straight
         for j in range(dof):
             q[j] = quintic(curve.coefficients[n, j], u)[0]
         forward(joints, q, frames)
-        pose = frames[dof]
+        pose = frames[frame]
         if not count:
             home = frame_lane(pose, 0)
         x, y, z, shift = pose[0] - home[0], pose[1] - home[1], pose[2] - home[2], pose[3] - home[3]

@@ -10,10 +10,11 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
+from stride_ros.arrays import Records
 from stride_ros.collision.exact import carrier, distance, rough_distance, seen_from, shape_distance
 from stride_ros.collision.space import CollisionSpace
 from stride_ros.collision.supports import is_supported, support_at
-from stride_ros.robot.kinematics import base_frame, forward, zero_vector
+from stride_ros.robot.kinematics import base_frame, forward, moves, zero_vector
 from stride_ros.scene.sdf import enclosing_box, moving_shapes, overlapping
 from stride_ros.simd.frames import Frame, frame_lane, place, read_frame, unrotate
 from stride_ros.simd.jit import inline, inner, kernel
@@ -63,12 +64,14 @@ class _Window(NamedTuple):
 
 
 class _Ends(NamedTuple):
-    """The two ends of a curve, in the first and last lanes, and the straight runs that begin and end it."""
+    """The two ends of a curve, in the first and last lanes, and the straight runs that begin and end it.
+
+    The last frame of each arm has a pair of `runs`, at the frame's index.
+    """
 
     q: Stack
     frames: Stack
-    first_run: StraightRun
-    last_run: StraightRun
+    runs: Stack
 
 
 @inner
@@ -98,22 +101,33 @@ def _sample_window(
     forward(space.arm.joints, window.q, window.frames)
 
 
+@inline
+def _through_joint(
+    joints: Records, window: _Window, i: int, lever: float, bounds: tuple[Lanes, Lanes]
+) -> tuple[Lanes, Lanes]:
+    """Bounds on a point's speed and acceleration beyond a joint at `lever` from it, given those before."""
+    (carried, acceleration), speed = bounds, window.speed[i]
+    if joints[i].prismatic:
+        return carried + speed, acceleration + window.acceleration[i]
+    added = lever * (window.acceleration[i] + speed * speed) + 2.0 * speed * carried
+    return carried + lever * speed, acceleration + added
+
+
 @inner
 def _chord_error(space: CollisionSpace, window: _Window, part: Any, seen_from_frame: int) -> Lanes:
     """How far a point of the part can leave its chord in each interval."""
     joints, centre = space.arm.joints, read(part.centre, 0)
     lever = dot(centre, centre) ** 0.5 + part.radius
-    # From the tip down: `carried` bounds the point's speed due to the joints above this one.
-    carried, acceleration = spread(0.0), spread(0.0)
-    for i in range(part.frame - 1, seen_from_frame - 1, -1):
-        speed = window.speed[i]
-        if joints[i].prismatic:
-            acceleration, carried = acceleration + window.acceleration[i], carried + speed
-        else:
-            acceleration += lever * (window.acceleration[i] + speed * speed) + 2.0 * speed * carried
-            carried += lever * speed
-        lever += joints[i].length
-    return acceleration / 8 + _ROUNDING
+    # Joint by joint from the part to the other frame: down its own arm, and then up the other's, if any.
+    bounds, frame = (spread(0.0), spread(0.0)), part.frame
+    while frame and not moves(joints, frame - 1, seen_from_frame):
+        bounds = _through_joint(joints, window, frame - 1, lever, bounds)
+        lever, frame = lever + joints[frame - 1].length, joints[frame - 1].parent
+    for i in range(frame, seen_from_frame):
+        if moves(joints, i, seen_from_frame):
+            lever += joints[i].length
+            bounds = _through_joint(joints, window, i, lever, bounds)
+    return bounds[1] / 8 + _ROUNDING
 
 
 @inline
@@ -123,17 +137,34 @@ def _swept_ball(centre: Vector, radius: float) -> tuple[Vector, Lanes]:
     return centre + half, sqrt(dot(half, half)) + radius
 
 
+@inline
+def _run_of(joints: Records, ends: _Ends, frame: int, end: int) -> StraightRun:
+    """The straight run of the arm that a frame belongs to."""
+    first, last = ends.runs[joints[max(frame - 1, 0)].last_frame]
+    run: StraightRun = last if end else first
+    return run
+
+
+@inline
+def _within(run: StraightRun, times: Lanes) -> Lanes:
+    """Positive at the times of a run."""
+    return smaller(times - run.begin, run.end - times)
+
+
 @inner
 def _required(
     space: CollisionSpace, ends: _Ends, window: _Window, times: Lanes, pair: tuple[int, int], clearance: float
 ) -> Lanes:
     """The gap that the pair must keep at each instant."""
     part, other, required = space.arm.parts[pair[0]], pair[1], spread(clearance)
+    joints, other_frame = space.arm.joints, carrier(space, other)
     for end in 0, WIDTH - 1:
-        run, away = ends.last_run if end else ends.first_run, spread(0.0)
-        straight = smaller(times - run.begin, run.end - times) > 0.0
-        for j in range(carrier(space, other), part.frame):
-            away = larger(abs(window.q[j] - lane(ends.q[j], end)), away)
+        run, away = _run_of(joints, ends, part.frame, end), spread(0.0)
+        other_run = _run_of(joints, ends, other_frame, end) if other_frame else run
+        straight = larger(_within(run, times), _within(other_run, times)) > 0.0
+        for j in range(part.frame):
+            if moves(joints, j, part.frame) != moves(joints, j, other_frame):
+                away = larger(abs(window.q[j] - lane(ends.q[j], end)), away)
         near = where(straight, 0.0, away) < NEAR_AN_END
         if bits(near):
             pose = frame_lane(seen_from(space, other, ends.frames, part.frame), end)
@@ -251,8 +282,16 @@ def first_contact(space: CollisionSpace, curve: Quintics, clearance: float) -> t
     """A time at which the clearance is not proven, with the part and the `other` (see `exact`); or -1."""
     arm, world, dof, duration = space.arm, space.world, len(space.arm.joints), curve.times[-1]
     q, frames = stack(spread(0.0), 9 * dof), stack(base_frame(), 3 * (dof + 1))
+    no_run = StraightRun(0.0, 0.0, vector(0, 0, 0))
+    runs = stack((no_run, no_run), dof + 1)
+    for tip in range(1, dof + 1):
+        if arm.joints[tip - 1].last_frame == tip:
+            runs[tip] = (
+                straight_run(arm.joints, curve, tip, False),
+                straight_run(arm.joints, curve, tip, True),
+            )
     windows = (
-        _Ends(q, frames, straight_run(arm.joints, curve, False), straight_run(arm.joints, curve, True)),
+        _Ends(q, frames, runs),
         _Window(skip(q, 3 * dof), skip(frames, dof + 1), skip(q, 4 * dof), skip(q, 5 * dof)),
         _Window(skip(q, 6 * dof), skip(frames, 2 * dof + 2), skip(q, 7 * dof), skip(q, 8 * dof)),
     )

@@ -9,6 +9,7 @@ import numpy as np
 
 from stride_ros.arrays import Floats, Records
 from stride_ros.planning.kinodynamic.costs import smooth_ramp
+from stride_ros.robot.kinematics import moves
 from stride_ros.simd.frames import compose, frame_lane, read_frame, vector_lane
 from stride_ros.simd.jit import inner
 from stride_ros.simd.lanes import Stack, lane, stack
@@ -49,6 +50,8 @@ def _coordinates(
         part = pose[i] * (1.0 if i == 3 else AXIS_LENGTH)
         point[3 * i], point[3 * i + 1], point[3 * i + 2] = part.x, part.y, part.z
         for j in range(guide.frame):
+            if not moves(joints, j, guide.frame):
+                continue
             axis, at = vector_lane(frames[j + 1][2], k), j * size + 3 * i
             if not joints[j].prismatic:
                 rate = cross(axis, part - vector_lane(frames[j + 1][3], k) * (1.0 if i == 3 else 0.0))

@@ -8,7 +8,7 @@ from stride_ros.arrays import Records
 from stride_ros.collision.space import CollisionSpace
 from stride_ros.planning.costs.term import CostWeights, PathSamples, SampleGradient
 from stride_ros.robot.dynamics import limited_point, point_velocity
-from stride_ros.robot.kinematics import joint_twist, zero_vector
+from stride_ros.robot.kinematics import joint_twist, moves, zero_vector
 from stride_ros.simd.frames import place
 from stride_ros.simd.jit import inline
 from stride_ros.simd.lanes import Lanes, Stack, spread, sqrt
@@ -35,6 +35,8 @@ def flange_load(
             square = dot(moving, moving) * scale
             pull, spin = moving * (8 * scale * square * square * square), zero_vector()
             for j in range(last + 1):
+                if not moves(joints, j, last + 1):
+                    continue
                 linear, axis = joint_twist(joints[j].prismatic, frames[j + 1], point)
                 by_slope[j] += dot(pull, linear)
                 by_q[j] += dot(pull, cross(axis, moving) + cross(spin, linear))

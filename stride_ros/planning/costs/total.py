@@ -71,7 +71,7 @@ def path_cost(
     for i in range(count):
         for j in range(dof):
             gradient[i, j] = 0.0
-            if PINNED <= i < count - PINNED:
+            if PINNED <= i < count - PINNED and not joints[j].idle:
                 lower, upper = joints[j].lower + BOUND_MARGIN, joints[j].upper - BOUND_MARGIN
                 past = path[i, j] - min(upper, max(lower, path[i, j]))
                 cost += 0.5 * weights.bounds * past * past

@@ -47,7 +47,7 @@ def _chain(robot: Robot, others: tuple[float, ...]) -> pk.Chain:
         offset = pk.Transform3d(matrix=torch.from_numpy(origin)[None], dtype=torch.float64)
         joint = pk.Joint(name, offset, "prismatic" if slides else "revolute", dtype=torch.float64)
         frames.append(pk.Frame(str(len(frames)), pk.Link(str(len(frames))), joint))
-        frames[-2].add_child(frames[-1])
+        frames[robot.parents[len(frames) - 2]].add_child(frames[-1])
     return pk.Chain(frames[0], dtype=torch.float64)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from stride_ros.arrays import Floats, Records
 from stride_ros.collision.workcell import Workcell
-from stride_ros.robot.kinematics import base_frame, forward, gather, joint_twist
+from stride_ros.robot.kinematics import base_frame, forward, gather, joint_twist, moves
 from stride_ros.simd.frames import compose, frame_rows, read_frame
 from stride_ros.simd.jit import kernel
 from stride_ros.simd.lanes import WIDTH, spread, stack, store
@@ -89,6 +89,8 @@ def _joint_loads(joints: Records, carrier: int, link: Floats, rows: Floats, forc
         forward(joints, q, frames)
         point = compose(frames[carrier], read_frame(link))[3]
         for j in range(carrier):
+            if not moves(joints, j, carrier):
+                continue
             moving = joint_twist(joints[j].prismatic, frames[j + 1], point)[0]
             store(dot(moving, vector(force[0], force[1], force[2])), found, j, first)
     return found

@@ -19,6 +19,7 @@ from stride_ros.planning.cartesian import bounded_joints
 from stride_ros.planning.clock import Clock
 from stride_ros.planning.ik import project_onto_poses
 from stride_ros.planning.pose_paths import lengths, poses_of, rolled
+from stride_ros.robot.kinematics import moving_joints
 from stride_ros.simd.frames import frame_rows
 
 _STATION = 0.02  # m
@@ -58,7 +59,7 @@ class RedundancySearch:
         self._frame, placement = self.cell.mount(self.link)
         self._placement, self._along = frame_rows(placement), lengths(self.points)
         self._velocity = np.append(self._joints["velocity"], 4 * self._joints["velocity"].max())
-        self._movable = np.append(np.arange(len(self._joints)) < self._frame, self.free_roll)
+        self._movable = np.append(moving_joints(self._joints, self._frame), self.free_roll)
         self._space = space = self.cell.static().space
         if not self.free_roll:  # What moves with the link would hide how close the rest of the arm is.
             others = space.arm.bodies["frame"] != self._frame
