@@ -7,7 +7,7 @@ from stride_ros import wheel_libraries  # noqa: F401  It must come before anythi
 from stride_ros.diffusion.sampler import Sampling
 from stride_ros.errors import PlanningError
 from stride_ros.planning.constraints import Arc, Attitude, Line, Upright
-from stride_ros.planning.goals import JointGoal, PoseGoal
+from stride_ros.planning.goals import CombinedGoal, JointGoal, PoseGoal
 from stride_ros.planning.objectives.keep_away import KeepAway
 from stride_ros.planning.objectives.motions import Motions
 from stride_ros.planning.objectives.objective import Objective
@@ -61,6 +61,7 @@ __all__ = [
     "Blockage",
     "Box",
     "Cloud",
+    "CombinedGoal",
     "Cone",
     "ControllerProfile",
     "Cylinder",

@@ -107,7 +107,7 @@ def _make_folders(save: Path, problems: Sequence[MbmProblem], pose_goals: bool) 
 
 
 def with_pose_goals(robot: Robot, problem: MbmProblem, message: Message) -> Message:
-    """The request, with each joint goal replaced by the pose that the tool has there."""
+    """The request, with each joint goal replaced by the pose that each tool has there."""
     request, goals = Request.load(problem.request), []
     start = {**Scene.load(problem.scene).joints, **named_joints(robot, request.start or {}, "the start")}
     for goal in request.goals:
@@ -115,18 +115,19 @@ def with_pose_goals(robot: Robot, problem: MbmProblem, message: Message) -> Mess
             raise InvalidInput(f"{problem.request}: has a pose goal already")
         joints = {**start, **named_joints(robot, goal.positions, "the goal")}
         q = np.array([joints.get(name, 0.0) for name in robot.joint_names])
-        pose = robot.link_pose(robot.tool_link, q, robot.other_positions(joints))
-        goals.append(_pose_goal(robot, pin.SE3ToXYZQUAT(pin.SE3(pose)).tolist()))
+        poses = {tool: robot.link_pose(tool, q, robot.other_positions(joints)) for tool in robot.tool_links}
+        hands = [_pose_goal(tool, pin.SE3ToXYZQUAT(pin.SE3(pose)).tolist()) for tool, pose in poses.items()]
+        goals.append({key: [hand[key] for hand in hands] for key in hands[0]})
     return {**message, "goal_constraints": goals}
 
 
-def _pose_goal(robot: Robot, pose: list[float]) -> dict[str, Any]:
+def _pose_goal(tool: str, pose: list[float]) -> dict[str, Any]:
     region = {
         "primitives": [{"type": "sphere", "dimensions": [POSITION_TOLERANCE]}],
         "primitive_poses": [{"position": pose[:3]}],
     }
     turn = {f"absolute_{axis}_axis_tolerance": ORIENTATION_TOLERANCE for axis in "xyz"}
     return {
-        "position_constraints": [{"link_name": robot.tool_link, "constraint_region": region}],
-        "orientation_constraints": [{"link_name": robot.tool_link, "orientation": pose[3:], **turn}],
+        "position_constraints": {"link_name": tool, "constraint_region": region},
+        "orientation_constraints": {"link_name": tool, "orientation": pose[3:], **turn},
     }

@@ -13,7 +13,7 @@ from stride_ros.cli.options import (
     protect_inputs,
 )
 from stride_ros.cli.robot_options import DEFAULT_ROBOT, robot_options
-from stride_ros.errors import LineBlocked, UnknownName
+from stride_ros.errors import LineBlocked
 from stride_ros.formats.files.documents import read_yaml
 from stride_ros.formats.files.fields import convert
 from stride_ros.formats.request.cartesian_message import as_motion_request, follow_arguments
@@ -73,7 +73,5 @@ def follow(
 
 def _arguments(message: Any, folder: Path, robot: Robot) -> dict[str, Any]:
     request = Request(**read_request(as_motion_request(message), folder))
-    if request.group and robot.groups and request.group not in robot.groups:
-        raise UnknownName("planning group", request.group, sorted(robot.groups))
-    arguments = follow_arguments(message, request, robot.group_tips.get(request.group, robot.tool_link))
+    arguments = follow_arguments(message, request, robot.group_tool(request.group))
     return arguments | {"start": request.start, "held": request.held, "timeout": request.timeout}

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import combinations
@@ -22,11 +22,14 @@ from stride_ros.scene.objects import HeldObject
 from stride_ros.scene.shapes import Box, Cone, Cylinder, Mesh, Shape, Sphere
 from stride_ros.simd.lanes import WIDTH
 
-_BOUNDING_SPHERE = [("frame", "i8"), ("centre", "f4", 3), ("radius", "f4")]
+_BOUNDING_SPHERE = [("frame", "i8"), ("centre", "f4", 3), ("radius", "f4"), ("margin", "f4")]
 BODY = np.dtype(
     [*_BOUNDING_SPHERE, ("first", "i8"), ("last", "i8"), ("first_part", "i8"), ("last_part", "i8")]
 )
-"""A link or held object: its chain frame, its bounding sphere, and its ranges of spheres and parts."""
+"""A link or held object: its chain frame, its bounding sphere, and its ranges of spheres and parts.
+
+Against obstacles it counts as larger by `margin`, which the bounding sphere includes.
+"""
 PART = np.dtype([*_BOUNDING_SPHERE, ("first", "i8"), ("last", "i8"), ("body", "i8"), ("padding", "f4")])
 """A convex part of a body: its bounding sphere, and its range of vertex blocks.
 
@@ -71,9 +74,17 @@ class _Body:
 
 
 def build_arm(
-    robot: Robot, others: tuple[float, ...], held: tuple[HeldObject, ...], rules: AllowedCollisionMatrix
+    robot: Robot,
+    others: tuple[float, ...],
+    held: tuple[HeldObject, ...],
+    rules: AllowedCollisionMatrix,
+    padding: Collection[tuple[str, float]] = (),
 ) -> tuple[Arm, tuple[str, ...]]:
-    """Return the arm and the names of its bodies. Held shapes are given in the frame of their link."""
+    """Return the arm and the names of its bodies. Held shapes are given in the frame of their link.
+
+    Args:
+        padding: The margin of each link that has one, and of what it holds [m].
+    """
     posture = robot.posture(others)
     joints, bodies = joint_table(robot, posture), {}
     for link, shape in robot.geometry.items():
@@ -99,6 +110,12 @@ def build_arm(
         if pair in robot.self_collision.mandatory_pairs or not rules.allows(*pair)
     ]
     arm = _packed(joints, list(bodies.values()), np.array(checked, int).reshape(-1, 2))
+    for link, margin in padding:
+        for name in {link, *(item.name for item in held if item.link == link)} & numbers.keys():
+            body = arm.bodies[numbers[name] : numbers[name] + 1]
+            for rows in body, arm.parts[body["first_part"][0] : body["last_part"][0]]:
+                rows["margin"] = margin
+                rows["radius"] += margin
     return _with_capsules(arm, robot.self_collision, posture), tuple(bodies)
 
 
@@ -108,7 +125,7 @@ def _with_capsules(arm: Arm, model: SelfCollision, posture: Posture) -> Arm:
         frame, placement = posture.mounts[capsule.link]
         ends, block = capsule.placed("", placement).ends, len(arm.vertices) + n
         radius = np.linalg.norm(ends[1] - ends[0]) / 2 + capsule.radius
-        parts[n] = frame, ends.mean(axis=0), radius, block, block + 1, -1, capsule.radius
+        parts[n] = frame, ends.mean(axis=0), radius, 0.0, block, block + 1, -1, capsule.radius
         blocks[n] = np.resize(ends, (WIDTH, 3)).T
     return arm._replace(
         parts=np.concatenate([arm.parts, parts]),
@@ -123,10 +140,10 @@ def _packed(joints: Records, bodies: Sequence[_Body], pairs: Records) -> Arm:
     for number, body in enumerate(bodies):
         first_part = len(part_rows)
         for bound, vertices in zip(body.part_bounds, body.part_blocks, strict=True):
-            part_rows.append((body.frame, *bound, blocks, blocks + len(vertices), number, 0.0))
+            part_rows.append((body.frame, *bound, 0.0, blocks, blocks + len(vertices), number, 0.0))
             blocks += len(vertices)
         body_rows.append(
-            (body.frame, *body.bound, spheres, spheres + len(body.spheres), first_part, len(part_rows))
+            (body.frame, *body.bound, 0.0, spheres, spheres + len(body.spheres), first_part, len(part_rows))
         )
         spheres += len(body.spheres)
     return Arm(

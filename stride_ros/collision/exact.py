@@ -11,7 +11,7 @@ from typing import Any
 from stride_ros.arrays import Floats
 from stride_ros.collision.gjk import HULL, TRIANGLE, ConvexShape, farthest_point, gjk_distance
 from stride_ros.collision.space import CollisionSpace
-from stride_ros.scene.packed import BOX, MESH, SPHERE
+from stride_ros.scene.packed import BOX, CUBES, MESH, SPHERE
 from stride_ros.scene.sdf import box_distance
 from stride_ros.simd.frames import Frame, place, read_frame, relative
 from stride_ros.simd.jit import inline, inner
@@ -61,7 +61,10 @@ def distance(
         return (
             gjk_distance(hull, part, vertices, early, late, too_close + padding, enough + padding) - padding
         )
-    return shape_distance(space, other, part, early, late, too_close, enough, -1, 0)
+    margin = float(part.margin)
+    return (
+        shape_distance(space, other, part, early, late, too_close + margin, enough + margin, -1, 0) - margin
+    )
 
 
 @inner
@@ -111,7 +114,7 @@ def shape_distance(
                 if shape.kind == MESH:
                     leaf = ConvexShape(TRIANGLE, a, read(corners, 1), read(corners, 2), 0, 0)
                 else:
-                    leaf = ConvexShape(SPHERE, a, size, zero, 0, 0)
+                    leaf = ConvexShape(BOX if shape.kind == CUBES else SPHERE, a, size, zero, 0, 0)
                 if (
                     support < 0
                     or _is_support_surface(space.supports[support], leaf, part, vertices) == surface

@@ -29,7 +29,7 @@ class CollisionSpace(NamedTuple):
     Attributes:
         checked_pairs: (bodies, blocks) bit masks of the shapes, sixteen to a block, that a body must not
             touch.
-        orientations: The path constraint, as no row or one of `orientation.ORIENTATION_CONSTRAINT`.
+        orientations: The path constraint, as a row for each link of `orientation.ORIENTATION_CONSTRAINT`.
         supports: Where held objects rest on obstacles, as rows of `SUPPORT`.
     """
 

@@ -85,6 +85,7 @@ def shape_cost(
 
     It also gives the cost's gradient, as a force and a moment in the shape's frame.
     """
+    margin += body.margin
     spheres, cells, soft = space.arm.spheres, space.world.cells, hinge.soft + highest(margin)
     cost, clearance, force, moment = spread(0.0), spread(hinge.soft), zero_vector(), zero_vector()
     point, reach = into_shape(shape, centre), body.radius + soft

@@ -80,6 +80,7 @@ class Workcell:
         shapes: The obstacles' shapes, in the base frame.
         held: The held objects, each in the frame of its link.
         held_frames: Their frames and subframes that the scene does not anchor, each as a pose in a link.
+        tools: Of a robot with several arms, the tools of those that are to move, if that is known.
     """
 
     space: CollisionSpace
@@ -91,6 +92,12 @@ class Workcell:
     held: Sequence[HeldObject]
     held_frames: Mapping[str, tuple[str, Pose]] = field(default_factory=dict)
     _found_supports: dict[bytes, Records] = field(default_factory=dict, repr=False)
+    tools: tuple[str, ...] = ()
+
+    @property
+    def tool(self) -> str:
+        """The link that is meant where none is named."""
+        return self.tools[0] if self.tools else self.start.robot.tool_link
 
     def pair_names(self, part: int, other: int) -> tuple[str, str]:
         """The names of a part's body and of an `other`, as `collision.exact` numbers them."""
@@ -108,7 +115,7 @@ class Workcell:
     def mount(self, link: str) -> tuple[int, Floats]:
         """The frame of the chain that carries a link (by default the tool), and its (4, 4) pose there."""
         robot = self.start.robot
-        name, pose = self.held_frames.get(link) or _locate(robot, self.scene, link or robot.tool_link)
+        name, pose = self.held_frames.get(link) or _locate(robot, self.scene, link or self.tool)
         mounts = robot.posture(self.start.others).mounts
         if name not in mounts:
             raise UnknownName("link", link, robot.link_names)
@@ -117,13 +124,17 @@ class Workcell:
     def link_pose(self, link: str, q: Floats) -> Floats:
         """The (4, 4) pose in the base frame of a link that `mount` knows."""
         robot = self.start.robot
-        name, pose = self.held_frames.get(link) or _locate(robot, self.scene, link or robot.tool_link)
+        name, pose = self.held_frames.get(link) or _locate(robot, self.scene, link or self.tool)
         return robot.link_pose(name, q, self.start.others) @ pose.matrix()
 
     def supports_at(self, q: Floats) -> Records:
         """Where the held objects rest on obstacles at these joint positions, as rows of `SUPPORT`."""
         first = len(self.body_names) - len(self.held)
-        loads = [n for n, item in enumerate(self.held, first) if not isinstance(item, SweptVolume)]
+        loads = [
+            n
+            for n, item in enumerate(self.held, first)
+            if not (isinstance(item, SweptVolume) or item.link in self.scene.link_padding)
+        ]
         if not loads:
             return self.space.supports[:0]
         # Copies of the cell share these, since on a dense cloud one search takes milliseconds.
@@ -172,11 +183,12 @@ class Workcell:
         return replace(self, space=self.space._replace(arm=self.space.arm._replace(joints=joints)))
 
     def capped(self, speed: float | None, link: str = "") -> Workcell:
-        """The same cell with a top speed [m/s] for a link, by default the tool. It replaces an older cap."""
+        """The same cell with a top speed [m/s] for a link, by default each tool. It replaces an older cap."""
         if speed is None:
             return self
-        frame, placement = self.mount(link)
-        return self.with_limits(with_link_speed(self.space.arm.joints, frame, placement[:3, 3], speed))
+        mounts = map(self.mount, [link] if link else self.start.robot.tool_links)
+        points = {frame: placement[:3, 3] for frame, placement in mounts}
+        return self.with_limits(with_link_speed(self.space.arm.joints, points, speed))
 
     @property
     def is_capped(self) -> bool:
@@ -217,7 +229,9 @@ def build_workcell(
         else:
             carried[item.name] = _held_again(carried[item.name], item)
     loads = tuple(carried.values())
-    arm, body_names = _arm(robot, state.others, loads, scene.allowed_collisions)
+    arm, body_names = _arm(
+        robot, state.others, loads, scene.allowed_collisions, tuple(sorted(scene.link_padding.items()))
+    )
     key = scene_state, body_names, frozenset(carried), workspace_of(robot, loads)
     if (packed := scene.packed.get(key)) is None:
         if len(scene.packed) >= _MAX_PACKED:
@@ -240,9 +254,16 @@ def _held_frames(item: HeldObject, scene: Scene, state: RobotState) -> dict[str,
 
 @lru_cache(maxsize=16)
 def _arm(
-    robot: Robot, others: tuple[float, ...], held: tuple[HeldObject, ...], rules: AllowedCollisionMatrix
+    robot: Robot,
+    others: tuple[float, ...],
+    held: tuple[HeldObject, ...],
+    rules: AllowedCollisionMatrix,
+    padding: tuple[tuple[str, float], ...],
 ) -> tuple[Arm, tuple[str, ...]]:
-    arm, body_names = build_arm(robot, others, held, rules)
+    for link, _ in padding:
+        if link not in robot.link_names:
+            raise UnknownName("padded link", link, robot.link_names)
+    arm, body_names = build_arm(robot, others, held, rules, padding)
     return without_sliding_pairs(arm), body_names
 
 
@@ -309,7 +330,7 @@ def _surroundings(
     if world.shapes["half"].max(initial=0) > _LARGEST / 2:
         for name, shape in zip(names, world.shapes, strict=True):
             # A cloud's far points take no precision from its near ones.
-            if shape["kind"] != CLOUD and shape["half"].max() > _LARGEST / 2:
+            if shape["kind"] < CLOUD and shape["half"].max() > _LARGEST / 2:
                 raise Unsupported(
                     f"the obstacle {name!r} is over {_LARGEST:g} m across; shrink it, or use a plane"
                 )

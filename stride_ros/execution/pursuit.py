@@ -23,7 +23,8 @@ from stride_ros.errors import (
 )
 from stride_ros.execution.maneuvers import EXTRAPOLATION, Maneuvers
 from stride_ros.execution.search import SLICE, Search
-from stride_ros.planning.goals import JointGoal, PoseGoal
+from stride_ros.planning.combined_sampler import goal_sampler
+from stride_ros.planning.goals import CombinedGoal, JointGoal, PoseGoal
 from stride_ros.planning.planner import Planner
 from stride_ros.planning.pose_sampler import PoseSampler
 from stride_ros.planning.request import Request
@@ -217,13 +218,14 @@ class Pursuit:
         [goal] = self.request.goals
         if isinstance(goal, JointGoal):
             return joint_goal_positions(cell, goal)
-        return PoseSampler(cell, goal).nearest(cell.space.arm.joints, q if self._end is None else self._end)
+        return goal_sampler(cell, goal).nearest(cell.space.arm.joints, q if self._end is None else self._end)
 
     def _joint_velocity(self, cell: Workcell, end: Floats) -> Floats | None:
         [goal], velocity = self.request.goals, self.velocity
         assert velocity is not None
         if isinstance(goal, JointGoal):
             return velocity
+        assert isinstance(goal, PoseGoal)
         later = PoseSampler(cell, advanced(goal, velocity * _DIFFERENCE)).nearest(cell.space.arm.joints, end)
         return None if later is None else (later - end) / _DIFFERENCE
 
@@ -236,6 +238,8 @@ def checked_velocity(request: Request, velocity: Floats, dof: int) -> Floats | N
     """A target's velocity as joint velocities or as a twist of six numbers; None if it is zero."""
     if len(request.goals) > 1 or request.approach:
         raise InvalidInput("a goal with a velocity can have neither alternatives nor an approach")
+    if isinstance(request.goals[0], CombinedGoal):
+        raise InvalidInput("a combined goal cannot have a velocity")
     joints = isinstance(request.goals[0], JointGoal)
     if velocity.shape not in ([(dof,)] if joints else [(3,), (6,)]):
         wanted = f"{dof} numbers, one for each joint" if joints else "3 numbers, or 6 with the angular ones"

@@ -31,7 +31,7 @@ from stride_ros.execution.supervision import Supervisor
 from stride_ros.formats.files import values
 from stride_ros.formats.scene.state_message import RESTING_SPEED
 from stride_ros.planning.constraints import Line, PathConstraint
-from stride_ros.planning.goals import Goal, JointGoal, PoseGoal
+from stride_ros.planning.goals import Goal, JointGoal, PoseGoal, parts_of
 from stride_ros.planning.path_constraints import with_path_constraint
 from stride_ros.planning.planner import Planner
 from stride_ros.planning.request import Request, checked_scale
@@ -158,7 +158,7 @@ class Replanner:
             self._pursuit = self._failure = None
             return
         request = Request(None, goal, velocity_scale, acceleration_scale, approach=approach, keep=keep)
-        for each in request.goals:
+        for each in (part for alternative in request.goals for part in parts_of(alternative)):
             if isinstance(each, JointGoal):
                 named_joints(self._robot, each.positions, "the goal")
             else:

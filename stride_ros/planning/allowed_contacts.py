@@ -8,12 +8,15 @@ from __future__ import annotations
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial, reduce
+from operator import or_
 
 import numpy as np
 
 from stride_ros.arrays import Floats, Ints
 from stride_ros.collision.workcell import Workcell
 from stride_ros.errors import NoPathFound
+from stride_ros.planning.active_arms import each_arm
 from stride_ros.planning.escape_moves import exit_move
 from stride_ros.planning.pipeline import Solution
 from stride_ros.planning.problem import PlanningProblem
@@ -65,25 +68,27 @@ def _problem_avoiding(
     cell: Workcell, new_problem: Callable[[Workcell], PlanningProblem], avoided: Ints
 ) -> PlanningProblem:
     """The problem with these pairs forbidden, but for contacts at an end that the hand cannot back out of."""
-    hand = (cell.space.arm.bodies["frame"] == cell.mount("")[0])[:, None]
+    hand = reduce(or_, (cell.space.arm.bodies["frame"] == arm.mount("")[0] for arm in each_arm(cell)))[
+        :, None
+    ]
 
     def contacts(q: Floats) -> Ints:
         return _contacts(cell, avoided, at_rest(np.array(q)), TOUCHING, q)
 
-    def back_out(q: Floats, into: bool) -> Trajectory | None:
-        if not (touched := contacts(q)).any():
+    def back_out(arm: Workcell, q: Floats, into: bool) -> Trajectory | None:
+        touched, on_arm = contacts(q), cell.space.arm.bodies["frame"] == arm.mount("")[0]
+        if not (touched[on_arm] if cell.tools else touched).any():
             return None
-        free = forbidding(cell, avoided)
-        return exit_move(
-            forbidding(cell, avoided & ~touched), free, q, into, problem.clearance, problem.clock
-        )
+        free = forbidding(arm, avoided)
+        return exit_move(forbidding(arm, avoided & ~touched), free, q, into, problem.clearance, problem.clock)
 
     avoided = avoided & ~(contacts(np.array(cell.start.q)) * ~hand)
     problem = new_problem(forbidding(cell, avoided))
     goal = problem.goals.first().q
     avoided = avoided & ~((contacts(problem.start) | contacts(goal)) * ~hand)
     if abs(goal - problem.start).max() > _JOG:
-        problem.add_end_moves(back_out)
+        for arm in each_arm(cell):
+            problem.add_end_moves(partial(back_out, arm))
     avoided = avoided & ~(contacts(problem.start) | contacts(problem.goals.found[0].q))
     problem.cell = forbidding(cell, avoided)
     return problem

@@ -49,6 +49,8 @@ def bounded_joints(cell: Workcell, start: Floats, margin: float = 0.0) -> Record
     joints["upper"] = np.minimum(
         joints["upper"], np.maximum(np.minimum(upper, joints["upper"]) - margin, start)
     )
+    if cell.tools:
+        joints["lower"][joints["idle"]] = joints["upper"][joints["idle"]] = start[joints["idle"]]
     return joints
 
 

@@ -12,6 +12,7 @@ import numpy as np
 
 from stride_ros.arrays import Floats
 from stride_ros.collision.hulls import have_clearance, hull_clearances
+from stride_ros.collision.one_arm import one_arm
 from stride_ros.collision.spheres import clearances
 from stride_ros.collision.workcell import Workcell
 from stride_ros.errors import LineBlocked
@@ -33,7 +34,7 @@ _OPEN = 0.008  # m beyond the clearance: more than the spheres are ever out by
 
 def lifting_move(cell: Workcell, q: Floats, into: bool, clearance: float, clock: Clock) -> Trajectory | None:
     """If a held object rests on something at `q`, a straight move that lifts it off or sets it down."""
-    supports = cell.supports_at(q)
+    supports = one_arm(cell).supports_at(q)
     if not len(supports):
         return None
     axes = cell.space.world.shapes["frame"][supports["shape"], :3]
@@ -55,7 +56,7 @@ def exit_move(
     It goes up, along one of the `directions` in the base frame, or back along the tool's axis: as far as open
     space if it can, and otherwise no further than it has to.
     """
-    shortest = None
+    shortest, free = None, one_arm(free)
     ways = np.array([(0, 0, 1), *directions, -cell.link_pose("", q)[:3, 2]], float)
     ways /= np.linalg.norm(ways, axis=1, keepdims=True) + 1e-12
     for n, way in enumerate(ways):
@@ -97,7 +98,7 @@ def tool_axis_move(
     cell: Workcell, q: Floats, into: bool, clearance: float, clock: Clock
 ) -> Trajectory | None:
     """If `q` is tight, as a grasp is, a move along the tool's axis; or out of a deep slot, upwards."""
-    if clearances(cell.space, q[None].copy(), 2 * clearance)[0] > clearance:
+    if clearances(one_arm(cell).space, q[None].copy(), 2 * clearance)[0] > clearance:
         return None
     sign = 1 if into else -1
     motion = _move_until_clear(cell, q, Line((0, 0, sign), TOOL), into, clearance, clock)
@@ -107,7 +108,7 @@ def tool_axis_move(
 
 
 def _is_tight(cell: Workcell, q: Floats, clearance: float) -> bool:
-    return bool(hull_clearances(cell.space, q[None].copy(), 2 * clearance)[0] <= clearance)
+    return bool(hull_clearances(one_arm(cell).space, q[None].copy(), 2 * clearance)[0] <= clearance)
 
 
 def _move_until_clear(
@@ -125,7 +126,7 @@ def _move_until_clear(
         except LineBlocked:
             break
         outer = motion.positions[[0 if into else -1]]
-        if clearances(cell.space, outer, 2 * clearance)[0] > clearance:
+        if clearances(one_arm(cell).space, outer, 2 * clearance)[0] > clearance:
             return motion
         if tight and not fallback and not _is_tight(cell, outer[0], clearance):
             fallback = motion
@@ -138,13 +139,13 @@ def random_escape_move(
     """As `tool_axis_move`, or failing that a short straight move of the joints, found at random."""
     if motion := tool_axis_move(cell, q, into, clearance, clock):
         return motion
-    space, wanted = cell.space, clearance + _OPEN
+    space, wanted = one_arm(cell).space, clearance + _OPEN
     if clearances(space, q[None].copy(), 2 * wanted)[0] > wanted:
         return None
     if hull_clearances(space, q[None].copy(), 2 * wanted)[0] > wanted + _OPEN:
         return None
     joints, steps = space.arm.joints, _RANDOM_STEPS * random.standard_normal((len(_RANDOM_STEPS), len(q)))
-    poses = np.clip(q + steps, joints["lower"], joints["upper"])
+    poses = np.where(joints["idle"], q, np.clip(q + steps, joints["lower"], joints["upper"]))
     for pose in poses[have_clearance(space, poses, clearance, _OPEN)][:_MAX_CHECKED]:
         start, goal = (pose, q) if into else (q, pose)
         line = straight_path(start, goal, CONTROL_POINTS)

@@ -20,17 +20,15 @@ from stride_ros.errors import (
     Unreachable,
 )
 from stride_ros.planning.clock import Clock
+from stride_ros.planning.combined_sampler import CombinedSampler, goal_sampler
 from stride_ros.planning.costs.term import BOUND_MARGIN
 from stride_ros.planning.goals import Goal, JointGoal
-from stride_ros.planning.pose_sampler import PoseSampler
+from stride_ros.planning.pose_sampler import PoseSampler, ranking_scores
 from stride_ros.planning.states import joint_goal_positions, reachable_bounds, validate_state
 from stride_ros.trajectory.limits import minimum_durations
 from stride_ros.trajectory.trajectory import Trajectory, joined
 
 _MAX_IK_BATCHES = 40
-_AMPLE_CLEARANCE = 0.015  # m of clearance, past which one IK solution is as good as another
-_SECONDS_PER_METRE = 30.0  # what a lack of that clearance is worth
-_SECONDS_PER_RADIAN = 0.1  # so that the elbow does not swing out to save a few milliseconds
 _DEEP_OVERLAP = 0.01  # m: of the solutions whose spheres are this deep, only the best two are checked
 _DISTINCT = 0.3  # rad
 
@@ -65,7 +63,8 @@ class GoalStates:
 
     Attributes:
         found: The goal states, the quickest to reach first.
-        poses: The sampler of each pose goal, by its number in the request.
+        samplers: That of each goal with a pose, by its number in the request.
+        poses: Those of `samplers` that are for one pose alone.
     """
 
     def __init__(
@@ -84,12 +83,13 @@ class GoalStates:
         self._approach_makers: list[Callable[[Floats], Trajectory | None]] = []
         self._errors: dict[int, PlanningError] = {}
         self._count = len(goals)
-        self.poses: dict[int, PoseSampler] = {}
+        self.samplers: dict[int, PoseSampler | CombinedSampler] = {}
         for index, goal in enumerate(goals):
             if not isinstance(goal, JointGoal):
                 clock.enter("checking")
-                self.poses[index] = PoseSampler(steering or cell, goal, self._start)
-        self._known_solutions: dict[int, list[Floats]] = {index: [] for index in self.poses}
+                self.samplers[index] = goal_sampler(steering or cell, goal, self._start)
+        self.poses = {n: each for n, each in self.samplers.items() if isinstance(each, PoseSampler)}
+        self._known_solutions: dict[int, list[Floats]] = {index: [] for index in self.samplers}
         self.found: list[GoalState] = []
         for index, goal in enumerate(goals):
             if isinstance(goal, JointGoal):
@@ -102,7 +102,7 @@ class GoalStates:
 
     def first(self) -> GoalState:
         """The best goal state, after as much IK as it takes to find one. Raises why there is none."""
-        for number in range(_MAX_IK_BATCHES * bool(self.poses)):
+        for number in range(_MAX_IK_BATCHES * bool(self.samplers)):
             try:
                 self.sample_poses(1)
             except DeadlineExceeded:
@@ -117,22 +117,21 @@ class GoalStates:
 
     def sample_poses(self, keep: int) -> None:
         """Run one more batch of IK for each pose goal, and keep that many of its best new solutions."""
-        if not self.poses:
+        if not self.samplers:
             return
         joints = self._cell.space.arm.joints.copy()
         lower, upper = reachable_bounds(joints)
         joints["lower"] = np.maximum(joints["lower"], lower) + BOUND_MARGIN * (self._ik_batches < 4)
         joints["upper"] = np.minimum(joints["upper"], upper) - BOUND_MARGIN * (self._ik_batches < 4)
+        if self._cell.tools:
+            joints["lower"][joints["idle"]] = joints["upper"][joints["idle"]] = self._start[joints["idle"]]
         stuck = self._ik_batches >= 3 and not self.found
-        for index, sampler in self.poses.items():
+        for index, sampler in self.samplers.items():
             self._clock.enter("checking")
             if not self._ik_batches and sampler.is_met(self._start) and self.add(self._start, index):
                 continue
             solutions, clearances = sampler.solve(joints, self._random, self._ik_batches % 4 >= 2, stuck)
-            scores = minimum_durations(joints, self._start, solutions) + _SECONDS_PER_METRE * np.maximum(
-                _AMPLE_CLEARANCE - clearances, 0
-            )
-            scores += _SECONDS_PER_RADIAN * np.linalg.norm(solutions - self._start, axis=1)
+            scores = ranking_scores(joints, self._start, solutions, clearances)
             wanted, known = len(self.found) + keep, self._known_solutions[index]
             best = scores.argsort()[:16]
             chosen = [*best[:2], *best[2:][clearances[best[2:]] > -_DEEP_OVERLAP]]
@@ -180,7 +179,7 @@ class GoalStates:
                 f"no joint positions put {sampler.link} at the goal pose;"
                 f" the nearest found is {sampler.miss:.3g} m off, counting 0.3 m to the radian"
             )
-            for index, sampler in self.poses.items()
+            for index, sampler in self.samplers.items()
         } | self._errors
         if self._count == 1:
             return errors[0]
@@ -191,6 +190,8 @@ class GoalStates:
 
     def add(self, q: Floats, index: int) -> GoalState | None:
         """Add joint positions that meet the goal number `index` to those found, if they are valid."""
+        if self._cell.tools:
+            q = np.where(self._cell.space.arm.joints["idle"], self._start, q)
         try:
             validate_state(self._cell, q, "goal")
             approach = self._approach(q) if self._approach else None

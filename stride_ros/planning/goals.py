@@ -1,4 +1,4 @@
-"""Joint goals and pose goals."""
+"""Joint goals, pose goals, and goals for several arms at once."""
 
 from __future__ import annotations
 
@@ -15,6 +15,8 @@ Joints = Mapping[str, float] | Sequence[float] | str
 
 EXACT = 1e-4
 """What a tolerance of zero stands for [rad or m]."""
+
+_MOST_PARTS = 16
 
 
 def checked_joints(joints: Any, what: str) -> dict[str, float] | tuple[float, ...] | str:
@@ -128,4 +130,29 @@ class PoseGoal:
         )
 
 
-Goal = JointGoal | PoseGoal
+@dataclass(frozen=True)
+class CombinedGoal:
+    """Meet several goals at once, such as a pose for each hand.
+
+    Attributes:
+        goals: A `PoseGoal` for each arm that is to reach a pose, and at most one `JointGoal`, for other arms
+            or a torso.
+    """
+
+    goals: Sequence[JointGoal | PoseGoal]
+
+    def __post_init__(self) -> None:
+        goals = values.instances(self.goals, (JointGoal, PoseGoal), "a combined goal")
+        values.at_most(goals, _MOST_PARTS, "parts of a combined goal")
+        poses = sum(isinstance(goal, PoseGoal) for goal in goals)
+        if not poses or len(goals) > poses + 1:
+            raise InvalidInput("a combined goal needs at least one pose goal, and at most one joint goal")
+        self.__dict__["goals"] = goals
+
+
+Goal = JointGoal | PoseGoal | CombinedGoal
+
+
+def parts_of(goal: Goal) -> Sequence[JointGoal | PoseGoal]:
+    """The goals that a combined one consists of; or else the goal itself."""
+    return goal.goals if isinstance(goal, CombinedGoal) else (goal,)

@@ -30,9 +30,18 @@ def with_path_constraint(cell: Workcell, keep: PathConstraint | None) -> Workcel
     """The same cell, in which motions have to keep this constraint."""
     if keep is None:
         return cell
+    links = cell.tools if isinstance(keep, Upright) else ()
+    rows = [row for link in links or [""] if (row := _constraint_row(cell, keep, link))]
+    if not rows:
+        return cell
+    return replace(cell, space=cell.space._replace(orientations=np.array(rows, ORIENTATION_CONSTRAINT)))
+
+
+def _constraint_row(cell: Workcell, keep: PathConstraint, tool: str) -> tuple[object, ...] | None:
+    """None if the tolerances leave every axis free."""
     if isinstance(keep, Upright):
-        frame, placement = cell.mount("")
-        link = placement @ np.linalg.inv(cell.link_pose("", np.array(cell.start.q)))
+        frame, placement = cell.mount(tool)
+        link = placement @ np.linalg.inv(cell.link_pose(tool, np.array(cell.start.q)))
         wanted, tolerance, kind = Pose().matrix(), np.array([keep.max_tilt, np.pi, np.pi]), TILT
     else:
         frame, link = cell.mount(keep.link)
@@ -40,14 +49,13 @@ def with_path_constraint(cell: Workcell, keep: PathConstraint | None) -> Workcel
         link, wanted = error_frames(link, axes.matrix(), turn.matrix(), keep.euler)
         tolerance, kind = np.array(keep.tolerance), EULER if keep.euler else ROTATION_VECTOR
     if tolerance.min() >= FREE:
-        return cell
-    row = frame, frame_rows(link), frame_rows(wanted), np.where(tolerance < FREE, tolerance, np.inf), kind
-    return replace(cell, space=cell.space._replace(orientations=np.array([row], ORIENTATION_CONSTRAINT)))
+        return None
+    return frame, frame_rows(link), frame_rows(wanted), np.where(tolerance < FREE, tolerance, np.inf), kind
 
 
 @kernel
 def project_onto_constraint(joints: Records, orientations: Records, rows: Floats) -> None:
-    """Move (N, dof) configurations in place towards the one orientation constraint, by Newton's method."""
+    """Move (N, dof) configurations in place towards the first orientation constraint, by Newton's method."""
     dof, orientation = len(joints), orientations[0]
     q, slopes, frames = stack(spread(0.0), dof), stack(spread(0.0), dof), stack(base_frame(), dof + 1)
     for first in range(0, len(rows), WIDTH):
@@ -58,7 +66,7 @@ def project_onto_constraint(joints: Records, orientations: Records, rows: Floats
             square = spread(1e-9)
             for j in range(orientation.frame):
                 slopes[j] = dot(joint_twist(joints[j].prismatic, frames[j + 1], frames[j + 1][3])[1], turn)
-                slopes[j] *= 1.0 if moves(joints, j, orientation.frame) else 0.0
+                slopes[j] *= 1.0 if moves(joints, j, orientation.frame) and not joints[j].idle else 0.0
                 square += slopes[j] * slopes[j]
             for j in range(orientation.frame):
                 change = smaller(larger(slopes[j] * larger(0.04 - distance, 0.0) / square, -0.7), 0.7)

@@ -11,6 +11,7 @@ from itertools import chain, count, cycle, islice
 from typing import NamedTuple
 
 from stride_ros.errors import DeadlineExceeded, NoPathFound
+from stride_ros.planning.active_arms import each_arm
 from stride_ros.planning.escape_moves import lifting_move, longer_move, random_escape_move
 from stride_ros.planning.goal_states import GoalState
 from stride_ros.planning.problem import EndMove, PlanningProblem
@@ -118,7 +119,7 @@ def _rrt_connect(problem: PlanningProblem, max_iterations: int | None) -> Iterat
             escape_after, escape = float("inf"), partial(random_escape_move, random=problem.random)
             if _add_escapes(problem, escape) | problem.goals.add_long_way_round():
                 goals = []
-        if not goals or (problem.goals.poses and number.bit_count() == 1 and number >= 8):
+        if not goals or (problem.goals.samplers and number.bit_count() == 1 and number >= 8):
             problem.goals.sample_poses(4)
             if problem.goals.found[:_MAX_RRT_GOALS] != goals:
                 goals = problem.goals.found[:_MAX_RRT_GOALS]
@@ -143,6 +144,7 @@ def _rrt_connect(problem: PlanningProblem, max_iterations: int | None) -> Iterat
 
 
 def _add_escapes(problem: PlanningProblem, move: EndMove) -> bool:
-    return problem.add_end_moves(
-        partial(move, problem.cell, clearance=problem.clearance, clock=problem.clock)
-    )
+    moves = [
+        partial(move, arm, clearance=problem.clearance, clock=problem.clock) for arm in each_arm(problem.cell)
+    ]
+    return sum(map(problem.add_end_moves, moves)) > 0

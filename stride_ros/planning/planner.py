@@ -17,12 +17,13 @@ from stride_ros.errors import InvalidInput, NoPathFound, UnknownName, Unsupporte
 from stride_ros.formats.files import values
 from stride_ros.formats.files.documents import FilePath
 from stride_ros.formats.files.fields import convert
+from stride_ros.planning.active_arms import for_goals, straight_moves
 from stride_ros.planning.allowed_contacts import solve_avoiding_contacts
-from stride_ros.planning.cartesian import TOLERANCE, straight_move
+from stride_ros.planning.cartesian import TOLERANCE
 from stride_ros.planning.clock import Clock
 from stride_ros.planning.constraints import Arc, PathConstraint
 from stride_ros.planning.goal_states import GoalStates
-from stride_ros.planning.goals import Joints
+from stride_ros.planning.goals import Goal, Joints, PoseGoal
 from stride_ros.planning.held_meshes import wait_for_convex_parts
 from stride_ros.planning.kinodynamic.optimiser import SplineOptimiser
 from stride_ros.planning.kinodynamic.planner import solve_in_time
@@ -62,7 +63,7 @@ if TYPE_CHECKING:
 
 
 class Planner:
-    """Plans certified motions for one arm. Building it loads or compiles the kernels; threads may share it.
+    """Plans certified motions for one robot. Building it loads or compiles the kernels; threads may share it.
 
     Args:
         robot: A built-in arm's name, the path of a URDF, or a `Robot`.
@@ -162,7 +163,9 @@ class Planner:
         objective = None if objective is None else as_objective(objective)
         clock, random = Clock(request.timeout, should_stop, on_stage), seeded_generator(seed)
         scales = request.velocity_scale, request.acceleration_scale
-        cell = self._start_cell(scene, request.start, request.held, scales, request.keep, clock)
+        cell = self._start_cell(
+            scene, request.start, request.held, scales, request.keep, clock, request.goals, request.group
+        )
         cell = cell.capped(request.max_cartesian_speed, request.speed_limited_link)
         rates = start_rates(cell, request.start) if isinstance(request.start, State) else None
         moving, searching = rates is not None and rates.any(), objective or best > 1
@@ -177,7 +180,7 @@ class Planner:
             leg = tool_move(cell, request.goals[0], arc, self.clearance, clock)
             return Result(leg.trajectory, "direct", 0, clock.timings())
         start, frame = np.array(cell.start.q), frame if frame and self.frames else self.locate(scene)
-        move = partial(straight_move, cell.static(), clearance=self.clearance, clock=clock)
+        move = partial(straight_moves, cell.static(), clearance=self.clearance, clock=clock)
         retreat = move(start, request.retreat, into=False) if request.retreat else None
         if (moving or scene.moving) and not searching:
             state = np.zeros((3, len(start)))
@@ -244,6 +247,10 @@ class Planner:
             given = f"{type(scene).__name__} and {type(request).__name__}"
             raise InvalidInput(f"plan_sequence takes a Scene and a SequenceRequest, not {given}")
         self._check(request.group, seed)
+        if request.group in self.robot.subgroups:
+            raise Unsupported(
+                f"a sequence is for all the arms, not for {request.group!r}; name links in its goals"
+            )
         if scene.moving:
             raise Unsupported("a sequence cannot be planned among moving obstacles")
         clock, random = Clock(request.timeout, should_stop, on_stage), seeded_generator(seed)
@@ -304,7 +311,15 @@ class Planner:
         settings = checked_speed(speed, "speed"), tolerance, values.flag(free_roll, "free_roll")
         cap = checked_speed(max_cartesian_speed, "max_cartesian_speed")
         clock, keep = Clock(checked_timeout(timeout), should_stop), checked_path_constraint(keep)
-        cell = self._start_cell(scene, checked_start(start), held_objects(held), scales, keep, clock)
+        cell = self._start_cell(
+            scene,
+            checked_start(start),
+            held_objects(held),
+            scales,
+            keep,
+            clock,
+            [PoseGoal((0, 0, 0), link=link)],
+        )
         cell = cell.capped(cap, values.text(speed_limited_link, "speed_limited_link"))
         return PathFollower(cell, link, self.clearance, clock, *settings).follow(poses, frame)
 
@@ -325,8 +340,7 @@ class Planner:
     def _check(self, group: str, seed: int) -> None:
         if not isinstance(seed, int | np.integer) or seed < 0:
             raise values.wrong("seed", "a whole number, 0 or more", seed)
-        if group and self.robot.groups and group not in self.robot.groups:
-            raise UnknownName("planning group", group, sorted(self.robot.groups))
+        self.robot.group_tool(group)
 
     def _solve_static(
         self,
@@ -339,7 +353,8 @@ class Planner:
         max_iterations: int | None = None,
     ) -> Solution:
         """Plan from rest at the end of `retreat`, among obstacles that stand still."""
-        move = partial(straight_move, cell, clearance=self.clearance, clock=clock)
+        cell = cell if cell.tools else for_goals(cell, request.goals, request.group)
+        move = partial(straight_moves, cell, clearance=self.clearance, clock=clock)
         approach = partial(move, line=request.approach, into=True) if request.approach else None
         (prior, _, angle), start = self._choose_prior(frame), retreat.positions[0] if retreat else None
 
@@ -365,10 +380,13 @@ class Planner:
         scales: tuple[float, float],
         keep: PathConstraint | None,
         clock: Clock,
+        goals: Sequence[Goal] = (),
+        group: str = "",
     ) -> Workcell:
         """The workcell with the limits scaled and the path constraint set. Raises if the start is invalid."""
         clock.enter("checking")
         wait_for_convex_parts(scene, held, clock)
-        cell = with_path_constraint(start_cell(self.robot, scene, start, held).slowed(*scales), keep)
+        cell = start_cell(self.robot, scene, start, held).slowed(*scales)
+        cell = with_path_constraint(for_goals(cell, goals, group) if goals else cell, keep)
         check_start(cell)
         return cell

@@ -15,11 +15,26 @@ from stride_ros.robot.kinematics import moving_joints
 from stride_ros.scene.pose import Pose
 from stride_ros.simd.frames import frame_rows
 from stride_ros.simd.lanes import WIDTH
+from stride_ros.trajectory.limits import minimum_durations
+
+SOLVED = 2e-4
+"""Inverse kinematics has converged once it is this near its target [m]."""
 
 _SEEDS = 64
 _INSIDE = 0.001  # m or rad from the edge of a region
 _NUDGE = 0.1  # of the way to a random place
 _LOOSE = 0.3  # rad: a tolerance this wide is a freedom to use, not an error to put up with
+_AMPLE_CLEARANCE = 0.015  # m of clearance, past which one IK solution is as good as another
+_SECONDS_PER_METRE = 30.0  # what a lack of that clearance is worth
+_SECONDS_PER_RADIAN = 0.1  # so that the elbow does not swing out to save a few milliseconds
+
+
+def ranking_scores(joints: Records, start: Floats, solutions: Floats, clearances: Floats) -> Floats:
+    """Roughly what each of (N, dof) solutions costs to reach [s]."""
+    scores = minimum_durations(joints, start, solutions)
+    scores += _SECONDS_PER_METRE * np.maximum(_AMPLE_CLEARANCE - clearances, 0)
+    scores += _SECONDS_PER_RADIAN * np.linalg.norm(solutions - start, axis=1)
+    return scores
 
 
 class PoseSampler:
@@ -29,7 +44,7 @@ class PoseSampler:
         self._start = np.array(cell.start.q) if start is None else start
         self._cell, self._goal = cell, goal
         state, (carrier, placement) = cell.start, cell.mount(goal.link)
-        self.link, self._point = goal.link or state.robot.tool_link, Pose(goal.offset).matrix()
+        self.link, self._point = goal.link or cell.tool, Pose(goal.offset).matrix()
         frame = state.frame(cell.scene, goal.frame)
         self._region = (frame * Pose(goal.position or (0, 0, 0), goal.region_quat_xyzw)).matrix()
         if goal.orientation_frame is not None:
@@ -54,7 +69,7 @@ class PoseSampler:
             stuck: Seed near a random configuration or the clearest solution so far, rather than near the
                 start.
         """
-        start, target = self._start, self._target(relaxed)
+        start, target = self._start, self.target(relaxed)
         low, high = sampling_box(joints, start[None])
         anchor, clearest = start, self._clearest[1]
         if stuck:
@@ -67,7 +82,7 @@ class PoseSampler:
         seeds = np.where(moving_joints(joints, self._fixed[0]), seeds, start)
         errors, clearances = solve_ik(self._cell.space, joints, target, anchor, seeds)
         self.miss = min(self.miss, float(errors.min()))
-        found = errors < 2e-4
+        found = errors < SOLVED
         solutions, clearances = self._cell.start.robot.nearest_turns(seeds[found], start), clearances[found]
         if clearances.max(initial=-np.inf) > self._clearest[0]:
             self._clearest = float(clearances.max()), solutions[clearances.argmax()]
@@ -98,7 +113,7 @@ class PoseSampler:
         if isinstance(self._goal.position_tolerance, float):
             places = places * np.minimum(1, most / (np.linalg.norm(places, axis=1, keepdims=True) + 1e-9))
         shifts = np.clip(places, -most, most) @ self._region[:3, :3].T
-        return seeds[solve_shifted_ik(joints, self._target(False), seeds, shifts) < 2e-4]
+        return seeds[solve_shifted_ik(joints, self.target(False), seeds, shifts) < SOLVED]
 
     def nearest(self, joints: Records, seed: Floats) -> Floats | None:
         """The solution that a local search finds from a (dof,) seed, whatever the obstacles; or None."""
@@ -106,7 +121,8 @@ class PoseSampler:
         q = np.clip(found[0], joints["lower"], joints["upper"]) if len(found) else None
         return q if q is not None and self.is_met(q) else None
 
-    def _target(self, relaxed: bool) -> Records:
+    def target(self, relaxed: bool) -> Records:
+        """The goal as one row of `TARGET`."""
         goal, share = self._goal, 0.9 * relaxed
         reach = share * np.array(goal.position_tolerance)
         half, ball = (reach, 0.0) if reach.ndim else (0.0, reach)

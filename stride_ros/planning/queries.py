@@ -8,9 +8,10 @@ from dataclasses import replace
 import numpy as np
 
 from stride_ros.arrays import Floats
+from stride_ros.planning.active_arms import for_goals
 from stride_ros.planning.clock import Clock
 from stride_ros.planning.goal_states import GoalStates
-from stride_ros.planning.goals import Joints, PoseGoal
+from stride_ros.planning.goals import CombinedGoal, Joints, PoseGoal
 from stride_ros.planning.planner import Planner
 from stride_ros.planning.states import check_start, start_cell
 from stride_ros.scene.objects import HeldObject
@@ -33,7 +34,7 @@ def solve_pose(
     planner: Planner,
     scene: Scene,
     joints: Joints | None,
-    goal: PoseGoal,
+    goal: PoseGoal | CombinedGoal,
     avoid_collisions: bool = True,
     timeout: float = 0.1,
     held: Sequence[HeldObject] = (),
@@ -44,7 +45,7 @@ def solve_pose(
         Unreachable: No solution was found within `timeout` [s].
         GoalInCollision: Every solution that was found collides.
     """
-    cell = start_cell(planner.robot, scene, joints, held)
+    cell = for_goals(start_cell(planner.robot, scene, joints, held), [goal])
     if not avoid_collisions:
         space = cell.space
         blind = space._replace(arm=space.arm.without_self_collision(), checked_pairs=0 * space.checked_pairs)

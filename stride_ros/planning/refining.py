@@ -74,6 +74,7 @@ class Refiner:
         )
         if cell.is_capped:  # The cost's eighth powers need a duration of the right size.
             self._duration = max(self._duration, capped_duration(joints, start, goal))
+        self._idle = np.flatnonzero(joints["idle"]).tolist() if cell.tools else []
         self._extra = max(clearance - CLEARANCE, 0.0)
         self.end_clearances = clearances(cell.space, np.array([start, goal]), 0.1)
         """The spheres' clearance at the start and at the goal."""
@@ -149,13 +150,19 @@ class Refiner:
     def _descend(
         self, path: Floats, step: _RefinementPass, samples: int, evaluations: int
     ) -> tuple[float, float]:
+        self._hold_idle_joints(path)
         basis, weights = path_basis(len(path), samples * len(path)), self.weights(step)
         return descend(
             self._cell.space, basis, smooth_metric(len(path)), weights, path, evaluations, step.patience
         )
 
+    def _hold_idle_joints(self, path: Floats) -> None:
+        if self._idle:
+            path[:, self._idle] = self.start[self._idle]
+
     def certified(self, path: Floats, stride: float = STRIDE) -> Trajectory | None:
         """Time a path and certify it. On failure, return None and keep the cause in `failure`."""
+        self._hold_idle_joints(path)
         cell, names, self.path = self._cell, self._cell.start.robot.joint_names, path
         self._clock.enter("timing")
         trajectory = time_path(names, cell.space.arm.joints, path, stride)

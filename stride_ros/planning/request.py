@@ -7,19 +7,19 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from stride_ros.errors import InvalidInput
+from stride_ros.errors import InvalidInput, Unsupported
 from stride_ros.formats.files import values
 from stride_ros.formats.files.documents import FilePath, read_yaml
 from stride_ros.formats.files.fields import Message, convert
 from stride_ros.formats.request.request_message import read_request
 from stride_ros.planning.constraints import Attitude, Line, PathConstraint, ToolPath, Upright, checked_path
-from stride_ros.planning.goals import Goal, JointGoal, Joints, PoseGoal, checked_joints
+from stride_ros.planning.goals import CombinedGoal, Goal, JointGoal, Joints, PoseGoal, checked_joints
 from stride_ros.planning.start_state import State
 from stride_ros.scene.objects import HeldObject, held_objects
 
-__all__ = ["Goal", "JointGoal", "Joints", "PoseGoal", "Request"]
+__all__ = ["CombinedGoal", "Goal", "JointGoal", "Joints", "PoseGoal", "Request"]
 
-_GOALS = (JointGoal, PoseGoal)
+_GOALS = (JointGoal, PoseGoal, CombinedGoal)
 _LONGEST_TIMEOUT = 1e9
 _MAX_GOALS = 10_000
 _SLOWEST = 1e-4
@@ -52,6 +52,8 @@ def checked_motion(motion: Any) -> dict[str, float]:
             raise InvalidInput("only a free move takes a retreat or an approach")
         if isinstance(motion.goal, tuple) and len(motion.goal) > 1:
             raise InvalidInput(f"a line or an arc needs one goal, not {len(motion.goal)}")
+        if isinstance(motion.goal[0] if isinstance(motion.goal, tuple) else motion.goal, CombinedGoal):
+            raise Unsupported("a line or an arc moves one link, so it takes no combined goal")
     return {key: checked_scale(getattr(motion, key), key) for key in ("velocity_scale", "acceleration_scale")}
 
 
@@ -94,17 +96,18 @@ class Request:
     Attributes:
         start: Joint positions by name or in order, or an SRDF state's name. The scene's fill in the rest.
             For an arm that is moving, a `State`.
-        goal: A `JointGoal`, a `PoseGoal`, or a list of alternatives, of which the quickest is tried first.
+        goal: A `JointGoal`, a `PoseGoal`, a `CombinedGoal`, or a list of alternatives, of which the quickest
+            is tried first. An arm that it does not mention stands still.
         velocity_scale: The fraction of the arm's velocity limits to use, from 0.0001 to 1.
         acceleration_scale: The same for its acceleration limits.
         timeout: The time allowed for planning [s].
         held: Objects held besides the scene's. One that has an obstacle's name takes its place.
-        group: The SRDF group that the request is meant for; empty means the planner's.
-        retreat: A straight move of the tool out of the start, before the free motion.
-        approach: A straight move of the tool into the goal, after the free motion.
+        group: The SRDF group that the request is meant for: the planner's, or some of its arms.
+        retreat: A straight move of each moving tool out of the start, before the free motion.
+        approach: A straight move of each moving tool into the goal, after the free motion.
         keep: A path constraint: an `Upright` or an `Attitude`.
         max_cartesian_speed: A top speed for the origin of `speed_limited_link` [m/s].
-        speed_limited_link: The link that it holds for; by default the tool.
+        speed_limited_link: The link that it holds for; by default each tool.
         path: "free" goes around obstacles. "line" and an `Arc` hold the goal's link to within 1 mm.
     """
 

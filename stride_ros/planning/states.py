@@ -149,10 +149,9 @@ def reachable_bounds(joints: Records) -> tuple[Floats, Floats]:
 
 def sampling_box(joints: Records, ends: Floats) -> tuple[Floats, Floats]:
     """The box to sample configurations in: the joint limits, cut to half a turn beyond (N, dof) ends."""
-    reach = np.where(joints["prismatic"], np.inf, np.pi)
-    return np.maximum(joints["lower"], ends.min(axis=0) - reach), np.minimum(
-        joints["upper"], ends.max(axis=0) + reach
-    )
+    reach = np.where(joints["idle"], 0.0, np.where(joints["prismatic"], np.inf, np.pi))
+    low = np.maximum(joints["lower"], ends.min(axis=0) - reach)
+    return low, np.maximum(np.minimum(joints["upper"], ends.max(axis=0) + reach), low)
 
 
 @lru_cache(maxsize=8)

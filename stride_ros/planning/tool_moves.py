@@ -15,7 +15,7 @@ from stride_ros.planning.blending.legs import Leg
 from stride_ros.planning.cartesian import cartesian_move, line_end
 from stride_ros.planning.clock import Clock
 from stride_ros.planning.constraints import Arc, Line
-from stride_ros.planning.goals import EXACT, Goal, JointGoal, PoseGoal
+from stride_ros.planning.goals import EXACT, CombinedGoal, Goal, JointGoal, PoseGoal
 from stride_ros.planning.pose_paths import arc_poses
 from stride_ros.planning.states import joint_goal_positions, validate_state
 from stride_ros.scene.pose import Pose
@@ -31,6 +31,7 @@ def target_pose(cell: Workcell, goal: Goal | Line) -> Floats:
     """The (4, 4) pose in the base frame to which a goal takes its link. What it leaves free stays."""
     if isinstance(goal, JointGoal):
         return cell.link_pose("", joint_goal_positions(cell, goal))
+    assert not isinstance(goal, CombinedGoal)
     link, state = link_of(goal), cell.start
     cell.mount(link)  # It raises if there is no such link.
     pose = cell.link_pose(link, np.array(state.q))

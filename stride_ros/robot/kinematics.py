@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -76,12 +77,12 @@ def frame_reaches(joints: Records, centre: Floats) -> Floats:
     return reaches
 
 
-def with_link_speed(joints: Records, frame: int, point: Floats, speed: float) -> Records:
-    """A copy of the table in which a point of a chain frame, and no other link, has a top speed [m/s]."""
+def with_link_speed(joints: Records, points: Mapping[int, Floats], speed: float) -> Records:
+    """A copy of the table in which a point of each of these frames, and no other, has a top speed [m/s]."""
     joints = joints.copy()
     joints["link_speed"] = np.inf
-    if frame:
-        joints["link_speed"][frame - 1], joints["link"][frame - 1] = speed, point
+    for frame in filter(None, points):
+        joints["link_speed"][frame - 1], joints["link"][frame - 1] = speed, points[frame]
     return joints
 
 

@@ -62,7 +62,8 @@ class Robot:
         flange_links: For each arm, the link whose origin is held to `limits.flange_speed`. `flange_link` is
             that of the arm with `tool_link`.
         groups: The SRDF's groups whose movable joints are exactly the planned ones.
-        group_tips: The link that ends each of those groups.
+        subgroups: The joints of each group that is some of several arms. A request may name it too.
+        group_tips: The link that ends each group of either kind.
         named_states: The SRDF's states of the planned joints.
         origins: (dof, 4, 4) joint origins. Frame 0 is the base frame, and frame i + 1 is
             frame parents[i] @ origins[i] @ Rz(q_i), or @ Tz(q_i) for a prismatic joint.
@@ -106,6 +107,12 @@ class Robot:
         self.groups = frozenset(name for name in groups if groups[name].joints == joints)
         tips = {name: groups[name].tip if len(self.arms) == 1 else None for name in self.groups}
         self.group_tips = {name: tip or self.tool_link for name, tip in tips.items()}
+        self.subgroups: dict[str, tuple[str, ...]] = {}
+        for name, part in groups.items() if len(self.arms) > 1 else ():
+            tools = [link for link, own in self.arms.items() if own[-1] in part.joints]
+            if tools and set(part.joints) < set(joints):
+                self.subgroups[name] = part.joints
+                self.group_tips[name] = self.tool_link if self.tool_link in tools else tools[0]
         self.named_states: Mapping[str, Mapping[str, float]] = {
             state.name: {joint: state.positions[joint] for joint in joints}
             for state in (srdf.states if srdf else ())
@@ -232,6 +239,12 @@ class Robot:
             return q
         turned: Floats = q + np.round((near - q) / tau) * tau * self.continuous
         return turned
+
+    def group_tool(self, group: str) -> str:
+        """The link that a request for a group moves unless it names another. Raises `UnknownName`."""
+        if group and self.group_tips and group not in self.group_tips:
+            raise UnknownName("planning group", group, sorted(self.group_tips))
+        return self.group_tips.get(group, self.tool_link)
 
     def joints_to(self, link: str) -> tuple[int, ...]:
         """The indices of the planned joints that move a link, from the base outward."""

@@ -34,16 +34,18 @@ def link_speeds(joints: Records, frame: int, point: Floats, q: Floats, v: Floats
 
 def top_speed(joints: Records, curve: Quintics, frame: int, point: Floats) -> float:
     """A bound on the speed of a point of a chain frame along a curve [m/s], as the certificate takes it."""
-    joints = with_link_speed(joints, frame, point, 1.0)
+    joints = with_link_speed(joints, {frame: point}, 1.0)
     joints["flange_speed"] = np.inf
     return float(limit_shares(joints, curve)[FLANGE_SPEED, 0])
 
 
 def cap_share(joints: Records, q: Floats, v: Floats) -> float:
-    """The capped link's mean speed over (N, dof) states, as a share of its cap."""
-    last = int(joints["link_speed"].argmin())
-    speeds = link_speeds(joints, last + 1, joints["link"][last].astype(float), q, v)
-    return float(speeds.mean() / joints["link_speed"][last])
+    """The fastest capped link's mean speed over (N, dof) states, as a share of its cap."""
+    return max(
+        float(link_speeds(joints, j + 1, joints["link"][j].astype(float), q, v).mean() / cap)
+        for j, cap in enumerate(joints["link_speed"].tolist())
+        if cap < np.inf
+    )
 
 
 def capped_duration(joints: Records, start: Floats, goal: Floats) -> float:

@@ -13,7 +13,7 @@ import pinocchio as pin
 from oracle_arms import fr3, panda, read_arm, solid
 from oracle_motion import Mechanism, goes_straight, keeps, orientation_errors, quintics, straight_run
 
-from stride_ros import Attitude, Box, Cone, Cylinder, JointGoal, Mesh, Plane, Sphere, State
+from stride_ros import Attitude, Box, CombinedGoal, Cone, Cylinder, JointGoal, Mesh, Plane, Sphere, State
 
 __all__ = ["Problem", "fr3", "panda", "read_arm"]
 
@@ -89,6 +89,7 @@ class Problem:
                     item.weight / len(shapes), centre, np.zeros((3, 3))
                 )
                 self.pairs += [(p, part) for p in arm.solids if p.name not in (item.link, *item.touch_links)]
+                self.pairs += [(p, part) for p in moving[len(arm.solids) :] if p.joint != part.joint]
                 moving.append(part)
         for item in obstacles.values():
             for shape in item.shapes:
@@ -200,7 +201,8 @@ class Problem:
         steps = np.diff(poses, axis=0)
         turns = np.linalg.norm(steps[:, :3, :3], axis=(1, 2)) / np.sqrt(2)
         travel = np.r_[0, np.cumsum(np.linalg.norm(steps[:, :3, 3], axis=1) + second.reach * turns)]
-        between = q[:, slice(*sorted((first.joint, second.joint)))]
+        joints = {*self.model.supports[first.joint]} ^ {*self.model.supports[second.joint]}
+        between = q[:, [j - 1 for j in joints if j <= self.arm.dof]]
         required = np.full(len(samples), clearance)
         for end in [0] * (int(samples[0]) == 0) + [-1] * (int(samples[-1]) == len(q) - 1):
             gap = _distance(first.hull, second.hull, poses[end])
@@ -222,10 +224,12 @@ class Problem:
             i = max(i + 1, np.searchsorted(travel, travel[i] + gap - required[i:].max()))
         return []
 
-    def _reaches(self, goal, q):
+    def _reaches(self, goal, q, unnamed=None):
+        if isinstance(goal, CombinedGoal):
+            return all(self._reaches(part, q, q) for part in goal.goals)
         if isinstance(goal, JointGoal):
-            wanted = self._named(goal.positions)
-            for name, now, value in zip(self.arm.joint_names, self.start, q, strict=True):
+            wanted, unnamed = self._named(goal.positions), self.start if unnamed is None else unnamed
+            for name, now, value in zip(self.arm.joint_names, unnamed, q, strict=True):
                 below, above = (
                     goal.tolerance[name] if isinstance(goal.tolerance, dict) else [goal.tolerance] * 2
                 )

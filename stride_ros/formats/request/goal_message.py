@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from itertools import product
+from math import prod
 from typing import Any
 
 from stride_ros.errors import InvalidInput, Unsupported
@@ -9,7 +12,7 @@ from stride_ros.formats.files import values
 from stride_ros.formats.files.fields import Constants, Layout, each, field, header_frame, listed, refuse
 from stride_ros.formats.scene.shape_messages import primitive_parts, read_placed, xyz, xyzw
 from stride_ros.planning.constraints import Attitude
-from stride_ros.planning.goals import EXACT, Goal, JointGoal, PoseGoal, checked_tolerance
+from stride_ros.planning.goals import EXACT, CombinedGoal, Goal, JointGoal, PoseGoal, checked_tolerance
 from stride_ros.scene.pose import Pose
 
 CONSTRAINTS = Layout(
@@ -25,26 +28,38 @@ _ORIENTATION = Layout(
 )
 _PARAMETERIZATIONS = Constants("parameterization", xyz_euler_angles=0, rotation_vector=1)
 _REGIONS = "a goal region must be a sphere or a box"
+_MOST_COMBINATIONS = 1000
 
 Arguments = dict[str, Any]
 """Some of `PoseGoal`'s keyword arguments."""
 
 
 def read_goals(message: Any) -> list[Goal]:
-    """One Constraints message as a goal, or as one goal for each region of its position constraint."""
+    """One Constraints message as a goal, or as one goal for each region of its position constraints."""
     message = CONSTRAINTS.check(message)
     refuse(message, "visibility_constraints", "visibility constraints are not supported")
     joints = each(message, "joint_constraints", _joint)
     positions = each(message, "position_constraints", _position)
     turns = each(message, "orientation_constraints", _orientation)
-    if joints and (positions or turns):
-        raise Unsupported("one goal cannot have both joint and pose constraints; keep one kind")
-    if len(positions) > 1 or len(turns) > 1:
-        raise Unsupported("one goal can have one position and one orientation constraint at most")
-    if joints:
-        return [_joint_goal(joints)]
-    if not positions and not turns:
+    if not (joints or positions or turns):
         raise InvalidInput("the goal has no constraints")
+    parts: list[Sequence[JointGoal | PoseGoal]] = [[_joint_goal(joints)]] if joints else []
+    for link in dict.fromkeys([*(regions[0]["link"] for regions in positions), *(t["link"] for t in turns)]):
+        places = [regions for regions in positions if regions[0]["link"] == link]
+        parts.append(_pose_goals(places, [turn for turn in turns if turn["link"] == link]))
+    if len(parts) == 1:
+        return list(parts[0])
+    if prod(map(len, parts)) > _MOST_COMBINATIONS:
+        raise Unsupported(f"the links' regions give more than {_MOST_COMBINATIONS} combinations")
+    return [CombinedGoal(combination) for combination in product(*parts)]
+
+
+def _pose_goals(positions: list[list[Arguments]], turns: list[Arguments]) -> list[PoseGoal]:
+    """One link's alternatives."""
+    if len(positions) > 1 or len(turns) > 1:
+        raise Unsupported(
+            "one goal can have one position and one orientation constraint at most for each link"
+        )
     if not positions:
         return [PoseGoal(**turns[0])]
     return [PoseGoal(**_combine(region, turns[0]) if turns else region) for region in positions[0]]
@@ -126,11 +141,6 @@ def _orientation(message: Any) -> Arguments:
 
 
 def _combine(region: Arguments, turn: Arguments) -> Arguments:
-    if region["link"] != turn["link"]:
-        raise Unsupported(
-            f"the position is for {region['link']!r} but the orientation for {turn['link']!r}; "
-            "use one link, with target_point_offset if need be"
-        )
     return {
         **turn,
         **region,

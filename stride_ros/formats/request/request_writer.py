@@ -9,7 +9,7 @@ import numpy as np
 from stride_ros.formats.request.pilz import write_path
 from stride_ros.formats.scene.scene_writer import BOX, SPHERE, Fields, write_held, write_pose, write_state
 from stride_ros.planning.constraints import Attitude, Upright
-from stride_ros.planning.goals import EXACT, Goal, JointGoal, PoseGoal
+from stride_ros.planning.goals import EXACT, CombinedGoal, Goal, JointGoal, PoseGoal
 from stride_ros.planning.request import Request
 from stride_ros.planning.start_state import State
 from stride_ros.planning.states import named_joints
@@ -49,6 +49,12 @@ def write_request(request: Request, robot: Robot) -> Fields:
 
 
 def _goal(goal: Goal, robot: Robot) -> Fields:
+    if isinstance(goal, CombinedGoal):
+        merged: Fields = {}
+        for part in goal.goals:
+            for key, constraints in _goal(part, robot).items():
+                merged.setdefault(key, []).extend(constraints)
+        return merged
     if isinstance(goal, JointGoal):
         positions = named_joints(robot, goal.positions, "the goal")
         return {"joint_constraints": [_joint(goal, name, q) for name, q in positions.items()]}

@@ -9,8 +9,8 @@ import numpy as np
 from stride_ros.collision.workcell import build_workcell
 from stride_ros.formats.files.fields import Message, convert, listed
 from stride_ros.formats.request.goal_message import read_goals
+from stride_ros.planning.combined_sampler import goal_sampler
 from stride_ros.planning.goals import EXACT, Goal, JointGoal
-from stride_ros.planning.pose_sampler import PoseSampler
 from stride_ros.planning.states import named_joints
 from stride_ros.robot.robot import Robot
 from stride_ros.scene.scene import Scene
@@ -27,7 +27,7 @@ def verdicts(robot: Robot, scene: Scene, joints: Mapping[str, float], constraint
             below, above = goal.tolerance[name] if isinstance(goal.tolerance, Mapping) else (EXACT, EXACT)
             return wanted - below <= joints[name] <= wanted + above
         cell = build_workcell(robot, scene, joints)
-        return PoseSampler(cell, goal).is_met(np.array(cell.start.q))
+        return goal_sampler(cell, goal).is_met(np.array(cell.start.q))
 
     singles = [{kind: [item]} for kind in _KINDS for item in listed(constraints, kind)]
     return [any(map(is_met, convert(read_goals, single, "constraints"))) for single in singles]

@@ -8,7 +8,7 @@ from typing import Any, Literal
 from moveit_msgs.action import ExecuteTrajectory
 from moveit_msgs.msg import PlanningOptions, PlanningScene
 
-from stride_ros.errors import InvalidInput, InvalidState, UnknownName
+from stride_ros.errors import InvalidInput, InvalidState
 from stride_ros.formats.files.fields import Message, convert
 from stride_ros.formats.live.report import robot_state
 from stride_ros.formats.scene.scene_writer import Fields
@@ -63,13 +63,6 @@ def with_options(robot: Robot, start: StartState, options: PlanningOptions) -> S
         start = replace(start, joints={**read_start(robot, diff["robot_state"]).joints, **start.joints})
     flags = {"is_diff": False, "robot_state": {**diff["robot_state"], "is_diff": False}}
     return replace(start, diffs=diffs if {**diff, **flags} == _NO_CHANGE else [diff, *diffs])
-
-
-def group_tip(robot: Robot, group: str) -> str:
-    """The link that MoveIt means where a request for this group names none."""
-    if group and robot.groups and group not in robot.groups:
-        raise UnknownName("planning group", group, sorted(robot.groups))
-    return robot.group_tips.get(group, robot.tool_link)
 
 
 def write_start(context: PlanningContext) -> Fields:

@@ -19,7 +19,6 @@ from stride_ros.formats.request.cartesian_message import as_motion_request, foll
 from stride_ros.nodes.messages import from_dict, to_dict
 from stride_ros.nodes.moveit.conversion import (
     failure,
-    group_tip,
     read_start,
     with_options,
     write_code,
@@ -98,7 +97,7 @@ class MotionInterfaces:
         self, request: OpenRequest, call: GetCartesianPath.Request
     ) -> GetCartesianPath.Response:
         message, pipeline = to_dict(call), self._pipeline
-        tip, query = group_tip(self._robot, call.group_name), self._read(as_motion_request(message))
+        tip, query = self._robot.group_tool(call.group_name), self._read(as_motion_request(message))
         wanted = query.request
         arguments = convert(lambda content: follow_arguments(content, wanted, tip), message, "request")
 

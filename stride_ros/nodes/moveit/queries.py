@@ -33,7 +33,7 @@ from stride_ros.formats.scene.scene_writer import write_pose
 from stride_ros.formats.scene.shape_messages import read_pose
 from stride_ros.nodes.clocks import seconds_of
 from stride_ros.nodes.messages import from_dict, to_dict
-from stride_ros.nodes.moveit.conversion import SOURCE, failure, group_tip, read_start, write_code
+from stride_ros.nodes.moveit.conversion import SOURCE, failure, read_start, write_code
 from stride_ros.nodes.planner.pipeline import PlanningPipeline
 from stride_ros.nodes.planner.request_server import OpenRequest
 from stride_ros.nodes.planner.start import PlanningContext
@@ -88,7 +88,7 @@ class QueryServices:
         wanted, robot, pipeline = call.ik_request, self._robot, self._pipeline
         if len(wanted.pose_stamped_vector) > 1:
             raise Unsupported("give one pose: the arm has one tip")
-        tip = group_tip(robot, wanted.group_name)
+        tip = robot.group_tool(wanted.group_name)
         place = to_dict([*wanted.pose_stamped_vector, wanted.pose_stamped][0])
         pose = convert(read_pose, place["pose"], "the pose")
         link = [*wanted.ik_link_names, wanted.ik_link_name][0]

@@ -75,6 +75,10 @@ def blend(
     if len(legs) < 2:
         return alone
     try:
+        for n, (before, after) in enumerate(pairwise(legs)):
+            # An arm that is done would have to pass through its waypoint and come back.
+            if (before.cell.space.arm.joints["idle"] != after.cell.space.arm.joints["idle"]).any():
+                raise _StuckAt(n)
         return [_Blender(cell, legs, clearance, clock, aim).certified()]
     except DeadlineExceeded:
         return alone

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -10,6 +11,7 @@ import numpy as np
 from stride_ros.arrays import Records
 from stride_ros.collision.workcell import Workcell
 from stride_ros.errors import CertificationFailed
+from stride_ros.planning.active_arms import each_arm
 from stride_ros.planning.allowed_contacts import forbidding
 from stride_ros.planning.blending.blender import blend
 from stride_ros.planning.blending.legs import Leg
@@ -51,15 +53,21 @@ def legs_of(cell: Workcell, solution: Solution, lead: float | None = None, tight
         if lead - _INSTANT < begin < tail - _INSTANT:
             legs.append(Leg(free, piece, tight=tight))
             continue
-        poses = frame_rows(interpolated([cell.link_pose("", q) for q in piece.positions[[0, -1]]]))
-        line = Leg(cell, piece, poses=poses)
-        straight = (
-            len(poses) > 1
-            and path_deviation(cell.space.arm.joints, piece.curve, *line.mount, poses, SAMPLE_STEP)
-            <= TOLERANCE
-        )
-        legs.append(line if straight else Leg(cell, piece, tight=True))
+        arms = each_arm(replace(cell, tools=problem.cell.tools))
+        legs.append(next(filter(None, (_line(arm, piece) for arm in arms)), Leg(cell, piece, tight=True)))
     return legs
+
+
+def _line(cell: Workcell, piece: Trajectory) -> Leg | None:
+    """The piece as a straight move of the cell's tool, if it is one."""
+    if cell.tools and np.ptp(piece.positions[:, cell.space.arm.joints["idle"]], axis=0).max(initial=0) > 1e-9:
+        return None
+    poses = frame_rows(interpolated([cell.link_pose("", q) for q in piece.positions[[0, -1]]]))
+    line, joints = Leg(cell, piece, poses=poses), cell.space.arm.joints
+    straight = (
+        len(poses) > 1 and path_deviation(joints, piece.curve, *line.mount, poses, SAMPLE_STEP) <= TOLERANCE
+    )
+    return line if straight else None
 
 
 def flowing(cell: Workcell, solution: Solution, legs: list[Leg], aim: Records | None = None) -> Trajectory:

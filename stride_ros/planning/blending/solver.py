@@ -56,6 +56,7 @@ def optimised(
     gaps[2:-2], damping = layout.gaps, np.full((count + 4, state.shape[1] + 1), _DAMPING)
     damping[:FIXED, 1:] = damping[count:, 1:] = damping[:, 0] = np.inf
     damping[4 if state[1:].any() else 2 : -2, 0] = _GAP_DAMPING  # A moving start fixes the first two gaps.
+    damping[:, 1:][:, legs[0].cell.space.arm.joints["idle"]] = np.inf
     joints = cell.space.arm.joints if aim is None else aim
     lower = np.minimum(joints["lower"] + _BOUND_MARGIN, seed.positions.min(axis=0))
     upper = np.maximum(joints["upper"] - _BOUND_MARGIN, seed.positions.max(axis=0))

@@ -32,6 +32,7 @@ _MOVING = Hinge(0.07, 100.0, 0.035, 12_000.0)
 _HOPELESS = -0.02  # m of the spheres' clearance
 _AIM = np.array([0.993, 0.99, 0.95])[:, None]  # of the limits on velocity, acceleration and jerk
 _BOUND_MARGIN = 0.003  # rad
+_PLAY = 1e-6  # rad that an idle joint may move
 _RAMP, _FINEST = (
     0.016,
     0.025,
@@ -182,6 +183,9 @@ class SplineOptimiser:
         low, high = np.minimum(start, end), np.maximum(start, end)
         lower = np.minimum(np.maximum(joints["lower"] + _BOUND_MARGIN, low - 10), low)
         upper = np.maximum(np.minimum(joints["upper"] - _BOUND_MARGIN, high + 10), high)
+        if not self.cell.scene.moving:  # Otherwise an idle arm may have to dodge.
+            still = joints["idle"] & ~self.state[1:].any(axis=0)
+            lower, upper = np.where(still, low - _PLAY, lower), np.where(still, high + _PLAY, upper)
         bounds[0, 0], bounds[1, 0] = (upper + lower) / 2, (upper - lower) / 2 + 1e-9
         return bounds
 

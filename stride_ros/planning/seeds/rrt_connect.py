@@ -76,8 +76,8 @@ class RRTConnect:
     def grow(self, samples: int = 200) -> tuple[Floats, int] | None:
         """One iteration. If the trees meet, return shortcut waypoints and their goal's index, and restart."""
         targets = self._random.uniform(self._low, self._high, (samples, len(self._low)))
-        if len(self._orientations):
-            project_onto_constraint(self._space.arm.joints, self._orientations, targets)
+        for n in range(len(self._orientations)):
+            project_onto_constraint(self._space.arm.joints, self._orientations[n:], targets)
         margin = Margin(
             self._margins[min(self._iterations // _PATIENCE, len(_MARGINS) - 1)],
             self._ends,

@@ -54,12 +54,14 @@ def _via_point(
     robot, joints = cell.start.robot, cell.space.arm.joints
     home = home_positions(robot)
     poses = np.tile([float(home[name]) for name in robot.joint_names], (_CANDIDATES, 1))
-    poses[:, 0] = (start[0] + goal[0]) / 2
+    firsts, lasts = ([robot.joint_names.index(own[n]) for own in robot.arms.values()] for n in (0, -1))
+    poses[:, firsts] = (start[firsts] + goal[firsts]) / 2
     if spread:
-        turning = [0, -1]
-        poses[:, turning] = start[turning] + random.random((_CANDIDATES, 2)) * (goal - start)[turning]
+        turning = firsts + lasts
+        shares = random.random((_CANDIDATES, len(turning)))
+        poses[:, turning] = start[turning] + shares * (goal - start)[turning]
     poses += random.standard_normal(poses.shape) * np.linspace(spread, spread + _WIDEST, _CANDIDATES)[:, None]
-    poses = np.clip(poses, joints["lower"], joints["upper"])
+    poses = np.where(joints["idle"], start, np.clip(poses, joints["lower"], joints["upper"]))
     free = poses[have_clearance(cell.space, poses, _CLEARANCE, _CLEARANCE)]
     return free[0] if len(free) else None
 

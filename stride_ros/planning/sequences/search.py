@@ -20,16 +20,16 @@ from stride_ros.errors import (
     PlanningError,
     Unreachable,
 )
+from stride_ros.planning.active_arms import straight_moves
 from stride_ros.planning.batch_ik import travel_times
 from stride_ros.planning.blending.end_moves import legs_of
 from stride_ros.planning.blending.legs import Leg
-from stride_ros.planning.cartesian import straight_move
 from stride_ros.planning.clock import Clock
+from stride_ros.planning.combined_sampler import goal_sampler
 from stride_ros.planning.constraints import Arc, Line
 from stride_ros.planning.goal_states import GoalState
 from stride_ros.planning.goals import Goal, JointGoal, PoseGoal
 from stride_ros.planning.pipeline import Solution
-from stride_ros.planning.pose_sampler import PoseSampler
 from stride_ros.planning.request import Request
 from stride_ros.planning.sequences.lookahead import Choices, goal_states, is_free, look_ahead
 from stride_ros.planning.sequences.plan import GripperMove
@@ -115,7 +115,7 @@ class SequenceSearch:
         cell, goals = state.cell_for(step), goals_of(step)
         retreat = None
         if step.retreat:
-            retreat = straight_move(cell, state.q, step.retreat, False, self.clearance, self.clock)
+            retreat = straight_moves(cell, state.q, step.retreat, False, self.clearance, self.clock)
         failures: list[PlanningError] = []
 
         def viable() -> Iterator[tuple[GoalState, list[StepOutcome]]]:
@@ -172,7 +172,7 @@ class SequenceSearch:
                     tried.append(each.q)
                     yield each
         low, high = sampling_box(joints, start[None])
-        for attempt in range(1 + _RESAMPLINGS * any(isinstance(goal, PoseGoal) for goal in goals)):
+        for attempt in range(1 + _RESAMPLINGS * any(not isinstance(goal, JointGoal) for goal in goals)):
             try:
                 near = self.random.uniform(low, high) if attempt else None
                 found = goal_states(cell, step, self.random, self.clock, near)
@@ -190,6 +190,9 @@ class SequenceSearch:
 
 def _still_meets(cell: Workcell, goal: Goal, q: Floats) -> bool:
     """Whether a configuration that was found ahead of time meets the goal, given where the arm has got to."""
+    if (q != cell.start.q)[cell.space.arm.joints["idle"]].any():
+        return False
     if isinstance(goal, JointGoal):
         return bool(abs(joint_goal_positions(cell, goal) - q).max() < 1e-9)
-    return not (goal.frame or goal.link or goal.orientation_frame) or PoseSampler(cell, goal).is_met(q)
+    is_fixed = isinstance(goal, PoseGoal) and not (goal.frame or goal.link or goal.orientation_frame)
+    return is_fixed or goal_sampler(cell, goal).is_met(q)

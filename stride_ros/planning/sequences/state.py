@@ -12,6 +12,7 @@ from stride_ros.arrays import Floats
 from stride_ros.collision.workcell import RobotState, Workcell, build_workcell
 from stride_ros.errors import GraspMissed, InvalidInput, PlanningError, StartInCollision
 from stride_ros.formats.files import values
+from stride_ros.planning.active_arms import for_goals
 from stride_ros.planning.clock import Clock
 from stride_ros.planning.constraints import Line, PathConstraint
 from stride_ros.planning.goals import Goal
@@ -104,10 +105,10 @@ class SequenceState:
 
     def cell_for(self, step: MoveTo) -> Workcell:
         """The cell with a move's limits and path constraint."""
-        cell = self.cell.slowed(step.velocity_scale, step.acceleration_scale)
+        cell = for_goals(self.cell.slowed(step.velocity_scale, step.acceleration_scale), goals_of(step))
         if step.speed:
             cell = cell.capped(step.speed, step.speed_limited_link or next(map(link_of, goals_of(step)), ""))
-        if self.kept and step.keep == self.kept[0]:
+        if self.kept and (step.keep, cell.tools) == (self.kept[0], self.kept[1].tools):
             return replace(cell, space=cell.space._replace(orientations=self.kept[1].space.orientations))
         cell = with_path_constraint(cell, step.keep)
         if step.keep:
