@@ -15,14 +15,13 @@ from stride_ros.collision.one_arm import one_arm
 from stride_ros.collision.workcell import Workcell
 from stride_ros.errors import Unsupported
 from stride_ros.planning.goals import CombinedGoal, JointGoal, PoseGoal
-from stride_ros.planning.ik import solve_ik
+from stride_ros.planning.ik import solve_ik, solve_shifted_ik
 from stride_ros.planning.pose_sampler import SOLVED, PoseSampler, ranking_scores
 from stride_ros.planning.states import joint_goal_positions, named_joints
 from stride_ros.robot.kinematics import moving_joints
 from stride_ros.simd.lanes import WIDTH
 
 _PAIRINGS, _REMEMBERED = 2 * WIDTH, 4
-_ROUNDS = 8  # of a local search, in which the arms take turns
 
 
 def goal_sampler(
@@ -82,8 +81,7 @@ class CombinedSampler:
         picks = [q[(depths * random.random(_PAIRINGS) * len(q)).astype(int)] for q in ranked]
         shares = self._moved / np.maximum(self._moved.sum(axis=0), 1)
         seeds = self._start + np.einsum("aj,anj->nj", shares, picks - self._start)
-        targets = np.concatenate([arm.target(relaxed) for arm in self._arms])
-        errors, gaps = solve_ik(self._cell.space, joints, targets, seeds[0].copy(), seeds)
+        errors, gaps = solve_ik(self._cell.space, joints, self._targets(relaxed), seeds[0].copy(), seeds)
         if self.link in (arm.link for arm in self._arms):
             self.link, self.miss = " and ".join(arm.link for arm in self._arms), np.inf
         self.miss = min(self.miss, float(errors.min()))
@@ -93,19 +91,20 @@ class CombinedSampler:
 
     def nearest(self, joints: Records, seed: Floats) -> Floats | None:
         """As `PoseSampler.nearest`."""
-        joints, q = self._with_pins(joints), np.where(self._pinned, self._start, seed)
-        for _ in range(_ROUNDS):
-            for arm in self._arms:
-                if (moved := arm.nearest(joints, q)) is None:
-                    return None
-                q = moved
-            if self.is_met(q):
-                return q
-        return None
+        joints, seeds = (
+            self._with_pins(joints),
+            np.tile(np.where(self._pinned, self._start, seed), (WIDTH, 1)),
+        )
+        solve_shifted_ik(joints, self._targets(False), seeds, np.zeros((WIDTH, 3)))
+        q: Floats = np.clip(seeds[0], joints["lower"], joints["upper"])
+        return q if self.is_met(q) else None
 
     def is_met(self, q: Floats) -> bool:
         """Whether joint positions meet every part of the goal."""
         return bool((q == self._start)[self._pinned].all()) and all(arm.is_met(q) for arm in self._arms)
+
+    def _targets(self, relaxed: bool) -> Records:
+        return np.concatenate([arm.target(relaxed) for arm in self._arms])
 
     def _with_pins(self, joints: Records) -> Records:
         joints = joints.copy()

@@ -15,7 +15,7 @@ from stride_ros.arrays import Floats, Ints, Records
 from stride_ros.collision.orientation import euler_angles, rotation_vector
 from stride_ros.collision.space import CollisionSpace
 from stride_ros.collision.spheres import Hinge, collision_cost
-from stride_ros.robot.kinematics import base_frame, forward, gather, joint_twist, moves
+from stride_ros.robot.kinematics import base_frame, forward, gather, joint_twist, moves, zero_vector
 from stride_ros.simd.frames import Frame, compose, read_frame, relative, rotate, sin_cos, unrotate
 from stride_ros.simd.jit import inline, inner, kernel
 from stride_ros.simd.lanes import (
@@ -87,54 +87,82 @@ def _pose_error(target: Any, pose: Frame) -> tuple[Vector, Vector]:
 
 
 @inline
-def _solve(matrix: Stack, values: Stack) -> None:
-    """Solve six symmetric positive definite equations in place, given the upper triangle."""
-    for i in range(6):
-        for row in range(i + 1, 6):
-            factor = matrix[6 * i + row] / matrix[7 * i]
+def _solve(matrix: Stack, values: Stack, size: int) -> None:
+    """Solve symmetric positive definite equations in place, given the upper triangle."""
+    for i in range(size):
+        for row in range(i + 1, size):
+            factor = matrix[size * i + row] / matrix[size * i + i]
             values[row] -= factor * values[i]
-            for column in range(row, 6):
-                matrix[6 * row + column] -= factor * matrix[6 * i + column]
-    for i in range(5, -1, -1):
-        for column in range(i + 1, 6):
-            values[i] -= matrix[6 * i + column] * values[column]
-        values[i] /= matrix[7 * i]
+            for column in range(row, size):
+                matrix[size * row + column] -= factor * matrix[size * i + column]
+    for i in range(size - 1, -1, -1):
+        for column in range(i + 1, size):
+            values[i] -= matrix[size * i + column] * values[column]
+        values[i] /= matrix[size * i + i]
+
+
+@inline
+def _moves_any(joints: Records, joint: int, targets: Records) -> bool:
+    found = False
+    for n in range(len(targets)):
+        found |= moves(joints, joint, targets[n].frame)
+    return found
+
+
+@inline
+def _put(stacked: Stack, first: int, linear: Vector, angular: Vector) -> None:
+    stacked[first], stacked[first + 1], stacked[first + 2] = linear.x, linear.y, linear.z
+    stacked[first + 3], stacked[first + 4], stacked[first + 5] = angular.x, angular.y, angular.z
+
+
+@inline
+def _least_squares_step(
+    joints: Records, targets: Records, count: int, frames: Stack, null_step: Stack, mobility: Stack, q: Stack
+) -> Lanes:
+    dof, zero, size = len(joints), spread(0.0), 6 * count
+    columns, matrix, values = stack(zero, size * dof), stack(zero, size * size), stack(zero, size)
+    error = zero
+    for n in range(count):
+        target = targets[n]
+        pose = compose(frames[target.frame], read_frame(target.link))
+        shift, turn = _pose_error(target, pose)
+        error += dot(shift, shift) + dot(turn, turn)
+        _put(values, 6 * n, shift, turn)
+        for j in range(dof):
+            linear, angular = zero_vector(), zero_vector()
+            if moves(joints, j, target.frame):
+                linear, angular = joint_twist(joints[j].prismatic, frames[j + 1], pose[3])
+            _put(columns, size * j + 6 * n, linear * target.weights[0], angular * target.weights[1])
+    for i in range(size):
+        for k in range(size):
+            matrix[size * i + k] = 0.05 * error + 1e-5 if k == i else zero
+    for j in range(dof):
+        for i in range(size):
+            value = columns[size * j + i] * mobility[j]
+            values[i] -= value * null_step[j]
+            for k in range(i + 1):
+                matrix[size * k + i] += value * columns[size * j + k]
+    _solve(matrix, values, size)
+    for j in range(dof):
+        if _moves_any(joints, j, targets):
+            change, lower, upper = null_step[j], joints[j].lower, joints[j].upper
+            for i in range(size):
+                change += columns[size * j + i] * values[i]
+            moved = q[j] + smaller(larger(change * mobility[j], -0.7), 0.7)
+            q[j] = smaller(larger(moved, lower), upper)
+            # A joint that has just run into a bound leaves the next step to the others.
+            mobility[j] = where(abs(q[j] - moved) > 0.0, 0.01, 1.0) if lower < upper else zero
+    return error
 
 
 @inner
-def _step(joints: Records, target: Any, frames: Stack, null_step: Stack, mobility: Stack, q: Stack) -> Lanes:
-    """Step towards the target, with `null_step` in the null space. Return the squared error before."""
-    dof, zero = len(joints), spread(0.0)
-    pose = compose(frames[target.frame], read_frame(target.link))
-    shift, turn = _pose_error(target, pose)
-    error = dot(shift, shift) + dot(turn, turn)
-    columns, matrix, values = stack(zero, 6 * dof), stack(zero, 36), stack(zero, 6)
-    for i, value in enumerate((shift.x, shift.y, shift.z, turn.x, turn.y, turn.z)):
-        values[i] = value
-        for k in range(6):
-            matrix[6 * i + k] = 0.05 * error + 1e-5 if k == i else zero
-    for j in range(target.frame):
-        if not moves(joints, j, target.frame):
-            continue
-        linear, angular = joint_twist(joints[j].prismatic, frames[j + 1], pose[3])
-        linear, angular = linear * target.weights[0], angular * target.weights[1]
-        for i, value in enumerate((linear.x, linear.y, linear.z, angular.x, angular.y, angular.z)):
-            columns[6 * j + i] = value
-            values[i] -= value * null_step[j] * mobility[j]
-            for k in range(i + 1):
-                matrix[6 * k + i] += value * columns[6 * j + k] * mobility[j]
-    _solve(matrix, values)
-    for j in range(target.frame):
-        if not moves(joints, j, target.frame):
-            continue
-        change, lower, upper = null_step[j], joints[j].lower, joints[j].upper
-        for i in range(6):
-            change += columns[6 * j + i] * values[i]
-        moved = q[j] + smaller(larger(change * mobility[j], -0.7), 0.7)
-        q[j] = smaller(larger(moved, lower), upper)
-        # A joint that has just run into a bound leaves the next step to the others.
-        mobility[j] = where(abs(q[j] - moved) > 0.0, 0.01, 1.0)
-    return error
+def _step(
+    joints: Records, targets: Records, frames: Stack, null_step: Stack, mobility: Stack, q: Stack
+) -> Lanes:
+    """Step towards the targets, with `null_step` in the null space. Return the squared error before."""
+    if len(targets) == 1:  # With a constant size, the loops are unrolled.
+        return _least_squares_step(joints, targets, 1, frames, null_step, mobility, q)
+    return _least_squares_step(joints, targets, len(targets), frames, null_step, mobility, q)
 
 
 @inner
@@ -154,7 +182,7 @@ def solve_ik(
 ) -> tuple[Floats, Floats]:
     """Move (N, dof) seeds in place, within the bounds of `joints`, to all the targets; N is a multiple of 16.
 
-    Each target is on an arm of its own, and they take turns. Joints that move none keep their seeds.
+    Joints that move none of them keep their seeds.
 
     Returns:
         Each one's distance from the targets, and its spheres' clearance.
@@ -167,7 +195,7 @@ def solve_ik(
         stack(zero, dof + 1),
     )
     frames, errors, clearances = stack(base_frame(), dof + 1), np.empty(len(seeds)), np.empty(len(seeds))
-    steps = _APPROACH + _AVOID + _POLISH * len(targets)  # Arms that share a torso disturb each other.
+    steps = _APPROACH + _AVOID + _POLISH
     for first in range(0, len(seeds), WIDTH):
         gather(seeds, first, q)
         error = clearance = zero
@@ -190,16 +218,9 @@ def solve_ik(
                 )
             for j in range(dof):
                 null_step[j] *= scale
-            error = zero
-            for n in range(len(targets)):
-                if n:
-                    forward(joints, q, frames)
-                error += _step(joints, targets[n], frames, null_step, mobility, q)
+            error = _step(joints, targets, frames, null_step, mobility, q)
         for j in range(dof):
-            used = False
-            for n in range(len(targets)):
-                used |= moves(joints, j, targets[n].frame)
-            if not used:
+            if not _moves_any(joints, j, targets):
                 continue
             if not joints[j].prismatic:  # Of the angles a whole turn apart, take the one nearest the start.
                 nearest = q[j] + rounded((start[j] - q[j]) / math.tau) * math.tau
@@ -213,7 +234,7 @@ def solve_ik(
 
 @kernel
 def solve_shifted_ik(joints: Records, targets: Records, seeds: Floats, shifts: Floats) -> Floats:
-    """Move (N, dof) seeds in place, each to the one target plus its own shift, and return their distances.
+    """Move (N, dof) seeds in place, each to the targets plus its own shift, and return their distances.
 
     N is a multiple of 16. Obstacles play no part.
     """
@@ -231,11 +252,11 @@ def solve_shifted_ik(joints: Records, targets: Records, seeds: Floats, shifts: F
             for i in range(dof + 1):  # Moving the arm the other way leaves the target the same for all.
                 x, y, z, origin = frames[i]
                 frames[i] = x, y, z, origin - vector(shift[0], shift[1], shift[2])
-            error = _step(joints, targets[0], frames, null_step, mobility, q)
+            error = _step(joints, targets, frames, null_step, mobility, q)
         for k in range(WIDTH):
             errors[first + k] = lane(error, k) ** 0.5
             for j in range(dof):
-                if moves(joints, j, targets[0].frame):
+                if _moves_any(joints, j, targets):
                     seeds[first + k, j] = lane(q[j], k)
     return errors
 
@@ -268,7 +289,7 @@ def project_onto_poses(joints: Records, frame: int, link: Floats, poses: Floats,
             forward(joints, q, frames)
             for i in range(dof + 1):  # Seen from its own pose, each seed has the same target.
                 frames[i] = relative(pose, frames[i])
-            error = _step(joints, targets[0], frames, null_step, mobility, q)
+            error = _step(joints, targets, frames, null_step, mobility, q)
         for k in range(min(WIDTH, len(seeds) - first)):
             errors[first + k] = lane(error, k) ** 0.5
             for j in range(frame):
@@ -312,7 +333,7 @@ def follow_poses(
                 side = lane_numbers() - (2 * j + 1.5)
                 null_step[j] = where(abs(side) < 1.0, side * (0.0 if step else 2 * _DRIFT), 0.0)
             forward(joints, q, frames)
-            error = _step(joints, targets[0], frames, null_step, mobility, q)
+            error = _step(joints, targets, frames, null_step, mobility, q)
         for k in range(WIDTH):
             good = lengths[k] == n and lane(error, k) < 1e-9
             for j in range(dof):

@@ -111,8 +111,7 @@ def test_refuses_faults(text, error):
         (GOAL + f"trajectory_constraints: {{constraints: [{{{JOINT}}}]}}", "trajectory_constraints"),
         (GOAL + "planner_id: POLYLINE\nsmoothness_level: 0.5", "POLYLINE is not supported"),
         (goal(JOINT, "visibility_constraints: [{}]"), "visibility"),
-        (goal(TURN, position(link="wrist")), "'wrist'.*'hand'"),
-        (goal(TURN.replace("}]", "}, {orientation: {w: 1}}]")), "at most"),
+        (goal(TURN.replace("}]", "}, {link_name: hand, orientation: {w: 1}}]")), "at most"),
         (goal(position("{type: cylinder, dimensions: [1, 1]}")), "not a cylinder"),
     ],
 )

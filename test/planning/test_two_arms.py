@@ -78,7 +78,7 @@ def test_crossed_arms_change_places_around_each_other():
 def test_what_one_hand_holds_avoids_what_the_other_holds():
     request = Request(LEFT_OVER, JointGoal(RIGHT_OVER), held=[rod("left"), rod("right")])
     planned(request)
-    touching = (0, 0, -0.34, -0.2, 0.2, 0, 0, 0, 0.34, -0.2, 0.2, 1.57, 0, 0)
+    touching = (0, 0, -0.2, -0.2, 0.2, 1.57, 0, 0, 0.2, -0.2, 0.2, 1.57, 0, 0)
     with pytest.raises(GoalInCollision) as caught:
         planned(replace(request, goal=JointGoal(touching)))
     assert any(name.endswith("rod") for name in caught.value.pair)
@@ -87,17 +87,17 @@ def test_what_one_hand_holds_avoids_what_the_other_holds():
 def test_the_certificate_agrees_with_the_oracle_on_arms_that_sweep_past_each_other():
     robot, random, verdicts = torso(), np.random.default_rng(0), []
     problem = oracle.Problem(torso_oracle(), EMPTY, Request(LEFT_OVER, JointGoal(LEFT_OVER)))
-    problem.pairs = [(a, b) for a, b in problem.pairs if (a.name[:4], b.name[:5]) == ("left", "right")]
     cell = build_workcell(robot, EMPTY, dict(zip(robot.joint_names, READY, strict=True)))
     for _ in range(12):
-        ends = np.array([READY, LEFT_OVER]) + random.uniform(-0.3, 0.3, (2, 14))
+        ends = np.array([READY, READY]) + random.uniform(-0.15, 0.15, (2, 14))
+        ends[1, [2, 8]] = np.array([-1, 1]) * random.uniform(0.1, 0.6)
         gap = min(problem.gap(q, 0.1) for q in np.linspace(*ends, 60))
         try:
-            check_clearance(cell, interpolate(np.arange(2.0), ends, 0 * ends, 0 * ends), 0.03)
+            check_clearance(cell, interpolate(np.arange(2.0), ends, 0 * ends, 0 * ends), 0.02)
             verdicts.append(True)
         except CertificationFailed:
             verdicts.append(False)
-        assert gap > 0.024 if verdicts[-1] else gap < 0.04
+        assert gap > 0.016 if verdicts[-1] else gap < 0.03, gap
     assert len(set(verdicts)) == 2
 
 
@@ -128,7 +128,7 @@ def test_one_hand_reaches_a_pose_while_other_joints_reach_positions():
     ],
 )
 def test_an_arm_that_the_request_leaves_out_stands_still(asked, still):
-    beside = torso_oracle().link_pose("left_tool", READY).translation + (0, 0.065, 0)
+    beside = torso_oracle().link_pose("left_tool", READY).translation + np.array([0, 0.065, 0])
     scene = Scene([*POST.obstacles, Obstacle("near", Box((0.05, 0.05, 0.05), Pose(beside)))])
     motion = torso_planner().plan(scene, replace(asked, timeout=600)).trajectory
     assert np.ptp(motion.positions[:, RIGHT], axis=0).max() > 0.3
