@@ -20,11 +20,13 @@ from stride_ros.planning.planner import Planner
 from stride_ros.planning.request import JointGoal, Request
 from stride_ros.planning.states import named_joints, start_cell
 from stride_ros.robot.robot import Robot
+from stride_ros.robot.source import RobotSource
 from stride_ros.scene.scene import Scene
 from stride_ros.scene.surfaces import surface_points
 
 POSITION_TOLERANCE = 0.001  # m
 ORIENTATION_TOLERANCE = 0.001  # rad about each axis
+_PROBLEMS = "problems"
 
 
 @dataclass(frozen=True)
@@ -36,8 +38,8 @@ class MbmProblem:
 
 
 def find_problems(path: Path, per_family: int | None = None) -> list[MbmProblem]:
-    """The problems in a folder and in its folders, in order of name."""
-    problems = []
+    """The problems in a folder, or in its `problems`, and in the folders of that, in order of name."""
+    problems, path = [], path / _PROBLEMS if (path / _PROBLEMS).is_dir() else path
     for folder in path, *sorted(path.glob("*/")):
         for scene in sorted(folder.glob("scene*.yaml"))[:per_family]:
             number = scene.stem.removeprefix("scene")
@@ -47,6 +49,22 @@ def find_problems(path: Path, per_family: int | None = None) -> list[MbmProblem]
     if not problems:
         raise InvalidInput(f"{path}: found no sceneN.yaml there or one folder down")
     return problems
+
+
+def robot_for(problem: MbmProblem, given: RobotSource) -> RobotSource:
+    """The robot to plan a problem with, in the group that the request names unless one is given.
+
+    For a problem under ARM/problems, the default robot gives way to ARM/ARM.urdf.
+    """
+    arms = [folder.parent for folder in problem.scene.resolve().parents[:2] if folder.name == _PROBLEMS]
+    urdfs = [urdf for arm in arms if (urdf := arm / f"{arm.name}.urdf").exists()]
+    if given.robot == RobotSource().robot:
+        if not urdfs:
+            return given
+        given = replace(given, robot=urdfs[0])
+    if given.group or not given.read().srdf:
+        return given
+    return replace(given, group=Request.load(problem.request).group or None)
 
 
 def families(problems: Sequence[MbmProblem]) -> list[list[MbmProblem]]:

@@ -69,6 +69,8 @@ def mbm(
 ) -> None:
     """Plan MotionBenchMaker's problems, each once.
 
+    A folder ARM with ARM.urdf, its SRDF and limits, and the families in ARM/problems needs no --robot.
+
     Times run from the parsed YAML to the result, and failures count. Motion and length are means over the
     solved problems. The floor is the slowest joint's time between the ends, at full speed and acceleration.
 
@@ -86,6 +88,7 @@ def mbm(
     if peer and not find_spec("roboplan"):
         raise Unsupported("--peer needs roboplan: pip install roboplan")
     problems = suite.find_problems(path, per_family)
+    robot = suite.robot_for(problems[0], robot)
     planner = make_planner(robot, prior, fallback, clearance)
     plan = partial(suite.run, seed=seed, pose_goals=pose_goals, clouds=clouds)
     more, tables = {}, []
