@@ -94,6 +94,11 @@ class PoseSampler:
         return np.ones(3) * self._goal.position_tolerance * (self._goal.position is not None)
 
     @property
+    def axes(self) -> Floats:
+        """The axes of the goal region, as columns in the base frame."""
+        return self._region[:3, :3]
+
+    @property
     def is_loose(self) -> bool:
         """Whether the position is free, or the link may rotate widely."""
         goal = self._goal

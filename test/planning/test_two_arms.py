@@ -97,7 +97,8 @@ def test_the_certificate_agrees_with_the_oracle_on_arms_that_sweep_past_each_oth
             verdicts.append(True)
         except CertificationFailed:
             verdicts.append(False)
-        assert gap > 0.016 if verdicts[-1] else gap < 0.03, gap
+        required = min(0.02, *(0.8 * problem.gap(q, 0.1) for q in ends))
+        assert gap > required - 1e-4 if verdicts[-1] else gap < 0.03
     assert len(set(verdicts)) == 2
 
 
