@@ -18,12 +18,14 @@ from stride_ros.trajectory.quintics import Quintics, states_at
 
 STIFFNESS, DAMPING, ROTOR_INERTIA, FRICTION, VISCOSITY = range(5)
 """The rows of `ArmModel.parameters`."""
+NEAR_BOUND = 0.025
+"""How near a bound a joint has to come for its overshoot to matter [rad]."""
 
 _GAP = 0.02  # s between setpoints, unless that would cut a segment of the plan into more than
 _MOST_PIECES = 4
 _BOUND_ROOM = 0.001  # rad: a stiff joint is held this far inside its range, so that it cannot overshoot it
-_DOUBT_ROOM = 0.003  # rad: the most that is added to that while its gains are in doubt
-_NEAR_BOUND, _BRAKING_ROOM = 0.01, 0.5  # rad: where overshoot matters, and from where it is prevented
+_MOST_ROOM = 0.007  # rad: with gains in doubt, it may rest this far inside, friction included
+_BRAKING_ROOM = 0.5  # rad from a bound, from which overshoot is prevented
 _FADING = 0.3  # of the limit on the torque's rate
 _SLIDING = 0.02  # rad/s, by which friction has set in
 _DECAY = (
@@ -83,7 +85,7 @@ def _brake_harder(torque: Floats, gaps: Floats, away: float, doubt: float) -> No
     nearest = np.inf
     for n in range(len(torque) - 1, 0, -1):
         nearest = min(nearest, gaps[n])
-        if nearest < _NEAR_BOUND and gaps[n] < gaps[n - 1] and away * torque[n] > 0:
+        if nearest < NEAR_BOUND and gaps[n] < gaps[n - 1] and away * torque[n] > 0:
             torque[n] *= 1 + doubt * min(max(2 - 2 * gaps[n] / _BRAKING_ROOM, 0.0), 1.0)
 
 
@@ -100,11 +102,15 @@ def shape(model: ArmModel, curve: Quintics, times: Floats, first: Floats) -> tup
         for n in range(len(times)):
             torque[n] += parameters[ROTOR_INERTIA, j] * a[n, j] + parameters[VISCOSITY, j] * v[n, j]
         room = _BOUND_ROOM * min(math.sqrt(parameters[STIFFNESS].max() / stiffness), 2.0)
-        room += min(model.doubt[j] * np.abs(torque).max() / stiffness / 2, _DOUBT_ROOM)
+        spare = max(_MOST_ROOM - room - parameters[FRICTION, j] / stiffness, 0.0)
+        gaps = np.minimum(q[:, j] - joint.lower, joint.upper - q[:, j])
+        room += min(model.doubt[j] * (np.abs(torque) * (gaps < _BRAKING_ROOM)).max() / stiffness, spare)
         _brake_harder(torque, q[:, j] - joint.lower, 1.0, model.doubt[j])
         _brake_harder(torque, joint.upper - q[:, j], -1.0, model.doubt[j])
         for n in range(len(times)):
-            torque[n] += parameters[FRICTION, j] * friction_sign(v[n, j]) + model.mass * weights[n, j]
+            # Near a bound, too little help against friction is safer than too much.
+            friction = parameters[FRICTION, j] * min(0.4 + gaps[n] / NEAR_BOUND / 4, 1.0)
+            torque[n] += friction * friction_sign(v[n, j]) + model.mass * weights[n, j]
             torque[n] += stiffness * (min(max(q[n, j], joint.lower + room), joint.upper - room) - q[n, j])
         lead, lag = first[0, j] - q[0, j], damping / stiffness
         # A change of the model is faded in, as the driver would clip a step of the torque.

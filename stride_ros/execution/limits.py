@@ -7,10 +7,13 @@ import numpy as np
 from stride_ros.arrays import Floats, Records
 from stride_ros.collision.hulls import hull_clearances
 from stride_ros.collision.workcell import Workcell
+from stride_ros.execution.feedforward import NEAR_BOUND
+from stride_ros.robot.dynamics import mass_matrices
 
+# The speeds' margins hold the overshoot of an arm whose gains are 20% off, before that has been learned.
 _MARGINS = {
-    "velocity": 0.965,
-    "flange_speed": 0.965,
+    "velocity": 0.945,
+    "flange_speed": 0.91,
     "acceleration": 0.99,
     "torque": 0.92,
     "torque_rate": 0.85,
@@ -18,6 +21,7 @@ _MARGINS = {
     "envelope_gain": 0.95**2,
 }
 _ROOM_TO_BRAKE = 0.96  # of the acceleration
+_TORQUE_AT_BOUND = 0.22  # of the limit
 _TRACKING_ROOM, _GENTLEST = 0.003, 0.25  # m at full acceleration, and the least fraction of that
 
 
@@ -34,7 +38,7 @@ def cruising_limits(joints: Records, velocity_scale: float, acceleration_scale: 
     cruising = commanded_limits(joints)
     velocity_scale, acceleration_scale = cruising_scales(velocity_scale, acceleration_scale)
     cruising["velocity"] = joints["velocity"] * velocity_scale
-    cruising["flange_speed"] = joints["flange_speed"] * velocity_scale
+    cruising["flange_speed"] = np.minimum(cruising["flange_speed"], joints["flange_speed"] * velocity_scale)
     cruising["acceleration"] = joints["acceleration"] * acceleration_scale
     return cruising
 
@@ -42,6 +46,19 @@ def cruising_limits(joints: Records, velocity_scale: float, acceleration_scale: 
 def cruising_scales(velocity_scale: float, acceleration_scale: float) -> tuple[float, float]:
     """A request's two scales, lowered to what a motion that is to be run may use."""
     return min(velocity_scale, _MARGINS["velocity"]), min(acceleration_scale, _ROOM_TO_BRAKE)
+
+
+def accelerations_toward(joints: Records, goal: Floats) -> Floats:
+    """Each joint's acceleration limit, lowered if it stops at a bound with a large inertia behind it.
+
+    Wrong gains make a joint overshoot in proportion to the torque that stops it.
+    """
+    at_bound = np.minimum(goal - joints["lower"], joints["upper"] - goal) < NEAR_BOUND
+    inertias = mass_matrices(joints, goal[None])[0].diagonal()
+    most = _TORQUE_AT_BOUND * joints["torque"] / np.maximum(inertias, 1e-9)
+    return (
+        np.where(at_bound, np.clip(most / joints["acceleration"], _GENTLEST, 1), 1) * joints["acceleration"]
+    )
 
 
 def gentleness(cell: Workcell, ends: Floats) -> Floats:

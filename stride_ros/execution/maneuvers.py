@@ -10,7 +10,7 @@ import numpy as np
 from stride_ros.arrays import Floats, Records
 from stride_ros.collision.workcell import Workcell
 from stride_ros.errors import CertificationFailed
-from stride_ros.execution.limits import gentleness
+from stride_ros.execution.limits import accelerations_toward, gentleness
 from stride_ros.execution.preparation import prepare
 from stride_ros.execution.search import Search, SlicedClock
 from stride_ros.planning.kinodynamic.optimiser import SplineOptimiser, stopping_time
@@ -64,7 +64,10 @@ class Maneuvers:
     def ease_for(self, goal: Floats) -> bool:
         """Accelerate less if an end has little room for tracking error. Return whether that is new."""
         ends = np.array([goal] if self.state[1].any() else [goal, self.state[0]])
-        gentle = self.cell.space.arm.joints["acceleration"] * gentleness(self.cell, ends).min()
+        joints = self.cell.space.arm.joints
+        gentle = np.minimum(
+            joints["acceleration"] * gentleness(self.cell, ends).min(), accelerations_toward(joints, goal)
+        )
         if (gentle > 0.9 * self._cruising["acceleration"]).all():
             return False
         self._cruising = self._cruising.copy()

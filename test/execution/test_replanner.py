@@ -281,6 +281,17 @@ def test_a_goal_at_a_joint_limit_is_not_overshot_with_gains_that_were_never_lear
     assert upper - 0.01 < arm.positions[-1][0] and np.max(arm.positions, axis=0)[0] <= upper
 
 
+@pytest.mark.parametrize("gains", [(0.8, 0.8), (0.8, 1.2), (1.2, 0.8)])
+@pytest.mark.parametrize("q", [(0, 1.2, 0, -0.4, 0, 1.6, 0.8), (-1.5, 0.4, 0.3, -1.3, 0, 1.8, 0.8)])
+def test_one_command_keeps_an_outstretched_arm_with_wrong_gains_within_its_limits(q, gains):
+    replanner, arm = start(q=q, goal=JointGoal([upper := 2.8973, *q[1:]]))
+    arm.stiffness, arm.damping = gains[0] * arm.stiffness, gains[1] * arm.damping
+    arm.drive(replanner, 0.015)
+    arm.run(4)
+    assert np.max(arm.positions, axis=0)[0] <= upper
+    arm.check()
+
+
 @pytest.mark.parametrize(
     ("q", "goal"),
     [
