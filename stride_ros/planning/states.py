@@ -47,7 +47,11 @@ def named_joints(robot: Robot, joints: Joints | State, what: str) -> Mapping[str
         movable = {name: q for name, q in joints.items() if name not in robot.fixed_joints}
         for name in movable:
             if name not in names and name not in robot.other_joints:
-                raise UnknownName("joint", name, (*names, *robot.other_joints))
+                known = *names, *robot.other_joints
+                # A whole robot's state may have more joints, such as wheels. None can be a misspelling then.
+                if what == "the start" and movable.keys() >= set(known):
+                    return {name: movable[name] for name in known}
+                raise UnknownName("joint", name, known)
         return movable
     if len(joints) != len(names):
         raise InvalidInput(f"{what} has {len(joints)} positions for {len(names)} joints: {', '.join(names)}")
