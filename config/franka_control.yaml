@@ -10,4 +10,4 @@ friction: [0.38, 0.38, 0.38, 0.38, 0.2, 0.12, 0.04]
 viscosity: [0.07, 0.07, 0.07, 0.07, 0.07, 0.07, 0.07]
 
 # The hand's widest opening, and franka_gripper's defaults.
-gripper: {max_width: 0.08, speed: 0.1, epsilon: 0.005}
+gripper: {speed: 0.1, epsilon: 0.005}

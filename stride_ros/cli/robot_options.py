@@ -16,7 +16,7 @@ _ROBOT = (
     ' xacro arguments follow it within the quotes: "ur_moveit_config ur_type:=ur5e".'
 )
 _DETAILS = {
-    "group": (str, "NAME", "The SRDF group to plan; by default the longest chain."),
+    "group": (str, "NAME", "The SRDF group, or joints with commas between; by default the longest chain."),
     "tool": (str, "LINK", "The link that pose goals move; by default the end effector's."),
     "srdf": (str, "FILE", "An SRDF or its xacro, in place of the one that comes with the robot."),
     "limits": (str, "FILE", "A joint_limits.yaml, in place of the one that comes with the robot."),

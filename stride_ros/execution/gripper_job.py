@@ -24,13 +24,18 @@ _MOVING = 10.0  # [s] For the fingers.
 _MEASURING = 1.0  # [s] For their state to show where they stopped.
 _ANSWERING = 3.0  # [s] For anything else.
 _THINNEST = 0.001  # [m]
+_MISFIT = 0.005  # [m] By which fingers that hold an object may be off its width.
+_SQUEEZE = 2 * _MISFIT  # [m] Fingers that only go where they are told are sent this far into the object.
+
+Changes = list[tuple[str, HeldObject | None]]
+"""Objects to attach, or with None to detach, in order."""
 
 
 class GripperJob(Job):
     """Grasp `object_id`, of this `width` [m] and `mass` [kg], with `force` [N]; or open to `width`.
 
     `riders` are obstacles that move with the object, as what stands in a drawer does. If there are none,
-    `usual_riders` may find them, from the scene and the object's name.
+    `usual_riders` may find them, from the scene and the object's name. `tool` names the hand by its link.
 
     Attributes:
         width: The opening that was last measured [m].
@@ -46,11 +51,13 @@ class GripperJob(Job):
         mass: float,
         riders: Sequence[str] = (),
         usual_riders: Callable[[Scene, str], Sequence[str]] | None = None,
+        tool: str = "",
     ) -> None:
         super().__init__(monitor)
         if command not in ("open", "grasp"):
             raise UnknownName("command", command, ("open", "grasp"))
-        self._hand = hand = GripperModel(self.robot)
+        self._hand = hand = GripperModel(self.robot, tool)
+        width = width if hand.widest else 0.0
         if not 0 <= width <= hand.widest:
             raise values.wrong("width", f"between 0 and {hand.widest:g} m", width)
         self._grasping = command == "grasp"
@@ -63,34 +70,38 @@ class GripperJob(Job):
         self._names = values.names([object_id, *riders] if object_id else [], "riders")
         values.distinct(self._names, "object_id and riders")
         self._target = width if self._grasping else min(width or hand.opening, hand.opening)
-        self._item = HeldObject(object_id, self.robot.tool_link, (), hand.links, mass) if object_id else None
+        self._item = HeldObject(object_id, hand.tool, (), hand.links, mass) if object_id else None
         self._force, self._usual_riders, self.width = force, usual_riders, 0.0
 
     def begin(self) -> str | None:
         if (scene := self.when_ready(self._check_inputs)) is None:
             return None
         # The driver tells a grasp from an opening only by which way the fingers have to go.
-        if self._grasping and self._target >= self.width:
+        if self._grasping and self._hand.widest and self._target >= self.width:
             raise InvalidInput(f"the fingers are only {self.width:.4f} m apart; open them first")
         if len(self._names) == 1 and self._usual_riders:
             self._names += tuple(self._usual_riders(scene, self._names[0]))
-        self._carried, self._before = (() if self._grasping else scene.held), self.monitor.state
+        self._scene, self._before, hand = scene, self.monitor.state, self._hand
         opening = self._target > self.width + OPENING_MARGIN / 2
         if opening or self._item:
             arm = dict(zip(self.robot.joint_names, self.monitor.require_state().q.tolist(), strict=True))
+            arm |= self.interface.other_joints()
             if opening:
                 check_finger_sweep(self._hand, scene, arm, self.width, self._target)
             else:
                 check_grasp(self._hand, scene, arm, self.width, self._target, self._names)
-        if not (self._grasping or opening):
+        if hand.widest and not (self._grasping or opening):
             return self._update_scene()
-        self._command = self.interface.move_gripper(self._target, self._force)
+        gap = self._target if hand.widest else float(not self._grasping)
+        if self._grasping and not hand.gripper.built_in:
+            gap = max(gap - _SQUEEZE, 0.0)
+        self._command = self.interface.move_gripper(hand.tool, hand.gripper.command(gap), self._force)
         return self.enter(self._await_fingers)
 
     def _check_inputs(self) -> Scene:
         """The scene without the cloud, which has the unseen space about a grasp. Raises `NotReady`."""
         scene = self.interface.scene().declared
-        self.interface.require_gripper()
+        self.interface.require_gripper(self._hand.tool)
         if (gap := self._gap()) is None:
             raise StaleState("the fingers have no fresh state; check joint_state_topics")
         if self._item:
@@ -99,11 +110,13 @@ class GripperJob(Job):
         return scene
 
     def _gap(self) -> float | None:
+        if not (gripper := self._hand.gripper).joints:
+            return 0.0
         try:
             fingers = self.interface.other_joints()
         except StaleState:
             return None
-        return sum(self.robot.other_positions(fingers)) if fingers else None
+        return gripper.gap(fingers) if fingers.keys() & gripper.moved_joints else None
 
     def _await_fingers(self) -> str | None:
         if self._command.ended:
@@ -119,19 +132,23 @@ class GripperJob(Job):
         return self.enter(self._await_width) if self._command.ended or self.waited > _ANSWERING else None
 
     def _await_width(self) -> str | None:
-        command, gap = self._command, self._gap()
+        command, gap, gripper = self._command, self._gap(), self._hand.gripper
+        reported = command.position if gripper.built_in else gripper.commanded_gap(command.position)
         # The next goal must not begin from an older state.
-        lagging = command.succeeded is not None and abs((gap or 0) - command.width) >= OPENING_MARGIN / 2
+        lagging = command.succeeded is not None and abs((gap or 0) - reported) >= OPENING_MARGIN / 2
         if lagging and self.waited < _MEASURING:
             return None
         # Some drivers report half the opening, and none reports any after a cancel.
-        before, self.width = self.width, command.width if gap is None else gap
-        # Franka's driver calls it a failure if the fingers meet an object on their way to a width of 0.
+        before, self.width = self.width, reported if gap is None else gap
+        # A driver may call it a failure if the fingers meet an object on their way.
         met = self._grasping and not self._target and _THINNEST < self.width < before - _THINNEST
-        if not (command.succeeded or (met and not self.stop_cause)):
+        done = command.succeeded or ((met or (self._grasping and command.stalled)) and not self.stop_cause)
+        if done and self._target and not gripper.built_in and abs(self.width - self._target) > _MISFIT:
+            raise ControlFailed(f"the fingers stopped {self.width:.4f} m apart, and not {self._target:.4f} m")
+        if not done:
             text = f"the gripper {command.report}, with the fingers {self.width:.4f} m apart"
             raise self.stop_cause or ControlFailed(text)
-        if self._item and self.width < _THINNEST:
+        if self._item and gripper.joints and self.width < gripper.narrowest + _THINNEST:
             raise ControlFailed(f"the fingers closed without meeting {self._item.name}")
         return self._update_scene() if self._grasping else self.enter(self._unload)
 
@@ -160,43 +177,47 @@ class GripperJob(Job):
 
     def _update_scene(self) -> str | None:
         """The fingers have moved, so the scene has to follow even if a stop comes now."""
-        if not self._item:
-            # Not all that is on the hand: a wrist camera is attached too, and does not fall off.
-            self._names = tuple(held.name for held in self._carried if held.link == self.robot.tool_link)
-        return self._change(0)
-
-    def _change(self, index: int) -> str | None:
-        if index == len(self._names):
-            text = "".join(f"; {name} is {self._verb}" for name in self._names)
-            kept = [held.name for held in self._carried if held.name not in self._names]
-            text += "".join(f"; {name} stays attached" for name in kept)
-            return f"the fingers are {self.width:.4f} m apart{text}"
+        hand, scene = self._hand, self._scene
+        changes: Changes = []
         if item := self._item:
-            command = self.interface.attach(
-                replace(item, name=self._names[index], weight=0.0) if index else item
-            )
+            if not item.weight:  # What another hand gives keeps its weight.
+                item = replace(item, weight=sum(x.weight for x in scene.held if x.name == item.name))
+            item = replace(item, touch_links=hand.touching(scene, item.name))
+            taken = [item, *(replace(item, name=name, weight=0.0) for name in self._names[1:])]
+        elif self._grasping:
+            taken = []
         else:
-            command = self.interface.detach(self._names[index])
-        return self.enter(partial(self._await_change, index, command))
+            # Not all that is on the hand: a wrist camera is attached too, and does not fall off.
+            self._names = tuple(held.name for held in hand.load(scene))
+            changes, taken = [(name, None) for name in self._names], hand.given_away(scene)
+        for each in taken:
+            changes += [(each.name, None)] * any(held.name == each.name for held in scene.held)
+            changes.append((each.name, each))
+        return self._change(changes)
 
-    def _await_change(self, index: int, command: CommandHandle) -> str | None:
+    def _change(self, changes: Changes) -> str | None:
+        if changes:
+            name, item = changes[0]
+            command = self.interface.attach(item) if item else self.interface.detach(name)
+            return self.enter(partial(self._await_change, changes, command))
+        state = f"the cup is {'on' if self._grasping else 'off'}"
+        parts = [f"the fingers are {self.width:.4f} m apart" if self._hand.widest else state]
+        parts += [f"{name} is {'attached' if self._item else 'released'}" for name in self._names]
+        kept = [] if self._grasping else [x.name for x in self._scene.held if x.name not in self._names]
+        return "; ".join(parts + [f"{name} stays attached" for name in kept])
+
+    def _await_change(self, changes: Changes, command: CommandHandle) -> str | None:
         """Wait until our own copy of the scene shows it, since the next motion is checked against that."""
-        name = self._names[index]
+        name, item = changes[0]
         try:
-            shown = any(held.name == name for held in self.interface.scene().declared.held) == bool(
-                self._item
-            )
+            shown = any(held.name == name for held in self.interface.scene().declared.held) == bool(item)
         except NotReady:
             shown = False
         if shown:
-            return self._change(index + 1)
+            return self._change(changes[1:])
         if command.succeeded is False or self.waited > _ANSWERING:
-            cause = command.report or "has not confirmed it"
+            cause, verb = command.report or "has not confirmed it", "attached" if item else "released"
             raise StaleScene(
-                f"the fingers moved, but {name} is not {self._verb} in the scene: planner_node {cause}"
+                f"the fingers moved, but {name} is not {verb} in the scene: planner_node {cause}"
             )
         return None
-
-    @property
-    def _verb(self) -> str:
-        return "attached" if self._item else "released"

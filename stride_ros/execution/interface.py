@@ -41,7 +41,7 @@ class CommandHandle:
         heard: When it was sent, or last got an answer or feedback, on the steady clock.
         accepted: None until that is known. `accepted_at` is when it became known, on the caller's clock.
         succeeded: None until it ends. `report` then says how.
-        width: The gripper's opening at the end [m].
+        position: What a gripper reported at the end, and `stalled` whether it met something.
     """
 
     heard: float
@@ -49,7 +49,8 @@ class CommandHandle:
     accepted_at: float = 0.0
     succeeded: bool | None = None
     report: str = ""
-    width: float = 0.0
+    position: float = 0.0
+    stalled: bool = False
 
     @property
     def ended(self) -> bool:
@@ -86,8 +87,8 @@ class RobotInterface(Protocol):
     def controller_profile(self) -> ControllerProfile:
         """How the controller drives the arm. Raises `ControllerUnavailable` until that is known."""
 
-    def require_gripper(self) -> None:
-        """Raises `ControllerUnavailable` unless the gripper can be reached."""
+    def require_gripper(self, tool: str) -> None:
+        """Raises `ControllerUnavailable` unless the gripper with this tool link can be reached."""
 
     def send_trajectory(self, trajectory: Trajectory, stamp: float | None) -> CommandHandle:
         """Replace the controller's trajectory with one that starts at `stamp`, or else on receipt."""
@@ -95,8 +96,8 @@ class RobotInterface(Protocol):
     def stream_trajectory(self, trajectory: Trajectory, stamp: float) -> bool:
         """Replace the trajectory of the controller's open goal, with no answer. False if it cannot."""
 
-    def move_gripper(self, width: float, force: float) -> CommandHandle:
-        """Move the fingers to a gap of `width` [m], with at most `force` [N]."""
+    def move_gripper(self, tool: str, position: float, force: float) -> CommandHandle:
+        """Send a gripper to a position from `Gripper.command`, with at most `force` [N]."""
 
     def attach(self, item: HeldObject) -> CommandHandle:
         """Ask the scene's owner to move an obstacle to the hand."""

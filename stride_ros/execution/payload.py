@@ -14,7 +14,6 @@ from stride_ros.arrays import Floats
 from stride_ros.collision.workcell import Workcell
 from stride_ros.errors import CertificationFailed
 from stride_ros.execution.feedforward import STIFFNESS, ArmModel
-from stride_ros.planning.sequences.grasp_checks import finger_links
 from stride_ros.robot.dynamics import GRAVITY, joint_torques
 from stride_ros.trajectory.certify import check_clearance
 from stride_ros.trajectory.retiming import resampled
@@ -72,8 +71,9 @@ def holding(model: ArmModel | None, q: Floats, setpoint: Floats, tolerance: floa
 
 def _grasped_weight(cell: Workcell) -> float:
     """Not a wrist camera's, which is part of the load that the arm has been told of."""
-    tool, fingers = cell.start.robot.tool_link, finger_links(cell.start.robot)
-    return sum(x.weight for x in cell.held if x.link == tool or not fingers.isdisjoint(x.touch_links))
+    hands = cell.start.robot.grippers
+    fingers = {link for hand in hands.values() for link in hand.finger_links}
+    return sum(x.weight for x in cell.held if x.link in hands or not fingers.isdisjoint(x.touch_links))
 
 
 def _sag(model: ArmModel, q: Floats) -> Floats:

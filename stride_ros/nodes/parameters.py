@@ -36,6 +36,10 @@ def _valid_name(name: str) -> str:
 OptionalRosName = Annotated[str, AfterValidator(_valid_name)]
 """The name of a topic, service or action, or an empty string."""
 RosName = Annotated[OptionalRosName, Field(min_length=1)]
+RosNames = Annotated[
+    str, AfterValidator(lambda text: ",".join(_valid_name(n.strip()) for n in text.split(",")))
+]
+"""Such names with commas between."""
 Age = Annotated[float, positive(60)]
 """Seconds for which something counts as current."""
 

@@ -11,7 +11,7 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from std_msgs.msg import String
 
-from stride_ros.errors import InvalidInput, PlanningError, Unsupported
+from stride_ros.errors import InvalidInput, PlanningError
 from stride_ros.nodes.parameters import parameter
 from stride_ros.nodes.qos import LATCHED
 from stride_ros.robot.robot import Robot
@@ -33,7 +33,7 @@ class RobotSettings:
         "A built-in arm, a MoveIt config package, or a URDF or xacro file, followed by any xacro arguments;"
         " description (wait for robot_description); or auto (the same if it is published, else panda)",
     )
-    group: str = parameter("", "The SRDF group to plan; empty means the longest chain")
+    group: str = parameter("", "The SRDF group to plan, or joints with commas between; empty is the default")
     tool: str = parameter("", "The link that pose goals move; empty means the end effector's")
     srdf: str = parameter(
         "", "An SRDF or its xacro, as a path or a package:// address, in place of the robot's"
@@ -75,8 +75,6 @@ def find_robot(node: Node, named: RobotSettings) -> tuple[Robot, RobotSource]:
 
 
 def _announced(node: Node, robot: Robot, source: str) -> Robot:
-    if robot.carrying_joints:  # The nodes take every joint that is not planned for a finger's.
-        raise Unsupported(f"{source}: {robot.carrying_joints[0]} moves the arm; add it to the SRDF's group")
     known = f", recognised as {' and '.join(robot.recognised_as)}" if robot.recognised_as else ""
     node.get_logger().info(
         f"The robot is {robot.name} ({source}){known}. Its tool link is {robot.tool_link}."

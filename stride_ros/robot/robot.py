@@ -15,7 +15,7 @@ from stride_ros.errors import UnknownName
 from stride_ros.formats.files.documents import FilePath
 from stride_ros.formats.robot.joint_limits import LimitsFile
 from stride_ros.formats.robot.srdf import parse_srdf
-from stride_ros.formats.robot.urdf import Urdf, parse_urdf
+from stride_ros.formats.robot.urdf import parse_urdf
 from stride_ros.robot import selection
 from stride_ros.robot.branches import arm_flanges, arm_tools
 from stride_ros.robot.built_in import recognise
@@ -25,6 +25,8 @@ from stride_ros.robot.completion import complete_urdf
 from stride_ros.robot.description import RobotDescription
 from stride_ros.robot.fitting import link_geometry
 from stride_ros.robot.geometry import LinkGeometry
+from stride_ros.robot.gripper_measuring import measure_gripper
+from stride_ros.robot.held_joints import find_body_joints, resting_position
 from stride_ros.robot.limits import combined_limits
 from stride_ros.robot.self_collision import PairFinder
 from stride_ros.robot.source import Arguments, RobotSource
@@ -45,6 +47,9 @@ class Robot:
         other_joints: Joints that move but are not planned, such as fingers.
         carrying_joints: Those of `other_joints` that move a planned one, such as a torso's lift. A start
             must give their positions.
+        body_joints: Those of `other_joints` that are no finger's and no mimic: a torso's, a head's, another
+            arm's.
+        grippers: The fingers or the suction cup of each tool link. `gripper` is that of `tool_link`.
         fixed_joints: The URDF's fixed joints. A state may name them, and they are ignored.
         prismatic: (dof,) whether each planned joint slides.
         continuous: (dof,) whether each planned joint turns without end.
@@ -85,6 +90,7 @@ class Robot:
         )
         self.name: str = urdf.model.name
         self.joint_names = joints = selection.planned_joints(urdf, srdf, group, tool)
+        group = group if srdf and group in srdf.groups else None  # A list of joints names no tool.
         arms = recognise(urdf)
         urdf, planned = complete_urdf(urdf, arms), [arm for arm in arms if arm.joints[0] in joints]
         self.recognised_as = tuple(model.name for arm in planned for model in arm.models)
@@ -123,7 +129,7 @@ class Robot:
         self.prismatic: Bools = self._chain.prismatic
         self.other_joints = self._chain.other_joints
         self.carrying_joints = self._chain.carrying_joints
-        self._resting = {joint: _resting_position(urdf, joint) for joint in self.other_joints}
+        self._resting = {joint: resting_position(urdf, joint) for joint in self.other_joints}
         self._mimics = {joint: urdf.joints[joint].mimic for joint in self.other_joints}
 
         mounts = self.posture(self.other_positions({})).mounts
@@ -143,6 +149,11 @@ class Robot:
         self.self_collision = finder.self_collision(capsules)
         self.checked_pairs = self.self_collision.link_pairs
         self.urdf = urdf
+        self.grippers = {link: measure_gripper(self, link, own_links) for link in self.tool_links}
+        self.gripper = self.grippers[self.tool_link]
+        for gripper in self.grippers.values():
+            self._resting |= dict(zip(gripper.joints, gripper.strokes[-1].tolist(), strict=True))
+        self.body_joints = find_body_joints(self)
         if table.assumed:
             logging.getLogger("stride_ros").warning(f"{self.name}: {table.assumption()}")
 
@@ -185,7 +196,8 @@ class Robot:
             urdf: A URDF, or a xacro file.
             srdf: Its groups, named states and the link pairs that may touch. It may be a xacro file too.
             limits: A joint_limits.yaml. A joint that has no acceleration limit gets a cautious one.
-            group: The SRDF group to plan, which may hold several arms; by default the longest chain.
+            group: The SRDF group to plan, which may hold several arms, or joints' names with commas between.
+                By default, the longest chain.
             tool: The link that pose goals move.
             arguments: The values of the xacro files' arguments.
             packages: ROS packages, or folders of them, to search first for meshes and included files.
@@ -260,9 +272,3 @@ class Robot:
     def link_pose(self, link: str, q: Floats, others: tuple[float, ...]) -> Floats:
         """The link's (4, 4) pose in the base frame, with the planned joints at `q` (dof,)."""
         return self._chain.link_pose(link, q, self.posture(others))
-
-
-def _resting_position(urdf: Urdf, joint: str) -> float:
-    """A sliding finger rests open; any other joint as near zero as it can."""
-    lower, upper = urdf.bounds(joint)
-    return upper if urdf.joints[joint].kind == "prismatic" else min(max(0.0, lower), upper)

@@ -1,7 +1,6 @@
 """Which joints of a description are planned, and where the tool is."""
 
 from collections.abc import Sequence
-from itertools import dropwhile
 
 from stride_ros.errors import InvalidInput, UnknownName, Unsupported
 from stride_ros.formats.robot.srdf import Srdf
@@ -9,7 +8,10 @@ from stride_ros.formats.robot.urdf import Urdf
 
 
 def planned_joints(urdf: Urdf, srdf: Srdf | None, group: str | None, tool: str | None) -> tuple[str, ...]:
-    """The joints to plan, base to tip: a group's, else those up to the tool, else the longest chain."""
+    """The joints to plan, base to tip: a group's, else those up to the tool, else the longest chain.
+
+    `group` may also be the names of joints, with commas between.
+    """
     groups = srdf.groups if srdf else {}
     if group is None and srdf:
         group = _default_group(urdf, srdf, tool)
@@ -22,16 +24,14 @@ def planned_joints(urdf: Urdf, srdf: Srdf | None, group: str | None, tool: str |
         joints = urdf.movable_path_to(tool) if tool else _longest_chain(urdf)
     elif group in groups:
         joints = groups[group].joints
+    elif "," in group or group in urdf.movable:
+        listed = {urdf.joint(name.strip()).name for name in group.split(",") if name.strip()}
+        joints = tuple(joint for joint in urdf.movable if joint in listed)
     else:
         raise UnknownName("group", group, groups)
     subject = f"group {group!r}" if group else urdf.source
     if not joints:
         raise Unsupported(f"{subject} has no single chain of movable joints; name a group or a tool link")
-    paths = [dropwhile(lambda above: above not in joints, _path_through(urdf, joint)) for joint in joints]
-    if skipped := [joint for path in paths for joint in path if joint not in joints]:
-        raise Unsupported(
-            f"{subject} leaves out {skipped[0]}, which lies within it; add that joint or fix it"
-        )
     for joint in urdf.joints.values():
         if joint.mimic and (joint.name in joints or joint.mimic.leader in joints):
             raise Unsupported(

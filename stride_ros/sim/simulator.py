@@ -58,7 +58,7 @@ class Simulator:
         profile = ControllerProfile.stock(robot)
         gains = np.array([profile.stiffness, profile.damping])
         self.controller = Controller(joints, self.arm, gains, self._humble)
-        self.gripper = Gripper(**control["gripper"])
+        self.gripper = Gripper(robot.gripper, **control["gripper"])
         self.reflex: Reflex | None = None
         self.objects: TaskObjects | None = None
         self.object_mass = 0.0

@@ -9,6 +9,8 @@ import numpy as np
 from stride_ros.arrays import Floats
 from stride_ros.collision.arm import shape_hulls
 from stride_ros.collision.workcell import RobotState
+from stride_ros.planning.sequences.grasp_checks import distance_beyond
+from stride_ros.planning.sequences.gripper import GripperModel
 from stride_ros.robot.hulls import solid_hull
 from stride_ros.robot.robot import Robot
 from stride_ros.scene.editing import shapes_of, with_shapes
@@ -22,11 +24,12 @@ from stride_ros.tasks.execution.prismatic_constraint import riders_of
 from stride_ros.tasks.task import Task
 
 _SLIP = 0.02  # m that the tool may move on a handle before that leaves the fingers
+_SUCTION = 0.005  # m from which a cup draws an object in
 _NUDGE = 0.001  # m: a drawer moves in steps of this
 
 
 class TaskObjects:
-    """The fingers meet what lies on the line between their tips. Nothing else touches anything."""
+    """The fingers meet what lies on the line between their tips, and a cup what is at its face."""
 
     def __init__(self, task: Task, robot: Robot) -> None:
         self._task, self._robot = task, robot
@@ -59,10 +62,7 @@ class TaskObjects:
             if self._held in self._task.objects:
                 self._move([self._held], self._pose(q) * self._tool.inverse())
             self._grasp, self._tool, self._held = gripper.goal, self._pose(q), ""
-            widths = {
-                name: _width(shapes, self._faces[name], self._tool, gripper.width)
-                for name, shapes in self._shapes.items()
-            }
+            widths = {name: self._met(name, gripper) for name in self._shapes}
             gripper.object_width = max(widths.values(), default=0.0)
             if gripper.closing and gripper.object_width and not gripper.misses:
                 self._held = max(widths, key=lambda name: widths[name])
@@ -76,6 +76,16 @@ class TaskObjects:
                 self._shapes[self._held] = []  # It has fallen.
             self._held = ""
             gripper.snap_shut()
+
+    def _met(self, name: str, gripper: Gripper) -> float:
+        """The width at which the fingers would meet an object; for a cup, how deep that is in its reach."""
+        shapes, hand = self._shapes[name], GripperModel(self._robot)
+        if not hand.widest:
+            face = np.array((self._tool * hand.grasp_frame(0.0)).position)
+            return max(_SUCTION - distance_beyond(shapes, face), 0.0) if shapes else 0.0
+        width = _width(shapes, self._faces[name], self._tool * hand.grasp_frame(0.0), gripper.width)
+        # A linkage's pads come forward as they close, so look again where they would be.
+        return _width(shapes, self._faces[name], self._tool * hand.grasp_frame(width), gripper.width)
 
     def _slide(self, q: Floats, stuck: bool) -> bool:
         """Take the drawer along, as far as its line and its ends allow. Return whether it is still held."""

@@ -40,7 +40,7 @@ class Station:
 
 @dataclass(frozen=True)
 class Grasp:
-    """The tool's `pose`, the gap between the fingers [m], and their force [N]."""
+    """The `pose` of the hand's grasp frame, the gap between the fingers [m], and their force [N]."""
 
     pose: Pose
     width: float
@@ -81,13 +81,13 @@ class TaskObject:
         return [moved(shape, by) for shape in shapes]
 
     def picking(self, shapes: Sequence[Shape], station: Pose) -> Pose:
-        """The tool's pose for grasping the object where it is, which may be a little off the station."""
+        """The grasp frame's pose for grasping the object where it is, maybe a little off the station."""
         footprint = self.footprint(shapes)
         askew = 0.0 if self.round else remainder(heading(footprint) - heading(station), pi)
         return facing(footprint.position, heading(station) + askew) * self.grasp.pose
 
     def placing(self, held: Sequence[Shape], station: Pose) -> Pose:
-        """The tool's pose that stands it on a station, given its shapes in the tool's frame."""
+        """The grasp frame's pose that stands it on a station, given its shapes in that frame."""
         tool = self.footprint(held).inverse()
         x, y, _ = tool.matrix()[:3, 1]
         return station * facing((0, 0, 0), -atan2(x, -y)) * tool

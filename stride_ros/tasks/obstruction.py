@@ -74,9 +74,9 @@ class ObstructionCheck:
     def _entering_solids(self, name: str, station: str) -> list[_Solid]:
         """An object at a station, and the open hand at its grasp."""
         gripper, robot = self._gripper, self._gripper.robot
-        tool = self._task.objects[name].picking(
-            self._shapes(name, station), self._task.stations[station].pose
-        )
+        item, shapes = self._task.objects[name], self._shapes(name, station)
+        grasp = item.picking(shapes, self._task.stations[station].pose)
+        tool = gripper.tool_pose(grasp, item.grasp.width, shapes)
         mounts = robot.posture(robot.other_positions(gripper.fingers(gripper.opening))).mounts
         frame = tool.matrix() @ np.linalg.inv(mounts[robot.tool_link][1])
         hulls = [(link, hull) for link in gripper.links for hull in robot.geometry[link].hulls]

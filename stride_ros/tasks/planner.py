@@ -64,7 +64,7 @@ class TaskPlanner:
         self.gripper = GripperModel(self.planner.robot)
         grasps = {name: item.grasp for name, item in self.task.objects.items()}
         for name, grasp in (grasps | {name: d.handle for name, d in self.task.drawers.items()}).items():
-            if grasp.width >= self.gripper.opening:
+            if self.gripper.widest and grasp.width >= self.gripper.opening:
                 raise values.wrong(
                     f"the width of {name}", f"under the fingers' {self.gripper.opening:g} m", grasp.width
                 )

@@ -23,6 +23,7 @@ from stride_ros.planning.sequences.plan import ArmMove, Move, Purpose
 from stride_ros.scene.editing import shapes_of
 from stride_ros.scene.pose import Pose
 from stride_ros.scene.scene import Scene
+from stride_ros.scene.shapes import moved
 from stride_ros.tasks.domain import PICK, PLACE, State, Step, effect
 from stride_ros.tasks.task import Task
 from stride_ros.trajectory.trajectory import Trajectory
@@ -74,10 +75,14 @@ class SkillPlanner:
             item, station = task.objects[name], task.stations[task.domain.station(state, step)]
             station_pose, approach = task.station_pose(scene, station.name), station.approach
             if step.skill == PICK:
-                scene = add(reach(scene, item.picking(shapes_of(scene, name), station_pose), approach))
+                shapes = shapes_of(scene, name)
+                pose = gripper.tool_pose(item.picking(shapes, station_pose), item.grasp.width, shapes)
+                scene = add(reach(scene, pose, approach))
                 scene = add(gripper.grasp(scene, name, item.grasp.width, item.grasp.force, item.mass))
             else:
-                pose = item.placing(gripper.load(scene)[0].shapes, station_pose)
+                into_grasp = gripper.grasp_frame(item.grasp.width).inverse()
+                shapes = [moved(shape, into_grasp) for shape in gripper.load(scene)[0].shapes]
+                pose = item.placing(shapes, station_pose) * into_grasp
                 try:
                     scene = add(reach(scene, pose, approach))
                 except LineBlocked as error:
@@ -88,10 +93,10 @@ class SkillPlanner:
                 scene = add(gripper.open(scene))
         else:
             drawer, shapes = task.drawers[name], shapes_of(scene, name)
-            approach = drawer.approach
-            scene = add(reach(scene, Pose(drawer.offset(shapes)) * drawer.handle.pose, approach))
+            approach, grip = drawer.approach, drawer.handle
+            pose = gripper.tool_pose(Pose(drawer.offset(shapes)) * grip.pose, grip.width)
+            scene = add(reach(scene, pose, approach))
             # Its rails carry the weight.
-            grip = drawer.handle
             scene = add(gripper.grasp(scene, name, grip.width, grip.force, 0.0, task.contents(state, name)))
             travel = drawer.way_to(shapes, effect(step))
             scene = add(self._line("slide", "slide", scene, [travel], drawer.speed))
@@ -117,7 +122,7 @@ class SkillPlanner:
         goal: Goal = wanted
         if mid_range:
             limits = self.planner.robot.limits
-            middle = ((limits.lower + limits.upper) / 2).tolist()
+            middle = (np.nan_to_num([limits.lower, limits.upper], posinf=0, neginf=0).mean(axis=0)).tolist()
             goal = JointGoal(solve_pose(self.planner, scene, middle, wanted, timeout=MOTION_TIMEOUT).tolist())
         request = Request(
             None,

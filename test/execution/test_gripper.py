@@ -91,7 +91,7 @@ def test_opening_leaves_a_wrist_camera_attached():
 def test_a_gripper_that_fails_without_moving_has_grasped_nothing():
     bed = gripping()
     bed.move_gripper = lambda *_: CommandHandle(
-        bed.wall, accepted=True, succeeded=False, report="aborted", width=0.04
+        bed.wall, accepted=True, succeeded=False, report="aborted", position=0.04
     )
     bed.ask("grasp", "cube")
     outcome = bed.finish()

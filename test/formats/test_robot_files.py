@@ -190,8 +190,8 @@ def test_a_faulty_urdf_is_refused(old, new, error, text):
 @pytest.mark.parametrize(
     ("members", "options", "error", "text"),
     [
-        ('<group name="arm"/><link name="thumb"/><link name="finger"/>', {}, Unsupported, "not a serial"),
-        ('<joint name="j1"/><joint name="j3"/>', {}, Unsupported, "leaves out j2"),
+        ('<group name="arm"/><link name="thumb"/><link name="finger"/>', {}, Unsupported, "right mimics"),
+        ("", {"group": "j1,j9"}, UnknownName, "no joint 'j9'"),
         ('<joint name="j9"/>', {}, MalformedFile, "SRDF, group g: no joint 'j9'"),
         ('<group name="g"/>', {}, MalformedFile, "contains itself"),
         ("", {}, Unsupported, "no single chain"),

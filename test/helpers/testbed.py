@@ -187,7 +187,7 @@ class Testbed:
         return self._state
 
     def other_joints(self):
-        return dict.fromkeys(self.robot.other_joints, self.sim.gripper.width / 2) if self.fingers else {}
+        return self.sim.gripper.positions if self.fingers else {}
 
     def reference(self):
         return self._reference
@@ -204,7 +204,8 @@ class Testbed:
         if self.absent:
             raise ControllerUnavailable(self.absent)
 
-    require_gripper = require_controller
+    def require_gripper(self, tool):
+        self.require_controller()
 
     def controller_profile(self):
         return self.profile
@@ -236,8 +237,8 @@ class Testbed:
             self.losing = max(self.losing - 1, 0)
         return self.state_topic
 
-    def move_gripper(self, width, force):
-        return self._send(lambda: self.sim.gripper.command(width / 2))
+    def move_gripper(self, tool, position, force):
+        return self._send(lambda: self.sim.gripper.command(position))
 
     def attach(self, item):
         body = {"link_name": item.link, "touch_links": item.touch_links, "weight": item.weight}
@@ -312,7 +313,7 @@ class Testbed:
             if goal.outcome:
                 del self._goals[command]
                 fields = {"succeeded": goal.outcome.status == "succeeded", "report": goal.outcome.status}
-                self._answer(command, (fields | {"width": self.sim.gripper.width}).copy)
+                self._answer(command, (fields | {"position": self.sim.gripper.reported}).copy)
             elif self._ticks % 50 == 0 and reporting and arm.run and arm.run.goal is goal:
                 self._answer(command, dict)
                 due = True

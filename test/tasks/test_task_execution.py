@@ -80,7 +80,7 @@ class Cell(Testbed):
     async def observe(self):
         return replace(self.live.complete(), joints=self.joints())
 
-    def gap(self):
+    def gap(self, tool):
         return self.sim.gripper.width
 
     async def run(self, trajectory, halt):

@@ -27,7 +27,7 @@ from stride_ros.nodes.running import run
 from stride_ros.nodes.scene.obstacle_map import MapPublisher
 from stride_ros.nodes.scene.subscriber import SceneSubscriber
 from stride_ros.perception.obstacle_map import ObstacleMap
-from stride_ros.scene.live.fingers import with_finger_sweeps
+from stride_ros.scene.live.fingers import fingers_unheard, with_finger_sweeps
 from stride_ros.scene.live.tracker import shapes_around
 from stride_ros.scene.scene import Scene
 
@@ -107,7 +107,7 @@ class CanonicalizerService:
 
     def _update(self, view: LocatedCloud) -> None:
         robot, scene = self._robot, self._scene
-        if view.joints.keys().isdisjoint(robot.other_joints):
+        if fingers_unheard(robot, view.joints):
             scene = with_finger_sweeps(robot, scene)
         points, snapshot = read_points(view.cloud), self._scenes.latest
         tracked = shapes_around(snapshot.scene, view.stamp - snapshot.stamp) if snapshot else []

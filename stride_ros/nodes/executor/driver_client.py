@@ -75,6 +75,9 @@ class DriverClient:
         if not self.is_served:
             raise ControllerUnavailable(f"nothing serves {self.name}")
 
+    def destroy(self) -> None:
+        self._client.destroy()
+
     def send(self, message: Any) -> DriverGoal:
         goal = DriverGoal(time.monotonic())
         goal.futures.append(self._client.send_goal_async(message, partial(self._hear_feedback, goal)))

@@ -135,7 +135,7 @@ class ExecutorService:
         def job() -> GripperJob:
             goal, usual = handle.request, partial(riders_of, self._task) if self._task else None
             grasp = goal.object_id, goal.width, goal.force, goal.mass, goal.riders
-            return GripperJob(self._core.monitor, goal.command, *grasp, usual_riders=usual)
+            return GripperJob(self._core.monitor, goal.command, *grasp, usual_riders=usual, tool=goal.tool)
 
         fields, done = await self._serve(handle, job)
         self._recorder.note()

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 from action_msgs.srv import CancelGoal
-from control_msgs.action import FollowJointTrajectory, GripperCommand
+from control_msgs.action import FollowJointTrajectory
 from moveit_msgs.msg import AttachedCollisionObject, CollisionObject
 from moveit_msgs.srv import ApplyPlanningScene
 from rclpy.client import Client
@@ -26,6 +26,7 @@ from stride_ros.nodes.clocks import now_on, stamp_at
 from stride_ros.nodes.executor.controller_parameters import ControllerParameters
 from stride_ros.nodes.executor.controller_state import ControllerReference
 from stride_ros.nodes.executor.driver_client import DriverClient, DriverGoal
+from stride_ros.nodes.executor.gripper_client import GripperClient
 from stride_ros.nodes.executor.settings import ExecutorSettings
 from stride_ros.nodes.executor.trajectory_topic import TrajectoryTopic
 from stride_ros.nodes.joint_states import JointStates, Reading
@@ -57,9 +58,10 @@ class RosRobotInterface:
             node, FollowJointTrajectory, action, _read_arm_result, self._reference.hear_feedback
         )
         self._canceller = node.create_client(CancelGoal, f"{action}/_action/cancel_goal")
-        self._gripper = None
-        if settings.gripper_action:
-            self._gripper = DriverClient(node, GripperCommand, settings.gripper_action, _read_gripper_result)
+        actions = zip(robot.grippers.items(), settings.gripper_action.split(","), strict=False)
+        self._grippers = {
+            tool: GripperClient(node, name, hand.joints) for (tool, hand), name in actions if name
+        }
         self._scene_server = node.create_client(ApplyPlanningScene, "apply_planning_scene")
 
     def now(self) -> float:
@@ -100,10 +102,10 @@ class RosRobotInterface:
         if isinstance(self._profile, ControllerParameters) and self._controller.is_served:
             self._profile.poll()
 
-    def require_gripper(self) -> None:
-        if not self._gripper:
-            raise ControllerUnavailable("there is no gripper_action")
-        self._gripper.require_server()
+    def require_gripper(self, tool: str) -> None:
+        if tool not in self._grippers:
+            raise ControllerUnavailable(f"there is no gripper_action for {tool}")
+        self._grippers[tool].require_server()
 
     def send_trajectory(self, trajectory: Trajectory, stamp: float | None) -> CommandHandle:
         return self._controller.send(FollowJointTrajectory.Goal(trajectory=_stamped(trajectory, stamp)))
@@ -114,11 +116,8 @@ class RosRobotInterface:
             self._stream.publish(_stamped(trajectory, stamp))
         return usable
 
-    def move_gripper(self, width: float, force: float) -> CommandHandle:
-        assert self._gripper
-        goal = GripperCommand.Goal()
-        goal.command.position, goal.command.max_effort = width / 2, force
-        return self._gripper.send(goal)
+    def move_gripper(self, tool: str, position: float, force: float) -> CommandHandle:
+        return self._grippers[tool].send(position, force)
 
     def attach(self, item: HeldObject) -> CommandHandle:
         change = AttachedCollisionObject(
@@ -191,10 +190,3 @@ def _read_arm_result(command: CommandHandle, result: Any) -> bool:
     if result.error_code:
         command.report += f" (error {result.error_code}: {result.error_string})"
     return not result.error_code
-
-
-def _read_gripper_result(command: CommandHandle, result: Any) -> bool:
-    command.width = result.position  # Franka's driver takes half the opening, but reports all of it.
-    if not (reached := bool(result.reached_goal or result.stalled)):
-        command.report += " (it did not reach the width)"
-    return reached

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import fields
 
 from stride_ros.execution.settings import DEFAULT_MAX_SPEED, ExecutionSettings
-from stride_ros.nodes.parameters import Age, OptionalRosName, RosName, parameter
+from stride_ros.nodes.parameters import Age, OptionalRosName, RosName, RosNames, parameter
 from stride_ros.nodes.robot_source import RobotSettings
 from stride_ros.robot.controller import ControllerProfile
 from stride_ros.robot.robot import Robot
@@ -24,8 +24,10 @@ class ExecutorSettings(RobotSettings):
         "",
         "The arm's FollowJointTrajectory action; empty means <robot>_arm_controller/follow_joint_trajectory",
     )
-    gripper_action: OptionalRosName = parameter(
-        "franka_gripper/gripper_action", "The gripper's GripperCommand action; empty means that there is none"
+    gripper_action: RosNames = parameter(
+        "franka_gripper/gripper_action",
+        "The gripper's GripperCommand or ParallelGripperCommand action, or each hand's with commas between;"
+        " empty means that there is none",
     )
     joint_state_topics: Sequence[RosName] = parameter(
         ("franka/joint_states", "franka_gripper/joint_states"),

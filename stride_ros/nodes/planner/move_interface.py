@@ -36,9 +36,11 @@ class RosMoveInterface:
         self._pipeline, self._scenes, self._states, self._request = pipeline, scenes, states, request
         self._compute, self.version = partial(pipeline.server.compute, request), 0
 
-    def gap(self) -> float | None:
-        states, robot = self._states, self._pipeline.planner.robot
-        return None if states.staleness(states.readings) else sum(robot.other_positions(states.latest()))
+    def gap(self, tool: str) -> float | None:
+        states, gripper = self._states, self._pipeline.planner.robot.grippers[tool]
+        return (
+            gripper.gap(states.latest()) if gripper.joints and not states.staleness(states.readings) else None
+        )
 
     async def run(self, trajectory: Trajectory, halt: Callable[[], bool]) -> None:
         await self._pipeline.executor.run(

@@ -24,6 +24,7 @@ from stride_ros.nodes.scene.server import SceneServer
 from stride_ros.planning.objectives import installed
 from stride_ros.planning.objectives.message import BUILT_IN
 from stride_ros.planning.planner import Planner
+from stride_ros.scene.live.fingers import fingers_unheard
 from stride_ros.tasks.planner import TaskPlanner
 from stride_ros.tasks.task import Task
 
@@ -113,11 +114,10 @@ class PlannerService:
             return Health(ERROR, refusal, figures)
         statuses = self._node.resolve_topic_name("execute_trajectory/_action/status")
         rivals = self._node.count_publishers(statuses) > 1
-        others = self._robot.other_joints
         warning = (
             ("a move_group serves this namespace too; give Stride its own" if rivals else "")
             or states.staleness(states.readings)
-            or (UNHEARD_FINGERS if others and states.readings.keys().isdisjoint(others) else "")
+            or (UNHEARD_FINGERS if fingers_unheard(self._robot, states.readings) else "")
         )
         return Health(WARN if warning else OK, warning or "ready", figures)
 

@@ -63,7 +63,7 @@ class SequenceAction:
             pipeline.executor.claim(request)
         wanted = await compute(lambda: SequenceRequest(None, read_steps(goal.steps), goal.timeout))
         grips = any(isinstance(step, GraspObject | ReleaseObject | PickAndPlace) for step in wanted.steps)
-        hand = GripperModel(robot, needs_fingers=grips and goal.execute)
+        hand = GripperModel(robot)
 
         def solve() -> SequencePlan:
             context = pipeline.context(request, start)

@@ -24,8 +24,9 @@ from stride_ros.nodes.joint_states import JointStates
 from stride_ros.nodes.scene.obstacle_map import MaskedCloud
 from stride_ros.nodes.scene.server import Commit, SceneServer
 from stride_ros.planning.start_state import State
+from stride_ros.robot.held_joints import leader
 from stride_ros.robot.robot import Robot
-from stride_ros.scene.live.fingers import body_joints, round_other_joints, with_finger_sweeps
+from stride_ros.scene.live.fingers import fingers_unheard, round_other_joints, with_finger_sweeps
 from stride_ros.scene.live.scene import LiveScene
 from stride_ros.scene.live.tracker import with_motions
 from stride_ros.scene.pose import Pose
@@ -129,7 +130,7 @@ class StartResolver:
 
     def __init__(self, node: Node, robot: Robot, states: JointStates, server: SceneServer) -> None:
         self._robot, self._states, self._server, self._log = robot, states, server, node.get_logger()
-        self._body_joints, self.last_motion, self._clock = body_joints(robot), -inf, node.get_clock()
+        self.last_motion, self._clock = -inf, node.get_clock()
 
     def resolve(self, start: StartState, moves: bool = False) -> PlanningContext:
         """The context of a request, which `moves` the arm or only plans.
@@ -156,7 +157,7 @@ class StartResolver:
         joints = round_other_joints(robot, joints) | (dict(start.joints) if exact else {})
         self._require_body_joints(joints)
         others = robot.other_joints
-        unknown = bool(not exact and states.readings and others) and joints.keys().isdisjoint(others)
+        unknown = bool(not exact and states.readings) and fingers_unheard(robot, joints)
         if unknown:
             self._log.warning(f"Check joint_state_topics: {UNHEARD_FINGERS}.", throttle_duration_sec=30.0)
             # Fit its spheres before the request's deadline begins to run.
@@ -165,6 +166,9 @@ class StartResolver:
         # Naming every joint keeps the state in the scene's file from standing in for a measured one.
         measured = states.readings and not (exact and joints.keys().isdisjoint(others))
         known = joints if measured else {**live.joints, **joints}
+        for name in robot.carrying_joints:
+            if leader(robot.urdf, name) not in known:
+                raise InvalidState(f"neither the start nor the scene gives a position for {name}")
         joints |= dict(zip(others, robot.other_positions(known), strict=True))
         for diff in start.diffs:
             message = {**diff, "is_diff": True}
@@ -212,11 +216,11 @@ class StartResolver:
         return states.fresh() if start.use == "query" or start.anywhere else states.at_rest(self.last_motion)
 
     def _require_body_joints(self, joints: Mapping[str, float]) -> None:
-        """With a driver there, a second arm is never taken to be at zero."""
-        missing = [name for name in self._body_joints if name not in joints]
+        """With a driver there, a torso or a second arm is never taken to be at zero."""
+        missing = [name for name in self._robot.body_joints if name not in joints]
         if missing and (self._states.readings or not self._states.heard):
             raise StaleState(
-                f"there is no recent position of {', '.join(missing)}, which the arm has to avoid;"
+                f"there is no recent position of {', '.join(missing)}, which carry the arm or are in its way;"
                 " add their topic to joint_state_topics, or give them in the start",
                 self._states.patience,
             )

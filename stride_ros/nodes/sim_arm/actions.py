@@ -75,7 +75,7 @@ class FollowAction:
 
 
 class GripAction:
-    """Takes one finger's position and reports the whole width. Like the driver, it never sets `stalled`."""
+    """Takes the driven joint's position. A built-in hand reports the whole width, and never `stalled`."""
 
     kind = GripperCommand
 
@@ -86,7 +86,10 @@ class GripAction:
         return self._gripper.command(request.command.position)
 
     def feedback(self, goal: SimulatedGoal) -> GripperCommand.Feedback | None:
-        return GripperCommand.Feedback(position=self._gripper.width) if goal is self._gripper.goal else None
+        gripper = self._gripper
+        return GripperCommand.Feedback(position=gripper.reported) if goal is gripper.goal else None
 
     def result(self, outcome: GoalResult) -> GripperCommand.Result:
-        return GripperCommand.Result(position=self._gripper.width, reached_goal=outcome.status == "succeeded")
+        stalled = self._gripper.stalled
+        reached = outcome.status == "succeeded" and not stalled
+        return GripperCommand.Result(position=self._gripper.reported, stalled=stalled, reached_goal=reached)

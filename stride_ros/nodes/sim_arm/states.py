@@ -34,7 +34,7 @@ class JointStatePublisher:
     def publish_fingers_and_merged(self) -> None:
         faults, count = self._sim.faults, len(self._arm_names)
         if not faults.silent_fingers:
-            self.positions[count:] = [self._sim.gripper.width / 2] * (len(self._names) - count)
+            self.positions[count:] = self._sim.robot.other_positions(self._sim.gripper.positions)
             self._fingers.publish(self._message(slice(count, None), malformed=False))
         part = slice(count if faults.malformed_states else None)
         self._merged.publish(self._message(part, malformed=faults.malformed_states))

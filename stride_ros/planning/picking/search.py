@@ -56,7 +56,7 @@ class CycleSearch:
     def __init__(self, search: SequenceSearch, step: PickAndPlace, state: SequenceState) -> None:
         self._search, self._step, self._refusals = search, step, Refusals()
         robot, scene = state.cell.start.robot, state.scene
-        gripper = GripperModel(robot, needs_fingers=False)
+        gripper = GripperModel(robot)
         if load := gripper.load(scene):
             raise InvalidInput(f"the tool holds {load[0].name!r} already; release it first")
         if any(isinstance(shape, Cloud | Plane) for shape in shapes_of(scene, step.object_id)):

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import lru_cache
 from math import ceil
 
 import numpy as np
 
 from stride_ros.arrays import Floats
+from stride_ros.collision.arm import shape_hulls
 from stride_ros.collision.workcell import Workcell, build_workcell
 from stride_ros.errors import InvalidInput, UnknownName
 from stride_ros.planning.sequences.gripper import GripperModel
-from stride_ros.robot.robot import Robot
+from stride_ros.robot.hulls import solid_hull
 from stride_ros.scene.objects import Obstacle
 from stride_ros.scene.packed import pack
 from stride_ros.scene.scene import Scene
@@ -21,17 +21,8 @@ from stride_ros.scene.shapes import Shape
 from stride_ros.trajectory.certify import colliding_pair
 
 _STEP = 0.01  # [m] Of width between checks: no finger is thin enough to pass an obstacle in half of that.
+_SUCTION_GAP = 0.01  # [m] A cup may be this far from what it is to hold.
 _RESTING_GAP = 0.01  # [m] A rider may be this far from what carries it.
-
-
-@lru_cache(maxsize=4)
-def finger_links(robot: Robot) -> frozenset[str]:
-    """The links of the hand that move when it closes."""
-    opened, shut = (
-        robot.posture(q).mounts for q in (robot.other_positions({}), (0.0,) * len(robot.other_joints))
-    )
-    links = (link for link in robot.hand_links() if link in robot.geometry)
-    return frozenset(link for link in links if not np.allclose(opened[link][1], shut[link][1]))
 
 
 def check_finger_sweep(
@@ -67,30 +58,48 @@ def check_grasp(
 ) -> None:
     """Raises `InvalidInput` unless the fingers would close on only the first name, and the rest ride on it.
 
-    They go from `gap` to `target` [m], or with a target of 0, until they meet it.
+    They go from `gap` to `target` [m], or with a target of 0, until they meet it. A cup must be at it.
     """
+    if giver := hand.giver(scene, names[0]):
+        free = giver.let_go(replace(scene, joints={**scene.joints, **arm}), names)
+        touching = {(link, name) for link in giver.links for name in names}
+        scene = replace(free, allowed={*free.allowed_collisions.allowed, *touching})
     robot, known = hand.robot, [item.name for item in scene.obstacles]
     if unknown := [name for name in names if name not in known]:
         raise UnknownName("obstacle to grasp", unknown[0], known)
     cell = build_workcell(robot, scene, {**arm, **hand.fingers(gap)})
     (name, *riders), shapes = names, {name: _shapes(cell, name) for name in names}
+    frame = cell.link_pose(hand.tool, np.array(cell.start.q)) @ hand.gripper.grasp_frame(target)
+    if not hand.widest:
+        if (distance := distance_beyond(shapes[name], frame[:3, 3])) > _SUCTION_GAP:
+            raise InvalidInput(f"{name} is not at the cup: the scene has it about {distance:.3f} m away")
+        _check_riders(name, riders, shapes)
+        return
     alone = Scene(
         [Obstacle(name, shapes[name])],
         contact_defaults=dict.fromkeys(robot.geometry, True),
-        forbidden=[(link, name) for link in finger_links(robot)],
+        forbidden=[(link, name) for link in hand.gripper.finger_links],
     )
     widths = np.arange(0, gap, _STEP)[::-1].tolist()
     meeting = next((width for width in widths if name in (_contact(hand, alone, arm, width) or ())), None)
     if meeting is None:
         low, high = _bounds(shapes[name])
-        tool = cell.link_pose(robot.tool_link, np.array(cell.start.q))[:3, 3]
-        distance = np.linalg.norm(tool - np.clip(tool, low, high))
+        distance = np.linalg.norm(frame[:3, 3] - np.clip(frame[:3, 3], low, high))
         raise InvalidInput(
             f"{name} is not between the fingers: the scene has it about {distance:.3f} m from the tool"
         )
     others = replace(scene, obstacles=[item for item in scene.obstacles if item.name not in names])
     check_finger_sweep(hand, others, arm, gap, target or min(meeting + _STEP, gap))
     _check_riders(name, riders, shapes)
+
+
+def distance_beyond(shapes: Sequence[Shape], point: Floats) -> float:
+    """At most the distance from a point to the shapes' convex parts [m]; exact opposite a face."""
+    return min(
+        float((solid_hull(hull).equations @ (*shape.pose.inverse().apply(point), 1.0)).max())
+        for shape in shapes
+        for hull in shape_hulls(shape)
+    )
 
 
 def _check_riders(name: str, riders: Sequence[str], shapes: Mapping[str, Sequence[Shape]]) -> None:

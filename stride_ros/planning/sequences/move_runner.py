@@ -17,8 +17,8 @@ _GAP = 0.005  # m by which the fingers may be off the width of what they hold
 class MoveInterface(Protocol):
     """The arm and the scene, as a plan's moves use them. A failed move raises once the arm is at rest."""
 
-    def gap(self) -> float | None:
-        """Between the fingers, as last heard [m]."""
+    def gap(self, tool: str) -> float | None:
+        """Between the fingers of the hand with this tool link, as last heard [m]. A cup has none."""
 
     async def run(self, trajectory: Trajectory, halt: Callable[[], bool]) -> None:
         """Brake as soon as `halt` is true."""
@@ -45,7 +45,8 @@ class MoveRunner:
         interface: MoveInterface,
         gripped: Callable[[Sequence[str]], tuple[str, float]] | None = None,
     ) -> None:
-        self._hand, self._interface, self._gripped = hand, interface, gripped
+        self._robot, self._interface, self._gripped = hand.robot, interface, gripped
+        self._hands = [GripperModel(hand.robot, tool) for tool in hand.robot.grippers]
 
     async def make(self, move: Move) -> None:
         await self._require_hold(move.before)
@@ -54,7 +55,9 @@ class MoveRunner:
                 if move.purpose == "dwell":
                     await self._interface.dwell(move.trajectory.duration)
                 elif move.trajectory.duration:
-                    await self._interface.run(move.trajectory, lambda: bool(self._slip(move.before)))
+                    await self._interface.run(
+                        move.trajectory, lambda: any(self._slip(hand, move.before) for hand in self._hands)
+                    )
             finally:  # Whatever has stopped the arm, the scene must not keep a load that is gone.
                 await self._require_hold(move.before)
         elif move.command == "grasp":
@@ -67,26 +70,28 @@ class MoveRunner:
             await self._interface.grip(move)
         except ControlFailed:
             # Fingers that stop short may have met anything, or have a fault. Only closing too far is a miss.
-            gap = self._interface.gap()
+            hand = GripperModel(self._robot, move.tool)
+            gap = self._interface.gap(hand.tool)
             if gap is None or gap >= move.width - _GAP:
                 raise
             # Left shut, they would be inside the object as the scene has it, and no motion could begin.
-            await self._interface.grip(self._hand.open(move.before))
+            await self._interface.grip(hand.open(move.before))
             raise GraspMissed(f"the fingers closed without meeting {move.object_id}") from None
 
-    def _slip(self, scene: Scene) -> str:
+    def _slip(self, hand: GripperModel, scene: Scene) -> str:
         """How the fingers show that they do not hold what the scene says."""
-        names, gap = [item.name for item in self._hand.load(scene)], self._interface.gap()
+        names, gap = [item.name for item in hand.load(scene)], self._interface.gap(hand.tool)
         if not names or gap is None:
             return ""
-        name, width = self._gripped(names) if self._gripped else (names[0], self._hand.gap(scene))
+        name, width = self._gripped(names) if self._gripped else (names[0], hand.gap(scene))
         if abs(gap - width) <= _GAP:
             return ""
         return f"{name} has left the fingers, which are {1e3 * gap:.0f} mm apart and not {1e3 * width:.0f}"
 
     async def _require_hold(self, scene: Scene) -> None:
-        if slip := self._slip(scene):
-            names = [item.name for item in self._hand.load(scene)]
-            text = f"{slip}; add {' and '.join(names)} to the scene again, or set scene_file"
-            await self._interface.lose(names, scene, text)
-            raise GraspLost(text)
+        for hand in self._hands:
+            if slip := self._slip(hand, scene):
+                names = [item.name for item in hand.load(scene)]
+                text = f"{slip}; add {' and '.join(names)} to the scene again, or set scene_file"
+                await self._interface.lose(names, scene, text)
+                raise GraspLost(text)

@@ -49,6 +49,7 @@ class GripperMove:
     Attributes:
         riders: What moves with the grasped object. These have to be attached to the tool too.
         steps: The number of the sequence's step that it carries out.
+        tool: The hand's tool link, if the robot has more than one.
     """
 
     command: Literal["open", "grasp"]
@@ -60,12 +61,14 @@ class GripperMove:
     mass: float = 0.0
     riders: Sequence[str] = ()
     steps: tuple[int, ...] = ()
+    tool: str = ""
 
     def to_message(self) -> dict[str, Any]:
         """The move as plain dicts and lists, without its scenes."""
         keys = ("width", "object_id", "force", "mass", "riders") if self.command == "grasp" else ("width",)
+        hand = {"tool": self.tool} if self.tool else {}
         steps = {"steps": list(self.steps)} if self.steps else {}
-        return {"move": self.command, **steps, **{key: getattr(self, key) for key in keys}}
+        return {"move": self.command, **steps, **hand, **{key: getattr(self, key) for key in keys}}
 
 
 Move = ArmMove | GripperMove

@@ -118,7 +118,7 @@ class SequenceState:
     def gripped(self, step: GraspObject | ReleaseObject, clock: Clock) -> tuple[GripperMove, SequenceState]:
         """The gripper's move, and the state that it leaves."""
         robot, scene = self.cell.start.robot, self.scene
-        gripper = GripperModel(robot, needs_fingers=False)
+        gripper = GripperModel(robot)
         if gripper.widest and (step.width or 0) > gripper.widest:
             raise values.wrong("width", f"at most {gripper.widest:g} m", step.width)
         if isinstance(step, ReleaseObject):

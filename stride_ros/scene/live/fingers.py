@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
 
+from stride_ros.robot.held_joints import leader
 from stride_ros.robot.robot import Robot
 from stride_ros.scene.contacts import SweptVolume
 from stride_ros.scene.objects import HeldObject
@@ -16,28 +17,17 @@ from stride_ros.scene.scene import Scene
 from stride_ros.scene.shapes import Box
 
 _DECIMALS = 4  # At most 0.05 mm, a twentieth of the least clearance.
-_FINGER_SIZE = 0.2  # [m] Across all that one joint of a gripper moves.
+_SWEEP_STEPS = 17
 
 
-def body_joints(robot: Robot) -> list[str]:
-    """The joints outside the group that move more than a finger, such as a second arm's; mimics aside."""
-    resting, found = robot.other_positions({}), []
-    mounts = robot.posture(resting).mounts
-    for number, name in enumerate(robot.other_joints):
-        rest = {
-            other: q + 0.01 for other, q in zip(robot.other_joints, resting, strict=True) if other != name
-        }
-        shifted = robot.posture(robot.other_positions({name: resting[number] + 0.01})).mounts
-        corners = [
-            hull @ mounts[link][1][:3, :3].T + mounts[link][1][:3, 3]
-            for link, geometry in robot.geometry.items()
-            if not np.allclose(mounts[link][1], shifted[link][1])
-            for hull in geometry.hulls
-        ]
-        is_mimic = robot.other_positions(rest)[number] != resting[number]
-        if corners and not is_mimic and np.ptp(np.concatenate(corners), axis=0).max() > _FINGER_SIZE:
-            found.append(name)
-    return found
+def fingers_unheard(robot: Robot, heard: Collection[str]) -> bool:
+    """Whether some hand has none of its joints among those that were heard."""
+    hands = [gripper.moved_joints for gripper in robot.grippers.values() if gripper.joints]
+    return any(joints and set(joints).isdisjoint(heard) for joints in hands or [_finger_joints(robot)])
+
+
+def _finger_joints(robot: Robot) -> list[str]:
+    return [name for name in robot.other_joints if leader(robot.urdf, name) not in robot.body_joints]
 
 
 def round_other_joints(robot: Robot, joints: Mapping[str, float]) -> dict[str, float]:
@@ -70,13 +60,19 @@ def with_finger_sweeps(robot: Robot, scene: Scene) -> Scene:
 
 @lru_cache(maxsize=4)
 def _sweeps(robot: Robot) -> tuple[HeldObject, ...]:
-    resting = robot.posture(robot.other_positions({})).mounts
-    shut = robot.posture((0.0,) * len(robot.other_joints)).mounts
+    urdf, resting = robot.urdf, robot.posture(robot.other_positions({})).mounts
+    driven = [name for name in _finger_joints(robot) if not urdf.joints[name].mimic]
+    ends = np.nan_to_num([urdf.bounds(name) for name in driven], posinf=np.pi, neginf=-np.pi).reshape(-1, 2)
+    postures = [
+        robot.posture(robot.other_positions(dict(zip(driven, row, strict=True))))
+        for row in np.linspace(*ends.T, _SWEEP_STEPS).tolist()
+    ]
     sweeps = []
     for link, geometry in robot.geometry.items():
-        shift = (np.linalg.inv(resting[link][1]) @ shut[link][1])[:3, 3]
-        if abs(shift).max() > 1e-9:
-            corners = np.concatenate([hull + step for hull in geometry.hulls for step in (0, shift)])
+        poses = np.linalg.inv(resting[link][1]) @ np.array([each.mounts[link][1] for each in postures])
+        if abs(poses - np.eye(4)).max() > 1e-9:
+            placed = np.concatenate(geometry.hulls) @ poses[:, :3, :3].swapaxes(1, 2) + poses[:, None, :3, 3]
+            corners = placed.reshape(-1, 3)
             low, high = corners.min(axis=0), corners.max(axis=0)
             checked = {name for pair in robot.checked_pairs if link in pair for name in pair}
             touching = [name for name in robot.geometry if name not in checked]

@@ -1,0 +1,50 @@
+"""A gripper's driver, which serves either of control_msgs' two gripper actions."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from control_msgs import action
+from rclpy.node import Node
+
+from stride_ros.execution.interface import CommandHandle
+from stride_ros.nodes.executor.driver_client import DriverClient
+
+
+class GripperClient:
+    """Speaks GripperCommand, or ParallelGripperCommand to a server of that. `joints` are the driven ones."""
+
+    def __init__(self, node: Node, name: str, joints: tuple[str, ...]) -> None:
+        self._node, self._joints, self._parallel = node, joints, False
+        self._client = DriverClient(node, action.GripperCommand, name, _read_result)
+
+    def require_server(self) -> None:
+        """Raises `ControllerUnavailable`."""
+        if not (self._parallel or self._client.is_served):
+            servers = self._node.get_publishers_info_by_topic(f"{self._client.name}/_action/feedback")
+            if any("ParallelGripperCommand" in server.topic_type for server in servers):
+                self._client.destroy()  # A node cannot have two clients of one name and unlike types.
+                kind, self._parallel = action.ParallelGripperCommand, True
+                self._client = DriverClient(self._node, kind, self._client.name, _read_result)
+        self._client.require_server()
+
+    def send(self, position: float, force: float) -> CommandHandle:
+        if self._parallel:
+            goal = action.ParallelGripperCommand.Goal()
+            goal.command.name, goal.command.position, goal.command.effort = (
+                self._joints[:1],
+                [position],
+                [force],
+            )
+        else:
+            goal = action.GripperCommand.Goal()
+            goal.command.position, goal.command.max_effort = position, force
+        return self._client.send(goal)
+
+
+def _read_result(command: CommandHandle, result: Any) -> bool:
+    command.position = next(iter(result.state.position), 0.0) if hasattr(result, "state") else result.position
+    command.stalled = result.stalled
+    if not (reached := bool(result.reached_goal or result.stalled)):
+        command.report += " (it did not reach the width)"
+    return reached
