@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
-from functools import cache
+from functools import lru_cache
 
 from stride_ros.errors import InvalidInput
 from stride_ros.formats.files import values
 from stride_ros.formats.files.documents import read_yaml
 from stride_ros.locations import DATA
+from stride_ros.robot.built_in import recognise
 from stride_ros.robot.robot import Robot
 
 
@@ -47,10 +48,8 @@ class ControllerProfile:
     def stock(
         cls, robot: Robot, stiffness: Sequence[float] = (), damping: Sequence[float] = ()
     ) -> ControllerProfile:
-        """The maker's for a built-in arm, and position control for any other. Gains replace its own."""
-        stock = _built_in() if robot.recognised_as else cls()
-        if len(stock.stiffness) != len(robot.joint_names):
-            stock = cls()
+        """The maker's for built-in arms, and position control for any other. Gains replace its own."""
+        stock = _stock(robot)
         if not (len(stiffness) or len(damping)):
             return stock
         if not len(stiffness) == len(damping) == len(robot.joint_names):
@@ -58,6 +57,10 @@ class ControllerProfile:
         return replace(stock, stiffness=stiffness, damping=damping)
 
 
-@cache
-def _built_in() -> ControllerProfile:
-    return ControllerProfile(**read_yaml(DATA / "config/controller.yaml"))
+@lru_cache(maxsize=8)
+def _stock(robot: Robot) -> ControllerProfile:
+    built_in = {arm.joints for arm in recognise(robot.urdf)}
+    if sum((joints for joints in robot.arms.values() if joints in built_in), ()) != robot.joint_names:
+        return ControllerProfile()
+    rows = read_yaml(DATA / "config/controller.yaml")
+    return ControllerProfile(**{name: row * len(robot.arms) for name, row in rows.items()})

@@ -6,57 +6,48 @@ import numpy as np
 import pinocchio as pin
 
 from stride_ros.arrays import Floats
-from stride_ros.formats.robot.urdf import Urdf
 from stride_ros.robot.robot import Robot
-
-STEP = 0.001
-"""The control period [s]."""
+from stride_ros.sim.description import configuration
+from stride_ros.sim.joints import STEP, SimulatedJoints
 
 _LIFT_OFF, _SLIDE_OFF = 0.0005, 0.01  # [m] The tool's rise, and its travel, that take a load off its support.
 _PRESLIDING = 1e-4  # [rad] Friction holds a joint like a spring, until it has given this much.
-_ASLEEP = 1e-5  # [rad/s], and [rad/s] gained in a second
 
 
-class SimulatedArm:
+class SimulatedArm(SimulatedJoints):
     """Joints that each add the torque of gravity to the commanded one, as a Franka's do.
+
+    The compensation of gravity does not know of the `payload`.
 
     Args:
         drives: (3, dof) the joints' rotor inertia, dry friction and viscous friction.
 
     Attributes:
-        torque: What the joints' sensors would read: the command and gravity's share.
         friction: (2, dof) the dry and the viscous friction.
-        payload: The mass that it has picked up [kg]. The compensation of gravity does not know of it.
-        blocked: The index of a joint that something holds still.
     """
 
-    def __init__(self, robot: Robot, urdf: Urdf, drives: Floats, position: Floats) -> None:
-        fingers = [urdf.model.getJointId(name) for name in robot.other_joints]
-        opened = np.r_[position, robot.other_positions({})]
-        self.model = model = pin.buildReducedModel(urdf.model, fingers, opened)
+    def __init__(self, robot: Robot, drives: Floats, position: Floats) -> None:
+        super().__init__(robot, position)
+        whole, others = (
+            robot.urdf.model,
+            dict(zip(robot.other_joints, robot.other_positions({}), strict=True)),
+        )
+        locked = [whole.getJointId(name) for name in others]
+        self.model = model = pin.buildReducedModel(whole, locked, configuration(robot.urdf, others))
         model.armature, self.friction = drives[0], drives[1:]
-        self._data, self._flange = model.createData(), model.getFrameId(robot.flange_link, pin.BODY)
-        self._limits, self._slew = robot.limits, robot.limits.torque_rate * STEP
-        self._rest = np.zeros(len(position))
-        self.position = position
-        self.velocity: Floats = self._rest
-        self.acceleration: Floats = self._rest
+        self._data, self._slew = model.createData(), robot.limits.torque_rate * STEP
+        self._flanges = [model.getFrameId(link, pin.BODY) for link in robot.flange_links]
         self._command: Floats = self._rest
         self._grip: Floats = self._rest  # The share of the dry friction that acts, from -1 to 1.
         self.torque = self._gravity()
-        self.blocked: int | None = None
-        self._tool, self._loaded, self.payload = model.getFrameId(robot.tool_link, pin.BODY), model, 0.0
+        self._tool, self._loaded = model.getFrameId(robot.tool_link, pin.BODY), model
         self._support: Floats | None = None
-
-    @property
-    def still(self) -> bool:
-        return bool(abs(self.velocity).max() < _ASLEEP and abs(self.acceleration).max() < _ASLEEP)
 
     @property
     def flange_speed(self) -> float:
         pin.forwardKinematics(self.model, self._data, self.position, self.velocity)
-        linear = pin.getFrameVelocity(self.model, self._data, self._flange).linear
-        return float(linear.dot(linear) ** 0.5)
+        velocities = (pin.getFrameVelocity(self.model, self._data, each).linear for each in self._flanges)
+        return float(max(linear.dot(linear) for linear in velocities) ** 0.5)
 
     def carry(self, mass: float) -> None:
         """Hold this mass at the tool [kg]. It stands on something until it is lifted or moved away."""
@@ -83,18 +74,8 @@ class SimulatedArm:
         self._move(acceleration)
 
     def brake(self) -> None:
-        """Take one step of the robot's own stop: straight on, as hard as the limits allow."""
-        self._command = self._rest
-        seconds = max((abs(self.velocity) / self._limits.acceleration).max(), STEP)
-        self._move(-self.velocity / seconds)
-        self.position = self.position.clip(self._limits.lower, self._limits.upper)
-        self.torque = self._gravity()
-
-    def _move(self, acceleration: Floats) -> None:
-        self.acceleration = acceleration
-        mean_velocity = self.velocity + acceleration * (STEP / 2)
-        self.position = self.position + mean_velocity * STEP
-        self.velocity = self.velocity + acceleration * STEP
+        super().brake()
+        self._command, self.torque = self._rest, self._gravity()
 
     def _tool_position(self) -> Floats:
         pin.forwardKinematics(self.model, self._data, self.position)

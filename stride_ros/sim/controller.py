@@ -1,17 +1,17 @@
-"""joint_trajectory_controller on effort interfaces, as Franka configures it."""
+"""joint_trajectory_controller on effort interfaces as Franka configures it, or on position interfaces."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
 from stride_ros.arrays import Floats
 from stride_ros.sim import goals
-from stride_ros.sim.arm import STEP, SimulatedArm
 from stride_ros.sim.faults import SHORTFALL, Faults
 from stride_ros.sim.goals import GoalRejected, GoalResult, SimulatedGoal
+from stride_ros.sim.joints import STEP, SimulatedJoints
 from stride_ros.sim.tolerances import ToleranceOverrides, Tolerances
 from stride_ros.sim.waypoints import Point, Setpoint, Spline, Waypoints, holding
 
@@ -32,7 +32,8 @@ class Controller:
     """Follows one goal at a time. With none, it holds its `reference`.
 
     Args:
-        gains: (2, dof) stiffness and damping.
+        joints: The names of those that it commands, each with its index in the arm.
+        gains: (2, len(joints)) stiffness and damping; or (2, 0) under position control.
         humble: Whether to act as Humble's controller, where that differs from Jazzy's.
 
     Attributes:
@@ -40,22 +41,34 @@ class Controller:
             velocities stay as they are.
     """
 
-    def __init__(self, joints: Sequence[str], arm: SimulatedArm, gains: Floats, humble: bool) -> None:
-        self._joints, self._arm, self._humble = joints, arm, humble
+    def __init__(self, joints: Mapping[str, int], arm: SimulatedJoints, gains: Floats, humble: bool) -> None:
+        self.joints, self.indices = tuple(joints), np.array(list(joints.values()))
+        self._arm, self._humble = arm, humble
         self.stiffness, self.damping = gains
-        self.reference = holding(arm.position)
+        self.reference = holding(self.position)
         self.run: RunningTrajectory | None = None
         self.active, self.faults, self.speed_scaling = True, Faults(), 1.0
         self._late: list[tuple[SimulatedGoal, GoalResult]] = []
 
     @property
-    def torque(self) -> Floats:
-        wanted, arm = self.reference, self._arm
-        spring = self.stiffness * (wanted.position - arm.position)
-        return np.asarray(spring + self.damping * (self._velocity - arm.velocity) + wanted.effort)
+    def position(self) -> Floats:
+        return self._arm.position[self.indices]
 
     @property
-    def _velocity(self) -> Floats:
+    def velocity(self) -> Floats:
+        return self._arm.velocity[self.indices]
+
+    @property
+    def command(self) -> Floats:
+        """Its joints' torques, or under position control their positions."""
+        wanted = self.reference
+        if not len(self.stiffness):
+            return wanted.position
+        spring = self.stiffness * (wanted.position - self.position)
+        return np.asarray(spring + self.damping * (self._wanted_velocity - self.velocity) + wanted.effort)
+
+    @property
+    def _wanted_velocity(self) -> Floats:
         return self.speed_scaling * self.reference.velocity
 
     def follow(self, waypoints: Waypoints, age: float | None, overrides: ToleranceOverrides) -> SimulatedGoal:
@@ -67,14 +80,14 @@ class Controller:
         elif self.run:
             self._end(GoalResult("aborted", goals.INVALID_GOAL, "A new goal came."), self.reference)
         goal = SimulatedGoal()
-        self.run = RunningTrajectory(goal, spline, overrides.applied(self._joints), elapsed)
+        self.run = RunningTrajectory(goal, spline, overrides.applied(self.joints), elapsed)
         self.reference = spline.sample(elapsed)
         return goal
 
     def replace(self, waypoints: Waypoints, age: float | None) -> None:
         """Take a trajectory from the topic. An open goal stays open, and is then judged by this one."""
         spline, elapsed, old = self._spline(waypoints, age), age or 0.0, self.run
-        tolerances = old.tolerances if old else ToleranceOverrides().applied(self._joints)
+        tolerances = old.tolerances if old else ToleranceOverrides().applied(self.joints)
         self.run = RunningTrajectory(old.goal if old else None, spline, tolerances, elapsed)
         self.reference = spline.sample(elapsed)
 
@@ -93,8 +106,10 @@ class Controller:
             return
         run.elapsed += STEP * self.speed_scaling
         self.reference = wanted = run.spline.sample(run.elapsed)
-        errors = abs(np.array((wanted.position - self._arm.position, self._velocity - self._arm.velocity)))
-        if self.faults.stop_short and self._near_end(run, self._joints.index(self.faults.stop_short)):
+        errors = abs(np.array((wanted.position - self.position, self._wanted_velocity - self.velocity)))
+        if self.faults.stop_short in self.joints and self._near_end(
+            run, self.joints.index(self.faults.stop_short)
+        ):
             self._end(_SUCCESS)
         elif (late := run.elapsed - run.spline.last_time) < 0:
             if (errors > run.tolerances.path).any():
@@ -118,17 +133,17 @@ class Controller:
     def _spline(self, waypoints: Waypoints, age: float | None) -> Spline:
         if not self.active:
             raise GoalRejected("the controller is not running")
-        points = waypoints.accepted(self._joints, self._humble)
+        points = waypoints.accepted(self.joints, self._humble)
         if age is not None and points[-1].time < age:
             raise GoalRejected(f"by its stamp, the trajectory ended {age - points[-1].time:.3g} s ago")
-        return Spline(points, Point(age or 0.0, self._arm.position, self._arm.velocity))
+        return Spline(points, Point(age or 0.0, self.position, self.velocity))
 
     def _near_end(self, run: RunningTrajectory, joint: int) -> bool:
-        return bool(abs(run.spline.end.position[joint] - self._arm.position[joint]) <= SHORTFALL)
+        return bool(abs(run.spline.end.position[joint] - self.position[joint]) <= SHORTFALL)
 
     def _end(self, outcome: GoalResult, reference: Setpoint | None = None) -> None:
         """Unless told what to hold, the reference snaps to the measured position, with no ramp."""
         if self.run and self.run.goal:
             self._late.append((self.run.goal, outcome))
-        self.run, self.reference = None, reference or holding(self._arm.position)
+        self.run, self.reference = None, reference or holding(self.position)
         self.answer()

@@ -1,44 +1,39 @@
-"""A built-in arm as robot_state_publisher would describe it."""
+"""A robot as robot_state_publisher would describe it."""
 
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping
 from xml.etree import ElementTree
 
 import numpy as np
 import pinocchio as pin
 
 from stride_ros.arrays import Floats
-from stride_ros.errors import UnknownName
-from stride_ros.formats.files.documents import read_text
-from stride_ros.formats.robot.urdf import Joint, parse_urdf
-from stride_ros.locations import DATA
+from stride_ros.formats.robot.urdf import Joint, Urdf
+from stride_ros.robot.robot import Robot
 
 _INERTIA = re.compile(r"<inertia\s[^>]*/>")
 
 
-class BuiltInDescription:
-    """The texts of the URDF and the SRDF. Mesh paths are absolute, so that any process can find them."""
+def configuration(urdf: Urdf, positions: Mapping[str, float]) -> Floats:
+    """Pinocchio's vector for these joint positions. Any other joint is at zero."""
+    steps = np.array([positions.get(name, 0.0) for name in urdf.movable])
+    return np.asarray(pin.integrate(urdf.model, pin.neutral(urdf.model), steps))
 
-    def __init__(self, name: str) -> None:
-        folder = (DATA / "urdf").resolve()
-        if name not in (built_in := sorted(path.stem for path in folder.glob("*.urdf"))):
-            raise UnknownName("simulated robot", name, built_in)
-        text = read_text(folder / f"{name}.urdf")
-        self.urdf = parse_urdf(text, name)
-        self.urdf_text = _INERTIA.sub(_physical_inertia, text).replace(
-            'filename="', f'filename="file://{folder}/'
-        )
-        self.srdf_text = read_text(folder / f"{name}.srdf")
+
+class PublishedDescription:
+    """The texts of the URDF and any SRDF. Mesh paths are absolute, so that any process can find them."""
+
+    def __init__(self, robot: Robot) -> None:
+        self.urdf, self.srdf_text = robot.urdf, robot.description.srdf
+        self.urdf_text = _INERTIA.sub(_physical_inertia, robot.description.portable_urdf())
         self._data = self.urdf.model.createData()
 
-    def placements(self, positions: Floats, fixed: bool) -> list[tuple[Joint, list[float]]]:
-        """Each fixed or each movable joint, with its child link's xyz and quaternion xyzw in its parent link.
-
-        `positions` are those of the arm's joints, then the fingers'.
-        """
+    def placements(self, positions: Mapping[str, float], fixed: bool) -> list[tuple[Joint, list[float]]]:
+        """Each fixed or each movable joint, with its child's xyz and quaternion xyzw in its parent link."""
         model, poses = self.urdf.model, self._data.oMf
-        pin.framesForwardKinematics(model, self._data, positions)
+        pin.framesForwardKinematics(model, self._data, configuration(self.urdf, positions))
         found = []
         for joint in self.urdf.joints.values():
             if (joint.kind == "fixed") == fixed:
@@ -51,7 +46,7 @@ def _physical_inertia(tag: re.Match[str]) -> str:
     """Make an identified inertia keep the triangle inequality, or RViz would log an error."""
     element = ElementTree.fromstring(tag[0])
     tensor = [
-        [float(element.attrib["i" + "".join(sorted(row + column))]) for column in "xyz"] for row in "xyz"
+        [float(element.get("i" + "".join(sorted(row + column)), 0)) for column in "xyz"] for row in "xyz"
     ]
     least, middle, most = np.linalg.eigvalsh(tensor)
     if (lack := float(most - middle - least)) <= 0:

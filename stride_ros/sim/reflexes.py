@@ -11,6 +11,7 @@ import pinocchio as pin
 from stride_ros.arrays import Floats
 from stride_ros.robot.robot import Robot
 from stride_ros.sim.arm import SimulatedArm
+from stride_ros.sim.joints import SimulatedJoints
 
 _MEASURED = {
     "position": "joint_position_limits_violation",
@@ -63,11 +64,13 @@ def _capsule_geometry(robot: Robot, model: pin.Model) -> pin.GeometryModel:
 
 
 class Reflexes:
-    """Finds the first limit that the arm breaks. Under effort control it never sees the setpoints."""
+    """Finds the first limit that the arm breaks. It never sees the setpoints."""
 
-    def __init__(self, robot: Robot, model: pin.Model) -> None:
-        self._model, self._capsules = model, _capsule_geometry(robot, model)
-        self._data, self._overlaps = model.createData(), pin.GeometryData(self._capsules)
+    def __init__(self, robot: Robot, arm: SimulatedJoints) -> None:
+        self._arm = arm
+        if isinstance(arm, SimulatedArm):
+            self._capsules = _capsule_geometry(robot, arm.model)
+            self._data, self._overlaps = arm.model.createData(), pin.GeometryData(self._capsules)
         self._joints, self._limits = robot.joint_names, robot.limits
         limits, self._enveloped = robot.limits, bool(np.isfinite(robot.limits.envelope_lower).any())
         self._kinds = list(_MEASURED.items())
@@ -76,7 +79,8 @@ class Reflexes:
         )
         self._lower = np.array([limits.lower - _OVERRUN, *-self._upper[1:]])
 
-    def find(self, arm: SimulatedArm) -> Reflex | None:
+    def find(self) -> Reflex | None:
+        arm = self._arm
         rows, lower, upper = np.array((arm.position, arm.velocity, arm.torque)), self._lower, self._upper
         if self._enveloped:
             lower, upper = lower.copy(), upper.copy()
@@ -87,11 +91,14 @@ class Reflexes:
             (what, name), value = self._kinds[row], rows[row, joint]
             bound = (lower if value < lower[row, joint] else upper)[row, joint]
             return Reflex(name, f"{self._joints[joint]} has a {what} of {value:.4g}, past {bound:.4g}")
+        return self._find_cartesian(arm) if isinstance(arm, SimulatedArm) else None
+
+    def _find_cartesian(self, arm: SimulatedArm) -> Reflex | None:
         if (speed := arm.flange_speed) > self._limits.flange_speed:
             return Reflex(
                 _FLANGE, f"the flange has a speed of {speed:.4g}, past {self._limits.flange_speed:g}"
             )
-        if pin.computeCollisions(self._model, self._data, self._capsules, self._overlaps, arm.position, True):
+        if pin.computeCollisions(arm.model, self._data, self._capsules, self._overlaps, arm.position, True):
             pair = self._capsules.collisionPairs[
                 [r.isCollision() for r in self._overlaps.collisionResults].index(True)
             ]

@@ -1,6 +1,9 @@
-"""The arm, its controller, its reflexes and its gripper, on the caller's clock."""
+"""The arm, its controllers, its reflexes and its gripper, on the caller's clock."""
 
 from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
@@ -8,14 +11,16 @@ from stride_ros.errors import ControlFailed, InvalidInput, UnknownName
 from stride_ros.formats.files import values
 from stride_ros.formats.files.documents import read_yaml
 from stride_ros.locations import DATA
+from stride_ros.planning.states import home_positions
 from stride_ros.robot.controller import ControllerProfile
 from stride_ros.robot.robot import Robot
-from stride_ros.sim.arm import STEP, SimulatedArm
+from stride_ros.sim.arm import SimulatedArm
 from stride_ros.sim.controller import Controller
-from stride_ros.sim.description import BuiltInDescription
+from stride_ros.sim.description import PublishedDescription
 from stride_ros.sim.faults import Faults
 from stride_ros.sim.goals import SimulatedGoal
 from stride_ros.sim.gripper import Gripper
+from stride_ros.sim.joints import STEP, ServoArm
 from stride_ros.sim.reflexes import NOT_FINITE, Reflex, Reflexes
 from stride_ros.sim.task_objects import TaskObjects
 from stride_ros.sim.tolerances import ToleranceOverrides
@@ -27,14 +32,19 @@ _NO_OVERRIDES = ToleranceOverrides()
 
 
 class Simulator:
-    """A built-in arm. It has no thread: nothing happens between calls of `advance`.
+    """Any robot: a built-in arm under effort control, and any other under position control.
+
+    It has no thread: nothing happens between calls of `advance`.
 
     Args:
-        start: Joint positions; by default the `ready` state.
+        start: Joint positions; by default the `ready` state, or whichever the robot calls home.
         distro: Whose controller and driver to act as.
         now: The time to begin at [s].
+        groups: SRDF groups that share the planned joints, to have a controller each.
+        position_control: Whether a built-in arm is under position control too.
 
     Attributes:
+        controllers: By name. `controller` is the first, and the one that a method uses by default.
         time: That of the latest control period, which the arm's state and the reference belong to.
         reflex: Why the robot has stopped itself, until `recover`.
         object_mass: Of the object between the fingers, which the arm feels once it has grasped it [kg].
@@ -42,28 +52,48 @@ class Simulator:
     """
 
     def __init__(
-        self, robot: Robot, start: values.Vector | None = None, distro: str = "jazzy", now: float = 0.0
+        self,
+        robot: Robot,
+        start: values.Vector | None = None,
+        distro: str = "jazzy",
+        now: float = 0.0,
+        *,
+        groups: Sequence[str] = (),
+        position_control: bool = False,
     ) -> None:
         if distro not in DISTROS:
             raise UnknownName("distro", distro, DISTROS)
-        self.robot, self.description, joints = robot, BuiltInDescription(robot.name), robot.joint_names
-        start = list(robot.named_states["ready"].values()) if start is None else start
+        self.robot, joints = robot, robot.joint_names
+        if start is None:
+            home = robot.named_states.get("ready") or home_positions(robot)
+            start = np.clip([home[name] for name in joints], robot.limits.lower, robot.limits.upper)
         position = np.array(values.numbers(start, "the start positions", len(joints)))
         for name, q, low, high in zip(joints, position, robot.limits.lower, robot.limits.upper, strict=True):
             if not low <= q <= high:
                 raise InvalidInput(f"{name} cannot start at {q:g}; its range is {low:g} to {high:g}")
         control, self._humble = read_yaml(DATA / "config/franka_control.yaml"), distro == "humble"
         drives = np.array([control[key] for key in ("rotor_inertia", "friction", "viscosity")])
-        self.arm = SimulatedArm(robot, self.description.urdf, drives, position)
-        profile = ControllerProfile.stock(robot)
-        gains = np.array([profile.stiffness, profile.damping])
-        self.controller = Controller(joints, self.arm, gains, self._humble)
+        profile = ControllerProfile() if position_control else ControllerProfile.stock(robot)
+        self.arm: SimulatedArm | ServoArm = ServoArm(robot, position)
+        if profile.stiffness:
+            self.arm = SimulatedArm(robot, np.tile(drives, len(robot.arms)), position)
+        self.controllers: dict[str, Controller] = {}
+        for name, own in _controlled_joints(robot, groups).items():
+            indices = {joint: joints.index(joint) for joint in own}
+            gains = np.array([profile.stiffness, profile.damping])
+            gains = gains[:, list(indices.values())] if profile.stiffness else gains
+            self.controllers[name] = Controller(indices, self.arm, gains, self._humble)
+        self.controller = next(iter(self.controllers.values()))
         self.gripper = Gripper(robot.gripper, **control["gripper"])
         self.reflex: Reflex | None = None
         self.objects: TaskObjects | None = None
         self.object_mass = 0.0
-        self._reflexes = Reflexes(robot, self.arm.model)
+        self._reflexes = Reflexes(robot, self.arm)
         self._origin, self._steps, self._asleep = now, 0, True
+
+    @cached_property
+    def description(self) -> PublishedDescription:
+        return PublishedDescription(self.robot)
 
     @property
     def time(self) -> float:
@@ -80,38 +110,46 @@ class Simulator:
 
     @faults.setter
     def faults(self, faults: Faults) -> None:
-        joints, controller = self.robot.joint_names, self.controller
+        joints, was_silent = self.robot.joint_names, self.faults.silent_controller
         faults.check(joints)
-        was_silent, controller.faults = self.faults.silent_controller, faults
         self.arm.blocked = joints.index(faults.blocked_joint) if faults.blocked_joint else None
         self.gripper.misses, self._asleep = faults.missed_grasp, False
-        if faults.silent_controller:
-            controller.active = False
-        elif was_silent:
-            controller.restart(active=self._humble or not self.reflex)
+        for controller in self.controllers.values():
+            controller.faults = faults
+            if faults.silent_controller:
+                controller.active = False
+            elif was_silent:
+                controller.restart(active=self._humble or not self.reflex)
+            controller.answer()
         if faults.trip_reflex and not self.reflex:
             self._trip(Reflex(faults.trip_reflex, "it was switched on"))
-        controller.answer()
 
     def follow(
-        self, waypoints: Waypoints, stamp: float = 0.0, overrides: ToleranceOverrides = _NO_OVERRIDES
+        self,
+        waypoints: Waypoints,
+        stamp: float = 0.0,
+        overrides: ToleranceOverrides = _NO_OVERRIDES,
+        controller: Controller | None = None,
     ) -> SimulatedGoal:
         """Give the controller a goal whose times count from `stamp`, or from now if that is 0.
 
         Raises:
             GoalRejected: The controller rejects it.
         """
-        goal = self.controller.follow(waypoints, self.time - stamp if stamp else None, overrides)
+        goal = (controller or self.controller).follow(
+            waypoints, self.time - stamp if stamp else None, overrides
+        )
         self._asleep = False
         return goal
 
-    def publish(self, waypoints: Waypoints, stamp: float = 0.0) -> None:
+    def publish(self, waypoints: Waypoints, stamp: float = 0.0, controller: Controller | None = None) -> None:
         """As `follow`, but through the controller's `joint_trajectory` topic, so with no goal."""
-        self.controller.replace(waypoints, self.time - stamp if stamp else None)
+        (controller or self.controller).replace(waypoints, self.time - stamp if stamp else None)
         self._asleep = False
 
     def cancel(self, goal: SimulatedGoal) -> None:
-        self.controller.cancel(goal)
+        for controller in self.controllers.values():
+            controller.cancel(goal)
         self.gripper.cancel(goal)
 
     def recover(self) -> None:
@@ -123,7 +161,8 @@ class Simulator:
         if not self.arm.still:
             raise ControlFailed("the arm is still braking")
         self.reflex = None
-        self.controller.restart(active=not self.faults.silent_controller)
+        for controller in self.controllers.values():
+            controller.restart(active=not self.faults.silent_controller)
 
     def advance(self, now: float) -> None:
         """Run every control period up to `now`. If the clock has been set back, go on from there."""
@@ -146,23 +185,38 @@ class Simulator:
                 self._step()
 
     def _step(self) -> None:
-        arm, controller = self.arm, self.controller
-        if self.reflex or not controller.active:
+        arm, controllers = self.arm, self.controllers.values()
+        command = np.empty(len(arm.position))
+        for controller in controllers:
+            command[controller.indices] = controller.command
+        if not (driven := not self.reflex and all(each.active for each in controllers)):
             arm.brake()
-            controller.update()
-        elif np.isfinite(torque := controller.torque).all():
-            arm.drive(torque)
-            controller.update()
-            if reflex := self._reflexes.find(arm):
-                self._trip(reflex)
-                return
+        elif np.isfinite(command).all():
+            arm.drive(command)
         else:
-            self._trip(Reflex(NOT_FINITE, "the commanded torque is not finite"))
+            self._trip(Reflex(NOT_FINITE, "the command is not finite"))
             return
-        self._asleep = not (controller.run and controller.active) and arm.still
+        for controller in controllers:
+            controller.update()
+        if driven and (reflex := self._reflexes.find()):
+            self._trip(reflex)
+            return
+        self._asleep = not any(each.run and each.active for each in controllers) and arm.still
 
     def _trip(self, reflex: Reflex) -> None:
-        """Jazzy deactivates the controller. Humble's runs on, unheeded."""
+        """Jazzy deactivates the controllers. Humble's run on, unheeded."""
         self.reflex = reflex
-        if not self._humble and self.controller.active:
-            self.controller.restart(active=False)
+        for controller in self.controllers.values():
+            if not self._humble and controller.active:
+                controller.restart(active=False)
+
+
+def _controlled_joints(robot: Robot, groups: Sequence[str]) -> dict[str, tuple[str, ...]]:
+    """Each controller's name, with its joints."""
+    if not groups:
+        return {f"{robot.name}_arm_controller": robot.joint_names}
+    if unknown := set(groups) - robot.subgroups.keys():
+        raise UnknownName("group", min(unknown), robot.subgroups)
+    if sorted(joint for group in groups for joint in robot.subgroups[group]) != sorted(robot.joint_names):
+        raise InvalidInput(f"{' and '.join(groups)} must have each planned joint exactly once")
+    return {f"{group}_controller": robot.subgroups[group] for group in groups}

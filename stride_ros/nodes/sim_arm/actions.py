@@ -8,6 +8,7 @@ from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
 from stride_ros.arrays import Floats
 from stride_ros.nodes.clocks import header_at, seconds_of
+from stride_ros.sim.controller import Controller
 from stride_ros.sim.goals import GoalResult, SimulatedGoal
 from stride_ros.sim.gripper import Gripper
 from stride_ros.sim.simulator import Simulator
@@ -29,12 +30,12 @@ def read_trajectory(message: JointTrajectory) -> tuple[Waypoints, float]:
 
 
 class FollowAction:
-    """The arm controller's FollowJointTrajectory action, and its state."""
+    """A controller's FollowJointTrajectory action, and its state."""
 
     kind = FollowJointTrajectory
 
-    def __init__(self, sim: Simulator) -> None:
-        self._sim = sim
+    def __init__(self, sim: Simulator, controller: Controller) -> None:
+        self._sim, self._controller = sim, controller
 
     def begin(self, request: FollowJointTrajectory.Goal) -> SimulatedGoal:
         path, goal = (
@@ -42,10 +43,10 @@ class FollowAction:
             for entries in (request.path_tolerance, request.goal_tolerance)
         )
         overrides = ToleranceOverrides(path, goal, seconds_of(request.goal_time_tolerance))
-        return self._sim.follow(*read_trajectory(request.trajectory), overrides)
+        return self._sim.follow(*read_trajectory(request.trajectory), overrides, self._controller)
 
     def feedback(self, goal: SimulatedGoal) -> FollowJointTrajectory.Feedback | None:
-        controller = self._sim.controller
+        controller = self._controller
         if not (controller.active and controller.run and controller.run.goal is goal):
             return None
         state = self.state()
@@ -61,16 +62,17 @@ class FollowAction:
         return FollowJointTrajectory.Result(error_code=outcome.code, error_string=outcome.message)
 
     def state(self) -> JointTrajectoryControllerState:
-        sim, arm, wanted = self._sim, self._sim.arm, self._sim.controller.reference
+        controller, wanted = self._controller, self._controller.reference
+        position, velocity = controller.position, controller.velocity
         state = JointTrajectoryControllerState(
-            header=header_at(sim.time),
-            joint_names=sim.robot.joint_names,
+            header=header_at(self._sim.time),
+            joint_names=controller.joints,
             reference=_point(wanted.position, wanted.velocity, accelerations=wanted.acceleration.tolist()),
-            feedback=_point(arm.position, arm.velocity),
-            error=_point(wanted.position - arm.position, wanted.velocity - arm.velocity),
+            feedback=_point(position, velocity),
+            error=_point(wanted.position - position, wanted.velocity - velocity),
         )
         if hasattr(state, "speed_scaling_factor"):  # Since Jazzy.
-            state.speed_scaling_factor = sim.controller.speed_scaling
+            state.speed_scaling_factor = controller.speed_scaling
         return state
 
 

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-import numpy as np
+from collections.abc import Mapping
+
 from geometry_msgs.msg import TransformStamped
 from rclpy.node import Node
 from std_msgs.msg import String
@@ -10,30 +11,33 @@ from tf2_msgs.msg import TFMessage
 
 from stride_ros.nodes.clocks import header_at
 from stride_ros.nodes.qos import LATCHED
-from stride_ros.sim.description import BuiltInDescription
+from stride_ros.sim.description import PublishedDescription
 
 
 class TransformPublisher:
-    def __init__(self, node: Node, description: BuiltInDescription, time: float) -> None:
+    def __init__(self, node: Node, description: PublishedDescription, time: float) -> None:
         self._description = description
         for suffix, text in (("", description.urdf_text), ("_semantic", description.srdf_text)):
-            node.create_publisher(String, f"robot_description{suffix}", LATCHED).publish(String(data=text))
-        fixed = self._transforms([0.0] * len(description.urdf.movable), fixed=True)
+            if text:
+                node.create_publisher(String, f"robot_description{suffix}", LATCHED).publish(
+                    String(data=text)
+                )
+        fixed = self._transforms({}, fixed=True)
         node.create_publisher(TFMessage, "/tf_static", LATCHED).publish(_stamped(fixed, time))
         self._publisher = node.create_publisher(TFMessage, "/tf", 100)
-        self._positions: list[float] = []
+        self._positions: dict[str, float] = {}
         self._message = TFMessage()
 
-    def publish(self, positions: list[float], time: float) -> None:
+    def publish(self, positions: Mapping[str, float], time: float) -> None:
         if not self._publisher.get_subscription_count():
             return
         if positions != self._positions:
-            self._positions, self._message = list(positions), self._transforms(positions, fixed=False)
+            self._positions, self._message = dict(positions), self._transforms(positions, fixed=False)
         self._publisher.publish(_stamped(self._message, time))
 
-    def _transforms(self, positions: list[float], fixed: bool) -> TFMessage:
+    def _transforms(self, positions: Mapping[str, float], fixed: bool) -> TFMessage:
         transforms = []
-        for joint, pose in self._description.placements(np.array(positions), fixed):
+        for joint, pose in self._description.placements(positions, fixed):
             item = TransformStamped(child_frame_id=joint.child)
             item.header.frame_id = joint.parent
             shift, turn = item.transform.translation, item.transform.rotation

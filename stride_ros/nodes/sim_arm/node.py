@@ -5,17 +5,11 @@ from __future__ import annotations
 import json
 from dataclasses import fields, replace
 from functools import partial
-from math import inf
 from typing import Any
 
-from control_msgs import msg as control_messages
-from control_msgs.msg import JointTrajectoryControllerState
-from rcl_interfaces.srv import GetParameters
 from rclpy.node import Node
-from rclpy.parameter import Parameter
 from std_msgs.msg import String
 from std_srvs.srv import Trigger
-from trajectory_msgs.msg import JointTrajectory
 
 from stride_ros.errors import ControlFailed
 from stride_ros.formats.files import values
@@ -24,15 +18,15 @@ from stride_ros.nodes.clocks import now_on, steady_timer
 from stride_ros.nodes.diagnostics import ERROR, OK, WARN, Health, publish_diagnostics
 from stride_ros.nodes.parameters import declare, on_changes
 from stride_ros.nodes.qos import LATCHED
+from stride_ros.nodes.robot_source import load_robot
 from stride_ros.nodes.running import run
-from stride_ros.nodes.sim_arm.actions import FollowAction, GripAction, read_trajectory
+from stride_ros.nodes.sim_arm.actions import GripAction
+from stride_ros.nodes.sim_arm.controller_server import ControllerServer
 from stride_ros.nodes.sim_arm.frames import TransformPublisher
 from stride_ros.nodes.sim_arm.goal_server import GoalServer
 from stride_ros.nodes.sim_arm.settings import SimArmSettings
 from stride_ros.nodes.sim_arm.states import JointStatePublisher
-from stride_ros.robot.robot import Robot
 from stride_ros.sim.faults import Faults
-from stride_ros.sim.goals import GoalRejected
 from stride_ros.sim.simulator import Simulator
 from stride_ros.sim.task_objects import TaskObjects
 from stride_ros.tasks.task import Task
@@ -47,9 +41,15 @@ class SimArmService:
     def __init__(self, node: Node) -> None:
         self._settings = settings = declare(node, SimArmSettings)
         self._log, self._clock = node.get_logger(), node.get_clock()
-        if (robot := Robot.load(settings.robot)).name != settings.robot:
-            raise values.wrong("robot", "panda or fr3", settings.robot)
-        self._sim = sim = Simulator(robot, settings.start_positions, settings.distro, now_on(self._clock))
+        robot = load_robot(node, settings)
+        self._sim = sim = Simulator(
+            robot,
+            None if list(settings.start_positions) == [0] else settings.start_positions,
+            settings.distro,
+            now_on(self._clock),
+            groups=settings.controlled_groups.replace(",", " ").split(),
+            position_control=settings.position_control,
+        )
         if settings.task_file:
             sim.objects = TaskObjects(Task.load(settings.task_file), robot)
             node.create_service(Trigger, "franka/objects", partial(_tell_places, sim.objects))
@@ -60,29 +60,25 @@ class SimArmService:
         self._apply(settings)
         on_changes(node, self._change)
 
-        self._states, self._follow = JointStatePublisher(node, sim), FollowAction(sim)
+        self._states = JointStatePublisher(node, sim)
         self._frames = (
             TransformPublisher(node, sim.description, sim.time) if settings.publish_frames else None
         )
-        controller = f"{robot.name}_arm_controller"
-        self._controller_state = node.create_publisher(
-            JointTrajectoryControllerState, f"{controller}/controller_state", 10
-        )
         self._reflexes = node.create_publisher(String, "franka/reflex", LATCHED)
         self._told: str | None = None
+        self._controllers = [
+            ControllerServer(node, name, sim, self._catch_up, settings.distro != "humble")
+            for name in sim.controllers
+        ]
         self._servers = [
-            GoalServer(node, f"{controller}/follow_joint_trajectory", self._follow, sim, self._catch_up),
+            *self._controllers,
             GoalServer(node, "franka_gripper/gripper_action", GripAction(sim.gripper), sim, self._catch_up),
         ]
-        node.create_subscription(JointTrajectory, f"{controller}/joint_trajectory", self._replace, 10)
-        if settings.distro != "humble" and (kind := getattr(control_messages, "SpeedScalingFactor", None)):
-            node.create_subscription(kind, f"{controller}/speed_scaling_input", self._scale, LATCHED)
-        node.create_service(GetParameters, f"{controller}/get_parameters", partial(_tell_parameters, sim))
         node.create_service(Trigger, "franka/error_recovery", self._recover)
         self._ticks, self._stride = 0, 1
         self._timer = steady_timer(node, _TICK / NANOSECONDS, self._tick)
         publish_diagnostics(node, f"simulated {robot.name}", self._health)
-        self._log.info(f"Ready: a simulated {robot.name} behind {controller}.")
+        self._log.info(f"Ready: a simulated {robot.name} behind {' and '.join(sim.controllers)}.")
 
     def close(self) -> None:
         pass
@@ -117,21 +113,8 @@ class SimArmService:
             self._states.publish_fingers_and_merged()
             if self._frames:
                 self._frames.publish(self._states.positions, self._sim.time)
-        if self._sim.controller.active and self._controller_state.get_subscription_count():
-            self._controller_state.publish(self._follow.state())
-
-    def _replace(self, message: JointTrajectory) -> None:
-        self._catch_up()
-        try:
-            self._sim.publish(*read_trajectory(message))
-        except GoalRejected as reason:
-            self._log.error(f"A trajectory on the topic is ignored: {reason}")
-        self._catch_up()
-
-    def _scale(self, message: Any) -> None:
-        self._catch_up()
-        if 0 <= message.factor < inf:
-            self._sim.controller.speed_scaling = message.factor
+        for controller in self._controllers:
+            controller.publish_state()
 
     def _apply(self, settings: SimArmSettings) -> None:
         gripper = self._sim.gripper
@@ -167,17 +150,6 @@ class SimArmService:
         if faults:
             return Health(WARN, "Faults are switched on", faults)
         return Health(OK, "At rest" if self._sim.resting else "Moving", {})
-
-
-def _tell_parameters(sim: Simulator, request: GetParameters.Request, _: object) -> GetParameters.Response:
-    """Those of the real controller's parameters that say how it drives the arm. Any other is not set."""
-    known: dict[str, object] = {"joints": list(sim.robot.joint_names), "command_interfaces": ["effort"]}
-    for joint, p, d in zip(
-        sim.robot.joint_names, sim.controller.stiffness, sim.controller.damping, strict=True
-    ):
-        known |= {f"gains.{joint}.p": float(p), f"gains.{joint}.d": float(d)}
-    found = [Parameter(name, value=known.get(name)).get_parameter_value() for name in request.names]
-    return GetParameters.Response(values=found)
 
 
 def _tell_places(objects: TaskObjects, *_: object) -> Trigger.Response:

@@ -3,22 +3,28 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from math import pi
 from typing import Annotated
 
 from stride_ros.nodes.parameters import parameter
+from stride_ros.nodes.robot_source import RobotSettings
 from stride_ros.settings import between, settings
 from stride_ros.sim.faults import Faults
 
 
 @settings
-class SimArmSettings(Faults):
+class SimArmSettings(Faults, RobotSettings):
     """The faults, `object_width` and `object_mass` can be set while it runs."""
 
-    robot: str = parameter("panda", "panda or fr3")
+    robot: str = parameter("panda", "Any robot, named as for planner_node")
+    controlled_groups: str = parameter(
+        "", "SRDF groups, with commas between, that each get a <group>_controller; empty means one for all"
+    )
+    position_control: bool = parameter(
+        False, "Whether a built-in arm is under position control, as any other is"
+    )
     distro: str = parameter("jazzy", "Whose controller to act as: humble or jazzy")
     start_positions: Sequence[float] = parameter(
-        (0.0, -pi / 4, 0.0, -3 * pi / 4, 0.0, pi / 2, pi / 4), "Where the arm's joints start [rad]"
+        (0.0,), "Where the planned joints start; [0.0] means the ready state, or the robot's home [rad]"
     )
     publish_frames: bool = parameter(
         True, "Whether to publish tf and the robot's descriptions; turn it off beside a robot_state_publisher"

@@ -17,11 +17,15 @@ class JointStatePublisher:
     def __init__(self, node: Node, sim: Simulator) -> None:
         self._sim, self._arm_names = sim, sim.robot.joint_names
         self._names = (*self._arm_names, *sim.robot.other_joints)
-        self._rows = self.positions, _, _ = [[0.0] * len(self._names) for _ in range(3)]
+        self._rows = [[0.0] * len(self._names) for _ in range(3)]
         self._raw, self._fingers, self._merged = (
             node.create_publisher(JointState, f"{prefix}joint_states", _DEPTH)
             for prefix in ("franka/", "franka_gripper/", "")
         )
+
+    @property
+    def positions(self) -> dict[str, float]:
+        return dict(zip(self._names, self._rows[0], strict=True))
 
     def publish_raw(self) -> None:
         arm, faults, count = self._sim.arm, self._sim.faults, len(self._arm_names)
@@ -34,7 +38,7 @@ class JointStatePublisher:
     def publish_fingers_and_merged(self) -> None:
         faults, count = self._sim.faults, len(self._arm_names)
         if not faults.silent_fingers:
-            self.positions[count:] = self._sim.robot.other_positions(self._sim.gripper.positions)
+            self._rows[0][count:] = self._sim.robot.other_positions(self._sim.gripper.positions)
             self._fingers.publish(self._message(slice(count, None), malformed=False))
         part = slice(count if faults.malformed_states else None)
         self._merged.publish(self._message(part, malformed=faults.malformed_states))
