@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from math import inf
 
 import numpy as np
@@ -11,6 +12,8 @@ from stride_ros.errors import ControlFailed
 from stride_ros.execution.command import Motion
 from stride_ros.execution.interface import ArmState, CommandHandle, Reference
 from stride_ros.execution.monitor import STATE_LAG, ArmMonitor
+from stride_ros.execution.scaled_time import SLOWEST, ScaledTime
+from stride_ros.trajectory.retiming import from_zero, portion
 from stride_ros.trajectory.trajectory import Trajectory
 
 SAME_SETPOINT = 0.001
@@ -31,12 +34,15 @@ class ActiveTrajectory:
     A motion from rest starts on receipt, so that no delay can make the controller leap into its middle. Its
     start time is learnt afterwards from the setpoints. Any other is stamped to share the clock of what it
     `replaces`, and is sent as a goal of its own unless it may be `streamed` into the open one.
+    Several controllers can only start together by a stamp. One that scales its time has no use for a stamp,
+    so it is sent the trajectory from where it will be on receipt.
 
     Attributes:
         command: The controller's goal that runs it.
         earlier: The trajectories that it and its forerunners have replaced, the latest last.
         behind: One of those that the controller is running, since a streamed trajectory was lost, or came
             after a later goal.
+        scaled: The controller's own time, once it has been seen to run slow.
         uncertainty: How far off `time` may be [s].
         mismatches: How many of the latest setpoints in a row were not on the trajectory at the expected time.
     """
@@ -62,16 +68,35 @@ class ActiveTrajectory:
         self.earlier: list[ActiveTrajectory] = []
         self.behind: ActiveTrajectory | None = None
         self.command: CommandHandle
+        self.scaled: ScaledTime | None = None
+        self._seen = monitor.now, 0.0  # The stamp and the time of the last setpoint that was on it.
         if replaces:
             self._start = replaces.epoch + motion.command.start
             self._anchor = self._start - replaces.drift
             self.uncertainty, self._confirmed = replaces.uncertainty, replaces._confirmed
             self.earlier, replaces.earlier = [*replaces.earlier[-_REMEMBERED:], replaces], []
+            shift = replaces.motion.command.start - motion.command.start
+            self._seen = replaces._seen[0], replaces._seen[1] + shift
+            self.scaled = replaces.scaled and replace(
+                replaces.scaled, time=replaces.scaled.time + shift, lead=0
+            )
+        elif interface.controller_count() > 1:
+            self._start = self._anchor = monitor.now
+            self._stamped, self.uncertainty = True, 0.0
+        elif monitor.ignores_stamps:
+            self.scaled, self.uncertainty = ScaledTime(*self._seen), 0.0
+        if self.scaled and replaces:
+            end = self.setpoints.duration
+            received = min(max(self.scaled.at(monitor.now + monitor.latency), 0.0), end)
+            self.command = interface.send_trajectory(from_zero(portion(self.setpoints, received, end)), None)
+        elif self._start is not None:
             # The controller's clock is surely past the stamp of what it has sent.
             points, begin = _since(self.setpoints, self._sent_after - self._start - self.uncertainty - _EXACT)
             stamp = self._start + begin
             self.streamed = streamed and interface.stream_trajectory(points, stamp)
-            self.command = replaces.command if self.streamed else interface.send_trajectory(points, stamp)
+            self.command = (
+                replaces.command if replaces and self.streamed else interface.send_trajectory(points, stamp)
+            )
         else:
             self.command = interface.send_trajectory(self.setpoints, None)
         monitor.last_setpoint = self.setpoints.positions[-1]
@@ -79,7 +104,23 @@ class ActiveTrajectory:
     @property
     def drift(self) -> float:
         """How far the controller has lately fallen behind the trajectory's pace [s]."""
-        return 0.0 if self._start is None else self._start - self._anchor
+        return 0.0 if self._start is None or self.scaled else self._start - self._anchor
+
+    @property
+    def pace(self) -> float:
+        """The trajectory's seconds in one of the clock's."""
+        return self.scaled.pace if self.scaled else 1.0
+
+    @property
+    def paused(self) -> bool:
+        return self.pace < SLOWEST
+
+    @property
+    def doubt(self) -> float:
+        """How far off the time of a measured state may be, in the trajectory [s]."""
+        if self.scaled:
+            return _CYCLE + min(max(self._monitor.now - self.scaled.stamp, 0.0), _START_DELAY)
+        return self.uncertainty or (0.0 if self.keeps_pace else abs(self.drift))
 
     @property
     def keeps_pace(self) -> bool:
@@ -93,6 +134,8 @@ class ActiveTrajectory:
     @property
     def start(self) -> float:
         """The controller's time at the trajectory's time 0."""
+        if self.scaled:
+            return (now := self._monitor.now) - self.scaled.at(now)
         if self._start is not None:
             return self._start
         return self._sent + self._monitor.clock_offset + (self.uncertainty if self.uncertainty < inf else 0)
@@ -158,8 +201,12 @@ class ActiveTrajectory:
         command, reference = self.command, self._monitor.reference
         if not command.accepted:
             return
+        if not self.streamed:
+            self._monitor.latency = max(command.accepted_at - self._sent, 0.0) / 2
         if self.uncertainty == inf:
-            self.uncertainty = max(command.accepted_at - self._sent, 0.0) / 2
+            self.uncertainty = self._monitor.latency
+        if self.scaled and command.succeeded and self.time < (duration := self.setpoints.duration):
+            self.scaled = ScaledTime(self._monitor.now, duration, max(self.pace, SLOWEST))
         if reference and reference is not self._checked:
             elapsed = reference.stamp - self._checked.stamp if self._checked else 0.0
             self._checked = reference
@@ -185,7 +232,9 @@ class ActiveTrajectory:
 
     def _check(self, reference: Reference, elapsed: float) -> None:
         monitor, stamp = self._monitor, reference.stamp
-        time, distance = self._find(reference)
+        if (self.scaled or reference.speed_scaling < 1) and self._follow_scaled(reference):
+            return
+        time, distance = (0.0, inf) if self.scaled else self._find(reference)
         if distance >= SAME_SETPOINT or reference.speed_scaling != 1:
             # Until the controller has surely started on this trajectory, it may be reporting one before.
             started = stamp > self.command.accepted_at + monitor.clock_offset + _START_DELAY
@@ -194,18 +243,45 @@ class ActiveTrajectory:
             lost = behind and self.streamed and behind.command is self.command
             if behind and (lost or (started and behind.streamed)):
                 self.behind, behind.command = behind, self.command
+            if (
+                not (behind or self.scaled)
+                and (started or self._confirmed)
+                and self._follow_scaled(reference)
+            ):
+                return
             self.mismatches += started or ((self._confirmed or self._stamped) and not behind)
             return
         self.mismatches, self._confirmed = 0, True
+        if self._tells_time(reference, time, distance):
+            self._seen = stamp, time
         if self._stamped and self.keeps_pace and abs(stamp - time - self.start) < _EXACT:
             return
-        if self._tells_time(reference, time, distance):
+        if self._seen[0] == stamp:
             if self._start is None:
                 self._anchor = stamp - time
                 monitor.max_offset = min(monitor.max_offset, self._anchor - self._sent)
             drift = _CLOCK_DRIFT * elapsed
             self._anchor += min(max(stamp - time - self._anchor, -drift), drift)
             self._start, self.uncertainty = stamp - time, 0.0
+
+    def _follow_scaled(self, reference: Reference) -> bool:
+        """Whether a setpoint shows a controller that runs the trajectory slowly. If so, keep its time."""
+        monitor, stamp = self._monitor, reference.stamp
+        if not monitor.may_scale or reference.speed_scaling > 1:
+            return False
+        clock = self.scaled or ScaledTime(*self._seen)
+        time = clock.at(stamp)
+        distance = float(self._distances(np.array([time]), reference, velocities=True)[0])
+        if located := distance > _TELLING_SPEED * 0.001:
+            time, distance = self._locate(reference, *clock.window(stamp, _CYCLE), velocities=True)
+        if distance >= SAME_SETPOINT:
+            return False
+        if located or self._tells_time(reference, time, distance):
+            clock.advance(stamp, time, reference.speed_scaling)
+        # One that does not report its scaling may have a clock of its own, which stays behind for good.
+        monitor.ignores_stamps |= not self.scaled and reference.speed_scaling == 1
+        self.scaled, self.uncertainty, self.mismatches, self._confirmed = clock, 0.0, 0, True
+        return True
 
     def _find(self, reference: Reference) -> tuple[float, float]:
         """`_locate`, among the times at which the controller may have been."""
@@ -241,7 +317,9 @@ class ActiveTrajectory:
         return float(times[best]), float(distances[best])
 
     def _distances(self, times: Floats, reference: Reference, velocities: bool) -> Floats:
-        positions, rates, _ = self._sample(times)
+        positions, rates, _ = states = self._sample(times)
+        for joints, lead in reference.leads:
+            states[..., joints] = self._sample(times + lead)[..., joints]
         distances = abs(positions - self._monitor.robot.nearest_turns(reference.q, positions))
         if velocities and reference.v is not None:
             distances = np.maximum(distances, 0.1 * abs(rates - reference.v))

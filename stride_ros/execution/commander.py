@@ -36,7 +36,6 @@ class Commander:
     def __init__(self, monitor: ArmMonitor) -> None:
         self._monitor, self._interface, self.replanner = monitor, monitor.interface, monitor.replanner()
         self.replanner.reset()
-        self.replanner.command_delay = _FROM_REST
         self.active: ActiveTrajectory | None = None
         self.brake: ActiveTrajectory | None = None
         self._judged: ActiveTrajectory | None = None
@@ -44,6 +43,7 @@ class Commander:
         self.failures, self.withheld_since, self._sent_at = 0, inf, -inf
         self._load: float | None = None
         self._strayed_at = -inf
+        self.replanner.command_delay = self.delay
 
     @property
     def epoch(self) -> float:
@@ -60,7 +60,9 @@ class Commander:
     def delay(self) -> float:
         """How long from now the next command would take effect [s]."""
         active = self.active
-        return self._delay + active.uncertainty if active and self.time < active.motion.end else _FROM_REST
+        if active and self.time < active.motion.end:
+            return self._delay + active.uncertainty
+        return self._delay if self._interface.controller_count() > 1 else _FROM_REST
 
     @property
     def moving(self) -> bool:
@@ -86,8 +88,7 @@ class Commander:
         """Show the replanner the measured state, if there is one."""
         if state := self._monitor.state:
             active, stamp = self.active, min(state.stamp - self.epoch, self.time)
-            held, doubt = (None, active.uncertainty) if active else (self._held(state.q), 0.0)
-            doubt = doubt or (abs(active.drift) if active and not active.keeps_pace else 0.0)
+            held, doubt = (None, active.doubt) if active else (self._held(state.q), 0.0)
             self.replanner.observe(stamp, state.q, state.v, held, doubt)
             strays = self.replanner.supervisor.strays
             self._strayed_at = (

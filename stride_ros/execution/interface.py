@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
@@ -24,13 +24,15 @@ class ArmState(NamedTuple):
 class Reference(NamedTuple):
     """The controller's setpoint at `stamp` on its own clock. `v` is None if it reports no velocities.
 
-    `speed_scaling` is the rate at which it says that it runs trajectories.
+    `speed_scaling` is the rate at which it says that it runs trajectories. Of several controllers, `stamp`
+    is the oldest report's, and `leads` holds the others' joints with how much newer each report is [s].
     """
 
     stamp: float
     q: Floats
     v: Floats | None = None
     speed_scaling: float = 1.0
+    leads: Sequence[tuple[Sequence[int], float]] = ()
 
 
 @dataclass(eq=False)
@@ -83,6 +85,9 @@ class RobotInterface(Protocol):
 
     def require_controller(self) -> None:
         """Raises `ControllerUnavailable` unless the arm's controller can be reached."""
+
+    def controller_count(self) -> int:
+        """How many controllers share the planned joints. The methods here treat them as one."""
 
     def controller_profile(self) -> ControllerProfile:
         """How the controller drives the arm. Raises `ControllerUnavailable` until that is known."""

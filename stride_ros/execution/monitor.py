@@ -40,12 +40,15 @@ class ArmMonitor:
         max_offset: The upper bound on the clock offset, once one is known [s].
         last_setpoint: Where the last trajectory that was sent leaves the controller's setpoint.
         carried: What the arm held during its last motion.
+        latency: How long the last goal took to reach the controller [s].
+        ignores_stamps: Whether the controller has scaled its time without saying so.
     """
 
     def __init__(self, interface: RobotInterface, planner: Planner, settings: ExecutionSettings) -> None:
         self.interface, self.robot, self.settings, self._planner = interface, planner.robot, settings, planner
         self.last_setpoint = np.full(len(self.robot.joint_names), inf)
         self.carried: object = None
+        self.latency, self.ignores_stamps = 0.0, False
         self._replanner: tuple[ControllerProfile, Replanner] | None = None
         self.reset()
 
@@ -75,6 +78,11 @@ class ArmMonitor:
         self.max_offset, self._min_offset = inf, -inf
         self._last_time, self._stamp, self._stamp_changed = -inf, -inf, inf
         self._resting: ArmState | None = None
+
+    @property
+    def may_scale(self) -> bool:
+        """Whether a slower time does no harm. It would spoil feedforward, and part several controllers."""
+        return not self.interface.controller_profile().stiffness and self.interface.controller_count() == 1
 
     @property
     def clock_offset(self) -> float:

@@ -125,7 +125,8 @@ class MotionJob(Job):
         self.interface.require_controller()
         self.interface.controller_profile()
         reference = self.monitor.reference
-        if reference and self.monitor.is_recent(reference) and (scaling := reference.speed_scaling) != 1:
+        scaling = reference.speed_scaling if reference and self.monitor.is_recent(reference) else 1
+        if scaling > 1 or (scaling < 1 and not self.monitor.may_scale):
             raise ControllerUnavailable(f"the controller's speed scaling is {scaling:g}; set it to 1")
         return state
 

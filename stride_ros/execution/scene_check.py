@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
 from math import inf
 
 import numpy as np
@@ -20,9 +21,11 @@ from stride_ros.execution.active_trajectory import ActiveTrajectory
 from stride_ros.execution.commander import Commander
 from stride_ros.execution.interface import ArmState
 from stride_ros.execution.monitor import ArmMonitor
+from stride_ros.execution.scaled_time import SLOWEST
 from stride_ros.formats.live.extras import with_extras
 from stride_ros.robot.robot import Robot
 from stride_ros.scene.live.fingers import round_other_joints, with_finger_sweeps
+from stride_ros.scene.objects import FASTEST, Obstacle
 from stride_ros.scene.scene import Scene
 from stride_ros.trajectory.certify import check_clearance
 from stride_ros.trajectory.quintics import at_rest, interpolate
@@ -104,5 +107,18 @@ class SceneCheck:
         scene = with_extras(self._robot, self.snapshot.scene, self._own_objects)
         self._epoch = self._commander.epoch
         stamp = self.snapshot.stamp + self._monitor.clock_offset - self._epoch
+        if scene.moving and (active := self._commander.active) and active.scaled:
+            # To a controller whose time runs slow, the obstacles move faster.
+            pace, now = max(active.pace, SLOWEST), self._monitor.now - self._epoch
+            scene = replace(scene, obstacles=[_sped_up(each, 1 / pace) for each in scene.obstacles])
+            stamp = now + (stamp - now) * pace
         scene, fingers = with_fingers(self._robot, scene, self._fingers)
         self._commander.replanner.set_scene(scene, stamp, fingers)
+
+
+def _sped_up(obstacle: Obstacle, factor: float) -> Obstacle:
+    if not obstacle.moving:
+        return obstacle
+    velocity, rate = np.array(obstacle.velocity), obstacle.margin_rate
+    factor = min(factor, 0.99 * FASTEST / max(float(np.linalg.norm(velocity)), rate))
+    return replace(obstacle, velocity=(factor * velocity).tolist(), margin_rate=factor * rate)

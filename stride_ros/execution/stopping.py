@@ -16,6 +16,7 @@ from stride_ros.trajectory.retiming import TimedWaypoints
 
 _FEEDBACK_GAP = 0.15  # [s] Three periods of a controller's feedback.
 _HOLD = 0.02  # [s]
+_PAUSED = "the controller had all but paused, so its goal was cancelled"
 
 
 class ControlledStop:
@@ -59,6 +60,8 @@ class ControlledStop:
             return None
         if not accepted:
             return self._rest_without_brake("the controller has not taken the trajectory")
+        if active.paused and not active.command.ended:
+            return self._rest_without_brake(_PAUSED)
         if active is commander.brake:
             return self._rest_under_brake(f"braked along the path for {active.motion.plan.duration:.3f} s")
         if not active.on_schedule:
@@ -99,9 +102,15 @@ class ControlledStop:
                 cause.note(str(divergence))
             if not running.runs_at_another_time():
                 self._job.in_control, self._how = False, "no brake was sent"
+                self._stop_other_controllers()
                 return self._await_rest_from(self._monitor.now)
         self._job.stop(ControlFailed("no brake could take over the motion"))
         return self._rest_without_brake("the controller was told to cancel, which halts with no ramp")
+
+    def _stop_other_controllers(self) -> None:
+        """Once one arm has left the motion, the others' part in it is not certified any more."""
+        if self._interface.controller_count() > 1:
+            self._commander.cancel()
 
     def _rest_without_brake(self, how: str) -> str | None:
         self._commander.cancel()
@@ -121,6 +130,11 @@ class ControlledStop:
         if self._braking and active is not self._stopping:  # An earlier trajectory has overtaken it.
             self._braking = False
             return self._enter(self._brake)
+        if self._braking and active.scaled and self._commander.moving:
+            if active.paused:  # The rest of the brake must not wait to be run.
+                self._braking = False
+                return self._rest_without_brake(_PAUSED)
+            self._until = active.epoch + active.motion.arrival
         if self._braking and active.command.succeeded is False:
             job.stop(ControlFailed(f"the controller {active.command.report} while it was braking"))
         if active.diverged and not active.command.ended:
@@ -128,6 +142,7 @@ class ControlledStop:
             self._braking, job.in_control = False, active.runs_at_another_time()
             if job.in_control:
                 self._commander.cancel()
+            self._stop_other_controllers()
         if monitor.clock_jumped:
             self._until = min(self._until, monitor.now)
         if not (state := monitor.state):

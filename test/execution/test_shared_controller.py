@@ -63,7 +63,7 @@ def test_a_stop_just_after_a_takeover_does_not_yank_the_arm(how, delay):
 @pytest.mark.parametrize("state_topic", [True, False])
 @pytest.mark.parametrize("factor", [0.0, 0.5, 0.9, 1.5])
 @pytest.mark.parametrize("after", [0.0, 2.0])
-def test_a_scaled_controller_is_cancelled_and_never_goes_on(after, factor, state_topic):
+def test_a_scaled_effort_controller_is_cancelled_and_never_goes_on(after, factor, state_topic):
     bed = Testbed(max_speed=1.0, state_topic=state_topic)
     bed.submit(move(turned(2.0), 5.0))
     bed.wait(after)

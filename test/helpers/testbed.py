@@ -71,12 +71,21 @@ class Testbed:
     __test__ = False
 
     def __init__(
-        self, robot="panda", start=READY, scene=None, distro="jazzy", ahead=0.0, state_topic=True, **settings
+        self,
+        robot="panda",
+        start=READY,
+        scene=None,
+        distro="jazzy",
+        ahead=0.0,
+        state_topic=True,
+        position_control=False,
+        **settings,
     ):
         self.robot, self.settings = ROBOTS[robot], ExecutionSettings(**settings)
-        self.planner, self.profile = planner_of(robot), ControllerProfile.stock(self.robot)
+        self.planner = planner_of(robot)
+        self.profile = ControllerProfile() if position_control else ControllerProfile.stock(self.robot)
         self.clock, self.wall, self.ahead, self.paused = 1000.0, 0.0, ahead, False
-        self.sim = Simulator(self.robot, start, distro, self.clock + ahead)
+        self.sim = Simulator(self.robot, start, distro, self.clock + ahead, position_control=position_control)
         self.restart()
         self.snapshot, self.scene_problem, self.absent = None, "", ""
         self.show(scene or Scene())
@@ -84,7 +93,7 @@ class Testbed:
         self.fingers, self.states, self.feedback, self.state_topic = True, True, True, state_topic
         self.sent, self.cancels, self.outcomes, self.warnings, self.trace = [], [], [], [], []
         self._goals, self._due, self._heard, self._ticks, self.rejecting = {}, [], -inf, 0, 0
-        self.published, self.queued = -inf, 0.0
+        self.published, self.queued, self.reports_scaling = -inf, 0.0, False
         self.plans, self.streamed, self.jumps, self.losing = [], [], [], 0
         self._reference = self._setpoint() if state_topic else None
         self._measure()
@@ -207,6 +216,9 @@ class Testbed:
     def require_gripper(self, tool):
         self.require_controller()
 
+    def controller_count(self):
+        return 1
+
     def controller_profile(self):
         return self.profile
 
@@ -302,8 +314,8 @@ class Testbed:
         )
 
     def _setpoint(self):
-        """Without the speed scaling, as from a controller that does not report it."""
-        return Reference(self.sim.time, *self.sim.controller.reference[:2])
+        scaling = self.sim.controller.speed_scaling if self.reports_scaling else 1.0
+        return Reference(self.sim.time, *self.sim.controller.reference[:2], scaling)
 
     def _report(self):
         arm = self.sim.controller

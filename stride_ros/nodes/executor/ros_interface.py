@@ -94,6 +94,9 @@ class RosRobotInterface:
     def require_controller(self) -> None:
         self._controller.require_server()
 
+    def controller_count(self) -> int:
+        return 1
+
     def controller_profile(self) -> ControllerProfile:
         return self._profile if isinstance(self._profile, ControllerProfile) else self._profile.profile
 
