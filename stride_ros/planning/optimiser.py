@@ -20,8 +20,8 @@ _LONGEST_STEP = 0.4  # rad
 _FIRST_STEP = 0.05  # rad
 
 # The rows of a descent's vectors. The gradient and the direction each have a plain and a preconditioned row,
-# and each past step has three: the move, and the change of those two gradients.
-BEST, TRIAL, _GRADIENT, _DIRECTION, _PAST = 0, 1, 2, 4, 6
+# and each past step has three: the move, and the change of those two gradients. Mobility scales the metric.
+BEST, TRIAL, _GRADIENT, _DIRECTION, _MOBILITY, _PAST = 0, 1, 2, 4, 6, 7
 ROWS = _PAST + 3 * _MEMORY
 STATE = np.dtype(
     [
@@ -41,6 +41,21 @@ def smooth_metric(count: int, stiffness: float = 0.003, anchoring: float = 30.0)
     weights = path_basis(count, 16 * count).weights[PINNED:-PINNED].astype(float)
     metric = np.einsum("ios,o,jos->ij", weights, [anchoring, 1.0, stiffness], weights)
     return np.pad(np.linalg.inv(metric), PINNED).astype(np.float32)
+
+
+@kernel
+def joint_mobility(joints: Records) -> Floats:
+    """How readily each joint should move, from 0 to 1: one that is slower than most, such as a lift, less."""
+    median, mobility = np.inf, np.empty(len(joints))
+    for j in range(len(joints)):
+        as_slow = 0
+        for k in range(len(joints)):
+            as_slow += joints[k].velocity <= joints[j].velocity
+        if 2 * as_slow >= len(joints):
+            median = min(median, joints[j].velocity)
+    for j in range(len(joints)):
+        mobility[j] = 0.0 if joints[j].idle else min(joints[j].velocity / median, 1.0)
+    return mobility
 
 
 @inner
@@ -84,6 +99,7 @@ def start_descent(vectors: Floats, state: Any, path: Floats) -> None:
     state.cost, state.stored, state.taken, state.step, state.slope = np.inf, 0, 0, 0.0, 0.0
     for i in range(len(path)):
         vectors[BEST, i] = vectors[TRIAL, i] = path[i]
+        vectors[_MOBILITY, i] = 1.0
     for i in range(len(state.history)):
         state.history[i] = np.inf
 
@@ -126,6 +142,8 @@ def step_descent(vectors: Floats, state: Any, metric: Floats, cost: float, gradi
     better: bool = cost <= state.cost - 1e-4 * gain
     if better:
         _precondition(metric, gradient, scratch)
+        for i in range(len(scratch)):
+            scratch[i] *= vectors[_MOBILITY, i]
         if state.taken and _dot(gradient, direction) < 0.99 * state.slope:
             slot = state.stored % _MEMORY
             row = _PAST + 3 * slot
@@ -176,6 +194,9 @@ def descend(
     state = states[0]  # A record does not keep its array alive: the last use has to name the array.
     trial, clearance = vectors[TRIAL].reshape(path.shape), 0.0
     start_descent(vectors, state, path.reshape(-1))
+    mobility = joint_mobility(space.arm.joints)
+    for i in range(path.size):
+        vectors[_MOBILITY, i] = mobility[i % len(mobility)]
     for _ in range(evaluations):
         cost, gap = path_cost(space, basis, weights, trial, gradient)
         if step_descent(vectors, state, metric, cost, gradient.reshape(-1)):

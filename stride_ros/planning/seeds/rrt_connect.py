@@ -10,9 +10,11 @@ from stride_ros.arrays import Floats, Ints
 from stride_ros.collision.hulls import hull_clearances
 from stride_ros.collision.space import CollisionSpace
 from stride_ros.collision.spheres import clearances
+from stride_ros.planning.optimiser import joint_mobility
 from stride_ros.planning.path_constraints import project_onto_constraint
 from stride_ros.planning.seeds.shortcut import joint_distance, shortcut
 from stride_ros.planning.seeds.validity import Margin, invalid_states
+from stride_ros.planning.seeds.walks import add_walks
 from stride_ros.planning.states import sampling_box
 from stride_ros.simd.jit import inner, kernel
 from stride_ros.simd.lanes import (
@@ -34,13 +36,15 @@ _MARGINS = 0.008, 0.003, -0.002  # m: the spheres' clearance to keep, less and l
 _HULL_MARGINS = 0.004, 0.002, 0.0005  # m beyond the clearance, likewise
 _PATIENCE = 6  # iterations at each of those
 _LOOSE_ORIENTATION = 0.3  # rad
+_SLOW, _DETOUR = 0.3, 2.0  # A joint with less mobility at first strays this many times it [rad or m].
 _CAPACITY = 1 << 15
 
 
 class RRTConnect:
-    """Grows one tree from the start and one from the goals, about a millisecond's worth at a time.
+    """Grows one tree from the start and one from the goals, about half a millisecond's worth at a time.
 
-    It checks the arm's spheres, or with a `hull_clearance` [m] its hulls, which is slower.
+    It checks the arm's spheres, and also grows by `walks`. With a `hull_clearance` [m] it checks the hulls,
+    which is slower.
     """
 
     def __init__(
@@ -63,7 +67,9 @@ class RRTConnect:
         else:
             self._margins = [hull_clearance + margin for margin in _HULL_MARGINS]
             self._at_ends = hull_clearances(space, self._ends, self._margins[0]) * np.float32(0.9)
+        self._span = self._ends.min(axis=0), self._ends.max(axis=0)
         self._low, self._high = sampling_box(space.arm.joints, self._ends)
+        self._mobility = joint_mobility(space.arm.joints)
         self._nodes = np.empty((2, len(start), _CAPACITY), np.float32)
         self._parents, self._counts = np.empty((2, _CAPACITY), np.int32), np.zeros(2, int)
         self._reset_trees()
@@ -73,9 +79,15 @@ class RRTConnect:
             self._nodes[tree, :, : len(roots)] = roots.T
             self._parents[tree, : len(roots)], self._counts[tree] = -1, len(roots)
 
-    def grow(self, samples: int = 200) -> tuple[Floats, int] | None:
+    def grow(self, samples: int = 40) -> tuple[Floats, int] | None:
         """One iteration. If the trees meet, return shortcut waypoints and their goal's index, and restart."""
-        targets = self._random.uniform(self._low, self._high, (samples, len(self._low)))
+        # A slow joint's detour takes long, so at first it stays near its ends.
+        reach = np.where(
+            self._mobility < _SLOW, _DETOUR * self._mobility * (1 + self._iterations / _PATIENCE), np.inf
+        )
+        low, high = self._span
+        low, high = np.maximum(self._low, low - reach), np.minimum(self._high, high + reach)
+        targets = low + (high - low) * self._random.random((samples, len(low)))
         for n in range(len(self._orientations)):
             project_onto_constraint(self._space.arm.joints, self._orientations[n:], targets)
         margin = Margin(
@@ -85,7 +97,9 @@ class RRTConnect:
             self._on_hulls,
         )
         self._iterations += 1
-        path, goal = _grow(self._space, margin, self._nodes, self._parents, self._counts, targets)
+        walks = self._random.random((0 if self._on_hulls else WIDTH, 3 * len(self._low) + 3))
+        trees = self._nodes, self._parents, self._counts
+        path, goal = _grow(self._space, margin, trees, targets, self._mobility, walks)
         if goal >= 0 or self._counts.max() >= _CAPACITY - WIDTH:
             self._reset_trees()
         if goal < 0:
@@ -145,38 +159,58 @@ def _extend(
     return count, done == 1
 
 
+@inner
+def _route(nodes: Floats, parents: Ints, meeting: Ints, path: Floats) -> tuple[int, int, int]:
+    """Write the way through a node of each tree into `path`. Return its first and last row, and its goal."""
+    first, last, root = meeting[0] + 1, meeting[0], 0
+    for tree in range(2):
+        node = meeting[tree]
+        while node >= 0:
+            first, last = first - 1 + tree, last + tree
+            for j in range(path.shape[1]):
+                path[last if tree else first, j] = nodes[tree, j, node]
+            root, node = node, parents[tree, node]
+    return first, last, root
+
+
 @kernel
 def _grow(
-    space: CollisionSpace, margin: Margin, nodes: Floats, parents: Ints, counts: Ints, targets: Floats
+    space: CollisionSpace,
+    margin: Margin,
+    trees: tuple[Floats, Ints, Ints],
+    targets: Floats,
+    mobility: Floats,
+    walks: Floats,
 ) -> tuple[Floats, int]:
-    """Extend and connect for each target. Return the path and its goal's index, or -1 if there is none."""
-    dof = targets.shape[1]
-    origin, newest = np.empty(dof), np.empty(dof)
-    for n in range(len(targets)):
-        tree, before = int(counts[1] < counts[0]), min(counts[0], counts[1])
-        counts[tree], _ = _extend(
-            space, margin, nodes[tree], parents[tree], before, targets[n], 1 + n % 2, origin
-        )
-        if counts[tree] == before:
+    """Return the path and its goal's index, or -1 if there is none.
+
+    The smaller tree takes the `walks`, and then the two extend toward the targets in turn. The other tree
+    tries to connect to where each of those ends.
+    """
+    (nodes, parents, counts), dof = trees, targets.shape[1]
+    origin, newest, tips, meeting = np.empty(dof), np.empty(dof), np.empty(WIDTH, np.int64), counts.copy()
+    tree = int(counts[1] <= counts[0])
+    before = counts[tree]
+    if len(walks):
+        counts[tree] = add_walks(space, margin, mobility, (nodes[tree], parents[tree], before), walks, tips)
+    for n in range(-len(walks), len(targets)):
+        if n >= 0:
+            tree = n // 2 % 2 if len(walks) else int(counts[1] < counts[0])
+            before, steps = counts[tree], (3 if len(walks) else 1) + n % 2
+            counts[tree], _ = _extend(
+                space, margin, nodes[tree], parents[tree], before, targets[n], steps, origin
+            )
+        node, other = counts[tree] - 1 if n >= 0 else tips[n], 1 - tree
+        if node < before:
             continue
         for j in range(dof):
-            newest[j] = nodes[tree, j, counts[tree] - 1]
-        other = 1 - tree
+            newest[j] = nodes[tree, j, node]
         counts[other], met = _extend(
             space, margin, nodes[other], parents[other], counts[other], newest, 32, origin
         )
         if met:
-            path, ends, node = (
-                np.empty((counts[0] + counts[1], dof)),
-                np.array([counts[0], counts[0] - 1]),
-                0,
-            )
-            for side in range(2):
-                parent = counts[side] - 1
-                while parent >= 0:
-                    ends[side] += 2 * side - 1
-                    node, parent = parent, parents[side, parent]
-                    for j in range(dof):
-                        path[ends[side], j] = nodes[side, j, node]
-            return path[ends[0] : ends[1] + 1], node
+            meeting[tree], meeting[other] = node, counts[other] - 1
+            path = np.empty((counts[0] + counts[1], dof))
+            first, last, goal = _route(nodes, parents, meeting, path)
+            return path[first : last + 1], goal
     return np.empty((0, dof)), -1

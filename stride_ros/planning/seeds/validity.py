@@ -10,6 +10,7 @@ from stride_ros.collision.space import CollisionSpace
 from stride_ros.collision.spheres import least_clearance
 from stride_ros.simd.jit import inner
 from stride_ros.simd.lanes import (
+    Lanes,
     Stack,
     bits,
     larger,
@@ -37,15 +38,21 @@ class Margin(NamedTuple):
 
 
 @inner
-def invalid_states(space: CollisionSpace, margin: Margin, q: Stack) -> int:
-    """Which of sixteen configurations lack their margin, as bits."""
+def needed_clearance(margin: Margin, q: Stack) -> Lanes:
+    """The margin at sixteen configurations."""
     needed = spread(margin.full)
     for end in range(len(margin.ends)):
         away = spread(0.0)
         for j in range(margin.ends.shape[1]):
             away = larger(abs(q[j] - margin.ends[end, j]), away)
         needed = smaller(margin.at_ends[end] + _RECOVERY * larger(away - 0.1, 0.0), needed)
+    return needed
+
+
+@inner
+def invalid_states(space: CollisionSpace, margin: Margin, q: Stack) -> int:
+    """Which of sixteen configurations lack their margin, as bits."""
     ceiling = max(margin.full, 0.0) + 1e-4
     found = least_hull_clearance(space, q, ceiling) if margin.on_hulls else least_clearance(space, q, ceiling)
-    blocked: int = bits(found < needed)
+    blocked: int = bits(found < needed_clearance(margin, q))
     return blocked
