@@ -29,7 +29,8 @@ _Attempt = tuple[Trajectory | None, Source, GoalState]
 
 _TOOL_AXIS_ROUND, _RANDOM_ESCAPE_ROUND, _ROUNDS_WITHOUT_RRT = 2, 5, 100
 _RANDOM_ESCAPE_ITERATION, _ITERATIONS_PER_PATH = 96, 32  # A random escape is a detour, so it comes late.
-_FIRST_HULL_ITERATION, _HULL_PERIOD, _HULL_SAMPLES = 16, 4, 50
+_FIRST_HULL_ITERATION, _HULL_PERIOD, _HULL_SAMPLES = 32, 6, 50
+_TOOL_AXIS_ITERATION = 16  # if the schedule has too few rounds to try that move
 _MAX_RRT_GOALS, _MAX_SAMPLES_SHOWN = 64, 16
 
 
@@ -61,8 +62,9 @@ def solve(
         NoPathFound: With the reason why the last trajectory failed.
     """
     attempts = _scheduled(problem, schedule, fallback)
+    searches = _rrt_connect(problem, max_iterations, len(schedule) <= _TOOL_AXIS_ROUND) if fallback else ()
     try:
-        for free, source, goal in chain(attempts, _rrt_connect(problem, max_iterations) if fallback else ()):
+        for free, source, goal in chain(attempts, searches):
             if free and (whole := problem.with_end_moves(free, goal)):
                 return Solution(problem, whole, source, goal)
             if max_iterations and problem.clock.is_half_gone:
@@ -85,7 +87,7 @@ def _scheduled(problem: PlanningProblem, schedule: Schedule, fallback: bool) -> 
         if number:
             goals.sample_poses(2)
         if number == _TOOL_AXIS_ROUND:
-            _add_escapes(problem, partial(longer_move, lines=(problem.retreat, goals.found[0].approach)))
+            _add_tool_axis_moves(problem)
         if number == _RANDOM_ESCAPE_ROUND:
             _add_escapes(problem, partial(random_escape_move, random=problem.random))
         # A goal state that has not been tried is likelier to succeed than one that has already failed.
@@ -108,13 +110,15 @@ def _seeded(
                 yield strategy.trajectory(problem, refiner, path), strategy.source, goal
 
 
-def _rrt_connect(problem: PlanningProblem, max_iterations: int | None) -> Iterator[_Attempt]:
+def _rrt_connect(problem: PlanningProblem, max_iterations: int | None, tool_axis: bool) -> Iterator[_Attempt]:
     """Search toward all goal states at once: on the spheres, and now and then on the hulls."""
     goals: list[GoalState] = []
     escape_after: float = _RANDOM_ESCAPE_ITERATION
     for number in count(1):
         if max_iterations and (number > max_iterations or problem.clock.is_half_gone):
             return
+        if tool_axis and number == _TOOL_AXIS_ITERATION and _add_tool_axis_moves(problem):
+            goals = []
         if number > escape_after:
             escape_after, escape = float("inf"), partial(random_escape_move, random=problem.random)
             if _add_escapes(problem, escape) | problem.goals.add_long_way_round():
@@ -125,22 +129,27 @@ def _rrt_connect(problem: PlanningProblem, max_iterations: int | None) -> Iterat
                 goals = problem.goals.found[:_MAX_RRT_GOALS]
                 roots = problem.start, [goal.q for goal in goals]
                 on_spheres, on_hulls = RRTConnect(problem.cell.space, *roots, problem.random), None
-        problem.clock.enter("searching", 3)
+        problem.clock.enter("searching", 2)
         if found := on_spheres.grow():
             waypoints, goal = found[0], goals[found[1]]
             escape_after -= _ITERATIONS_PER_PATH
             for size in CONTROL_POINTS, 2 * CONTROL_POINTS:
-                yield problem.refiner(goal).refine(fit_path(waypoints, size)), "search", goal
+                yield problem.refiner(goal).refine(fit_path(waypoints, size), rough=True), "search", goal
         if number >= _FIRST_HULL_ITERATION and number % _HULL_PERIOD == 0:
             problem.clock.enter("searching", 12)
             on_hulls = on_hulls or RRTConnect(problem.cell.space, *roots, problem.random, problem.clearance)
             if found := on_hulls.grow(_HULL_SAMPLES):
                 waypoints, goal = found[0], goals[found[1]]
                 refiner = problem.refiner(goal)
-                yield refiner.refine(fit_path(waypoints, CONTROL_POINTS)), "search", goal
+                yield refiner.refine(fit_path(waypoints, CONTROL_POINTS), rough=True), "search", goal
                 # The spheres may have pushed that off the only way through.
                 for size in 1, 2, 3:
                     yield refiner.unrefined(fit_path(waypoints, size * CONTROL_POINTS)), "search", goal
+
+
+def _add_tool_axis_moves(problem: PlanningProblem) -> bool:
+    lines = problem.retreat, problem.goals.found[0].approach
+    return _add_escapes(problem, partial(longer_move, lines=lines))
 
 
 def _add_escapes(problem: PlanningProblem, move: EndMove) -> bool:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -49,6 +49,9 @@ _PASSES = (
     _RefinementPass(12, Hinge(0.025, 300.0, 0.013, 600_000.0), 60, 0.0003, 0.45 * STRIDE, 0.005),
     _RefinementPass(16, Hinge(0.02, 1_000.0, 0.008, 3_000_000.0), 80, 0.0001, 0.3 * STRIDE, 0.0),
 )
+# A seed that no prior has shaped starts far from its optimum, and is worth more steps while they gain much.
+_ROUGH_PASSES = replace(_PASSES[0], evaluations=110, patience=0.003), *_PASSES[1:]
+_PROBE_EVALUATIONS = 20
 _SMOOTHNESS, _BOUNDS, _SHORTEST_GUESS = 0.01, 100.0, 0.6
 _SPHERE_ERROR = 0.004  # m
 _DIRECT_CLEARANCE = 0.015  # m
@@ -89,6 +92,12 @@ class Refiner:
         """Optimise a path briefly in place, on few samples, and return its cost. It guides diffusion."""
         return self._descend(path, _PASSES[0], 2, evaluations)[0]
 
+    def is_promising(self, path: Floats) -> bool:
+        """Optimise a path briefly in place, and tell whether that has brought it nearly clear."""
+        self._clock.enter("refining")
+        gap = self._descend(path, _PASSES[0], 2, _PROBE_EVALUATIONS)[1]
+        return self._tightest - gap <= _PASSES[0].give_up_depth
+
     def direct(self, line: Floats) -> Trajectory | None:
         """The straight line's trajectory, if its spheres stay well clear, or as clear as at its ends."""
         if self._descend(line.copy(), _PASSES[0], 4, 1)[1] < min(
@@ -110,13 +119,13 @@ class Refiner:
         return self.certified(path) or self.certified(path, _PASSES[-1].stride)
 
     def refine(
-        self, path: Floats, passes: int = len(_PASSES), improve: Improve | None = None
+        self, path: Floats, passes: int = len(_PASSES), improve: Improve | None = None, rough: bool = False
     ) -> Trajectory | None:
         """Optimise a path in place, in ever finer passes, until it is certified or beyond help.
 
-        `improve` replaces the optimiser.
+        `improve` replaces the optimiser. A `rough` path, such as a search's, is given longer.
         """
-        for step in _PASSES[:passes]:
+        for step in (_ROUGH_PASSES if rough else _PASSES)[:passes]:
             self._clock.enter("refining", step.samples_per_control_point**2 * len(path) // 256)
             effort = step.samples_per_control_point, step.evaluations
             gap = (

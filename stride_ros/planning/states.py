@@ -142,6 +142,8 @@ def validate_state(cell: Workcell, q: Floats, end: Literal["start", "goal"]) -> 
             f"at the {end}, {cell.start.robot.joint_names[j]} needs {torque:.1f} N m"
             f" to hold the arm and its load, past its limit of {joints['torque'][j]:g}"
         )
+        if not any(item.weight for item in cell.held):
+            text += "; if springs bear some of that, raise its max_effort in the limits file"
         raise StartOutOfBounds(text) if end == "start" else GoalOutOfBounds(text)
 
 

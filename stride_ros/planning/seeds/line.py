@@ -17,6 +17,9 @@ class OptimisedLine(SeedStrategy):
     def paths(self, problem: PlanningProblem, refiner: Refiner) -> list[Floats]:
         return [straight_path(refiner.start, refiner.goal, CONTROL_POINTS)]
 
+    def trajectory(self, problem: PlanningProblem, refiner: Refiner, path: Floats) -> Trajectory | None:
+        return refiner.refine(path, 2, rough=True) if refiner.is_promising(path) else None
+
 
 class ClearLine(OptimisedLine):
     """The straight line as it is, if it keeps well clear of everything."""

@@ -32,11 +32,12 @@ from stride_ros.simd.lanes import (
 )
 
 _STEP = 0.6  # rad covered by sixteen checks
-_MARGINS = 0.008, 0.003, -0.002  # m: the spheres' clearance to keep, less and less while no path turns up
+_MARGINS = 0.004, 0.001, -0.002  # m: the spheres' clearance to keep, less and less while no path turns up
 _HULL_MARGINS = 0.004, 0.002, 0.0005  # m beyond the clearance, likewise
 _PATIENCE = 6  # iterations at each of those
 _LOOSE_ORIENTATION = 0.3  # rad
 _SLOW, _DETOUR = 0.3, 2.0  # A joint with less mobility at first strays this many times it [rad or m].
+_SHORTCUTS = 80
 _CAPACITY = 1 << 15
 
 
@@ -106,7 +107,7 @@ class RRTConnect:
             return None
         self._iterations = 0
         path[0], path[-1] = self._ends[0], self._ends[1 + goal]
-        return shortcut(self._space, margin, path, self._random.random((60, 3))), goal
+        return shortcut(self._space, margin, path, self._random.random((_SHORTCUTS, 3))), goal
 
 
 @inner

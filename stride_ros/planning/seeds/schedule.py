@@ -30,7 +30,7 @@ def first_round(strategy: SeedStrategy) -> Round:
 def default_schedule(with_prior: bool, sampling: Sampling | None = None) -> Schedule:
     """The schedule that measures best. A user's `sampling` replaces each of its own."""
     if not with_prior:
-        return first_round(OptimisedLine()), (ViaPoint(OptimisedLine(), 0.0),), ()
+        return first_round(OptimisedLine()), ()
     guess, few, more, many = (sampling or default for default in (GUESS, _FEW, _MORE, _MANY))
     return (
         first_round(Diffusion(few, passes=2)),
