@@ -63,11 +63,7 @@ class TaskModel:
                     f" {task.path} are {', '.join(names) or 'none'}; train one with `stride train`"
                 )
         ours, network = self._tokens.network, model.network
-        if (network.features, network.streams, network.horizon) != (
-            ours.features,
-            ours.streams,
-            ours.horizon,
-        ):
+        if any(vars(network).get(size) != vars(ours)[size] for size in ("features", "streams", "horizon")):
             raise InvalidInput(f"{source}: does not have the tokens of this task; train it again")
 
     @classmethod

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -19,10 +19,10 @@ from stride_ros.arrays import Bools, Floats, Ints
 from stride_ros.errors import InvalidInput
 from stride_ros.tasks.flow.markov_chain import MarkovChain
 from stride_ros.tasks.flow.model import EPSILON, Model, Variant
-from stride_ros.tasks.flow.network import FREE, Backend, Network, checked_tokens
-from stride_ros.training.loop import adamw, best_device, random_weights, train_loop
+from stride_ros.tasks.flow.network import FREE, Backend, Denoiser
+from stride_ros.training.loop import Weights, adamw, best_device, random_weights, train_loop
 
-Draw = Callable[[Generator, int], tuple[Ints, Ints]]
+Draw = Callable[[Generator, int], tuple[Ints | Floats, Ints]]
 """Gives so many contexts and their plans, in which a FREE token is neither shown nor scored."""
 
 _RATE = 5e-3
@@ -30,33 +30,40 @@ _FIRST_MULTIPLIER, _MULTIPLIER_RATE = 0.01, 0.01
 _USUAL_SHARE = 0.8
 
 
+def torch_backend(weights: Weights) -> Backend:
+    """A network's operations in torch, with these weights."""
+    device = next(iter(weights.values())).device
+
+    def layer(name: str, inputs: Tensor) -> Tensor:
+        outputs = functional.linear(inputs, weights[f"{name}.weight"].T, weights[f"{name}.bias"])
+        return outputs.relu() if name.endswith("up") else outputs
+
+    return Backend(
+        torch,
+        lambda array: torch.from_numpy(array).to(device),
+        layer,
+        lambda scores: scores.softmax(dim=-1),
+        lambda values: functional.layer_norm(values, values.shape[-1:], eps=EPSILON),
+    )
+
+
 class FlowTrainer:
     """The network in torch, and its loss."""
 
-    def __init__(self, network: Network, variant: Variant, bound: float, seed: int) -> None:
+    def __init__(self, network: Denoiser, variant: Variant, bound: float, seed: int) -> None:
         device = best_device()
         self.network, self.causal, self.bound = network, variant == "cloning", bound
         self.chain = MarkovChain(network.streams, variant == "uniform")
         self.weights = random_weights(network.layer_sizes(), device, seed)
-        for name, count in ("context", len(network.features)), ("plan", len(network.streams) + 1):
+        for name, count in network.embeddings().items():
             # Their inputs are zero but for so many.
             self.weights[f"{name}.weight"].normal_(std=0.3 / count**0.5)
         self.log_multiplier = torch.tensor([math.log(_FIRST_MULTIPLIER)], device=device, requires_grad=True)
         for weight in self.weights.values():
             weight.requires_grad_()
-        self.ops = Backend(
-            torch,
-            lambda array: torch.from_numpy(array).to(device),
-            self._layer,
-            lambda scores: scores.softmax(dim=-1),
-            lambda values: functional.layer_norm(values, values.shape[-1:], eps=EPSILON),
-        )
+        self.ops = torch_backend(self.weights)
 
-    def _layer(self, name: str, inputs: Tensor) -> Tensor:
-        outputs = functional.linear(inputs, self.weights[f"{name}.weight"].T, self.weights[f"{name}.bias"])
-        return outputs.relu() if name.endswith("up") else outputs
-
-    def loss(self, contexts: Ints, clean: Ints, pinned: Bools, rng: Generator) -> Tensor:
+    def loss(self, contexts: Ints | Floats, clean: Ints, pinned: Bools, rng: Generator) -> Tensor:
         """The actions' cross-entropy plus the mean of the other streams'.
 
         The bound adds nothing to the value, and two terms to the gradient: the weights gain by the actions'
@@ -102,7 +109,7 @@ def _pins(shape: tuple[int, ...], usual: Sequence[Bools], rng: Generator) -> Boo
 
 
 def fit_flow(
-    network: Network,
+    network: Denoiser,
     draw: Draw,
     steps: int,
     variant: Variant = "mask",
@@ -137,11 +144,11 @@ def fit_flow(
     def loss(step: int) -> Tensor:
         rng = np.random.default_rng([seed, step])
         contexts, plans = draw(rng, batch)
-        checked_tokens(contexts, network.features, 3, "contexts")
+        network.checked_contexts(contexts)
         network.checked_plans(plans, 3)
         return trainer.loss(contexts, plans, _pins(plans.shape, pins, rng), rng)
 
-    settings = {"network": asdict(network), "variant": variant, "entropy": entropy, "batch": batch}
+    settings = {"network": vars(network), "variant": variant, "entropy": entropy, "batch": batch}
     losses = train_loop(
         trainer.weights | {"log_multiplier": trainer.log_multiplier},
         optimiser,

@@ -2,5 +2,6 @@
 
 from stride_ros.tasks.flow.model import Model, Variant
 from stride_ros.tasks.flow.network import FREE, Network
+from stride_ros.tasks.flow.perceptron import Perceptron
 
-__all__ = ["FREE", "Model", "Network", "Variant"]
+__all__ = ["FREE", "Model", "Network", "Perceptron", "Variant"]

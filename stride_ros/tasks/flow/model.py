@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal, get_args
 
@@ -15,7 +15,8 @@ from stride_ros.errors import InvalidInput, MalformedFile, UnknownName
 from stride_ros.formats.files.documents import FilePath
 from stride_ros.formats.files.tensors import Tensors, check_layers, load_tensors, save_tensors
 from stride_ros.tasks.flow.markov_chain import MarkovChain
-from stride_ros.tasks.flow.network import FREE, Backend, KeyValueCache, Network, checked_tokens
+from stride_ros.tasks.flow.network import FREE, Backend, Denoiser, Network, checked_tokens
+from stride_ros.tasks.flow.perceptron import Perceptron
 
 Variant = Literal["mask", "uniform", "cloning"]
 """GenPlan's two kinds of noise, and the baseline: the same network, writing actions from first to last."""
@@ -26,14 +27,17 @@ _KIND, _VERSION = "task model", 2
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """A trained model. Contexts are (B, N, features) sets of tokens; a token that is all `FREE` is padding.
+    """A trained model. Its contexts are what its network takes.
+
+    A `Network` takes (B, N, features) sets of tokens, of which one that is all `FREE` is padding.
+    A `Perceptron` takes (B, inputs) real numbers.
 
     Attributes:
         weights: "<layer>.weight" as (inputs, outputs) and "<layer>.bias", for each layer of the network.
         notes: Any JSON that the domain needs in order to read the tokens.
     """
 
-    network: Network
+    network: Denoiser
     variant: Variant
     weights: Tensors
     notes: Mapping[str, Any] = field(default_factory=dict)
@@ -45,20 +49,11 @@ class Model:
     @cached_property
     def ops(self) -> Backend:
         """The network's operations in NumPy, with these weights."""
-        weights = {name: array.astype(np.float32) for name, array in self.weights.items()}
-
-        def layer(name: str, inputs: Floats) -> Any:
-            outputs = inputs.reshape(-1, inputs.shape[-1]) @ weights[f"{name}.weight"]
-            outputs += weights[f"{name}.bias"]
-            return (np.maximum(outputs, 0) if name.endswith("up") else outputs).reshape(
-                *inputs.shape[:-1], -1
-            )
-
-        return Backend(np, np.asarray, layer, _softmax, _normalise)
+        return numpy_backend(self.weights)
 
     def sample(
         self,
-        contexts: Ints,
+        contexts: Ints | Floats,
         rng: Generator,
         count: int = 16,
         pinned: Ints | None = None,
@@ -71,7 +66,7 @@ class Model:
         """Return (B, count, horizon, streams) plans; if `ranked`, each context's in order of rising energy.
 
         Args:
-            contexts: (B, N, features) tokens.
+            contexts: B contexts.
             rng: The source of randomness.
             count: The plans for each context.
             pinned: Tokens that every plan has, and FREE elsewhere. It broadcasts to (B, horizon, streams).
@@ -108,7 +103,7 @@ class Model:
             plans = np.take_along_axis(plans, order[..., None, None], axis=1)
         return plans
 
-    def energy(self, contexts: Ints, plans: Ints, pinned: Ints | None = None) -> Floats:
+    def energy(self, contexts: Ints | Floats, plans: Ints, pinned: Ints | None = None) -> Floats:
         """The sum of -log p(action) for (B, count) plans, with each step but its pins hidden in turn.
 
         For cloning, each action is given only those before it, which makes this the negative log-likelihood.
@@ -116,9 +111,9 @@ class Model:
         cache, pins = self._encode(contexts, pinned)
         return self._energy(cache, self.network.checked_plans(plans, 4), pins)
 
-    def _encode(self, contexts: Ints, pinned: Ints | None) -> tuple[KeyValueCache, Ints]:
+    def _encode(self, contexts: Ints | Floats, pinned: Ints | None) -> tuple[Any, Ints]:
         network = self.network
-        cache = network.encode(self.ops, checked_tokens(contexts, network.features, 3, "contexts"))
+        cache = network.encode(self.ops, network.checked_contexts(contexts))
         shape = len(contexts), network.horizon, len(network.streams)
         pins = _broadcast(FREE if pinned is None else pinned, shape, "pinned")
         return cache, checked_tokens(pins, network.streams, 3, "pinned")[:, None].astype(np.int64)
@@ -136,10 +131,10 @@ class Model:
             parts[stream][bans] = -np.inf
         return bias
 
-    def _logits(self, cache: KeyValueCache, plans: Ints, confidence: Floats) -> Any:
+    def _logits(self, cache: Any, plans: Ints, confidence: Floats) -> Any:
         return self.network.predict(self.ops, cache, plans, confidence, self.variant == "cloning")
 
-    def _energy(self, cache: KeyValueCache, plans: Ints, pins: Ints) -> Floats:
+    def _energy(self, cache: Any, plans: Ints, pins: Ints) -> Floats:
         steps, pinned = np.arange(self.network.horizon), np.broadcast_to(pins != FREE, plans.shape)
         if self.variant == "cloning":
             logits = self._logits(cache, plans, pinned | (np.arange(plans.shape[-1]) == 0))
@@ -155,7 +150,7 @@ class Model:
 
     def save(self, path: FilePath) -> None:
         """Write the model as a safetensors file."""
-        notes = {"network": asdict(self.network), "variant": self.variant, "notes": self.notes}
+        notes = {"network": vars(self.network), "variant": self.variant, "notes": self.notes}
         save_tensors(path, _KIND, _VERSION, notes, self.weights)
 
     @classmethod
@@ -163,12 +158,24 @@ class Model:
         """Read a model that `save` wrote. Raises `MalformedFile`."""
         notes, arrays = load_tensors(path, _KIND, _VERSION)
         try:
-            sizes = dict(notes["network"])
-            network = Network(tuple(sizes.pop("features")), tuple(sizes.pop("streams")), **sizes)
+            sizes: Any = {k: tuple(n) if type(n) is list else n for k, n in dict(notes["network"]).items()}
+            network = Perceptron(**sizes) if "inputs" in sizes else Network(**sizes)
             check_layers(arrays, network.layer_sizes())
             return cls(network, notes["variant"], arrays, dict(notes["notes"]))
         except (KeyError, TypeError, ValueError) as error:
             raise MalformedFile(f"{path}: is a damaged task model: {error}") from None
+
+
+def numpy_backend(stored: Tensors) -> Backend:
+    """A network's operations in NumPy, with these weights."""
+    weights = {name: array.astype(np.float32) for name, array in stored.items()}
+
+    def layer(name: str, inputs: Floats) -> Any:
+        outputs = inputs.reshape(-1, inputs.shape[-1]) @ weights[f"{name}.weight"]
+        outputs += weights[f"{name}.bias"]
+        return (np.maximum(outputs, 0) if name.endswith("up") else outputs).reshape(*inputs.shape[:-1], -1)
+
+    return Backend(np, np.asarray, layer, _softmax, _normalise)
 
 
 def _broadcast(values: Any, shape: tuple[int, ...], what: str) -> Any:

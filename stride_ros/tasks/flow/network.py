@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
@@ -32,8 +33,50 @@ KeyValueCache = list[tuple[Any, Any, Any]]
 """For each layer, a context's keys and values, and the attention bias that hides its padding."""
 
 
+class Denoiser(ABC):
+    """The sizes of a network that predicts a plan's clean tokens, given noisy ones and a context."""
+
+    streams: tuple[int, ...]
+    horizon: int
+
+    @abstractmethod
+    def layer_sizes(self) -> dict[str, tuple[int, int]]:
+        """The inputs and outputs of each layer."""
+
+    @abstractmethod
+    def embeddings(self) -> dict[str, int]:
+        """For each layer that takes one-hot tokens, how many it takes at once."""
+
+    @abstractmethod
+    def checked_contexts(self, contexts: Any) -> Any:
+        """A batch of contexts as an array, or `InvalidInput`."""
+
+    @abstractmethod
+    def encode(self, ops: Backend, contexts: Any) -> Any:
+        """The work on a batch of contexts that all samples and passes share."""
+
+    @abstractmethod
+    def predict(self, ops: Backend, cache: Any, plans: Ints, confidence: Floats, causal: bool) -> Any:
+        """The logits of the clean tokens, all streams side by side, for (B, count, horizon, streams) plans.
+
+        `confidence` is each token's chance of not being noise: 0 masks it, and 1 pins it. It stands in for
+        the time.
+        If `causal`, a step sees neither its own action nor any later step.
+        """
+
+    def checked_plans(self, plans: Ints, axes: int) -> Ints:
+        plans = checked_tokens(plans, self.streams, axes, "plans")
+        if plans.shape[-2] != self.horizon:
+            raise InvalidInput(f"plans must have the horizon's {self.horizon} steps, not {plans.shape[-2]}")
+        return plans
+
+    def split(self, logits: Any) -> list[Any]:
+        """Each stream's part of the last axis."""
+        return [logits[..., a:b] for a, b in pairwise(accumulate(self.streams, initial=0))]
+
+
 @dataclass(frozen=True)
-class Network:
+class Network(Denoiser):
     """A transformer's sizes. The context attends to itself once; a plan's steps attend to it and each other.
 
     Attributes:
@@ -60,7 +103,6 @@ class Network:
             raise InvalidInput(f"a width of {self.width} cannot be shared by {self.heads} heads")
 
     def layer_sizes(self) -> dict[str, tuple[int, int]]:
-        """The inputs and outputs of each layer."""
         width, tokens = self.width, sum(self.streams)
         block = {"query": (1, 1), "key_value": (1, 2), "output": (1, 1), "up": (1, 2), "down": (2, 1)}
         return {
@@ -70,20 +112,16 @@ class Network:
             "out": (width, tokens),
         }
 
-    def checked_plans(self, plans: Ints, axes: int) -> Ints:
-        plans = checked_tokens(plans, self.streams, axes, "plans")
-        if plans.shape[-2] != self.horizon:
-            raise InvalidInput(f"plans must have the horizon's {self.horizon} steps, not {plans.shape[-2]}")
-        return plans
+    def embeddings(self) -> dict[str, int]:
+        return {"context": len(self.features), "plan": len(self.streams) + 1}
 
-    def split(self, logits: Any) -> list[Any]:
-        """Each stream's part of the last axis."""
-        return [logits[..., a:b] for a, b in pairwise(accumulate(self.streams, initial=0))]
+    def checked_contexts(self, contexts: Any) -> Ints:
+        return checked_tokens(contexts, self.features, 3, "contexts")
 
     def encode(self, ops: Backend, contexts: Ints) -> KeyValueCache:
         """The keys and values of (B, N, features) contexts, which all samples and passes share."""
         padding = ops.array(_MASKED * (contexts == FREE).all(axis=-1)[:, None, None, None])
-        hidden = ops.layer("context", ops.array(_one_hot(contexts, self.features, 1.0)))[:, None]
+        hidden = ops.layer("context", ops.array(one_hot(contexts, self.features, 1.0)))[:, None]
         cache: KeyValueCache = []
         for i in range(self.layers):
             normalised = ops.normalise(hidden)
@@ -95,12 +133,6 @@ class Network:
     def predict(
         self, ops: Backend, cache: KeyValueCache, plans: Ints, confidence: Floats, causal: bool
     ) -> Any:
-        """The logits of the clean tokens, all streams side by side, for (B, count, horizon, streams) plans.
-
-        `confidence` is each token's chance of not being noise: 0 masks it, and 1 pins it. It stands in for
-        the time.
-        If `causal`, a step sees neither its own action nor any later step.
-        """
         steps = np.broadcast_to(np.arange(self.horizon)[:, None], (*plans.shape[:-1], 1))
         tokens, weights = (
             np.concatenate([plans, steps], -1),
@@ -110,7 +142,7 @@ class Network:
             for array in tokens, weights:
                 array[..., 1:, 0] = array[..., :-1, 0]
             weights[..., 0, 0] = 0
-        hidden = ops.layer("plan", ops.array(_one_hot(tokens, (*self.streams, self.horizon), weights)))
+        hidden = ops.layer("plan", ops.array(one_hot(tokens, (*self.streams, self.horizon), weights)))
         causal_mask = ops.array(np.triu(np.full((self.horizon, self.horizon), _MASKED * causal), 1))
         for i in range(self.layers):
             normalised = ops.normalise(hidden)
@@ -141,12 +173,12 @@ class Network:
         return hidden + ops.layer(f"{i}.down", ops.layer(f"{i}.up", ops.normalise(hidden)))
 
 
-def _one_hot(tokens: Ints, sizes: tuple[int, ...], weights: Floats | float) -> Floats:
+def one_hot(tokens: Ints, sizes: tuple[int, ...], weights: Floats | float) -> Floats:
     """One-hot encode each row of tokens side by side, each scaled by its weight."""
-    one_hot = np.zeros((*tokens.shape[:-1], sum(sizes)), np.float32)
+    encoded = np.zeros((*tokens.shape[:-1], sum(sizes)), np.float32)
     places = np.maximum(tokens, 0) + np.cumsum((0, *sizes[:-1]))
-    np.put_along_axis(one_hot, places, weights * (tokens != FREE), axis=-1)
-    return one_hot
+    np.put_along_axis(encoded, places, weights * (tokens != FREE), axis=-1)
+    return encoded
 
 
 def checked_tokens(tokens: Any, sizes: tuple[int, ...], axes: int, what: str) -> Ints:
