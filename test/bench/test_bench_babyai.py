@@ -5,11 +5,12 @@ import json
 import numpy as np
 import pytest
 from minigrid.core.actions import Actions
+from minigrid.utils.baby_ai_bot import BabyAIBot
 from typer.testing import CliRunner
 
 from stride_ros.bench.babyai import levels, suite
 from stride_ros.bench.babyai.episodes import demonstration, play
-from stride_ros.bench.babyai.tokens import HORIZON, NETWORK, context
+from stride_ros.bench.babyai.tokens import HORIZON, NETWORK, _wanted, context
 from stride_ros.cli import bench
 from stride_ros.errors import UnknownName, Unsupported
 from stride_ros.tasks.flow.network import checked_tokens
@@ -40,9 +41,25 @@ def test_a_context_places_the_wanted_object_as_minigrid_does():
         assert (context(episode, mirrored=True)[1, 1:3] - 9).tolist() == [ahead, -right]
 
 
+def test_only_the_next_of_two_ordered_doors_is_wanted():
+    orders = set()
+    for seed in range(12):
+        episode, opened = levels.start_episode("doors", seed, 99), []
+        bot, ended = BabyAIBot(episode), False
+        while not ended:
+            [wanted] = _wanted(episode.instrs)
+            if (action := bot.replan()) == Actions.toggle:
+                assert episode.grid.get(*episode.front_pos) is wanted
+                opened.append(wanted)
+            _, reward, ended, _, _ = episode.step(action)
+        assert reward > 0
+        orders.add((type(episode.instrs).__name__, len(opened)))
+    assert orders == {("OpenInstr", 1), ("BeforeInstr", 2), ("AfterInstr", 2)}
+
+
 def test_the_suite_learns_to_beat_random_actions(tmp_path, monkeypatch):
     monkeypatch.setitem(
-        levels.TASKS, "Near", levels.BabyAiTask("trial", "empty room", "empty room", 30, 15, (3, 2, 1))
+        levels.TASKS, "Near", levels.BabyAiTask("trial", "empty room", "empty room", 30, 15, (3, 2, 1.5, 1))
     )
     options = f"babyai --task Near --episodes 12 --demonstrations 30 --steps 60 --json --work {tmp_path}"
     result = CliRunner().invoke(bench.app, options.split(), catch_exceptions=False)
@@ -50,6 +67,7 @@ def test_the_suite_learns_to_beat_random_actions(tmp_path, monkeypatch):
     paper, tight = report["tasks"]["Near"]["limits"].values()
     assert all(tight["success"][method][0] <= paper["success"][method][0] for method in paper["success"])
     assert min(paper["success"][method][0] for method in ("mask", "uniform", "cloning")) > 0.5
+    assert paper["success"]["LEAP"][0] > paper["success"]["random"][0]
     assert paper["mask_gain"]["random"][0] > 0.3
     assert suite.table(report).splitlines()[1].split()[:3] == [
         "mask",

@@ -12,7 +12,7 @@ from numpy.random import Generator
 
 from stride_ros.arrays import Floats, Ints
 from stride_ros.bench.babyai.levels import start_episode
-from stride_ros.bench.babyai.tokens import HORIZON, NETWORK, context, plan, trimmed
+from stride_ros.bench.babyai.tokens import EARLY, HORIZON, context, plan, trimmed
 from stride_ros.tasks.flow import Model
 
 Policy = Callable[[Sequence[Any]], Ints]
@@ -43,12 +43,16 @@ def demonstration(level: str, seed: int) -> tuple[Ints, Ints]:
     return np.array(contexts, np.int8)[:kept], np.array(plans, np.int8)[:kept]
 
 
-def planning_policy(model: Model, rng: Generator, count: int, temperature: float) -> Policy:
-    """Take the first actions of the best of `count` plans. Nothing is pinned: the model chooses its goals.
+def flow_plans(model: Model, contexts: Ints, rng: Generator, count: int, temperature: float) -> Ints:
+    """Plans in order of rising energy. Nothing is pinned: the model chooses its goals."""
+    return model.sample(contexts, rng, count, None, {0: EARLY}, _PASSES, temperature=temperature)
+
+
+def planning_policy(sample: Callable[[Ints], Ints]) -> Policy:
+    """Take the first actions of the best of the plans that `sample` gives each context.
 
     Where an episode has been before, the best plan has led in a circle, so the least likely is taken.
     """
-    early = (np.arange(HORIZON) == 0)[:, None] & (np.arange(NETWORK.streams[0]) == Actions.done)
     visited: set[tuple[Any, bytes]] = set()
 
     def policy(episodes: Sequence[Any]) -> Ints:
@@ -56,14 +60,14 @@ def planning_policy(model: Model, rng: Generator, count: int, temperature: float
         places = [(episode, row.tobytes()) for episode, row in zip(episodes, seen, strict=True)]
         ranks = [-1 if place in visited else 0 for place in places]
         visited.update(places)
-        plans = model.sample(trimmed(seen), rng, count, None, {0: early}, _PASSES, temperature=temperature)
+        plans = sample(trimmed(seen))
         return plans[range(len(plans)), ranks, :_TAKEN, 0]
 
     return policy
 
 
 def random_policy(actions: Ints, rng: Generator) -> Policy:
-    """Choose evenly, but not from actions that demonstrations hardly hold: those would waste steps."""
+    """Choose evenly, but not from actions that the bot hardly takes there: those would waste steps."""
     useful = np.flatnonzero(np.bincount(actions) > len(actions) / 100)
     return lambda episodes: rng.choice(useful, (len(episodes), HORIZON))
 

@@ -5,13 +5,21 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import cache, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.random import Generator, default_rng
 
 from stride_ros.arrays import Floats, Ints
-from stride_ros.bench.babyai.episodes import demonstration, planning_policy, play, random_policy
+from stride_ros.bench.babyai.episodes import (
+    Policy,
+    demonstration,
+    flow_plans,
+    planning_policy,
+    play,
+    random_policy,
+)
+from stride_ros.bench.babyai.leap import actions_alone, leap_plans
 from stride_ros.bench.babyai.levels import TASKS
 from stride_ros.bench.babyai.tokens import NETWORK, trimmed
 from stride_ros.bench.intervals import format_interval, paired_difference, proportion
@@ -21,15 +29,27 @@ from stride_ros.tasks.flow import Model, Variant
 from stride_ros.training.flow_fitting import fit_flow
 
 _FIRST_TEST, _FIRST_DEMONSTRATION = 1234, 10**6  # Seeds of episodes.
-# Each row's variant, entropy bound, samples and temperature.
-_METHODS: dict[str, tuple[Variant, float, int, float]] = {
-    "mask": ("mask", 0.3, 4, 1),
-    "uniform": ("uniform", 0.3, 4, 1),
-    "no entropy bound": ("mask", 0, 4, 1),
-    "mask, one sample": ("mask", 0.3, 1, 1),
-    "cloning": ("cloning", 0, 4, 1),
-    "cloning, one sample": ("cloning", 0, 1, 1),
-    "cloning, greedy": ("cloning", 0, 1, 0),
+_PAPER_S_METHODS = "mask", "uniform", "LEAP", "cloning"
+_WATCHED = 50  # Episodes of the bot, from which the random policy learns which actions are of use.
+
+
+class _Method(NamedTuple):
+    variant: Variant
+    entropy: float = 0
+    samples: int = 4
+    temperature: float = 1
+    leap: bool = False
+
+
+_METHODS = {
+    "mask": _Method("mask", 0.3),
+    "uniform": _Method("uniform", 0.3),
+    "no entropy bound": _Method("mask"),
+    "mask, one sample": _Method("mask", 0.3, samples=1),
+    "LEAP": _Method("mask", leap=True),
+    "cloning": _Method("cloning"),
+    "cloning, one sample": _Method("cloning", samples=1),
+    "cloning, greedy": _Method("cloning", samples=1, temperature=0),
 }
 
 
@@ -42,36 +62,40 @@ def run(
             raise UnknownName("task", name, TASKS)
 
     @cache
-    def demonstrations_of(level: str) -> tuple[Ints, Ints]:
+    def demonstrations_of(level: str, count: int) -> tuple[Ints, Ints]:
         print(f"{level}: recording the bot")
-        each = [demonstration(level, _FIRST_DEMONSTRATION + n) for n in range(demonstrations)]
+        each = [demonstration(level, _FIRST_DEMONSTRATION + n) for n in range(count)]
         contexts, plans = map(np.concatenate, zip(*each, strict=True))
         return trimmed(contexts), plans
 
     @cache
-    def trained(level: str, variant: Variant, entropy: float) -> Model:
-        draw = partial(_draw, *demonstrations_of(level))
-        print(f"{level}: training {variant}" + " with the entropy bound" * (entropy > 0))
-        stem = "-".join(map(str, (*level.split(), variant, entropy, demonstrations, steps, seed)))
+    def trained(level: str, variant: Variant, entropy: float, leap: bool) -> Model:
+        contexts, plans = demonstrations_of(level, demonstrations)
+        draw = partial(_draw, contexts, actions_alone(plans) if leap else plans)
+        name = "LEAP" if leap else variant
+        print(f"{level}: training {name}" + " with the entropy bound" * (entropy > 0))
+        stem = "-".join(map(str, (*level.split(), name, entropy, demonstrations, steps, seed)))
         options: dict[str, Any] = {"seed": seed, "checkpoint": work / f"{stem}.safetensors"}
         return fit_flow(NETWORK, draw, steps, variant, entropy, pins=[np.array(False)], **options)[0]
+
+    def policy(level: str, method: _Method) -> Policy:
+        model = trained(level, method.variant, method.entropy, method.leap)
+        sample, rng = leap_plans if method.leap else flow_plans, default_rng(seed)
+        return planning_policy(lambda seen: sample(model, seen, rng, method.samples, method.temperature))
 
     tasks = {}
     for name in dict.fromkeys(names or TASKS):
         task, seeds = TASKS[name], range(_FIRST_TEST, _FIRST_TEST + episodes)
-        policies = {
-            method: planning_policy(
-                trained(task.train_level, variant, entropy), default_rng(seed), count, temperature
-            )
-            for method, (variant, entropy, count, temperature) in _METHODS.items()
-        } | {"random": random_policy(demonstrations_of(task.train_level)[1][:, 0, 0], default_rng(seed))}
+        policies = {label: policy(task.train_level, method) for label, method in _METHODS.items()}
+        watched = demonstrations_of(task.test_level, min(demonstrations, _WATCHED))[1][:, 0, 0]
+        policies["random"] = random_policy(watched, default_rng(seed))
         print(f"{name}: playing")
         lengths = {
             method: play(task.test_level, seeds, task.max_steps, each) for method, each in policies.items()
         }
         tasks[name] = {
             "table": task.table,
-            "paper": {m: p / 100 for m, p in zip(("mask", "uniform", "cloning"), task.paper, strict=True)},
+            "paper": {m: p / 100 for m, p in zip(_PAPER_S_METHODS, task.paper, strict=True)},
             "limits": {
                 "paper": _figures(lengths, task.max_steps),
                 "tight": _figures(lengths, task.tight_max_steps),
