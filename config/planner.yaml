@@ -20,5 +20,7 @@
     move_action: move_action
     # Where to save failed requests for `stride plan`; empty means nowhere
     failure_folder: ""
+    # Where save_recording puts motions for `stride train --recordings`; empty means nowhere
+    recording_folder: ""
     # With a task: own (the model beside its file), none (search alone), or the path of a trained model
     task_model: own

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-LONG = {"test_over_ubuntu", "test_bench_spheres", "test_workcell_training"}
+LONG = {"test_over_ubuntu", "test_bench_spheres", "test_workcell_training", "test_recorded_routes"}
 
 
 def pytest_collection_modifyitems(items):

@@ -194,6 +194,27 @@ def spheres(
 
 
 @app.command()
+def recordings(
+    work: Annotated[
+        Path, typer.Option(metavar="DIR", help="Gets the recordings, the priors and routes.png.")
+    ] = Path("recordings.work"),
+    queries: Annotated[int, typer.Option(min=2, help="In each kind of scene.")] = 200,
+    steps: Annotated[int, typer.Option(min=10, help="The most batches of training.")] = 40_000,
+    seed: Annotated[int, typer.Option(min=0, help="Chooses the recordings and the queries.")] = 0,
+    as_json: JsonOption = False,
+) -> None:
+    """Tune a prior on 40 simulated recordings of two routes, and measure how its plans keep to them."""
+    _require_torch()
+    from stride_ros.bench.recordings import display, suite
+    from stride_ros.plotting.figure import write_figure
+
+    outcome = suite.run(made_folder(work), queries, steps, seed)
+    report = suite.summarise(outcome)
+    print(json.dumps(report, indent=2) if as_json else display.table(report))
+    write_figure(work / "routes.png", display.routes_figure(outcome))
+
+
+@app.command()
 def objectives(
     problems: Annotated[int, typer.Option(min=2, help="For each task.")] = 100,
     plot: Annotated[

@@ -138,6 +138,8 @@ def _summary(result: Result, goals: int, clearance: float) -> str:
     if frame := result.frame:
         turn = f"turned by {frame.angle:.3f} rad" if frame.status == "found" else frame.status
         lines.append(f"workcell    {turn}; planned with the {result.prior} prior")
+    if result.recording:
+        lines.append(f"route       as in {result.recording}")
     if goals > 1:
         lines.append(f"goal        number {result.goal_index} of 0 to {goals - 1}")
     if result.score is not None:

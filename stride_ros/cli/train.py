@@ -13,6 +13,7 @@ from stride_ros.cli.options import DEMONSTRATIONS, CloudScaleOption, protect_inp
 from stride_ros.cli.robot_options import robot_options
 from stride_ros.errors import InvalidInput, MalformedFile, PlanningError, Unsupported
 from stride_ros.formats.files.atomic import made_folder
+from stride_ros.formats.recordings.folder import recording_paths
 from stride_ros.robot.robot import Robot
 from stride_ros.robot.source import RobotSource
 from stride_ros.scene.scene import Scene
@@ -36,6 +37,12 @@ def train(
         list[Path] | None,
         typer.Option(
             metavar="FILE", help="Train the task file's model on these JSON Lines. May be repeated."
+        ),
+    ] = None,
+    recordings: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="DIR", help="Tune the prior on the motions here: CSV, JointTrajectory files or bags."
         ),
     ] = None,
     out: Annotated[
@@ -75,6 +82,10 @@ def train(
         raise typer.BadParameter("--regions and --minutes need a WORKCELL")
     if demonstrations and (not workcell or regions or cluster):
         raise typer.BadParameter("--demonstrations needs a task file, and no --regions or --cluster")
+    if recordings and (not workcell or regions or cluster or demonstrations):
+        raise typer.BadParameter(
+            "--recordings needs a WORKCELL, and no --regions, --cluster or --demonstrations"
+        )
     task = Task.load(workcell) if workcell and demonstrations else None
     out = out or (default_model_path(task) if task else Path("prior.safetensors"))
     if workcell and len(robot) > 1:
@@ -85,7 +96,7 @@ def train(
         raise InvalidInput(f"{out}: cannot be written: it must be a file in a folder that exists")
     inputs = [workcell, regions, task.scene_path if task else None, *(demonstrations or ())]
     inputs += [Path(file) for source in robot for file in source.files if file]
-    protect_inputs([out], inputs, [DEMONSTRATIONS])
+    protect_inputs([out], [*inputs, *(recording_paths(recordings) if recordings else ())], [DEMONSTRATIONS])
     scene = _workcell(workcell, cloud_scale) if workcell and not task else None
     if not find_spec("torch"):
         raise Unsupported("training needs torch: pip install torch")
@@ -95,6 +106,7 @@ def train(
     from stride_ros.plotting.losses import save_losses
     from stride_ros.training.pools import cluster_pool, local_pool
     from stride_ros.training.regions import load_regions
+    from stride_ros.training.route_tuning import try_routes, tune_on_recordings
     from stride_ros.training.runs import TrainingRun
     from stride_ros.training.workcell import TrainingCell
 
@@ -104,12 +116,17 @@ def train(
     workers = cluster_pool(cluster) if cluster else nullcontext(local_pool(jobs))
     with workers as pool, _progress_bars() as report:
         run = TrainingRun(folder, examples, steps or _STEPS, seed, pool, report)
-        prior, losses = run.workcell(cell, seconds) if cell else run.general(robots)
+        if cell and recordings:
+            prior, losses = tune_on_recordings(run, cell, recordings, seconds)
+        else:
+            prior, losses = run.workcell(cell, seconds) if cell else run.general(robots)
         prior.save(out)
         save_losses(plot, losses)
-        evaluation = run.evaluate(cell, out, seconds) if cell else None
-    if evaluation:
-        print(evaluation.text())
+        trial = cell and (
+            try_routes(cell, out, seed) if recordings else run.evaluate(cell, out, seconds).text()
+        )
+    if trial:
+        print(trial)
     print(f"prior     {out}\nlosses    {plot}\nwork      {folder} (can be deleted)")
 
 

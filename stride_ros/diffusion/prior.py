@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -13,6 +13,7 @@ from stride_ros.diffusion.conditioning import condition_count, probe_points
 from stride_ros.diffusion.denoiser import Denoiser
 from stride_ros.diffusion.headings import HEADING_FEATURES
 from stride_ros.diffusion.inference import PackedLayers, pack_layers
+from stride_ros.diffusion.routes import Routes
 from stride_ros.diffusion.torus import sine_modes
 from stride_ros.errors import InvalidInput, MalformedFile, UnknownName
 from stride_ros.formats.files.documents import FilePath
@@ -23,7 +24,7 @@ from stride_ros.trajectory.splines import PINNED
 
 _KIND, _VERSION = "prior", 1
 _SAME_CHAIN = 0.005  # m or rad: calibration moves a joint by less than this
-_FRAME = "frame/"
+_FRAME, _ROUTES = "frame/", "routes/"
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +38,7 @@ class Prior:
         scales: The size of each sine mode's unit [rad].
         weights: "<layer>.weight" as (inputs, outputs) and "<layer>.bias", for each layer of the network.
         frame: The frame predictor of a workcell's prior, as it stores itself. A general prior has none.
+        routes: The recordings that it was tuned on, if any.
     """
 
     robots: tuple[str, ...]
@@ -46,6 +48,7 @@ class Prior:
     scales: Floats
     weights: Tensors
     frame: Tensors = field(default_factory=dict)
+    routes: Routes | None = None
 
     @cached_property
     def layers(self) -> tuple[PackedLayers, PackedLayers]:
@@ -69,12 +72,17 @@ class Prior:
         halves = {name: array.astype(np.float16) for name, array in self.weights.items()}
         frame = {_FRAME + name: array for name, array in self.frame.items()}
         arrays = {"origins": self.origins, "scales": self.scales, **halves, **frame}
+        if self.routes:
+            arrays |= {_ROUTES + name: array for name, array in self.routes.tensors().items()}
         save_tensors(path, _KIND, _VERSION, notes, arrays)
 
     @classmethod
     def load(cls, path: FilePath) -> Prior:
         notes, arrays = load_tensors(path, _KIND, _VERSION)
-        frame = {name.removeprefix(_FRAME): arrays.pop(name) for name in [*arrays] if name.startswith(_FRAME)}
+        frame, shown = (
+            {name.removeprefix(part): arrays.pop(name) for name in [*arrays] if name.startswith(part)}
+            for part in (_FRAME, _ROUTES)
+        )
         try:
             network = Denoiser(**notes["network"])
             # Kernels trust these sizes, so a damaged file has to stop here.
@@ -82,7 +90,10 @@ class Prior:
                 raise ValueError("its arrays do not fit its network")
             check_layers(arrays, network.layer_sizes(), origins=(network.dof, 4, 4), scales=(network.modes,))
             origins, scales = arrays.pop("origins"), arrays.pop("scales")
-            return cls(tuple(notes["robots"]), origins, float(notes["reach"]), network, scales, arrays, frame)
+            prior = cls(
+                tuple(notes["robots"]), origins, float(notes["reach"]), network, scales, arrays, frame
+            )
+            return replace(prior, routes=Routes.from_tensors(shown, network.dof) if shown else None)
         except (KeyError, TypeError, ValueError) as error:
             raise MalformedFile(f"{path}: is a damaged prior: {error}") from None
 
@@ -104,8 +115,8 @@ def find_prior(name: FilePath, robot: Robot) -> Prior | None:
             return None
         raise InvalidInput(f"{owners}, whose joints {robot.name} does not share")
     # A workcell's paths suit one arm's bounds and shapes, and the place where it stands.
-    if prior.frame and robot.name not in prior.robots:
+    if (prior.frame or prior.routes) and robot.name not in prior.robots:
         raise InvalidInput(f"{owners} in its workcell; train one for {robot.name}")
-    if prior.frame and abs(prior.origins[0] - robot.origins[0]).max() > _SAME_CHAIN:
+    if (prior.frame or prior.routes) and abs(prior.origins[0] - robot.origins[0]).max() > _SAME_CHAIN:
         raise InvalidInput(f"{owners} with its first joint elsewhere in the base frame; train it again")
     return prior

@@ -62,6 +62,7 @@ class Pursuit:
         self._end: Floats | None = before._end if before else None  # The joint positions last aimed at,
         self._end_is_own = False  # for this goal or for the one before.
         self._random: np.random.Generator = before._random if before else np.random.default_rng(0)
+        self._on_route = False  # Whether the plan takes a recorded route, which optimising would cut short.
         self._tried_at, self._searches, self._failures = -inf, 0, 0
         self._evasions: int = before._evasions if before else 0
 
@@ -154,7 +155,12 @@ class Pursuit:
     def quicker(self, maneuvers: Maneuvers) -> Trajectory | None:
         """The running trajectory optimised again, if the scene has changed so that this gains enough."""
         running = maneuvers.running
-        if maneuvers.splice < self._tried_at + _REVIEW or self.velocity is not None or self.given:
+        if (
+            maneuvers.splice < self._tried_at + _REVIEW
+            or self.velocity is not None
+            or self.given
+            or self._on_route
+        ):
             return None
         self._tried_at = maneuvers.splice
         if running.duration < maneuvers.time_to(running.positions[-1]) + 2 * _WORTHWHILE:
@@ -167,7 +173,7 @@ class Pursuit:
 
     def _plan(self, planner: Planner, maneuvers: Maneuvers) -> Trajectory:
         # A local search that has failed once would mostly use up the slice in vain.
-        adapt = not self._failures and self._searches % _ADAPT_EVERY == 0
+        adapt = not (self._failures or self._on_route) and self._searches % _ADAPT_EVERY == 0
         self._searches += 1
         return (self._adapted(maneuvers) if adapt else None) or self._new_route(planner, maneuvers)
 
@@ -209,6 +215,7 @@ class Pursuit:
         if maneuvers.ease_for(self._end):
             solution = planner.solve(maneuvers.optimiser, self.request, self._random)
             self._end = solution.goal.final
+        self._on_route = bool(solution.problem.recording)
         return solution.trajectory
 
     def _nearest_end(self, cell: Workcell, q: Floats) -> Floats | None:

@@ -45,6 +45,22 @@ def read_trajectory(message: Any) -> tuple[Any, ...]:
     return names, *zip(*points, strict=True)
 
 
+def read_positions(joint_names: Sequence[str], message: Any) -> list[list[float]]:
+    """Each point's positions of these joints. Whatever else a recording has, it is not needed."""
+    message = _TRAJECTORY.check(message)
+    names = values.names(listed(message, "joint_names"), "joint_names")
+    values.distinct(names, "joint_names")
+    if missing := [name for name in joint_names if name not in names]:
+        raise InvalidInput(f"joint_names lacks {', '.join(missing)}")
+    columns = [names.index(name) for name in joint_names]
+
+    def positions(point: Any) -> list[float]:
+        row = values.numbers(listed(_POINT.check(point), "positions"), "positions", len(names))
+        return [row[column] for column in columns]
+
+    return each(message, "points", positions)
+
+
 def _point(joints: int, message: Any) -> tuple[Any, ...]:
     message = _POINT.check(message)
     refuse(message, "effort", "efforts are not supported")

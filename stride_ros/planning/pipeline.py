@@ -81,15 +81,15 @@ def _scheduled(problem: PlanningProblem, schedule: Schedule, fallback: bool) -> 
     if cell.held:
         if len(cell.supports_at(problem.start)) or len(cell.supports_at(first.q)):
             yield from _seeded(problem, first, [ClearLine()], fallback)
-        _add_escapes(problem, lifting_move)
+        add_escapes(problem, lifting_move)
     later = () if fallback else islice(cycle(schedule[ROUNDS_BEFORE_RRT:] or [()]), _ROUNDS_WITHOUT_RRT)
     for number, strategies in enumerate(chain(schedule[:ROUNDS_BEFORE_RRT], later)):
         if number:
             goals.sample_poses(2)
         if number == _TOOL_AXIS_ROUND:
-            _add_tool_axis_moves(problem)
+            add_tool_axis_moves(problem)
         if number == _RANDOM_ESCAPE_ROUND:
-            _add_escapes(problem, partial(random_escape_move, random=problem.random))
+            add_escapes(problem, partial(random_escape_move, random=problem.random))
         # A goal state that has not been tried is likelier to succeed than one that has already failed.
         for goal in problem.untried_goals[:2]:
             yield from _seeded(problem, goal, schedule[0], fallback)
@@ -117,11 +117,11 @@ def _rrt_connect(problem: PlanningProblem, max_iterations: int | None, tool_axis
     for number in count(1):
         if max_iterations and (number > max_iterations or problem.clock.is_half_gone):
             return
-        if tool_axis and number == _TOOL_AXIS_ITERATION and _add_tool_axis_moves(problem):
+        if tool_axis and number == _TOOL_AXIS_ITERATION and add_tool_axis_moves(problem):
             goals = []
         if number > escape_after:
             escape_after, escape = float("inf"), partial(random_escape_move, random=problem.random)
-            if _add_escapes(problem, escape) | problem.goals.add_long_way_round():
+            if add_escapes(problem, escape) | problem.goals.add_long_way_round():
                 goals = []
         if not goals or (problem.goals.samplers and number.bit_count() == 1 and number >= 8):
             problem.goals.sample_poses(4)
@@ -147,12 +147,14 @@ def _rrt_connect(problem: PlanningProblem, max_iterations: int | None, tool_axis
                     yield refiner.unrefined(fit_path(waypoints, size * CONTROL_POINTS)), "search", goal
 
 
-def _add_tool_axis_moves(problem: PlanningProblem) -> bool:
+def add_tool_axis_moves(problem: PlanningProblem) -> bool:
+    """`add_escapes`, with moves along the tool's axis at the ends that are tight."""
     lines = problem.retreat, problem.goals.found[0].approach
-    return _add_escapes(problem, partial(longer_move, lines=lines))
+    return add_escapes(problem, partial(longer_move, lines=lines))
 
 
-def _add_escapes(problem: PlanningProblem, move: EndMove) -> bool:
+def add_escapes(problem: PlanningProblem, move: EndMove) -> bool:
+    """Give the ends whatever moves one of `escape_moves` offers. Return whether any end changed."""
     moves = [
         partial(move, arm, clearance=problem.clearance, clock=problem.clock) for arm in each_arm(problem.cell)
     ]

@@ -45,6 +45,7 @@ from stride_ros.planning.request import (
 )
 from stride_ros.planning.result import PriorKind, Result, Stage
 from stride_ros.planning.rng import seeded_generator
+from stride_ros.planning.routes.follower import RouteFollower
 from stride_ros.planning.scene_frame import locate, workcell_shapes
 from stride_ros.planning.seeds.schedule import default_schedule
 from stride_ros.planning.start_state import State
@@ -103,8 +104,11 @@ class Planner:
         self._general: Prior | None = None
         if self.prior and self.prior.frame:
             self.frames = convert(FramePredictor.from_tensors, self.prior.frame, prior)
+        if self.prior and (self.prior.frame or self.prior.routes):
             self._general = find_prior("general", self.robot)
             warm_up(self.robot, self._general, extras)
+        if self.prior and self.prior.routes:
+            self.schedule = default_schedule(bool(self._general), sampling)
 
     def locate(self, scene: Scene) -> FrameEstimate | None:
         """Estimate the scene's rotation from the canonical scene of a workcell's prior; None for others."""
@@ -199,6 +203,8 @@ class Planner:
         result = Result(
             trajectory, source, goal.index, clock.timings(), angle, frame, kind, _samples=problem.samples
         )
+        if problem.recording and not searching:
+            return replace(result, recording=problem.recording, prior="workcell", frame_angle=_turn(frame))
         if not searching:
             return result
         search = TreeSearch(solution, objective or NO_OBJECTIVE, tree or Tree.for_best(best))
@@ -363,10 +369,15 @@ class Planner:
             return PlanningProblem(cell, retreat, goals, prior, angle, self.clearance, clock, random)
 
         solver = partial(solve, schedule=self.schedule, fallback=self.fallback)
+        if self.prior and self.prior.routes:
+            follower = RouteFollower(self.prior, self.prior.routes, _turn(frame), self.fallback)
+            solver = partial(follower.solve, solver)
         return solve_avoiding_contacts(cell, new_problem, solver, max_iterations)
 
     def _choose_prior(self, frame: FrameEstimate | None) -> tuple[Prior | None, PriorKind | None, float]:
         """The workcell's prior if the scene is recognised or there is no general one; else the general."""
+        if self.prior and self.prior.routes:  # It knows its routes, and nothing else.
+            return self._general, "general" if self._general else None, 0.0
         if frame and (frame.status == "found" or not self._general):
             return self.prior, "workcell", frame.angle
         prior = self._general or self.prior
@@ -390,3 +401,8 @@ class Planner:
         cell = with_path_constraint(for_goals(cell, goals, group) if goals else cell, keep)
         check_start(cell)
         return cell
+
+
+def _turn(frame: FrameEstimate | None) -> float:
+    """How far recorded routes turn with the scene. In one that is not recognised, they stay as shown."""
+    return frame.angle if frame and frame.status == "found" else 0.0

@@ -34,6 +34,7 @@ class PlanningProblem:
         frame_angle: The scene's rotation from the prior's canonical scene [rad].
         start: The joint positions at which the free motion begins.
         samples: The control points of the first paths that the prior gave, for display.
+        recording: The recording whose route the solution keeps to, if any.
     """
 
     cell: Workcell
@@ -45,6 +46,7 @@ class PlanningProblem:
     clock: Clock
     random: np.random.Generator
     samples: list[Floats] = field(default_factory=list)
+    recording: str | None = None
 
     def __post_init__(self) -> None:
         self.start = np.array(self.retreat.positions[-1] if self.retreat else self.cell.start.q)
@@ -78,14 +80,16 @@ class PlanningProblem:
             return None
         self.clock.enter("sampling")
         if refiner not in self._samplers:
-            space = self.cell.space
-            joints = space.arm.joints.copy()  # The prior has only ever seen the arm at full speed.
-            joints["velocity"] = self.cell.start.robot.limits.velocity
-            space = space._replace(arm=space.arm._replace(joints=joints), orientations=space.orientations[:0])
-            self._samplers[refiner] = Sampler(
-                self.prior, space, refiner.start, refiner.goal, refiner.end_clearances, self.frame_angle
-            )
+            self._samplers[refiner] = self.new_sampler(self.prior, refiner, self.frame_angle)
         return self._samplers[refiner] if cached else self._samplers.pop(refiner)
+
+    def new_sampler(self, prior: Prior, refiner: Refiner, frame_angle: float) -> Sampler:
+        """Any prior, conditioned likewise."""
+        space = self.cell.space
+        joints = space.arm.joints.copy()  # The prior has only ever seen the arm at full speed.
+        joints["velocity"] = self.cell.start.robot.limits.velocity
+        space = space._replace(arm=space.arm._replace(joints=joints), orientations=space.orientations[:0])
+        return Sampler(prior, space, refiner.start, refiner.goal, refiner.end_clearances, frame_angle)
 
     def add_end_moves(self, move: EndMove) -> bool:
         """Leave the start and reach each goal state by whatever `move` offers. Return whether any changed."""

@@ -37,6 +37,8 @@ class Result:
             objective, or if the deadline came before the first motion was scored.
         score_times: The times at which the trajectory was scored [s].
         alternatives: The next best distinct motions, when more than one was asked for. Each is certified.
+        recording: With a prior that was tuned on recordings, the file whose route the motion takes. None if
+            no route leads between its ends, or none could be certified.
     """
 
     trajectory: Trajectory
@@ -49,6 +51,7 @@ class Result:
     score: float | None = None
     score_times: Floats | None = field(default=None, repr=False)
     alternatives: Sequence[Result] = field(default=(), repr=False)
+    recording: str | None = None
     _samples: Sequence[Floats] = field(default=(), repr=False)
 
     @property

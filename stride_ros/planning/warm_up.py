@@ -28,6 +28,8 @@ from stride_ros.planning.pose_paths import as_points, poses_of
 from stride_ros.planning.pose_sampler import PoseSampler
 from stride_ros.planning.process.fitting import fit_smooth_path
 from stride_ros.planning.refining import CONTROL_POINTS, Refiner
+from stride_ros.planning.routes.polylines import tool_curves
+from stride_ros.planning.routes.tether import Tether
 from stride_ros.planning.seeds.rrt_connect import RRTConnect
 from stride_ros.planning.seeds.shortcut import evenly_spaced, shortcut
 from stride_ros.planning.seeds.validity import Margin
@@ -67,6 +69,9 @@ def warm_up(robot: Robot, prior: Prior | None, extras: Collection[str] = WARM_UP
         Sampler(prior, space, start, goal, refiner.end_clearances).sample(
             Sampling(1, (1.0,), 0, 1), refiner.guide, random
         )
+    if prior and prior.routes:
+        tool_curves(cell, path[None])
+        Tether(cell, path).improve(path.copy(), refiner.weights(), 1, 1)
     hull_clearances(space, ends, 0.01)
     refiner.direct(path)
     refiner.unrefined(path)

@@ -35,11 +35,14 @@ def fit_prior(
     report: Callable[[float, float], None],
     start: Prior | None = None,
     seconds: float = math.inf,
+    *,
+    rate: float | None = None,
 ) -> tuple[Prior, Floats]:
     """Train, on CUDA if there is one. `train_loop` explains `checkpoint`, `report` and `seconds`.
 
     Args:
         start: A prior to tune, in place of random weights.
+        rate: The highest learning rate, in place of the usual one.
 
     Returns:
         The prior, and rows of a step, the loss until then, and the loss on paths that were held out.
@@ -51,7 +54,7 @@ def fit_prior(
     losses = train_loop(
         trainer.weights,
         adamw(trainer.weights.values()),
-        _TUNING_RATE if start else _RATE,
+        rate or (_TUNING_RATE if start else _RATE),
         lambda _: trainer.loss(torch.randint(training_rows, (BATCH,), device=device)),
         lambda: trainer.loss(torch.arange(training_rows, count, device=device)).item(),
         {"steps": steps, "seed": seed, "examples": count, "network": asdict(trainer.network)},

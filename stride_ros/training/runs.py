@@ -69,7 +69,7 @@ class TrainingRun:
         warm_up(setup.robot, start)  # Any compiling is done once, and not in the time for learning.
         check_workcell(setup)
         robots, folder = [setup.robot], made_folder(self.folder / _fingerprint(setup))
-        frame = self._frame(setup, folder / f"frame-{self.seed}.safetensors", _FRAME * seconds)
+        frame = self.frame(setup, _FRAME * seconds)
         share, passes = _TUNING if start else _FROM_SCRATCH
         making, fitting = share * _LEARNING * seconds, (1 - share) * _LEARNING * seconds
         data = expert_dataset(
@@ -98,7 +98,9 @@ class TrainingRun:
             planners, queries, _EVALUATION * seconds, lambda share: self.report("trial", share, "")
         )
 
-    def _frame(self, setup: TrainingCell, path: Path, seconds: float) -> Tensors:
+    def frame(self, setup: TrainingCell, seconds: float) -> Tensors:
+        """The cell's frame predictor, as a prior stores it."""
+        path = made_folder(self.folder / _fingerprint(setup)) / f"frame-{self.seed}.safetensors"
         self.report("frame predictor", 0.0, "")
         if not path.exists():
             shapes = workcell_shapes(setup.robot, setup.scene)

@@ -6,8 +6,10 @@ from collections import Counter
 
 import numpy as np
 
+from stride_ros.collision.workcell import Workcell
 from stride_ros.errors import InvalidInput, Unsupported
 from stride_ros.planning.states import sampling_box
+from stride_ros.robot.robot import Robot
 from stride_ros.scene.surfaces import REACH
 from stride_ros.training.problems import collision_free, solve_target
 from stride_ros.training.workcell import TrainingCell, without_first_joint_bounds
@@ -16,16 +18,34 @@ from stride_ros.trajectory.certify import colliding_pair
 _CONFIGURATIONS, _EXACT, _TARGETS = 4096, 50, 300
 
 
+def turns_about_base(robot: Robot) -> bool:
+    """Whether the first joint undoes a turn of the scene about the base's z axis."""
+    return not (
+        robot.prismatic[0] or abs(robot.origins[0, :2, 2:]).max() > 1e-3 or robot.origins[0, 2, 2] < 0
+    )
+
+
 def check_workcell(workcell: TrainingCell) -> None:
-    robot, random = workcell.robot, np.random.default_rng(0)
-    if robot.prismatic[0] or abs(robot.origins[0, :2, 2:]).max() > 1e-3 or robot.origins[0, 2, 2] < 0:
+    robot = workcell.robot
+    if not turns_about_base(robot):
         raise Unsupported(
             f"a workcell's prior needs a first joint that turns about the base's z axis, which"
             f" {robot.joint_names[0]} does not; train a general prior, without a workcell"
         )
     if not len(workcell.points):
         raise InvalidInput(f"the workcell has nothing within {REACH} m of the base; lengths are in metres")
-    cell = without_first_joint_bounds(workcell.cell)
+    cell, random = without_first_joint_bounds(workcell.cell), np.random.default_rng(0)
+    check_room(cell, random)
+    for region in workcell.regions:
+        if not any(solve_target(cell, region.sample_target(random), random) for _ in range(_TARGETS)):
+            raise InvalidInput(
+                f"the tool cannot reach the region {region.name!r} without a collision;"
+                " lengths are in metres, in the base frame"
+            )
+
+
+def check_room(cell: Workcell, random: np.random.Generator) -> None:
+    """Refuse a scene that the arm touches wherever it is."""
     low, high = sampling_box(cell.space.arm.joints, np.array([cell.start.q]))
     configurations = random.uniform(low, high, (_CONFIGURATIONS, len(low)))
     # The spheres leave out the base, so the exact check has to agree.
@@ -38,9 +58,3 @@ def check_workcell(workcell: TrainingCell) -> None:
             f"the arm has no room in the workcell: {cause}; keep the scene 5 mm from the base"
             " or allow that pair, and remove the arm's own points from a cloud"
         )
-    for region in workcell.regions:
-        if not any(solve_target(cell, region.sample_target(random), random) for _ in range(_TARGETS)):
-            raise InvalidInput(
-                f"the tool cannot reach the region {region.name!r} without a collision;"
-                " lengths are in metres, in the base frame"
-            )

@@ -11,6 +11,7 @@ from stride_ros.formats.request.failures import FailureFolder
 from stride_ros.nodes.diagnostics import ERROR, OK, WARN, Health, publish_diagnostics
 from stride_ros.nodes.joint_states import JointStates
 from stride_ros.nodes.parameters import declare
+from stride_ros.nodes.planner.motion_recorder import MotionRecorder
 from stride_ros.nodes.planner.pipeline import PlanningPipeline
 from stride_ros.nodes.planner.plan_action import serve_plan_trajectory
 from stride_ros.nodes.planner.request_server import RequestServer
@@ -63,7 +64,10 @@ class PlannerService:
         folder = settings.failure_folder
         failures = FailureFolder(folder, planner, source, settings.prior) if folder else None
         self._requests = requests = RequestServer(node, settings.result_lifetime)
-        states.on_change = server.inputs.on_caught_up = requests.inputs.notify
+        self._recorder = MotionRecorder(
+            node, robot, states, settings.recording_folder, settings.max_state_age
+        )
+        states.on_change, server.inputs.on_caught_up = self._on_joint_state, requests.inputs.notify
         starts = StartResolver(node, robot, states, server)
         self._pipeline = pipeline = PlanningPipeline(node, requests, planner, starts, failures)
         if has_moveit:
@@ -94,6 +98,10 @@ class PlannerService:
     @property
     def busy(self) -> bool:
         return bool(self._requests.open) or self._server.busy
+
+    def _on_joint_state(self) -> None:
+        self._recorder.note()
+        self._requests.inputs.notify()
 
     def _health(self) -> Health:
         (snapshot, live, *_), states, requests = self._server.latest, self._states, self._requests

@@ -153,6 +153,7 @@ def _success(request: OpenRequest, planned: PlannedMotion) -> PlanTrajectory.Res
         start = RobotState.of(planned.context.live.robot, planned.context.joints)
         text += f"; the points are {describe_misses(start, result.trajectory, points)}"
     text += f"; {planned.workcell}" if planned.workcell else ""
+    text += f"; it takes the route of {result.recording}" if result.recording else ""
     return PlanTrajectory.Result(
         trajectory=planned.trajectory,
         code=Code.SUCCESS,

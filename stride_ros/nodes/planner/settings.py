@@ -49,6 +49,9 @@ class PlannerSettings(RobotSettings):
         2, "How long a result is kept for its client to ask for it [s]"
     )
     failure_folder: str = parameter("", "Where to save failed requests for stride plan; empty means nowhere")
+    recording_folder: str = parameter(
+        "", "Where save_recording puts motions for stride train; empty means nowhere"
+    )
     task_file: str = parameter("", "The task file that plan_task's goals are about; empty means none")
     task_model: str = parameter(
         "own", "own (beside the task file), none, or the path of a trained task model"

@@ -51,7 +51,7 @@ def legs_of(cell: Workcell, solution: Solution, lead: float | None = None, tight
     free = forbidding(cell, problem.cell.space.checked_pairs)
     for begin, piece in rest_to_rest(motion):
         if lead - _INSTANT < begin < tail - _INSTANT:
-            legs.append(Leg(free, piece, tight=tight))
+            legs.append(Leg(free, piece, tight=tight or bool(problem.recording)))
             continue
         arms = each_arm(replace(cell, tools=problem.cell.tools))
         legs.append(next(filter(None, (_line(arm, piece) for arm in arms)), Leg(cell, piece, tight=True)))

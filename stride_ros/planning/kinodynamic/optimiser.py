@@ -95,7 +95,13 @@ class SplineOptimiser:
         self._first = max(float((1.8 * room / np.maximum(push, 1e-9)).min()), 0.002)
 
     def reach(
-        self, goal: Floats, seed: Trajectory, duration: float, earliest: float = 0.0, warm: bool = False
+        self,
+        goal: Floats,
+        seed: Trajectory,
+        duration: float,
+        earliest: float = 0.0,
+        warm: bool = False,
+        tether: float = 0.0,
     ) -> Trajectory:
         """The quickest motion to `goal` near `seed`, arriving no sooner than `earliest`.
 
@@ -103,11 +109,12 @@ class SplineOptimiser:
             seed: It need not begin in the state nor end at the goal.
             duration: The time over which to run the seed at first.
             warm: Whether the seed is nearly optimal already.
+            tether: How much it counts to stay on the seed's path [1/rad²].
 
         Raises:
             CertificationFailed: Why the last attempt failed.
         """
-        return self._certified(seed, max(duration, earliest, SHORTEST), goal, earliest, None, warm)
+        return self._certified(seed, max(duration, earliest, SHORTEST), goal, earliest, None, warm, tether)
 
     def follow(
         self, reference: Callable[[Floats], tuple[Floats, Floats]], seed: Trajectory, duration: float
@@ -126,6 +133,7 @@ class SplineOptimiser:
         earliest: float,
         reference: Callable[[Floats], tuple[Floats, Floats]] | None,
         warm: bool,
+        tether: float = 0.0,
     ) -> Trajectory:
         rates, level = self._rates.copy(), 0
         bounds = self._bounds(self.state[0] if goal is None else goal)
@@ -134,7 +142,7 @@ class SplineOptimiser:
             gaps = lay_gaps(duration, self._first, min(_FINEST, max(duration / 12, 0.012)), _GAPS + 4 * level)
             times = greville_times(gaps)
             control = self._fitted(gaps, times, seed, goal)
-            positions, pull = reference(times) if reference else (control.copy(), np.zeros(len(times)))
+            positions, pull = reference(times) if reference else (control.copy(), np.full(len(times), tether))
             density, hinges = _PASSES[level][0], penalties(level, self.clearance)
             if self._direct:
                 hinges = hinges[0]._replace(soft_weight=0.0, hard_weight=0.0), hinges[1]

@@ -27,6 +27,7 @@ SolveStatic = Callable[[Workcell, Trajectory], Solution]
 _ROUTES = 6
 _DELAYS = 0.0, 0.35, 0.9, 2.0  # s by which a seed lets moving obstacles go by first
 _STEP = 0.1  # s
+_ON_ROUTE = 60.0  # 1/rad²: holds a motion to a recorded route
 
 
 def earliest_rest(
@@ -51,7 +52,12 @@ def earliest_rest(
 
 
 def arriving(
-    optimiser: SplineOptimiser, goal: Floats, seed: Trajectory, duration: float, warm: bool = False
+    optimiser: SplineOptimiser,
+    goal: Floats,
+    seed: Trajectory,
+    duration: float,
+    warm: bool = False,
+    tether: float = 0.0,
 ) -> Trajectory:
     """`optimiser.reach`, late enough for moving obstacles to leave the arm alone at the goal."""
     cell, clearance, (stay, patience) = optimiser.cell, optimiser.clearance, optimiser.waiting
@@ -59,7 +65,7 @@ def arriving(
     for _ in range(2):
         earliest = earliest_rest(cell, goal, clearance, (since, latest), stay)
         trajectory = optimiser.reach(
-            goal, seed, duration, earliest + _STEP if earliest > since else 0.0, warm
+            goal, seed, duration, earliest + _STEP if earliest > since else 0.0, warm, tether
         )
         since = trajectory.duration
         if earliest_rest(cell, goal, clearance, (since, latest + since), stay) == since:
@@ -145,7 +151,8 @@ def _attempts(
     def optimised(delay: float) -> list[Trajectory | None]:
         seed = delayed(free, delay)
         duration = seed.duration + stopping_time(optimiser.joints, optimiser.state[1]) / 2
-        return [arriving(optimiser, goal.q, seed, duration), goal.approach]
+        tether = _ON_ROUTE * bool(solution.problem.recording)
+        return [arriving(optimiser, goal.q, seed, duration, tether=tether), goal.approach]
 
     delays = _DELAYS if cell.scene.moving else _DELAYS[:1]
     if not moving:

@@ -1,0 +1,1 @@
+"""Recorded motions of an arm, as JointTrajectory files, CSV or bags."""

@@ -1,0 +1,1 @@
+"""Planning along the routes that a user has shown."""
