@@ -13,12 +13,15 @@ unexport PYTHONPATH AMENT_PREFIX_PATH CMAKE_PREFIX_PATH COLCON_PREFIX_PATH
 # The tests start about a hundred processes, which must not each compile what they import.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test docs lint colcon kernels ubuntu clean
+.PHONY: demo view test docs lint colcon kernels ubuntu clean
 
 demo: .venv/planning.stamp
 	mkdir -p build/demo
 	.venv/bin/stride plan examples/shelf/scene.yaml examples/shelf/request.yaml \
 		--out build/demo/trajectory.json --plot build/demo/plan.png
+
+view: .venv/planning.stamp
+	.venv/bin/stride view $(ARGS)
 
 # The checkout goes ahead of colcon's copy of it, so that all processes share one set of compiled kernels.
 # ROS tests mostly wait, so three workers suit two cores, as long as PyTorch and BLAS start no threads of their own.

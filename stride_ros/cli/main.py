@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from stride_ros.cli import bench, follow, plan, sequence, task, train
+from stride_ros.cli import bench, follow, plan, sequence, task, train, view
 from stride_ros.errors import PlanningError
 
 app = typer.Typer(
@@ -17,6 +17,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command()(plan.plan)
+app.command()(view.view)
 app.command()(sequence.sequence)
 app.command()(follow.follow)
 app.command()(task.task)

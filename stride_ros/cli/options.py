@@ -9,6 +9,7 @@ import typer
 from stride_ros.formats.files.documents import FilePath
 from stride_ros.planning.planner import Planner
 from stride_ros.planning.warm_up import WARM_UP_FEATURES
+from stride_ros.plotting.drawing import ANIMATIONS
 from stride_ros.robot.robot import Robot
 from stride_ros.robot.source import RobotSource
 
@@ -35,10 +36,28 @@ _PICTURES = ".png", ".jpg", ".jpeg", ".pdf", ".svg"
 
 
 def picture(path: str | None) -> str | None:
-    """Check the suffix of a --plot."""
-    if path is not None and Path(path).suffix.lower() not in _PICTURES:
-        raise typer.BadParameter(f"{path!r} must end in one of {', '.join(_PICTURES)}")
+    """Check the suffix of a --plot that is a still picture."""
+    return _ending_in(path, _PICTURES)
+
+
+def _picture_or_animation(path: str | None) -> str | None:
+    return _ending_in(path, (*_PICTURES, *ANIMATIONS))
+
+
+def _ending_in(path: str | None, suffixes: Sequence[str]) -> str | None:
+    if path is not None and Path(path).suffix.lower() not in suffixes:
+        raise typer.BadParameter(f"{path!r} must end in one of {', '.join(suffixes)}")
     return path
+
+
+PlotOption = Annotated[
+    str | None,
+    typer.Option(
+        metavar="FILE",
+        callback=_picture_or_animation,
+        help="Draw the plan as PNG, JPEG, PDF or SVG, or animate it as HTML or GIF.",
+    ),
+]
 
 
 def protect_inputs(
@@ -62,10 +81,12 @@ def make_planner(
     clearance: float,
     warm_for: Sequence[str] = WARM_UP_FEATURES,
 ) -> Planner:
+    return planner_for(Robot(robot.read(), robot.group, robot.tool), prior, fallback, clearance, warm_for)
+
+
+def planner_for(
+    robot: Robot, prior: str, fallback: bool, clearance: float, warm_for: Sequence[str]
+) -> Planner:
     return Planner(
-        Robot(robot.read(), robot.group, robot.tool),
-        None if prior == "none" else prior,
-        fallback,
-        clearance=clearance,
-        warm_for=warm_for,
+        robot, None if prior == "none" else prior, fallback, clearance=clearance, warm_for=warm_for
     )

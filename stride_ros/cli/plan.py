@@ -1,36 +1,37 @@
 """`stride plan`: one scene and one request, from files."""
 
 import sys
-from dataclasses import replace
 from typing import Annotated
 
 import typer
 
-from stride_ros.canonical.predictor import FrameEstimate
 from stride_ros.cli import objectives
+from stride_ros.cli.inputs import (
+    CloudOption,
+    CloudRadiusOption,
+    FrameAngleOption,
+    features_of,
+    given_frame,
+    read_scene,
+)
 from stride_ros.cli.options import (
     ClearanceOption,
     CloudScaleOption,
     FallbackOption,
+    PlotOption,
     PriorOption,
     SceneArgument,
     SeedOption,
     make_planner,
-    picture,
     protect_inputs,
 )
 from stride_ros.cli.robot_options import DEFAULT_ROBOT, robot_options
 from stride_ros.collision.workcell import RobotState
-from stride_ros.errors import InvalidInput
-from stride_ros.formats.scene.cloud_files import read_cloud
 from stride_ros.planning.request import Request
 from stride_ros.planning.result import Result
-from stride_ros.planning.start_state import State
 from stride_ros.planning.states import start_joints
 from stride_ros.plotting.traces import describe_misses
 from stride_ros.robot.source import RobotSource
-from stride_ros.scene.scene import CLOUD_NAME, Obstacle, Scene
-from stride_ros.scene.shapes import Cloud
 from stride_ros.trajectory.certify import CLEARANCE
 
 
@@ -38,21 +39,10 @@ from stride_ros.trajectory.certify import CLEARANCE
 def plan(
     scene: SceneArgument,
     request: Annotated[str, typer.Argument(help="A MotionPlanRequest as YAML or JSON.")],
-    cloud: Annotated[
-        list[str] | None,
-        typer.Option(metavar="FILE", help="Add a PCD or PLY cloud, in the base frame. May be repeated."),
-    ] = None,
-    cloud_radius: Annotated[
-        float | None,
-        typer.Option(metavar="M", help="The radius of --cloud's points; by default from their spacing."),
-    ] = None,
+    cloud: CloudOption = None,
+    cloud_radius: CloudRadiusOption = None,
     cloud_scale: CloudScaleOption = None,
-    frame_angle: Annotated[
-        float | None,
-        typer.Option(
-            metavar="RAD", help="How far a trained prior's workcell is turned; predicted by default."
-        ),
-    ] = None,
+    frame_angle: FrameAngleOption = None,
     out: Annotated[
         str | None,
         typer.Option(
@@ -61,10 +51,7 @@ def plan(
             " the summary goes to standard error.",
         ),
     ] = None,
-    plot: Annotated[
-        str | None,
-        typer.Option(metavar="FILE", callback=picture, help="Draw the motion: PNG, JPEG, PDF or SVG."),
-    ] = None,
+    plot: PlotOption = None,
     via: objectives.ViaOption = None,
     visit: objectives.VisitOption = None,
     place: objectives.PlaceOption = None,
@@ -83,8 +70,7 @@ def plan(
     The exit status is 0 for a motion, 1 for a failure, and 2 for a mistake in the arguments. A failure
     touches no file, so an older --out stays as it was: check the status before you run it.
     """
-    clouds = [read_cloud(path, cloud_radius, cloud_scale) for path in cloud or ()]
-    surroundings, wanted = _with_clouds(Scene.load(scene, cloud_scale), clouds), Request.load(request)
+    surroundings, wanted = read_scene(scene, cloud, cloud_radius, cloud_scale), Request.load(request)
     wish = objectives.read_wish(via, visit, place, avoid, objective, parameter, best)
     outs = (
         [*dict.fromkeys(out.replace("{rank}", str(n + 1)) for n in range(wish.best))]
@@ -92,11 +78,8 @@ def plan(
         else []
     )
     protect_inputs([*outs, plot], [scene, request, *robot.files, prior, *(cloud or ()), *(objective or ())])
-    needs = {"holding": surroundings.held or wanted.held, "objectives": wish.objective or wish.best > 1}
-    needs["moving"] = surroundings.moving or isinstance(wanted.start, State)
-    needs["sequences"] = bool(wanted.retreat or wanted.approach)
-    planner = make_planner(robot, prior, fallback, clearance, [name for name in needs if needs[name]])
-    frame = None if frame_angle is None else FrameEstimate(frame_angle, 1.0, "found", 0.0)
+    planner = make_planner(robot, prior, fallback, clearance, features_of(surroundings, wanted, wish))
+    frame = given_frame(frame_angle)
     result = planner.plan(surroundings, wanted, seed, objective=wish.objective, best=wish.best, frame=frame)
     files = dict(zip(outs, (result, *result.alternatives), strict=False))
     for path, motion in files.items():
@@ -115,17 +98,6 @@ def plan(
 
         save_figure(plot, planner.robot, surroundings, wanted, result, wish.marks)
         print(f"picture     {plot}", file=log)
-
-
-def _with_clouds(scene: Scene, clouds: list[Cloud]) -> Scene:
-    """All clouds share one name, so that one rule of the scene covers them."""
-    if not clouds:
-        return scene
-    own = [shape for item in scene.obstacles if item.name == CLOUD_NAME for shape in item.shapes]
-    if not all(isinstance(shape, Cloud) for shape in own):
-        raise InvalidInput(f"the scene has an object named {CLOUD_NAME!r}, the name that --cloud takes")
-    others = [item for item in scene.obstacles if item.name != CLOUD_NAME]
-    return replace(scene, obstacles=[*others, Obstacle(CLOUD_NAME, own + clouds)])
 
 
 def _summary(result: Result, goals: int, clearance: float) -> str:

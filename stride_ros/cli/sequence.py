@@ -1,6 +1,7 @@
 """`stride sequence`: one scene and one sequence, from files."""
 
 import sys
+from functools import partial
 from typing import Annotated
 
 import typer
@@ -9,11 +10,11 @@ from stride_ros.cli.options import (
     ClearanceOption,
     CloudScaleOption,
     FallbackOption,
+    PlotOption,
     PriorOption,
     SceneArgument,
     SeedOption,
     make_planner,
-    picture,
     protect_inputs,
 )
 from stride_ros.cli.robot_options import DEFAULT_ROBOT, robot_options
@@ -31,10 +32,7 @@ def sequence(
         str | None,
         typer.Option(metavar="FILE", help="Write the trajectories and the gripper's actions as JSON."),
     ] = None,
-    plot: Annotated[
-        str | None,
-        typer.Option(metavar="FILE", callback=picture, help="Draw the sequence: PNG, JPEG, PDF or SVG."),
-    ] = None,
+    plot: PlotOption = None,
     robot: RobotSource = DEFAULT_ROBOT,
     prior: PriorOption = "general",
     seed: SeedOption = 0,
@@ -60,8 +58,10 @@ def sequence(
     if out is not None:
         print(f"moves       {out}", file=log)
     if plot is not None:
-        from stride_ros.plotting.figure import write_figure
+        from stride_ros.plotting.figure import write_plot
+        from stride_ros.plotting.playback import sequence_playback
         from stride_ros.plotting.sequence import sequence_figure
 
-        write_figure(plot, sequence_figure(planner.robot, plan))
+        playback = partial(sequence_playback, planner.robot, wanted.steps, plan)
+        write_plot(plot, partial(sequence_figure, planner.robot, plan), playback)
         print(f"picture     {plot}", file=log)

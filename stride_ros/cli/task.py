@@ -1,16 +1,17 @@
 """`stride task`: the steps to a goal, with their trajectories."""
 
 import sys
+from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from stride_ros.cli.options import (
     ClearanceOption,
+    PlotOption,
     PriorOption,
     SeedOption,
     make_planner,
-    picture,
     protect_inputs,
 )
 from stride_ros.cli.robot_options import DEFAULT_ROBOT, robot_options
@@ -41,10 +42,7 @@ def task(
     out: Annotated[
         str | None, typer.Option(metavar="FILE", help="Write the steps and their moves as JSON.")
     ] = None,
-    plot: Annotated[
-        str | None,
-        typer.Option(metavar="FILE", callback=picture, help="Draw the steps: PNG, JPEG, PDF or SVG."),
-    ] = None,
+    plot: PlotOption = None,
     timeout: Annotated[
         float, typer.Option(metavar="SECONDS", help="The time allowed for planning.")
     ] = TIMEOUT,
@@ -77,10 +75,12 @@ def task(
     if out is not None:
         print(f"steps       {out}", file=log)
     if plot is not None and plan.steps:
-        from stride_ros.plotting.figure import write_figure
+        from stride_ros.plotting.figure import write_plot
+        from stride_ros.plotting.playback import task_playback
         from stride_ros.plotting.storyboard import task_figure
 
-        write_figure(plot, task_figure(motion_planner.robot, loaded, plan))
+        arm = motion_planner.robot
+        write_plot(plot, partial(task_figure, arm, loaded, plan), partial(task_playback, arm, plan))
         print(f"picture     {plot}", file=log)
 
 

@@ -4,14 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
 from stride_ros.arrays import Floats
 from stride_ros.canonical.predictor import FrameEstimate
+from stride_ros.errors import Unsupported
+from stride_ros.formats.files import values
 from stride_ros.trajectory.splines import evaluate, path_knots
 from stride_ros.trajectory.trajectory import Trajectory
+
+if TYPE_CHECKING:
+    from stride_ros.collision.workcell import Workcell
+    from stride_ros.planning.goals import Goal
+    from stride_ros.plotting.browser.page import Page
 
 Source = Literal["direct", "diffusion", "search"]
 PriorKind = Literal["general", "workcell"]
@@ -53,6 +60,7 @@ class Result:
     alternatives: Sequence[Result] = field(default=(), repr=False)
     recording: str | None = None
     _samples: Sequence[Floats] = field(default=(), repr=False)
+    _setting: tuple[Workcell, Sequence[Goal]] | None = field(default=None, repr=False, compare=False)
 
     @property
     def candidates(self) -> list[Floats]:
@@ -63,3 +71,20 @@ class Result:
     def planning_time(self) -> float:
         """The sum of `timings` [s]."""
         return sum(self.timings.values())
+
+    def show(self, height: int = 500) -> Page:
+        """The motion in its scene, as an animated page that needs no network.
+
+        A notebook shows it as a cell's value, `height` pixels high. Its `save(path)` writes it as HTML.
+        """
+        from stride_ros.plotting.browser.page import Page
+        from stride_ros.plotting.playback import motion_playback
+
+        if self._setting is None:
+            raise Unsupported("only a result that comes straight from a planner has its scene to show")
+        cell, goals = self._setting
+        return Page.of(motion_playback(cell, self, goals), values.whole(height, "height"))
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A result that is sent to another process does not take the whole scene along."""
+        return vars(self) | {"_setting": None}

@@ -1,1 +1,1 @@
-"""Pictures: one drawing list, which `picture` renders as a PNG and `nodes.drawing` as RViz markers."""
+"""Pictures: one drawing list, shown as a PNG by `picture`, by `browser`, and in RViz by `nodes.drawing`."""

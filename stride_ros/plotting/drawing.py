@@ -1,4 +1,4 @@
-"""The drawing list: what a picture shows, as plain items that RViz markers and PNG figures both render.
+"""The drawing list: what a picture shows, as plain items that RViz, a browser and a PNG all render.
 
 Positions are in metres, in the robot's base frame unless an item names a link. An item's `group` names
 what it belongs to; a viewer can hide a group, or put it in a legend.
@@ -14,6 +14,9 @@ from stride_ros.formats.files.values import Triple
 from stride_ros.scene.pose import IDENTITY, Pose
 from stride_ros.scene.shapes import Shape
 
+ANIMATIONS = ".html", ".gif"
+"""The suffixes of the files that show a drawing list for each instant."""
+
 Colour = tuple[float, float, float, float]
 """Red, green, blue and opacity, each from 0 to 1."""
 
@@ -22,6 +25,12 @@ def colour(code: str, opacity: float = 1.0) -> Colour:
     """The colour of a code such as "#ff8800"."""
     red, green, blue = (value / 255 for value in bytes.fromhex(code.removeprefix("#")))
     return red, green, blue, opacity
+
+
+def as_bytes(shade: Colour) -> tuple[int, int, int]:
+    """Red, green and blue, each from 0 to 255."""
+    red, green, blue = (round(255 * value) for value in shade[:3])
+    return red, green, blue
 
 
 def faded(shade: Colour, opacity: float) -> Colour:

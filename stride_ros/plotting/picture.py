@@ -12,13 +12,13 @@ from matplotlib.patches import Patch
 from matplotlib.patheffects import withStroke
 
 from stride_ros.arrays import Floats
-from stride_ros.plotting.drawing import Item, LineItem, PointItem, SolidItem, TextItem, colour
+from stride_ros.plotting.drawing import Item, LineItem, PointItem, SolidItem, TextItem
 from stride_ros.plotting.plans import BEST_WIDTH
 from stride_ros.plotting.raster import Body, render
+from stride_ros.plotting.scenes import HEIGHT_COLOURS, height_bands
 from stride_ros.plotting.surfaces import shape_triangles, transformed, tube_mesh
 from stride_ros.scene.shapes import Cloud
 
-_HEIGHT_COLOURS = [colour(code)[:3] for code in ("#cbb894", "#9db85c", "#3fa672", "#23848c", "#3b4a8a")]
 _AZIMUTHS, _ELEVATIONS = np.radians(np.arange(15, 360, 30)), np.radians([18, 35])
 _TRIAL_PIXELS = 80
 
@@ -40,11 +40,8 @@ def bodies_of(items: Iterable[Item]) -> list[Body]:
 
 
 def _by_height(triangles: Floats, opacity: float) -> list[Body]:
-    """Loose points have no shading to show their depth, so colour gives their height."""
-    heights = triangles[:, :, 2].mean(axis=1)
-    low, high = np.quantile(heights, (0.02, 0.98)) + 0.01  # A table alone then has one colour.
-    bands = np.searchsorted(np.linspace(low, high, len(_HEIGHT_COLOURS) + 1)[1:-1], heights)
-    return [Body(triangles[bands == n], shade, opacity, 0.0) for n, shade in enumerate(_HEIGHT_COLOURS)]
+    bands = height_bands(triangles[:, :, 2].mean(axis=1))
+    return [Body(triangles[bands == n], shade[:3], opacity, 0.0) for n, shade in enumerate(HEIGHT_COLOURS)]
 
 
 def best_view(

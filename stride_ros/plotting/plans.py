@@ -14,7 +14,8 @@ from stride_ros.planning.objectives.message import Marks
 from stride_ros.planning.result import Result
 from stride_ros.planning.sequences.plan import ArmMove, SequencePlan
 from stride_ros.plotting.drawing import Colour, Item, LineItem, PointItem, SolidItem, TextItem, colour
-from stride_ros.plotting.traces import goal_regions, tool_positions, tool_trace
+from stride_ros.plotting.scenes import above_arm
+from stride_ros.plotting.traces import goal_regions, tool_positions, tool_trace, tool_traces
 from stride_ros.robot.robot import Robot
 from stride_ros.scene.scene import Scene
 
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
 BEST_WIDTH = 0.006
 """Of the best motion's line [m]. Pictures draw a line this wide as a solid."""
 
-GREEN = colour("#33ff66")
+GREEN, TOOL_COLOUR = colour("#33ff66"), colour("#d81b4a")
 _SAMPLE, _ALTERNATIVE = colour("#4d99ff", 0.6), colour("#6b5fe8")
 _POINT, _YELLOW = colour("#f23fd9"), colour("#ffd91a")
 _REGION, _AVOIDED = colour("#2fbf71", 0.25), colour("#e5484d", 0.3)
@@ -33,19 +34,20 @@ _REGION, _AVOIDED = colour("#2fbf71", 0.25), colour("#e5484d", 0.3)
 def sample_items(start: RobotState, result: Result) -> Iterator[Item]:
     """The tool's path in each of the prior's samples."""
     for path in result.candidates:
-        yield LineItem(tool_positions(start, path), 0.002, _SAMPLE, "candidates")
+        for tool in start.robot.tool_links:
+            yield LineItem(tool_positions(start, path, tool), 0.002, _SAMPLE, "candidates")
 
 
 def ranked_items(start: RobotState, result: Result, best: Colour = GREEN) -> Iterator[Item]:
     """The tool's path in the best motion and in each alternative, with their ranks and scores."""
     motions = result, *result.alternatives
-    traces = [tool_trace(start, motion.trajectory, 100) for motion in motions]
-    for rank, (motion, trace) in enumerate(zip(motions, traces, strict=True), 1):
+    traces = [tool_traces(start, motion.trajectory, 100) for motion in motions]
+    for rank, (motion, own) in enumerate(zip(motions, traces, strict=True), 1):
         width, shade = (BEST_WIDTH, best) if rank == 1 else (BEST_WIDTH / 2, _ALTERNATIVE)
-        yield LineItem(trace, width, shade, "best")
+        yield from (LineItem(trace, width, shade, "best") for trace in own)
         if motion.score is not None or result.alternatives:
             label = f"#{rank}" if motion.score is None else f"#{rank}: {motion.score:.3g}"
-            x, y, z = _most_distinct(trace, [other for other in traces if other is not trace])
+            x, y, z = _most_distinct(own[0], [other[0] for other in traces if other is not own])
             yield TextItem(label, (x, y, z + 0.03), shade, "scores")
 
 
@@ -68,6 +70,11 @@ def task_items(start: RobotState, plan: TaskPlan) -> Iterator[Item]:
         yield TextItem(f"{number} {step.text}", (x, y, z), _YELLOW, f"step {number}")
 
 
+def step_item(robot: Robot, text: str) -> Item:
+    """The text of the running step, above the robot."""
+    return TextItem(text, above_arm(robot, (0.2, 0, 0.6)), _ALTERNATIVE, "step")
+
+
 def sequence_items(
     robot: Robot, plan: SequencePlan, empty: Colour = GREEN, loaded: Colour = _POINT
 ) -> Iterator[Item]:
@@ -79,9 +86,8 @@ def sequence_items(
         if isinstance(move, ArmMove):
             motion, style = move.trajectory, (loaded, "carrying") if move.before.held else (empty, "tool")
             if move.purpose != "dwell" and motion.duration:
-                yield LineItem(
-                    tool_trace(start, motion, min(100 * len(move.steps), 2000)), BEST_WIDTH, *style
-                )
+                traces = tool_traces(start, motion, min(100 * len(move.steps), 2000))
+                yield from (LineItem(trace, BEST_WIDTH, *style) for trace in traces)
             q = motion.sample(move.arrivals)
         for number, place in zip(move.steps, tool_positions(start, q), strict=True):
             places.setdefault(tuple(place.round(2).tolist()), []).append(number)

@@ -11,9 +11,8 @@ from stride_ros.arrays import Floats
 from stride_ros.collision.workcell import RobotState, build_workcell
 from stride_ros.planning.sequences.plan import ArmMove, SequencePlan
 from stride_ros.plotting.drawing import Item, SolidItem, TextItem, colour, faded
-from stride_ros.plotting.figure import TOOL_COLOUR
 from stride_ros.plotting.picture import best_view, draw
-from stride_ros.plotting.plans import sequence_items
+from stride_ros.plotting.plans import TOOL_COLOUR, sequence_items
 from stride_ros.plotting.scenes import HELD, held_shapes, link_shapes
 from stride_ros.plotting.sweep import obstacle_items
 from stride_ros.plotting.traces import tool_positions

@@ -12,9 +12,8 @@ from matplotlib.patches import Patch
 from stride_ros.collision.workcell import RobotState, build_workcell
 from stride_ros.planning.sequences.plan import ArmMove
 from stride_ros.plotting.drawing import Colour, Item, LineItem, SolidItem, colour, faded
-from stride_ros.plotting.figure import TOOL_COLOUR
 from stride_ros.plotting.picture import best_view, draw
-from stride_ros.plotting.plans import BEST_WIDTH
+from stride_ros.plotting.plans import BEST_WIDTH, TOOL_COLOUR
 from stride_ros.plotting.scenes import FIXTURE, held_shapes, link_shapes, object_colour, obstacle_shapes
 from stride_ros.plotting.surfaces import transformed
 from stride_ros.plotting.traces import tool_trace

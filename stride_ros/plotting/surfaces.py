@@ -13,7 +13,7 @@ from stride_ros.collision.arm import shape_hulls
 from stride_ros.robot.hulls import box_hull, solid_hull
 from stride_ros.robot.robot import Robot
 from stride_ros.scene.pose import Pose
-from stride_ros.scene.shapes import Box, Cloud, Mesh, Plane, Shape
+from stride_ros.scene.shapes import Box, Cloud, Cone, Cylinder, Mesh, Plane, Shape, Sphere
 
 _BEADS, _LEAST_BEAD = 25_000, 0.004  # How many points of a cloud are drawn, and their least radius [m].
 
@@ -65,6 +65,28 @@ def thinned_points(points: Floats, spacing: float, most: int) -> Floats:
         if len(points := points[np.unique(cells, return_index=True)[1]]) <= most:
             return points
         spacing *= 1.25
+
+
+def bounding_box(shapes: Iterable[Shape]) -> Floats:
+    """The low and the high corner (2, 3) of an upright box about shapes, none of which is a plane."""
+    boxes = np.array([_bounding_box(shape) for shape in shapes])
+    return np.array([boxes[:, 0].min(axis=0), boxes[:, 1].max(axis=0)])
+
+
+def _bounding_box(shape: Shape) -> tuple[Floats, Floats]:
+    pose = shape.pose.matrix()
+    match shape:
+        case Box():
+            half = abs(pose[:3, :3]) @ shape.size / 2
+        case Sphere():
+            half = np.full(3, shape.radius)
+        case Cylinder() | Cone():
+            half = shape.radius * np.hypot(pose[:3, 0], pose[:3, 1]) + abs(pose[:3, 2]) * shape.height / 2
+        case _:
+            assert not isinstance(shape, Plane)
+            points = transformed(shape.vertices if isinstance(shape, Mesh) else shape.points, pose)
+            return points.min(axis=0), points.max(axis=0)
+    return pose[:3, 3] - half, pose[:3, 3] + half
 
 
 def plane_patch(plane: Plane, focus: Floats, side: float) -> Box:

@@ -18,9 +18,16 @@ from stride_ros.trajectory.trajectory import Trajectory
 _WIDE = 0.01  # m: a smaller tolerance is not worth drawing
 
 
-def tool_positions(start: RobotState, path: Floats) -> Floats:
-    """The tool's (N, 3) positions at (N, dof) joints."""
-    return np.array([start.robot.link_pose(start.robot.tool_link, q, start.others)[:3, 3] for q in path])
+def tool_positions(start: RobotState, path: Floats, tool: str = "") -> Floats:
+    """A tool's (N, 3) positions at (N, dof) joints; by default the first tool's."""
+    link = tool or start.robot.tool_link
+    return np.array([start.robot.link_pose(link, q, start.others)[:3, 3] for q in path])
+
+
+def tool_traces(start: RobotState, trajectory: Trajectory, count: int = 200) -> list[Floats]:
+    """As `tool_trace`, for the tool of each arm."""
+    path = trajectory.sample(np.linspace(0, trajectory.duration, count))
+    return [tool_positions(start, path, tool) for tool in start.robot.tool_links]
 
 
 def tool_trace(start: RobotState, trajectory: Trajectory, count: int = 200) -> Floats:

@@ -11,9 +11,10 @@ from visualization_msgs.msg import InteractiveMarkerFeedback as Feedback
 
 from stride_ros.nodes.drawing import to_markers, write_pose
 from stride_ros.plotting.drawing import SolidItem, TextItem
-from stride_ros.plotting.interactive.live_view import RED, WHITE, above_arm
+from stride_ros.plotting.interactive.live_view import RED, WHITE
 from stride_ros.plotting.interactive.menus import STOP_ID, MenuItem
 from stride_ros.plotting.interactive.obstacles import MovableObstacle
+from stride_ros.plotting.scenes import above_arm
 from stride_ros.robot.robot import Robot
 from stride_ros.scene.pose import Pose
 from stride_ros.scene.shapes import Sphere

@@ -9,15 +9,20 @@ import numpy as np
 
 from stride_ros.arrays import Floats
 from stride_ros.collision.workcell import Workcell
-from stride_ros.collision.workspace import workspace_of
-from stride_ros.formats.files.values import Triple
 from stride_ros.plotting.drawing import Colour, Item, LineItem, SolidItem, TextItem, colour, faded
 from stride_ros.plotting.interactive.ghost import Ghost
 from stride_ros.plotting.interactive.session import StatusLine
-from stride_ros.plotting.scenes import FIXTURE, HELD, held_shapes, link_shapes, object_colour, obstacle_shapes
-from stride_ros.plotting.surfaces import contour_lines, decimated, shape_triangles
+from stride_ros.plotting.scenes import (
+    FIXTURE,
+    HELD,
+    above_arm,
+    held_shapes,
+    link_shapes,
+    object_colour,
+    obstacle_shapes,
+)
+from stride_ros.plotting.surfaces import bounding_box, contour_lines, decimated, shape_triangles
 from stride_ros.robot.robot import Robot
-from stride_ros.scene.packed import pack
 from stride_ros.scene.shapes import Mesh, Shape, moved
 
 RED, WHITE = colour("#ff261f"), colour("#ffffff")
@@ -33,20 +38,14 @@ _BAR, _BAR_SPACING, _MOST_BARS = 0.002, 0.05, 16  # m, m, planes across each axi
 _MOST_DETAILED = 40  # With more objects there are no names, and with more cages only their edges.
 
 
-def above_arm(robot: Robot, offset: Triple) -> Triple:
-    """A place in the base frame, given from the arm's first joint."""
-    x, y, z = robot.origins[0, :3, 3] + offset
-    return x, y, z
-
-
 def status_item(robot: Robot, status: StatusLine) -> Item:
     return TextItem(status.text, above_arm(robot, (0.2, 0, 0.95)), RED if status.failed else WHITE)
 
 
-def arm_item(cell: Workcell, q: Floats, shade: Colour) -> Item:
+def arm_item(cell: Workcell, q: Floats, shade: Colour, triangles: int | None = _LINK_TRIANGLES) -> Item:
     """The moving links and what they hold, at the joints `q`. A fixed link would flicker in the real one."""
     mounts = cell.start.robot.posture(cell.start.others).mounts
-    links = [shape for link, shape in link_shapes(cell, q, _LINK_TRIANGLES) if mounts[link][0]]
+    links = [shape for link, shape in link_shapes(cell, q, triangles) if mounts[link][0]]
     return SolidItem([*links, *(shape for _, shape in held_shapes(cell, q))], shade)
 
 
@@ -60,6 +59,14 @@ def ghost_items(cell: Workcell, ghost: Ghost) -> Iterator[Item]:
     )
     if ghost.problem:
         yield TextItem(f"Goal: {ghost.problem}", above_arm(robot, (0.2, 0, 0.8)), RED)
+
+
+def detailed_ghost_items(cell: Workcell, ghost: Ghost) -> list[Item]:
+    """The arm at the goal, as its exact hulls: green, or red, and solid where it collides."""
+    q = np.array([ghost.joints[name] for name in cell.start.robot.joint_names])
+    arm = arm_item(cell, q, faded(_INVALID if ghost.problem else _VALID, 0.35), None)
+    bodies = [*link_shapes(cell, q), *held_shapes(cell, q)] if ghost.pair else []
+    return [arm, *(SolidItem([shape], RED, name) for name, shape in bodies if name in ghost.pair)]
 
 
 class SceneView:
@@ -81,7 +88,7 @@ class SceneView:
         if is_new:
             self._cell, self._shapes = (
                 cell,
-                [(n, s, _bounds(s, cell.start.robot)) for n, s in obstacle_shapes(cell)],
+                [(n, s, bounding_box([s])) for n, s in obstacle_shapes(cell)],
             )
         cages = [
             np.ptp(box, axis=0).max() > _SMALL and box[1, 2] > handle_height - 0.03
@@ -113,11 +120,6 @@ class SceneView:
 
     def _colour(self, name: str) -> Colour:
         return self._colours.setdefault(name, object_colour(len(self._colours)))
-
-
-def _bounds(shape: Shape, robot: Robot) -> Floats:
-    """The low and the high corner (2, 3) of an upright box about a shape."""
-    return pack([shape], workspace_of(robot)).bounds[0, :, 0].reshape(2, 3).astype(float)
 
 
 @lru_cache(maxsize=256)

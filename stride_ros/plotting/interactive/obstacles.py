@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from itertools import count
 
 from stride_ros.collision.workcell import Workcell
+from stride_ros.plotting.scenes import by_name
 from stride_ros.robot.robot import Robot
 from stride_ros.scene.pose import Pose
 from stride_ros.scene.scene import Scene
@@ -28,9 +29,7 @@ class MovableObstacle:
 
 def movable_obstacles(cell: Workcell) -> dict[str, MovableObstacle]:
     """Every obstacle but those with a plane: the surface that the arm stands on is not for dragging."""
-    shapes: dict[str, list[Shape]] = {}
-    for name, shape in zip(cell.shape_names, cell.shapes, strict=True):
-        shapes.setdefault(name, []).append(shape)
+    shapes = by_name(zip(cell.shape_names, cell.shapes, strict=True))
     found = {}
     for name, parts in shapes.items():
         has_pose = name in cell.scene.frames or name in cell.scene.anchored_frames

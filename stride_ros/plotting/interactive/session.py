@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stride_ros.arrays import Floats
+from stride_ros.planning.goals import Goal
 from stride_ros.plotting.interactive.ghost import Ghost, GhostSolver
 from stride_ros.scene.pose import Pose
 from stride_ros.trajectory.trajectory import Trajectory
@@ -42,8 +43,50 @@ class Preview:
         return positions
 
 
-class PlanningSession:
-    """One user's goal and previewed plan. Only `execute` moves the arm, along the preview, and only once.
+class GoalSession:
+    """One user's goal, as the ghost that RViz and the browser both show."""
+
+    def __init__(self, solver: GhostSolver, joints: Mapping[str, float]) -> None:
+        self._solver, self._ghost = solver, solver.at_joints(joints)
+        self._dragged: tuple[Pose, str] | None = None
+
+    @property
+    def ghost(self) -> Ghost:
+        """The arm at the goal. IK runs on demand, so that a burst of drags costs one solution."""
+        if dragged := self._dragged:
+            self._dragged = None
+            self._ghost = self._solver.at_pose(dragged[0], self._ghost, dragged[1])
+        return self._ghost
+
+    def set_scene(self, solver: GhostSolver) -> None:
+        """Take a new scene or new finger positions."""
+        self._solver, self._ghost = solver, solver.recheck(self._ghost)
+
+    def drag(self, pose: Pose, tool: str = "") -> None:
+        """Move the goal of a tool, by default the one that was moved last."""
+        before, moved = self._dragged or (self._ghost.pose, self._ghost.tool)
+        if (tool or moved) != moved:
+            _ = self.ghost  # The other arm's drag is not dropped.
+        elif abs(pose.matrix() - before.matrix()).max() <= _STILL:
+            return
+        self._dragged = pose, tool or moved
+        self._goal_moved()
+
+    def put(self, joints: Mapping[str, float]) -> None:
+        self._ghost, self._dragged = self._solver.at_joints(joints, self._ghost.tool), None
+        self._goal_moved()
+
+    def aim(self, goal: Goal, start: Mapping[str, float]) -> None:
+        """Put the ghost at the goal of a request that has this start."""
+        self._ghost, self._dragged = self._solver.at_goal(goal, start), None
+        self._goal_moved()
+
+    def _goal_moved(self) -> None:
+        """For a session that has more than a goal."""
+
+
+class PlanningSession(GoalSession):
+    """A goal and its previewed plan. Only `execute` moves the arm, along the preview, and only once.
 
     Args:
         plan: Asks for a motion from the current state to these joints.
@@ -58,33 +101,12 @@ class PlanningSession:
         run: Callable[[Trajectory, float], None],
         report: Callable[[StatusLine], None],
     ) -> None:
-        self._solver, self._plan, self._run, self._report = solver, plan, run, report
-        self._ghost = solver.at_joints(joints)
-        self._dragged: Pose | None = None
+        super().__init__(solver, joints)
+        self._plan, self._run, self._report = plan, run, report
         self._asked: object | None = None
         self._prompted = False
         self.preview: Preview | None = None
         self._report(StatusLine("Drag the marker, then right-click it and choose Plan."))
-
-    @property
-    def ghost(self) -> Ghost:
-        """The arm at the goal. IK runs on demand, so that a burst of drags costs one solution."""
-        if self._dragged:
-            self._ghost, self._dragged = self._solver.at_pose(self._dragged, self._ghost), None
-        return self._ghost
-
-    def set_scene(self, solver: GhostSolver) -> None:
-        """Take a new scene or new finger positions. The executor checks the preview against them."""
-        self._solver, self._ghost = solver, solver.recheck(self._ghost)
-
-    def drag(self, pose: Pose) -> None:
-        if abs(pose.matrix() - (self._dragged or self._ghost.pose).matrix()).max() > _STILL:
-            self._dragged = pose
-            self._goal_moved()
-
-    def put(self, joints: Mapping[str, float]) -> None:
-        self._ghost, self._dragged = self._solver.at_joints(joints), None
-        self._goal_moved()
 
     def plan(self) -> None:
         """Plan to the ghost's own joints: a pose goal could end with another elbow than the one shown."""

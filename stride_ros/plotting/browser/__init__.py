@@ -1,0 +1,1 @@
+"""The drawing list in a browser, through viser."""
