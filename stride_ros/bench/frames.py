@@ -22,6 +22,7 @@ from stride_ros.sim.camera import DepthCamera, looking_at
 from stride_ros.training.frame_fitting import SURFACE_POINTS, fit_frame_predictor
 from stride_ros.training.problems import reach
 from stride_ros.training.random_scenes import random_clutter, random_scene
+from stride_ros.training.scene_builder import SceneBuilder
 
 _WHOLE, _VIEW, _OTHER = "whole surfaces", "one view", "another workcell"
 _CAMERA = DepthCamera(noise=0.004)
@@ -59,7 +60,9 @@ def run(workcells: int, trials: int, seed: int) -> dict[str, Any]:
 
 def _workcells(robot: Robot, random: np.random.Generator) -> Iterator[list[Shape]]:
     while True:
-        if shapes := shapes_of(random_scene(random, reach(robot))[0]):
+        if shapes := shapes_of(
+            random_scene(SceneBuilder(random, reach(robot) / 0.9), random.uniform(-2.2, 2.2))
+        ):
             yield shapes
 
 

@@ -22,7 +22,7 @@ from stride_ros.tasks.defaults import TRAINING_STEPS
 if TYPE_CHECKING:
     from stride_ros.tasks.task import Task
 
-_MINUTES, _STEPS = 5.0, 40_000
+_MINUTES, _GENERAL_MINUTES, _STEPS = 5.0, 20.0, 40_000
 
 
 @robot_options
@@ -58,7 +58,10 @@ def train(
     ] = None,
     cloud_scale: CloudScaleOption = None,
     minutes: Annotated[
-        float | None, typer.Option(help=f"The time to spend on a workcell; {_MINUTES:g} by default.")
+        float | None,
+        typer.Option(
+            help=f"The time to spend: {_MINUTES:g} by default, or {_GENERAL_MINUTES:g} on a general prior."
+        ),
     ] = None,
     examples: Annotated[int, typer.Option(min=100, help="The most expert paths to learn from.")] = 650_000,
     steps: Annotated[
@@ -78,8 +81,8 @@ def train(
     from stride_ros.tasks.proposals import default_model_path
     from stride_ros.tasks.task import Task
 
-    if not workcell and (regions or minutes is not None):
-        raise typer.BadParameter("--regions and --minutes need a WORKCELL")
+    if not workcell and regions:
+        raise typer.BadParameter("--regions needs a WORKCELL")
     if demonstrations and (not workcell or regions or cluster):
         raise typer.BadParameter("--demonstrations needs a task file, and no --regions or --cluster")
     if recordings and (not workcell or regions or cluster or demonstrations):
@@ -90,7 +93,8 @@ def train(
     out = out or (default_model_path(task) if task else Path("prior.safetensors"))
     if workcell and len(robot) > 1:
         raise typer.BadParameter("a workcell's prior is for one --robot")
-    if not 0 < (seconds := 60 * (_MINUTES if minutes is None else minutes)) < math.inf:
+    usual = _MINUTES if workcell else _GENERAL_MINUTES
+    if not 0 < (seconds := 60 * (usual if minutes is None else minutes)) < math.inf:
         raise typer.BadParameter("--minutes must be a number above 0")
     if out.is_dir() or not out.parent.is_dir():
         raise InvalidInput(f"{out}: cannot be written: it must be a file in a folder that exists")
@@ -119,14 +123,14 @@ def train(
         if cell and recordings:
             prior, losses = tune_on_recordings(run, cell, recordings, seconds)
         else:
-            prior, losses = run.workcell(cell, seconds) if cell else run.general(robots)
+            prior, losses = run.workcell(cell, seconds) if cell else run.general(robots, seconds)
         prior.save(out)
         save_losses(plot, losses)
-        trial = cell and (
-            try_routes(cell, out, seed) if recordings else run.evaluate(cell, out, seconds).text()
-        )
-    if trial:
-        print(trial)
+        if not cell:
+            trial = run.evaluate_general(robots[0], out, seconds).text()
+        else:
+            trial = try_routes(cell, out, seed) if recordings else run.evaluate(cell, out, seconds).text()
+    print(trial)
     print(f"prior     {out}\nlosses    {plot}\nwork      {folder} (can be deleted)")
 
 

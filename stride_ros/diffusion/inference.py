@@ -15,7 +15,7 @@ from stride_ros.diffusion.schedule import add_noise, split_prediction
 from stride_ros.formats.files.tensors import Tensors
 from stride_ros.simd.frames import sin_cos
 from stride_ros.simd.jit import inline, inner, kernel
-from stride_ros.simd.lanes import WIDTH, Lanes, lane, larger, load, spread, store
+from stride_ros.simd.lanes import WIDTH, Lanes, lane, larger, load, spread, stack, store
 from stride_ros.trajectory.splines import PINNED
 
 _PANEL = 2 * WIDTH
@@ -58,16 +58,26 @@ def _add_product(sums: tuple[Lanes, Lanes], value: float, left: Lanes, right: La
 
 @inner
 def _add_layer(layers: PackedLayers, number: int, inputs: Floats, outputs: Floats, floor: float) -> None:
-    """Four rows by one panel at a time, so that the sums stay in registers."""
+    """Four rows by one panel at a time, so that the sums stay in registers.
+
+    Most probes see nothing and most rectifiers are off, so the weights of inputs that are zero go unread.
+    """
     weights, columns, spans = layers
-    depth, last = spans[number, 1], len(inputs) - 1
+    depth, last, count = spans[number, 1], len(inputs) - 1, 0
+    used = stack(0, depth + 1)
+    for k in range(depth):
+        used[count], size = k, 0.0
+        for row in range(len(inputs)):
+            size += abs(inputs[row, k])
+        count += size != 0.0
     for panel in range(spans[number, 3]):
         table, own = weights[spans[number, 0] + panel * depth :], columns[spans[number, 2] + panel]
         for row in range(0, len(inputs), _ROWS):
             a = b = c = d = spread(0.0), spread(0.0)
             first, second = inputs[row], inputs[min(row + 1, last)]
             third, fourth = inputs[min(row + 2, last)], inputs[min(row + 3, last)]
-            for k in range(depth):
+            for place in range(count):
+                k = np.uint64(used[place])
                 left, right = load(table, k, 0), load(table, k, WIDTH)
                 a, b = _add_product(a, first[k], left, right), _add_product(b, second[k], left, right)
                 c, d = _add_product(c, third[k], left, right), _add_product(d, fourth[k], left, right)
@@ -116,9 +126,12 @@ def denoise(
     parts: Floats,
     shares: tuple[float, float],
 ) -> None:
-    """One DDIM step, in place: `parts` (2, B, modes, dof) holds the clean estimates and their noise."""
+    """One DDIM step, in place: `parts` (2, B, modes, dof) holds the clean estimates and their noise.
+
+    `line` is the straight path as the network sees it.
+    """
     (_, count, free, dof), (signal, noise) = parts.shape, shares
-    size, middle = free * dof, (line[0, 0] + line[-1, 0]) / 2
+    size = free * dof
     features = np.empty((count, 3 * size + 2), np.float32)
     work = np.empty((2, count, max(len(scene), layers.spans[-1, 3] * _PANEL)), np.float32)
     for n in range(count):
@@ -127,7 +140,7 @@ def denoise(
                 parts[0, n, i, j] = add_noise(parts[0, n, i, j], parts[1, n, i, j], signal, noise)
         for i in range(free):
             for j in range(dof):
-                angle = line[PINNED + i, j] - (0.0 if j else middle)
+                angle = line[PINNED + i, j]
                 for k in range(free):
                     angle += modes[PINNED + i, k] * parts[0, n, k, j]
                 (sin, cos), at = sin_cos(spread(angle)), i * dof + j

@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
 from stride_ros.arrays import Floats
-from stride_ros.diffusion.conditioning import condition_count, probe_points
+from stride_ros.diffusion.conditioning import condition_count
 from stride_ros.diffusion.denoiser import Denoiser
 from stride_ros.diffusion.headings import HEADING_FEATURES
 from stride_ros.diffusion.inference import PackedLayers, pack_layers
 from stride_ros.diffusion.routes import Routes
 from stride_ros.diffusion.torus import sine_modes
+from stride_ros.diffusion.viewpoints import Viewpoints
 from stride_ros.errors import InvalidInput, MalformedFile, UnknownName
 from stride_ros.formats.files.documents import FilePath
 from stride_ros.formats.files.tensors import Tensors, check_layers, load_tensors, save_tensors
@@ -22,7 +23,7 @@ from stride_ros.locations import DATA
 from stride_ros.robot.robot import Robot
 from stride_ros.trajectory.splines import PINNED
 
-_KIND, _VERSION = "prior", 1
+_KIND, _VERSION = "prior", 2
 _SAME_CHAIN = 0.005  # m or rad: calibration moves a joint by less than this
 _FRAME, _ROUTES = "frame/", "routes/"
 
@@ -34,7 +35,7 @@ class Prior:
     Attributes:
         robots: The names of the arms that it was trained for.
         origins: Their chain, as in `Robot.origins`. A general prior suits any arm with the same one.
-        reach: The length that places its distance probes [m].
+        viewpoints: From where it sees that chain and the scene.
         scales: The size of each sine mode's unit [rad].
         weights: "<layer>.weight" as (inputs, outputs) and "<layer>.bias", for each layer of the network.
         frame: The frame predictor of a workcell's prior, as it stores itself. A general prior has none.
@@ -43,7 +44,7 @@ class Prior:
 
     robots: tuple[str, ...]
     origins: Floats
-    reach: float
+    viewpoints: Viewpoints
     network: Denoiser
     scales: Floats
     weights: Tensors
@@ -60,15 +61,15 @@ class Prior:
         )
 
     @cached_property
-    def probes(self) -> Floats:
-        return probe_points(self.reach)
-
-    @cached_property
     def modes(self) -> Floats:
         return sine_modes(self.network.modes + 2 * PINNED) * self.scales
 
     def save(self, path: FilePath) -> None:
-        notes = {"robots": self.robots, "reach": self.reach, "network": asdict(self.network)}
+        notes = {
+            "robots": self.robots,
+            "viewpoints": asdict(self.viewpoints),
+            "network": asdict(self.network),
+        }
         halves = {name: array.astype(np.float16) for name, array in self.weights.items()}
         frame = {_FRAME + name: array for name, array in self.frame.items()}
         arrays = {"origins": self.origins, "scales": self.scales, **halves, **frame}
@@ -85,16 +86,20 @@ class Prior:
         )
         try:
             network = Denoiser(**notes["network"])
+            if "viewpoints" in notes:
+                viewpoints = Viewpoints.from_notes(notes["viewpoints"])
+            else:
+                viewpoints = Viewpoints.plain(len(arrays["origins"]), float(notes["reach"]))
             # Kernels trust these sizes, so a damaged file has to stop here.
-            if network.conditions != condition_count(network.dof) + HEADING_FEATURES * bool(frame):
+            conditions = condition_count(viewpoints) + HEADING_FEATURES * bool(frame)
+            if (network.conditions, network.dof) != (conditions, viewpoints.width):
                 raise ValueError("its arrays do not fit its network")
-            check_layers(arrays, network.layer_sizes(), origins=(network.dof, 4, 4), scales=(network.modes,))
+            chain = len(viewpoints.units), 4, 4
+            check_layers(arrays, network.layer_sizes(), origins=chain, scales=(network.modes,))
             origins, scales = arrays.pop("origins"), arrays.pop("scales")
-            prior = cls(
-                tuple(notes["robots"]), origins, float(notes["reach"]), network, scales, arrays, frame
-            )
-            return replace(prior, routes=Routes.from_tensors(shown, network.dof) if shown else None)
-        except (KeyError, TypeError, ValueError) as error:
+            routes = Routes.from_tensors(shown, len(origins)) if shown else None
+            return cls(tuple(notes["robots"]), origins, viewpoints, network, scales, arrays, frame, routes)
+        except (LookupError, TypeError, ValueError) as error:
             raise MalformedFile(f"{path}: is a damaged prior: {error}") from None
 
 

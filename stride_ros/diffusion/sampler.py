@@ -11,11 +11,11 @@ import numpy as np
 
 from stride_ros.arrays import Floats
 from stride_ros.collision.space import CollisionSpace
-from stride_ros.diffusion.conditioning import condition_vector
+from stride_ros.diffusion.conditioning import is_reversed, limb_conditions
 from stride_ros.diffusion.headings import heading_features
 from stride_ros.diffusion.inference import denoise, encode
 from stride_ros.diffusion.prior import Prior
-from stride_ros.diffusion.torus import exp_map, is_reversed, log_map
+from stride_ros.diffusion.torus import exp_map, log_map
 from stride_ros.formats.files import values
 from stride_ros.trajectory.splines import straight_path
 
@@ -70,14 +70,22 @@ class Sampler:
         end_clearances: Floats,
         frame_angle: float = 0.0,
     ) -> None:
-        self._prior, self._order = prior, -1 if is_reversed(end_clearances) else 1
-        start, goal = (start, goal)[:: self._order]
-        self._line = straight_path(start, goal, len(prior.modes))
-        conditions = condition_vector(space, prior.probes, start, goal)
-        if prior.frame:
-            features = heading_features(start[0] - frame_angle, goal[0] - frame_angle)
-            conditions = np.concatenate([conditions, features], dtype=np.float32)
-        self._scene = encode(prior.layers[0], conditions[None])
+        views, ends, self._prior = prior.viewpoints, np.array((start, goal)), prior
+        orders = [-1 if is_reversed(views, limb, space, ends, end_clearances) else 1 for limb in views.limbs]
+        self._order, self._units = orders[0], np.where(space.arm.joints["idle"], 0.0, views.scale)
+        self._line = straight_path(*(start, goal)[:: self._order], len(prior.modes))
+        self._limbs: list[tuple[Floats, Floats, bool]] = []
+        """Each limb's encoded scene and straight path, and whether that runs against the first limb's."""
+        for number, order in enumerate(orders):
+            first, last = (start, goal)[::order]
+            conditions = limb_conditions(views, number, space, first, last)
+            if prior.frame:
+                features = heading_features(first[0] - frame_angle, last[0] - frame_angle)
+                conditions = np.concatenate([conditions, features], dtype=np.float32)
+            line = (self._line[:: order * self._order] / views.scale).take(views.limbs[number].joints, axis=1)
+            if views.centred:
+                line[:, 0] -= (start[0] + goal[0]) / 2
+            self._limbs.append((encode(prior.layers[0], conditions[None]), line, order != self._order))
 
     def sample(
         self, sampling: Sampling, guide: Guide, random: np.random.Generator, scatter: float = 0.0
@@ -98,20 +106,32 @@ class Sampler:
         return [paths[n] for n in sorted(range(len(paths)), key=costs.__getitem__)]
 
     def noise(self, count: int, random: np.random.Generator) -> Floats:
-        return random.standard_normal((count, self._prior.network.modes, self._prior.network.dof))
+        return random.standard_normal((count, self._prior.network.modes, self._line.shape[1]))
 
     def denoised(self, clean: Floats, noise: Floats, level: float) -> tuple[Floats, Floats]:
         """One DDIM step: add the noise at a level, and return the new clean estimate and its noise."""
         prior, shares = self._prior, (math.cos(level * math.pi / 2), math.sin(level * math.pi / 2))
-        parts = np.array((clean, noise), float)
-        denoise(prior.layers[1], self._scene, self._line, prior.modes, parts, shares)
-        return parts[0], parts[1]
+        parts, views = np.array((clean, noise), float), prior.viewpoints
+        if len(self._limbs) == 1:
+            denoise(prior.layers[1], *self._limbs[0][:2], prior.modes, parts, shares)
+            return parts[0], parts[1]
+        whole = np.zeros(parts.shape)
+        for limb, joints, (scene, line, opposed) in zip(views.limbs, views.shares, self._limbs, strict=True):
+            # Reversing a path changes the sign of every other sine mode.
+            signs = (-1.0 if opposed else 1.0) ** np.arange(prior.network.modes)[:, None]
+            own = parts.take(limb.joints, axis=-1) * signs
+            denoise(prior.layers[1], scene, line, prior.modes, own, shares)
+            whole += (own * signs) @ joints
+        return whole[0], whole[1]
 
     def paths(self, tangents: Floats) -> Floats:
-        return np.ascontiguousarray(exp_map(self._line, tangents, self._prior.modes)[:, :: self._order])
+        paths = exp_map(self._line, tangents * self._units, self._prior.modes)
+        return np.ascontiguousarray(paths[:, :: self._order])
 
     def tangents(self, paths: Floats) -> Floats:
-        return log_map(self._line, paths[:, :: self._order], self._prior.scales)
+        return (
+            log_map(self._line, paths[:, :: self._order], self._prior.scales) / self._prior.viewpoints.scale
+        )
 
     def _guided(self, tangents: Floats, guide: Guide, evaluations: int) -> tuple[Floats, list[float]]:
         paths = self.paths(tangents)

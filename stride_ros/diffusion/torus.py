@@ -39,8 +39,3 @@ def centre_first_joint(lines: Floats) -> Floats:
     turned = lines.copy()
     turned[..., 0] -= (lines[..., :1, 0] + lines[..., -1:, 0]) / 2
     return turned
-
-
-def is_reversed(end_clearances: Floats) -> bool:
-    """Whether to swap the ends, given the clearance at each: the prior only learns paths into the tighter."""
-    return bool(end_clearances[0] < end_clearances[1])

@@ -5,20 +5,24 @@ from __future__ import annotations
 import math
 import time
 from collections.abc import Callable, Sequence
+from dataclasses import asdict
 from functools import partial
 from itertools import takewhile
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from stride_ros.errors import InvalidInput
+from stride_ros.diffusion.prior import Prior
+from stride_ros.diffusion.viewpoints import Viewpoints
+from stride_ros.errors import InvalidInput, MalformedFile
 from stride_ros.formats.files.tensors import Tensors, load_tensors, save_tensors
 from stride_ros.robot.robot import Robot
 from stride_ros.training.expert import Problems, expert_examples
 from stride_ros.training.pools import Pool
 from stride_ros.training.problems import general_problems
 
-_KIND, _VERSION = "dataset", 1
+_KIND, _VERSION = "dataset", 2
 _SHARD = 5000
 
 
@@ -31,6 +35,8 @@ def expert_dataset(
     report: Callable[[float, int], None],
     problems: Problems | None = None,
     seconds: float = math.inf,
+    viewpoints: Viewpoints | None = None,
+    helper: Prior | None = None,
 ) -> Tensors:
     """Make the shards that `folder` lacks, and return them all as "conditions" and "paths".
 
@@ -38,7 +44,9 @@ def expert_dataset(
         report: Gets the share of the work that is done, and the number of examples.
         problems: By default, those in generated scenes.
         seconds: Stop short of `examples` after this long, counting what earlier runs spent.
+        viewpoints: As for `expert_examples`, and so is `helper`.
     """
+    viewpoints = viewpoints or Viewpoints.of(robots[0])
     names, source = [robot.name for robot in robots], problems or partial(general_problems, robots)
     sizes = [min(_SHARD, examples - first) for first in range(0, examples, _SHARD)]
     paths = [folder / f"examples-{seed}-{number:04}-{size}.safetensors" for number, size in enumerate(sizes)]
@@ -51,6 +59,8 @@ def expert_dataset(
                 raise InvalidInput(
                     f"{path}: was made for {', '.join(notes['robots'])}; choose another work folder"
                 )
+            if _viewpoints(path, notes, robots[0]) != viewpoints:
+                raise InvalidInput(f"{path}: was made for other joints or links; choose another work folder")
             spent = max(spent, notes.get("seconds", 0.0))
     began = time.monotonic() - spent
 
@@ -63,12 +73,13 @@ def expert_dataset(
 
     missing = [number for number in range(len(paths)) if number not in shards]
     work = (
-        (robots[0], source, (seed, number), sizes[number], seconds - elapsed())
+        (robots[0], source, (seed, number), sizes[number], seconds - elapsed(), viewpoints, helper)
         for number in takewhile(lambda number: not number or elapsed() < seconds, missing)
     )
     tell()
     for number, shard in pool(_make_shard, work):
-        save_tensors(paths[number], _KIND, _VERSION, {"robots": names, "seconds": elapsed()}, shard)
+        notes = {"robots": names, "seconds": elapsed(), "viewpoints": asdict(viewpoints)}
+        save_tensors(paths[number], _KIND, _VERSION, notes, shard)
         shards[number] = shard
         tell()
     return {
@@ -76,7 +87,28 @@ def expert_dataset(
     }
 
 
-def _make_shard(
-    robot: Robot, problems: Problems, seed: tuple[int, int], size: int, seconds: float
-) -> tuple[int, Tensors]:
-    return seed[1], expert_examples(robot, problems, seed, size, seconds)
+def whole_shards(examples: int) -> int:
+    """The most of so many examples that a larger dataset can take over."""
+    return examples - examples % _SHARD
+
+
+def resumed_viewpoints(folder: Path, robot: Robot, wanted: Viewpoints) -> Viewpoints:
+    """Those to go on with: `wanted`, unless the folder's shards are of format version 1, which had others."""
+    for path in sorted(folder.glob("examples-*.safetensors"))[:1]:
+        if not (stored := _viewpoints(path, load_tensors(path, _KIND, _VERSION)[0], robot)).detailed:
+            return stored
+    return wanted
+
+
+def _viewpoints(path: Path, notes: dict[str, Any], robot: Robot) -> Viewpoints:
+    if "viewpoints" not in notes:
+        reach = max(float(np.linalg.norm(robot.origins[2:, :3, 3], axis=1).sum()), 0.3)
+        return Viewpoints.plain(len(robot.joint_names), reach)
+    try:
+        return Viewpoints.from_notes(notes["viewpoints"])
+    except (LookupError, TypeError, ValueError) as error:
+        raise MalformedFile(f"{path}: is a damaged dataset: {error}") from None
+
+
+def _make_shard(robot: Robot, problems: Problems, seed: tuple[int, int], *rest: Any) -> tuple[int, Tensors]:
+    return seed[1], expert_examples(robot, problems, seed, *rest)

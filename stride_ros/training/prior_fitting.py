@@ -11,18 +11,20 @@ import numpy as np
 import torch
 
 from stride_ros.arrays import Floats
+from stride_ros.diffusion.conditioning import condition_count
 from stride_ros.diffusion.denoiser import Denoiser
 from stride_ros.diffusion.prior import Prior
 from stride_ros.diffusion.schedule import add_noise, velocity_target
 from stride_ros.diffusion.torus import centre_first_joint, exp_map, log_map, sine_modes
+from stride_ros.diffusion.viewpoints import Viewpoints
 from stride_ros.formats.files.tensors import Tensors
 from stride_ros.robot.robot import Robot
 from stride_ros.training.loop import adamw, best_device, random_weights, train_loop
-from stride_ros.training.problems import reach
 from stride_ros.trajectory.splines import PINNED, progress
 
 BATCH = 512
-_RATE, _TUNING_RATE = 1.5e-3, 1.5e-4
+RATE, _TUNING_RATE = 1.5e-3, 1.5e-4
+_DROPOUT = 0.1
 _MOST_HELD_OUT = 1024
 
 
@@ -35,6 +37,7 @@ def fit_prior(
     report: Callable[[float, float], None],
     start: Prior | None = None,
     seconds: float = math.inf,
+    viewpoints: Viewpoints | None = None,
     *,
     rate: float | None = None,
 ) -> tuple[Prior, Floats]:
@@ -42,19 +45,21 @@ def fit_prior(
 
     Args:
         start: A prior to tune, in place of random weights.
+        viewpoints: Those that the data were made with; by default the start's, or else the robot's own.
         rate: The highest learning rate, in place of the usual one.
 
     Returns:
         The prior, and rows of a step, the loss until then, and the loss on paths that were held out.
     """
     device = best_device()
-    trainer = PriorTrainer(data, device, seed, start)
+    viewpoints = viewpoints or (start.viewpoints if start else Viewpoints.of(robots[0]))
+    trainer = PriorTrainer(data, viewpoints, device, seed, start)
     count = len(trainer.clean)
     training_rows = count - min(_MOST_HELD_OUT, count // 20)
     losses = train_loop(
         trainer.weights,
         adamw(trainer.weights.values()),
-        rate or (_TUNING_RATE if start else _RATE),
+        rate or (_TUNING_RATE if start else RATE),
         lambda _: trainer.loss(torch.randint(training_rows, (BATCH,), device=device)),
         lambda: trainer.loss(torch.arange(training_rows, count, device=device)).item(),
         {"steps": steps, "seed": seed, "examples": count, "network": asdict(trainer.network)},
@@ -64,7 +69,7 @@ def fit_prior(
     )
     names, first = tuple(robot.name for robot in robots), robots[0]
     return Prior(
-        names, first.origins, reach(first), trainer.network, trainer.scales, trainer.exported()
+        names, first.origins, viewpoints, trainer.network, trainer.scales, trainer.exported()
     ), losses
 
 
@@ -74,8 +79,10 @@ class PriorTrainer:
     The weights begin at random, or as those of `start`, with zeros for any conditions that it did not have.
     """
 
-    def __init__(self, data: Tensors, device: torch.device, seed: int, start: Prior | None) -> None:
-        paths = centre_first_joint(data["paths"])
+    def __init__(
+        self, data: Tensors, viewpoints: Viewpoints, device: torch.device, seed: int, start: Prior | None
+    ) -> None:
+        paths = centre_first_joint(data["paths"]) if viewpoints.centred else data["paths"]
         lines = paths[:, :1] + progress(paths.shape[1]).astype(np.float32) * (paths[:, -1:] - paths[:, :1])
         tangents = log_map(lines, paths, np.ones(paths.shape[1] - 2 * PINNED))
         spreads = np.sqrt((tangents**2).mean(axis=(0, 2))) + 1e-6
@@ -91,9 +98,13 @@ class PriorTrainer:
         )
         some = self.conditions[:50_000].float()
         self.mean, self.spread = some.mean(dim=0), some.std(dim=0, correction=0) + 0.2
+        self.dropout = 0.0 if start else _DROPOUT
         self.weights = random_weights(self.network.layer_sizes(), device, seed)
         if start:
-            self._adopt(start.weights)
+            known = start.weights["scene.weight"]
+            if start.viewpoints.detailed != viewpoints.detailed:
+                known = known[: condition_count(replace(viewpoints, detailed=False))]
+            self._adopt(start.weights | {"scene.weight": known})
         for weight in self.weights.values():
             weight.requires_grad_()
 
@@ -118,8 +129,10 @@ class PriorTrainer:
         noisy = add_noise(clean, random, signal, noise)
         angles = exp_map(self.lines[rows], noisy, self.modes)
         native = rows.is_cuda or bool(torch.ops.mkldnn._is_mkldnn_bf16_supported())
+        conditions = (self.conditions[rows] - self.mean) / self.spread
+        conditions = torch.dropout(conditions, self.dropout, torch.is_grad_enabled())
         with torch.autocast(rows.device.type, torch.bfloat16, enabled=native):
-            scene = self.network.encode(self.layer, (self.conditions[rows] - self.mean) / self.spread)
+            scene = self.network.encode(self.layer, conditions)
             predicted = self.network.predict(
                 torch, self.layer, scene, noisy, angles, torch.cat([signal, noise], 1)[..., 0]
             )

@@ -8,19 +8,18 @@ from dataclasses import replace
 import numpy as np
 
 from stride_ros.arrays import Floats
-from stride_ros.collision.spheres import clearances
 from stride_ros.collision.workcell import Workcell
-from stride_ros.diffusion.conditioning import condition_vector, probe_points
 from stride_ros.diffusion.routes import Routes
-from stride_ros.diffusion.torus import is_reversed
 from stride_ros.planning.refining import CONTROL_POINTS
 from stride_ros.planning.routes.matching import match_routes
 from stride_ros.planning.routes.polylines import tool_curves
 from stride_ros.scene.objects import Obstacle
 from stride_ros.scene.pose import Pose
 from stride_ros.scene.shapes import Sphere
-from stride_ros.training.problems import random_cell, reach
+from stride_ros.training.examples import examples_of
+from stride_ros.training.problems import random_cell
 from stride_ros.training.workcell import TrainingCell
+from stride_ros.training.workcell_checks import workcell_viewpoints
 from stride_ros.trajectory.splines import fit_path
 
 _QUERIES = 8  # in each scene
@@ -44,7 +43,7 @@ def route_examples(
 
     The paths ignore the added obstacles, so that the prior keeps to the route and refinement bends it.
     """
-    probes = probe_points(reach(setup.robot))
+    viewpoints = workcell_viewpoints(setup.robot)
     while True:
         cell, examples = _cluttered(setup, routes, random), []
         for route in routes.joints[random.integers(len(routes.joints), size=_QUERIES)]:
@@ -54,9 +53,7 @@ def route_examples(
             start, goal = nearby_ends(cell, route, random.choice(_SPREADS), random)
             match = match_routes(cell, routes, start, goal)
             if match and (waypoints := match.waypoints(match.drawn(random)[0])) is not None:
-                path = fit_path(waypoints, CONTROL_POINTS)
-                path = path[::-1] if is_reversed(clearances(cell.space, match.ends, 0.1)) else path
-                examples.append((condition_vector(cell.space, probes, path[0].copy(), path[-1].copy()), path))
+                examples += examples_of(viewpoints, cell.space, fit_path(waypoints, CONTROL_POINTS))
         yield examples
 
 

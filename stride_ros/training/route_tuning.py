@@ -27,7 +27,7 @@ from stride_ros.training.recordings import load_routes
 from stride_ros.training.route_examples import nearby_ends, route_examples
 from stride_ros.training.runs import TrainingRun
 from stride_ros.training.workcell import TrainingCell
-from stride_ros.training.workcell_checks import check_room, turns_about_base
+from stride_ros.training.workcell_checks import check_room, turns_about_base, workcell_viewpoints
 
 _EXAMPLES, _FEWEST, _STEPS, _RATE = 16_000, 100, 2000, 1.5e-3
 _FRAME, _MAKING, _FITTING = 0.08, 0.25, 0.45  # The most of the time that each stage takes.
@@ -70,6 +70,7 @@ def tune_on_recordings(
         lambda share, loss: run.report("training", share, f"loss {loss:.3f}"),
         find_prior("general", setup.robot),
         _FITTING * seconds,
+        workcell_viewpoints(setup.robot),
         rate=_RATE,
     )
     return replace(prior, frame=frame, routes=routes), losses

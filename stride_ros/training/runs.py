@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -12,6 +13,7 @@ import numpy as np
 from stride_ros.arrays import Floats
 from stride_ros.diffusion.headings import heading_features
 from stride_ros.diffusion.prior import Prior, find_prior, same_chain
+from stride_ros.diffusion.viewpoints import Viewpoints
 from stride_ros.errors import InvalidInput
 from stride_ros.formats.files.atomic import made_folder
 from stride_ros.formats.files.tensors import Tensors, load_tensors, save_tensors
@@ -20,18 +22,28 @@ from stride_ros.planning.scene_frame import workcell_shapes
 from stride_ros.planning.warm_up import warm_up
 from stride_ros.robot.robot import Robot
 from stride_ros.scene.surfaces import surface_points
-from stride_ros.training.dataset import expert_dataset
-from stride_ros.training.evaluation import Evaluation, evaluate_planners, held_out_queries
+from stride_ros.training.dataset import expert_dataset, resumed_viewpoints, whole_shards
+from stride_ros.training.evaluation import (
+    ANYWHERE,
+    Evaluation,
+    Query,
+    evaluate_planners,
+    general_queries,
+    held_out_queries,
+)
 from stride_ros.training.frame_fitting import SURFACE_POINTS, fit_frame_predictor
 from stride_ros.training.pools import Pool
-from stride_ros.training.prior_fitting import BATCH, fit_prior
+from stride_ros.training.prior_fitting import BATCH, RATE, fit_prior
 from stride_ros.training.workcell import TrainingCell
-from stride_ros.training.workcell_checks import check_workcell
+from stride_ros.training.workcell_checks import check_workcell, workcell_viewpoints
 
 # Shares of a workcell's time. The rest is for starting up.
 _FRAME, _LEARNING, _EVALUATION = 0.08, 0.78, 0.08
 # The share of learning that goes to making examples, and the most passes over them; more would overfit.
 _TUNING, _FROM_SCRATCH = (0.8, 10), (0.6, 40)
+# Shares of a general prior's time: that spent on examples by the end of each stage, and that on its fit.
+_DRAFT, _FINAL = (0.15, 0.06), (0.62, 0.25)
+_GENERAL_PASSES, _FEWEST_STEPS = 60, 10
 _FRAME_KIND, _FRAME_VERSION = "frame predictor", 1
 
 
@@ -51,17 +63,55 @@ class TrainingRun:
     pool: Pool
     report: Callable[[str, float, str], None]
 
-    def general(self, robots: Sequence[Robot]) -> tuple[Prior, Floats]:
-        """A prior for generated scenes, and its losses."""
+    def general(self, robots: Sequence[Robot], seconds: float = math.inf) -> tuple[Prior, Floats]:
+        """A prior for generated scenes, and its losses.
+
+        It is tuned from an earlier one, which also helps the expert: the bundled prior, or else a draft.
+        """
         for other in robots[1:]:
             if not same_chain(robots[0].origins, other.origins):
                 raise InvalidInput(
                     f"{robots[0].name} and {other.name} differ in their joints; train one prior for each"
                 )
-        folder = made_folder(self.folder)
-        data = expert_dataset(robots, self.examples, folder, self.seed, self.pool, self._report_paths)
-        checkpoint = folder / f"checkpoint-{self.seed}-{self.examples}-{self.steps}.safetensors"
-        return fit_prior(robots, data, self.steps, checkpoint, self.seed, self._report_loss)
+        folder, bundled = made_folder(self.folder), find_prior("general", robots[0])
+        warm_up(robots[0], bundled, ())
+        views = resumed_viewpoints(folder, robots[0], Viewpoints.of(robots[0]))
+
+        def trained(examples: int, shares: tuple[float, float], start: Prior | None) -> tuple[Prior, Floats]:
+            making, fitting = (share * seconds for share in shares)
+            data = expert_dataset(
+                robots, examples, folder, self.seed, self.pool, self._report_paths, None, making, views, start
+            )
+            count = len(data["paths"])
+            steps = min(self.steps, max(_FEWEST_STEPS, _GENERAL_PASSES * count // BATCH))
+            checkpoint = folder / f"checkpoint-{self.seed}-{count}-{steps}.safetensors"
+            rate = None if start is bundled else RATE
+            return fit_prior(
+                robots,
+                data,
+                steps,
+                checkpoint,
+                self.seed,
+                self._report_loss,
+                start,
+                fitting,
+                views,
+                rate=rate,
+            )
+
+        start, draft = bundled if views.detailed else None, folder / f"draft-{self.seed}.safetensors"
+        if views.detailed and not start and (some := whole_shards(self.examples // 4)):
+            if not draft.exists():
+                trained(some, _DRAFT, None)[0].save(draft)
+            start = find_prior(draft, robots[0])
+        return trained(self.examples, _FINAL, start)
+
+    def evaluate_general(self, robot: Robot, prior: Path, seconds: float) -> Evaluation:
+        """Try a stored prior beside `prior=None`, in its share of a run's `seconds`."""
+        planners = {"trained": Planner(robot, prior), "none": Planner(robot, None)}
+        return replace(
+            self._tried(planners, general_queries(robot, self.seed), seconds / 2), setting=ANYWHERE
+        )
 
     def workcell(self, setup: TrainingCell, seconds: float) -> tuple[Prior, Floats]:
         """A prior for one cell, tuned from the general one if that suits the arm, and its losses."""
@@ -72,8 +122,18 @@ class TrainingRun:
         frame = self.frame(setup, _FRAME * seconds)
         share, passes = _TUNING if start else _FROM_SCRATCH
         making, fitting = share * _LEARNING * seconds, (1 - share) * _LEARNING * seconds
+        views = resumed_viewpoints(folder, setup.robot, workcell_viewpoints(setup.robot))
         data = expert_dataset(
-            robots, self.examples, folder, self.seed, self.pool, self._report_paths, setup.problems, making
+            robots,
+            self.examples,
+            folder,
+            self.seed,
+            self.pool,
+            self._report_paths,
+            setup.problems,
+            making,
+            views,
+            start,
         )
         paths = data["paths"]
         data["conditions"] = np.hstack(
@@ -82,7 +142,7 @@ class TrainingRun:
         steps = min(self.steps, passes * len(paths) // BATCH)
         checkpoint = folder / f"checkpoint-{self.seed}-{len(paths)}-{steps}-{seconds:g}s.safetensors"
         prior, losses = fit_prior(
-            robots, data, steps, checkpoint, self.seed, self._report_loss, start, fitting
+            robots, data, steps, checkpoint, self.seed, self._report_loss, start, fitting, views
         )
         return replace(prior, frame=frame), losses
 
@@ -93,7 +153,9 @@ class TrainingRun:
             "workcell": Planner(setup.robot, prior, False),
             "general" if general.prior else "none": general,
         }
-        queries = held_out_queries(setup, self.seed)
+        return self._tried(planners, held_out_queries(setup, self.seed), seconds)
+
+    def _tried(self, planners: dict[str, Planner], queries: Iterator[Query], seconds: float) -> Evaluation:
         return evaluate_planners(
             planners, queries, _EVALUATION * seconds, lambda share: self.report("trial", share, "")
         )

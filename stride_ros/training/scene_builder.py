@@ -13,7 +13,7 @@ from stride_ros.scene.pose import Pose
 from stride_ros.scene.shapes import Box, Cylinder, Shape, Sphere
 
 AHEAD, DOWN = (1.0, 0.0, 0.0), (0.0, 0.0, -1.0)
-_BASE_ROOM = 0.17  # m
+SLIM_BASE = np.array([(0, 0, 0.16, 0.17), (0, 0, 0.35, 0.17)])
 
 ToolTarget = tuple[Floats, Floats]
 """A position that the tool might go to, and the direction of its approach, in the base frame."""
@@ -24,7 +24,8 @@ Point = Sequence[float]
 class SceneBuilder:
     """Collects a scene's shapes and tool targets.
 
-    Lengths are given in `frame`, for an arm of 0.9 m reach; `scale` fits them to another.
+    Lengths are given in `frame`, for an arm of 0.9 m reach; `scale` fits them to another. `keep_out` holds
+    the (n, 4) centres and radii of the balls in which the robot stands; by default, a slim base's.
     """
 
     random: np.random.Generator
@@ -32,6 +33,7 @@ class SceneBuilder:
     frame: Pose = field(default_factory=Pose)
     shapes: list[Shape] = field(default_factory=list)
     targets: list[ToolTarget] = field(default_factory=list)
+    keep_out: Floats | None = None
 
     def uniform(self, low: float, high: float) -> float:
         return low + (high - low) * self.random.random()
@@ -46,12 +48,10 @@ class SceneBuilder:
     def add_shape(self, centre: Point, sides: Point, kind: type = Box) -> None:
         """Add a shape that fills these sides, unless it would stand where the arm's base does."""
         pose, (x, y, z) = self.frame * Pose([self.scale * c for c in centre]), (self.scale * s for s in sides)
-        back = pose.inverse()
-        for height in 0.16, 0.35:
-            local = back.apply((0, 0, self.scale * height))
-            square = sum(max(abs(p) - s / 2, 0) ** 2 for p, s in zip(local, (x, y, z), strict=True))
-            if square < (_BASE_ROOM * self.scale) ** 2:
-                return
+        balls, frame = self.scale * SLIM_BASE if self.keep_out is None else self.keep_out, pose.matrix()
+        outside = np.maximum(abs((balls[:, :3] - frame[:3, 3]) @ frame[:3, :3]) - (x / 2, y / 2, z / 2), 0)
+        if ((outside * outside).sum(axis=1) < balls[:, 3] ** 2).any():
+            return
         sizes: dict[type, list[object]] = {Box: [(x, y, z)], Cylinder: [x / 2, z], Sphere: [x / 2]}
         self.shapes.append(kind(*sizes[kind], pose))
 

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 
 from stride_ros.collision.workcell import Workcell
+from stride_ros.diffusion.viewpoints import Viewpoints
 from stride_ros.errors import InvalidInput, Unsupported
 from stride_ros.planning.states import sampling_box
 from stride_ros.robot.robot import Robot
@@ -20,9 +22,13 @@ _CONFIGURATIONS, _EXACT, _TARGETS = 4096, 50, 300
 
 def turns_about_base(robot: Robot) -> bool:
     """Whether the first joint undoes a turn of the scene about the base's z axis."""
-    return not (
-        robot.prismatic[0] or abs(robot.origins[0, :2, 2:]).max() > 1e-3 or robot.origins[0, 2, 2] < 0
-    )
+    upright = abs(robot.origins[0, :2, 2:]).max() <= 1e-3 and robot.origins[0, 2, 2] > 0
+    return bool(upright and not robot.prismatic[0] and robot.parents[1:].all())
+
+
+def workcell_viewpoints(robot: Robot) -> Viewpoints:
+    """A cell is learned at every turn, so the conditions leave out the joint that undoes one."""
+    return replace(Viewpoints.of(robot), centred=turns_about_base(robot))
 
 
 def check_workcell(workcell: TrainingCell) -> None:

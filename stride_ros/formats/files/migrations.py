@@ -16,5 +16,8 @@ def _rename_attention_layers(arrays: dict[str, Any]) -> dict[str, Any]:
 MIGRATIONS: dict[tuple[str, int], Callable[[dict[str, Any]], dict[str, Any]]] = {
     ("task model", 1): _rename_attention_layers,
     ("checkpoint", 2): _rename_attention_layers,
+    # These only gained a note, of their viewpoints. Without it they have `Viewpoints.plain`.
+    ("prior", 1): dict,
+    ("dataset", 1): dict,
 }
 """By a file's kind and version: what turns its arrays into those of the next version."""
