@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
 from stride_ros.arrays import Floats
@@ -44,6 +44,7 @@ class CommandHandle:
         accepted: None until that is known. `accepted_at` is when it became known, on the caller's clock.
         succeeded: None until it ends. `report` then says how.
         position: What a gripper reported at the end, and `stalled` whether it met something.
+        on_change: Called after each answer.
     """
 
     heard: float
@@ -53,6 +54,8 @@ class CommandHandle:
     report: str = ""
     position: float = 0.0
     stalled: bool = False
+
+    on_change: Callable[[], object] = field(default=bool, repr=False)
 
     @property
     def ended(self) -> bool:

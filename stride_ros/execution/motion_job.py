@@ -28,6 +28,7 @@ from stride_ros.execution.scene_check import DRIFT, SceneCheck
 from stride_ros.execution.stopping import ControlledStop
 from stride_ros.formats.live.extras import read_extras
 from stride_ros.formats.scene.state_message import RESTING_SPEED
+from stride_ros.scene.live.fingers import fingers_unheard
 from stride_ros.trajectory.trajectory import Trajectory
 
 Constraint = Callable[[Workcell, Trajectory], None]
@@ -101,8 +102,9 @@ class MotionJob(Job):
     def _prepare(self) -> str | None:
         if not (state := self.when_ready(self._check_inputs)):
             return None
-        if self.robot.other_joints and not self.interface.other_joints():
-            text = f"{', '.join(self.robot.other_joints)} have not been heard, so any opening is allowed for"
+        if fingers_unheard(self.robot, heard := self.interface.other_joints()):
+            unheard = (name for name in self.robot.other_joints if name not in heard)
+            text = f"{', '.join(unheard)} have not been heard, so any opening is allowed for"
             self.interface.warn(f"{text}. Check joint_state_topics.")
             self._note = f"; {text}"
         self.commander, self._start = Commander(self.monitor), state.q

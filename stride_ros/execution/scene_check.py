@@ -24,7 +24,7 @@ from stride_ros.execution.monitor import ArmMonitor
 from stride_ros.execution.scaled_time import SLOWEST
 from stride_ros.formats.live.extras import with_extras
 from stride_ros.robot.robot import Robot
-from stride_ros.scene.live.fingers import round_other_joints, with_finger_sweeps
+from stride_ros.scene.live.fingers import fingers_unheard, round_other_joints, with_finger_sweeps
 from stride_ros.scene.objects import FASTEST, Obstacle
 from stride_ros.scene.scene import Scene
 from stride_ros.trajectory.certify import check_clearance
@@ -39,8 +39,9 @@ _SHIFT = 0.005  # [s] Of the replanner's clock, after which moving obstacles are
 
 def with_fingers(robot: Robot, scene: Scene, joints: Mapping[str, float]) -> tuple[Scene, dict[str, float]]:
     """The scene and the joints to check with. Fingers that are not among those may be at any opening."""
-    heard = joints.keys() & robot.other_joints
-    return scene if heard else with_finger_sweeps(robot, scene), round_other_joints(robot, joints)
+    return with_finger_sweeps(robot, scene) if fingers_unheard(robot, joints) else scene, round_other_joints(
+        robot, joints
+    )
 
 
 class SceneCheck:
@@ -53,7 +54,12 @@ class SceneCheck:
         self._show()
 
     def update(self) -> bool:
-        """Return whether the scene or the fingers have changed. Raises `StaleScene` if it is unusable."""
+        """Return whether the scene or the fingers have changed.
+
+        Raises:
+            StaleScene: It is unusable.
+            ControlFailed: An unplanned joint has moved the whole arm.
+        """
         try:
             snapshot = self._interface.scene()
         except NotReady:  # The job times each silence.
@@ -62,7 +68,9 @@ class SceneCheck:
             fingers = self._interface.other_joints()
         except NotReady:
             fingers = {}
-        moved = any(abs(q - self._fingers.get(name, inf)) > DRIFT for name, q in fingers.items())
+        moved = {name for name, q in fingers.items() if abs(q - self._fingers.get(name, inf)) > DRIFT}
+        if carrying := moved.intersection(self._robot.carrying_joints, self._fingers):
+            raise ControlFailed(f"{min(carrying)}, which carries the arm, has moved")
         shifted = snapshot.scene.moving and abs(self._commander.epoch - self._epoch) > _SHIFT
         if snapshot is self.snapshot and not (moved or shifted):
             return False

@@ -45,6 +45,7 @@ class Simulator:
 
     Attributes:
         controllers: By name. `controller` is the first, and the one that a method uses by default.
+        grippers: One for each hand. Only the first, `gripper`, meets `objects` and feels a mass.
         time: That of the latest control period, which the arm's state and the reference belong to.
         reflex: Why the robot has stopped itself, until `recover`.
         object_mass: Of the object between the fingers, which the arm feels once it has grasped it [kg].
@@ -84,7 +85,8 @@ class Simulator:
             gains = gains[:, list(indices.values())] if profile.stiffness else gains
             self.controllers[name] = Controller(indices, self.arm, gains, self._humble)
         self.controller = next(iter(self.controllers.values()))
-        self.gripper = Gripper(robot.gripper, **control["gripper"])
+        self.grippers = [Gripper(hand, **control["gripper"]) for hand in robot.grippers.values()]
+        self.gripper = self.grippers[0]
         self.reflex: Reflex | None = None
         self.objects: TaskObjects | None = None
         self.object_mass = 0.0
@@ -102,7 +104,7 @@ class Simulator:
     @property
     def resting(self) -> bool:
         """Whether nothing will move until it is told to. Then `advance` costs nothing."""
-        return self._asleep and not self.gripper.goal
+        return self._asleep and not any(gripper.goal for gripper in self.grippers)
 
     @property
     def faults(self) -> Faults:
@@ -150,7 +152,8 @@ class Simulator:
     def cancel(self, goal: SimulatedGoal) -> None:
         for controller in self.controllers.values():
             controller.cancel(goal)
-        self.gripper.cancel(goal)
+        for gripper in self.grippers:
+            gripper.cancel(goal)
 
     def recover(self) -> None:
         """Clear a reflex and hold the arm where it stopped. Raises `ControlFailed` if that cannot be done."""
@@ -173,7 +176,8 @@ class Simulator:
         self._steps += due
         if self.objects and not self.resting:
             self.objects.update(self.arm.position, self.gripper, self.faults)
-        self.gripper.advance(due * STEP)
+        for gripper in self.grippers:
+            gripper.advance(due * STEP)
         mass = self.objects.held_mass if self.objects else self.object_mass
         if (mass := mass * self.gripper.holding) != self.arm.payload:
             self.arm.carry(mass)

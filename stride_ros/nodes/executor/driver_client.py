@@ -1,4 +1,4 @@
-"""An action client for a driver, whose goals are polled as `CommandHandle`s."""
+"""A driver's actions and services, whose answers are polled as `CommandHandle`s."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ from typing import Any
 
 from action_msgs.msg import GoalStatus
 from rclpy.action import ActionClient
+from rclpy.client import Client
 from rclpy.node import Node
 from rclpy.task import Future
 
@@ -90,6 +91,7 @@ class DriverClient:
 
     def _hear_feedback(self, goal: DriverGoal, message: Any) -> None:
         goal.heard = time.monotonic()
+        goal.on_change()
         self._on_feedback(message.feedback)
 
     def _hear_answer(self, goal: DriverGoal, future: Future) -> None:
@@ -97,12 +99,13 @@ class DriverClient:
             return
         goal.handle, goal.heard = future.result(), time.monotonic()
         goal.accepted, goal.accepted_at = goal.handle.accepted, now_on(self._clock)
-        if not goal.accepted:
+        if goal.accepted:
+            goal.pass_on_cancel()
+            goal.futures.append(result := goal.handle.get_result_async())
+            result.add_done_callback(partial(self._hear_result, goal))
+        else:
             goal.report = "rejected the goal; is it active?"
-            return
-        goal.pass_on_cancel()
-        goal.futures.append(result := goal.handle.get_result_async())
-        result.add_done_callback(partial(self._hear_result, goal))
+        goal.on_change()
 
     def _hear_result(self, goal: DriverGoal, future: Future) -> None:
         if not future.cancelled():
@@ -111,3 +114,17 @@ class DriverClient:
             goal.succeeded = (
                 self._read_result(goal, reply.result) and reply.status == GoalStatus.STATUS_SUCCEEDED
             )
+            goal.on_change()
+
+
+def call(client: Client, request: Any, succeeded: Callable[[Any], bool]) -> CommandHandle:
+    """Call a service. `succeeded` judges its reply."""
+    command = CommandHandle(time.monotonic())
+
+    def hear(future: Future) -> None:
+        command.succeeded = succeeded(future.result())
+        command.report = "" if command.succeeded else "refused the request; see its log"
+        command.on_change()
+
+    client.call_async(request).add_done_callback(hear)
+    return command

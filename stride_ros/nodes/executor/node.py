@@ -228,7 +228,7 @@ class ExecutorService:
 
     def _read_controller(self) -> None:
         if not (self._core.job and self._core.job.in_control):
-            self._interface.read_controller()
+            self._interface.controllers.poll()
 
     def _announce(self) -> None:
         """Log `Ready` once a goal would find all that it needs."""

@@ -4,34 +4,24 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any
 
 import numpy as np
-from action_msgs.srv import CancelGoal
-from control_msgs.action import FollowJointTrajectory
 from moveit_msgs.msg import AttachedCollisionObject, CollisionObject
 from moveit_msgs.srv import ApplyPlanningScene
-from rclpy.client import Client
 from rclpy.node import Node
-from rclpy.task import Future
-from trajectory_msgs.msg import JointTrajectory
 
 from stride_ros.collision.workcell import build_workcell
 from stride_ros.errors import ControllerUnavailable, StaleState
 from stride_ros.execution.interface import ArmState, CommandHandle, Reference
 from stride_ros.execution.monitor import MAX_CLOCK_OFFSET
 from stride_ros.execution.scene_check import with_fingers
-from stride_ros.formats.trajectory_message import NANOSECONDS
-from stride_ros.nodes.clocks import now_on, stamp_at
-from stride_ros.nodes.executor.controller_parameters import ControllerParameters
-from stride_ros.nodes.executor.controller_state import ControllerReference
-from stride_ros.nodes.executor.driver_client import DriverClient, DriverGoal
+from stride_ros.nodes.clocks import now_on
+from stride_ros.nodes.executor.arm_controllers import ArmControllers, SharedCommand
+from stride_ros.nodes.executor.driver_client import DriverGoal, call
 from stride_ros.nodes.executor.gripper_client import GripperClient
 from stride_ros.nodes.executor.settings import ExecutorSettings
-from stride_ros.nodes.executor.trajectory_topic import TrajectoryTopic
 from stride_ros.nodes.joint_states import JointStates, Reading
 from stride_ros.nodes.scene.subscriber import SceneSubscriber
-from stride_ros.nodes.trajectories import trajectory_message
 from stride_ros.robot.controller import ControllerProfile
 from stride_ros.robot.robot import Robot
 from stride_ros.scene.live.snapshot import SceneSnapshot
@@ -49,15 +39,8 @@ class RosRobotInterface:
         self._node, self._robot, self._settings = node, robot, settings
         self.states = JointStates(node, robot, settings.joint_state_topics, settings.max_state_age)
         self._scenes = SceneSubscriber(node, on_scene, prepare=self._pack, check_restarts=True)
-        action = settings.controller or f"{robot.name}_arm_controller/follow_joint_trajectory"
-        controller = node.resolve_topic_name(action).rpartition("/")[0]
-        self._reference = ControllerReference(node, controller, robot.joint_names)
-        self._profile = settings.profile(robot) or ControllerParameters(node, controller, robot)
-        self._stream = TrajectoryTopic(node, controller)
-        self._controller = DriverClient(
-            node, FollowJointTrajectory, action, _read_arm_result, self._reference.hear_feedback
-        )
-        self._canceller = node.create_client(CancelGoal, f"{action}/_action/cancel_goal")
+        controllers = settings.controller or f"{robot.name}_arm_controller/follow_joint_trajectory"
+        self.controllers = ArmControllers(node, robot, controllers.split(","), settings.profile(robot))
         actions = zip(robot.grippers.items(), settings.gripper_action.split(","), strict=False)
         self._grippers = {
             tool: GripperClient(node, name, hand.joints) for (tool, hand), name in actions if name
@@ -78,32 +61,31 @@ class RosRobotInterface:
     def other_joints(self) -> Mapping[str, float]:
         readings = self._current((*self._robot.joint_names, *self._robot.other_joints))
         others = {name: readings[name].position for name in self._robot.other_joints if name in readings}
+        if missing := [name for name in self._robot.body_joints if name not in others]:
+            raise StaleState(
+                f"no position of {missing[0]} has been heard; check joint_state_topics", self.states.patience
+            )
         if not np.isfinite(list(others.values())).all():
             raise StaleState(f"the position of one of {', '.join(others)} is not finite")
         return others
 
     def reference(self) -> Reference | None:
-        return self._reference.latest
+        return self.controllers.reference()
 
     def overheard(self) -> float:
-        return self._stream.overheard
+        return self.controllers.overheard()
 
     def scene(self) -> SceneSnapshot:
         return self._scenes.current(self._settings.max_scene_age)
 
     def require_controller(self) -> None:
-        self._controller.require_server()
+        self.controllers.require()
 
     def controller_count(self) -> int:
-        return 1
+        return len(self.controllers)
 
     def controller_profile(self) -> ControllerProfile:
-        return self._profile if isinstance(self._profile, ControllerProfile) else self._profile.profile
-
-    def read_controller(self) -> None:
-        """Keep `controller_profile` up to date. Call it often while the arm does not move."""
-        if isinstance(self._profile, ControllerParameters) and self._controller.is_served:
-            self._profile.poll()
+        return self.controllers.profile()
 
     def require_gripper(self, tool: str) -> None:
         if tool not in self._grippers:
@@ -111,13 +93,10 @@ class RosRobotInterface:
         self._grippers[tool].require_server()
 
     def send_trajectory(self, trajectory: Trajectory, stamp: float | None) -> CommandHandle:
-        return self._controller.send(FollowJointTrajectory.Goal(trajectory=_stamped(trajectory, stamp)))
+        return self.controllers.send(trajectory, stamp)
 
     def stream_trajectory(self, trajectory: Trajectory, stamp: float) -> bool:
-        # Only its setpoints would show that a controller has not taken one, so it has to be reporting them.
-        if usable := self._reference.on_topic and self._stream.is_served:
-            self._stream.publish(_stamped(trajectory, stamp))
-        return usable
+        return self.controllers.stream(trajectory, stamp)
 
     def move_gripper(self, tool: str, position: float, force: float) -> CommandHandle:
         return self._grippers[tool].send(position, force)
@@ -134,12 +113,11 @@ class RosRobotInterface:
         return self._apply(AttachedCollisionObject(object=removal))
 
     def cancel(self, command: CommandHandle) -> None:
-        if isinstance(command, DriverGoal):
+        if isinstance(command, DriverGoal | SharedCommand):
             command.cancel()
 
     def cancel_all(self) -> CommandHandle:
-        # A request that names no goal and no time means all.
-        return _call(self._canceller, CancelGoal.Request(), lambda reply: bool(reply.goals_canceling))
+        return self.controllers.cancel_all()
 
     def warn(self, text: str) -> None:
         self._node.get_logger().warning(text)
@@ -167,29 +145,4 @@ class RosRobotInterface:
         request = ApplyPlanningScene.Request()
         request.scene.is_diff = request.scene.robot_state.is_diff = True
         request.scene.robot_state.attached_collision_objects = [change]
-        return _call(self._scene_server, request, lambda reply: reply.success)
-
-
-def _stamped(trajectory: Trajectory, stamp: float | None) -> JointTrajectory:
-    message = trajectory_message(trajectory)
-    if stamp is not None:
-        # A stamp of zero would mean "on receipt".
-        message.header.stamp = stamp_at(max(round(stamp * NANOSECONDS), 1))
-    return message
-
-
-def _call(client: Client, request: Any, succeeded: Callable[[Any], bool]) -> CommandHandle:
-    command = CommandHandle(time.monotonic())
-
-    def hear(future: Future) -> None:
-        command.succeeded = succeeded(future.result())
-        command.report = "" if command.succeeded else "refused the request; see its log"
-
-    client.call_async(request).add_done_callback(hear)
-    return command
-
-
-def _read_arm_result(command: CommandHandle, result: Any) -> bool:
-    if result.error_code:
-        command.report += f" (error {result.error_code}: {result.error_string})"
-    return not result.error_code
+        return call(self._scene_server, request, lambda reply: reply.success)

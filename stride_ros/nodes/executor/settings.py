@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import fields
 
 from stride_ros.execution.settings import DEFAULT_MAX_SPEED, ExecutionSettings
-from stride_ros.nodes.parameters import Age, OptionalRosName, RosName, RosNames, parameter
+from stride_ros.nodes.parameters import Age, RosName, RosNames, parameter
 from stride_ros.nodes.robot_source import RobotSettings
 from stride_ros.robot.controller import ControllerProfile
 from stride_ros.robot.robot import Robot
@@ -20,9 +20,10 @@ MAX_SPEED_TOPIC = "executor/max_speed"
 class ExecutorSettings(RobotSettings):
     """`ExecutionSettings` checks those that are its own."""
 
-    controller: OptionalRosName = parameter(
+    controller: RosNames = parameter(
         "",
-        "The arm's FollowJointTrajectory action; empty means <robot>_arm_controller/follow_joint_trajectory",
+        "The arm's FollowJointTrajectory action, or each arm's with commas between;"
+        " empty means <robot>_arm_controller/follow_joint_trajectory",
     )
     gripper_action: RosNames = parameter(
         "franka_gripper/gripper_action",

@@ -15,7 +15,7 @@ from stride_ros.sim.description import PublishedDescription
 
 
 class TransformPublisher:
-    def __init__(self, node: Node, description: PublishedDescription, time: float) -> None:
+    def __init__(self, node: Node, description: PublishedDescription, time: float, world: str) -> None:
         self._description = description
         for suffix, text in (("", description.urdf_text), ("_semantic", description.srdf_text)):
             if text:
@@ -23,6 +23,9 @@ class TransformPublisher:
                     String(data=text)
                 )
         fixed = self._transforms({}, fixed=True)
+        if world and world not in description.urdf.links:
+            fixed.transforms.append(root := TransformStamped(child_frame_id=description.urdf.links[0]))
+            root.header.frame_id = world
         node.create_publisher(TFMessage, "/tf_static", LATCHED).publish(_stamped(fixed, time))
         self._publisher = node.create_publisher(TFMessage, "/tf", 100)
         self._positions: dict[str, float] = {}

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from dataclasses import fields, replace
 from functools import partial
+from math import inf
 from typing import Any
 
 from rclpy.node import Node
@@ -62,7 +63,9 @@ class SimArmService:
 
         self._states = JointStatePublisher(node, sim)
         self._frames = (
-            TransformPublisher(node, sim.description, sim.time) if settings.publish_frames else None
+            TransformPublisher(node, sim.description, sim.time, settings.world_frame)
+            if settings.publish_frames
+            else None
         )
         self._reflexes = node.create_publisher(String, "franka/reflex", LATCHED)
         self._told: str | None = None
@@ -70,10 +73,10 @@ class SimArmService:
             ControllerServer(node, name, sim, self._catch_up, settings.distro != "humble")
             for name in sim.controllers
         ]
-        self._servers = [
-            *self._controllers,
-            GoalServer(node, "franka_gripper/gripper_action", GripAction(sim.gripper), sim, self._catch_up),
-        ]
+        self._servers: list[GoalServer] = [*self._controllers]
+        for number, gripper in enumerate(sim.grippers, 1):
+            action = f"franka_gripper{f'_{number}' * (number > 1)}/gripper_action"
+            self._servers.append(GoalServer(node, action, GripAction(gripper), sim, self._catch_up))
         node.create_service(Trigger, "franka/error_recovery", self._recover)
         self._ticks, self._stride = 0, 1
         self._timer = steady_timer(node, _TICK / NANOSECONDS, self._tick)
@@ -118,14 +121,14 @@ class SimArmService:
 
     def _apply(self, settings: SimArmSettings) -> None:
         gripper = self._sim.gripper
-        if not 0 <= settings.object_width <= gripper.max_width:
+        if not 0 <= settings.object_width <= (gripper.max_width or inf):
             raise values.wrong(
                 "object_width", f"between 0 and {gripper.max_width:g} m", settings.object_width
             )
         self._sim.faults = settings
         self._settings, self._sim.object_mass = settings, settings.object_mass
-        if not self._sim.objects:
-            gripper.object_width = settings.object_width
+        for each in self._sim.grippers[bool(self._sim.objects) :]:
+            each.object_width = settings.object_width
 
     def _change(self, changes: dict[str, Any]) -> None:
         self._catch_up()

@@ -29,6 +29,7 @@ class SimArmSettings(Faults, RobotSettings):
     publish_frames: bool = parameter(
         True, "Whether to publish tf and the robot's descriptions; turn it off beside a robot_state_publisher"
     )
+    world_frame: str = parameter("", "A frame to publish at the robot's root link, unless it has such a link")
     object_width: float = parameter(
         0.0, "The width of an object between the open fingers, or 0 for none [m]", read_only=False
     )

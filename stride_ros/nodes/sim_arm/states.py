@@ -38,7 +38,8 @@ class JointStatePublisher:
     def publish_fingers_and_merged(self) -> None:
         faults, count = self._sim.faults, len(self._arm_names)
         if not faults.silent_fingers:
-            self._rows[0][count:] = self._sim.robot.other_positions(self._sim.gripper.positions)
+            fingers = {name: q for gripper in self._sim.grippers for name, q in gripper.positions.items()}
+            self._rows[0][count:] = self._sim.robot.other_positions(fingers)
             self._fingers.publish(self._message(slice(count, None), malformed=False))
         part = slice(count if faults.malformed_states else None)
         self._merged.publish(self._message(part, malformed=faults.malformed_states))
