@@ -6,7 +6,8 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).parent))
 
 from stride_actions import launch_description
-from stride_nodes import DEMO, demo
+from stride_arguments import DEMO
+from stride_nodes import demo
 
 
 def generate_launch_description():

@@ -6,7 +6,8 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).parent))
 
 from stride_actions import launch_description
-from stride_nodes import FRANKA, franka
+from stride_arguments import FRANKA
+from stride_nodes import franka
 
 
 def generate_launch_description():

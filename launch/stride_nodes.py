@@ -1,17 +1,18 @@
-"""The arguments of each launch file and the nodes that it starts, as plain data.
+"""The nodes that each launch file starts, as plain data.
 
 `ros2 launch` runs on the system's Python, which lacks Stride's libraries, so this imports none.
 """
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-SHARE = Path(__file__).absolute().parent.parent
-CONFIG = SHARE / "config"
+from stride_arguments import CANONICALIZER, CONFIG, EXECUTOR, FRANKAS, PLANNER, SHARE
+
 DEMO_NAMESPACE = "/stride_demo"
 
 # Keeps discovery on this host. Humble reads the first and Jazzy the second; the others would override them.
@@ -22,70 +23,18 @@ LOCALHOST = {
     "ROS_DISCOVERY_SERVER": "",
 }
 
-_PLANNER, _EXECUTOR, _SIM_ARM = (str(CONFIG / f"{name}.yaml") for name in ("planner", "executor", "sim_arm"))
-_CANONICALIZER, _SIM_CAMERA = str(CONFIG / "canonicalizer.yaml"), str(CONFIG / "sim_camera.yaml")
+_SIM_ARM, _SIM_CAMERA = str(CONFIG / "sim_arm.yaml"), str(CONFIG / "sim_camera.yaml")
 _DEMO_MOUNT = "base 1.3 0 1.3 0.6533 0.6533 -0.2706 -0.2706"  # Facing the arm, and 45 degrees down.
-_PRIOR = ("", "general, none, a bundled prior or the path of a trained one; empty leaves the parameter", None)
-_TASK = ("", "A task file for plan_task, or the name of an example: drawer_shelf; empty means none", None)
-_DEMONSTRATIONS = ("", "The file that recorded demonstrations of the task are added to", None)
-_SWITCH = ["true", "false"]
-_ROBOTS = ["fr3", "panda"]
 _GRIPPERS = {"fr3": "franka_gripper", "panda": "panda_gripper"}
 
-# Each argument's default, description and choices
-DEMO = {
-    "robot": ("panda", "The simulated arm", _ROBOTS),
-    "task": _TASK,
-    "demonstrations": _DEMONSTRATIONS,
-    "scene": ("auto", "A scene file; auto is the task's, or else the example workcell", None),
-    "camera": (
-        "auto",
-        "Whether a simulated camera feeds the planner; auto is no with a task",
-        ["auto", *_SWITCH],
-    ),
-    "undeclared": (
-        "auto",
-        "A scene file that only the camera sees; auto is a carton, or with a task nothing",
-        None,
-    ),
-    "ball": (
-        "auto",
-        "Whether a ball goes to and fro as a moving obstacle; auto is only in the example workcell",
-        ["auto", *_SWITCH],
-    ),
-    "prior": _PRIOR,
-    "rviz": ("true", "Whether to start RViz, if it is installed", _SWITCH),
-}
-FRANKA = {
-    "robot": ("fr3", "fr3 for franka_ros2, panda for the community drivers", _ROBOTS),
-    "model": (
-        "description",
-        "description (the driver's robot_description), fr3, panda or a URDF's path",
-        None,
-    ),
-    "namespace": ("/", "The driver's namespace. The names below are relative to it.", None),
-    "controller": ("auto", "The joint_trajectory_controller; auto is <robot>_arm_controller", None),
-    "arm_states": ("franka/joint_states", "The controller's own joint states, not the merged ones", None),
-    "gripper": ("auto", "The gripper's node, or none; auto is franka_gripper or panda_gripper", None),
-    "max_speed": ("", "The share of full speed, from 0.01 to 1; empty is executor_params' or 0.25", None),
-    "scene": ("", "A scene file; empty is planner_params', or the task's if there is one", None),
-    "task": _TASK,
-    "demonstrations": _DEMONSTRATIONS,
-    "mounting_plane": ("true", "Whether to keep out of the plane that the arm stands on", _SWITCH),
-    "move_group": (
-        "false",
-        "Whether move_group runs too: take the namespace stride, follow its scene",
-        _SWITCH,
-    ),
-    "cameras": ("", "The cameras' PointCloud2 topics, with commas between; empty means none", None),
-    "prior": _PRIOR,
-    "camera_params": (_CANONICALIZER, "canonicalizer_node's other parameters", None),
-    "planner_params": (_PLANNER, "planner_node's other parameters", None),
-    "executor_params": (_EXECUTOR, "executor_node's other parameters", None),
-    "rviz": ("true", "Whether to start RViz, if it is installed", _SWITCH),
-    "fixed_frame": ("auto", "RViz's fixed frame; auto is <robot>_link0", None),
-    "use_sim_time": ("false", "Whether time comes from /clock", _SWITCH),
-}
+
+@dataclass(frozen=True)
+class Driver:
+    """What a running driver shows: its controllers' joints, its root link and its grippers' actions."""
+
+    joints: Sequence[str]
+    root: str
+    grippers: Sequence[str]
 
 
 @dataclass(frozen=True)
@@ -113,19 +62,20 @@ class NodeGroup:
 def demo(values: Mapping[str, str]) -> NodeGroup:
     """The demo's nodes. No argument sets a namespace or a controller, so none can reach a real arm."""
     robot, task = values["robot"], _task(values)
-    has_ball = values["ball"] == "true" or (values["ball"] == values["scene"] == "auto" and not task)
+    example = robot in FRANKAS and not task
+    has_ball = values["ball"] == "true" or (values["ball"] == values["scene"] == "auto" and example)
     default = {
-        name: "" if task else str(SHARE / f"examples/workcell/{name}.yaml")
+        name: str(SHARE / f"examples/workcell/{name}.yaml") if example else ""
         for name in ("scene", "undeclared")
     }
     values = {**values, **{name: path for name, path in default.items() if values[name] == "auto"}}
     states = {"robot": robot, "joint_state_topics": ["franka/joint_states", "franka_gripper/joint_states"]}
     driver = {
-        "controller": f"{robot}_arm_controller/follow_joint_trajectory",
-        "gripper_action": "franka_gripper/gripper_action",
+        "controller": "",
+        "gripper_action": "franka_gripper/gripper_action,franka_gripper_2/gripper_action",
     }
     has_camera, prior = (
-        values["camera"] == "true" or (values["camera"] == "auto" and not task),
+        values["camera"] == "true" or (values["camera"] == "auto" and example),
         _prior(values),
     )
     planner = {"scene_file": _file(values, "scene"), "use_cloud": has_camera, "max_cloud_age": 2.0}
@@ -134,43 +84,65 @@ def demo(values: Mapping[str, str]) -> NodeGroup:
     perception = {"mounts": [_DEMO_MOUNT], "unseen": "free"}
     cameras = [
         NodeSpec("sim_camera_node", states | camera, _SIM_CAMERA),
-        NodeSpec("canonicalizer_node", states | perception | prior, _CANONICALIZER),
+        NodeSpec("canonicalizer_node", states | perception | prior, CANONICALIZER),
     ]
     processes = [
-        NodeSpec("sim_arm_node", {"robot": robot, "moving_ball": has_ball} | task, _SIM_ARM),
-        NodeSpec("planner_node", states | planner | prior | task, _PLANNER),
         NodeSpec(
-            "executor_node", {**states, **driver, **task, **_recording(values), "simulated": True}, _EXECUTOR
+            "sim_arm_node", {"robot": robot, "moving_ball": has_ball, "world_frame": "world"} | task, _SIM_ARM
+        ),
+        NodeSpec("planner_node", states | planner | prior | task, PLANNER),
+        NodeSpec(
+            "executor_node", {**states, **driver, **task, **_recording(values), "simulated": True}, EXECUTOR
         ),
         *(cameras if has_camera else []),
         NodeSpec("marker_node", {"robot": robot}, required=False),
-        *_rviz(values, f"{robot}_link0", {}),
+        *_rviz(values, "world", {}),
     ]
     private = {f"/{name}": f"{DEMO_NAMESPACE}/{name}" for name in ("tf", "tf_static", "diagnostics")}
     return NodeGroup(processes, DEMO_NAMESPACE, private, LOCALHOST)
 
 
 def franka(values: Mapping[str, str]) -> NodeGroup:
+    """The nodes for a Franka, under the names that its drivers use."""
+    robot = values["robot"]
+    controller = _unless_auto(values, "controller", f"{robot}_arm_controller")
+    hands = [] if (gripper := _unless_auto(values, "gripper", _GRIPPERS[robot])) == "none" else [gripper]
+    states = [values["arm_states"], *(f"{hand}/joint_states" for hand in hands)]
+    grippers = [f"{hand}/gripper_action" for hand in hands]
+    frame = _unless_auto(values, "fixed_frame", f"{robot}_link0")
+    return _beside_driver(values, {}, [controller], grippers, states, frame)
+
+
+def arm(values: Mapping[str, str], find_driver: Callable[[str, Sequence[str]], Driver]) -> NodeGroup:
+    """The nodes for any ros2_control arm. `find_driver` is given the namespace and the controllers."""
+    controllers = [name.removesuffix("/follow_joint_trajectory") for name in _listed(values["controller"])]
+    if not controllers:
+        raise ValueError("controller: give the name of the arm's joint trajectory controller")
+    driver = find_driver(_in_driver_namespace(values, "").rstrip("/") or "/", controllers)
+    model = {name: values[name] for name in ("tool", "srdf", "limits")}
+    model["group"] = _unless_auto(values, "group", ",".join(driver.joints))
+    # Which hand an action moves is never guessed.
+    sole = driver.grippers[0] if len(driver.grippers) == len(controllers) == 1 else "none"
+    grippers = [name for name in _listed(_unless_auto(values, "gripper", sole)) if name != "none"]
+    frame = _unless_auto(values, "fixed_frame", driver.root or "world")
+    return _beside_driver(values, model, controllers, grippers, _listed(values["joint_states"]), frame)
+
+
+def _beside_driver(
+    values: Mapping[str, str],
+    model: Mapping[str, str],
+    controllers: Sequence[str],
+    grippers: Sequence[str],
+    states: Sequence[str],
+    frame: str,
+) -> NodeGroup:
     """The nodes for a real arm. The driver is left out, so that it outlives Ctrl-C and the arm can brake."""
-    robot, root = values["robot"], "/" + values["namespace"].strip("/")
-    beside_move_group = values["move_group"] == "true"
-
-    def unless_auto(name: str, default: str) -> str:
-        return default if values[name] == "auto" else values[name]
-
-    def in_driver_namespace(name: str) -> str:
-        return name if name.startswith("/") else f"{root.rstrip('/')}/{name}"
-
-    controller = unless_auto("controller", f"{robot}_arm_controller")
-    gripper = unless_auto("gripper", _GRIPPERS[robot])
-    fingers = [] if gripper == "none" else [in_driver_namespace(f"{gripper}/joint_states")]
+    root, beside_move_group = "/" + values["namespace"].strip("/"), values["move_group"] == "true"
+    in_driver_namespace = partial(_in_driver_namespace, values)
     clock = {"use_sim_time": values["use_sim_time"] == "true"}
-    common = {
-        **clock,
-        "robot": values["model"],
-        "joint_state_topics": [in_driver_namespace(values["arm_states"]), *fingers],
-    }
-    cameras = [in_driver_namespace(name) for name in values["cameras"].replace(",", " ").split()]
+    topics = [in_driver_namespace(name) for name in states]
+    common = {**clock, **model, "robot": values["model"], "joint_state_topics": topics}
+    cameras = [in_driver_namespace(name) for name in _listed(values["cameras"])]
     perception = common | _prior(values) | {"cameras": cameras}
     canonicalizer = NodeSpec("canonicalizer_node", perception, _file(values, "camera_params"))
     planner = {
@@ -182,8 +154,10 @@ def franka(values: Mapping[str, str]) -> NodeGroup:
         "follow_namespace": root if beside_move_group else "",
     }
     executor = {
-        "controller": in_driver_namespace(f"{controller}/follow_joint_trajectory"),
-        "gripper_action": in_driver_namespace(f"{gripper}/gripper_action") if fingers else "",
+        "controller": ",".join(
+            f"{in_driver_namespace(name)}/follow_joint_trajectory" for name in controllers
+        ),
+        "gripper_action": ",".join(map(in_driver_namespace, grippers)),
         **_task(values),
         **_recording(values),
         "simulated": False,
@@ -194,7 +168,7 @@ def franka(values: Mapping[str, str]) -> NodeGroup:
         NodeSpec("executor_node", common | executor, _file(values, "executor_params")),
         *([canonicalizer] if cameras else []),
         NodeSpec("marker_node", common, required=False),
-        *_rviz(values, unless_auto("fixed_frame", f"{robot}_link0"), clock),
+        *_rviz(values, frame, clock),
     ]
     shared = ("robot_description", "robot_description_semantic", "trajectory_execution_event")
     if beside_move_group:
@@ -202,6 +176,20 @@ def franka(values: Mapping[str, str]) -> NodeGroup:
             processes, in_driver_namespace("stride"), {name: in_driver_namespace(name) for name in shared}
         )
     return NodeGroup(processes, root, {})
+
+
+def _unless_auto(values: Mapping[str, str], name: str, default: str) -> str:
+    return default if values[name] == "auto" else values[name]
+
+
+def _in_driver_namespace(values: Mapping[str, str], name: str) -> str:
+    return (
+        name if name.startswith("/") else "/".join(["", *filter(None, values["namespace"].split("/")), name])
+    )
+
+
+def _listed(text: str) -> list[str]:
+    return text.replace(",", " ").split()
 
 
 def _rviz(values: Mapping[str, str], frame: str, parameters: Mapping[str, Any]) -> list[NodeSpec]:

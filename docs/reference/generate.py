@@ -42,10 +42,11 @@ def parameters() -> Iterator[str]:
 
 def launch_arguments() -> Iterator[str]:
     sys.path.append(str(ROOT / "launch"))
-    processes = import_module("stride_nodes")
-    for name, arguments in ("demo", processes.DEMO), ("franka", processes.FRANKA):
+    for name in "demo", "franka", "arm":
+        arguments = getattr(import_module("stride_arguments"), name.upper())
         rows = [
-            (f"`{key}`", default and f"`{default}`", text) for key, (default, text, _) in arguments.items()
+            (f"`{key}`", "required" if default is None else default and f"`{default}`", text)
+            for key, (default, text, _) in arguments.items()
         ]
         yield f"## {name}.launch.py\n\n{table(('Argument', 'Default', 'Meaning'), rows)}"
 

@@ -4,7 +4,7 @@ import subprocess
 import sys
 
 import pytest
-from launch_groups import LAUNCH, demo, franka, processes
+from launch_groups import LAUNCH, arguments, arm, demo, franka, processes
 
 
 def parameters(group, node):
@@ -12,7 +12,7 @@ def parameters(group, node):
 
 
 def test_the_launch_files_need_none_of_strides_libraries():
-    subprocess.run([sys.executable, "-I", "-S", LAUNCH / "stride_nodes.py"], check=True)
+    subprocess.run([sys.executable, "-E", "-S", LAUNCH / "stride_nodes.py"], check=True)
 
 
 @pytest.mark.parametrize("robot", ["panda", "fr3"])
@@ -26,7 +26,7 @@ def test_the_demo_names_nothing_outside_its_namespace_or_host(robot):
     executor = parameters(group, "executor_node")
     names = executor["controller"], executor["gripper_action"], *executor["joint_state_topics"]
     assert not any(name.startswith("/") for name in names)
-    assert processes.DEMO.keys() == {
+    assert arguments.DEMO.keys() == {
         "robot",
         "scene",
         "camera",
@@ -50,6 +50,34 @@ def test_a_real_arm_gets_its_drivers_names_and_safe_defaults(robot, gripper):
     assert "max_speed" not in executor and "scene_file" not in parameters(group, "planner_node")
     assert parameters(group, "planner_node")["mounting_plane"]
     assert "sim_arm_node" not in [process.executable for process in group.processes]
+
+
+def test_any_arm_needs_only_its_controllers_name():
+    def find_driver(namespace, controllers):
+        assert (namespace, controllers) == ("/cell", ["scaled"])
+        return processes.Driver(["pan", "lift"], "base", ["/cell/hand/gripper_cmd"])
+
+    group = arm(find_driver, controller="scaled", namespace="cell")
+    executor = parameters(group, "executor_node")
+    assert executor["controller"] == "/cell/scaled/follow_joint_trajectory" and not executor["simulated"]
+    assert executor["gripper_action"] == "/cell/hand/gripper_cmd"
+    assert executor["joint_state_topics"] == ["/cell/joint_states"]
+    assert {parameters(group, f"{node}_node")["group"] for node in ("planner", "executor", "marker")} == {
+        "pan,lift"
+    }
+    assert group.processes[-1].arguments[-2:] == ("-f", "base")
+
+
+def test_which_of_two_arms_has_a_gripper_is_not_guessed():
+    group = arm(lambda *_: processes.Driver(["a", "b"], "", ["/hand/gripper_cmd"]), controller="left, right")
+    executor = parameters(group, "executor_node")
+    assert executor["controller"] == "/left/follow_joint_trajectory,/right/follow_joint_trajectory"
+    assert executor["gripper_action"] == ""
+
+
+def test_the_demo_keeps_the_example_workcell_from_other_robots():
+    planner = parameters(demo(robot="dual_fr3"), "planner_node")
+    assert planner["robot"] == "dual_fr3" and not planner["scene_file"] and not planner["use_cloud"]
 
 
 def test_arguments_reach_the_nodes(tmp_path, monkeypatch):
