@@ -38,6 +38,7 @@ _PATIENCE = 6  # iterations at each of those
 _LOOSE_ORIENTATION = 0.3  # rad
 _SLOW, _DETOUR = 0.3, 2.0  # A joint with less mobility at first strays this many times it [rad or m].
 _SHORTCUTS = 80
+_LOPSIDED = 4  # Beside a tree with this many times its nodes, the smaller gets every target.
 _CAPACITY = 1 << 15
 
 
@@ -98,7 +99,7 @@ class RRTConnect:
             self._on_hulls,
         )
         self._iterations += 1
-        walks = self._random.random((0 if self._on_hulls else WIDTH, 3 * len(self._low) + 3))
+        walks = self._random.random((0 if self._on_hulls else WIDTH, 4 * len(self._low) + 3))
         trees = self._nodes, self._parents, self._counts
         path, goal = _grow(self._space, margin, trees, targets, self._mobility, walks)
         if goal >= 0 or self._counts.max() >= _CAPACITY - WIDTH:
@@ -196,7 +197,8 @@ def _grow(
         counts[tree] = add_walks(space, margin, mobility, (nodes[tree], parents[tree], before), walks, tips)
     for n in range(-len(walks), len(targets)):
         if n >= 0:
-            tree = n // 2 % 2 if len(walks) else int(counts[1] < counts[0])
+            in_turn = len(walks) and counts.max() < _LOPSIDED * counts.min() + len(targets)
+            tree = n // 2 % 2 if in_turn else int(counts[1] < counts[0])
             before, steps = counts[tree], (3 if len(walks) else 1) + n % 2
             counts[tree], _ = _extend(
                 space, margin, nodes[tree], parents[tree], before, targets[n], steps, origin

@@ -31,6 +31,7 @@ from stride_ros.simd.vectors import Vector, cross, dot, vector
 _STEPS = 36
 _STRIDE, _LONGEST_STRIDE = 0.02, 0.06  # m of the hand in a step: with no room to spare, and with plenty
 _LONGEST_TURN = 0.2  # rad in a step
+_DRIFT = 0.6  # rad in a step, four times the most
 _SPACING = 0.5  # rad between the nodes of a walk
 _SOFT, _HARD, _HARD_WEIGHT = 0.045, 0.012, 5.0  # The penalty that pushes the arm off obstacles.
 _PUSH = 4.0  # rad for each metre of clearance that is lacking, at most
@@ -45,10 +46,10 @@ def _unit(way: Vector) -> Vector:
 
 
 @inline
-def _add_hand_step(
+def _steer_hand(
     joints: Records, mobility: Floats, frames: Stack, hand: int, shift: Vector, step: Stack
 ) -> None:
-    """Add the least change of the joints that shifts the origin of a frame, by damped least squares."""
+    """Change a step of the joints by the least that makes it shift a frame's origin so: damped least squares."""
     columns, damping, zero = stack(zero_vector(), hand), spread(_DAMPING), spread(0.0)
     x, y, z = vector(damping, zero, zero), vector(zero, damping, zero), vector(zero, zero, damping)
     for j in range(hand):
@@ -56,6 +57,7 @@ def _add_hand_step(
         if moves(joints, j, hand):
             column = joint_twist(joints[j].prismatic, frames[j + 1], frames[hand][3])[0]
             columns[j] = moved = column * mobility[j]
+            shift -= column * step[j]
             x, y, z = x + moved * column.x, y + moved * column.y, z + moved * column.z
     pull = vector(dot(cross(y, z), shift), dot(cross(z, x), shift), dot(cross(x, y), shift))
     pull *= 1.0 / dot(x, cross(y, z))
@@ -65,10 +67,16 @@ def _add_hand_step(
 
 @inner
 def _step(
-    space: CollisionSpace, margin: Margin, mobility: Floats, headings: Stack, q: Stack, after: Stack
+    space: CollisionSpace,
+    margin: Margin,
+    mobility: Floats,
+    course: tuple[Stack, Stack],
+    q: Stack,
+    after: Stack,
 ) -> Lanes:
     """Fill `after` with the next step of sixteen walks, and return by how much `q` exceeds its margin [m]."""
     joints, dof, zero = space.arm.joints, len(space.arm.joints), spread(0.0)
+    headings, drifts = course
     frames, slopes, by_frame = stack(base_frame(), dof + 1), stack(zero, dof), stack(zero, dof + 1)
     forward(joints, q, frames)
     cost, clearance = collision_cost(space, frames, Hinge(_SOFT, 1.0, _HARD, _HARD_WEIGHT), slopes, by_frame)
@@ -76,10 +84,10 @@ def _step(
     stride = smaller(larger(room + _STRIDE, 0.0), _LONGEST_STRIDE)
     square, longest = spread(1e-9), spread(_LONGEST_TURN)
     for j in range(dof):
-        after[j], square = zero, square + slopes[j] * slopes[j] * mobility[j]
+        after[j], square = drifts[j] * mobility[j], square + slopes[j] * slopes[j] * mobility[j]
     for hand in range(1, dof + 1):
         if joints[hand - 1].last_frame == hand:
-            _add_hand_step(joints, mobility, frames, hand, headings[hand] * stride, after)
+            _steer_hand(joints, mobility, frames, hand, headings[hand] * stride, after)
     push = smaller(2.0 * cost / square, (_SOFT - clearance) * _PUSH / sqrt(square))  # Newton's step, capped.
     for j in range(dof):
         after[j] -= slopes[j] * push * mobility[j]
@@ -91,11 +99,16 @@ def _step(
 
 
 @inner
-def _choose_headings(joints: Records, q: Stack, randoms: Floats, headings: Stack) -> None:
-    """A direction for each hand, at its frame's index: at random, but mostly back along the arm."""
+def _choose_course(joints: Records, q: Stack, randoms: Floats, headings: Stack, drifts: Stack) -> None:
+    """A direction for each hand, at its frame's index: at random, but mostly back along the arm.
+
+    Half of the walks also drift in the joints, which turns the hand and swings the elbow.
+    """
     frames, drawn = stack(base_frame(), len(joints) + 1), stack(spread(0.0), randoms.shape[1])
     forward(joints, q, frames)
     gather(randoms, 0, drawn)
+    for j in range(len(joints)):
+        drifts[j] = (drawn[3 * len(joints) + 3 + j] - 0.5) * larger(drawn[2] - 0.5, 0.0) * _DRIFT
     for hand in range(1, len(joints) + 1):
         wrist = joints[hand - 1].parent
         back = _unit(frames[joints[wrist - 1].parent if wrist else 0][3] - frames[hand][3])
@@ -117,7 +130,7 @@ def add_walks(
     Args:
         mobility: (dof,) how readily each joint moves.
         tree: Its (dof, capacity) nodes, their parents and their count.
-        randoms: (16, 3 dof + 3) uniform numbers.
+        randoms: (16, 4 dof + 3) uniform numbers.
         tips: It is filled with the last node of each walk.
     """
     (nodes, parents, count), dof, zero = tree, len(mobility), spread(0.0)
@@ -128,10 +141,11 @@ def add_walks(
         q[j] = zero
         for k in range(WIDTH):
             q[j] = with_lane(q[j], k, nodes[j, tips[k]])
-    _choose_headings(space.arm.joints, q, randoms, headings)
+    drifts = stack(zero, dof)
+    _choose_course(space.arm.joints, q, randoms, headings, drifts)
     going, misses = (1 << WIDTH) - 1, zero
     for _ in range(_STEPS):
-        room = _step(space, margin, mobility, headings, q, after)
+        room = _step(space, margin, mobility, (headings, drifts), q, after)
         misses = where(room < 0.0, misses + 1.0, 0.0)
         going &= bits((misses < _MISSES) & (room > -_DEEPEST))
         valid = going & bits(room >= 0.0)
