@@ -27,12 +27,14 @@ def for_goals(cell: Workcell, goals: Sequence[Goal], group: str = "") -> Workcel
     their arms. No joint outside `group` is freed. Without goals, the default tool moves.
     """
     robot = cell.start.robot
+    default = robot.group_tool(group)
     if len(robot.arms) == 1:
         return cell
-    cell = replace(cell, tools=(robot.group_tips.get(group, robot.tool_link),))
+    cell = replace(cell, tools=(default,))
     joints, names = cell.space.arm.joints.copy(), robot.joint_names
     in_group = np.isin(names, robot.subgroups.get(group, names))
     active = np.zeros(len(names), bool) if goals else moving_joints(joints, cell.mount("")[0])
+    going = active.copy()  # An arm that is to end where it starts may make way, but is none of the tools.
     for part in (part for goal in goals for part in parts_of(goal)):
         if isinstance(part, JointGoal):
             moved = abs(joint_goal_positions(cell, part) - cell.start.q) > ROUNDING
@@ -43,12 +45,13 @@ def for_goals(cell: Workcell, goals: Sequence[Goal], group: str = "") -> Workcel
             frame = cell.mount(part.link)[0]
             moved = np.arange(len(names)) == frame - 1
             active |= moving_joints(joints, frame)
+        going |= moved
         if (outside := moved & ~in_group).any():
             raise InvalidInput(
                 f"the goal moves {names[outside.argmax()]}, which is not in the group {group!r}"
             )
     joints["idle"] = ~(active & in_group)
-    tools = [tool for tool in robot.arms if not joints["idle"][_own_joints(cell, tool)].all()]
+    tools = [tool for tool in robot.arms if going[_own_joints(cell, tool)].any()]
     tools.sort(key=lambda tool: tool != cell.tool)
     return replace(cell.with_limits(joints), tools=tuple(tools) or cell.tools)
 

@@ -253,16 +253,12 @@ class Planner:
             given = f"{type(scene).__name__} and {type(request).__name__}"
             raise InvalidInput(f"plan_sequence takes a Scene and a SequenceRequest, not {given}")
         self._check(request.group, seed)
-        if request.group in self.robot.subgroups:
-            raise Unsupported(
-                f"a sequence is for all the arms, not for {request.group!r}; name links in its goals"
-            )
         if scene.moving:
             raise Unsupported("a sequence cannot be planned among moving obstacles")
         clock, random = Clock(request.timeout, should_stop, on_stage), seeded_generator(seed)
         cell = self._start_cell(scene, request.start, request.held, (1.0, 1.0), None, clock)
         solve_free = partial(self._solve_static, random, clock, self.locate(scene))
-        return plan_steps(cell, request.steps, solve_free, self.clearance, clock, random)
+        return plan_steps(cell, request.steps_for(self.robot), solve_free, self.clearance, clock, random)
 
     def follow(
         self,

@@ -58,7 +58,6 @@ def test_pilz_s_velocity_scaling_caps_the_tool():
         (["{grasp: {width: 0.04}}"], MalformedFile, r"items\[0\].grasp: object_id is missing"),
         (["{grasp: {object_id: a}}"], MalformedFile, "width must be a number"),
         ([req(), req(START)], MalformedFile, r"items\[1\].req.start_state: only the first"),
-        ([req("group_name: arm"), req("group_name: hand")], Unsupported, "one group, not arm and hand"),
         ([req("planner_id: CIRC")], MalformedFile, '"interim" or "center"'),
         ([req("planner_id: CIRC", f"path_constraints: {{name: via, {POINT}}}")], MalformedFile, "interim"),
         ([req(f"path_constraints: {{name: center, {POINT}}}")], Unsupported, "only an orientation"),

@@ -1,5 +1,6 @@
 """A torso with two arms, planned as one and judged by the oracle."""
 
+import json
 from dataclasses import replace
 
 import numpy as np
@@ -7,7 +8,8 @@ import oracle
 import pinocchio as pin
 import pytest
 from oracle_motion import Mechanism, goes_straight
-from two_arms import READY, torso, torso_oracle, torso_planner
+from trials import stride
+from two_arms import READY, limits, srdf, torso, torso_oracle, torso_planner, urdf
 
 from stride_ros import (
     Box,
@@ -19,14 +21,23 @@ from stride_ros import (
     Obstacle,
     Pose,
     PoseGoal,
+    Replanner,
     Request,
     Scene,
     SequenceRequest,
     State,
+    Trajectory,
     Upright,
 )
 from stride_ros.collision.workcell import build_workcell
-from stride_ros.errors import CertificationFailed, GoalInCollision, InvalidInput, Unreachable, Unsupported
+from stride_ros.errors import (
+    CertificationFailed,
+    GoalInCollision,
+    InvalidInput,
+    UnknownName,
+    Unreachable,
+    Unsupported,
+)
 from stride_ros.formats.request.request_writer import write_request
 from stride_ros.trajectory.braking import brakes
 from stride_ros.trajectory.certify import check_clearance
@@ -179,6 +190,63 @@ def test_a_sequence_moves_one_arm_and_then_the_other():
     )
     assert (
         oracle.Problem(torso_oracle(), EMPTY, Request(third.positions[0], steps[2].goal)).faults(third) == []
+    )
+
+
+def test_a_line_moves_the_tool_of_the_sequences_group():
+    request = SequenceRequest(READY, [MoveTo(Line((0, 0, 0.05)))], timeout=600, group="right")
+    [move] = torso_planner().plan_sequence(EMPTY, request).moves
+    assert goes_straight(tool_poses(move.trajectory, "right"), np.array([0, 0, 0.05]))
+    assert np.ptp(move.trajectory.positions[:, :8], axis=0).max() < 1e-9
+
+
+def test_an_arm_that_ends_where_it_starts_makes_way_but_no_retreat():
+    end = (*READY[:8], *APART[8:])
+    motion = planned(Request(READY, JointGoal(end), retreat=Line((0, 0, 0.05))))
+    assert goes_straight(tool_poses(motion, "right"), np.array([0, 0, 0.05]))
+    assert np.ptp(motion.positions[:, LEFT], axis=0).max() < 0.05
+
+
+def test_the_replanner_takes_a_pose_for_each_hand():
+    replanner = Replanner(torso_planner(), POST, max_speed=1.0)
+    replanner.set_goal(both_at(APART))
+    commands = (replanner.update(0.01 * cycle, READY, np.zeros(14)) for cycle in range(5000))
+    end = next(filter(None, commands)).trajectory.positions[-1]
+    for tool in torso().tool_links:
+        reached, wanted = (torso_oracle().link_pose(tool, q).homogeneous for q in (end, APART))
+        assert reached == pytest.approx(wanted, abs=2e-3)
+
+
+def test_a_start_may_name_joints_that_the_urdf_lacks_only_if_it_gives_all_the_others():
+    start = dict(zip(torso().joint_names, READY, strict=True)) | {"wheel": 1.0}
+    scene, goal = Scene(joints=start), JointGoal(APART)
+    assert torso_planner().plan(scene, Request(start, goal, timeout=600)).trajectory.positions[
+        0
+    ].tolist() == list(READY)
+    del start["left0_joint"]
+    with pytest.raises(UnknownName, match="no joint 'wheel'"):
+        torso_planner().plan(scene, Request(start, goal))
+
+
+def test_the_benchmark_takes_an_arms_folder(capsys, tmp_path):
+    family = tmp_path / "torso/problems/open"
+    family.mkdir(parents=True)
+    request = write_request(Request(READY, JointGoal(APART), timeout=600, group="all"), torso())
+    for name, text in {
+        "torso.urdf": urdf(),
+        "torso.srdf": srdf(),
+        "joint_limits.yaml": json.dumps(limits()),
+        "problems/open/scene0001.yaml": "world: {}",
+        "problems/open/request0001.yaml": json.dumps(request),
+    }.items():
+        (tmp_path / "torso" / name).write_text(text)
+    out = tmp_path / "out/open"
+    assert stride(capsys, "bench", "mbm", tmp_path / "torso", "--pose-goals", "--save", out.parent)[0] == 0
+    posed = Request.load(out / "request0001.yaml")
+    assert [part.link for part in posed.goal.goals] == ["left_tool", "right_tool"]
+    assert (
+        oracle.Problem(torso_oracle(), EMPTY, posed).faults(Trajectory.load(out / "trajectory0001.json"))
+        == []
     )
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -18,8 +19,8 @@ from stride_ros.planning.start_state import State
 _SEQUENCE = Layout("MotionSequenceRequest", "items")
 _KINDS = "req", "grasp", "release", "dwell", "pick_and_place"
 _ITEM = Layout("MotionSequenceItem", f"{' '.join(_KINDS)} blend_radius name")  # Only two are MoveIt's.
-_GRASP = Layout("grasp", "object_id width force mass riders")
-_RELEASE = Layout("release", "width")
+_GRASP = Layout("grasp", "object_id width force mass riders tool")
+_RELEASE = Layout("release", "width tool")
 _SHARED = "goal", "path", "velocity_scale", "acceleration_scale", "retreat", "approach", "keep"
 
 
@@ -45,12 +46,16 @@ def read_sequence(message: Any, folder: Path | None) -> dict[str, Any]:
     if isinstance(start.get("start"), State):
         raise FieldError(f"items[{first}].req.start_state", Unsupported("a sequence must start at rest"))
     groups = sorted({request["group"] for request in requests.values()} - {""})
+    steps = [item.step for item in items]
     if len(groups) > 1:
-        raise Unsupported(f"a sequence moves one group, not {' and '.join(groups)}")
+        for number, step in enumerate(steps):
+            if isinstance(step, MoveTo):
+                steps[number] = replace(step, group=requests[number]["group"])
+        groups = []
     parts = {"start": start.get("start"), "held": start.get("held", ()), "group": "".join(groups)}
     if timeout := sum(request.get("timeout", 0.0) for request in requests.values()):
         parts["timeout"] = timeout
-    return {**parts, "steps": [item.step for item in items]}
+    return {**parts, "steps": steps}
 
 
 def _item(message: Any, folder: Path | None) -> _Item:
@@ -88,4 +93,6 @@ def _grasp(message: Any, name: str) -> GraspObject:
 
 def _release(message: Any, name: str) -> ReleaseObject:
     """As in the `grip` action, a width of 0 opens fully."""
-    return ReleaseObject(values.number(_RELEASE.check(message).get("width", 0.0), "width") or None, name=name)
+    message = _RELEASE.check(message)
+    width = values.number(message.get("width", 0.0), "width")
+    return ReleaseObject(width or None, tool=message.get("tool", ""), name=name)

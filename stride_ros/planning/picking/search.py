@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from stride_ros.arrays import Floats
 from stride_ros.collision.workcell import build_workcell
 from stride_ros.errors import (
     DeadlineExceeded,
@@ -56,7 +57,7 @@ class CycleSearch:
     def __init__(self, search: SequenceSearch, step: PickAndPlace, state: SequenceState) -> None:
         self._search, self._step, self._refusals = search, step, Refusals()
         robot, scene = state.cell.start.robot, state.scene
-        gripper = GripperModel(robot)
+        self._robot, gripper = robot, GripperModel(robot)
         if load := gripper.load(scene):
             raise InvalidInput(f"the tool holds {load[0].name!r} already; release it first")
         if any(isinstance(shape, Cloud | Plane) for shape in shapes_of(scene, step.object_id)):
@@ -130,7 +131,7 @@ class CycleSearch:
     def _picked(self, cycle: Cycle, iterations: int | None) -> Planned | None:
         step, grasp = self._step, self._step.grasps[cycle.grasp]
         steps: list[SequenceStep] = [
-            self._move(MoveTo(JointGoal(cycle.picking[0].tolist()), approach=grasp.approach)),
+            self._move(MoveTo(self._goal(cycle.picking[0]), approach=grasp.approach)),
             GraspObject(step.object_id, grasp.width, force=step.force, mass=step.mass),
             self._move(MoveTo(step.lift, blend_radius=THROUGH, keep=step.keep)),
         ]
@@ -152,7 +153,7 @@ class CycleSearch:
     def _placed(self, cycle: Cycle, picked: Planned, iterations: int | None) -> Planned | None:
         step, back = self._step, Line(self._ranking.withdrawals[cycle.grasp].tolist(), TOOL)
         steps: list[SequenceStep] = [
-            self._move(MoveTo(JointGoal(cycle.placing[0].tolist()), approach=step.lower, keep=step.keep)),
+            self._move(MoveTo(self._goal(cycle.placing[0]), approach=step.lower, keep=step.keep)),
             self._release,
             self._move(MoveTo(back, blend_radius=THROUGH)),
         ]
@@ -181,6 +182,11 @@ class CycleSearch:
             raise error
         if type(error) is NoPathFound:
             self._postponed.append(cycle)
+
+    def _goal(self, q: Floats) -> JointGoal:
+        """It names the joints of the arm that picks, so that any other stands still."""
+        robot = self._robot
+        return JointGoal({robot.joint_names[j]: float(q[j]) for j in robot.joints_to(robot.tool_link)})
 
     def _move(self, move: MoveTo) -> MoveTo:
         step = self._step

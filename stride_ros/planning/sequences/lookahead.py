@@ -16,6 +16,7 @@ import pinocchio as pin
 from stride_ros.arrays import Floats, Records
 from stride_ros.collision.workcell import Workcell
 from stride_ros.errors import GraspMissed, InCollision, InvalidInput, OutOfBounds, Unreachable, Unsupported
+from stride_ros.planning.active_arms import for_goals
 from stride_ros.planning.batch_ik import travel_times
 from stride_ros.planning.clock import Clock
 from stride_ros.planning.constraints import Line
@@ -104,6 +105,7 @@ def look_ahead(
 def _after_line(state: SequenceState, step: MoveTo, choices: Choices | None) -> SequenceState:
     """Take the arm, and the exits of the last free move's choices, to the end of a line or an arc."""
     goal, cell = step.goal if isinstance(step.goal, Line) else goals_of(step)[0], state.cell
+    cell = for_goals(cell, goals_of(step), step.group)
     starts, joints = state.q[None] if choices is None else choices.exits, cell.space.arm.joints
     if isinstance(goal, JointGoal):
         ends, followed = (

@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import get_args
 
-from stride_ros.errors import InvalidInput
+from stride_ros.errors import InvalidInput, Unsupported
 from stride_ros.formats.files import values
 from stride_ros.formats.files.documents import FilePath, read_yaml
 from stride_ros.formats.files.fields import Message, convert
 from stride_ros.formats.request.sequence_message import read_sequence
 from stride_ros.planning.goals import Joints
 from stride_ros.planning.request import checked_start, checked_timeout
-from stride_ros.planning.sequences.steps import SequenceStep
+from stride_ros.planning.sequences.steps import Dwell, GraspObject, MoveTo, ReleaseObject, SequenceStep
+from stride_ros.robot.robot import Robot
 from stride_ros.scene.objects import HeldObject, held_objects
 
 MAX_STEPS = 1000
@@ -49,6 +50,25 @@ class SequenceRequest:
         if not self.steps:
             raise InvalidInput("a sequence needs at least one step")
         values.at_most(self.steps, MAX_STEPS, "steps")
+
+    def steps_for(self, robot: Robot) -> Sequence[SequenceStep]:
+        """The steps. If the group is some of several arms, those that name no group or tool get its own."""
+        if self.group not in robot.subgroups:
+            return self.steps
+        tool = robot.group_tool(self.group)
+
+        def in_group(step: SequenceStep) -> SequenceStep:
+            if isinstance(step, MoveTo):
+                return replace(step, group=step.group or self.group)
+            if isinstance(step, GraspObject | ReleaseObject):
+                return replace(step, tool=step.tool or tool)
+            if isinstance(step, Dwell) or tool == robot.tool_link:
+                return step
+            raise Unsupported(
+                f"a pick and place is made by {robot.tool_link}; load the robot with tool={tool!r}"
+            )
+
+        return tuple(map(in_group, self.steps))
 
     @classmethod
     def load(cls, path: FilePath) -> SequenceRequest:

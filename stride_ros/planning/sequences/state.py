@@ -105,7 +105,9 @@ class SequenceState:
 
     def cell_for(self, step: MoveTo) -> Workcell:
         """The cell with a move's limits and path constraint."""
-        cell = for_goals(self.cell.slowed(step.velocity_scale, step.acceleration_scale), goals_of(step))
+        cell = for_goals(
+            self.cell.slowed(step.velocity_scale, step.acceleration_scale), goals_of(step), step.group
+        )
         if step.speed:
             cell = cell.capped(step.speed, step.speed_limited_link or next(map(link_of, goals_of(step)), ""))
         if self.kept and (step.keep, cell.tools) == (self.kept[0], self.kept[1].tools):
@@ -118,7 +120,7 @@ class SequenceState:
     def gripped(self, step: GraspObject | ReleaseObject, clock: Clock) -> tuple[GripperMove, SequenceState]:
         """The gripper's move, and the state that it leaves."""
         robot, scene = self.cell.start.robot, self.scene
-        gripper = GripperModel(robot)
+        gripper = GripperModel(robot, step.tool)
         if gripper.widest and (step.width or 0) > gripper.widest:
             raise values.wrong("width", f"at most {gripper.widest:g} m", step.width)
         if isinstance(step, ReleaseObject):
@@ -135,11 +137,11 @@ class SequenceState:
             if gripper.widest and not step.width:
                 raise values.wrong("width", "the object's, above 0 m", step.width)
             names = step.object_id, *step.riders
-            wait_for_convex_parts(scene, [HeldObject(name, robot.tool_link) for name in names], clock)
+            wait_for_convex_parts(scene, [HeldObject(name, gripper.tool) for name in names], clock)
             move = gripper.grasp(scene, step.object_id, step.width, step.force, step.mass, step.riders)
         cell = build_workcell(robot, move.after, move.after.joints)
         if isinstance(step, GraspObject):
-            _check_within_reach(cell, step.object_id)
+            _check_within_reach(cell, step.object_id, gripper.tool)
         try:
             check_start(cell)
         except StartInCollision as error:
@@ -159,9 +161,9 @@ def _check_sweep(gripper: GripperModel, move: GripperMove) -> None:
         raise StartInCollision("as the fingers move, {} meets {}".format(*pair), pair)
 
 
-def _check_within_reach(cell: Workcell, name: str) -> None:
+def _check_within_reach(cell: Workcell, name: str, tool: str) -> None:
     """Raise `GraspMissed` if even the bounding spheres of a held object are far from the hand's."""
-    parts, (frame, placement) = cell.space.arm.parts, cell.mount("")
+    parts, (frame, placement) = cell.space.arm.parts, cell.mount(tool)
     own = parts["body"] == cell.body_names.index(name)
     hand = parts[
         (parts["frame"] == frame)

@@ -35,6 +35,7 @@ class MoveTo:
         retreat: For a free move, a straight move of the tool that flows into it.
         approach: For a free move, a straight move of the tool that it flows into.
         keep: A path constraint: an `Upright` or an `Attitude`.
+        group: As in `Request`. Of several arms, it says whose tool a `Line` moves.
         name: What errors and summaries call the step, besides its number.
     """
 
@@ -49,6 +50,7 @@ class MoveTo:
     retreat: Line | None = None
     approach: Line | None = None
     keep: PathConstraint | None = None
+    group: str = ""
     name: str = ""
 
     def __post_init__(self) -> None:
@@ -64,6 +66,7 @@ class MoveTo:
         fields["blend_radius"] = values.number(self.blend_radius, "blend_radius")
         if not 0 <= self.blend_radius <= values.MAX_LENGTH:
             raise values.wrong("blend_radius", "0 m or more", self.blend_radius)
+        fields["group"] = values.text(self.group, "group")
         fields["speed"] = checked_speed(self.speed, "speed")
         fields["speed_limited_link"] = values.text(self.speed_limited_link, "speed_limited_link")
 
@@ -78,6 +81,7 @@ class GraspObject:
         force: The fingers' force [N].
         mass: The object's mass [kg], which counts towards the torque limits.
         riders: Obstacles that move with it, such as what stands in a drawer.
+        tool: The tool link of the hand that grasps; by default the robot's. It may take another hand's load.
         name: As in `MoveTo`.
     """
 
@@ -87,12 +91,14 @@ class GraspObject:
     force: float = 20.0
     mass: float = 0.0
     riders: Sequence[str] = ()
+    tool: str = ""
     name: str = ""
 
     def __post_init__(self) -> None:
         self.__dict__.update(
             object_id=values.name(self.object_id, "object_id"),
             riders=values.names(self.riders, "riders"),
+            tool=values.text(self.tool, "tool"),
             name=values.text(self.name, "name"),
             **{key: values.number(getattr(self, key), key) for key in ("width", "force", "mass")},
         )
@@ -110,15 +116,17 @@ class ReleaseObject:
 
     Attributes:
         width: The gap to open to [m]; None opens fully.
+        tool: As in `GraspObject`.
         name: As in `MoveTo`.
     """
 
     width: float | None = None
     _: KW_ONLY
+    tool: str = ""
     name: str = ""
 
     def __post_init__(self) -> None:
-        self.__dict__["name"] = values.text(self.name, "name")
+        self.__dict__.update(tool=values.text(self.tool, "tool"), name=values.text(self.name, "name"))
         if self.width is not None:
             self.__dict__["width"] = values.length(self.width, "width")
 
