@@ -36,6 +36,7 @@ nav:
       - planning.md
       - replanning.md
       - sequences.md
+      - two_arms.md
       - files.md
       - robots.md
       - objectives.md

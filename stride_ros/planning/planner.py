@@ -182,7 +182,7 @@ class Planner:
 
             arc = request.path if isinstance(request.path, Arc) else None
             leg = tool_move(cell, request.goals[0], arc, self.clearance, clock)
-            return Result(leg.trajectory, "direct", 0, clock.timings())
+            return Result(leg.trajectory, "direct", 0, clock.timings(), _setting=(cell, request.goals))
         start, frame = np.array(cell.start.q), frame if frame and self.frames else self.locate(scene)
         move = partial(straight_moves, cell.static(), clearance=self.clearance, clock=clock)
         retreat = move(start, request.retreat, into=False) if request.retreat else None
@@ -201,7 +201,15 @@ class Planner:
                 solution = solution._replace(trajectory=flowing(cell, solution, legs_of(cell, solution)))
         (problem, trajectory, source, goal), (_, kind, angle) = solution, self._choose_prior(frame)
         result = Result(
-            trajectory, source, goal.index, clock.timings(), angle, frame, kind, _samples=problem.samples
+            trajectory,
+            source,
+            goal.index,
+            clock.timings(),
+            angle,
+            frame,
+            kind,
+            _samples=problem.samples,
+            _setting=(cell, request.goals),
         )
         if problem.recording and not searching:
             return replace(result, recording=problem.recording, prior="workcell", frame_angle=_turn(frame))

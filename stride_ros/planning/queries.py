@@ -38,14 +38,17 @@ def solve_pose(
     avoid_collisions: bool = True,
     timeout: float = 0.1,
     held: Sequence[HeldObject] = (),
+    group: str = "",
 ) -> Floats:
     """Inverse kinematics: joint positions that meet a pose goal and are quick to reach from `joints`.
+
+    Of several arms, only those that the goal is about move, and no joint outside `group`.
 
     Raises:
         Unreachable: No solution was found within `timeout` [s].
         GoalInCollision: Every solution that was found collides.
     """
-    cell = for_goals(start_cell(planner.robot, scene, joints, held), [goal])
+    cell = for_goals(start_cell(planner.robot, scene, joints, held), [goal], group)
     if not avoid_collisions:
         space = cell.space
         blind = space._replace(arm=space.arm.without_self_collision(), checked_pairs=0 * space.checked_pairs)

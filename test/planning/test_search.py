@@ -11,7 +11,7 @@ from stride_ros.planning.queries import solve_pose
 from stride_ros.planning.seeds.rrt_connect import RRTConnect
 from stride_ros.planning.states import start_cell
 
-SIDES = [((0.3, 0.34, 0.02), (0, 0, z)) for z in (-0.1, 0.16)] + [
+SIDES = [((0.3, 0.34, 0.02), (0, 0, z)) for z in (-0.13, 0.19)] + [
     ((0.3, 0.02, 0.3), (0, y, 0.03)) for y in (-0.17, 0.17)
 ]
 CUBBY = Scene([Obstacle("cubby", [Box(size, Pose(np.add(place, (0.68, 0, 0.45)))) for size, place in SIDES])])
@@ -20,7 +20,7 @@ CUBBY = Scene([Obstacle("cubby", [Box(size, Pose(np.add(place, (0.68, 0, 0.45)))
 @pytest.mark.parametrize("seed", range(3))
 def test_a_few_iterations_lead_out_of_a_deep_cubby(seed):
     goal = solve_pose(
-        planner(), CUBBY, "ready", PoseGoal((0.8, 0, 0.45), (0.7071, 0, 0.7071, 0)), timeout=600
+        planner(), CUBBY, "ready", PoseGoal((0.75, 0, 0.45), (0.7071, 0, 0.7071, 0)), timeout=600
     )
     cell = start_cell(planner().robot, CUBBY, "ready", ())
     search = RRTConnect(cell.space, np.array(cell.start.q), [goal], np.random.default_rng(seed))

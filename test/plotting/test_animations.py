@@ -1,6 +1,5 @@
 """Playbacks, their curves, the files that they are written to, and the server that shows them."""
 
-
 import numpy as np
 import pytest
 import trimesh

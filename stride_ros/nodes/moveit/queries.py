@@ -21,6 +21,7 @@ from stride_ros.collision.workcell import RobotState
 from stride_ros.errors import (
     DeadlineExceeded,
     InCollision,
+    InvalidInput,
     OutOfBounds,
     UnknownName,
     Unreachable,
@@ -37,7 +38,7 @@ from stride_ros.nodes.moveit.conversion import SOURCE, failure, read_start, writ
 from stride_ros.nodes.planner.pipeline import PlanningPipeline
 from stride_ros.nodes.planner.request_server import OpenRequest
 from stride_ros.nodes.planner.start import PlanningContext
-from stride_ros.planning.goals import PoseGoal
+from stride_ros.planning.goals import CombinedGoal, PoseGoal
 from stride_ros.planning.queries import check_state, solve_pose
 from stride_ros.robot.robot import Robot
 from stride_ros.scene.scene import Scene
@@ -86,13 +87,17 @@ class QueryServices:
 
     def _inverse(self, request: OpenRequest, call: GetPositionIK.Request) -> GetPositionIK.Response:
         wanted, robot, pipeline = call.ik_request, self._robot, self._pipeline
-        if len(wanted.pose_stamped_vector) > 1:
-            raise Unsupported("give one pose: the arm has one tip")
-        tip = robot.group_tool(wanted.group_name)
-        place = to_dict([*wanted.pose_stamped_vector, wanted.pose_stamped][0])
-        pose = convert(read_pose, place["pose"], "the pose")
-        link = [*wanted.ik_link_names, wanted.ik_link_name][0]
-        goal = PoseGoal(pose.position, pose.quat_xyzw, link or tip, header_frame(place["header"]))
+        places, tip = wanted.pose_stamped_vector or [wanted.pose_stamped], robot.group_tool(wanted.group_name)
+        if len(places) > len(robot.arms):
+            raise Unsupported(f"give one pose for each tip at most: {', '.join(robot.tool_links)}")
+        links = wanted.ik_link_names or (robot.tool_links if len(places) > 1 else [wanted.ik_link_name])
+        if len(links) < len(places):
+            raise InvalidInput("ik_link_names needs a link for each pose")
+        goals = []
+        for link, place in zip(links, map(to_dict, places), strict=False):
+            pose = convert(read_pose, place["pose"], "the pose")
+            goals.append(PoseGoal(pose.position, pose.quat_xyzw, link or tip, header_frame(place["header"])))
+        goal = CombinedGoal(goals) if len(goals) > 1 else goals[0]
         context, constraints = self._at(request, wanted.robot_state), to_dict(wanted.constraints)
         scene = context.scene if wanted.avoid_collisions else context.declared
         # Begin in the middle of any joint constraints, since the nearest solution is the one returned.
@@ -102,7 +107,9 @@ class QueryServices:
         asked = seconds_of(wanted.timeout)
         timeout = min(asked, _LONGEST_IK) if asked > 0 else _USUAL_IK
         try:
-            q = solve_pose(pipeline.planner, scene, seed, goal, wanted.avoid_collisions, timeout)
+            q = solve_pose(
+                pipeline.planner, scene, seed, goal, wanted.avoid_collisions, timeout, group=wanted.group_name
+            )
         except (InCollision, DeadlineExceeded) as error:
             raise Unreachable(str(error)) from None
         joints = context.joints | dict(zip(robot.joint_names, q.tolist(), strict=True))

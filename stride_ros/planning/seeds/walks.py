@@ -49,7 +49,7 @@ def _unit(way: Vector) -> Vector:
 def _steer_hand(
     joints: Records, mobility: Floats, frames: Stack, hand: int, shift: Vector, step: Stack
 ) -> None:
-    """Change a step of the joints by the least that makes it shift a frame's origin so: damped least squares."""
+    """Change a step of the joints, by damped least squares, so that it gives a frame's origin this shift."""
     columns, damping, zero = stack(zero_vector(), hand), spread(_DAMPING), spread(0.0)
     x, y, z = vector(damping, zero, zero), vector(zero, damping, zero), vector(zero, zero, damping)
     for j in range(hand):
