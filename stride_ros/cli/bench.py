@@ -217,6 +217,7 @@ def recordings(
 @app.command()
 def objectives(
     problems: Annotated[int, typer.Option(min=2, help="For each task.")] = 100,
+    only: Annotated[str, typer.Option(metavar="TEXT", help="Only the tasks whose names hold this.")] = "",
     plot: Annotated[
         str | None,
         typer.Option(
@@ -230,7 +231,7 @@ def objectives(
     from stride_ros.bench.objectives import display, suite
     from stride_ros.plotting.figure import write_figure
 
-    report = suite.run(problems, seed, sweep=plot is not None)
+    report = suite.run(problems, seed, plot is not None, only)
     print(json.dumps(report, indent=2) if as_json else display.table(report))
     if plot:
         write_figure(plot, display.sweep_figure(report))

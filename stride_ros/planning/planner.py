@@ -215,7 +215,8 @@ class Planner:
             return replace(result, recording=problem.recording, prior="workcell", frame_angle=_turn(frame))
         if not searching:
             return result
-        search = TreeSearch(solution, objective or NO_OBJECTIVE, tree or Tree.for_best(best))
+        solver = partial(solve, schedule=self.schedule, fallback=self.fallback)
+        search = TreeSearch(solution, objective or NO_OBJECTIVE, tree or Tree.for_best(best), solver)
         ranked = [
             replace(
                 result,

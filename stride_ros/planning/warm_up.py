@@ -125,8 +125,8 @@ def _moving(cell: Workcell, start: Floats, goal: Floats) -> None:
 
 
 def _objectives(cell: Workcell, refiner: Refiner, path: Floats, random: np.random.Generator) -> None:
-    scorer = Scorer(PassThrough((0, 0, 0)) + KeepAway(Box((1, 1, 1))), cell, len(path), None, [], Clock())
+    scorer = Scorer(PassThrough((0, 0, 0)) + KeepAway(Box((1, 1, 1))), cell, None, [], Clock())
     tails = scorer.resting(path[-1:])
-    scorer.slopes(scorer.joints(path[None], tails))
+    scorer.slopes(path[None], tails)
     Guidance(cell.space, scorer, 1.0, Clock(), random).descend(path[None], tails, refiner.weights(), 1)
     PoseSampler(cell, PoseGoal((0, 0, 0))).slide(cell.space.arm.joints, path, np.zeros((len(path), 3)))

@@ -221,14 +221,17 @@ def test_a_faulty_objective_is_named(score, text):
         planner().plan(SCENE, PATIENT, objective=score)
 
 
-@pytest.mark.parametrize("calls_in_time", [1, 250])
-def test_the_deadline_ends_the_calls_and_gives_the_best_so_far(monkeypatch, calls_in_time):
+@pytest.mark.parametrize("share", [0, 0.98])
+def test_the_deadline_ends_the_calls_and_gives_the_best_so_far(monkeypatch, share):
     calls = []
 
     def slow(motions):
         calls.append(len(motions))
         return -distance(motions)
 
+    plan(PATIENT, SCENE, objective=slow)
+    calls_in_time = 1 + int(share * len(calls))
+    calls.clear()
     # The clock stands still, and then jumps past the deadline during one of the calls.
     monkeypatch.setattr(
         "stride_ros.planning.clock.perf_counter", lambda: 10.0 * (len(calls) >= calls_in_time)
@@ -272,9 +275,9 @@ def test_the_benchmark_reports_every_row(capsys, tmp_path, monkeypatch):
 
     monkeypatch.setattr(suite, "TASKS", {name: tasks.TASKS[name] for name in ("gold", "place", "four_goals")})
     monkeypatch.setattr(suite, "STRENGTHS", (20.0,))
-    code, out, _ = stride(
-        capsys, "bench", "objectives", "--problems", 2, "--json", "--plot", tmp_path / "s.png"
-    )
-    rows = json.loads(out)["tasks"]["gold"]
-    assert not code and len(rows) == 6 and (tmp_path / "s.png").stat().st_size
-    assert (rows["TDP"]["success"][0], rows["unguided best-of-N"]["success"][0]) == (1, 0)
+    options = "--only", "o", "--problems", 2, "--json", "--plot", tmp_path / "s.png"
+    code, out, _ = stride(capsys, "bench", "objectives", *options)
+    report = json.loads(out)["tasks"]
+    assert not code and list(report) == ["gold", "four_goals"] and (tmp_path / "s.png").stat().st_size
+    successes = {name: row["success"][0] for name, row in report["gold"].items()}
+    assert successes == dict.fromkeys(suite.METHODS, 1) | {"unguided best-of-N": 0}

@@ -22,7 +22,7 @@ from stride_ros import (
 from stride_ros.errors import InvalidInput
 from stride_ros.planning.clock import Clock
 from stride_ros.planning.objectives.tree import branching
-from stride_ros.planning.objectives.tree.guidance import random_bends
+from stride_ros.planning.objectives.tree.bends import random_bends
 from stride_ros.planning.objectives.tree.scoring import Scorer
 from stride_ros.planning.states import start_cell
 from stride_ros.trajectory.splines import even_weights, refitted, straight_path
@@ -69,9 +69,9 @@ def test_poses_are_those_of_pinocchio(cell):
     ],
 )
 def test_gradients_match_central_differences(cell, make):
-    scorer, at = Scorer(make(), cell, 16, None, [], Clock()), paths()
+    scorer, at = Scorer(make(), cell, None, [], Clock()), paths()
     tails, bends = np.empty((3, 0, 7)), random_bends(np.random.default_rng(1), 3, 16, 7)
-    values, gradients = scorer.slopes(scorer.joints(at, tails))
+    values, gradients = scorer.slopes(at, tails)
     ahead, behind = (scorer.smooth(scorer.joints(at + step * bends, tails)) for step in (1e-3, -1e-3))
     assert np.allclose(values, (ahead + behind) / 2, atol=1e-4)
     assert np.allclose((gradients * bends).sum((1, 2)), (ahead - behind) / 2e-3, rtol=0.02, atol=2e-3)
@@ -104,8 +104,8 @@ def test_objectives_add_and_scale(cell):
     ],
 )
 def test_the_observed_joints_are_found(cell, score, observed):
-    scorer = Scorer(Objective(score), cell, 16, None, [], Clock())
-    scorer.decompose(paths(8), np.empty((8, 0, 7)), random_bends(np.random.default_rng(1), 8, 16, 7))
+    scorer = Scorer(Objective(score), cell, None, [], Clock())
+    scorer.decompose(paths(8), np.empty((0, 7)), np.random.default_rng(1))
     assert list(np.flatnonzero(scorer.observed)) == list(observed)
 
 
@@ -118,10 +118,29 @@ def test_repulsion_descends_the_kernel():
     assert np.allclose(branching.repulsion(batch.numpy())[0], -own.grad * width.sqrt())
 
 
-def test_a_child_keeps_its_parent_up_to_the_site():
-    parent = paths()[0]
-    grown = branching.child(lambda start: None, parent, 7, np.random.default_rng(0))
-    assert list(np.flatnonzero((grown != parent).any(1))) == list(range(8, 14))
+def test_a_child_keeps_its_parent_up_to_the_site_whatever_guidance_does():
+    parents, levels = paths(2), []
+
+    def adjust(paths, level, is_last):
+        levels.append((level, is_last))
+        paths[:, 2:-2] += 0.1
+        return paths
+
+    grown = branching.denoised([None] * 2, parents, np.array([7, 1]), 3, adjust, np.random.default_rng(0))
+    assert [list(np.flatnonzero(row)) for row in (grown != parents).any(2)] == [
+        [*range(8, 14)],
+        [*range(2, 14)],
+    ]
+    assert levels == [(pytest.approx(0.9), False), (pytest.approx(0.6), False), (pytest.approx(0.3), True)]
+
+
+@pytest.mark.parametrize("kind", [PassThrough, VisitInOrder])
+def test_the_waypoints_are_where_the_tool_comes_nearest(cell, kind):
+    scorer, path = Scorer(kind(POINTS), cell, None, [], Clock()), paths()[0]
+    motion = scorer.joints(path[None], np.empty((1, 0, 7)))[0]
+    points = [tool_pose(motion[t]).translation + 0.003 for t in (8, 20, 80)]
+    found = Scorer(kind(points), cell, None, [], Clock()).waypoints(path, np.empty((0, 7)))
+    assert np.allclose([tool_pose(q).translation for q in found], points, atol=0.01)
 
 
 def test_more_control_points_keep_the_curve():
@@ -142,6 +161,7 @@ def test_more_control_points_keep_the_curve():
         (lambda: Objective("score"), "a function"),
         (lambda: PassThrough(MIDWAY) * np.inf, "finite"),
         (lambda: Tree(parents=0), "between 1 and 256"),
+        (lambda: Tree(denoising=0), "denoising must be between 1 and 64"),
     ],
 )
 def test_bad_arguments_are_named(make, text):

@@ -1,1 +1,1 @@
-"""`stride bench objectives`: the three tasks of the TDP paper, on the Panda among obstacles."""
+"""`stride bench objectives`: the TDP paper's tasks on the Panda, and tasks that are like a maze."""

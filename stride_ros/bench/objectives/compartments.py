@@ -70,7 +70,9 @@ def compartment_place(planner: Planner, random: np.random.Generator) -> Objectiv
 
 def wall(planner: Planner, random: np.random.Generator) -> ObjectiveProblem:
     """Along the near side of a wall, by a point behind it that is 10 to 20 cm below its top."""
-    away, height, behind, below, side = random.uniform((0.45, 0.3, 0.06, 0.1, -0.25), (0.55, 0.45, 0.15, 0.2, 0.25))
+    away, height, behind, below, side = random.uniform(
+        (0.45, 0.3, 0.06, 0.1, -0.25), (0.55, 0.45, 0.15, 0.2, 0.25)
+    )
     space = Workspace(planner, random, [Box((_BOARD, 1.2, height), Pose((away, 0, height / 2)))])
     start, goal = random.uniform((0.25, 0.15, 0.05), (0.35, 0.45, 0.2), (2, 3)) * [(1, 1, 1), (1, -1, 1)]
     return space.gold(_visited(space, [start, (away + behind, side, height - below), goal])[1:], False)

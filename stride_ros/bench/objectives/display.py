@@ -23,13 +23,13 @@ def table(report: dict[str, Any]) -> str:
     lines = []
     for task, rows in report["tasks"].items():
         columns = {key: column for key, column in _COLUMNS.items() if key in rows["TDP"]}
-        cells = [[task, *(title for title, _, _ in columns.values()), "median ms"]]
+        cells = [[task, *(title for title, _, _ in columns.values()), "median ms", "mean ms"]]
         for name, row in rows.items():
             figures = (format_interval(row[key], scale, form) for key, (_, scale, form) in columns.items())
-            cells.append([name, *figures, f"{row['median_ms']:.0f}"])
+            cells.append([name, *figures, f"{row['median_ms']:.0f}", f"{row['mean_ms']:.0f}"])
         lines += [*align_columns(cells), ""]
     return "\n".join(
-        [*lines, "{problems} problems a task, N = {samples}, with 95% intervals".format(**report)]
+        [*lines, "{problems} problems a task, with 95% intervals and CPU times".format(**report)]
     )
 
 
@@ -39,7 +39,7 @@ def sweep_figure(report: dict[str, Any]) -> Figure:
     panels = figure.subplots(2, len(report["sweep"]), sharex=True, squeeze=False)
     for column, (task, methods) in zip(panels.T, report["sweep"].items(), strict=True):
         for (name, rows), shift, colour in zip(
-            methods.items(), (0.96, 1.04), ("#d55e00", "#0072b2"), strict=True
+            methods.items(), (0.94, 1.0, 1.06), ("#d55e00", "#0072b2", "#009e73"), strict=True
         ):
             strengths = [shift * row["strength"] for row in rows]  # Staggered, so that equal rows both show.
             for axes, key, scale in (column[0], "success", 100), (column[1], "motion_s", 1):

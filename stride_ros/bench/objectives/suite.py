@@ -1,54 +1,47 @@
-"""Run every method on the same problems, at the same number of network evaluations."""
+"""Run every method on the same problems. MCSS gets at least as much time as the default."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache, partial
 from itertools import islice
-from time import perf_counter
+from time import process_time
 from typing import Any
 
 import numpy as np
 
-from stride_ros.arrays import Floats
 from stride_ros.bench import intervals
-from stride_ros.bench.objectives.tasks import TASKS, ObjectiveProblem, problems, tool_path
+from stride_ros.bench.objectives.methods import DEFAULT, METHODS, Outcomes, mcss_at_equal_time
+from stride_ros.bench.objectives.tasks import TASKS, problems
+from stride_ros.bench.objectives.workspace import ObjectiveProblem, tool_path
+from stride_ros.errors import UnknownName
 from stride_ros.planning.objectives.tree.settings import Tree
 from stride_ros.planning.planner import Planner
 from stride_ros.planning.states import start_cell
 
-_TDP = Tree()
-_FLAT = replace(_TDP, parents=_TDP.parents + _TDP.rounds * _TDP.children, rounds=0)
-METHODS = {
-    "one guided sample": replace(_FLAT, parents=1),
-    "unguided best-of-N": replace(_FLAT, strength=0, repulsion=0),
-    "MCSS": replace(_FLAT, repulsion=0),
-    "TDP without children": _FLAT,
-    "TDP without repulsion": replace(_TDP, repulsion=0),
-    "TDP": _TDP,
-}
-SWEPT = "MCSS", "TDP"
-STRENGTHS = tuple(round(_TDP.strength * 10 ** (n / 2), 1) for n in range(-2, 3))
-
-Outcomes = dict[str, Floats]
+SWEPT_TASKS = "four_goals_crowded", "wall", "compartment"
+SWEPT = "MCSS", "TDP", DEFAULT
+STRENGTHS = tuple(round(Tree.strength * 10 ** (n / 2), 1) for n in range(-2, 3))
 
 
-def run(count: int, seed: int, sweep: bool) -> dict[str, Any]:
-    planner, report = Planner(), dict[str, Any](problems=count, samples=_FLAT.parents, tasks={}, sweep={})
-    for task in TASKS:
-        problem_set = list(islice(problems(planner, task, seed), count))
-        swept = {
-            name: [replace(METHODS[name], strength=strength) for strength in STRENGTHS]
-            for name in SWEPT * (sweep and task != "black_box")
-        }
-        trees = dict.fromkeys([*METHODS.values(), *(tree for row in swept.values() for tree in row)])
-        found = {tree: _outcomes(planner, problem_set, tree) for tree in trees}
-        baseline = found[METHODS["MCSS"]]
-        report["tasks"][task] = {name: _figures(found[tree], baseline) for name, tree in METHODS.items()}
-        if swept:
+def run(count: int, seed: int, sweep: bool, only: str = "") -> dict[str, Any]:
+    """The figures for `count` problems of each task whose name holds `only`."""
+    if not (tasks := [task for task in TASKS if only in task]):
+        raise UnknownName("task", only, TASKS)
+    planner, report = Planner(warm_for=["objectives"]), dict[str, Any](problems=count, tasks={}, sweep={})
+    for task in tasks:
+        outcomes = cache(partial(_outcomes, planner, list(islice(problems(planner, task, seed), count))))
+        trees = METHODS | {"MCSS": mcss_at_equal_time(outcomes)}
+        baseline = outcomes(trees["MCSS"])
+        report["tasks"][task] = {name: _figures(outcomes(tree), baseline) for name, tree in trees.items()}
+        if sweep and (only or task in SWEPT_TASKS):
             report["sweep"][task] = {
-                name: [{"strength": tree.strength, **_figures(found[tree], baseline)} for tree in row]
-                for name, row in swept.items()
+                name: [
+                    {"strength": each, **_figures(outcomes(replace(trees[name], strength=each)), baseline)}
+                    for each in STRENGTHS
+                ]
+                for name in SWEPT
             }
     return report
 
@@ -56,9 +49,9 @@ def run(count: int, seed: int, sweep: bool) -> dict[str, Any]:
 def _outcomes(planner: Planner, problem_set: Sequence[ObjectiveProblem], tree: Tree) -> Outcomes:
     rows = []
     for problem in problem_set:
-        began = perf_counter()
+        began = process_time()
         result = planner.plan(problem.scene, problem.request, objective=problem.objective, tree=tree)
-        seconds, motion = perf_counter() - began, result.trajectory
+        seconds, motion = process_time() - began, result.trajectory
         metrics = problem.metrics(tool_path(start_cell(planner.robot, problem.scene, "ready", ()), motion))
         in_time = motion.duration <= problem.max_duration
         rows.append(
@@ -74,6 +67,7 @@ def _figures(found: Outcomes, baseline: Outcomes) -> dict[str, Any]:
         "gained_on_mcss": intervals.paired_difference(found["success"] > 0, baseline["success"] > 0),
         "motion_s": intervals.mean(found["motion"]),
         "median_ms": 1e3 * float(np.median(found["seconds"])),
+        "mean_ms": 1e3 * float(found["seconds"].mean()),
     }
     if "all_reached" in found:
         figures["all_reached"] = intervals.proportion(found["all_reached"] > 0)

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 
-from stride_ros.arrays import Floats
+from stride_ros.arrays import Floats, Ints
 from stride_ros.errors import InvalidInput
 from stride_ros.formats.files import values
 from stride_ros.planning.objectives.motions import Motions
@@ -26,7 +27,9 @@ class Term:
         slope: Gives `smooth` with its gradient. Without it, finite differences are used.
         stops: How many points it may send the tool to, for each of which a path needs more control points.
             With none, it guides only the choice of a goal state.
-        ceiling: The value of `smooth` when the term is fully met, if that is known.
+        ceiling: The value of `score` and `smooth` when the term is fully met, if that is known.
+        reward: The score by (N, 3) final positions of the tool, if it depends on nothing else.
+        visits: Maps the tool's (T, 3) path to the samples at which it is due at known points, and to those.
     """
 
     score: Score
@@ -34,6 +37,8 @@ class Term:
     slope: Slope | None = None
     stops: int = 1
     ceiling: float = np.inf
+    reward: Callable[[Floats], Floats] | None = None
+    visits: Callable[[Floats], tuple[Ints, Floats]] | None = None
     weight: float = 1.0
 
 

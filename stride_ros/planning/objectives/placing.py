@@ -19,7 +19,7 @@ MAX_PEAKS = 1000
 
 
 class Place(Objective):
-    """GoalState with the tool where a reward is highest, among the places that the request's goals allow.
+    """End with the tool where a reward is highest, among the places that the request's goals allow.
 
     A `PoseGoal` with a wide `position_tolerance` is such a region.
 
@@ -31,10 +31,12 @@ class Place(Objective):
         if not callable(reward):
             raise values.wrong("a reward", "a function of (N, 3) positions", reward)
         self._reward = reward
-        self.terms = (Term(self._score, self._score, stops=0),)
+        self.terms = (Term(self._score, self._score, stops=0, reward=self._rewards),)
 
     def _score(self, motions: Motions) -> Floats:
-        places = Motions(motions.cell, motions.joints[:, -1:]).tool_positions[:, 0]
+        return self._rewards(Motions(motions.cell, motions.joints[:, -1:]).tool_positions[:, 0])
+
+    def _rewards(self, places: Floats) -> Floats:
         return checked_scores(self._reward(places), len(places), "the reward", "position")
 
 

@@ -19,15 +19,21 @@ _ROUNDING = 0.003  # m: smooths the distance where it reaches zero
 _LAST_WEIGHT = 0.25
 _SHORTEST_LEG = 0.1  # m: slowing down for a point takes as long as going this far
 _LEEWAY = 0.3  # of a leg's time, by which a point may be met early or late
+_CLOSE, _ELSEWHEN = 0.02, 100.0  # m; and the weight of the distance beyond that, outside a point's stretch
 
 
 class _PointObjective(Objective):
-    """Guides the tool to each point during a stretch of the motion that is set aside for that point."""
+    """Guides the tool to each point during a stretch of the motion that is set aside for that point.
+
+    A detour can take the tool there at quite another time, which counts once the tool is close.
+    """
 
     def __init__(self, points: ArrayLike, ordered: bool) -> None:
         self.points, self._ordered = checked_points(points, MAX_STOPS), ordered
         self._weights = np.geomspace(1, _LAST_WEIGHT if ordered else 1, len(self.points))
-        self.terms = (Term(self._score, self._smooth, self._slope, len(self.points), ceiling=0.0),)
+        self.terms = (
+            Term(self._score, self._smooth, self._slope, len(self.points), 0.0, visits=self._visits),
+        )
 
     def _score(self, motions: Motions) -> Floats:
         distances = np.linalg.norm(motions.tool_positions - self.points[:, None, None], axis=3)
@@ -38,16 +44,20 @@ class _PointObjective(Objective):
         scores: Floats = -least[:, -1]
         return scores
 
-    def _guide(self, tool: Floats) -> tuple[Floats, Floats]:
+    def _guide(self, tool: Floats) -> tuple[Floats, Floats, Ints]:
         ends = tool[0, :: tool.shape[1] - 1].round(2)
         spans = _spans(ends.tobytes(), self.points.tobytes(), self._ordered, tool.shape[1])
-        return _misses(np.ascontiguousarray(tool.transpose(2, 0, 1)), self.points, self._weights, spans)
+        columns = np.ascontiguousarray(tool.transpose(2, 0, 1))
+        return _misses(columns, self.points, self._weights, spans, self._ordered)
+
+    def _visits(self, tool: Floats) -> tuple[Ints, Floats]:
+        return self._guide(tool[None])[2][0], self.points
 
     def _smooth(self, motions: Motions) -> Floats:
         return self._guide(motions.tool_positions)[0]
 
     def _slope(self, motions: Motions) -> tuple[Floats, Floats]:
-        found, by_tool = self._guide(motions.tool_positions)
+        found, by_tool, _ = self._guide(motions.tool_positions)
         return found, motions.by_joints(by_tool)
 
 
@@ -108,24 +118,38 @@ def _short_order(apart: Floats) -> Ints:
 
 
 @kernel
-def _misses(tool: Floats, points: Floats, weights: Floats, spans: Ints) -> tuple[Floats, Floats]:
-    """Minus the root of the weighted squared distances of (3, B, T) positions, and its (B, T, 3) gradient."""
-    found, gradient = np.empty(tool.shape[1]), np.zeros((tool.shape[1], tool.shape[2], 3))
-    for n in range(len(found)):
-        total = _ROUNDING**2
+def _misses(
+    tool: Floats, points: Floats, weights: Floats, spans: Ints, ordered: bool
+) -> tuple[Floats, Floats, Ints]:
+    """Minus the root of the weighted squared distances of (3, B, T) positions, and its (B, T, 3) gradient.
+
+    Third come the (B, points) samples that dynamic programming assigns, never the ends, which cannot move.
+    """
+    _, number, samples = tool.shape
+    found, gradient = np.empty(number), np.zeros((number, samples, 3))
+    totals, chosen = np.empty(samples), np.empty((len(points), samples), np.int64)
+    slopes, visits = np.empty((len(points), samples)), np.empty((number, len(points)), np.int64)
+    for n in range(number):
+        for t in range(samples):
+            totals[t] = _ROUNDING**2
         for k in range(len(points)):
-            least, nearest = np.inf, 0
-            for t in range(spans[k, 0], spans[k, 1] + 1):
+            least, nearest, before = np.inf, 1, totals[samples - 2]
+            for t in range(1, samples - 1):
                 square = 0.0
                 for i in range(3):
                     square += (tool[i, n, t] - points[k, i]) ** 2
-                if square < least:
-                    least, nearest = square, t
-            total += weights[k] * least
+                slopes[k, t] = weights[k]
+                if square > _CLOSE**2 and not spans[k, 0] <= t <= spans[k, 1]:
+                    slopes[k, t] *= 1 + _ELSEWHEN
+                    square += _ELSEWHEN * (square - _CLOSE**2)
+                total = (totals[t] if ordered else before) + weights[k] * square
+                if total < least:
+                    least, nearest = total, t
+                totals[t], chosen[k, t] = least, nearest
+        found[n], t = -(totals[samples - 2] ** 0.5), samples - 2
+        for k in range(len(points) - 1, -1, -1):
+            t = chosen[k, t if ordered else samples - 2]
+            visits[n, k] = t
             for i in range(3):
-                gradient[n, nearest, i] += weights[k] * (tool[i, n, nearest] - points[k, i])
-        found[n] = -(total**0.5)
-        for t in range(tool.shape[2]):
-            for i in range(3):
-                gradient[n, t, i] /= found[n]
-    return found, gradient
+                gradient[n, t, i] += slopes[k, t] * (tool[i, n, t] - points[k, i]) / found[n]
+    return found, gradient, visits

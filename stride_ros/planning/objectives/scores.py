@@ -20,8 +20,13 @@ Slope = Callable[[Motions], tuple[Floats, Floats]]
 
 def call_on_copy(function: Callable[[Motions], Any], motions: Motions) -> Any:
     """Call a user's function on a copy of the motions, which it may change. Raises `ObjectiveFailed`."""
+    return guarded(function, Motions(motions.cell, motions.joints.copy()))
+
+
+def guarded(function: Callable[[Any], Any], argument: Any) -> Any:
+    """Call a user's function. Raises `ObjectiveFailed`."""
     try:
-        return function(Motions(motions.cell, motions.joints.copy()))
+        return function(argument)
     except PlanningError:
         raise
     except (Exception, SystemExit) as error:

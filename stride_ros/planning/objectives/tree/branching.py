@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import cache
 
 import numpy as np
 
-from stride_ros.arrays import Bools, Floats, Ints
+from stride_ros.arrays import Floats, Ints
 from stride_ros.diffusion.sampler import Sampler
-from stride_ros.planning.objectives.tree.guidance import random_bends
+from stride_ros.planning.objectives.tree.bends import random_bends
 from stride_ros.planning.refining import CONTROL_POINTS
 from stride_ros.trajectory.splines import PINNED, evaluate, path_knots, progress, refitted
 
-_PARENT_LEVELS, _CHILD_LEVELS = (0.9, 0.55), (0.8, 0.45)
-_TIGHT, _END_SHARE = 0.035, 0.3  # m; and the share of a path that can count as one of its ends
+ROOT = PINNED - 1
+"""The branch site of a parent, which keeps only the start."""
+_FIRST_LEVEL = 0.9
 _RAMP = 3  # control points over which a child leaves its parent
 _NOISE_WITHOUT_PRIOR = 0.15  # rad: what stands in for the prior's noise where there is no prior
 
@@ -30,38 +32,9 @@ def repulsion(paths: Floats) -> Floats:
     return pushes
 
 
-def parents(
-    samplers: Sequence[Sampler | None],
-    lines: Floats,
-    push: Floats,
-    observed: Bools,
-    random: np.random.Generator,
-) -> Floats:
-    """Denoise one sample about each (count, dof) line, pushing them apart after every step.
-
-    The push acts on the joints that the objective does not observe, or on all if those are the fewer.
-    """
-    joints = ~observed if 2 * observed.sum() <= len(observed) else True
-    paths, noise, push = refitted(lines, CONTROL_POINTS), None, refitted(push, CONTROL_POINTS)
-    straight = paths.copy()
-    for level in _PARENT_LEVELS:
-        paths, noise = _denoised(samplers, paths, noise, level, random)
-        paths += push * np.sqrt(CONTROL_POINTS) * level * joints * repulsion(paths - straight)
-    return lines + refitted(paths - straight, lines.shape[1])
-
-
-def bendable(clearances: Floats) -> Floats:
-    """(count, 1) weights from a path's clearances: 0 where it leaves or enters a tight place, 1 between."""
-    count, tight = len(clearances), np.flatnonzero(clearances < _TIGHT)
-    first = tight[tight < _END_SHARE * count].max(initial=-_RAMP)
-    last = tight[tight >= (1 - _END_SHARE) * count].min(initial=count + _RAMP)
-    inside: Floats = np.minimum(np.arange(count) - first, last - np.arange(count))[:, None] / _RAMP
-    return np.clip(inside, 0, 1)
-
-
 def branch_sites(number: int, count: int, random: np.random.Generator) -> Ints:
     """The last control point that each child keeps from its parent."""
-    return random.integers(PINNED - 1, count - PINNED - _RAMP, number)
+    return random.integers(ROOT, count - PINNED - _RAMP, number)
 
 
 def freedom(sites: Ints, count: int) -> Floats:
@@ -69,29 +42,55 @@ def freedom(sites: Ints, count: int) -> Floats:
     return np.clip((np.arange(count) - sites[:, None]) / _RAMP, 0, 1)[..., None]
 
 
-def child(
-    sampler_from: Callable[[Floats], Sampler | None], path: Floats, site: int, random: np.random.Generator
-) -> Floats:
-    """Keep a path up to a branch site. Partly noise the rest, and denoise it as a path of its own."""
-    along = progress(len(path))[:, 0]
-    rest = at(path, along[site] + (1 - along[site]) * progress(CONTROL_POINTS)[:, 0])
-    samplers, clean, noise = [sampler_from(rest[0])], rest[None], None
-    for level in _CHILD_LEVELS:
-        clean, noise = _denoised(samplers, clean, noise, level, random)
-    grown = path.copy()
-    grown[site + 1 : -PINNED] += at(
-        clean[0] - rest, (along[site + 1 : -PINNED] - along[site]) / (1 - along[site])
-    )
-    return grown
-
-
-def at(path: Floats, shares: Floats) -> Floats:
+def _at(path: Floats, shares: Floats) -> Floats:
     """A B-spline's points at these fractions of the way."""
     points: Floats = evaluate(path_knots(len(path)), path, shares)[0]
     return points
 
 
-def _denoised(
+def branch_state(path: Floats, site: int) -> Floats:
+    """The configuration at which a child leaves a path."""
+    state: Floats = _suffix_maps(len(path), site)[0][0] @ path
+    return state
+
+
+def denoised(
+    samplers: Sequence[Sampler | None],
+    paths: Floats,
+    sites: Ints,
+    steps: int,
+    adjust: Callable[[Floats, float, bool], Floats],
+    random: np.random.Generator,
+) -> Floats:
+    """Keep each path up to its branch site. Noise the rest, and denoise it as a path of its own.
+
+    Args:
+        samplers: The prior for each path, from its `branch_state` to its end.
+        adjust: Changes the paths after each step, given its noise level and whether it is the last.
+    """
+    take, put = map(np.array, zip(*(_suffix_maps(paths.shape[1], site) for site in sites), strict=True))
+    held, first, noise = (np.arange(paths.shape[1]) <= sites[:, None])[..., None], paths, None
+    for left in range(steps, 0, -1):
+        rests, level = take @ paths, _FIRST_LEVEL * left / steps
+        clean, noise = _step(samplers, rests, noise, level, random)
+        paths = np.where(held, first, adjust(paths + put @ (clean - rests), level, left == 1))
+    return paths
+
+
+@cache
+def _suffix_maps(count: int, site: int) -> tuple[Floats, Floats]:
+    """The matrices that take the rest of a path after a site as a path, and put a change to that back."""
+    whole, own, along = np.eye(count), np.eye(CONTROL_POINTS), progress(count)[:, 0]
+    if site == ROOT:
+        take, put = refitted(whole, CONTROL_POINTS), refitted(own, count)
+    else:
+        take = _at(whole, along[site] + (1 - along[site]) * progress(CONTROL_POINTS)[:, 0])
+        put = _at(own, np.maximum(along - along[site], 0) / (1 - along[site]))
+    put[: site + 1] = put[-PINNED:] = 0
+    return take, put
+
+
+def _step(
     samplers: Sequence[Sampler | None],
     paths: Floats,
     noise: Floats | None,

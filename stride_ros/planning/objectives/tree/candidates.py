@@ -37,8 +37,12 @@ class Candidate:
     times: Floats
 
     @cached_property
+    def points(self) -> Floats:
+        return self.trajectory.sample(self.times)
+
+    @cached_property
     def outline(self) -> Floats:
-        return outline(self.trajectory.sample(self.times))
+        return outline(self.points)
 
 
 def is_new(shape: Floats, candidates: Sequence[Candidate]) -> bool:

@@ -15,9 +15,12 @@ from stride_ros.planning.pose_sampler import PoseSampler
 from stride_ros.trajectory.splines import PINNED, progress
 
 _WIDE = 0.01  # m: a goal's tolerance is a region from here on
-_PLACES = 64
+_DRAWS, _PLACES = 1024, 64  # places in a region: to rank by a reward, and to reach by IK
+_RANKS = np.arange(_PLACES) + np.geomspace(1, _DRAWS - _PLACES, _PLACES).astype(int) - 1
 _WANTED_CLEARANCE, _SLACK = 0.015, 0.004  # m
 _SAME, _SEED_NOISE = 0.002, 0.7  # rad
+CLOSE = 0.15
+"""The share of a region within which to look for a better place close by."""
 _POSTURES, _TRIES = 3, 4
 
 
@@ -53,6 +56,10 @@ class GoalChooser:
             known = [known[n] for n in self._ranking(line, np.array([goal.final for goal in known]))]
         return [self.near(line, known[n % len(known)], 1.0) for n in range(number)]
 
+    def best(self, path: Floats, goal: GoalState) -> GoalState:
+        """The best goal state that samples of `goal`'s region find: all over it, and then close by."""
+        return self.near(path, self.near(path, goal, 1.0), CLOSE)
+
     def near(self, path: Floats, goal: GoalState, reach: float) -> GoalState:
         """The best valid goal state among samples of `goal`'s region, within the fraction `reach` of it."""
         if not (region := self._goals.poses.get(goal.index)):
@@ -61,10 +68,7 @@ class GoalChooser:
         wide = region.extent.max() >= _WIDE
         if not (wide or (region.is_loose and self._random.random() < 0.5)):
             return goal
-        final, draws = goal.final, self._random.uniform(-1, 1, (_PLACES, 3)) * region.extent
-        places = (
-            draws if reach >= 1 else region.place(final) + draws * reach * self._random.random((_PLACES, 1))
-        )
+        final, places = goal.final, self._places(region, goal.final, reach)
         # Far places may take another posture, so half of their seeds get noise.
         shakes = (reach >= 1) * (np.arange(_PLACES) % 2) if wide else reach * self._random.random(_PLACES)
         seeds = final + _SEED_NOISE * shakes[:, None] * self._random.normal(size=(_PLACES, len(final)))
@@ -84,9 +88,19 @@ class GoalChooser:
                 return better
         return goal
 
+    def _places(self, region: PoseSampler, final: Floats, reach: float) -> Floats:
+        """Places in a region: most where a reward is highest, and some anywhere, as those may be taken."""
+        here, places = region.place(final), self._random.uniform(-1, 1, (_DRAWS, 3)) * region.extent
+        if reach < 1:
+            places = np.clip(
+                here + places * reach * self._random.random((_DRAWS, 1)), -region.extent, region.extent
+            )
+        rewards = self._scorer.rewards(final, (places - here) @ region.axes.T) * self._guided
+        return places[(-rewards).argsort()[_RANKS]]
+
     def _clearest(self, region: PoseSampler, cramped: Floats) -> Floats:
         """The IK solution with the most clearance for the same position, as one row or none."""
-        seeds = cramped + _SEED_NOISE * self._random.normal(size=(_PLACES // 2, len(cramped)))
+        seeds = cramped + _SEED_NOISE * self._random.normal(size=(2 * _PLACES, len(cramped)))
         found = region.slide(self._joints, seeds, np.tile(region.place(cramped), (len(seeds), 1)))
         sphere_gaps = clearances(self._space, found, _WANTED_CLEARANCE)
         clearest: Floats = found[sphere_gaps >= sphere_gaps.max(initial=_SLACK)][:1]

@@ -6,15 +6,17 @@ stiffness is set for each path from the score's slope there.
 
 from __future__ import annotations
 
-from functools import cache
+from statistics import median
 
 import numpy as np
 
 from stride_ros.arrays import Floats, Records
 from stride_ros.collision.space import CollisionSpace
+from stride_ros.collision.spheres import Hinge
 from stride_ros.planning.clock import Clock
 from stride_ros.planning.costs.term import BOUND_MARGIN, CostWeights
 from stride_ros.planning.costs.total import path_cost
+from stride_ros.planning.objectives.tree.bends import random_bends
 from stride_ros.planning.objectives.tree.scoring import SAMPLES_PER_CONTROL_POINT, Scorer
 from stride_ros.planning.optimiser import (
     ROWS,
@@ -29,35 +31,16 @@ from stride_ros.simd.jit import kernel
 from stride_ros.trajectory.limits import minimum_durations
 from stride_ros.trajectory.splines import PINNED, Basis, path_basis
 
-_RAY = np.geomspace(0.04, 1.3, 8)  # rad: the bends to try along the gradient
+PULLS = 1.0, 3.0
+"""To converge, the spring is set twice, harder the second time."""
+_RAY = np.append(0, np.geomspace(0.04, 1.3, 8))  # rad: the bends to try along the gradient
 _FEW, _MANY, _WIDEST = 6, 120, 0.8  # random bends to try besides, and their size [rad]
-_BEND_COST = 0.25  # of the best gain, which a bend must add for each radian
-_NEAR, _FAR = 0.02, 1.0  # rad: the spring takes its target to be between these distances
-_LEAST_SLOPE = 0.02  # of the score's span, a radian
-_SPAN_DECAY, _MIN_IMPROVEMENT = (
-    0.7,
-    0.02,
-)  # what is left of the span after a round; and the least rise that counts
+_NEAR = 0.02  # rad: the spring takes its target to be at least this far
 _PATIENCE = 0.001
-_DETOUR = 1.25  # a path's duration over its time at full speed
-_SHARPEST = 0.1  # s: an arm that turns quicker than this would be given corners that timing cuts off
-
-
-@cache
-def _waves(count: int) -> Floats:
-    """(count, 4) bends that are ever finer and weaker."""
-    orders = np.arange(1, 5)
-    along = np.arange(1, count - 2 * PINNED + 1) / (count - 2 * PINNED + 1)
-    return np.pad(np.sin(np.pi * np.outer(along, orders)) / orders**1.5, ((PINNED, PINNED), (0, 0)))
-
-
-def random_bends(random: np.random.Generator, number: int, count: int, dof: int) -> Floats:
-    """(number, count, dof) smooth offsets, of about a radian in each joint, that leave the ends alone."""
-    return _waves(count) @ random.standard_normal((number, 4, dof))
 
 
 class Guidance:
-    """Guides paths. It tracks the best score so far and its `span`, its lead over a typical one.
+    """Guides paths. It tracks the best score so far and its `span`, its lead over a low one.
 
     Attributes:
         pace: The seconds that a slowed arm takes for a radian, or 1. The search counts time in this unit.
@@ -75,51 +58,57 @@ class Guidance:
         self.pace = max(float(minimum_durations(joints, 0 * radian[0], radian)[0]), 1.0)
         for limit, power in ("velocity", 1), ("flange_speed", 1), ("acceleration", 2):
             joints[limit] *= self.pace**power
-        joints["acceleration"] = np.minimum(joints["acceleration"], joints["velocity"] / _SHARPEST)
         self._space = space._replace(arm=space.arm._replace(joints=joints))
         self._scorer, self._clock, self._random = scorer, clock, random
         self._strength = strength * scorer.steers
         self._best, self._before, self._span = -np.inf, -np.inf, 0.0
 
     def bounded(self, paths: Floats) -> Floats:
-        """Clip paths' free control points to the joint limits, in place."""
+        """Clip paths' free control points to the joint limits, and keep idle joints still, in place."""
         joints, free = self._space.arm.joints, paths[..., PINNED:-PINNED, :]
         np.clip(free, joints["lower"] + BOUND_MARGIN, joints["upper"] - BOUND_MARGIN, out=free)
+        np.copyto(free, paths[..., :1, :], where=joints["idle"])
         return paths
 
-    def bend(self, paths: Floats, tails: Floats, freedom: Floats) -> Floats:
+    def scattered(self, path: Floats, number: int) -> Floats:
+        """So many copies of a path: the first as it is, and the others bent ever more at random."""
+        sizes = np.linspace(0, _WIDEST, number)[:, None, None]
+        return self.bounded(path + sizes * random_bends(self._random, number, *path.shape))
+
+    def bend(self, paths: Floats, tails: Floats, freedom: Floats | None = None) -> Floats:
         """Give each path the best of some large bends, which `freedom` (B, count, 1) scales.
 
-        A few go along its gradient, and the rest are random in the joints that the objective depends on.
+        Some go along its gradient, and the rest are random in the joints that the objective depends on. A
+        score without a known ceiling gets many of those, as it may have a higher peak far away.
         """
+        paths = self.bounded(paths)
         if not self._strength:
             return paths
         scorer, (number, count, dof) = self._scorer, paths.shape
-        joints = scorer.joints(paths, tails)
-        found, gradients = scorer.slopes(joints)
+        freedom = np.ones((number, count, 1)) if freedom is None else freedom
+        found, gradients = scorer.slopes(paths, tails)
         flat = np.asarray(~gradients.any((1, 2)))
         if flat.any():
-            gradients[flat] = scorer.slopes(joints[flat], coarse=True)[1]
+            gradients[flat] = scorer.slopes(paths[flat], tails[flat], coarse=True)[1]
         rays = _RAY[:, None, None] * _steepest(gradients * freedom)[0][:, None]
-        # A known ceiling comes with a single peak; any other score may have a higher one far away.
         tries = _FEW if scorer.ceiling < np.inf else _MANY
-        trials = random_bends(self._random, number * tries, count, dof).reshape(number, -1, count, dof)
+        trials = random_bends(self._random, number * tries, count, dof).reshape(number, tries, count, dof)
         trials *= _WIDEST * self._random.random((number, tries, 1, 1)) * scorer.observed
-        bends = np.concatenate([np.zeros_like(rays[:, :1]), rays, trials], 1) * freedom[:, None]
-        bent = self.bounded(paths[:, None] + bends)
-        values = scorer.smooth(scorer.joints(bent.reshape(-1, count, dof), tails.repeat(bends.shape[1], 0)))
+        bent = self.bounded(paths[:, None] + np.concatenate([rays, trials], 1) * freedom[:, None])
+        values = scorer.smooth(scorer.joints(bent.reshape(-1, count, dof), tails.repeat(bent.shape[1], 0)))
         values = values.reshape(number, -1)
-        tame, known = 1 + len(_RAY), max(self._best, float(values[:, : 1 + len(_RAY)].max()))
-        self._before, self._best = max(self._before, float(np.median(found))), max(known, float(values.max()))
-        span = self._best - float(np.quantile(values, 0.6)) or self._best - float(values.min())
-        self._span, gains = max(span, _SPAN_DECAY * self._span), values - found[:, None]
-        worth = gains - _BEND_COST * gains.max(1, keepdims=True) * abs(bends).max((2, 3))
+        known = max(self._best, float(values[:, : len(_RAY)].max()))
+        self._before, self._best = max(self._before, median(found.tolist())), max(known, float(values.max()))
+        self._span = self._best - float(values.min()) or self._span
         if scorer.ceiling == np.inf:  # A random bend is costly to straighten, so it must beat the best.
-            worth[:, tame:][
-                (values[:, tame:] < known + _MIN_IMPROVEMENT * self._span) & ~flat[:, None]
-            ] = -np.inf
-        leapt: Floats = bent[np.arange(number), worth.argmax(1)]
+            values[:, len(_RAY) :][(values[:, len(_RAY) :] <= known) & ~flat[:, None]] = -np.inf
+        leapt: Floats = bent[np.arange(number), values.argmax(1)]
         return leapt
+
+    def idealise(self, paths: Floats, tails: Floats, weights: CostWeights, steps: int) -> None:
+        """Take paths, in place, where the objective would lead them if nothing could collide."""
+        for pull in PULLS * bool(self._strength):
+            self.descend(paths, tails, weights._replace(hinge=Hinge(0.0, 0.0, 0.0, 0.0)), steps, pull=pull)
 
     def descend(
         self,
@@ -129,12 +118,11 @@ class Guidance:
         steps: int,
         samples: int = SAMPLES_PER_CONTROL_POINT,
         pull: float = 1.0,
-        until_late: bool = False,
     ) -> tuple[Floats, Floats]:
         """Optimise paths in place. Return their estimated durations, with penalties, and their clearances."""
         number, count, _ = paths.shape
         travel = (abs(np.diff(paths, axis=1)) / self._space.arm.joints["velocity"]).max(2).sum(1)
-        duration = max(weights.duration / self.pace, _DETOUR * float(np.median(travel)))
+        duration = max(weights.duration / self.pace, median(travel.tolist()))
         weights = weights._replace(duration=duration)
         fixed = self._space, path_basis(count, samples * count), smooth_metric(count), weights
         vectors, states = np.empty((number, ROWS, paths[0].size)), np.zeros(number, STATE)
@@ -143,7 +131,7 @@ class Guidance:
         stiffness = gaps
         for step in range(steps):
             if self._strength and self._span:
-                values, gradients = self._scorer.slopes(self._scorer.joints(trials, tails))
+                values, gradients = self._scorer.slopes(trials, tails)
                 self._best = max(self._best, values.max())
                 target = target if step else self._target()
                 # In spans, since the tail of a narrow peak is too small to square.
@@ -151,7 +139,7 @@ class Guidance:
                 stiffness = stiffness if step else pull * self._stiffness(gaps, gradients)
             self._clock.enter("refining")
             _step(*fixed, vectors, states, stiffness, gaps, gradients, paths, found)
-            if (states["gain"] < _PATIENCE * found[0]).all() or (until_late and self._clock.is_late):
+            if (states["gain"] < _PATIENCE * found[0]).all() or self._clock.is_late:
                 break
             trials = vectors[:, TRIAL].reshape(paths.shape)
         return np.sqrt(2 * weights.duration * found[0]), found[1]
@@ -163,7 +151,7 @@ class Guidance:
 
     def _stiffness(self, gaps: Floats, gradients: Floats) -> Floats:
         """The stiffness at which the spring pulls with `strength` where each path is now."""
-        slopes = np.maximum(np.maximum(_steepest(gradients)[1], gaps / _FAR), _LEAST_SLOPE)
+        slopes = np.maximum(_steepest(gradients)[1], gaps / _RAY[-1]) + 1e-12
         stiffness: Floats = self._strength / (slopes * np.maximum(gaps, _NEAR * slopes))
         return stiffness
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from statistics import median
 
 import numpy as np
 
@@ -38,5 +39,5 @@ def ranked(leaves: Sequence[Leaf]) -> list[Leaf]:
     scores, seconds = np.array([(leaf.score, leaf.seconds) for leaf in leaves]).T
     below = scores.max() - scores
     # The first leaf is the plain motion, so the span does not shrink as the others close in on the best.
-    span = max(below[0], np.median(below)) or below.max() or 1.0
+    span = max(below[0], median(below.tolist())) or below.max() or 1.0
     return [leaves[n] for n in (seconds + _SCORE_SPAN_SECONDS * below / span).argsort(kind="stable")]

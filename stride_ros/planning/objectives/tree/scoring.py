@@ -11,12 +11,14 @@ from stride_ros.collision.workcell import Workcell
 from stride_ros.planning.clock import Clock
 from stride_ros.planning.goal_states import GoalState
 from stride_ros.planning.objectives.motions import Motions
-from stride_ros.planning.objectives.objective import Objective
-from stride_ros.planning.objectives.scores import Score, call_on_copy, evaluate_score
+from stride_ros.planning.objectives.objective import MAX_STOPS, Objective, Term
+from stride_ros.planning.objectives.scores import Score, call_on_copy, evaluate_score, guarded
+from stride_ros.planning.objectives.tree.bends import random_bends
+from stride_ros.planning.refining import CONTROL_POINTS
 from stride_ros.trajectory.splines import PINNED, even_weights
 from stride_ros.trajectory.trajectory import Trajectory
 
-SAMPLES_PER_CONTROL_POINT = 4
+SAMPLES_PER_CONTROL_POINT, _POINTS_A_STOP = 4, 4
 _LINE_SAMPLES = 8
 _BATCH = 256  # motions a call, so that a slow objective cannot run far past the deadline
 _NUDGE, _COARSE_STEP = 1e-3, 0.2  # rad
@@ -29,6 +31,9 @@ class Scorer:
     Attributes:
         steers: Whether any term has a say in the path, rather than only in its goal.
         ceiling: The highest that `smooth` can be, or infinity if that is not known.
+        perfect: Likewise for the true score.
+        stops: How many places the objective may send the tool to.
+        count: The control points that a path needs for those. Paths may have more.
         observed: The joints that the objective depends on. The others are free to explore with.
     """
 
@@ -36,7 +41,6 @@ class Scorer:
         self,
         objective: Objective,
         cell: Workcell,
-        count: int,
         retreat: Trajectory | None,
         goals: Sequence[GoalState],
         clock: Clock,
@@ -48,10 +52,13 @@ class Scorer:
         )
         self._terms, self._cell, self._lead, self._clock = objective.terms, cell, lead, clock
         self._steering = [term for term in self._terms if term.stops and term.weight]
-        self._weights = even_weights(count, SAMPLES_PER_CONTROL_POINT * count)
-        self._free = slice(len(lead), len(lead) + len(self._weights))
-        self.steers, self.observed = bool(self._steering), np.ones(len(cell.start.q), bool)
-        self.ceiling = sum(t.weight * t.ceiling if t.weight > 0 else np.inf for t in self._steering)
+        self.stops = min(sum(term.stops for term in self._terms), MAX_STOPS)
+        self.count = CONTROL_POINTS + _POINTS_A_STOP * max(self.stops - 1, 0)
+        self._samples = SAMPLES_PER_CONTROL_POINT * self.count
+        self._free = slice(len(lead), len(lead) + self._samples)
+        self._active = ~cell.space.arm.joints["idle"]
+        self.steers, self.observed = bool(self._steering), self._active
+        self.ceiling, self.perfect = _ceiling(self._steering), _ceiling(self._terms)
 
     def suits(self, goal: GoalState) -> bool:
         """Whether a goal state can be scored: one with an approach needs motions to have tails."""
@@ -69,7 +76,7 @@ class Scorer:
 
     def joints(self, paths: Floats, tails: Floats) -> Floats:
         """(B, T, dof) points of whole motions: the retreat, each path and its tail."""
-        free: Floats = self._weights @ paths
+        free: Floats = even_weights(paths.shape[1], self._samples) @ paths
         if not (len(self._lead) or tails.shape[1]):
             return free
         return np.concatenate([np.broadcast_to(self._lead, (len(paths), *self._lead.shape)), free, tails], 1)
@@ -84,30 +91,65 @@ class Scorer:
             [(t.weight, t.smooth) for t in (self._terms if with_ends else self._steering)], joints
         )
 
-    def slopes(self, joints: Floats, coarse: bool = False) -> tuple[Floats, Floats]:
+    def rewards(self, q: Floats, shifts: Floats) -> Floats:
+        """The terms' `reward` for (N, 3) shifts of the tool from where it is at `q`."""
+        found = np.zeros(len(shifts))
+        for term in self._terms:
+            if term.reward:
+                self._clock.enter("scoring")
+                found += term.weight * guarded(term.reward, self._cell.link_pose("", q)[:3, 3] + shifts)
+        return found
+
+    def slopes(self, paths: Floats, tails: Floats, coarse: bool = False) -> tuple[Floats, Floats]:
         """`smooth`, and its (B, count, dof) gradient by the control points.
 
         Finite differences that are `coarse` see across the steps of a score that jumps.
         """
-        blind = [(term.weight, term.smooth) for term in self._steering if not term.slope]
-        found, gradients = self._differences(blind, joints, _COARSE_STEP if coarse else _NUDGE)
+        joints, weights = self.joints(paths, tails), even_weights(paths.shape[1], self._samples).T
+        found, gradients, free = np.zeros(len(paths)), np.zeros(paths.shape), slice(PINNED, -PINNED)
+        if blind := [(term.weight, term.smooth) for term in self._steering if not term.slope]:
+            step = _COARSE_STEP if coarse else _NUDGE
+            found, gradients[:, free] = self._differences(blind, joints, step * weights[free], coarse)
+            gradients /= step
         for term in self._steering:
             if term.slope:
                 self._clock.enter("scoring")
                 value, by_joints = call_on_copy(term.slope, Motions(self._cell, joints))
                 found += term.weight * value
-                gradients[:, PINNED:-PINNED] += term.weight * (
-                    self._weights.T[PINNED:-PINNED] @ by_joints[:, self._free]
-                )
-        return found, gradients
+                gradients[:, free] += term.weight * (weights[free] @ by_joints[:, self._free])
+        return found, gradients * self._active
 
-    def decompose(self, paths: Floats, tails: Floats, bends: Floats) -> None:
+    def visits(self, motion: Floats) -> tuple[Floats, Floats]:
+        """The known points that a (T, dof) motion is due at, in order, after its configurations by then."""
+        known = [term.visits for term in self._steering if term.visits and term.weight > 0]
+        tool = Motions(self._cell, motion[None]).tool_positions[0]
+        due = sorted(
+            (pair for visits in known for pair in zip(*visits(tool), strict=True)), key=lambda pair: pair[0]
+        )
+        return motion[[sample for sample, _ in due]], np.array([point for _, point in due]).reshape(-1, 3)
+
+    def waypoints(self, path: Floats, tail: Floats) -> Floats:
+        """The configurations along a path, in order and up to `stops` of them, that its score hinges on."""
+        motion = self.joints(path[None], tail[None])
+        nudged = motion.repeat(self._samples + 1, 0)
+        nudged[1:, self._free] += _NUDGE * np.eye(self._samples)[..., None] * _askew(path.shape[1])
+        found = self.smooth(nudged)
+        effects = abs(found[1:] - found[0])
+        peaks = 1 + np.flatnonzero((effects[1:-1] > effects[:-2]) & (effects[1:-1] >= effects[2:]))
+        chosen: Floats = motion[0, self._free][np.sort(peaks[(-effects[peaks]).argsort()[: self.stops]])]
+        return chosen
+
+    def decompose(self, paths: Floats, tail: Floats, random: np.random.Generator) -> None:
         """Set `observed` by bending paths in one joint at a time. A flat score observes every joint."""
         dof = paths.shape[2]
-        bent = paths[:, None] + bends[:, None] * np.eye(dof + 1, dof)[:, None]
-        found = self.smooth(self.joints(bent.reshape(-1, *paths.shape[1:]), tails.repeat(dof + 1, 0)))
+        bent = (
+            paths[:, None]
+            + _COARSE_STEP * random_bends(random, *paths.shape)[:, None] * np.eye(dof + 1, dof)[:, None]
+        )
+        bent = bent.reshape(-1, *paths.shape[1:])
+        found = self.smooth(self.joints(bent, tail[None].repeat(len(bent), 0)))
         effects = abs(found.reshape(-1, dof + 1)[:, :-1] - found[dof :: dof + 1, None]).max(0)
-        self.observed = effects >= _UNOBSERVED * effects.max()
+        self.observed = self._active & (effects >= _UNOBSERVED * effects[self._active].max(initial=0))
 
     def of_trajectory(self, trajectory: Trajectory, joints: Floats) -> tuple[float, Floats]:
         """Score a trajectory at the times when it passes the (T, dof) points of its path."""
@@ -125,18 +167,25 @@ class Scorer:
         return float(self.scores(trajectory.sample(times)[None])[0]), times
 
     def _differences(
-        self, terms: Sequence[tuple[float, Score]], joints: Floats, step: float
+        self, terms: Sequence[tuple[float, Score]], joints: Floats, bumps: Floats, coarse: bool
     ) -> tuple[Floats, Floats]:
-        count, dof = self._weights.shape[1], joints.shape[2]
-        gradients = np.zeros((len(joints), count, dof))
-        if not terms:
-            return np.zeros(len(joints)), gradients
-        rows, columns = np.nonzero(np.ones((count - 2 * PINNED, 1), bool) & self.observed)
-        nudges = np.zeros((len(rows) + 1, *joints.shape[1:]))
-        nudges[np.arange(len(rows)), self._free, columns] = step * self._weights.T[rows + PINNED]
-        found = np.array([self._total(terms, motion + nudges) for motion in joints])
-        gradients[:, rows + PINNED, columns] = (found[:, :-1] - found[:, -1:]) / step
-        return found[:, -1].copy(), gradients
+        """The motions' scores, and the (B, bumps, dof) change that each bump of each joint makes to them.
+
+        Most scores hinge on a short stretch, so one motion for each bump first shows which bumps matter.
+        """
+        number, _, dof = joints.shape
+        probes = joints[:, None].repeat(len(bumps) + 1, 1)
+        probes[:, 1:, self._free] += bumps[..., None] * _askew(dof)
+        found = self._total(terms, probes.reshape(-1, *joints.shape[1:])).reshape(number, -1)
+        matters = (found[:, 1:] != found[:, :1]) | coarse
+        motions, rows, columns = np.nonzero(matters[..., None] & self.observed)
+        changes = np.zeros((number, len(bumps), dof))
+        for first in range(0, len(motions), _BATCH):
+            own, row, column = (each[first : first + _BATCH] for each in (motions, rows, columns))
+            nudged = joints[own]
+            nudged[np.arange(len(own)), self._free, column] += bumps[row]
+            changes[own, row, column] = self._total(terms, nudged) - found[own, 0]
+        return found[:, 0].copy(), changes
 
     def _total(self, terms: Sequence[tuple[float, Score]], joints: Floats) -> Floats:
         found = np.zeros(len(joints))
@@ -147,6 +196,15 @@ class Scorer:
                     score, Motions(self._cell, joints[first : first + _BATCH])
                 )
         return found
+
+
+def _ceiling(terms: Sequence[Term]) -> float:
+    return sum(t.weight * t.ceiling if t.weight > 0 else np.inf for t in terms if t.weight)
+
+
+def _askew(dof: int) -> Floats:
+    """A direction in which all joints move, and no few of them cancel."""
+    return np.cos(np.arange(dof))
 
 
 def _line_samples(move: Trajectory) -> Floats:

@@ -1,131 +1,128 @@
-"""The tree search: sample parent paths, branch children from the best, and select by the true score."""
+"""The tree search: sample parent paths, grow children from the best, and select by the true score."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from contextlib import suppress
-from functools import partial
 
 import numpy as np
 
 from stride_ros.arrays import Floats
-from stride_ros.collision.spheres import clearances
-from stride_ros.diffusion.sampler import Sampler
 from stride_ros.errors import DeadlineExceeded
 from stride_ros.planning.goal_states import GoalState
-from stride_ros.planning.objectives.objective import MAX_STOPS, Objective
-from stride_ros.planning.objectives.tree import branching
+from stride_ros.planning.objectives.objective import Objective
 from stride_ros.planning.objectives.tree.candidates import Candidate
-from stride_ros.planning.objectives.tree.goal_choice import GoalChooser, redirected
-from stride_ros.planning.objectives.tree.guidance import Guidance, random_bends
+from stride_ros.planning.objectives.tree.detours import Solver, detours, is_at
+from stride_ros.planning.objectives.tree.goal_choice import redirected
+from stride_ros.planning.objectives.tree.growth import Growth
 from stride_ros.planning.objectives.tree.leaves import Leaf, ranked
-from stride_ros.planning.objectives.tree.scoring import Scorer
+from stride_ros.planning.objectives.tree.scoring import SAMPLES_PER_CONTROL_POINT, Scorer
 from stride_ros.planning.objectives.tree.selection import Selection
 from stride_ros.planning.objectives.tree.settings import Tree
 from stride_ros.planning.pipeline import Solution
 from stride_ros.planning.refining import CONTROL_POINTS
 from stride_ros.planning.result import Source
-from stride_ros.trajectory.splines import progress, refitted, straight_path
+from stride_ros.trajectory.splines import fit_path, refitted
 
-_POINTS_A_STOP = 4
-_PENETRATION_COST = 100.0  # s for each metre by which a leaf sinks into an obstacle
-_BATCH = 32  # leaves to guide together, which bounds the memory
+_SCOUTS = 4  # paths that look for a higher score in each round
 
 
 class TreeSearch:
-    """Improves on a first solution, so that there is a certified answer from the outset."""
+    """Improves on a first solution, so that there is a certified answer from the outset.
 
-    def __init__(self, first: Solution, objective: Objective, tree: Tree) -> None:
-        problem, self._first = first.problem, first
-        cell, goals, clock, random = problem.cell, problem.goals, problem.clock, problem.random
-        self._space, self._problem, self._tree, self._random = cell.space, problem, tree, random
-        stops = min(sum(term.stops for term in objective.terms), MAX_STOPS)
-        self._count = CONTROL_POINTS + _POINTS_A_STOP * max(stops - 1, 0)
-        self._scorer = Scorer(objective, cell, self._count, problem.retreat, goals.found, clock)
-        self._guidance = Guidance(cell.space, self._scorer, tree.strength, clock, random)
-        self._goal_chooser = GoalChooser(cell.space, goals, self._scorer, bool(tree.strength), random)
-        self._selection = Selection(problem, self._scorer, self._guidance, random)
-        self._clock, self._leaves = clock, list[Leaf]()
+    Args:
+        solver: Plans the legs of detours.
+
+    Attributes:
+        leaves: The first solution's path, and every one that has been grown since.
+    """
+
+    def __init__(self, first: Solution, objective: Objective, tree: Tree, solver: Solver) -> None:
+        problem, self._first, self._tree, self._solver = first.problem, first, tree, solver
+        self._scorer = Scorer(objective, problem.cell, problem.retreat, problem.goals.found, problem.clock)
+        self._problem, self.growth = problem, Growth(problem, self._scorer, tree)
+        self.selection = Selection(problem, self._scorer, self.growth.guidance)
+        self.leaves: list[Leaf] = []
 
     def best(self, count: int) -> list[Candidate]:
         """Up to `count` distinct motions, the best first. At the deadline, the best scored so far, if any."""
-        _, plain, source, goal = self._first
-        found = self._problem.refiner(goal).path
-        assert found is not None
-        path = refitted(found, self._count)
-        bendable = branching.bendable(
-            clearances(self._space, branching.at(path, progress(self._count)[:, 0]), 0.05)
-        )
         with suppress(DeadlineExceeded):
-            score = self._selection.keep(plain, source, goal, path).score
-            # Once the optimiser has bent a straight line, it is no longer the direct motion.
-            refined: Source = "search" if source == "direct" else source
-            self._leaves.append(Leaf(path, goal, score, plain.duration / self._guidance.pace, True, refined))
-            self._grow_parents(path, bendable)
-            for number in range(self._tree.rounds):
-                if not number or self._clock.is_late:
-                    self._selection.certify_early(self._leaves)
-                if self._clock.is_late:
-                    break
-                self._grow_children(number, bendable)
-            self._selection.gather(self._leaves, count)
-        return self._selection.best(count)
+            self.grow(count)
+            self.selection.gather(self.leaves, count)
+        return self.selection.best(count)
 
-    def _grow_parents(self, plain: Floats, bendable: Floats) -> None:
-        goals = self._goal_chooser.spread(plain, self._tree.parents)
-        lines = np.array([redirected(plain, goal.q) for goal in goals])
-        bends = 0.5 * random_bends(self._random, 2 * len(goals), *plain.shape).reshape(2, *lines.shape)
-        self._scorer.decompose(self._guidance.bounded(lines + bends[0]), self._scorer.tails(goals), bends[1])
-        if self._problem.prior:
-            lines = np.array([straight_path(plain[0], goal.q, self._count) for goal in goals])
-        samplers, freedom = (
-            [self._problem.sampler(self._problem.refiner(goal)) for goal in goals],
-            _bend_weights(bendable, len(goals)),
-        )
-        push = self._tree.repulsion * freedom
-        self._guide(
-            branching.parents(samplers, lines, push, self._scorer.observed, self._random), goals, freedom
-        )
+    def grow(self, count: int) -> None:
+        """Fill `leaves`. If only one motion is wanted, stop as soon as one meets the objective."""
+        tree, plain = self._tree, self._plant()
+        self.leaves += self.growth.parents(plain)
+        for _ in range(tree.rounds):
+            self.selection.improve(self.leaves)
+            if self._problem.clock.is_late or (count == 1 and self.selection.is_met):
+                break
+            if tree.detours and not self.selection.is_met:
+                self._look_past_obstacles()
+            if tree.children:
+                self.leaves += self.growth.children(ranked(self.leaves))
+            elif count > 1 or not tree.detours:
+                self.leaves += self.growth.parents(plain)
 
-    def _grow_children(self, round_number: int, bendable: Floats) -> None:
-        number, leaves = self._tree.children, ranked(self._leaves)
-        sites = branching.branch_sites(number, self._count, self._random)
-        # The better a leaf, the more children it has, and the nearer to its own goal they look for theirs.
-        reaches, paths, goals = np.geomspace(0.25 / 2 ** min(round_number, 2), 1.5, number), [], []
-        for n in range(number):
-            leaf = leaves[min(n**2 // number, len(leaves) - 1)]
-            goals.append(goal := self._goal_chooser.near(leaf.path, leaf.goal, reaches[n]))
-            sampler_from = partial(self._sampler_from, goal)
-            paths.append(branching.child(sampler_from, redirected(leaf.path, goal.q), sites[n], self._random))
-        self._guide(
-            np.array(paths), goals, branching.freedom(sites, self._count) * _bend_weights(bendable, number)
-        )
+    def _plant(self) -> Floats:
+        """Make the first solution the first leaf, learn what the objective is like, and return that path."""
+        (problem, plain, source, goal), scorer, guidance = self._first, self._scorer, self.growth.guidance
+        found, tails = problem.refiner(goal).path, scorer.tails([goal])
+        assert found is not None
+        path = refitted(found, scorer.count)
+        score = self.selection.keep(plain, source, goal, path).score
+        # Once the optimiser has bent a straight line, it is no longer the direct motion.
+        refined: Source = "search" if source == "direct" else source
+        self.leaves.append(Leaf(path, goal, score, plain.duration / guidance.pace, True, refined))
+        scorer.decompose(guidance.scattered(path, 2 * _SCOUTS), tails[0], problem.random)
+        if scorer.ceiling == np.inf:  # Guidance has to know how high to aim.
+            paths = guidance.bend(path[None].copy(), tails)
+            guidance.idealise(paths, tails, problem.refiner(goal).weights(), self._tree.steps)
+        return path
 
-    def _sampler_from(self, goal: GoalState, start: Floats) -> Sampler | None:
-        return self._problem.sampler(self._problem.new_refiner(start, goal.q), cached=False)
+    def _look_past_obstacles(self) -> None:
+        """Plan through the objective's own points if one is missed, and else through those of a scout."""
+        problem, leaf = self._problem, ranked(self.leaves)[0]
+        goal = self.growth.goal_chooser.best(leaf.path, leaf.goal)
+        waypoints, places = self._scorer.visits(self.selection.highest.points)
+        if not is_at(problem, waypoints, places):
+            self._grow_detours(waypoints, places, goal)
+        elif scouted := self._scout(leaf, goal):
+            ideal, promise = scouted
+            if self._scorer.steers and problem.refiner(goal).may_pass(ideal, -np.inf):
+                self.leaves += self.growth.guided(ideal[None].copy(), [goal], [leaf.source])
+                self.selection.refined(self.leaves[-1])
+            if self.selection.is_beaten_by(promise):
+                waypoints = self._scorer.waypoints(ideal, self._scorer.tails([goal])[0])
+                places = np.array([problem.cell.link_pose("", q)[:3, 3] for q in waypoints])
+                self._grow_detours(waypoints, places, goal)
 
-    def _guide(self, paths: Floats, goals: Sequence[GoalState], freedom: Floats) -> None:
-        for first in range(0, len(paths), _BATCH):
-            if not (first and self._clock.is_late):
-                batch = slice(first, first + _BATCH)
-                self._grow(paths[batch], goals[batch], freedom[batch])
+    def _scout(self, leaf: Leaf, goal: GoalState) -> tuple[Floats, float] | None:
+        """A leaf's path and score if nothing could collide; None unless some large bend clearly gains."""
+        scorer, guidance = self._scorer, self.growth.guidance
+        tails = scorer.tails([goal] * (_SCOUTS if scorer.steers else 1))
+        paths = guidance.scattered(redirected(refitted(leaf.path, scorer.count), goal.q), len(tails))
+        paths = guidance.bend(paths, tails)
+        scores = scorer.scores(scorer.joints(paths, tails))
+        if not self.selection.is_beaten_by(scores.max()):
+            return None
+        paths, tails = paths[[scores.argmax()]], tails[:1]
+        guidance.idealise(paths, tails, self._problem.refiner(goal).weights(), self._tree.steps)
+        return paths[0], float(scorer.scores(scorer.joints(paths, tails))[0])
 
-    def _grow(self, paths: Floats, goals: Sequence[GoalState], freedom: Floats) -> None:
-        tails, refiners = self._scorer.tails(goals), [self._problem.refiner(goal) for goal in goals]
-        paths = self._guidance.bend(self._guidance.bounded(paths), tails, freedom)
-        seconds, sphere_gaps = self._guidance.descend(
-            paths, tails, refiners[0].weights(), self._tree.steps, until_late=True
-        )
-        scores = self._scorer.scores(self._scorer.joints(paths, tails))
-        clear = [
-            refiner.may_pass(path, gap)
-            for refiner, path, gap in zip(refiners, paths, sphere_gaps, strict=True)
-        ]
-        source: Source = "diffusion" if self._problem.prior else "search"
-        seconds += _PENETRATION_COST * np.maximum(-sphere_gaps, 0)
-        self._leaves += map(Leaf, paths, goals, scores, seconds, clear, [source] * len(paths))
-
-
-def _bend_weights(bendable: Floats, number: int) -> Floats:
-    """(number, count, 1) weights for bends. Only one leaf in three is bent where it passes a narrow gap."""
-    return np.where(np.arange(number)[:, None, None] % 3 == 2, 1.0, bendable)
+    def _grow_detours(self, waypoints: Floats, places: Floats, goal: GoalState) -> None:
+        found = list(detours(self._problem, self._solver, waypoints, places, goal.q, self._tree.detours))
+        if not found:
+            return
+        count = self._scorer.count + CONTROL_POINTS * bool(len(waypoints))
+        shares = np.linspace(0, 1, SAMPLES_PER_CONTROL_POINT * count)
+        routes = np.array([fit_path(motion.sample(shares * motion.duration), count) for motion, _ in found])
+        grown = self.growth.guided(routes.copy(), [goal] * len(found), [source for _, source in found])
+        self.leaves += grown
+        best = next(grown.index(leaf) for leaf in ranked(self.leaves) if leaf in grown)
+        self.selection.refined(grown[best])
+        # Where smoothing falls short, the arm can still stop on its way.
+        promise = self._scorer.scores(self._scorer.joints(routes[[best]], self._scorer.tails([goal])))[0]
+        if self.selection.is_beaten_by(promise):
+            self.selection.offer(*found[best], goal, routes[best])

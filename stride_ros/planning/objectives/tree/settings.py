@@ -7,7 +7,15 @@ from dataclasses import dataclass
 from stride_ros.formats.files import values
 
 MAX_RESULTS = 32
-_RANGES = {"parents": (1, 256), "children": (1, 256), "rounds": (0, 1000), "steps": (1, 1000)}
+_RANGES = {
+    "parents": (1, 256),
+    "children": (0, 256),
+    "rounds": (0, 1000),
+    "steps": (1, 1000),
+    "detours": (0, 256),
+    "denoising": (1, 64),
+    "between": (0, 1000),
+}
 
 
 @dataclass(frozen=True)
@@ -17,19 +25,27 @@ class Tree:
     Attributes:
         parents: Samples of the prior to begin with.
         children: Branches to grow in each round, from the best leaves so far.
-        rounds: How many rounds there are, unless the deadline comes first.
+        rounds: How many rounds there are, unless the objective is met or the deadline comes first. With
+            neither children nor detours, each round draws new parents.
         steps: Evaluations of guidance on each new leaf.
         strength: How hard the objective pulls, in seconds of motion for a bend of one radian that raises it.
             It does not depend on the score's unit. With 0, the score only selects.
         repulsion: How far parents push each other apart [rad].
+        detours: Children in each round that are planned through waypoints: the places that the objective
+            would lead to if there were no obstacles.
+        denoising: The prior's steps for each parent and child.
+        between: Evaluations of guidance between two of those steps.
     """
 
-    parents: int = 8
-    children: int = 6
+    parents: int = 4
+    children: int = 0
     rounds: int = 3
     steps: int = 15
     strength: float = 35.0
     repulsion: float = 0.25
+    detours: int = 2
+    denoising: int = 2
+    between: int = 0
 
     def __post_init__(self) -> None:
         for name, (least, most) in _RANGES.items():
@@ -43,5 +59,5 @@ class Tree:
 
     @classmethod
     def for_best(cls, count: int) -> Tree:
-        """The defaults, with enough parents for so many distinct results."""
-        return cls(parents=max(cls.parents, 3 * count))
+        """The defaults, with enough parents and children for so many distinct results."""
+        return cls(parents=3 * count, children=2 * count) if count > 1 else cls()
