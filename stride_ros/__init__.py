@@ -24,11 +24,15 @@ from stride_ros.robot.robot import Robot
 from stride_ros.scene.objects import HeldObject, Obstacle
 from stride_ros.scene.pose import Pose
 from stride_ros.scene.scene import Scene
-from stride_ros.scene.shapes import Box, Cloud, Cone, Cylinder, Mesh, Plane, Sphere
+from stride_ros.scene.shapes import Box, Cloud, Cone, Cylinder, Mesh, OctoMap, Plane, Sphere
 from stride_ros.trajectory.trajectory import Trajectory
 
 if TYPE_CHECKING:
     from stride_ros.execution.replanner import Replanner
+    from stride_ros.perception.depth_image import DepthImage
+    from stride_ros.perception.intrinsics import Intrinsics
+    from stride_ros.perception.obstacle_map import ObstacleMap
+    from stride_ros.perception.replay.player import replay_bag
     from stride_ros.planning.picking.step import GraspCandidate, PickAndPlace
     from stride_ros.planning.sequences.plan import SequencePlan
     from stride_ros.planning.sequences.request import SequenceRequest
@@ -39,6 +43,10 @@ if TYPE_CHECKING:
 else:
     _MODULES = {
         "Replanner": "execution.replanner",
+        "DepthImage": "perception.depth_image",
+        "Intrinsics": "perception.intrinsics",
+        "ObstacleMap": "perception.obstacle_map",
+        "replay_bag": "perception.replay.player",
         **dict.fromkeys(("GraspCandidate", "PickAndPlace"), "planning.picking.step"),
         "SequencePlan": "planning.sequences.plan",
         "SequenceRequest": "planning.sequences.request",
@@ -65,11 +73,13 @@ __all__ = [
     "Cone",
     "ControllerProfile",
     "Cylinder",
+    "DepthImage",
     "Dwell",
     "FollowedPath",
     "GraspCandidate",
     "GraspObject",
     "HeldObject",
+    "Intrinsics",
     "JointGoal",
     "KeepAway",
     "Line",
@@ -78,6 +88,8 @@ __all__ = [
     "MoveTo",
     "Objective",
     "Obstacle",
+    "ObstacleMap",
+    "OctoMap",
     "PassThrough",
     "Peaks",
     "PickAndPlace",
@@ -105,4 +117,5 @@ __all__ = [
     "Tree",
     "Upright",
     "VisitInOrder",
+    "replay_bag",
 ]

@@ -6,6 +6,7 @@ uint8 FRAME=2
 uint8 ANCHORED_FRAME=3
 uint8 COLLISION_MATRIX=4
 uint8 JOINTS=5
+uint8 LINK_PADDING=6
 
 uint8 kind
 string name
@@ -22,7 +23,7 @@ float64 stamp
 # A held object's link, and its mass [kg].
 string link
 float64 weight
-# A held object's touch links; the joints' names; or the matrix's entries, two names each, the second empty for a default.
+# A held object's touch links; the joints' or the padded links' names; or the matrix's entries, two names each, the second empty for a default.
 string[] names
-# A frame's x, y, z, qx, qy, qz, qw; the joints' positions; or 1 for each entry that allows contact, and else 0.
+# A frame's x, y, z, qx, qy, qz, qw; the joints' positions; the links' padding; or 1 for each entry that allows contact, and else 0.
 float64[] values

@@ -7,6 +7,7 @@ import sys
 import typer
 
 from stride_ros.cli import bench, follow, plan, sequence, task, train, view
+from stride_ros.cli.map import map_views
 from stride_ros.errors import PlanningError
 
 app = typer.Typer(
@@ -20,6 +21,7 @@ app.command()(plan.plan)
 app.command()(view.view)
 app.command()(sequence.sequence)
 app.command()(follow.follow)
+app.command("map")(map_views)
 app.command()(task.task)
 app.command()(train.train)
 app.add_typer(bench.app, name="bench")

@@ -1,25 +1,19 @@
-"""`sensor_msgs/PointCloud2` to points, and back."""
+"""Points, depth images and obstacle maps as `sensor_msgs`."""
 
 from __future__ import annotations
 
 from array import array
 
 import numpy as np
-from sensor_msgs.msg import PointCloud2, PointField
+from sensor_msgs.msg import CameraInfo, Image, PointCloud2, PointField
 from std_msgs.msg import Header
 
 from stride_ros.arrays import Floats
 from stride_ros.nodes.clocks import stamp_at
-from stride_ros.perception.cloud_message import decode_cloud, encode_cloud
+from stride_ros.perception.cloud_message import encode_cloud
+from stride_ros.perception.depth_image import DepthImage
 
 _FIELD = "name", "offset", "datatype", "count"
-_LAYOUT = "data", "width", "height", "point_step", "row_step", "is_bigendian"
-
-
-def read_points(message: PointCloud2) -> Floats:
-    """The (N, 3) points without holes. Raises `UnusableCloud`."""
-    fields = [(field.name, field.offset, field.datatype, field.count) for field in message.fields]
-    return decode_cloud(fields=fields, **{key: getattr(message, key) for key in _LAYOUT})
 
 
 def write_points(points: Floats, frame: str, nanoseconds: int) -> PointCloud2:
@@ -27,6 +21,18 @@ def write_points(points: Floats, frame: str, nanoseconds: int) -> PointCloud2:
     content["fields"] = [PointField(**dict(zip(_FIELD, row, strict=True))) for row in content["fields"]]
     content["data"] = array("B", content["data"])
     return PointCloud2(header=Header(frame_id=frame, stamp=stamp_at(nanoseconds)), **content)
+
+
+def write_image(image: DepthImage, frame: str, nanoseconds: int) -> tuple[Image, CameraInfo]:
+    """An undistorted depth image in whole millimetres, and its CameraInfo."""
+    (height, width), lens = image.depth.shape, image.intrinsics
+    common = {"header": Header(frame_id=frame, stamp=stamp_at(nanoseconds)), "height": height, "width": width}
+    data = array("B", np.rint(1000 * np.nan_to_num(image.depth)).astype("<u2").tobytes())
+    matrix = np.array([[lens.fx, 0, lens.cx, 0], [0, lens.fy, lens.cy, 0], [0, 0, 1, 0]])
+    return (
+        Image(encoding="16UC1", step=2 * width, data=data, **common),
+        CameraInfo(k=matrix[:, :3].ravel(), r=np.eye(3).ravel(), p=matrix.ravel(), **common),
+    )
 
 
 def write_map(points: Floats, noise: Floats, frame: str, nanoseconds: int) -> PointCloud2:

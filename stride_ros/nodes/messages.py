@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from array import array
 from collections.abc import Callable, Mapping
 from functools import cache, partial
 from importlib import import_module
@@ -46,7 +47,7 @@ def from_dict(kind: Any, fields: Any) -> Any:
     for key, value in fields.items():
         if key in layout:
             _, many, write = layout[key]
-            given[key] = [*map(write, value)] if many else write(value)
+            given[key] = value if type(value) is array else [*map(write, value)] if many else write(value)
     return kind(**given)
 
 

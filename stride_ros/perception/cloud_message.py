@@ -14,8 +14,15 @@ from stride_ros.perception.range_image import valid_points
 Field = tuple[str, int, int, int]
 """A PointField's name, offset, datatype and count."""
 
+_LAYOUT = "data", "width", "height", "point_step", "row_step", "is_bigendian"
 _FLOAT32, _FLOAT64 = 7, 8
 _TYPES = {_FLOAT32: "f4", _FLOAT64: "f8"}
+
+
+def read_points(message: Any) -> Floats:
+    """`decode_cloud` of a message, from rclpy or from a bag."""
+    fields = [(field.name, field.offset, field.datatype, field.count) for field in message.fields]
+    return decode_cloud(fields=fields, **{key: getattr(message, key) for key in _LAYOUT})
 
 
 def decode_cloud(

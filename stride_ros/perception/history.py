@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from bisect import bisect_left
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Mapping, MutableSequence
 from operator import itemgetter
 from threading import Lock
 
@@ -21,12 +21,16 @@ _SAMPLES = 4096  # Four seconds at 1 kHz.
 
 
 class JointHistory:
-    """Each joint's recent positions. The arm and the gripper may report separately, from any thread."""
+    """Each joint's recent positions. The arm and the gripper may report separately, from any thread.
 
-    def __init__(self, robot: Robot) -> None:
+    Unless it is `bounded`, it keeps them all.
+    """
+
+    def __init__(self, robot: Robot, bounded: bool = True) -> None:
         self._planned = robot.joint_names
-        self._samples: dict[str, deque[tuple[float, float]]] = {
-            name: deque(maxlen=_SAMPLES) for name in (*robot.joint_names, *robot.other_joints)
+        self._samples: dict[str, MutableSequence[tuple[float, float]]] = {
+            name: deque(maxlen=_SAMPLES) if bounded else []
+            for name in (*robot.joint_names, *robot.other_joints)
         }
         self._lock = Lock()
 

@@ -12,6 +12,7 @@ from stride_ros.arrays import Bools, Floats
 from stride_ros.collision.workspace import workspace_of
 from stride_ros.errors import InvalidInput, StaleCloud, UnusableCloud
 from stride_ros.formats.files import values
+from stride_ros.perception.depth_image import DepthImage
 from stride_ros.perception.known import with_cloud
 from stride_ros.perception.range_image import (
     FARTHEST,
@@ -92,8 +93,8 @@ class ObstacleMap:
 
     def update(
         self,
-        points_camera: ArrayLike,
-        camera_pose: Pose,
+        points_camera: DepthImage | ArrayLike,
+        camera_pose: Pose | ArrayLike,
         joints: Mapping[str, float],
         scene: Scene = _NOTHING,
         *,
@@ -101,11 +102,12 @@ class ObstacleMap:
         camera: str = "camera",
         tracked: Sequence[Shape] = (),
     ) -> bool:
-        """Add one raw cloud, and return whether the map changed.
+        """Add one raw view, and return whether the map changed.
 
         Args:
-            points_camera: (N, 3) or (height, width, 3), holes and all, with the camera at the origin.
-            camera_pose: The pose of that frame in the base frame, at the stamp.
+            points_camera: A `DepthImage`; or points with the camera at their origin, holes and all, as
+                (N, 3), (height, width, 3) or Open3D's cloud.
+            camera_pose: The pose of that frame in the base frame, at the stamp: a `Pose` or a 4 x 4 matrix.
             joints: The arm's positions at the stamp.
             scene: The declared and held objects. The place that a declared one has left is sensed anew.
             stamp: When the cloud was taken [s].
@@ -118,8 +120,9 @@ class ObstacleMap:
         """
         stamp = values.number(stamp, "the cloud's stamp")
         if not isinstance(camera_pose, Pose):
-            raise values.wrong("the camera's pose", "a Pose", camera_pose)
-        points = valid_points(point_rows(points_camera))
+            camera_pose = Pose.from_matrix(camera_pose)
+        is_image = isinstance(points_camera, DepthImage)
+        points = valid_points(point_rows(points_camera.points() if is_image else points_camera))
         if len(points) < LEAST_POINTS:
             raise UnusableCloud(
                 f"the cloud of {camera!r} has {len(points)} points within {FARTHEST:g} m,"

@@ -6,17 +6,15 @@ import numpy as np
 
 from stride_ros.arrays import Floats, Ints
 from stride_ros.scene.closing import gap_points
+from stride_ros.scene.cloud_grids import COARSE, distance_grid, grid_counts
 from stride_ros.scene.hashing import cell_key, cell_of, hash_table, slot
 from stride_ros.scene.meshes import WORKSPACE_SLACK, MeshIndex, Workspace, cropped, tree_boxes
 from stride_ros.scene.scan_lines import line_centres
 from stride_ros.simd.jit import inline, kernel
-from stride_ros.simd.lanes import WIDTH, lane_numbers, larger, load, smaller, sqrt, store
 from stride_ros.simd.vectors import read
 
 _CELL = 0.016  # m, unless the grid would then be more than `_LONGEST_SIDE` cells long
 _LONGEST_SIDE = 180
-_COARSE = 4  # fine cells to a coarse one
-_SPLAT = 6  # cells: how far from a point its exact distance is written
 _LEAST_RADIUS, _MOST_RADIUS = 0.001, 0.005  # m
 _CLOSED_PAST_GRID = WORKSPACE_SLACK + 0.1  # m
 
@@ -24,17 +22,20 @@ _CLOSED_PAST_GRID = WORKSPACE_SLACK + 0.1  # m
 def mean_spacing(points: Floats) -> float:
     """The mean distance between neighbours among (N, 3) float32 points on surfaces, kept from 1 to 5 mm."""
     # A surface crosses about one and a half cells for each cell's face of its area.
-    area = _count_cells(points, _COARSE * _CELL) * (_COARSE * _CELL) ** 2 / 1.5
+    area = _count_cells(points, COARSE * _CELL) * (COARSE * _CELL) ** 2 / 1.5
     return float(np.clip(np.sqrt(area / len(points)), _LEAST_RADIUS, _MOST_RADIUS))
 
 
-def index_cloud(points: Floats, radius: float, closed: bool, workspace: Workspace) -> MeshIndex:
+def index_cloud(
+    points: Floats, radius: float, closed: bool, workspace: Workspace, cubes: bool = False
+) -> MeshIndex:
     """Index (N, 3) float32 points as balls of `radius`. The workspace is given in their frame.
 
     If `closed`, more points fill the gaps of sparsely sampled surfaces, as far as the arm reaches.
+    With `cubes`, each point is the cube about its ball.
     """
     low, high = _extent(points)
-    near_low, near_high, extent = cropped(low, high, workspace.cube())
+    near_low, near_high, extent = cropped(low - cubes * radius, high + cubes * radius, workspace.cube())
     if closed:
         box = (
             near_low - _CLOSED_PAST_GRID * (low < near_low),
@@ -44,14 +45,10 @@ def index_cloud(points: Floats, radius: float, closed: bool, workspace: Workspac
         centres.flags.writeable = points.flags.writeable  # Otherwise Numba compiles every kernel twice.
         points = np.concatenate([points, gap_points(points, radius, box), gap_points(centres, radius, box)])
     centre, cell = (near_low + near_high) / 2, max(_CELL, float((near_high - near_low).max()) / _LONGEST_SIDE)
-    coarse_counts = np.ceil(((near_high - near_low) / cell + 2 * (_SPLAT + 3)) / _COARSE).astype(int)
-    counts = np.maximum(coarse_counts, (1, 1, WIDTH // _COARSE + 1)) * _COARSE
+    counts = grid_counts(near_high - near_low, cell)
     ordered, firsts, coarse_firsts = _z_order(points, centre, counts, cell)
-    coarse = np.full(counts // _COARSE + 2 * WIDTH, _SPLAT**2, np.float32)
-    _splat(ordered[coarse_firsts], _COARSE * cell, coarse)
-    grid = _refined(coarse[WIDTH:-WIDTH, WIDTH:-WIDTH, WIDTH:-WIDTH].copy())
-    _splat(ordered[firsts], cell, grid)
-    _to_metres(grid.reshape(-1), cell, radius)
+    sizes = (0.0, radius) if cubes else (radius, 0.0)
+    grid = distance_grid(ordered.take(firsts, 0), ordered.take(coarse_firsts, 0), counts, cell, *sizes)
     leaves = ordered.reshape(-1, 3, 3)
     half = np.maximum(high - centre, centre - low) + radius
     return MeshIndex(centre, half, leaves, tree_boxes(leaves, radius), grid, cell, extent, radius)
@@ -130,44 +127,3 @@ def _z_order(points: Floats, centre: Floats, counts: Ints, cell: float) -> tuple
         if changed >> 44:
             coarse[coarse_count], coarse_count = n, coarse_count + 1
     return ordered, spare[:fine_count], coarse[:coarse_count]
-
-
-@kernel
-def _splat(points: Floats, cell: float, squares: Floats) -> None:
-    """Lower a centred grid of squared distances, in cells, within `_SPLAT` cells of each point."""
-    rows, columns, depth = squares.shape
-    for n in range(len(points)):
-        x, y = points[n, 0] / cell + (rows - 1) / 2, points[n, 1] / cell + (columns - 1) / 2
-        z = points[n, 2] / cell + (depth - 1) / 2
-        if not (0 <= x < rows and 0 <= y < columns and 0 <= z < depth):
-            continue
-        k = max(0, min(int(z) - WIDTH // 2 + 1, depth - WIDTH))
-        upward = (lane_numbers() + (k - z)) * (lane_numbers() + (k - z))
-        for i in range(max(0, int(x) - _SPLAT + 1), min(rows, int(x) + _SPLAT + 1)):
-            for j in range(max(0, int(y) - _SPLAT + 1), min(columns, int(y) + _SPLAT + 1)):
-                # A plain minimum compiles to a masked store, which is slow on AMD's AVX2 processors.
-                old = load(squares, i, j, k)
-                store(old + smaller(upward + ((i - x) ** 2 + (j - y) ** 2) - old, 0.0), squares, i, j, k)
-
-
-@kernel
-def _refined(coarse: Floats) -> Floats:
-    """The coarse grid's squared distances on the fine one, where they exceed a fine splat's range."""
-    rows, columns, depth = coarse.shape
-    fine = np.empty((rows * _COARSE, columns * _COARSE, depth * _COARSE), np.float32)
-    line = np.empty(depth * _COARSE, np.float32)
-    for i in range(rows):
-        for j in range(columns):
-            for k in range(len(line)):
-                line[k] = max(coarse[i, j, k // _COARSE] * _COARSE**2, _SPLAT**2)
-            for corner in range(_COARSE**2):
-                target = fine[i * _COARSE + corner // _COARSE, j * _COARSE + corner % _COARSE]
-                for k in range(len(line)):
-                    target[k] = line[k]
-    return fine
-
-
-@kernel
-def _to_metres(squares: Floats, cell: float, radius: float) -> None:
-    for at in range(0, len(squares), WIDTH):
-        store(larger(sqrt(load(squares, at)) * cell - radius, 0.0), squares, at)

@@ -96,9 +96,9 @@ def checked_padding(padding: Any) -> dict[str, float]:
         raise values.wrong("link_padding", "a mapping from link names to lengths", padding)
     checked = {}
     for link, given in padding.items():
-        what = f"the padding of {values.name(link, 'a padded link')!r}"
+        what = f"the padding of {link!r}"
         if not 0 <= (length := values.number(given, what)) <= MOST_PADDING:
             raise values.wrong(what, f"from 0 to {MOST_PADDING:g} m", given)
         if length:
-            checked[link] = length
+            checked[values.name(link, "a padded link's name")] = length
     return checked

@@ -5,12 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass
 from math import hypot
-from typing import get_args
 
 from stride_ros.errors import InvalidInput, Unsupported
 from stride_ros.formats.files import values
 from stride_ros.formats.mesh.units import check_mesh_size
-from stride_ros.scene.shapes import Cloud, Mesh, Plane, Shape
+from stride_ros.scene.shapes import Cloud, Mesh, Plane, Shape, as_shapes
 
 MOST_OBSTACLES, MOST_HELD = 100_000, 256
 
@@ -18,7 +17,6 @@ FASTEST = 100.0  # m/s
 
 _OLDEST = 3600.0  # s
 _STILL = 0.0, 0.0, 0.0
-_SHAPES = get_args(Shape)
 
 
 @dataclass(frozen=True, init=False)
@@ -27,7 +25,7 @@ class Obstacle:
 
     Args:
         name: Its id, by which allowed pairs, held objects and errors refer to it.
-        shapes: One shape or several.
+        shapes: One shape or several. Those of Open3D and trimesh are converted.
         frame: The frame that their poses are given in; by default the robot's base.
         velocity: Its constant velocity in the base frame [m/s]. The poses are those at the motion's start.
         margin_rate: How fast the gap to keep from it grows with time [m/s]: the doubt in its velocity.
@@ -52,7 +50,7 @@ class Obstacle:
     ) -> None:
         fields = self.__dict__
         fields["name"] = name if type(name) is str and name else values.name(name, "an obstacle's name")
-        fields["shapes"] = parts = values.instances(shapes, _SHAPES, "an obstacle's shapes")
+        fields["shapes"] = parts = as_shapes(shapes, "an obstacle's shapes")
         fields["frame"] = frame if type(frame) is str else values.text(frame, "an obstacle's frame")
         if velocity is not _STILL or margin_rate or age:
             fields["velocity"] = values.triple(velocity, "an obstacle's velocity")
@@ -114,7 +112,7 @@ class HeldObject:
         self.__dict__.update(
             name=values.name(name, "a held object's name"),
             link=values.name(link, "a held object's link"),
-            shapes=values.instances(shapes, _SHAPES, "a held object's shapes"),
+            shapes=as_shapes(shapes, "a held object's shapes"),
             touch_links=values.names(
                 [touch_links] if isinstance(touch_links, str) else touch_links, "touch_links"
             ),

@@ -11,7 +11,7 @@ import numpy as np
 from stride_ros.arrays import Floats, Records
 from stride_ros.formats.files.values import Triple
 from stride_ros.scene.meshes import ABOUT_ORIGIN, MeshIndex, Workspace
-from stride_ros.scene.shapes import Box, Cloud, Cone, Cylinder, Mesh, Plane, Shape, Sphere
+from stride_ros.scene.shapes import Box, Cloud, Cone, Cylinder, Mesh, OctoMap, Plane, Shape, Sphere
 from stride_ros.simd.jit import kernel
 from stride_ros.simd.lanes import WIDTH
 
@@ -25,7 +25,7 @@ SHAPE = np.dtype(
         ("kind", "i4"),
         ("grid_counts", "f4", 3),
         ("cell", "f4"),
-        ("radius", "f8"),  # Of a cloud's points.
+        ("radius", "f8"),  # Of a cloud's points; for cubes, half a side.
         ("first_cell", "i8"),
         ("first_triangle", "i8"),  # Also where the mesh's nodes begin.
         ("triangle_count", "i8"),
@@ -92,7 +92,8 @@ def pack(shapes: Sequence[Shape], workspace: Workspace = ABOUT_ORIGIN) -> World:
         else:
             index = _index_for(shape, workspace)
             position = tuple(shape.pose.matrix()[:3] @ [*index.centre, 1])
-            values += MESH if isinstance(shape, Mesh) else CLOUD, *2 * index.half
+            kind = MESH if isinstance(shape, Mesh) else CUBES if isinstance(shape, OctoMap) else CLOUD
+            values += kind, *2 * index.half
             meshes.append((number, index))
         values += position
         values += shape.pose.quat_xyzw

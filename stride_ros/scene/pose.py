@@ -5,9 +5,13 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
+import pinocchio as pin
+from numpy.typing import ArrayLike
 
 from stride_ros.arrays import Floats
-from stride_ros.formats.files.values import Quaternion, Triple, Vector, quaternion, triple
+from stride_ros.formats.files.values import Quaternion, Triple, Vector, array, quaternion, triple, wrong
+
+_ROUNDING = 0.01
 
 
 @dataclass(frozen=True, init=False)
@@ -26,6 +30,21 @@ class Pose:
         fields = self.__dict__
         fields["position"] = triple(position, "position")
         fields["quat_xyzw"] = quaternion(quat_xyzw, "orientation")
+
+    @classmethod
+    def from_matrix(cls, matrix: ArrayLike) -> Pose:
+        """From a (4, 4) or (3, 4) transform, whose rotation may have been rounded."""
+        rows = array(matrix, "a pose's matrix")
+        if rows.shape not in ((4, 4), (3, 4)) or (
+            len(rows) == 4 and abs(rows[3] - (0, 0, 0, 1)).max() > 1e-6
+        ):
+            raise wrong("a pose's matrix", "4 x 4, with the translation in its last column", matrix)
+        left, scales, right = np.linalg.svd(rows[:3, :3])
+        if abs(scales - 1).max() > _ROUNDING or np.linalg.det(turn := left @ right) < 0:
+            raise wrong(
+                "the rotation in a pose's matrix", "neither scaled nor mirrored", rows[:3, :3].tolist()
+            )
+        return cls(rows[:3, 3], pin.Quaternion(turn).coeffs())
 
     def __mul__(self, inner: Pose) -> Pose:
         """`inner`, which is given in this pose's frame, in the frame that this pose is given in."""

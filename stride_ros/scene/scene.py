@@ -15,6 +15,7 @@ from stride_ros.errors import InvalidInput
 from stride_ros.formats.files import values
 from stride_ros.formats.files.documents import FilePath, parse_yaml, read_text
 from stride_ros.formats.files.fields import Message, convert
+from stride_ros.formats.scene import octomaps
 from stride_ros.formats.scene.cloud_files import SUFFIXES, read_cloud
 from stride_ros.formats.scene.scene_message import read_scene
 from stride_ros.formats.scene.scene_text import read_scene_text
@@ -87,7 +88,9 @@ class Scene:
 
     @classmethod
     def load(cls, path: FilePath, cloud_scale: float | None = None) -> Scene:
-        """Read a moveit_msgs/PlanningScene from YAML or JSON, MoveIt's `.scene` text, or a PCD or PLY cloud.
+        """Read a moveit_msgs/PlanningScene from YAML or JSON, MoveIt's `.scene` text, a cloud or an OctoMap.
+
+        A cloud is a `.pcd`, `.ply` or `.npy` file, and an OctoMap a `.bt` or `.ot` file.
 
         Args:
             cloud_scale: For a cloud, the metres in each of its units, such as 0.001 for millimetres.
@@ -98,7 +101,12 @@ class Scene:
         """
         if str(path).lower().endswith(SUFFIXES):
             return cls([Obstacle(CLOUD_NAME, read_cloud(path, scale=cloud_scale))])
-        text, file = read_text(path, "a scene in YAML, JSON or .scene text, nor a .pcd or .ply"), Path(path)
+        if str(path).lower().endswith(octomaps.SUFFIXES):
+            return cls([octomaps.read_octomap_file(path)])
+        text, file = (
+            read_text(path, "a scene in YAML, JSON or .scene text, nor a .pcd, .ply or .npy"),
+            Path(path),
+        )
         if file.suffix.lower() == ".scene" or text[-100:].rstrip().endswith("\n."):
             return convert(lambda content: cls(**read_scene_text(content)), text, path)
         return convert(lambda content: cls(**read_scene(content, file.parent)), parse_yaml(text, path), path)
@@ -110,7 +118,7 @@ class Scene:
 
     @classmethod
     def from_points(cls, points_base: ArrayLike, radius: float | None = None) -> Scene:
-        """A scene of one `Cloud`, named "cloud", from (N, 3) points in the base frame.
+        """A scene of one `Cloud`, named "cloud", from (N, 3) points or Open3D's cloud, in the base frame.
 
         They are taken as given: points on the arm are not removed, and space without points is free.
         """

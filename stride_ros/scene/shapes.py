@@ -9,20 +9,31 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
-from typing import TypeVar
+from typing import Any, NamedTuple, TypeVar, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from stride_ros.arrays import Floats, Ints
 from stride_ros.errors import InvalidInput
-from stride_ros.formats.files.values import MAX_LENGTH, Triple, Vector, array, length, triple, wrong
+from stride_ros.formats.files.values import (
+    MAX_LENGTH,
+    Triple,
+    Vector,
+    array,
+    instances,
+    is_list,
+    length,
+    triple,
+    wrong,
+)
 from stride_ros.robot.decomposition import convex_parts
 from stride_ros.scene.clouds import index_cloud, mean_spacing
+from stride_ros.scene.foreign import cloud_points, mesh_arrays, plain_array
 from stride_ros.scene.meshes import ABOUT_ORIGIN, MeshIndex, Workspace, index_mesh
 from stride_ros.scene.pose import IDENTITY, Pose
 
-__all__ = ["Box", "Cloud", "Cone", "Cylinder", "Mesh", "Plane", "Pose", "Shape", "Sphere", "moved"]
+__all__ = ["Box", "Cloud", "Cone", "Cylinder", "Mesh", "OctoMap", "Plane", "Pose", "Shape", "Sphere", "moved"]
 
 MOST_POINTS = 20_000_000
 
@@ -101,7 +112,7 @@ class Mesh:
     """A surface of triangles, convex or not. It keeps read-only copies of its arrays.
 
     Args:
-        vertices: (V, 3) positions in the frame of `pose` [m].
+        vertices: (V, 3) positions in the frame of `pose` [m]; or a whole mesh of Open3D or trimesh.
         triangles: (T, 3) indices of vertices.
     """
 
@@ -109,7 +120,11 @@ class Mesh:
     triangles: Ints
     pose: Pose
 
-    def __init__(self, vertices: ArrayLike, triangles: ArrayLike, pose: Pose = IDENTITY) -> None:
+    def __init__(self, vertices: Any, triangles: ArrayLike | None = None, pose: Pose = IDENTITY) -> None:
+        if triangles is None:
+            if not (arrays := mesh_arrays(vertices)):
+                raise wrong("a mesh without triangles", "one of Open3D or trimesh", vertices)
+            vertices, triangles = arrays
         points, corners = array(vertices, "vertices"), array(triangles, "triangles")
         for what, rows in (("vertices", points), ("triangles", corners)):
             if rows.shape[1:] != (3,) or not len(rows):
@@ -147,8 +162,10 @@ def _convex_parts(vertices: bytes, triangles: bytes) -> Sequence[Floats]:
     )
 
 
-def point_rows(points: ArrayLike) -> Floats:
-    """(N, 3) or (height, width, 3) points as writeable float32 rows, which may share their memory."""
+def point_rows(points: Any) -> Floats:
+    """(N, 3) or (height, width, 3) points, or Open3D's, as writeable float32 rows that may share memory."""
+    if not isinstance(points, np.ndarray):
+        points = plain_array(points) if (own := cloud_points(points)) is None else own
     try:
         with np.errstate(over="ignore"):
             rows: Floats = np.require(points, np.float32, ["C", "W", "A", "E"])
@@ -166,7 +183,8 @@ class Cloud:
     """A point cloud as an obstacle. Each point is a ball.
 
     Args:
-        points: (N, 3) or (height, width, 3). Rows with NaN or infinity are dropped; the rest are copied.
+        points: (N, 3), (height, width, 3), or a cloud of Open3D or trimesh. Rows with NaN or infinity are
+            dropped; the rest are copied.
         radius: The balls' radius. With one, the obstacle is exactly those balls. Without, the points are
             taken to sample surfaces: the radius is their mean spacing, from 1 to 5 mm, and the gaps between
             points up to 5 cm apart are closed.
@@ -182,7 +200,7 @@ class Cloud:
 
     def __init__(
         self,
-        points: ArrayLike,
+        points: Any,
         radius: float | None = None,
         pose: Pose = IDENTITY,
         *,
@@ -204,9 +222,76 @@ class Cloud:
         """The collision index for an arm in this workspace."""
         return index_cloud(self.points, self.radius, self.closed, workspace.seen_from(self.pose))
 
+    def with_points(self, points: Floats, workspace: Workspace) -> Cloud:
+        """The same kind of obstacle, of other points."""
+        return Cloud(points, None if self.closed else self.radius, self.pose, workspace=workspace)
+
+
+class Octree(NamedTuple):
+    """The fields of an octomap_msgs/Octomap."""
+
+    id: str
+    binary: bool
+    resolution: float
+    data: bytes
+
+
+@dataclass(frozen=True, init=False, eq=False)
+class OctoMap(Cloud):
+    """The occupied cells of an OctoMap. Each point is the centre of a cube, whose half side is `radius`.
+
+    Args:
+        centres: (N, 3), in the frame of `pose`, along whose axes the cubes lie.
+        resolution: A cube's side.
+        source: The tree that they were read from, which is what a `PlanningScene` is given back.
+    """
+
+    source: Octree | None = field(default=None, repr=False)
+
+    def __init__(
+        self,
+        centres: ArrayLike,
+        resolution: float,
+        pose: Pose = IDENTITY,
+        *,
+        workspace: Workspace = ABOUT_ORIGIN,
+        source: Octree | None = None,
+    ) -> None:
+        super().__init__(centres, length(resolution, "resolution") / 2, pose, workspace=workspace)
+        self.__dict__["source"] = source
+
+    def build_index(self, workspace: Workspace) -> MeshIndex:
+        return index_cloud(self.points, self.radius, False, workspace.seen_from(self.pose), cubes=True)
+
+    def with_points(self, points: Floats, workspace: Workspace) -> Cloud:
+        return OctoMap(points, 2 * self.radius, self.pose, workspace=workspace)
+
 
 Shape = Box | Sphere | Cylinder | Cone | Plane | Mesh | Cloud
+_SHAPES = get_args(Shape)
 AnyShape = TypeVar("AnyShape", bound=Shape)
+
+
+def as_shapes(value: Any, what: str) -> tuple[Shape, ...]:
+    """One shape or several as a tuple. A cloud or a mesh of Open3D or trimesh counts as a shape."""
+    if isinstance(value, _SHAPES):
+        return (value,)
+    items = (
+        value
+        if type(value) in (list, tuple)
+        else [value]
+        if cloud_points(value) is not None or not is_list(value)
+        else value
+    )
+    return instances(
+        [item if isinstance(item, _SHAPES) else _converted(item) for item in items], _SHAPES, what
+    )
+
+
+def _converted(value: Any) -> Any:
+    if (points := cloud_points(value)) is not None:
+        return Cloud(points)
+    return Mesh(*arrays) if (arrays := mesh_arrays(value)) else value
 
 
 def moved(shape: AnyShape, by: Pose) -> AnyShape:

@@ -13,6 +13,8 @@ import pinocchio as pin
 from stride_ros.arrays import Floats
 from stride_ros.errors import InvalidInput
 from stride_ros.formats.files import values
+from stride_ros.perception.depth_image import DepthImage
+from stride_ros.perception.intrinsics import Intrinsics
 from stride_ros.perception.self_filter import SelfFilter, all_shapes
 from stride_ros.plotting.raster import nearest_faces
 from stride_ros.plotting.surfaces import link_meshes, plane_patch, shape_triangles, transformed
@@ -64,6 +66,14 @@ class DepthCamera:
         if self.near >= self.far:
             raise values.wrong("the camera's near", "less than far", self.near)
 
+    @property
+    def intrinsics(self) -> Intrinsics:
+        """Its focal lengths and principal point."""
+        focal = self.width / 2 / math.tan(self.field_of_view / 2)
+        return Intrinsics(
+            focal, focal, (self.width - 1) / 2, (self.height - 1) / 2, (self.width, self.height)
+        )
+
     def render(
         self,
         scene: Scene,
@@ -72,7 +82,18 @@ class DepthCamera:
         robot: Robot | None = None,
         joints: Mapping[str, float] | None = None,
     ) -> Floats:
-        """The (height, width, 3) float32 points in the optical frame at `pose`, with NaN for holes.
+        """The `image` as (height, width, 3) float32 points in the optical frame, with NaN for holes."""
+        return self.image(scene, pose, random, robot, joints).points()
+
+    def image(
+        self,
+        scene: Scene,
+        pose: Pose,
+        random: np.random.Generator,
+        robot: Robot | None = None,
+        joints: Mapping[str, float] | None = None,
+    ) -> DepthImage:
+        """What it sees with its optical frame at `pose`.
 
         It sees the scene's obstacles, except clouds. Given a robot, it also sees the arm and what that holds;
         without one, every obstacle is taken to be in the base frame.
@@ -87,7 +108,7 @@ class DepthCamera:
         solids = [plane_patch(s, eye, _PLANE_SIDE) if isinstance(s, Plane) else s for s in shapes]
         parts = [*map(shape_triangles, links), *(_triangles(s) for s in solids if not isinstance(s, Cloud))]
         triangles = transformed(np.concatenate([np.zeros((0, 3, 3)), *parts]), pose.inverse().matrix())
-        focal = self.width / 2 / math.tan(self.field_of_view / 2)
+        focal = self.intrinsics.fx
         depth = _depth_image(triangles, self.height, self.width, focal)
         depth[(depth < self.near) | (depth > self.far)] = np.nan
         depth += self.noise * depth**2 * random.standard_normal(depth.shape, np.float32)
@@ -95,10 +116,7 @@ class DepthCamera:
         wild = fate > 1 - self.speckle
         depth[wild] -= (depth[wild] - self.near) * random.random(np.count_nonzero(wild))
         depth[fate < self.holes] = np.nan
-        across, down = (
-            (np.arange(n, dtype=np.float32) - (n - 1) / 2) / focal for n in (self.width, self.height)
-        )
-        return np.stack([depth * across, depth * down[:, None], depth], axis=-1)
+        return DepthImage(depth, self.intrinsics)
 
 
 @lru_cache(maxsize=256)

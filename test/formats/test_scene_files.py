@@ -201,7 +201,6 @@ def test_refuses_faults(text, error):
     "text",
     [
         "world: {octomap: {octomap: {data: [1]}}}",
-        "link_padding: [{link_name: hand, padding: 0.01}]",
         "link_scale: [{link_name: hand, scale: 1.1}]",
         "is_diff: true",
         "robot_state: {multi_dof_joint_state: {transforms: [{translation: [1, 0, 0]}]}}",

@@ -50,9 +50,9 @@ def scene_of(*objects, is_diff=True, attached=()):
     return scene
 
 
-def octomap_scene():
+def unreadable_octomap():
     scene = scene_of()
-    scene.world.octomap.octomap.id, scene.world.octomap.octomap.data = "OcTree", [1, 2, 3]
+    scene.world.octomap.octomap.id, scene.world.octomap.octomap.data = "CountingOcTree", [1, 2, 3]
     return scene
 
 

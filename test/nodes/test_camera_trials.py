@@ -29,8 +29,8 @@ from stride_ros import Box, Cylinder, JointGoal, Obstacle, Pose, Request, Scene
 from stride_ros.formats.scene.cloud_files import pcd_bytes
 from stride_ros.formats.scene.scene_writer import to_json, write_scene
 from stride_ros.locations import DATA
-from stride_ros.nodes.clouds import read_points
 from stride_ros.nodes.qos import LATCHED
+from stride_ros.perception.cloud_message import read_points
 from stride_ros.scene.shapes import moved
 
 Code = PlanTrajectory.Result

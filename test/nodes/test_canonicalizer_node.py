@@ -13,7 +13,7 @@ from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.qos import qos_profile_sensor_data
 from rclpy.time import Time
 from ros_problems import JOINTS, LEFT, RIGHT
-from sensor_msgs.msg import JointState, PointCloud2, PointField
+from sensor_msgs.msg import CameraInfo, Image, JointState, PointCloud2, PointField
 from std_msgs.msg import Header
 from std_srvs.srv import Trigger
 from tf2_msgs.msg import TFMessage
@@ -21,6 +21,7 @@ from tf2_msgs.msg import TFMessage
 from stride_ros import Box, Obstacle, Pose, Robot, Scene
 from stride_ros.collision.workcell import RobotState
 from stride_ros.formats.scene.scene_writer import write_frame
+from stride_ros.nodes.clouds import write_image
 from stride_ros.nodes.messages import from_dict
 from stride_ros.nodes.qos import LATCHED
 from stride_ros.sim.camera import DepthCamera, looking_at
@@ -123,6 +124,27 @@ def test_two_cameras_are_placed_at_their_stamps_and_bad_clouds_clear_nothing(by_
             assert graph.call(Trigger, "clear_map").success
             elsewhere = view("front", DepthCamera(120, 90, speckle=0), FIXED, 100)
             send(lambda: maps[-1].width != maps[0].width, (front, elsewhere), (wrist, clouds["wrist"]))
+
+
+def test_a_depth_image_is_used_once_its_latched_camera_info_has_come():
+    world = Scene([Obstacle("front", Box([0.2] * 3, Pose(BOXES["front"][0])))])
+    seen = DepthCamera().image(
+        world, FIXED, np.random.default_rng(0), PANDA, dict(zip(JOINTS, LEFT, strict=True))
+    )
+    image, info = write_image(seen, "front", 100 * 10**9)
+    with Graph() as graph:
+        settings = {"cameras": ["depth/image_raw"], "mounts": [mount("panda_link0", FIXED)], "unseen": "free"}
+        graph.start("canonicalizer_node", robot="panda", **settings)
+        arm = graph.node.create_publisher(JointState, "joint_states", 10)
+        images = graph.node.create_publisher(Image, "depth/image_raw", qos_profile_sensor_data)
+        state = JointState(header=image.header, name=JOINTS, position=LEFT)
+        graph.node.create_timer(0.1, lambda: (arm.publish(state), images.publish(image)))
+        with graph.listening(DiagnosticArray, "/diagnostics") as reports:
+            graph.until(lambda: "no CameraInfo has come" in str(reports))
+        graph.node.create_publisher(CameraInfo, "depth/camera_info", LATCHED).publish(info)
+        with graph.listening(PointCloud2, "obstacle_cloud", LATCHED) as maps:
+            graph.until(lambda: maps)
+            assert boxes_in(maps[0]) == {"front"}
 
 
 @pytest.mark.parametrize(

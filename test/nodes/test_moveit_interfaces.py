@@ -7,6 +7,7 @@ from pathlib import Path
 
 import moveit_messages as mm
 import numpy as np
+import oracle
 import pytest
 import rclpy
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
@@ -14,18 +15,22 @@ from geometry_msgs.msg import PoseStamped, Quaternion
 from moveit_msgs import msg, srv
 from moveit_msgs.action import ExecuteTrajectory, MoveGroup
 from moveit_msgs.msg import MoveItErrorCodes as Code
+from octrees import block, octomap
 from rclpy.signals import SignalHandlerOptions
 from ros_harness import Status, as_trajectory, connected
 from ros_problems import ACROSS, JOINTS, LEFT, READY, RIGHT, wall_scene
 from std_msgs.msg import Header
 from std_srvs.srv import Empty
 from trajectory_msgs.msg import JointTrajectory
+from trials import LEFT as SWING_END
+from trials import SWING, planner, violation
 from visualization_msgs.msg import MarkerArray
 
 from stride_ros import Box, JointGoal, Obstacle, Planner, Pose, Request, Scene
 from stride_ros.nodes.messages import from_dict, to_dict
 from stride_ros.nodes.planner.request_server import BURST
 from stride_ros.nodes.scene.subscriber import SceneSubscriber
+from stride_ros.planning.states import start_cell
 from stride_ros.scene.objects import MOST_HELD
 
 ACTION = "cumotion/move_group"
@@ -92,7 +97,7 @@ def test_a_goals_own_scene_holds_for_that_goal_alone(client):
     assert (reply.status, reply.result.error_code.val) == (Status.STATUS_ABORTED, Code.GOAL_IN_COLLISION)
     assert move(client, mm.request()).result.error_code.val == Code.SUCCESS
     assert (
-        move(client, mm.request(), mm.octomap_scene()).result.error_code.val
+        move(client, mm.request(), mm.unreadable_octomap()).result.error_code.val
         == Code.COLLISION_CHECKING_UNAVAILABLE
     )
     assert not mm.object_names(client)
@@ -177,10 +182,10 @@ def test_a_change_that_makes_the_scene_unusable_is_still_answered(client):
     assert result.code == Code.COLLISION_CHECKING_UNAVAILABLE and "held objects" in result.message
 
 
-def test_an_octomap_stops_every_plan_and_copy_until_it_is_cleared(client):
+def test_an_unreadable_octomap_stops_every_plan_and_copy_until_it_is_cleared(client):
     copy = SceneSubscriber(client.node)
     client.until(lambda: not copy.problem)
-    assert not mm.apply(client, mm.octomap_scene())
+    assert not mm.apply(client, mm.unreadable_octomap())
     result = client.plan(**ACROSS)
     assert (result.code, "octomap" in result.message) == (Code.COLLISION_CHECKING_UNAVAILABLE, True)
     client.until(lambda: "octomap" in copy.problem)
@@ -194,6 +199,28 @@ def test_an_octomap_stops_every_plan_and_copy_until_it_is_cleared(client):
     client.call(Empty, "clear_octomap")
     assert client.plan(**ACROSS).code == Code.SUCCESS
     client.until(lambda: not copy.problem)
+
+
+def test_an_octomap_and_padding_reach_plans_copies_and_reports(client):
+    copy, cells = SceneSubscriber(client.node), block((20, -1, 0), (40, 1, 18))
+    placed = octomap(cells, 0.02, header={"frame_id": "panda_link0"}, origin={"position": [0, 0, -0.05]})
+    padding = [{"link_name": "panda_hand", "padding": 0.02}]
+    message = {"is_diff": True, "world": {"octomap": placed}, "link_padding": padding}
+    assert mm.apply(client, from_dict(msg.PlanningScene, message))
+    client.until(lambda: not copy.problem and copy.latest.scene.link_padding == {"panda_hand": 0.02})
+    reported = Scene.from_message(to_dict(client.call(srv.GetPlanningScene, "get_planning_scene").scene))
+    motion = as_trajectory(
+        client.plan(start_joint_positions=SWING.start, joint_positions=SWING_END).trajectory
+    )
+    truth = Scene([Obstacle("wall", Box((0.4, 0.04, 0.36), Pose((0.6, 0, 0.13))))])
+    assert oracle.Problem(oracle.panda(), truth, SWING).faults(motion) == []
+    for scene in copy.latest.scene, reported:
+        assert scene.link_padding == {"panda_hand": 0.02}
+        cell = start_cell(planner().robot, scene, SWING.start, ())
+        assert not violation(cell, motion)
+        assert "<octomap>" in violation(cell, planner().plan(Scene(), SWING).trajectory).pair
+    client.call(Empty, "clear_octomap")
+    client.until(lambda: all(item.name != "<octomap>" for item in copy.latest.scene.obstacles))
 
 
 def test_a_copy_keeps_its_mesh_through_other_changes(client):

@@ -17,7 +17,7 @@ from stride_ros.trajectory.certify import colliding_pair
 PANDA = Robot.load("panda")
 READY = dict(PANDA.named_states["ready"])
 TURNED = READY | {"panda_joint1": np.pi / 2}
-OCTOMAP = {"octomap": {"id": "OcTree", "data": [1, 2]}}
+OCTOMAP = {"octomap": {"id": "CountingOcTree", "data": [1, 2]}}
 PRISM = {"id": "odd", "primitives": [{"type": 5, "dimensions": [1.0]}]}
 
 
@@ -134,9 +134,9 @@ def test_a_matrix_replaces_the_old_one_and_a_removed_object_leaves_it():
         (world(PRISM), "prism", world({"id": "odd", "operation": 1})),
         (hand(PRISM), "prism", hand(box("odd"))),
         (
-            {"link_padding": [{"link_name": "panda_hand", "padding": 0.02}]},
-            "padding",
-            {"link_padding": [{"link_name": "panda_hand", "padding": 0.0}]},
+            {"link_scale": [{"link_name": "panda_hand", "scale": 1.2}]},
+            "scaling",
+            {"link_scale": [{"link_name": "panda_hand", "scale": 1.0}]},
         ),
     ],
 )

@@ -25,7 +25,9 @@ def write_extras(shared: Scene, own: Scene) -> str:
         for item in own.held
         if item not in shared.held
     ]
-    return to_json(write_scene(replace(own, obstacles=obstacles, held=held))) if obstacles or held else ""
+    if not (obstacles or held) and own.link_padding == shared.link_padding:
+        return ""
+    return to_json(write_scene(replace(own, obstacles=obstacles, held=held)))
 
 
 def read_extras(text: str) -> Scene:
@@ -41,7 +43,7 @@ def with_extras(robot: Robot, scene: Scene, extras: Scene) -> Scene:
 
     Nothing is taken away: an object that only the goal holds may touch its namesake, which stays.
     """
-    if not (extras.obstacles or extras.held):
+    if not (extras.obstacles or extras.held or extras.link_padding):
         return scene
     obstacles = {item.name: replace(item, name=f"the goal's {item.name}") for item in extras.obstacles}
     held = {item.name: replace(item, name=f"the goal's {item.name}") for item in extras.held}
@@ -56,10 +58,12 @@ def with_extras(robot: Robot, scene: Scene, extras: Scene) -> Scene:
         for other, twin in (obstacles | held).items():
             if other != name:
                 verdicts[item.name, twin.name] = extras.allows(name, other)
+    wider = {link: m for link, m in extras.link_padding.items() if m > scene.link_padding.get(link, 0.0)}
     return replace(
         scene,
         obstacles=[*scene.obstacles, *obstacles.values()],
         held=[*scene.held, *held.values()],
         allowed={*scene.allowed, *(pair for pair, allowed in verdicts.items() if allowed)},
         forbidden={*scene.forbidden, *(pair for pair, allowed in verdicts.items() if not allowed)},
+        link_padding={**scene.link_padding, **wider},
     )

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from array import array
 from collections.abc import Mapping
 from dataclasses import replace
 from enum import IntFlag
+from functools import partial
 from itertools import combinations
 
 from stride_ros.formats.scene import scene_writer as writer
+from stride_ros.formats.scene.octomaps import OCTOMAP_NAME
 from stride_ros.formats.scene.scene_writer import Fields
 from stride_ros.scene.live.scene import LiveScene
 
@@ -20,8 +23,10 @@ class SceneComponents(IntFlag):
     ATTACHED = 4
     NAMES = 8
     GEOMETRY = 16
+    OCTOMAP = 32
     TRANSFORMS = 64
     MATRIX = 128
+    PADDING = 256
     COLORS = 512
     ALL = 1023
 
@@ -36,11 +41,17 @@ def write_planning_scene(
     if parts & (SceneComponents.STATE | SceneComponents.ATTACHED):
         message["robot_state"] = robot_state(live, joints, attached=bool(parts & SceneComponents.ATTACHED))
     if parts & SceneComponents.GEOMETRY:
-        message["world"] = {"collision_objects": [_object(live, name) for name in live.world.names]}
+        message["world"] = {"collision_objects": [_object(live, name) for name in _names(live)]}
     elif parts & SceneComponents.NAMES:
         # With those that are missing, so that a client which removes all by name clears them too.
         names = dict.fromkeys([*live.world.names, *(name for kind, name in live.gaps if kind == "object")])
-        message["world"] = {"collision_objects": [{"id": name} for name in names]}
+        message["world"] = {"collision_objects": [{"id": name} for name in names if name != OCTOMAP_NAME]}
+    if parts & SceneComponents.OCTOMAP and (octomap := live.world.obstacle(OCTOMAP_NAME)):
+        message.setdefault("world", {})["octomap"] = writer.write_octomap(
+            robot.base_frame, octomap.shapes, partial(array, "b")
+        )
+    if parts & SceneComponents.PADDING:
+        message["link_padding"] = writer.write_padding(dict.fromkeys(robot.geometry, 0.0) | live.padding)
     if parts & SceneComponents.TRANSFORMS:
         message["fixed_frame_transforms"] = [
             writer.write_frame(name, parent or robot.base_frame, pose)
@@ -59,7 +70,7 @@ def write_planning_scene(
 
 def write_planning_scene_diff(old: LiveScene, new: LiveScene, joints: Mapping[str, float]) -> Fields:
     """A diff if only the joints and the world's objects have changed, and otherwise the whole scene."""
-    if (old.held, old.rules, old.world.fixed) != (new.held, new.rules, new.world.fixed):
+    if _beyond_objects(old) != _beyond_objects(new):
         return write_planning_scene(new, joints)
     before, after = old.world, new.world
     objects: list[Fields] = [
@@ -67,7 +78,7 @@ def write_planning_scene_diff(old: LiveScene, new: LiveScene, joints: Mapping[st
     ]
     objects += [
         _object(new, name)
-        for name in after.names
+        for name in _names(new)
         if name not in before.names or before.parts(name) != after.parts(name)
     ]
     return write_planning_scene(new, joints, SceneComponents.SETTINGS | SceneComponents.COLORS) | {
@@ -83,6 +94,14 @@ def robot_state(live: LiveScene, joints: Mapping[str, float], attached: bool = T
     if joints:
         joints = {**joints, **dict(zip(robot.other_joints, robot.other_positions(joints), strict=True))}
     return writer.write_state(joints, [writer.write_held(*entry) for entry in live.held.values() if attached])
+
+
+def _beyond_objects(live: LiveScene) -> tuple[object, ...]:
+    return live.held, live.rules, live.world.fixed, live.padding, live.world.obstacle(OCTOMAP_NAME)
+
+
+def _names(live: LiveScene) -> list[str]:
+    return [name for name in live.world.names if name != OCTOMAP_NAME]
 
 
 def _object(live: LiveScene, name: str) -> Fields:

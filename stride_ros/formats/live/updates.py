@@ -6,17 +6,12 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any, Literal
 
-from stride_ros.errors import PlanningError, Unsupported
+from stride_ros.errors import PlanningError, UnknownName, Unsupported
 from stride_ros.formats.files import values
 from stride_ros.formats.files.fields import Message, convert, listed
 from stride_ros.formats.scene.matrix_message import read_matrix
-from stride_ros.formats.scene.scene_message import (
-    SCENE,
-    WORLD,
-    check_padding,
-    check_placed_octomap,
-    check_scale,
-)
+from stride_ros.formats.scene.octomaps import OCTOMAP_NAME, is_empty, is_given, read_octomap
+from stride_ros.formats.scene.scene_message import SCENE, WORLD, check_scale, read_padding
 from stride_ros.formats.scene.shape_messages import is_identity
 from stride_ros.formats.scene.state_message import ATTACHED, STATE, read_state
 from stride_ros.formats.scene.world import OBJECT, OPERATIONS, read_frame
@@ -24,6 +19,7 @@ from stride_ros.scene.contacts import checked_matrix
 from stride_ros.scene.live.editor import FrameLookup, JointSource, MissingObject, SceneEditor
 from stride_ros.scene.live.scene import Key, LiveScene
 from stride_ros.scene.live.world import LiveWorld
+from stride_ros.scene.pose import IDENTITY
 
 Sender = Literal["caller", "publisher", "move_group"]
 """Where a message comes from, which decides what a faulty object in it does.
@@ -32,11 +28,16 @@ A service's caller learns of the fault. A topic's publisher does not, so the sce
 object is given again. A followed move_group is a publisher whose whole scenes replace only its own objects.
 """
 
-OCTOMAP: Key = ("octomap", "")
+OCTOMAP: Key = ("object", OCTOMAP_NAME)
+NO_OCTOMAP: Message = {"is_diff": True, "world": {"octomap": {"octomap": {"id": "cleared"}}}}
 MOVE_GROUP: Key = ("move_group", "")
 """The key in `LiveScene.gaps` until a followed move_group's scene has come."""
 
-_REMEDIES = {"object": "; add it again, or remove it", "held": "; attach it again, or detach and remove it"}
+_REMEDIES = {
+    "object": "; add it again, or remove it",
+    "held": "; attach it again, or detach and remove it",
+    "octomap": "; send it again, or call clear_octomap",
+}
 
 
 def apply_update(
@@ -74,14 +75,15 @@ class _Update(SceneEditor):
         live, whole = self.live, not message.get("is_diff")
         if whole:
             self._clear(lambda key: key != MOVE_GROUP)
+            (live.followed_padding if self._following else live.own_padding).clear()
         live.name = message.get("name") or live.name
         self._state_and_frames(message)
         matrix = message.get("allowed_collision_matrix") or {}
         if whole or listed(matrix, "entry_names"):
             self._attempt(("matrix", ""), "the allowed collision matrix", self._matrix, matrix)
-        for key, check in ("link_padding", check_padding), ("link_scale", check_scale):
+        for key, take in ("link_padding", self._padding), ("link_scale", check_scale):
             for entry in listed(message, key):
-                self._attempt((key, entry.get("link_name", "")), key, check, entry)
+                self._attempt((key, entry.get("link_name", "")), key, take, entry)
         world = WORLD.check(message.get("world"))
         if self._following:
             # Only a whole scene repeats an object. In a diff it is news, even in its old place.
@@ -89,9 +91,10 @@ class _Update(SceneEditor):
             live.overridden = {name: old for name, old in live.overridden.items() if (name in named) == whole}
         for entry in listed(world, "collision_objects"):
             self._object(OBJECT.check(entry))
-        octomap = (world.get("octomap") or {}).get("octomap") or {}
-        if octomap.get("id") or len(octomap.get("data", ())):
-            self._attempt(OCTOMAP, "the octomap", check_placed_octomap, world["octomap"])
+        # One side's empty octomap does not take the other's away.
+        octomap, taken = world.get("octomap"), OCTOMAP_NAME in live.world.names or OCTOMAP in live.gaps
+        if is_given(octomap) and not (taken and is_empty(octomap) and not self._owned_by_sender(OCTOMAP)):
+            self._attempt(OCTOMAP, "the octomap", self._octomap, octomap)
         live.colors.update((entry["id"], entry["color"]) for entry in listed(message, "object_colors"))
 
     def _owned_by_sender(self, key: Key) -> bool:
@@ -149,6 +152,18 @@ class _Update(SceneEditor):
             own = {*live.world.names, *live.held} - {name for _, name in live.followed}
         self.replace_matrix(rules, own)
 
+    def _padding(self, message: Message) -> None:
+        live, (link, padding) = self.live, read_padding(message)
+        if padding and link not in live.robot.link_names:
+            raise UnknownName("link", link, live.robot.link_names)
+        (live.followed_padding if self._following else live.own_padding)[link] = padding
+
+    def _octomap(self, message: Message) -> None:
+        if item := read_octomap(message):
+            self.live.world.add(item.name, item.frame, IDENTITY, list(item.shapes), {})
+        else:
+            self.live.world.remove(OCTOMAP_NAME)
+
     def _object(self, message: Message) -> None:
         live, name = self.live, values.text(message.get("id", ""), "id")
         if self._operation(message) != "remove":
@@ -159,7 +174,7 @@ class _Update(SceneEditor):
         everything = [
             other for other in {*live.world.names, *missing} if self._owned_by_sender(("object", other))
         ]
-        for each in [name] if name else everything:
+        for each in [name] if name else set(everything) - {OCTOMAP_NAME}:  # As in MoveIt, that one stays.
             if live.gaps.pop(("object", each), None) is None or each in live.world.names:
                 self._attempt(("object", each), f"the object {each!r}", self.remove, each)
 
@@ -222,16 +237,22 @@ class _Update(SceneEditor):
         live, (kind, name) = self.live, key
         body = kind in ("object", "held")
         present, theirs = body and name in live.world.names, ("object", name) in live.followed
-        old = live.world.content(name) if present and theirs and not self._following else None
+        old = (
+            live.world.content(name)
+            if present and theirs and not self._following and key != OCTOMAP
+            else None
+        )
         try:
             convert(action, part, what)
         except PlanningError as error:
             self.faults.append(str(error))
             used = kind == "frame" and (name in live.world.fixed or name in live.world.aliases)
-            lost = (body or used or kind == "matrix") and not isinstance(error.__context__, MissingObject)
+            lost = (body or used or kind in ("matrix", "link_padding")) and not isinstance(
+                error.__context__, MissingObject
+            )
             if not (isinstance(error, Unsupported) or (lost and not self._told)):
                 return
-            live.gaps[key] = str(error) + _REMEDIES.get(kind, "")
+            live.gaps[key] = str(error) + _REMEDIES.get("octomap" if key == OCTOMAP else kind, "")
         else:
             if replaces:
                 live.gaps.pop(key, None)
@@ -239,6 +260,6 @@ class _Update(SceneEditor):
                 live.followed.discard(("object", name))
                 if old:
                     live.overridden[name] = old
-            elif kind == "object" and present and not theirs:
+            elif kind == "object" and present and not theirs and key != OCTOMAP:
                 return  # It stays Stride's own, so a move_group that starts afresh does not take it away.
         (live.followed.add if self._following else live.followed.discard)(key)

@@ -1,4 +1,4 @@
-"""Point clouds in PCD and PLY files."""
+"""Point clouds in PCD, PLY and NumPy files."""
 
 from __future__ import annotations
 
@@ -14,19 +14,21 @@ from stride_ros.errors import InvalidInput
 from stride_ros.formats.files import values
 from stride_ros.formats.files.documents import FilePath, read_bytes
 from stride_ros.formats.files.fields import convert
+from stride_ros.formats.files.matrices import npy_array
 from stride_ros.formats.mesh.ply import prepare_ply, read_ply_header
 from stride_ros.formats.mesh.reader import load_prepared, parser_errors
 from stride_ros.formats.mesh.units import check_cloud_size
 from stride_ros.scene.shapes import MOST_POINTS, Cloud
 
-SUFFIXES = ".pcd", ".ply"
+SUFFIXES = ".pcd", ".ply", ".npy"
 
 _MAX_BYTES, _LONGEST_HEADER, _MOST_VALUES = 2**30, 2**16, 9_999
+_MOST_COLUMNS = 10  # Of an array: a point, its colour and its normal, and one more.
 _PCD_DATA = re.compile(rb"[\r\n][ \t]*DATA[ \t]+(\w+)[ \t]*(?:\r?\n|\r)")
 
 
 def read_cloud(path: FilePath, radius: float | None = None, scale: float | None = None) -> Cloud:
-    """Read the points of a PCD or PLY file.
+    """Read the points of a PCD, PLY or `.npy` file.
 
     Args:
         radius: Of each point [m]; see `Cloud`.
@@ -42,7 +44,7 @@ def read_cloud(path: FilePath, radius: float | None = None, scale: float | None 
         if suffix not in SUFFIXES:
             raise InvalidInput(f"a cloud's name must end in {' or '.join(SUFFIXES)}")
         with parser_errors(suffix):
-            points = _pcd_points(data) if suffix == ".pcd" else _ply_points(data)
+            points = {".pcd": _pcd_points, ".ply": _ply_points, ".npy": _npy_points}[suffix](data)
         if factor is None:
             check_cloud_size(points)
         return Cloud(points if factor is None else points * factor, radius)
@@ -116,3 +118,19 @@ def _ply_points(data: bytes) -> Floats:
     _check_count(rows.get("vertex", 0))
     (cloud,) = load_prepared(prepare_ply(data, Path())).geometry.values()
     return np.asarray(cloud.vertices)
+
+
+def _npy_points(data: bytes) -> Floats:
+    """Rows that begin with x, y and z; three rows of them; or records with those fields."""
+    rows = npy_array(data)
+    if {"x", "y", "z"} <= set(rows.dtype.names or ()):
+        rows = np.stack([rows[axis].ravel() for axis in "xyz"], axis=-1)
+    if rows.ndim == 2 and len(rows) == 3 and rows.shape[1] > _MOST_COLUMNS:
+        rows = rows.T
+    if rows.dtype.kind not in "iuf" or rows.ndim not in (2, 3) or not 3 <= rows.shape[-1] <= _MOST_COLUMNS:
+        hint = "; a depth image needs its intrinsics, which stride map takes" * (
+            rows.ndim == 2 and rows.shape[1] > 3
+        )
+        raise InvalidInput(f"holds {rows.dtype} of shape {rows.shape}, not (N, 3) points{hint}")
+    _check_count(rows[..., 0].size)
+    return rows[..., :3].reshape(-1, 3).astype(float)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sized
+from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,9 +11,12 @@ from stride_ros.errors import InvalidInput, Unsupported
 from stride_ros.formats.files import values
 from stride_ros.formats.files.fields import Layout, each, field, listed
 from stride_ros.formats.scene.matrix_message import read_matrix
+from stride_ros.formats.scene.octomaps import read_octomap
 from stride_ros.formats.scene.state_message import read_state
 from stride_ros.formats.scene.world import CollisionWorld
+from stride_ros.scene.contacts import checked_padding
 from stride_ros.scene.objects import MOST_OBSTACLES
+from stride_ros.scene.pose import IDENTITY
 
 SCENE = Layout(
     "PlanningScene",
@@ -21,8 +24,6 @@ SCENE = Layout(
     "link_padding link_scale object_colors world is_diff",
 )
 WORLD = Layout("PlanningSceneWorld", "collision_objects octomap")
-_PLACED_OCTOMAP = Layout("OctomapWithPose", "header origin octomap")
-_OCTOMAP = Layout("Octomap", "header binary id resolution data")
 _PADDING = Layout("LinkPadding", "link_name padding")
 _SCALE = Layout("LinkScale", "link_name scale")
 
@@ -32,12 +33,11 @@ def read_scene(message: Any, folder: Path | None) -> dict[str, Any]:
     if message is None or (isinstance(message, Mapping) and "goal_constraints" in message):
         raise InvalidInput(f"this is {'a request' if message else 'empty'}, not a scene")
     message = SCENE.check(message)
-    each(message, "link_padding", check_padding)
     each(message, "link_scale", check_scale)
     world = CollisionWorld(folder)
     each(message, "fixed_frame_transforms", world.fix_frame)
     field(message, "world", partial(_fill, world), None)
-    parts = world.contents()
+    parts = world.contents() | {"link_padding": dict(each(message, "link_padding", read_padding))}
     parts.update(field(message, "allowed_collision_matrix", read_matrix, ()))
     if state := field(message, "robot_state", partial(read_state, folder=folder), None):
         parts.update(joints=state.joints, moving_joints=tuple(state.moving), held=state.held)
@@ -52,24 +52,16 @@ def _fill(world: CollisionWorld, message: Any) -> None:
     message = WORLD.check(message)
     values.at_most(listed(message, "collision_objects"), MOST_OBSTACLES, "collision_objects")
     each(message, "collision_objects", world.apply)
-    field(message, "octomap", check_placed_octomap, None)
+    if octomap := field(message, "octomap", read_octomap, None):
+        world.add(octomap.name, octomap.frame, IDENTITY, list(octomap.shapes), {})
 
 
-def check_placed_octomap(message: Any) -> None:
-    field(_PLACED_OCTOMAP.check(message), "octomap", _check_octomap, None)
-
-
-def _check_octomap(message: Any) -> None:
-    data = _OCTOMAP.check(message).get("data")
-    if data is not None and (not isinstance(data, Sized) or len(data)):
-        raise Unsupported("octomaps are not supported; give their cells as boxes, or clear the octomap")
-
-
-def check_padding(message: Any) -> None:
-    if padding := values.number(_PADDING.check(message).get("padding", 0.0), "padding"):
-        raise Unsupported(
-            f"link padding is not supported, and {message.get('link_name')!r} has {padding:g} m"
-        )
+def read_padding(message: Any) -> tuple[str, float]:
+    """A LinkPadding's link, and its padding [m]."""
+    message = _PADDING.check(message)
+    link = values.text(message.get("link_name", ""), "link_name")
+    padding = values.number(message.get("padding", 0.0), "padding")
+    return link, checked_padding({link: padding})[link] if padding else 0.0
 
 
 def check_scale(message: Any) -> None:

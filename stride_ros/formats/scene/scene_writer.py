@@ -5,16 +5,18 @@ A mesh stays a `Mesh` in these, since a large one is costly to spell out; the re
 
 from __future__ import annotations
 
+import base64
 import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from stride_ros.errors import Unsupported
+from stride_ros.formats.scene.octomaps import OCTOMAP_NAME
 from stride_ros.scene.contacts import AllowedCollisionMatrix
 from stride_ros.scene.objects import HeldObject, Obstacle
 from stride_ros.scene.pose import IDENTITY, Pose
 from stride_ros.scene.scene import Scene
-from stride_ros.scene.shapes import Box, Cloud, Cylinder, Mesh, Plane, Shape, Sphere
+from stride_ros.scene.shapes import Box, Cloud, Cylinder, Mesh, OctoMap, Plane, Shape, Sphere
 
 Fields = dict[str, Any]
 
@@ -27,13 +29,33 @@ def write_scene(scene: Scene) -> Fields:
     Objects have no poses of their own; the frames that they define are among the fixed ones.
     """
     anchors = {name: scene.locate(name) for name in (*scene.frames, *scene.anchored_frames)}
-    objects = [write_object(item.name, item.frame, item.shapes) | _motion(item) for item in scene.obstacles]
-    return {
+    objects, world = [], Fields()
+    for item in scene.obstacles:
+        if item.name == OCTOMAP_NAME and isinstance(item.shapes[0], OctoMap):
+            world["octomap"] = write_octomap(
+                item.frame, item.shapes, lambda data: base64.b64encode(data).decode()
+            )
+        else:
+            objects.append(write_object(item.name, item.frame, item.shapes) | _motion(item))
+    padding = {"link_padding": write_padding(scene.link_padding)} if scene.link_padding else {}
+    return padding | {
         "robot_state": write_state(scene.joints, [write_held(item) for item in scene.held]),
         "fixed_frame_transforms": [write_frame(name, *anchor) for name, anchor in anchors.items()],
         "allowed_collision_matrix": write_matrix(scene.allowed_collisions),
-        "world": {"collision_objects": objects},
+        "world": {"collision_objects": objects} | world,
     }
+
+
+def write_octomap(frame: str, shapes: Sequence[Shape], write_data: Callable[[bytes], Any]) -> Fields:
+    """An OctomapWithPose."""
+    if len(shapes) != 1 or not isinstance(shape := shapes[0], OctoMap) or not shape.source:
+        raise Unsupported("a PlanningScene can only hold one octomap, as it was read")
+    tree = shape.source._asdict() | {"data": write_data(shape.source.data)}
+    return {"header": {"frame_id": frame}, "origin": write_pose(shape.pose), "octomap": tree}
+
+
+def write_padding(padding: Mapping[str, float]) -> list[Fields]:
+    return [{"link_name": link, "padding": length} for link, length in padding.items()]
 
 
 def _motion(item: Obstacle) -> Fields:

@@ -16,8 +16,9 @@ from stride_ros.formats.files.fields import Constants, FieldError, Layout, Messa
 from stride_ros.formats.mesh import reader
 from stride_ros.formats.mesh.resources import find_mesh
 from stride_ros.formats.mesh.units import check_mesh_size, check_solid_size
+from stride_ros.formats.scene.cloud_files import read_cloud
 from stride_ros.scene.pose import IDENTITY, Pose
-from stride_ros.scene.shapes import Box, Cone, Cylinder, Mesh, Plane, Shape, Sphere, moved
+from stride_ros.scene.shapes import Box, Cloud, Cone, Cylinder, Mesh, Plane, Shape, Sphere, moved
 
 _VECTOR = Layout("Vector3", "x y z")
 _QUATERNION = Layout("Quaternion", "x y z w")
@@ -26,6 +27,7 @@ _TRANSFORM = Layout("Transform", "translation rotation")
 _PRIMITIVE = Layout("SolidPrimitive", "type dimensions polygon")
 _PLANE = Layout("Plane", "coef")
 _MESH = Layout("Mesh", "triangles vertices resource dimensions")
+_CLOUD = Layout("Cloud", "resource radius scale")
 _TRIANGLE = Layout("MeshTriangle", "vertex_indices")
 _KINDS = Constants("type", box=1, sphere=2, cylinder=3, cone=4, prism=5)
 _ORIGIN, _UNTURNED = IDENTITY.position, IDENTITY.quat_xyzw
@@ -147,6 +149,13 @@ def read_mesh(message: Any, pose: Pose, folder: Path | None) -> Mesh:
     if "dimensions" in message:
         raise InvalidInput("dimensions scale a resource only; scale the vertices themselves")
     return mesh_in_metres(each(message, "vertices", _vertex), each(message, "triangles", _triangle), pose)
+
+
+def read_cloud_entry(message: Any, pose: Pose, folder: Path | None) -> Cloud:
+    """Stride's own entry for a cloud's file, with the `radius` and the `scale` that `read_cloud` takes."""
+    message = _CLOUD.check(message)
+    path = (folder or Path()) / values.name(message.get("resource"), "resource")
+    return moved(read_cloud(path, message.get("radius"), message.get("scale")), pose)
 
 
 def mesh_in_metres(vertices: Any, triangles: Any, pose: Pose = IDENTITY) -> Mesh:

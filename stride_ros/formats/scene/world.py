@@ -28,7 +28,7 @@ OBJECT = Layout(
     "CollisionObject",
     "header pose id type primitives primitive_poses meshes mesh_poses planes plane_poses "
     "subframe_names subframe_poses operation "
-    "velocity margin_rate age",  # These three are Stride's own, for files.
+    "velocity margin_rate age clouds cloud_poses",  # These five are Stride's own, for files.
 )
 OPERATIONS = Constants("operation", add=0, remove=1, append=2, move=3)
 _STAMPED = Layout("TransformStamped", "header child_frame_id transform")
@@ -45,6 +45,9 @@ def read_shapes(message: Message, folder: Path | None) -> tuple[Pose, list[Shape
         shapes += geometry.read_placed(message, "meshes", "mesh_poses", read_mesh)
     if "planes" in message or "plane_poses" in message:
         shapes += geometry.read_placed(message, "planes", "plane_poses", geometry.read_plane)
+    if "clouds" in message or "cloud_poses" in message:
+        read_cloud = partial(geometry.read_cloud_entry, folder=folder)
+        shapes += geometry.read_placed(message, "clouds", "cloud_poses", read_cloud)
     if "pose" in message and (pose := field(message, "pose", geometry.read_pose, IDENTITY)) != IDENTITY:
         return pose, [moved(shape, pose) for shape in shapes]
     if len(shapes) != 1:

@@ -19,13 +19,13 @@ from stride_ros.nodes.canonicalizer.poses import CloudLocator, LocatedCloud
 from stride_ros.nodes.canonicalizer.settings import CanonicalizerSettings
 from stride_ros.nodes.canonicalizer.workcell_frame import WorkcellFramePublisher
 from stride_ros.nodes.clocks import now_on
-from stride_ros.nodes.clouds import read_points
 from stride_ros.nodes.diagnostics import ERROR, OK, WARN, Health, publish_diagnostics
 from stride_ros.nodes.parameters import declare
 from stride_ros.nodes.robot_source import load_robot
 from stride_ros.nodes.running import run
 from stride_ros.nodes.scene.obstacle_map import MapPublisher
 from stride_ros.nodes.scene.subscriber import SceneSubscriber
+from stride_ros.perception.camera_messages import read_view
 from stride_ros.perception.obstacle_map import ObstacleMap
 from stride_ros.scene.live.fingers import fingers_unheard, with_finger_sweeps
 from stride_ros.scene.live.tracker import shapes_around
@@ -47,6 +47,7 @@ class CanonicalizerService:
         if prior and prior.frame:
             predictor = convert(FramePredictor.from_tensors, prior.frame, settings.prior)
             self._frames = WorkcellFramePublisher(node, predictor, robot.base_frame, settings.frame_name)
+        self._depth_scale = settings.depth_scale or None
         self._wake, self._lock, self._closed = Event(), Lock(), False
         self._cameras = [CameraSubscriber(node, topic, self._wake.set) for topic in settings.cameras]
         values.distinct([camera.topic for camera in self._cameras], "cameras")
@@ -109,7 +110,10 @@ class CanonicalizerService:
         robot, scene = self._robot, self._scene
         if fingers_unheard(robot, view.joints):
             scene = with_finger_sweeps(robot, scene)
-        points, snapshot = read_points(view.cloud), self._scenes.latest
+        points, snapshot = (
+            read_view(view.camera, view.cloud, view.info, self._depth_scale),
+            self._scenes.latest,
+        )
         tracked = shapes_around(snapshot.scene, view.stamp - snapshot.stamp) if snapshot else []
         self._map.update(
             points, view.pose, view.joints, scene, stamp=view.stamp, camera=view.camera, tracked=tracked

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from rclpy.node import Node
 from rclpy.time import Time
-from sensor_msgs.msg import JointState, PointCloud2
+from sensor_msgs.msg import CameraInfo, JointState
 
 from stride_ros.errors import InvalidInput, UnusableCloud
 from stride_ros.nodes.canonicalizer.settings import TF, CanonicalizerSettings
@@ -21,10 +21,11 @@ from stride_ros.scene.pose import Pose
 
 
 class LocatedCloud(NamedTuple):
-    """A cloud with its stamp [s], and the camera's pose in the base frame and the joints at that time."""
+    """A cloud or an image with its stamp [s], and the camera's pose and the joints at that time."""
 
     camera: str
-    cloud: PointCloud2
+    cloud: Any
+    info: CameraInfo | None
     stamp: float
     pose: Pose
     joints: Mapping[str, float]
@@ -51,15 +52,15 @@ class CloudLocator:
             self._listener = tf2_ros.TransformListener(self._buffer, node)
         JointStates(node, robot, settings.joint_state_topics, max_age=1.0, record=self._record)
 
-    def locate(self, camera: str, cloud: PointCloud2) -> LocatedCloud:
+    def locate(self, camera: str, cloud: Any, info: CameraInfo | None) -> LocatedCloud:
         """Raises `UnusableCloud` until the joints and tf have been heard up to the cloud's stamp."""
         stamp = seconds_of(cloud.header.stamp)
         joints = round_other_joints(self._robot, self._history.at(stamp))
         mount = self._mounts.get(camera)
         pose = mount.at(self._robot, joints) if mount else self._look_up(cloud)
-        return LocatedCloud(camera, cloud, stamp, pose, joints)
+        return LocatedCloud(camera, cloud, info, stamp, pose, joints)
 
-    def _look_up(self, cloud: PointCloud2) -> Pose:
+    def _look_up(self, cloud: Any) -> Pose:
         base, frame = self._robot.base_frame, cloud.header.frame_id.lstrip("/")
         try:
             found = self._buffer.lookup_transform(base, frame, Time.from_msg(cloud.header.stamp)).transform

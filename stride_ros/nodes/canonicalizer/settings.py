@@ -23,7 +23,11 @@ class CanonicalizerSettings(RobotSettings):
 
     prior: str = parameter("general", "planner_node's prior; a workcell's own gives the frame")
     cameras: Annotated[Sequence[RosName], Field(min_length=1)] = parameter(
-        ("camera/points",), "Each camera's PointCloud2 topic"
+        ("camera/points",), "Each camera's PointCloud2, or its depth Image with a camera_info beside it"
+    )
+    depth_scale: Annotated[float, between(0, 1)] = parameter(
+        0.0,
+        "Metres for each unit of the depth images; 0 means millimetres for integers, and metres for floats",
     )
     mounts: Sequence[str] = parameter(
         (TF,), "For each camera, tf, or its clouds' frame as 'LINK x y z qx qy qz qw'; one tf serves all"

@@ -16,7 +16,7 @@ from std_srvs.srv import Empty, Trigger
 
 from stride_ros.formats.files.fields import Message
 from stride_ros.formats.live.report import SceneComponents, write_planning_scene, write_planning_scene_diff
-from stride_ros.formats.live.updates import OCTOMAP
+from stride_ros.formats.live.updates import NO_OCTOMAP
 from stride_ros.nodes.clocks import steady_timer
 from stride_ros.nodes.helper_node import HelperNode
 from stride_ros.nodes.joint_states import JointStates
@@ -85,7 +85,7 @@ class SceneInterfaces:
         return response
 
     def _clear_octomap(self, _: Any, response: Any) -> Any:
-        self._server.set_gap(OCTOMAP, "")
+        self._server.update("caller", NO_OCTOMAP)
         return response
 
     def _confirm(self, _: Any, response: Any) -> Any:

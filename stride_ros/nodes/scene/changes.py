@@ -8,23 +8,25 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain
 from typing import Any
 
+import numpy as np
 from stride_interfaces.msg import IndexedGeometry, SceneChange, SceneShape
 
-from stride_ros.nodes.scene.geometry import read_mesh, write_mesh
+from stride_ros.nodes.scene.geometry import read_cloud, read_mesh, write_cloud, write_mesh
 from stride_ros.scene.live.tracker import Motions, ObstacleMotion
 from stride_ros.scene.objects import HeldObject, Obstacle
 from stride_ros.scene.pose import Pose
 from stride_ros.scene.scene import Scene
-from stride_ros.scene.shapes import Box, Cone, Cylinder, Mesh, Plane, Shape, Sphere, moved
+from stride_ros.scene.shapes import Box, Cone, Cylinder, Mesh, OctoMap, Plane, Shape, Sphere, moved
 
 Key = tuple[int, str]
 """A part of a scene: its `SceneChange` kind, and its name."""
 
 OBSTACLE, HELD, FRAME = SceneChange.OBSTACLE, SceneChange.HELD, SceneChange.FRAME
 ANCHORED_FRAME, MATRIX, JOINTS = SceneChange.ANCHORED_FRAME, SceneChange.COLLISION_MATRIX, SceneChange.JOINTS
+PADDING = SceneChange.LINK_PADDING
 
-_SHAPES: Sequence[Any] = Box, Sphere, Cylinder, Cone, Plane, Mesh  # In the order of SceneShape's constants.
-_MATRIX, _JOINTS = "the allowed collisions", "the scene's joints"
+_SHAPES: Sequence[Any] = Box, Sphere, Cylinder, Cone, Plane, Mesh, OctoMap  # As SceneShape numbers them.
+_MATRIX, _JOINTS, _PADDING = "the allowed collisions", "the scene's joints", "the links' padding"
 
 
 class _Parts:
@@ -32,7 +34,7 @@ class _Parts:
 
     def __init__(self) -> None:
         self.messages: dict[Key, SceneChange] = {}
-        self._values: dict[int, Any] = {kind: {} for kind in range(JOINTS + 1)}
+        self._values: dict[int, Any] = {kind: {} for kind in range(PADDING + 1)}
         self._mesh_ids: dict[Key, set[str]] = {}
 
     def _record(self, change: SceneChange) -> None:
@@ -70,6 +72,7 @@ class SceneEncoder(_Parts):
             ANCHORED_FRAME: scene.anchored_frames,
             MATRIX: {_MATRIX: scene.allowed_collisions},
             JOINTS: {_JOINTS: scene.joints},
+            PADDING: {_PADDING: scene.link_padding} if scene.link_padding else {},
         }
         changes, added = [], dict[str, IndexedGeometry]()
         for kind, new in values.items():
@@ -106,7 +109,7 @@ class SceneEncoder(_Parts):
             entries |= {(body, ""): float(allowed) for body, allowed in value.defaults}
             pairs = sorted(entries)
             change.names, change.values = list(chain(*pairs)), [entries[pair] for pair in pairs]
-        elif kind == JOINTS:
+        elif kind in (JOINTS, PADDING):
             change.names, change.values = list(value), list(value.values())
         return change
 
@@ -118,18 +121,21 @@ class SceneEncoder(_Parts):
             message.dimensions = [shape.radius]
         elif isinstance(shape, Cylinder | Cone):
             message.dimensions = [shape.radius, shape.height]
-        elif isinstance(shape, Mesh):
+        elif isinstance(shape, Mesh | OctoMap):
             message.mesh = name = "held " * held + self._digest(shape)
             if name not in self.meshes and name not in added:
-                added[name] = write_mesh(name, shape, held)
+                added[name] = (
+                    write_mesh(name, shape, held) if isinstance(shape, Mesh) else write_cloud(name, shape)
+                )
         return message
 
-    def _digest(self, mesh: Mesh) -> str:
-        """A moved mesh shares its arrays with the original, so each is hashed once."""
-        if id(mesh.vertices) not in self._digests:
-            digest = hashlib.sha256(mesh.vertices.tobytes() + mesh.triangles.tobytes()).hexdigest()
-            self._digests[id(mesh.vertices)] = mesh.vertices, digest
-        return self._digests[id(mesh.vertices)][1]
+    def _digest(self, shape: Mesh | OctoMap) -> str:
+        """A moved shape shares its arrays with the original, so each is hashed once."""
+        points = shape.vertices if isinstance(shape, Mesh) else shape.points
+        if id(points) not in self._digests:
+            rest = shape.triangles if isinstance(shape, Mesh) else np.array(shape.radius)
+            self._digests[id(points)] = points, hashlib.sha256(points.tobytes() + rest.tobytes()).hexdigest()
+        return self._digests[id(points)][1]
 
 
 class SceneDecoder(_Parts):
@@ -142,11 +148,13 @@ class SceneDecoder(_Parts):
     def __init__(self) -> None:
         super().__init__()
         self.motions: dict[str, ObstacleMotion] = {}
-        self._meshes: dict[str, Mesh] = {}
+        self._meshes: dict[str, Shape] = {}
         self._scene: Scene | None = None
 
     def apply(self, changes: Sequence[SceneChange], meshes: Iterable[IndexedGeometry]) -> None:
-        self._meshes.update((mesh.id, read_mesh(mesh)) for mesh in meshes)
+        self._meshes.update(
+            (mesh.id, read_cloud(mesh, OctoMap) if mesh.points else read_mesh(mesh)) for mesh in meshes
+        )
         for change in changes:
             self._scene = None
             self._record(change)
@@ -168,6 +176,7 @@ class SceneDecoder(_Parts):
                 tuple(values[OBSTACLE].values()),
                 tuple(values[HELD].values()),
                 joints=values[JOINTS][_JOINTS],
+                link_padding=values[PADDING].get(_PADDING, {}),
                 frames=values[FRAME],
                 anchored_frames=values[ANCHORED_FRAME],
                 **values[MATRIX][_MATRIX],
@@ -180,7 +189,7 @@ class SceneDecoder(_Parts):
             return Obstacle(change.name, shapes, change.frame)
         if change.kind == HELD:
             return HeldObject(change.name, change.link, shapes, change.names, change.weight, change.frame)
-        if change.kind == JOINTS:
+        if change.kind in (JOINTS, PADDING):
             return dict(zip(change.names, change.values, strict=True))
         if change.kind == MATRIX:
             entries = list(zip(change.names[::2], change.names[1::2], map(bool, change.values), strict=True))
@@ -194,7 +203,7 @@ class SceneDecoder(_Parts):
 
     def _read_shape(self, message: SceneShape) -> Shape:
         kind, pose, sizes = _SHAPES[message.type], _read_pose(message.pose), message.dimensions.tolist()
-        if kind is Mesh:
+        if kind in (Mesh, OctoMap):
             return moved(self._meshes[message.mesh], pose)
         shape: Shape = Box(sizes, pose) if kind is Box else kind(*sizes, pose)
         return shape

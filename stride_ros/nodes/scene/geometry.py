@@ -38,16 +38,19 @@ def read_mesh(message: IndexedGeometry) -> Mesh:
 
 
 def write_cloud(name: str, cloud: Cloud) -> IndexedGeometry:
-    """A cloud in the base frame. Its distance grid is rounded down to a byte a cell."""
+    """A cloud or an octomap, without its pose. Its distance grid is rounded down to a byte a cell."""
     message, grid = _write_index(name, cloud.index), cloud.index.grid
-    message.points, message.grid_step = _flat("f", cloud.points), float(grid.max()) / _STEPS
+    message.points, message.grid_step = (
+        _flat("f", cloud.points),
+        max(float(grid.max()), cloud.index.cell) / _STEPS,
+    )
     message.grid_steps = _flat("B", grid * np.float32(1 / message.grid_step))
     return message
 
 
-def read_cloud(message: IndexedGeometry) -> Cloud:
+def read_cloud(message: IndexedGeometry, kind: type[Cloud] = Cloud) -> Cloud:
     """The cloud, without indexing it again."""
-    cloud, grid = object.__new__(Cloud), _rows(message.grid_steps) * np.float32(message.grid_step)
+    cloud, grid = object.__new__(kind), _rows(message.grid_steps) * np.float32(message.grid_step)
     index = _read_index(message, grid)
     vars(cloud).update(points=_rows(message.points, 3), radius=message.radius, pose=IDENTITY, index=index)
     return cloud

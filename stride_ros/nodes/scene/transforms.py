@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
 from math import inf
@@ -14,6 +13,7 @@ from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
 
 from stride_ros.errors import InvalidInput
+from stride_ros.perception.frame_tree import anchor_of
 from stride_ros.robot.robot import Robot
 from stride_ros.scene.pose import IDENTITY, Pose
 
@@ -66,23 +66,12 @@ class Transforms:
         return {frame: anchor for frame in frames if (anchor := self._anchor(frame))}
 
     def _anchor(self, frame: str) -> tuple[str, Pose] | None:
-        for root, pose in self._ancestors(frame):
-            if root in self._links:
-                return root, pose
-        for base in self._bases:
-            for above, base_pose in self._ancestors(base):
-                if above == root:
-                    return base, base_pose.inverse() * pose
-        return None if root == frame else (root, pose)
+        edges, now = self._edges, time.monotonic()
 
-    def _ancestors(self, frame: str) -> Iterator[tuple[str, Pose]]:
-        """The frame itself and each one above it, with the frame's pose there. A loop ends the walk."""
-        edges, pose, now, seen = self._edges, IDENTITY, time.monotonic(), set[str]()
-        while frame not in seen:
-            yield frame, pose
-            seen.add(frame)
-            if (edge := edges.get(frame)) and edge.expires > now:
-                frame, pose = edge.parent, edge.pose * pose
+        def parent_of(child: str) -> tuple[str, Pose] | None:
+            return (edge.parent, edge.pose) if (edge := edges.get(child)) and edge.expires > now else None
+
+        return anchor_of(frame, parent_of, self._links, self._bases)
 
     def _receive(self, lifetime: float, message: Any) -> None:
         edges, expires = dict(self._edges), time.monotonic() + lifetime

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 from rclpy.node import Node
-from sensor_msgs.msg import PointCloud2
+from sensor_msgs.msg import CameraInfo, Image, PointCloud2
 from tf2_msgs.msg import TFMessage
 
 from stride_ros.collision.workcell import build_workcell
@@ -16,7 +16,7 @@ from stride_ros.errors import PlanningError
 from stride_ros.formats.scene.scene_writer import write_frame
 from stride_ros.formats.trajectory_message import NANOSECONDS
 from stride_ros.nodes.clocks import steady_timer
-from stride_ros.nodes.clouds import write_points
+from stride_ros.nodes.clouds import write_image, write_points
 from stride_ros.nodes.diagnostics import OK, WARN, Health, publish_diagnostics
 from stride_ros.nodes.joint_states import JointStates
 from stride_ros.nodes.messages import from_dict
@@ -48,6 +48,8 @@ class SimCameraService:
         self._states = JointStates(node, robot, settings.joint_state_topics, max_age=1.0)
         self._scenes, self._declared = SceneSubscriber(node, cloud=False), _NOTHING
         self._clouds = node.create_publisher(PointCloud2, "camera/points", 2)
+        self._images = node.create_publisher(Image, "camera/depth/image_rect_raw", 2)
+        self._infos = node.create_publisher(CameraInfo, "camera/depth/camera_info", 2)
         link = robot.base_frame if mount.link in robot.base_aliases else mount.link
         transform = write_frame(link, settings.frame_name, mount.pose)
         node.create_publisher(TFMessage, "/tf_static", LATCHED).publish(from_dict(TFMessage, [transform]))
@@ -81,14 +83,18 @@ class SimCameraService:
             _world(self._declared, self._undeclared),
         )
         try:
-            points = self._camera.render(world, self._mount.at(robot, joints), self._random, robot, joints)
+            image = self._camera.image(world, self._mount.at(robot, joints), self._random, robot, joints)
         except PlanningError as error:
             self._problem = str(error)
             return
         if settings.blind:
-            self._problem, points[:] = "blind is set", np.nan
-        self._stamp = stamp
-        self._clouds.publish(write_points(points, settings.frame_name, round(stamp * NANOSECONDS)))
+            self._problem, image.depth[:] = "blind is set", np.nan
+        self._stamp, header = stamp, (settings.frame_name, round(stamp * NANOSECONDS))
+        self._clouds.publish(write_points(image.points(), *header))
+        if self._images.get_subscription_count():
+            depth, info = write_image(image, *header)
+            self._infos.publish(info)
+            self._images.publish(depth)
 
     def _health(self) -> Health:
         return Health(WARN if self._problem else OK, self._problem or "ready", {})

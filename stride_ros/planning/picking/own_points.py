@@ -54,5 +54,4 @@ def _remainder(cell: Workcell, cloud: Cloud, objects: Sequence[tuple[list[Shape]
     if own.all() or not own.any():
         return None if own.any() else cloud
     workspace = workspace_of(cell.start.robot, tuple(cell.held))
-    radius = None if cloud.closed else cloud.radius
-    return Cloud(points.compress(~own, axis=0), radius, cloud.pose, workspace=workspace)
+    return cloud.with_points(points.compress(~own, axis=0), workspace)

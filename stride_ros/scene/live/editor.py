@@ -9,6 +9,7 @@ from functools import cached_property, partial
 from stride_ros.collision.workcell import RobotState
 from stride_ros.errors import InvalidInput, UnknownName, Unsupported
 from stride_ros.formats.files.fields import Message, listed
+from stride_ros.formats.scene.octomaps import OCTOMAP_NAME
 from stride_ros.formats.scene.world import Anchor
 from stride_ros.scene.contacts import AllowedCollisionMatrix
 from stride_ros.scene.live.scene import AttachedObject, LiveScene
@@ -69,8 +70,8 @@ class SceneEditor:
 
     def change(self, name: str, operation: str, message: Message) -> None:
         """Add, append to or move an object of the world."""
-        if name == "<octomap>":
-            raise MissingObject("the id <octomap> is reserved")
+        if name == OCTOMAP_NAME:
+            raise MissingObject(f"the id {OCTOMAP_NAME} is reserved")
         if operation == "move":
             self._require(name, "move")
         self.live.world.apply({**message, "operation": operation})
@@ -92,6 +93,8 @@ class SceneEditor:
         link, body, old = message.get("link_name", ""), message["object"], live.held.get(name)
         if link not in links:
             raise UnknownName("link", link, links)
+        if name == OCTOMAP_NAME:
+            raise MissingObject(f"the id {OCTOMAP_NAME} is reserved")
         if name in links:
             raise InvalidInput("the object has the name of a link; rename it")
         if operation == "move":

@@ -51,6 +51,8 @@ class LiveScene:
         gaps: The parts that were sent but could not be used, each with why. Any gap refuses planning.
         followed: The parts that came from a move_group, and that its next whole scene replaces.
         overridden: What a move_group last gave for each of its objects that others have since changed.
+        own_padding, followed_padding: The links' padding [m]: that of a move_group, which repeats every
+            link's in each diff, is kept apart from the rest. The greater counts.
     """
 
     robot: Robot
@@ -64,11 +66,13 @@ class LiveScene:
     gaps: dict[Key, str] = field(default_factory=dict)
     followed: set[Key] = field(default_factory=set)
     overridden: dict[str, object] = field(default_factory=dict)
+    own_padding: dict[str, float] = field(default_factory=dict)
+    followed_padding: dict[str, float] = field(default_factory=dict)
 
     @classmethod
     def of(cls, robot: Robot, scene: Scene, mounted: bool = False) -> LiveScene:
         """Begin from a file's scene. Raises if that names a frame or a link which the robot lacks."""
-        if any(isinstance(shape, Cloud) for item in scene.obstacles for shape in item.shapes):
+        if any(type(shape) is Cloud for item in scene.obstacles for shape in item.shapes):
             raise Unsupported("a PlanningScene cannot hold a point cloud; in ROS, those come from cameras")
         for obstacle in scene.obstacles:
             if obstacle.moving:
@@ -84,13 +88,20 @@ class LiveScene:
             if item.shapes and item.frame != item.name:
                 world.remove(item.name)
         attached = {item.name: AttachedObject(item, IDENTITY, {}) for item in held}
-        return cls(robot, world, attached, scene.allowed_collisions, dict(scene.joints), mounted)
+        rules, padding = scene.allowed_collisions, dict(scene.link_padding)
+        return cls(robot, world, attached, rules, dict(scene.joints), mounted, own_padding=padding)
 
     def copy(self, place: Callable[[str], Pose] | None = None) -> LiveScene:
-        tables = {
-            key: getattr(self, key).copy() for key in ("held", "colors", "gaps", "followed", "overridden")
-        }
+        names = "held", "colors", "gaps", "followed", "overridden", "own_padding", "followed_padding"
+        tables = {key: getattr(self, key).copy() for key in names}
         return replace(self, world=self.world.copy(place), **tables)
+
+    @property
+    def padding(self) -> dict[str, float]:
+        """The padding of each link that has any [m]."""
+        own, followed = self.own_padding, self.followed_padding
+        greater = {link: max(own.get(link, 0.0), followed.get(link, 0.0)) for link in own | followed}
+        return {link: length for link, length in greater.items() if length}
 
     @cached_property
     def scene(self) -> Scene:
@@ -117,6 +128,7 @@ class LiveScene:
             joints=self.joints,
             contact_defaults=dict(self.rules.defaults),
             forbidden=self.rules.forbidden,
+            link_padding=self.padding,
             **parts,
         )
 

@@ -1,0 +1,1 @@
+"""Replaying the cameras of a bag into an obstacle map."""
