@@ -238,6 +238,28 @@ def objectives(
 
 
 @app.command()
+def gold(
+    path: Annotated[Path, typer.Argument(help="The mazes and their gold, as JSON.")],
+    work: Annotated[
+        Path, typer.Option(metavar="DIR", help="Keeps each maze's prior, and gets the plot.")
+    ] = Path("gold.work"),
+    seeds: Annotated[int, typer.Option(min=1, max=1000, help="Random starts for each gold.")] = 5,
+    examples: Annotated[int, typer.Option(min=20, help="Expert paths for each maze's prior.")] = 40_000,
+    steps: Annotated[int, typer.Option(min=1, help="Batches that each is trained on.")] = 15_000,
+    as_json: JsonOption = False,
+) -> None:
+    """Pick gold in the TDP paper's mazes, beside Diffuser, MCSS and TAT. Also writes DIR/routes.png."""
+    _require_torch()
+    from stride_ros.bench.gold import display, mazes, priors, suite
+    from stride_ros.plotting.figure import write_figure
+
+    found = mazes.read_mazes(path)
+    report = suite.run({maze: priors.trained_prior(maze, work, examples, steps) for maze in found}, seeds)
+    write_figure(work / "routes.png", display.routes_figure(found, report.pop("routes")))
+    print(json.dumps(report, indent=2) if as_json else display.table(report))
+
+
+@app.command()
 def tasks(
     episodes: Annotated[int, typer.Option(min=1, max=10_000, help="Goals, for each method.")] = 100,
     demonstrations: Annotated[int, typer.Option(min=1, max=10_000, help="For each model.")] = 500,
