@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import combinations
+from itertools import combinations, pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from stride_ros.arrays import Floats, Records
-from stride_ros.robot.geometry import LinkGeometry
+from stride_ros.collision.pieces import PackedPieces
+from stride_ros.robot.geometry import NO_PIECES, LinkGeometry
 from stride_ros.robot.hulls import box_hull, cone_hull, cylinder_hull, sphere_hull
 from stride_ros.robot.kinematics import joint_table
 from stride_ros.robot.robot import Posture, Robot
@@ -30,8 +31,9 @@ BODY = np.dtype(
 
 Against obstacles it counts as larger by `margin`, which the bounding sphere includes.
 """
-PART = np.dtype([*_BOUNDING_SPHERE, ("first", "i8"), ("last", "i8"), ("body", "i8"), ("padding", "f4")])
-"""A convex part of a body: its bounding sphere, and its range of vertex blocks.
+_RANGES = [("first", "i8"), ("last", "i8"), ("first_piece", "i8"), ("last_piece", "i8")]
+PART = np.dtype([*_BOUNDING_SPHERE, *_RANGES, ("body", "i8"), ("padding", "f4")])
+"""A convex part of a body: its bounding sphere, its range of vertex blocks, and that of the pieces below it.
 
 A self-collision capsule is a part of no body (-1): the two ends of its axis, with its radius as `padding`.
 """
@@ -43,6 +45,7 @@ class Arm(NamedTuple):
     Attributes:
         spheres: (S, 4) centres and radii. They only approximate the bodies.
         vertices: (blocks, 3, 16) corners of the parts. These enclose the bodies.
+        pieces: The tighter convex pieces below the parts, as `PART` rows in depth-first order.
         pairs: (P, 2) bodies that must not touch, the one nearer the base first.
         steered_pairs: Those of `pairs` that the spheres' collision cost counts.
         capsule_pairs: (C, 2) parts that are capsules and must not overlap, likewise. They follow the bodies'
@@ -54,6 +57,7 @@ class Arm(NamedTuple):
     spheres: Floats
     parts: Records
     vertices: Floats
+    pieces: Records
     pairs: Records
     steered_pairs: Records
     capsule_pairs: Records
@@ -71,6 +75,7 @@ class _Body:
     bound: tuple[Floats, float]
     part_bounds: list[tuple[Floats, float]]
     part_blocks: Sequence[Floats]
+    pieces: PackedPieces
 
 
 def build_arm(
@@ -125,7 +130,7 @@ def _with_capsules(arm: Arm, model: SelfCollision, posture: Posture) -> Arm:
         frame, placement = posture.mounts[capsule.link]
         ends, block = capsule.placed("", placement).ends, len(arm.vertices) + n
         radius = np.linalg.norm(ends[1] - ends[0]) / 2 + capsule.radius
-        parts[n] = frame, ends.mean(axis=0), radius, 0.0, block, block + 1, -1, capsule.radius
+        parts[n] = frame, ends.mean(axis=0), radius, 0.0, block, block + 1, 0, 0, -1, capsule.radius
         blocks[n] = np.resize(ends, (WIDTH, 3)).T
     return arm._replace(
         parts=np.concatenate([arm.parts, parts]),
@@ -136,12 +141,17 @@ def _with_capsules(arm: Arm, model: SelfCollision, posture: Posture) -> Arm:
 
 def _packed(joints: Records, bodies: Sequence[_Body], pairs: Records) -> Arm:
     part_rows: list[tuple[object, ...]] = []
-    body_rows, spheres, blocks = [], 0, 0
+    body_rows, spheres, blocks, pieces = [], 0, 0, np.zeros(sum(len(b.pieces.rows) for b in bodies), PART)
+    placed = 0
     for number, body in enumerate(bodies):
         first_part = len(part_rows)
-        for bound, vertices in zip(body.part_bounds, body.part_blocks, strict=True):
-            part_rows.append((body.frame, *bound, 0.0, blocks, blocks + len(vertices), number, 0.0))
+        below = pairwise((placed + body.pieces.ends).tolist())
+        for bound, vertices, tree in zip(body.part_bounds, body.part_blocks, below, strict=True):
+            part_rows.append((body.frame, *bound, 0.0, blocks, blocks + len(vertices), *tree, number, 0.0))
             blocks += len(vertices)
+        if len(body.pieces.rows):
+            body.pieces.write(pieces[placed:], placed, blocks)
+            placed, blocks = placed + len(body.pieces.rows), blocks + len(body.pieces.blocks)
         body_rows.append(
             (body.frame, *body.bound, 0.0, spheres, spheres + len(body.spheres), first_part, len(part_rows))
         )
@@ -152,8 +162,11 @@ def _packed(joints: Records, bodies: Sequence[_Body], pairs: Records) -> Arm:
         np.concatenate([body.spheres for body in bodies], dtype=np.float32),
         np.array(part_rows, PART),
         np.ascontiguousarray(
-            np.concatenate([v for body in bodies for v in body.part_blocks], dtype=np.float32)
+            np.concatenate(
+                [v for body in bodies for v in (*body.part_blocks, body.pieces.blocks)], dtype=np.float32
+            )
         ),
+        pieces,
         pairs,
         pairs,
         pairs[:0],
@@ -175,6 +188,7 @@ def _placed_body(shape: LinkGeometry, frame: int, placement_bytes: bytes) -> _Bo
         _bounding_sphere(centres, radii),
         [_bounding_sphere(hull, np.zeros(1)) for hull in hulls],
         blocks,
+        PackedPieces.of(shape.pieces, placement),
     )
 
 
@@ -201,7 +215,9 @@ def _held_geometry(shapes: tuple[Shape, ...]) -> tuple[LinkGeometry, Floats]:
         spheres = np.hstack([own[:, :3] @ pose[:3, :3].T + pose[:3, 3], own[:, 3:]])
     else:
         spheres = fit_spheres(hulls)
-    return LinkGeometry(tuple(hulls), spheres), np.array(centres).T @ np.array(centres) / len(shapes)
+    return LinkGeometry(tuple(hulls), spheres, (NO_PIECES,) * len(hulls)), np.array(centres).T @ np.array(
+        centres
+    ) / len(shapes)
 
 
 def shape_spheres(shape: Shape) -> Floats:

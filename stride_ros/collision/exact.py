@@ -52,19 +52,47 @@ def rough_distance(space: CollisionSpace, other: int, point: Vector) -> Lanes:
 def distance(
     space: CollisionSpace, other: int, part: Any, early: Frame, late: Frame, too_close: float, enough: float
 ) -> float:
-    """`gjk_distance` between `other` and a part at two poses, both in the frame of `other`."""
-    world, vertices, zero = space.world, space.arm.vertices, vector(0, 0, 0)
-    if other >= len(world.shapes):
-        still = space.arm.parts[other - len(world.shapes)]
-        hull = ConvexShape(HULL, read(still.centre, 0), zero, zero, still.first, still.last)
-        padding = float(still.padding + part.padding)
-        return (
-            gjk_distance(hull, part, vertices, early, late, too_close + padding, enough + padding) - padding
+    """`gjk_distance` between `other` and a part at two poses, both in the frame of `other`.
+
+    Where the part's hull is nearer than `enough`, the tighter pieces below it count in its place.
+    """
+    shapes, piece, least = len(space.world.shapes), part, math.inf
+    still = space.arm.parts[max(other - shapes, 0)]
+    margin = float(part.margin if other < shapes else still.padding + part.padding)
+    while True:
+        wanted, is_leaf = min(least, enough), piece.first_piece == piece.last_piece
+        bounds = (too_close if is_leaf else wanted) + margin, wanted + margin
+        if other < shapes:
+            gap = shape_distance(space, other, piece, early, late, bounds[0], bounds[1], -1, 0) - margin
+        else:
+            gap = _part_distance(space, still, piece, early, late, bounds[0], bounds[1]) - margin
+        following = piece.first_piece
+        if is_leaf or gap >= wanted:
+            least, following = min(gap, least), piece.last_piece
+        if following >= part.last_piece or not (least >= too_close and least > 0):
+            return least
+        piece = space.arm.pieces[following]
+
+
+@inner
+def _part_distance(
+    space: CollisionSpace, still: Any, piece: Any, early: Frame, late: Frame, too_close: float, enough: float
+) -> float:
+    """`distance` to another part. Its own pieces are tried only against a `piece` that has none left."""
+    zero, other, least = vector(0, 0, 0), still, math.inf
+    while True:
+        wanted = min(least, enough)
+        is_leaf = other.first_piece == other.last_piece or piece.first_piece != piece.last_piece
+        hull = ConvexShape(HULL, read(other.centre, 0), zero, zero, other.first, other.last)
+        gap = gjk_distance(
+            hull, piece, space.arm.vertices, early, late, too_close if is_leaf else wanted, wanted
         )
-    margin = float(part.margin)
-    return (
-        shape_distance(space, other, part, early, late, too_close + margin, enough + margin, -1, 0) - margin
-    )
+        following = other.first_piece
+        if is_leaf or gap >= wanted:
+            least, following = min(gap, least), other.last_piece
+        if following >= still.last_piece or not (least >= too_close and least > 0):
+            return least
+        other = space.arm.pieces[following]
 
 
 @inner

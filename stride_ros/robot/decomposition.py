@@ -4,8 +4,11 @@ Axis-aligned cuts divide space into cells. Within a cell, the solid's extreme po
 clipped triangles or corners of the cell, so the hull of those encloses it, whatever cuts are chosen.
 """
 
-from collections.abc import Callable
-from functools import cache
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cache, cached_property
 from itertools import product
 
 import numpy as np
@@ -23,48 +26,66 @@ _DIRECTIONS = directions(64)
 Corner = tuple[float, ...]
 
 
+@dataclass(frozen=True, eq=False)
+class Cell:
+    """The part of a solid within a box.
+
+    Attributes:
+        triangles: (t, 3, 3) its surface, clipped to the box.
+        bounds: (2, 3) the box's low and high corners.
+        is_inside: Whether a point is within the solid.
+    """
+
+    triangles: Floats
+    bounds: Floats
+    is_inside: Callable[[Corner], bool]
+
+    @cached_property
+    def points(self) -> Floats:
+        """(n, 3) points whose hull encloses it; none if it is empty."""
+        corners = [corner for corner in product(*self.bounds.T) if self.is_inside(corner)]
+        return np.concatenate([self.triangles.reshape(-1, 3), np.reshape(corners, (-1, 3))])
+
+    def halves(self, axis: int, level: float) -> Iterator[Cell]:
+        for side, half in enumerate(split_triangles(self.triangles, axis, level)):
+            bounds = self.bounds.copy()
+            bounds[1 - side, axis] = level
+            yield Cell(half, bounds, self.is_inside)
+
+
 def convex_parts(vertices: Floats, triangles: Ints) -> tuple[Floats, ...]:
     """Up to 16 hulls, as (n, 3) vertices, whose union encloses the mesh. A convex mesh gives its own hull."""
+    return tuple(hull_vertices(cell.points) for cell in convex_cells(vertices, triangles))
+
+
+def convex_cells(vertices: Floats, triangles: Ints) -> list[Cell]:
+    """The cells whose hulls are `convex_parts`."""
     surface = np.asarray(vertices, float)[np.asarray(triangles, int)]
     if not surface.size or not np.isfinite(surface).all():
         raise InvalidInput("a mesh needs at least one triangle, and finite vertices")
-    points = surface.reshape(-1, 3)
     rays = np.ascontiguousarray(surface.transpose(1, 2, 0))
-    if abs(_determinants(rays - rays.mean(axis=(0, 2))[:, None]).sum()) / 6 >= _WORTH_CUTTING * _volume(
-        points
-    ):
-        return (hull_vertices(points),)
     low, high = rays.min(axis=(0, 2)), rays.max(axis=(0, 2))
 
     @cache
     def is_inside(point: Corner) -> bool:
         return bool((low <= point).all() and (point <= high).all() and _encloses(rays, point))
 
-    return tuple(map(hull_vertices, _parts(surface, np.array([low - 1, high + 1]), is_inside, _DEPTH)[0]))
+    whole = Cell(surface, np.array([low - 1, high + 1]), is_inside)
+    volume = abs(_determinants(rays - rays.mean(axis=(0, 2))[:, None]).sum()) / 6
+    return [whole] if volume >= _WORTH_CUTTING * _volume(whole.points) else _parts(whole, _DEPTH)[0]
 
 
-def _parts(
-    piece: Floats, cell: Floats, is_inside: Callable[[Corner], bool], depth: int
-) -> tuple[list[Floats], float]:
-    """The points of each part of the (t, 3, 3) triangles within a (2, 3) cell, and the parts' volume."""
-    corners = [corner for corner in product(*cell.T) if is_inside(corner)]
-    points = np.concatenate([piece.reshape(-1, 3), np.reshape(corners, (-1, 3))])
-    if not len(points):
+def _parts(cell: Cell, depth: int) -> tuple[list[Cell], float]:
+    """The parts of a cell, and their volume."""
+    if not len(cell.points):
         return [], 0.0
-    whole = _volume(points)
+    whole = _volume(cell.points)
     # One cut through a cup or a ring gains nothing, so cut to the full depth before judging.
-    if depth and len(piece):
-        axis, level = _best_cut(piece)
-        parts: list[Floats] = []
-        volume = 0.0
-        for side, half in enumerate(split_triangles(piece, axis, level)):
-            half_cell = cell.copy()
-            half_cell[1 - side, axis] = level
-            half_parts, half_volume = _parts(half, half_cell, is_inside, depth - 1)
-            parts, volume = parts + half_parts, volume + half_volume
-        if volume < _WORTH_CUTTING * whole:
-            return parts, volume
-    return [points], whole
+    if depth and len(cell.triangles):
+        halves = [_parts(half, depth - 1) for half in cell.halves(*_best_cut(cell.triangles))]
+        if (volume := sum(volume for _, volume in halves)) < _WORTH_CUTTING * whole:
+            return [part for parts, _ in halves for part in parts], volume
+    return [cell], whole
 
 
 def _volume(points: Floats) -> float:

@@ -1,6 +1,7 @@
 """Fitting each link's collision model to a URDF, and caching the result by content."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -14,14 +15,24 @@ from stride_ros.formats.mesh.reader import read_mesh
 from stride_ros.formats.mesh.resources import find_mesh
 from stride_ros.formats.robot.urdf import Urdf
 from stride_ros.formats.robot.urdf_shapes import CollisionElement, collision_elements
+from stride_ros.robot.bundled_pieces import bundled_files, bundled_pieces
 from stride_ros.robot.cache import cached_arrays
-from stride_ros.robot.decomposition import convex_parts
-from stride_ros.robot.geometry import LinkGeometry
+from stride_ros.robot.geometry import NO_PIECES, LinkGeometry, Pieces
 from stride_ros.robot.hulls import box_hull, cylinder_hull, sphere_hull
+from stride_ros.robot.refinement import refined_parts
 from stride_ros.robot.spheres import fit_spheres
 
-_FITTING_CODE = ("fitting.py", "../formats/mesh/*.py", "hulls.py", "decomposition.py", "spheres.py")
+_FITTING_CODE = (
+    "fitting.py",
+    "../formats/mesh/*.py",
+    "hulls.py",
+    "decomposition.py",
+    "refinement.py",
+    "spheres.py",
+)
 
+
+_FINENESS = 6  # A cylinder's one piece stands off it by about 0.01 mm.
 
 _Shape = tuple[CollisionElement, Path | None]
 
@@ -43,28 +54,35 @@ def link_geometry(
 
 
 def _fit(shapes: list[_Shape]) -> LinkGeometry:
-    hulls = tuple(
-        hull @ element.pose[:3, :3].T + element.pose[:3, 3]
-        for element, mesh in shapes
-        for hull in _hulls(element, mesh)
-    )
-    return LinkGeometry(hulls, fit_spheres(hulls, samples=3000, swaps=1500))
+    hulls, trees = [], []
+    for element, mesh in shapes:
+        turn, shift = element.pose[:3, :3].T, element.pose[:3, 3]
+        for hull, pieces in _parts(element, mesh):
+            hulls.append(hull @ turn + shift)
+            trees.append(pieces._replace(corners=pieces.corners @ turn + shift))
+    return LinkGeometry(tuple(hulls), fit_spheres(hulls, samples=3000, swaps=1500), tuple(trees))
 
 
-def _hulls(element: CollisionElement, mesh: Path | None) -> tuple[Floats, ...]:
+def _parts(element: CollisionElement, mesh: Path | None) -> list[tuple[Floats, Pieces]]:
     if mesh:
-        return convex_parts(*read_mesh(mesh, element.dimensions, on_robot=True))
+        parts = refined_parts(*read_mesh(mesh, element.dimensions, on_robot=True))
+        if len(parts) == 1 and (known := bundled_pieces(read_bytes(mesh, MAX_BYTES))):
+            return [(parts[0][0], known._replace(corners=known.corners * element.dimensions))]
+        return parts
     if element.kind == "box":
-        return (box_hull(element.dimensions),)
-    return (
-        sphere_hull(*element.dimensions) if element.kind == "sphere" else cylinder_hull(*element.dimensions),
-    )
+        return [(box_hull(element.dimensions), NO_PIECES)]
+    if element.kind == "sphere":
+        return [(sphere_hull(*element.dimensions), NO_PIECES)]
+    radius, length = element.dimensions
+    finer = cylinder_hull(radius, length, _FINENESS)
+    return [(cylinder_hull(radius, length), Pieces(finer, np.array([len(finer)]), np.zeros(1, int)))]
 
 
 def _inputs(shapes: Mapping[str, list[_Shape]]) -> Iterator[bytes]:
     """All that the fit depends on: the code, the shapes and the bytes of their meshes."""
     for name in _FITTING_CODE:
         yield from map(Path.read_bytes, sorted(Path(__file__).parent.glob(name)))
+    yield from map(Path.read_bytes, bundled_files())
     for index, parts in enumerate(shapes.values()):
         for element, mesh in parts:
             yield repr((index, element.kind, element.dimensions, element.pose.tolist())).encode()
@@ -73,19 +91,20 @@ def _inputs(shapes: Mapping[str, list[_Shape]]) -> Iterator[bytes]:
 
 def _pack(models: list[LinkGeometry]) -> dict[str, Any]:
     hulls = [hull for model in models for hull in model.hulls]
-    return {
-        "vertices": np.concatenate(hulls),
-        "hull_ends": np.cumsum([len(hull) for hull in hulls]),
-        "spheres": np.concatenate([model.spheres for model in models]),
-        "counts": np.array([(len(model.hulls), len(model.spheres)) for model in models]),
-    }
+    trees = [pieces for model in models for pieces in model.pieces]
+    columns = {"hulls": hulls, "spheres": [model.spheres for model in models]}
+    columns |= {name: [getattr(pieces, name) for pieces in trees] for name in Pieces._fields}
+    packed = {name: np.concatenate(arrays) for name, arrays in columns.items()}
+    ends = {f"{name}_ends": np.cumsum([len(array) for array in arrays]) for name, arrays in columns.items()}
+    return packed | ends | {"counts": np.array([len(model.hulls) for model in models])}
 
 
 def _unpack(stored: Mapping[str, Any]) -> list[LinkGeometry]:
-    hulls = iter(np.split(stored["vertices"], stored["hull_ends"][:-1]))
-    hull_counts, sphere_counts = stored["counts"].T
-    spheres = np.split(stored["spheres"], np.cumsum(sphere_counts)[:-1])
+    def split(name: str) -> Iterator[Any]:
+        return iter(np.split(stored[name], stored[f"{name}_ends"][:-1]))
+
+    hulls, trees = split("hulls"), map(Pieces, *map(split, Pieces._fields))
     return [
-        LinkGeometry(tuple(next(hulls) for _ in range(count)), link_spheres)
-        for count, link_spheres in zip(hull_counts, spheres, strict=True)
+        LinkGeometry(tuple(islice(hulls, count)), spheres, tuple(islice(trees, count)))
+        for count, spheres in zip(stored["counts"], split("spheres"), strict=True)
     ]

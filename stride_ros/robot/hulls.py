@@ -40,9 +40,9 @@ def box_hull(size: Sequence[float] | Floats) -> Floats:
     return np.array(list(product(*((-side / 2, side / 2) for side in size))), float)
 
 
-def cylinder_hull(radius: float, height: float) -> Floats:
-    """A prism around a centred cylinder along z."""
-    return np.concatenate([_ring(radius, -height / 2), _ring(radius, height / 2)])
+def cylinder_hull(radius: float, height: float, fineness: int = 1) -> Floats:
+    """A prism around a centred cylinder along z, with `fineness` times the usual number of sides."""
+    return np.concatenate([_ring(radius, z, fineness) for z in (-height / 2, height / 2)])
 
 
 def cone_hull(radius: float, height: float) -> Floats:
@@ -64,9 +64,9 @@ def sphere_hull(radius: float) -> Floats:
     return unit * (radius / nearest_face)
 
 
-def _ring(radius: float, z: float) -> Floats:
+def _ring(radius: float, z: float, fineness: int = 1) -> Floats:
     """A regular polygon around a circle."""
-    count = int(np.clip(np.ceil(np.pi / np.arccos(radius / (radius + EXCESS))), 8, 96))
+    count = fineness * int(np.clip(np.ceil(np.pi / np.arccos(radius / (radius + EXCESS))), 8, 96))
     angle = 2 * np.pi * np.arange(count) / count
     reach = radius / np.cos(np.pi / count)
     return np.column_stack([reach * np.cos(angle), reach * np.sin(angle), np.full(count, z)])

@@ -40,7 +40,10 @@ def rig(robot):
 def trial(number):
     robot, twist = ROBOTS[number % len(ROBOTS)], TWISTS[number % len(TWISTS)]
     planner, arm = rig(robot)
-    problem, row = random_problem(arm, number, twist), {"number": number, "robot": robot, "twist": twist}
+    # The oracle's meshes are surfaces, so without this pair it would miss a UR5's tool within its forearm.
+    whole = replace(arm, pairs=arm.pairs | {frozenset(("forearm_link", "wrist_3_link"))})
+    drawn, row = random_problem(whole, number, twist), {"number": number, "robot": robot, "twist": twist}
+    problem = oracle.Problem(arm, drawn.scene, drawn.request)
     request, deadline = replace(problem.request, timeout=60), time.process_time() + SECONDS
     try:
         result = planner.plan(problem.scene, request, should_stop=lambda: time.process_time() > deadline)
