@@ -42,10 +42,9 @@ class RobotDescription:
     @classmethod
     def completed(cls, urdf: str, srdf: str | None = None) -> RobotDescription:
         """A built-in arm that comes without an SRDF gets the built-in groups and named states."""
-        if not srdf:
-            parsed = parse_urdf(urdf, "the URDF")
-            joints = selection.planned_joints(parsed, None, None, None)
-            srdf = next((_renamed_srdf(arm) for arm in recognise(parsed) if arm.joints == joints), None)
+        if not srdf and len(arms := recognise(parsed := parse_urdf(urdf, "the URDF"))) == 1:
+            is_whole = arms[0].joints == selection.planned_joints(parsed, None, None, None)
+            srdf = _renamed_srdf(arms[0]) if is_whole else None
         return cls(urdf, srdf or None)
 
     def mesh_file(self, name: str) -> Path:

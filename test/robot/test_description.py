@@ -76,3 +76,9 @@ def test_another_arm_is_not_taken_for_a_franka():
     robot = Robot(RobotDescription.completed(urdf))
     assert not robot.recognised_as
     assert robot.assumed_accelerations == robot.joint_names
+
+
+def test_two_arms_that_come_without_an_srdf_are_planned_by_their_joints_names():
+    pair = Robot.load("dual_fr3")
+    robot = Robot(RobotDescription.completed(pair.description.portable_urdf()), ",".join(pair.joint_names))
+    assert robot.joint_names == pair.joint_names and len(robot.tool_links) == 2
