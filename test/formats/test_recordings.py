@@ -29,8 +29,11 @@ def read(tmp_path, name, text):
         "# t\tshoulder\telbow\n0\t.5\t-1\n# paused\t\tfor a while\n1\t7.5e-1\t-1.25\n2\t1\t-1.5\n",
         "__time,/js/elbow/position,/js/elbow/velocity,/js/finger/position,/js/shoulder/position\n"
         "1,-1,9,,0.5\n0.9,,,0.04,\n2,-1.25,9,,0.75\n3,-1.5,9,,1\n",
+        "t,q2,q1,dq1,dq2\n0,-1,0.5,9,9\n1,-1.25,0.75,9,9\n2,-1.5,1,9,9\n",
+        "%time,field.name0,field.name1,field.position0,field.position1,field.effort0,field.effort1\n"
+        "1,elbow,shoulder,-1,0.5,9,9\n2,finger,0.04,9\n3,shoulder,elbow,0.75,-1.25\n4,elbow,shoulder,-1.5,1\n",
     ],
-    ids=["bare", "windows", "spreadsheet", "savetxt", "plotjuggler"],
+    ids=["bare", "windows", "spreadsheet", "savetxt", "plotjuggler", "numbered", "rostopic"],
 )
 def test_tables(tmp_path, text):
     assert read(tmp_path, "a.csv", text) == MOTION
@@ -46,7 +49,9 @@ def test_a_written_table_is_read_back(tmp_path):
     [
         ("", "no column for shoulder, elbow"),
         ("time,shoulder\n0,1\n1,2\n", "no column for elbow"),
+        ("q0,q1,q2\n0,1,2\n1,2,3\n", "no column for shoulder"),
         ("shoulder,elbow,elbow\n0,1,2\n", "line 1: has two columns for elbow"),
+        ("shoulder,elbow\n0,1\n#REF!,1\n", "line 3: shoulder must be a finite number"),
         ("shoulder,elbow\n0,1\n0,nan\n", "line 3: elbow must be a finite number"),
         ("shoulder,elbow\n0,1\n0.5", "line 3: has 1 cells"),
         ("shoulder,elbow\n0,5,1,5\n0,6,1,6\n", "line 2: has 4 cells"),

@@ -16,10 +16,14 @@ from stride_ros.errors import MalformedFile
 from stride_ros.formats.files.atomic import write_atomically
 from stride_ros.formats.files.documents import FilePath, read_text
 
-_TIME_COLUMNS = "time", "t", "stamp", "timestamp", "time_from_start", "__time"
+_TIME_COLUMNS = "time", "t", "stamp", "timestamp", "timestamp_ns", "time_from_start", "__time"
 _MOST_TITLE_ROWS = 30
 _UNIT = re.compile(r"\s*[(\[]\s*(rad|m|[mun]?s)\s*[)\]]$")
 _POSITION = re.compile(r"[/._ ]pos(ition)?$")
+_NUMBERED = re.compile(r"(?:q|j|joint)[ _]?([0-9]{1,2})")
+
+_Rows = Iterator[tuple[int, list[str]]]
+"""Each row's line number and cells."""
 
 
 def write_table(path: FilePath, joint_names: Sequence[str], rows: Sequence[Sequence[float]]) -> None:
@@ -49,7 +53,7 @@ def read_table(path: FilePath, joint_names: Sequence[str]) -> Floats:
         raise MalformedFile(f"{path}: line {line}: {what} must be a finite number, not {cell[:40]!r}")
 
     for line, row in rows:
-        if not any(row[column].strip() for column in columns if column < len(row)) or row[0].startswith("#"):
+        if not any(row[column].strip() for column in columns if column < len(row)) or row[0].startswith("# "):
             continue
         if len(row) <= max(columns) or "".join(row[len(header) :]).strip():
             raise MalformedFile(f"{path}: line {line}: has {len(row)} cells, and the header {len(header)}")
@@ -61,15 +65,15 @@ def read_table(path: FilePath, joint_names: Sequence[str]) -> Floats:
     return np.reshape(samples, (-1, len(joint_names)))
 
 
-def _after_header(
-    text: str, path: FilePath, joint_names: Sequence[str]
-) -> tuple[Iterator[tuple[int, list[str]]], list[str], str]:
+def _after_header(text: str, path: FilePath, joint_names: Sequence[str]) -> tuple[_Rows, list[str], str]:
     """The rows after the header, the header's keys, and the decimal mark."""
     wanted, missing = [_key(name) for name in joint_names], list(joint_names)
     for delimiter in ",;\t":
         rows = _rows(text, path, delimiter)
         for line, row in islice(rows, _MOST_TITLE_ROWS):
-            keys = [_key(cell) for cell in row]
+            keys = _named([_key(cell) for cell in row], wanted)
+            if {"field.name0", "field.position0"} <= {*keys}:
+                return _joint_states(rows, keys, path, joint_names), wanted, "."
             absent = [name for name, key in zip(joint_names, wanted, strict=True) if key not in keys]
             if absent:
                 missing = min(missing, absent, key=len)
@@ -84,7 +88,28 @@ def _after_header(
     )
 
 
-def _rows(text: str, path: FilePath, delimiter: str) -> Iterator[tuple[int, list[str]]]:
+def _named(keys: list[str], wanted: list[str]) -> list[str]:
+    """The keys, with joints that are only numbered, as q1 or joint_0, named in the arm's order."""
+    numbered = {key: int(found[1]) for key in keys if (found := _NUMBERED.fullmatch(key))}
+    first = min(numbered.values(), default=0)
+    if {*wanted} & {*keys} or first > 1 or sorted(numbered.values()) != [*range(first, first + len(wanted))]:
+        return keys
+    return [wanted[numbered[key] - first] if key in numbered else key for key in keys]
+
+
+def _joint_states(rows: _Rows, keys: list[str], path: FilePath, joint_names: Sequence[str]) -> _Rows:
+    """The joints' cells in what `rostopic echo -p` writes, whose rows give their own names."""
+    names, positions, found = keys.index("field.name0"), keys.index("field.position0"), False
+    for line, row in rows:
+        state = dict(zip(row[names:positions], row[positions:], strict=False))
+        if all(name in state for name in joint_names):
+            found = True
+            yield line, [state[name] for name in joint_names]
+    if not found:
+        raise MalformedFile(f"{path}: has no joint state with all of {', '.join(joint_names)}")
+
+
+def _rows(text: str, path: FilePath, delimiter: str) -> _Rows:
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
     try:
         for row in reader:

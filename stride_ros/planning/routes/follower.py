@@ -102,7 +102,7 @@ class RouteFollower:
                 yield refiner.refine(path, improve=tether.improve), seed._replace(source="search"), goal
 
     def _seeds(self, problem: PlanningProblem, refiner: Refiner, match: Match) -> Iterator[_Seed]:
-        """Draw a route, and give a sample of the prior that keeps to it, or else its recording; and so on.
+        """Draw a route, and give a sample of the prior that keeps to it, or else a recording of it; and so on.
 
         The samples are not ranked by their cost, or the quicker route would always win. One that keeps to no
         recording, as the average of two routes does not, is never given.
@@ -111,6 +111,7 @@ class RouteFollower:
         paths = sampler.sample(_SAMPLING, lambda *_: 0.0, problem.random)
         problem.samples += paths[:_SAMPLES_SHOWN]
         curves = _tool_curves(match.cell, np.array(paths))
+        turning = np.square(match.joints[:, [0, -1]] - match.ends).sum(axis=(1, 2))  # To take their postures.
         unused = list(range(len(paths)))
         for number in match.drawn(problem.random)[: 2 * _SEEDS]:
             alike = np.flatnonzero(match.alike[number])
@@ -120,8 +121,10 @@ class RouteFollower:
                     yield _Seed(paths[sample], match.names[alike[apart.argmin()]], "diffusion")
                     break
             else:
-                if self.fallback and (path := _fitted(match, number)) is not None:
-                    yield _Seed(path, match.names[number], "search")
+                nearest = min(alike, key=turning.__getitem__)
+                turning[nearest] = np.inf
+                if self.fallback and (path := _fitted(match, nearest)) is not None:
+                    yield _Seed(path, match.names[nearest], "search")
 
 
 def _cheapest(

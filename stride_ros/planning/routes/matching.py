@@ -21,6 +21,7 @@ _WAYPOINTS = 64
 _NEARLY_AS_GOOD = 0.15  # m further from the ends than the best route
 _SAME_ROUTE = 0.15  # m between two recordings' tools
 _MERGING = 0.4  # of a route, over which an end's offset from it fades
+_FADE = np.maximum(1 - np.linspace(0, 1 / _MERGING, _WAYPOINTS), 0)[:, None] ** 2
 _NEWTON_STEPS, _DAMPING = 3, 1e-3
 _MOST_ERROR, _MOST_CORRECTION = 0.03, 1.0  # m left at the tool; rad spent on a joint
 
@@ -45,8 +46,7 @@ class Match:
         """(stretches, waypoints, 3) positions of the tool, led off each route to the ends' own."""
         tools = tool_curves(self.cell, self.joints)
         first, last = tool_curves(self.cell, self.ends[None])[0]
-        fade = np.maximum(1 - np.linspace(0, 1 / _MERGING, _WAYPOINTS), 0)[:, None] ** 2
-        merged: Floats = tools + fade * (first - tools[:, :1]) + fade[::-1] * (last - tools[:, -1:])
+        merged: Floats = tools + _FADE * (first - tools[:, :1]) + _FADE[::-1] * (last - tools[:, -1:])
         return merged
 
     @cached_property
@@ -61,28 +61,29 @@ class Match:
         return np.argsort(random.exponential(np.sqrt(self.alike.sum(axis=1))))
 
     def waypoints(self, number: int) -> Floats | None:
-        """One stretch from the start to the goal, or None if the arm cannot take it in their postures.
+        """One stretch from the start to the goal, or None if the arm cannot take it from their postures.
 
-        The joints' offsets from the recording change evenly, and the tool is then put back on its route.
+        The joints' offsets from the recording change evenly, or else fade, so that the arm takes the recorded
+        posture on the way.
         """
-        joints, route = self.cell.space.arm.joints, self.joints[number]
-        shifted = route + np.linspace(*(self.ends - route[[0, -1]]), _WAYPOINTS)
-        q = shifted
+        route = self.joints[number]
+        first, last = self.ends - route[[0, -1]]
+        for offsets in np.linspace(first, last, _WAYPOINTS), _FADE * first + _FADE[::-1] * last:
+            if (q := self._projected(route + offsets, self.tools[number])) is not None:
+                return q
+        return None
+
+    def _projected(self, seed: Floats, tools: Floats) -> Floats | None:
+        """The waypoints near `seed` that put the tool at these positions, by damped Newton steps."""
+        joints, q = self.cell.space.arm.joints, seed
         for _ in range(_NEWTON_STEPS):
-            jacobians = tool_jacobians(self.cell, q)
-            errors, transposed = (
-                self.tools[number] - tool_curves(self.cell, q[None])[0],
-                jacobians.swapaxes(1, 2),
-            )
-            steps = transposed @ np.linalg.solve(
-                jacobians @ transposed + _DAMPING * np.eye(3), errors[..., None]
-            )
-            q = np.clip(q + steps[..., 0], joints["lower"], joints["upper"])
-        q[[0, -1]], errors = self.ends, self.tools[number] - tool_curves(self.cell, q[None])[0]
-        fits = (
-            np.linalg.norm(errors, axis=1).max() < _MOST_ERROR and abs(q - shifted).max() < _MOST_CORRECTION
-        )
-        return q if fits else None
+            jacobians, errors = tool_jacobians(self.cell, q), tools - tool_curves(self.cell, q[None])[0]
+            transposed = jacobians.swapaxes(1, 2)
+            forces = np.linalg.solve(jacobians @ transposed + _DAMPING * np.eye(3), errors[..., None])
+            q = np.clip(q + (transposed @ forces)[..., 0], joints["lower"], joints["upper"])
+        q[[0, -1]] = self.ends
+        error = np.linalg.norm(tools - tool_curves(self.cell, q[None])[0], axis=1).max()
+        return q if error < _MOST_ERROR and abs(q - seed).max() < _MOST_CORRECTION else None
 
 
 def match_routes(
@@ -101,6 +102,9 @@ def match_routes(
         misses = np.array([to_start[rows, first], to_goal[rows, last]])
         # Getting onto the route and off it again must be shorter than going straight to the goal.
         worst = np.where((last > first) & (misses.sum(axis=0) < span), misses.max(axis=0), np.inf)
+        whole = (worst < REACH) & (np.maximum(to_start[:, 0], to_goal[:, -1]) < REACH)
+        if whole.any():  # What was shown between these ends comes before what only passes them.
+            worst[~whole] = np.inf
         if len(near := np.flatnonzero(worst < min(REACH, worst.min() + _NEARLY_AS_GOOD))):
             stretches = _cut(joints[near, ::order], first[near], last[near])
             return Match(cell, [routes.names[n] for n in near], stretches, ends)
