@@ -49,6 +49,7 @@ nav:
       - hardware.md
       - tasks.md
       - training.md
+      - recordings.md
   - Reference:
       - reference/python.md
       - reference/commands.md

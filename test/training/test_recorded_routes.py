@@ -205,7 +205,7 @@ def test_a_recording_of_several_laps_gives_one_crossing():
 
 def test_a_route_between_the_ends_comes_before_one_that_passes_them():
     start, goal = np.array(ends(0))
-    through, over = np.array([start, goal, goal + [0.9, 0, 0, 0, 0, 0, 0]]), np.array([start, READY, goal])
+    through, over = np.array([start, goal, goal + 0.9 * np.eye(7)[0]]), np.array([start, READY, goal])
     routes = Routes(("through", "over"), np.array([resampled(each, 128) for each in (through, over)]))
     assert match_routes(CELL, routes, start, goal).names == ["over"]
     assert match_routes(CELL, routes, goal, through[-1]).names == ["through"]

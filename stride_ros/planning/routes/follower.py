@@ -102,7 +102,7 @@ class RouteFollower:
                 yield refiner.refine(path, improve=tether.improve), seed._replace(source="search"), goal
 
     def _seeds(self, problem: PlanningProblem, refiner: Refiner, match: Match) -> Iterator[_Seed]:
-        """Draw a route, and give a sample of the prior that keeps to it, or else a recording of it; and so on.
+        """Draw routes, and for each give a sample of the prior that keeps to it, or else a recording of it.
 
         The samples are not ranked by their cost, or the quicker route would always win. One that keeps to no
         recording, as the average of two routes does not, is never given.
