@@ -33,6 +33,7 @@ setup(
         "train": ["torch>=2.4"],
         "torch": ["torch>=2.4", "pytorch-kinematics>=0.7.5"],
         "babyai": ["torch>=2.4", "minigrid>=3.1"],
+        "pusht": ["torch>=2.4", "gym-pusht>=0.1.8"],
         "cluster": ["distributed>=2024.5"],
     },
     packages=find_packages(include=["stride_ros", "stride_ros.*"]),

@@ -29,6 +29,7 @@ from stride_ros.trajectory.trajectory import Trajectory
 
 if TYPE_CHECKING:
     from stride_ros.execution.replanner import Replanner
+    from stride_ros.execution.skill_runner import SkillRunner
     from stride_ros.perception.depth_image import DepthImage
     from stride_ros.perception.intrinsics import Intrinsics
     from stride_ros.perception.obstacle_map import ObstacleMap
@@ -39,6 +40,8 @@ if TYPE_CHECKING:
     from stride_ros.planning.sequences.steps import Dwell, GraspObject, MoveTo, ReleaseObject
     from stride_ros.tasks.plan import TaskPlan
     from stride_ros.tasks.planner import TaskPlanner
+    from stride_ros.tasks.skill.settings import Learning
+    from stride_ros.tasks.skill.skill import Skill
     from stride_ros.tasks.task import Task
 else:
     _MODULES = {
@@ -51,6 +54,9 @@ else:
         "SequencePlan": "planning.sequences.plan",
         "SequenceRequest": "planning.sequences.request",
         **dict.fromkeys(("Dwell", "GraspObject", "MoveTo", "ReleaseObject"), "planning.sequences.steps"),
+        "Learning": "tasks.skill.settings",
+        "Skill": "tasks.skill.skill",
+        "SkillRunner": "execution.skill_runner",
         "Task": "tasks.task",
         "TaskPlan": "tasks.plan",
         "TaskPlanner": "tasks.planner",
@@ -82,6 +88,7 @@ __all__ = [
     "Intrinsics",
     "JointGoal",
     "KeepAway",
+    "Learning",
     "Line",
     "Mesh",
     "Motions",
@@ -108,6 +115,8 @@ __all__ = [
     "Scene",
     "SequencePlan",
     "SequenceRequest",
+    "Skill",
+    "SkillRunner",
     "Sphere",
     "State",
     "Task",

@@ -11,6 +11,7 @@ from typing import Annotated
 import typer
 
 from stride_ros.cli.bench_mbm import mbm
+from stride_ros.cli.bench_pusht import pusht
 from stride_ros.cli.options import (
     JsonOption,
     picture,
@@ -22,6 +23,7 @@ from stride_ros.tasks.defaults import SAMPLES, TRAINING_STEPS
 
 app = typer.Typer(help="Measure the planner on a suite of problems.", no_args_is_help=True)
 app.command()(mbm)
+app.command()(pusht)
 
 
 @app.command()
