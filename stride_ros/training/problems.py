@@ -130,8 +130,13 @@ def _with_one_limb(cell: Workcell, limb: Limb, tool: str, parked: Floats) -> Wor
     joints = cell.space.arm.joints.copy()
     joints["idle"] = idle = ~np.isin(np.arange(len(joints)), limb.joints)
     joints["lower"][idle] = joints["upper"][idle] = parked[idle]
-    start = replace(cell.start, q=tuple(parked.tolist()))
-    return replace(cell, space=limb_space(cell.space, limb), start=start, tools=(tool,)).with_limits(joints)
+    arm, start = cell.space.arm, replace(cell.start, q=tuple(parked.tolist()))
+    moving = np.append(False, ~idle)[arm.bodies["frame"]]
+    pairs, steered = (each[moving[each].any(axis=1)] for each in (arm.pairs, arm.steered_pairs))
+    space = limb_space(cell.space, limb)._replace(
+        arm=arm._replace(joints=joints, pairs=pairs, steered_pairs=steered)
+    )
+    return replace(cell, space=space, start=start, tools=(tool,))
 
 
 def random_cell(robot: Robot, scene: Scene, random: np.random.Generator) -> Workcell:
