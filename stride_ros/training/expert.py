@@ -21,8 +21,8 @@ from stride_ros.training.problems import Problem, nearby
 from stride_ros.training.routes import RouteFinder
 from stride_ros.trajectory.splines import evaluate, fit_path, path_knots
 
-_EASY_SHARE = 0.4  # of the problems that need no search are kept
-_NEIGHBOURS = 3, 1, 1  # of the quickest route, and of each further one
+_EASY_SHARE = 0.5  # of the problems that need no search are kept
+_NEIGHBOURS = 4, 2, 1  # of the quickest route, and of each further one
 _SPREAD = 0.35  # rad
 _MOST_UNSOLVED_SCENES = 500
 _FEWEST = 300  # examples, however little time there is

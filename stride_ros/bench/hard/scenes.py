@@ -108,7 +108,7 @@ def tree(b: SceneBuilder) -> None:
 
 Family = Callable[[SceneBuilder], Shape | None]
 
-FAMILIAR: tuple[Family, ...] = cubbies, windows, bins
-"""Training has shelves, windows and bins of its own."""
-UNSEEN: tuple[Family, ...] = rod, cage, ducts, tree
-"""Training has nothing of these kinds."""
+FAMILIAR: tuple[Family, ...] = cubbies, windows, bins, rod
+"""Training has compartments, windows, bins and long loads of its own."""
+UNSEEN: tuple[Family, ...] = cage, ducts, tree
+"""Training has no curved wall of bars, round duct or branches."""
