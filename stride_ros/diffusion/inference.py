@@ -65,10 +65,10 @@ def _add_layer(layers: PackedLayers, number: int, inputs: Floats, outputs: Float
     weights, columns, spans = layers
     depth, last, count = spans[number, 1], len(inputs) - 1, 0
     used = stack(0, depth + 1)
-    for k in range(depth):
-        used[count], size = k, 0.0
+    for place in range(depth):
+        used[count], size = place, 0.0
         for row in range(len(inputs)):
-            size += abs(inputs[row, k])
+            size += abs(inputs[row, place])
         count += size != 0.0
     for panel in range(spans[number, 3]):
         table, own = weights[spans[number, 0] + panel * depth :], columns[spans[number, 2] + panel]
@@ -77,7 +77,7 @@ def _add_layer(layers: PackedLayers, number: int, inputs: Floats, outputs: Float
             first, second = inputs[row], inputs[min(row + 1, last)]
             third, fourth = inputs[min(row + 2, last)], inputs[min(row + 3, last)]
             for place in range(count):
-                k = np.uint64(used[place])
+                k = np.uint64(used[place])  # Unsigned, so that indexing checks no sign.
                 left, right = load(table, k, 0), load(table, k, WIDTH)
                 a, b = _add_product(a, first[k], left, right), _add_product(b, second[k], left, right)
                 c, d = _add_product(c, third[k], left, right), _add_product(d, fourth[k], left, right)

@@ -73,7 +73,8 @@ class Sampler:
         views, ends, self._prior = prior.viewpoints, np.array((start, goal)), prior
         orders = [-1 if is_reversed(views, limb, space, ends, end_clearances) else 1 for limb in views.limbs]
         self._order, self._units = orders[0], np.where(space.arm.joints["idle"], 0.0, views.scale)
-        self._line = straight_path(*(start, goal)[:: self._order], len(prior.modes))
+        first, last = (start, goal)[:: self._order]
+        self._line = straight_path(first, last, len(prior.modes))
         self._limbs: list[tuple[Floats, Floats, bool]] = []
         """Each limb's encoded scene and straight path, and whether that runs against the first limb's."""
         for number, order in enumerate(orders):

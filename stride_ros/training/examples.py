@@ -13,7 +13,7 @@ from stride_ros.diffusion.viewpoints import Viewpoints
 
 def examples_of(viewpoints: Viewpoints, space: CollisionSpace, path: Floats) -> list[tuple[Floats, Floats]]:
     """For each limb that is not idle: its conditions, and its control points as the network sees them."""
-    ends, rows = path[[0, -1]], []
+    ends, rows = path[[0, -1]], list[tuple[Floats, Floats]]()
     end_clearances = clearances(space, ends, 0.1)
     for number, limb in enumerate(viewpoints.limbs):
         if not space.arm.joints["idle"][limb.joints[-1]]:

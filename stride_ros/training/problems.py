@@ -33,7 +33,7 @@ _END_CLEARANCE = 0.003
 Problem = tuple[Workcell, Floats, Floats]
 """A cell, a start and a goal."""
 
-_TARGETS, _PLACED, _BETWEEN = 12, 6, 7
+_TRIES, _PLACED, _BETWEEN = 30, 5, 6
 _LOADED = 0.25  # of the scenes have a load
 
 
@@ -92,7 +92,7 @@ def _ends(
 ) -> tuple[Workcell, list[Floats], list[Floats]]:
     """The cell in which one limb moves, its ends at rest or anywhere, and its ends at the targets."""
     robot, stance = cell.start.robot, stance_of(cell.start.robot)
-    named = np.array([[*state.values()] for state in robot.named_states.values()] or [cell.start.q])
+    named = np.array([[*state.values()] for state in robot.named_states.values()] or [[*cell.start.q]])
     if len(stance.viewpoints.limbs) > 1:
         places = named if random.random() < 0.5 else random.choice(stance.free, 8)
         parked = random.choice([*_held_up(cell, places)] or places)
@@ -111,11 +111,23 @@ def _ends(
         *collision_free(cell, np.clip(rests, low, high))[:2],
         *collision_free(cell, random.uniform(low, high, (8, len(low))))[:1],
     ]
-    placed: list[Floats] = []
-    for n in random.permutation(len(targets))[:_TARGETS]:
-        if len(placed) < _PLACED:
-            placed += solve_target(cell, targets[n], random, robot.tool_links[number], stance.grips[number])
-    return cell, opened, placed
+    return cell, opened, _placed(cell, number, targets, random) if targets else []
+
+
+def _placed(
+    cell: Workcell, number: int, targets: Sequence[ToolTarget], random: np.random.Generator
+) -> list[Floats]:
+    """A limb's ends at the targets. Most tries fail, so they go to the targets that it may well reach."""
+    robot, stance, placed = cell.start.robot, stance_of(cell.start.robot), list[Floats]()
+    chances = stance.reachability(number, np.array([position for position, _ in targets]))
+    for tries in range(_TRIES):
+        if len(placed) == _PLACED or tries > _TRIES / 3 * (1 + len(placed)):
+            break
+        n = random.choice(len(targets), p=chances / chances.sum())
+        found = solve_target(cell, targets[n], random, robot.tool_links[number], stance.grips[number])
+        placed += found
+        chances[n] *= 0.15 if found else 0.5
+    return placed
 
 
 def _turn_to(robot: Robot, q: Floats, headings: Floats) -> Floats:
@@ -157,7 +169,10 @@ def collision_free(cell: Workcell, configurations: Floats) -> Floats:
 
 def _held_up(cell: Workcell, configurations: Floats) -> Floats:
     joints = cell.space.arm.joints
-    return configurations[np.array([overloaded_joint(joints, q)[0] < 0 for q in configurations], bool)]
+    held: Floats = configurations[
+        np.array([overloaded_joint(joints, q)[0] < 0 for q in configurations], bool)
+    ]
+    return held
 
 
 def nearby(cell: Workcell, q: Floats, spread: float, random: np.random.Generator) -> Floats:

@@ -92,7 +92,9 @@ class _Search:
     @cached_property
     def _sampler(self) -> Sampler | None:
         ends = self._refiner
-        return self._helper and Sampler(self._helper, self._space, ends.start, ends.goal, ends.end_clearances)
+        if not self._helper:
+            return None
+        return Sampler(self._helper, self._space, ends.start, ends.goal, ends.end_clearances)
 
     @cached_property
     def _trees(self) -> RRTConnect:

@@ -53,6 +53,13 @@ class Stance:
         columns = [scale * SLIM_BASE + (x, y, z - scale * _SHOULDER_HEIGHT, 0) for x, y, z in shoulders]
         return SceneBuilder(random, scale, Pose(origin), keep_out=np.vstack([body, *columns]))
 
+    def reachability(self, limb: int, points: Floats) -> Floats:
+        """From 1 for (n, 3) points well within a limb's reach, falling steeply towards 0 beyond it."""
+        shoulders = np.array([shoulders[limb] for shoulders, _ in self.places])
+        spans = np.linalg.norm(points[:, None] - shoulders, axis=2).min(axis=1) / (self.scale * _SPAN)
+        shares: Floats = np.exp(-12 * np.clip(spans - 0.85, 0, 2))
+        return shares
+
 
 @lru_cache(maxsize=8)
 def stance_of(robot: Robot) -> Stance:
@@ -60,7 +67,7 @@ def stance_of(robot: Robot) -> Stance:
     low, high = sampling_box(cell.space.arm.joints, np.array([cell.start.q]))
     drawn = np.random.default_rng(0).uniform(low, high, (_SAMPLES, len(low)))
     gaps = clearances(cell.space, drawn, 0.01)
-    free, others = drawn[gaps >= min(0.003, np.quantile(gaps, 0.9))], cell.start.others
+    free, others = drawn[gaps >= min(0.003, float(np.quantile(gaps, 0.9)))], cell.start.others
     links = {
         frame: (link, np.linalg.inv(pose)) for link, (frame, pose) in robot.posture(others).mounts.items()
     }
