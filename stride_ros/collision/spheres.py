@@ -92,7 +92,7 @@ def shape_cost(
     if _is_far(shape, point, reach) or not bits(signed_distance(shape, cells, point)[0] < reach):
         return cost, clearance, force, moment
     local = relative(read_frame(shape.frame), frame)
-    for s in range(body.first, body.last):
+    for s in range(np.uint64(body.first), np.uint64(body.last)):  # Unsigned, so no index has to wrap round.
         point = place(local, read(spheres, s))
         if _is_far(shape, point, spheres[s, 3] + np.float32(soft)):
             continue
@@ -134,11 +134,11 @@ def _pair_cost(
     centre = read(near.centre, 0)
     local = relative(frames[near.frame], frames[far.frame])
     force, moment = zero_vector(), zero_vector()
-    for s in range(far.first, far.last):
+    for s in range(np.uint64(far.first), np.uint64(far.last)):
         point, reach = place(local, read(spheres, s)), spheres[s, 3] + np.float32(hinge.soft)
         if not bits(dot(point - centre, point - centre) < (reach + near.radius) ** 2):
             continue
-        for t in range(near.first, near.last):
+        for t in range(np.uint64(near.first), np.uint64(near.last)):
             apart = point - read(spheres, t)
             if bits(dot(apart, apart) < (reach + spheres[t, 3]) ** 2):
                 length = sqrt(dot(apart, apart)) + 1e-9
@@ -149,13 +149,14 @@ def _pair_cost(
                     force + apart * (slope / length),
                     moment + cross(point, apart * (slope / length)),
                 )
-    _add_wrench(wrenches, far.frame, frames[near.frame], force, moment)
-    _add_wrench(wrenches, near.frame, frames[near.frame], -force, -moment)
+    if bits(clearance < hinge.soft):
+        _add_wrench(wrenches, far.frame, frames[near.frame], force, moment)
+        _add_wrench(wrenches, near.frame, frames[near.frame], -force, -moment)
     return cost, clearance
 
 
 @inline
-def pair_margin(joints: Records, near: int, far: int, margin: float) -> float:
+def _pair_margin(joints: Records, near: int, far: int, margin: float) -> float:
     """The margin between bodies on two frames. Links that are only two joints apart are close by design."""
     steps = joints[far - 1].depth - (joints[near - 1].depth if near else 0)
     return min(margin, _NEIGHBOURS) if steps <= 2 and (not near or moves(joints, near - 1, far)) else margin
@@ -212,14 +213,12 @@ def collision_cost(
             value, clearance = _body_cost(space, number, frames[frame], centres[number], hinge, wrenches)
             cost, clearances[frame] = cost + value, smaller(clearance, clearances[frame])
     for pair in range(len(arm.steered_pairs)):
-        near, far = arm.bodies[arm.steered_pairs[pair, 0]], arm.bodies[arm.steered_pairs[pair, 1]]
-        margin = pair_margin(arm.joints, near.frame, far.frame, hinge.hard)
-        apart, reach = (
-            centres[arm.steered_pairs[pair, 1]] - centres[arm.steered_pairs[pair, 0]],
-            near.radius + far.radius,
-        )
-        if near.frame == far.frame or not bits(dot(apart, apart) < (reach + margin) ** 2):
+        first, second = np.uint64(arm.steered_pairs[pair, 0]), np.uint64(arm.steered_pairs[pair, 1])
+        near, far, apart = arm.bodies[first], arm.bodies[second], centres[second] - centres[first]
+        reach = near.radius + far.radius + np.float32(hinge.hard)
+        if not bits(dot(apart, apart) < reach * reach) or near.frame == far.frame:
             continue
+        margin = _pair_margin(arm.joints, near.frame, far.frame, hinge.hard)
         own = Hinge(margin, 0.0, margin, hinge.hard_weight)
         value, clearance = _pair_cost(arm, near, far, frames, own, wrenches)
         cost += value
