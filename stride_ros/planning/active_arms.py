@@ -14,7 +14,7 @@ from stride_ros.planning.cartesian import straight_move
 from stride_ros.planning.clock import Clock
 from stride_ros.planning.constraints import Line
 from stride_ros.planning.goals import Goal, JointGoal, parts_of
-from stride_ros.planning.states import joint_goal_positions, named_joints
+from stride_ros.planning.states import named_joints
 from stride_ros.robot.kinematics import moving_joints
 from stride_ros.trajectory.certify import ROUNDING
 from stride_ros.trajectory.trajectory import Trajectory, joined
@@ -37,8 +37,9 @@ def for_goals(cell: Workcell, goals: Sequence[Goal], group: str = "") -> Workcel
     going = active.copy()  # An arm that is to end where it starts may make way, but is none of the tools.
     for part in (part for goal in goals for part in parts_of(goal)):
         if isinstance(part, JointGoal):
-            moved = abs(joint_goal_positions(cell, part) - cell.start.q) > ROUNDING
-            named = set(named_joints(robot, part.positions, "the goal"))
+            wanted = named_joints(robot, part.positions, "the goal")
+            shifts = [wanted.get(name, now) - now for name, now in zip(names, cell.start.q, strict=True)]
+            moved, named = np.abs(shifts) > ROUNDING, set(wanted)
             named.update(*(own for own in robot.arms.values() if not named.isdisjoint(own)))
             active |= np.isin(names, list(named))
         else:

@@ -118,6 +118,11 @@ def test_each_hand_reaches_its_pose(end):
     planned(Request(READY, both_at(end)), POST)
 
 
+def test_an_alternative_past_a_bound_is_passed_over():
+    motion = planned(Request(READY, [JointGoal({"left0_joint": 9}), JointGoal({"right0_joint": -0.8})]))
+    assert motion.positions[-1, 8] == -0.8
+
+
 def test_poses_that_need_the_torso_are_reached():
     assert planned(Request(READY, both_at((-0.25, 1.2, *APART[2:])))).positions[-1, 1] > 0.6
 
