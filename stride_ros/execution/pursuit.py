@@ -71,8 +71,9 @@ class Pursuit:
         """Whether a search from rest is under way, so that its start has to stay as it is."""
         return self._search is not None or (bool(self.given) and not self.on_course)
 
-    def adopt(self, pieces: list[Trajectory]) -> None:
-        """Take a trajectory from rest as the way to the goal."""
+    def adopt(self, pieces: list[Trajectory], planner: Planner) -> None:
+        """Take a trajectory from rest as the way to the goal. It may be on one of the planner's routes."""
+        self._on_route = bool(planner.prior and planner.prior.routes)
         self.given, self._end, self._end_is_own = pieces, pieces[-1].positions[-1], True
 
     def set_out(self) -> Trajectory:

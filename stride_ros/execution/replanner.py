@@ -193,7 +193,7 @@ class Replanner:
             raise NotAtStart("a trajectory needs an arm that an update has found at rest")
         pursuit = Pursuit(request or Request(None, JointGoal(points.positions[-1].tolist())), None, None)
         maneuvers = self._maneuvers(self.motion, self._now + self.command_delay, pursuit)
-        pursuit.adopt(pieces := maneuvers.through(points))
+        pursuit.adopt(pieces := maneuvers.through(points), self._planner)
         if self.constraint:
             self.constraint(maneuvers.cell, pieces[-1])
         pursuit.replan = request is not None

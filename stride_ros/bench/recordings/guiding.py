@@ -64,7 +64,8 @@ def guided(cell: Workcell, route: str, random: np.random.Generator) -> Floats:
         progress += [*(begin + (end - begin) * ramp**2 * (3 - 2 * ramp))]
     q, times = path(progress), np.arange(len(progress))[:, None] / _RATE
     tremor = _TREMOR * np.sin(2 * np.pi * (_TREMOR_RATE * times + random.random(q.shape[1])))
-    return random.normal(q + tremor, _NOISE)
+    measured: Floats = random.normal(q + tremor, _NOISE)
+    return measured
 
 
 def record(cell: Workcell, folder: Path, routes: list[str], random: np.random.Generator) -> list[Floats]:

@@ -121,7 +121,7 @@ class RouteFollower:
                     yield _Seed(paths[sample], match.names[alike[apart.argmin()]], "diffusion")
                     break
             else:
-                nearest = min(alike, key=turning.__getitem__)
+                nearest = min(alike.tolist(), key=turning.__getitem__)
                 turning[nearest] = np.inf
                 if self.fallback and (path := _fitted(match, nearest)) is not None:
                     yield _Seed(path, match.names[nearest], "search")
