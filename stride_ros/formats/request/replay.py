@@ -12,32 +12,36 @@ from stride_ros.errors import MalformedFile
 from stride_ros.formats.files.documents import read_text
 from stride_ros.formats.request.request_writer import write_request
 from stride_ros.formats.scene.cloud_files import pcd_bytes
-from stride_ros.formats.scene.scene_writer import to_json, write_scene
+from stride_ros.formats.scene.scene_writer import to_json, write_pose, write_scene
 from stride_ros.planning.objectives.message import Wish
 from stride_ros.planning.planner import Planner
 from stride_ros.planning.request import Request
 from stride_ros.robot.source import PUBLISHED, RobotSource
-from stride_ros.scene.scene import CLOUD_NAME, Scene
-from stride_ros.scene.shapes import Cloud
+from stride_ros.scene.scene import Scene
+from stride_ros.scene.shapes import Cloud, Plane
 
 SCRIPT = "replay.sh"
 
 _BEFORE, _AFTER = 'cd "$(dirname "$0")" && stride plan ', ' "$@"'
 
 
-def scene_files(scene: Scene) -> tuple[dict[str, bytes], list[str]]:
-    """The scene's files by name, and the options that add its clouds, which a PlanningScene cannot hold."""
-    seen = [shape for item in scene.obstacles if item.name == CLOUD_NAME for shape in item.shapes]
-    files, options = {}, []
-    if clouds := [shape for shape in seen if isinstance(shape, Cloud)]:
-        scene = replace(scene, obstacles=[item for item in scene.obstacles if item.name != CLOUD_NAME])
-    for number, cloud in enumerate(clouds):
-        name, pose = f"cloud{number or ''}.pcd", cloud.pose.matrix().astype(cloud.points.dtype)
-        files[name] = pcd_bytes(cloud.points @ pose[:3, :3].T + pose[:3, 3])
-        options += ["--cloud", name]
-    if radii := [cloud.radius for cloud in clouds if not cloud.closed]:
-        options += ["--cloud-radius", str(max(radii))]
-    return {"scene.json": to_json(write_scene(scene)).encode(), **files}, options
+def scene_files(scene: Scene) -> dict[str, bytes]:
+    """The files of the scene's clouds, and then its own, by name."""
+    files: dict[str, bytes] = {}
+    # An obstacle needs a shape, so a plane stands in where it has only clouds.
+    rest = {item.name: [s for s in item.shapes if type(s) is not Cloud] for item in scene.obstacles}
+    obstacles = [replace(item, shapes=tuple(rest[item.name] or [Plane()])) for item in scene.obstacles]
+    message = write_scene(replace(scene, obstacles=obstacles))
+    objects = {entry["id"]: entry for entry in message["world"]["collision_objects"]}
+    for item in scene.obstacles:
+        for cloud in (shape for shape in item.shapes if type(shape) is Cloud):
+            name, entry = f"cloud{len(files) or ''}.pcd", objects[item.name]
+            files[name], radius = pcd_bytes(cloud.points), {} if cloud.closed else {"radius": cloud.radius}
+            entry.setdefault("clouds", []).append({"resource": name, "scale": 1, **radius})
+            entry.setdefault("cloud_poses", []).append(write_pose(cloud.pose))
+        if not rest[item.name]:
+            del objects[item.name]["planes"], objects[item.name]["plane_poses"]
+    return files | {"scene.json": to_json(message).encode()}
 
 
 def replay_files(
@@ -52,7 +56,7 @@ def replay_files(
     wish: Wish,
 ) -> dict[str, bytes]:
     """All the files by name, the script last. `source` and `prior` are what the planner was made from."""
-    files, options = scene_files(scene)
+    files, options = scene_files(scene), []
     if frame and planner.frames:
         if frame.status == "found":
             options += ["--frame-angle", str(frame.angle)]
