@@ -80,16 +80,25 @@ def sequence_items(
 ) -> Iterator[Item]:
     """The tool's path, in another colour where it carries something, and each step's number."""
     places: dict[tuple[float, ...], list[int]] = {}
+    tool = robot.tool_link
     for move in plan.moves:
         start = RobotState.of(robot, move.before.joints)
         q = np.array([start.q])
         if isinstance(move, ArmMove):
-            motion, style = move.trajectory, (loaded, "carrying") if move.before.held else (empty, "tool")
-            if move.purpose != "dwell" and motion.duration:
-                traces = tool_traces(start, motion, min(100 * len(move.steps), 2000))
-                yield from (LineItem(trace, BEST_WIDTH, *style) for trace in traces)
+            motion, holding = move.trajectory, {item.link for item in move.before.held}
+            traces = tool_traces(start, motion, min(100 * len(move.steps), 2000))
+            for link, trace in zip(robot.tool_links, traces, strict=True):
+                elsewhere = {
+                    name for other in robot.tool_links if other != link for name in robot.hand_links(other)
+                }
+                style = (loaded, "carrying") if holding - elsewhere else (empty, "tool")
+                if move.purpose != "dwell" and motion.duration:
+                    yield LineItem(trace, BEST_WIDTH, *style)
             q = motion.sample(move.arrivals)
-        for number, place in zip(move.steps, tool_positions(start, q), strict=True):
+            # A step's number goes to the hand that moves most, and a gripper's to the hand that moved last.
+            ways = [np.ptp(trace, axis=0).max() for trace in traces]
+            tool = robot.tool_links[np.argmax(ways)] if max(ways) else tool
+        for number, place in zip(move.steps, tool_positions(start, q, tool), strict=True):
             places.setdefault(tuple(place.round(2).tolist()), []).append(number)
     for (x, y, z), numbers in places.items():
         yield TextItem(", ".join(map(str, dict.fromkeys(numbers))), (x, y, z + 0.03), _ALTERNATIVE, "steps")

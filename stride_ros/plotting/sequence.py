@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import cycle
 
 import numpy as np
 from matplotlib.figure import Figure, SubFigure
@@ -72,8 +73,9 @@ def _draw_speeds(figure: SubFigure, start: RobotState, plan: SequencePlan) -> No
         motion = move.trajectory
         times: Floats = np.linspace(0, motion.duration, int(np.clip(motion.duration / _TICK, 2, 2000)))
         q, v = motion.sample(times), motion.sample(times, 1)
-        speeds = np.linalg.norm(tool_positions(start, q + 1e-4 * v) - tool_positions(start, q), axis=1) / 1e-4
-        tool.plot(begin + times, speeds, color=TOOL_COLOUR)
+        for link, style in zip(start.robot.tool_links, cycle(("-", "--", ":"))):
+            steps = tool_positions(start, q + 1e-4 * v, link) - tool_positions(start, q, link)
+            tool.plot(begin + times, np.linalg.norm(steps, axis=1) / 1e-4, style, color=TOOL_COLOUR)
         joints.set_prop_cycle(None)
         lines = joints.plot(begin + times, 100 * v / start.robot.limits.velocity, linewidth=1.1)
         for number, arrival in zip(move.steps, move.arrivals, strict=True):
@@ -87,6 +89,8 @@ def _draw_speeds(figure: SubFigure, start: RobotState, plan: SequencePlan) -> No
     top.set_xticks(list(marks), ["\n".join(texts) for texts in marks.values()], fontsize=8)
     tool.set_ylabel("the tool's speed [m/s]")
     tool.set_ylim(bottom=0)
+    if len(names := start.robot.tool_links) > 1:
+        tool.legend(tool.lines[: len(names)], names, fontsize=7, frameon=False)
     joints.set(xlabel="time [s]", ylabel="joint velocity [% of its limit]")
     if plan.trajectories:
         joints.legend(
@@ -98,4 +102,4 @@ def _draw_speeds(figure: SubFigure, start: RobotState, plan: SequencePlan) -> No
             loc="upper center",
             bbox_to_anchor=(0.5, -0.16),
         )
-    figure.subplots_adjust(left=0.1, right=0.98, bottom=0.13, top=0.92, hspace=0.08)
+    figure.subplots_adjust(left=0.1, right=0.98, bottom=0.17, top=0.92, hspace=0.08)

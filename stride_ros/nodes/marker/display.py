@@ -18,7 +18,7 @@ from stride_ros.plotting.interactive import live_view
 from stride_ros.plotting.interactive.ghost import Ghost
 from stride_ros.plotting.interactive.session import Preview, StatusLine
 from stride_ros.plotting.plans import BEST_WIDTH
-from stride_ros.plotting.surfaces import thinned_points
+from stride_ros.plotting.surfaces import thinned_points, transformed
 from stride_ros.plotting.traces import tool_trace
 from stride_ros.robot.robot import Robot
 from stride_ros.scene.scene import Scene
@@ -40,7 +40,7 @@ class MarkerDisplay:
         self._clouds = node.create_publisher(PointCloud2, "undeclared_cloud", LATCHED)
         self._ghost: object = None
         self._scene: Scene | None = None
-        self._cloud: Cloud | None = None
+        self._drawn_clouds: list[Cloud] = []
         self._trace: tuple[Preview, LineItem] | None = None
 
     def show_goal(self, cell: Workcell, ghost: Ghost) -> None:
@@ -52,14 +52,14 @@ class MarkerDisplay:
             self._show("scene", items)
 
     def show_cloud(self, scene: Scene) -> None:
-        """Draw the scene's cloud, thinned."""
+        """Draw the scene's clouds, thinned."""
         if scene is self._scene or not self._clouds.get_subscription_count():
             return
         self._scene = scene
-        cloud = next((s for item in scene.obstacles for s in item.shapes if isinstance(s, Cloud)), None)
-        if cloud is not self._cloud:
-            self._cloud = cloud
-            points = thinned_points(cloud.points, _POINT_SPACING, _MOST_POINTS) if cloud else np.zeros((0, 3))
+        clouds = [shape for item in scene.obstacles for shape in item.shapes if isinstance(shape, Cloud)]
+        if clouds != self._drawn_clouds:
+            self._drawn_clouds, placed = clouds, [transformed(c.points, c.pose.matrix()) for c in clouds]
+            points = thinned_points(np.concatenate([np.zeros((0, 3)), *placed]), _POINT_SPACING, _MOST_POINTS)
             self._clouds.publish(write_points(points, self._robot.base_frame, 0))
 
     def show_preview(self, cell: Workcell, preview: Preview | None, now: float) -> None:
