@@ -33,6 +33,7 @@ plugins:
 nav:
   - index.md
   - Guides:
+      - viewer.md
       - planning.md
       - replanning.md
       - sequences.md

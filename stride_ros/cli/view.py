@@ -6,7 +6,6 @@ import threading
 import webbrowser
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -31,8 +30,10 @@ from stride_ros.cli.options import (
     planner_for,
 )
 from stride_ros.cli.robot_options import DEFAULT_ROBOT, robot_options
+from stride_ros.errors import MalformedFile
 from stride_ros.formats.files.documents import read_yaml
 from stride_ros.locations import DATA
+from stride_ros.planning.goals import PoseGoal
 from stride_ros.planning.request import Request
 from stride_ros.robot.robot import Robot
 from stride_ros.robot.source import RobotSource
@@ -112,15 +113,16 @@ def view(
         is_sequence = isinstance(content := read_yaml(request), Mapping) and "items" in content
         wanted = SequenceRequest.load(request) if is_sequence else Request.load(request)
     elif scene is None:
-        scene, wanted = (
-            str(_EXAMPLES / "workcell/scene.yaml"),
-            Request.load(_EXAMPLES / "workcell/request.yaml"),
-        )
-        wanted = wanted if robot == DEFAULT_ROBOT else replace(wanted, start=None)
+        wanted = Request.load(_EXAMPLES / "workcell/request.yaml")
     wish = objectives.read_wish(via, visit, place, avoid, objective, parameter, best)
-    surroundings = read_scene(scene, cloud, cloud_radius, cloud_scale)
+    path = str(_EXAMPLES / "workcell/scene.yaml") if scene is None else scene
+    surroundings = read_scene(path, cloud, cloud_radius, cloud_scale)
     arm = Robot(robot.read(), robot.group, robot.tool)
-    problem = Problem.completed(arm, surroundings, wanted)
+    if scene is None and robot != DEFAULT_ROBOT:
+        assert isinstance(wanted, Request) and isinstance(wanted.goal, PoseGoal)
+        problem = Problem.for_another(arm, surroundings, wanted.goal)
+    else:
+        problem = Problem.completed(arm, surroundings, wanted)
     problem.cell(arm)  # What does not fit the robot is refused before a page opens.
     if isinstance(problem.request, Request):
         features = features_of(surroundings, problem.request, wish)
@@ -142,6 +144,8 @@ def _job(context: typer.Context, arguments: Sequence[str], folder: Path) -> "Job
     jobs: list[Job] = []
     words = [str(folder / word) if os.path.isfile(folder / word) else word for word in arguments]
     context.command.main(words, "stride view", standalone_mode=False, obj=jobs.append)
+    if not jobs:
+        raise MalformedFile(f"{folder}: its command asks for help, and not for a plan")
     return jobs[0]
 
 
@@ -159,7 +163,8 @@ def _serve(context: typer.Context, job: "Job", host: str, port: int, browser: bo
     if browser:  # Some browsers do not return until they are closed.
         threading.Thread(target=webbrowser.open, args=[server.url], daemon=True).start()
     for ending in signal.SIGTERM, signal.SIGHUP:
-        signal.signal(ending, signal.default_int_handler)
+        if signal.getsignal(ending) == signal.SIG_DFL:  # Under nohup, it is not.
+            signal.signal(ending, signal.default_int_handler)
     try:
         with suppress(KeyboardInterrupt):
             (viewer := Viewer(server, job, Path.cwd(), examples)).run()

@@ -8,7 +8,6 @@ from pathlib import Path
 
 import numpy as np
 from matplotlib import rc_context
-from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from PIL import Image
 
@@ -23,7 +22,7 @@ from stride_ros.plotting.surfaces import transformed
 from stride_ros.plotting.traces import tool_trace
 
 _AZIMUTH, _ELEVATION = np.radians([15, 24])
-_DPI, _SIZE = 100, (560, 440)
+_DPI, _SIDE = 100, 500
 _RATE, _MOST_FRAMES, _PAUSE = 25, 150, 0.6  # Frames a second; frames; s at each end
 _MARGIN = 0.25  # m about the robot that the picture takes in
 
@@ -35,7 +34,7 @@ def save_playback(path: FilePath, playback: Playback) -> None:
 
         Page.of(playback).save(path)
         return
-    look, times, pixels = SceneLook(), playback.frame_times(_RATE, _MOST_FRAMES), 3 * max(_SIZE) // 2
+    look, times, pixels = SceneLook(), playback.frame_times(_RATE, _MOST_FRAMES), 3 * _SIDE // 2
     frames = [playback.layers(time, look) for time in times]
     subject = [item for n in (0, len(frames) // 2, -1) for item in (*frames[n]["robot"], *frames[n]["held"])]
     for cell, motion, _ in playback.clips:
@@ -45,11 +44,11 @@ def save_playback(path: FilePath, playback: Playback) -> None:
     periods[[0, -1]] += _PAUSE
     lists = ([item for items in layers.values() for item in items] for layers in frames)
     captions = [playback.step_at(time) or playback.title for time in times]
-    _save_gif(path, zip(lists, captions, strict=True), periods, view, framed, pixels, _SIZE)
+    _save_gif(path, zip(lists, captions, strict=True), periods, view, framed, pixels, (_SIDE, _SIDE))
 
 
 def save_animation(
-    path: FilePath, frames: Sequence[Sequence[Item]], period: float, size: tuple[int, int] = _SIZE
+    path: FilePath, frames: Sequence[Sequence[Item]], period: float, size: tuple[int, int] = (560, 440)
 ) -> None:
     """Write a frame for every `period` [s], all seen from in front of the base. `size` is in pixels."""
     framed = np.concatenate([body.triangles.reshape(-1, 3) for items in frames for body in bodies_of(items)])
@@ -70,16 +69,17 @@ def _save_gif(
 ) -> None:
     """Each frame has its items and a caption. `view` maps the points `framed` into a square of `pixels`."""
     (width, height), images, file = size, [], BytesIO()
-    canvas = FigureCanvasAgg(Figure((width / _DPI, height / _DPI), _DPI))
-    axes = canvas.figure.add_axes((0, 0, 1, 1))
+    figure = Figure((width / _DPI, height / _DPI), _DPI)
+    axes = figure.add_axes((0, 0, 1, 1))
     half = np.array([-0.5, 0.5]) * max(1.03 * np.ptp(transformed(framed, view)[:, :2], axis=0) / size)
-    with rc_context({"font.size": 13}):
+    with rc_context({"font.size": 13, "savefig.bbox": None}):
         for items, caption in frames:
             axes.clear()
             draw(axes, items, view, pixels, {})
             axes.set(xlim=pixels / 2 + half * width, ylim=pixels / 2 - half * height)
             axes.text(0.015, 0.98, caption, va="top", size=11, transform=axes.transAxes, parse_math=False)
-            images.append(Image.frombytes("RGBA", size, canvas.print_to_buffer()[0]).convert("RGB"))
+            figure.savefig(raw := BytesIO(), format="rgba", dpi=_DPI)
+            images.append(Image.frombytes("RGBA", size, raw.getvalue()).convert("RGB"))
     # A GIF counts in hundredths of a second, so the frames' ends are rounded and not their lengths.
     lengths = 10 * np.diff(np.round(100 * np.cumsum(periods)), prepend=0).astype(int)
     images[0].save(file, "GIF", save_all=True, append_images=images[1:], duration=lengths.tolist(), loop=0)

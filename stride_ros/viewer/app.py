@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from stride_ros.errors import Cancelled, PlanningError
 from stride_ros.plotting.browser.canvas import Canvas
@@ -31,9 +31,8 @@ if TYPE_CHECKING:
 
 _FRAME, _IDLE = 1 / 30, 0.25  # [s] Between two pictures while something moves, and while nothing does.
 _PATIENCE = 0.1  # [s] A plan that takes longer is announced, and gives way to the user's next action.
-_HELP = (
-    "Drag the <b>orange ball</b> or its arrows to move the goal. Click an obstacle to get its purple ball."
-)
+_GOAL_HELP = "Drag the <b>orange ball</b> or its arrows to move the goal. "
+_HELP = "Click an obstacle to move or resize it."
 
 
 class Viewer:
@@ -53,13 +52,14 @@ class Viewer:
         gui.set_panel_label("Stride")
         gui.main_panel.dock_right()
         gui.main_panel.set_width(340)
-        gui.add_html(block(_HELP))
-        self._follow = gui.add_checkbox("Follow", False, hint="A simulated arm chases the goal, and dodges.")
+        self._help = gui.add_html("")
+        self._follow: Any = gui.add_checkbox(
+            "Follow", False, hint="A simulated arm chases the goal, and dodges."
+        )
         self._follow.on_update(self.events.on_input(self._set_following))
         self._editor = Editor(server, self.events, self._obstacle_dragged)
         self._files = FilesPanel(gui, self.events, folder, examples, self._switch)
-        server.on_client_connect(lambda _: self.events.put(lambda: None))
-        server.on_client_disconnect(lambda _: self.events.put(self._editor.let_go))
+        server.on_client_disconnect(self._page_closed)
         self._follower: Follower | None = None
         self._planned: Problem | None = None
         self._open(Workbench(job))
@@ -81,6 +81,9 @@ class Viewer:
     def stop(self) -> None:
         """From any thread."""
         self.events.put(lambda: setattr(self, "_running", False))
+
+    async def _page_closed(self, _: object) -> None:
+        self.events.put(self._editor.let_go)
 
     def _guarded(self, action: Action) -> None:
         """No mistake, ours or the user's, may end the session and its edits."""
@@ -152,7 +155,8 @@ class Viewer:
 
     def _open(self, bench: Workbench) -> None:
         self.bench = self._files.bench = bench
-        self._follow.disabled = not bench.request
+        self._help.content = block(_GOAL_HELP * bool(bench.request) + _HELP)
+        self._follow.visible = bool(bench.request)
         self._editor.open(bench)
 
     def _set_following(self, on: bool) -> None:

@@ -103,7 +103,7 @@ class Editor:
             for item in obstacles
         ]
 
-    async def _on_click(self, event: SceneClickEvent) -> None:
+    def _on_click(self, event: SceneClickEvent) -> None:
         ray = event.ray_origin, event.ray_direction
         self._events.put(lambda: self._select(editing.picked(self.bench.cell, *ray)))
 

@@ -68,8 +68,11 @@ class FilesPanel:
     def _choose_robot(self, name: str) -> None:
         if name in self._bundled:
             ghost = self.bench.ghost
-            goal = ghost and PoseGoal(ghost.pose.position, ghost.pose.quat_xyzw)
-            self._open(self.bench.job.with_robot(name, self.bench.cell, goal))
+            goal = PoseGoal(ghost.pose.position, ghost.pose.quat_xyzw) if ghost else None
+            before = self.bench.cell
+            self._open(self.bench.job.with_robot(name, before, goal))
+            if gone := sorted(set(before.shape_names) - set(self.bench.cell.shape_names)):
+                self._note.content += block(escape(f"Left out, to make room: {', '.join(gone)}"))
 
     def _save(self, folder: Path, overwrite: bool) -> None:
         try:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from html import escape
+from typing import Any
 
 from viser import GuiApi, Icon
 
@@ -27,7 +28,7 @@ class Player:
         with panel.add_tab("Motion"):
             self._status = gui.add_html("")
             self._button = gui.add_button("Pause", icon=Icon.PLAYER_PAUSE)
-            self._slider = gui.add_slider("Time [s]", 0.0, 1.0, 0.01, 0.0)
+            self._slider: Any = gui.add_slider("Time [s]", 0.0, 1.0, 0.01, 0.0)
             self._steps = gui.add_dropdown("Step", [""], visible=False)
             self._curves = gui.add_html("")
         panel.dock_left()

@@ -33,7 +33,7 @@ def save(bench: Workbench, folder: Path, overwrite: bool = False) -> list[str]:
         settings = job.source, job.prior, job.seed, job.frame, job.wish
         files = replay_files("Saved by stride view.", bench.planner, scene, request, *settings)
     else:
-        files = scene_files(scene)[0]
+        files = scene_files(scene)
     if not overwrite and (taken := [name for name in files if os.path.lexists(folder / name)]):
         raise FileExistsError(", ".join(taken))
     made_folder(folder)

@@ -1,5 +1,8 @@
 """Playbacks, their curves, the files that they are written to, and the server that shows them."""
 
+import pickle
+from html import unescape
+
 import numpy as np
 import pytest
 import trimesh
@@ -81,6 +84,18 @@ def test_a_gif_takes_as_long_as_the_motion_and_its_pauses(planner, tmp_path):
         ]
     assert sum(length for length, _ in frames) / 1e3 == approx(result.trajectory.duration + 1.2, abs=0.06)
     assert (frames[0][1] != frames[-1][1]).mean() > 0.01
+
+
+def test_a_notebook_gets_the_whole_page_and_a_result_still_pickles_lightly(planner, capsys):
+    urdf = (DATA / "urdf/panda.urdf").read_text().replace('name="panda"', 'name="&lt;b&gt;é"', 1)
+    robot = Robot.from_text(
+        urdf.replace('filename="', f'filename="{DATA}/urdf/'), (DATA / "urdf/panda.srdf").read_text()
+    )
+    result = Planner(robot, None, warm_for=()).plan(Scene(), TURN)
+    page = result.show()
+    assert unescape(page._repr_html_().split('"')[1]) == page.html
+    assert "&lt;b&gt;é" in page.html and "<b>é" not in page.html and not capsys.readouterr().out
+    assert len(pickle.dumps(result)) < 20_000
 
 
 def test_the_canvas_moves_a_node_in_place_and_draws_a_crowd_as_one(server):

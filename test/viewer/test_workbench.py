@@ -141,6 +141,14 @@ def test_what_is_saved_plans_the_motion_that_was_shown(tmp_path):
     assert all(shape.closed for shape in again.cell.shapes if isinstance(shape, Cloud))
 
 
+def test_a_saved_scene_alone_has_its_clouds_whatever_their_names_and_poses(job, tmp_path):
+    cloud = Cloud(np.random.default_rng(0).random((50, 3)) / 9, 0.02, Pose((1, 1, 0), TURN))
+    save(with_scene(job, Scene([Obstacle("scan", [Sphere(0.1, Pose((2, 0, 0))), cloud])])), tmp_path)
+    [(ball, read)] = [item.shapes for item in Scene.load(tmp_path / "scene.json").obstacles]
+    assert (ball.radius, read.radius, read.closed) == (0.1, 0.02, False)
+    assert read.points == approx(cloud.points) and read.pose.matrix() == approx(cloud.pose.matrix())
+
+
 def test_no_file_is_replaced_unasked_and_no_edit_is_lost(bench, tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
     assert keep_unsaved(bench) is None
@@ -207,6 +215,20 @@ def test_each_of_two_arms_has_a_handle_that_leaves_the_other_still(job):
     assert isinstance(bench.request.goal, JointGoal)
     ends = [line.points[-1] for line in plan(bench).playback.clips[0].paths]
     assert np.array(ends) == approx(np.array([pose.position for pose in wanted.values()]), abs=2e-3)
+
+
+def test_a_start_is_found_where_home_is_blocked_but_the_scene_s_own_is_kept(job):
+    ready = job.robot.named_states["ready"]
+    crate = [Obstacle("crate", Box((0.1, 0.1, 0.1), Pose((0.3, 0, 0.5))))]
+    free = with_scene(job, Scene(crate))
+    check_state(free.planner, free.problem.scene, free.start)
+    assert "crate" in plan(with_scene(job, Scene(crate, joints=ready))).colliding
+
+
+def test_the_example_makes_room_for_another_robot():
+    bench = Workbench(job_of("--robot", "dual_fr3"))
+    assert {"table", "divider", "bin"} <= set(bench.cell.shape_names)
+    assert bench.ghost.tool.startswith("right") and not plan(bench).failed
 
 
 @pytest.mark.parametrize("name", read_yaml(DATA / "examples/viewer.yaml"))

@@ -14,7 +14,7 @@ from stride_ros.plotting.drawing import Colour, Item, LineItem, PointItem, Solid
 from stride_ros.plotting.scenes import HEIGHT_COLOURS, height_bands
 from stride_ros.plotting.surfaces import hull_mesh, thinned_points, transformed
 from stride_ros.scene.pose import Pose
-from stride_ros.scene.shapes import Box, Cloud, Cone, Cylinder, Mesh, Plane, Shape, Sphere
+from stride_ros.scene.shapes import Box, Cloud, Cone, Cylinder, Mesh, OctoMap, Plane, Shape, Sphere
 
 _UNITS: dict[type, Shape] = {
     Box: Box((1, 1, 1)),
@@ -154,6 +154,6 @@ def _points(cloud: Cloud) -> dict[str, Any]:
         "points": points,
         "colors": np.array([as_bytes(shade) for shade in HEIGHT_COLOURS], np.uint8)[bands],
         "point_size": max(2 * cloud.radius, _LEAST_POINT),
-        "point_shape": "circle",
+        "point_shape": "square" if isinstance(cloud, OctoMap) else "circle",
         "precision": "float32",
     }

@@ -8,22 +8,16 @@ from contextlib import contextmanager
 from ipaddress import ip_address
 from urllib.parse import urlsplit
 
-import numpy as np
 import rich
 import viser
 from viser.infra import WebsockClientConnection
 
 from stride_ros.collision.workcell import Workcell
 from stride_ros.errors import InvalidInput
-from stride_ros.plotting.cell_view import robot_items
-from stride_ros.plotting.drawing import SolidItem
-from stride_ros.plotting.scenes import obstacle_shapes
-from stride_ros.plotting.surfaces import bounding_box
+from stride_ros.plotting.browser.camera import FIELD_OF_VIEW, viewpoint
 
 LOOPBACK = "127.0.0.1"
 
-_TOWARDS_CAMERA, _FIELD_OF_VIEW = np.array([0.8, -0.36, 0.48]), 0.62  # A unit vector; rad
-_NEAR, _LEAST_DISTANCE, _DISTANCE = 0.7, 2.4, 1.65  # m; m; times the diagonal of what is to be seen
 _POLICY_VIOLATION = 1008  # A WebSocket's close code.
 
 
@@ -57,21 +51,11 @@ class Server(viser.ViserServer):
         return f"http://{host}:{self.get_port()}"
 
     def look_at(self, cell: Workcell) -> None:
-        """Turn every camera to the robot, and to as much of the scene as lies near it."""
-        items = [item for item in robot_items(cell, np.array(cell.start.q)) if isinstance(item, SolidItem)]
-        robot = bounding_box([shape for item in items for shape in item.shapes])
-        near = robot[0] - _NEAR, robot[1] + _NEAR
-        boxes = [bounding_box([shape]) for _, shape in obstacle_shapes(cell)]
-        corners = np.concatenate(
-            [robot, *(box.clip(*near) for box in boxes if np.ptp(box, axis=0).max() < 1)]
-        )
-        target, size = (
-            (corners.min(axis=0) + corners.max(axis=0)) / 2,
-            np.linalg.norm(np.ptp(corners, axis=0)),
-        )
-        for camera in self.initial_camera, *(client.camera for client in self.get_clients().values()):
-            camera.position = target + max(_DISTANCE * size, _LEAST_DISTANCE) * _TOWARDS_CAMERA
-            camera.look_at, camera.fov = target, _FIELD_OF_VIEW
+        """Turn every camera to the robot and the scene near it."""
+        position, target = viewpoint(cell)
+        cameras: list[viser.InitialCameraConfig | viser.CameraHandle] = [self.initial_camera]
+        for camera in cameras + [client.camera for client in self.get_clients().values()]:
+            camera.position, camera.look_at, camera.fov = position, target, FIELD_OF_VIEW
 
     def request_share_url(self, verbose: bool = True) -> None:
         """Never open viser's tunnel to the internet."""

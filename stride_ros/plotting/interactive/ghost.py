@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 from stride_ros.collision.workcell import RobotState
 from stride_ros.errors import InCollision, PlanningError
-from stride_ros.planning.goals import Goal, JointGoal, PoseGoal, parts_of
+from stride_ros.planning.goals import CombinedGoal, Goal, JointGoal, PoseGoal, parts_of
 from stride_ros.planning.planner import Planner
 from stride_ros.planning.queries import check_state, solve_pose
 from stride_ros.planning.states import named_joints
@@ -88,7 +88,7 @@ class GhostSolver:
     def pose_of(self, joints: Mapping[str, float], tool: str) -> Pose:
         return RobotState.of(self.planner.robot, {**self.others, **joints}).frame(self.scene, tool)
 
-    def _solve(self, goal: Goal, near: Mapping[str, float], tool: str) -> Ghost:
+    def _solve(self, goal: PoseGoal | CombinedGoal, near: Mapping[str, float], tool: str) -> Ghost:
         """Where every solution collides, one of them shows with what."""
         seed, names = {**self.others, **near}, self.planner.robot.joint_names
         for avoid_collisions in True, False:
