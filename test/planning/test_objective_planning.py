@@ -111,7 +111,7 @@ def test_a_slowed_arm_gets_the_same_samples_and_passes_its_point():
     samples = [np.array(planner().plan(SCENE, request).candidates[:4]) for request in (PATIENT, slow)]
     assert np.ptp(samples[1], axis=1).max() < np.ptp(samples[0], axis=1).max() + 0.5
     result = planner().plan(SCENE, slow, objective=PassThrough(GOLD))
-    assert miss(result) < 0.02
+    assert miss(result) < 0.01
     assert result.trajectory.duration < 1.2 * 1.8 / (0.001 * 2.175)
 
 

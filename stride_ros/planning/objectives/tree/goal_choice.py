@@ -21,7 +21,7 @@ _WANTED_CLEARANCE, _SLACK = 0.015, 0.004  # m
 _SAME, _SEED_NOISE = 0.002, 0.7  # rad
 CLOSE = 0.15
 """The share of a region within which to look for a better place close by."""
-_POSTURES, _TRIES = 3, 4
+_TRIES = 4
 
 
 def redirected(path: Floats, ends: Floats) -> Floats:
@@ -50,7 +50,7 @@ class GoalChooser:
 
     def spread(self, line: Floats, number: int) -> list[GoalState]:
         """Goal states for so many parents: the known ones, best first, each moved within its region."""
-        self._goals.sample_poses(_POSTURES)
+        self._goals.sample_poses(_TRIES)
         known = [goal for goal in self._goals.found if self._scorer.suits(goal)]
         if len(known) > 1:
             known = [known[n] for n in self._ranking(line, np.array([goal.final for goal in known]))]

@@ -22,13 +22,14 @@ from stride_ros.planning.pipeline import Solution
 from stride_ros.planning.problem import PlanningProblem
 from stride_ros.planning.result import Source
 from stride_ros.trajectory.certify import is_certified
+from stride_ros.trajectory.timing import STRIDE
 from stride_ros.trajectory.trajectory import Trajectory
 
 _MAX_FAILURES = 4  # for each motion that is wanted
 _TIE_SHIFT = 0.003  # rad: what a shift this small does to the score is a tie
 _CLEAR_WIN = 7  # ties, by which a higher score is worth any time
-_LOSS = 0.2  # of what a leaf gained: if certifying loses more, the leaf lay beside a step in the score
-_PROBE_SIZE, _PROBES = 0.015, 64  # rad: the size of the bends that probe which way leads away from it
+_FINE_STRIDE = STRIDE / 4
+_PROBE_SIZE, _PROBES = 0.015, 64  # rad: the bends that probe which way leads away from a step in the score
 
 
 class Selection:
@@ -135,10 +136,6 @@ class Selection:
         self._tie, self._measured = median(changes.reshape(2, -1).min(0).tolist()), best
         return best.score
 
-    def _loses(self, candidate: Candidate, leaf: Leaf) -> bool:
-        """Whether a candidate has lost much of its leaf's gain on the first plan."""
-        return candidate.score < leaf.score - _LOSS * abs(leaf.score - self._candidates[0].score)
-
     def refined(self, leaf: Leaf) -> Candidate | None:
         """Optimise a leaf to the end and certify it, once."""
         if leaf in self._tried:
@@ -150,8 +147,10 @@ class Selection:
                 sphere_gaps = self._guidance.descend(path[None], tails, weights, steps // 2, samples, pull)[1]
             return float(sphere_gaps[0])
 
-        candidate = self._joined(self._problem.refiner(leaf.goal).refine(path, improve=improve), leaf, path)
-        if leaf.clear and (not candidate or self._loses(candidate, leaf)):
+        candidate = self._candidate(
+            self._problem.refiner(leaf.goal).refine(path, improve=improve), leaf, path
+        )
+        if leaf.clear and (not candidate or self.is_beaten_by(leaf.score)):
             candidate = self._unrefined(leaf) or candidate
         self._tried[leaf] = candidate
         return candidate
@@ -159,23 +158,31 @@ class Selection:
     def _unrefined(self, leaf: Leaf) -> Candidate | None:
         """Certify a leaf without optimising it further.
 
-        Timing cuts corners by a millimetre or two. If that takes the motion over a step in the score, the
-        path is shifted toward the nearby paths that score best, and certified again.
+        If it lies so near a step in the score that timing takes it over, it is shifted toward the nearby
+        paths that score best, and certified again.
         """
-        candidate = self._certified(leaf.path, leaf)
-        if not (candidate and self._loses(candidate, leaf)):
+        refiner = self._problem.refiner(leaf.goal)
+        candidate = self._candidate(refiner.certified(leaf.path), leaf, leaf.path)
+        if not (candidate and self.is_beaten_by(leaf.score)):
             return candidate
         paths = leaf.path + _PROBE_SIZE * random_bends(self._random, _PROBES, *leaf.path.shape)
         scores = self._scorer.scores(self._scorer.joints(paths, self._scorer.tails([leaf.goal] * _PROBES)))
-        shift = (paths - leaf.path)[scores.argsort()[-_PROBES // 4 :]].mean(0)
-        return self._certified(self._guidance.bounded(leaf.path + shift), leaf) or candidate
+        path = self._guidance.bounded(
+            leaf.path + (paths - leaf.path)[scores.argsort()[-_PROBES // 4 :]].mean(0)
+        )
+        return self._candidate(refiner.certified(path), leaf, path) or candidate
 
-    def _certified(self, path: Floats, leaf: Leaf) -> Candidate | None:
-        return self._joined(self._problem.refiner(leaf.goal).certified(path), leaf, path)
-
-    def _joined(self, free: Trajectory | None, leaf: Leaf, path: Floats) -> Candidate | None:
-        whole = free and self._problem.with_end_moves(free, leaf.goal)
-        return self.keep(whole, leaf.source, leaf.goal, path) if whole else None
+    def _candidate(self, free: Trajectory | None, leaf: Leaf, path: Floats) -> Candidate | None:
+        """Keep a path's trajectory. If timing cut a corner that the score needs, time it finely too."""
+        if not (whole := free and self._problem.with_end_moves(free, leaf.goal)):
+            return None
+        candidate = self.keep(whole, leaf.source, leaf.goal, path)
+        uncut = self._scorer.scores(self._points(path, leaf.goal)[None])[0]
+        if uncut > self._measure_tie() + self.margin / 2:
+            free = self._problem.refiner(leaf.goal).certified(path, _FINE_STRIDE)
+            if whole := free and self._problem.with_end_moves(free, leaf.goal):
+                return self.keep(whole, leaf.source, leaf.goal, path)
+        return candidate
 
     def _points(self, path: Floats, goal: GoalState) -> Floats:
         points: Floats = self._scorer.joints(path[None], self._scorer.tails([goal]))[0]
