@@ -19,6 +19,7 @@ from stride_ros import (
     Line,
     MoveTo,
     Obstacle,
+    PassThrough,
     Planner,
     Pose,
     Replanner,
@@ -101,6 +102,18 @@ def _small_runs():
 @pytest.fixture(scope="module")
 def shown(tmp_path_factory):
     return Shown(tmp_path_factory.mktemp("routes"))
+
+
+def test_an_objective_starts_from_a_recorded_route(shown):
+    start, goal = ends(0)
+    point = tool([READY])[0]
+    result = shown.planner.plan(
+        SCENE, request(start, goal, retreat=Line((0, 0, 0.03))), objective=PassThrough(point)
+    )
+    motion = result.trajectory
+    assert (
+        np.linalg.norm(tool(motion.sample(np.linspace(0, motion.duration, 600))) - point, axis=1).min() < 0.02
+    )
 
 
 def test_both_routes_are_taken_and_nothing_between_them(shown):

@@ -58,18 +58,21 @@ class TreeSearch:
             self.selection.improve(self.leaves)
             if self._problem.clock.is_late or (count == 1 and self.selection.is_met):
                 break
-            if tree.detours and not self.selection.is_met:
+            if tree.detours and tree.strength and not self.selection.is_met:
                 self._look_past_obstacles()
             if tree.children:
                 self.leaves += self.growth.children(ranked(self.leaves))
-            elif count > 1 or not tree.detours:
+            elif count > 1 or not (tree.detours and tree.strength):
                 self.leaves += self.growth.parents(plain)
 
     def _plant(self) -> Floats:
         """Make the first solution the first leaf, learn what the objective is like, and return that path."""
         (problem, plain, source, goal), scorer, guidance = self._first, self._scorer, self.growth.guidance
         found, tails = problem.refiner(goal).path, scorer.tails([goal])
-        assert found is not None
+        if found is None:  # It follows a recording.
+            begin, end = (move.duration if move else 0.0 for move in (problem.retreat, goal.approach))
+            inner = plain.sample(np.linspace(begin, plain.duration - end, 64)[1:-1])
+            found = fit_path(np.vstack([problem.start, inner, goal.q]), scorer.count)
         path = refitted(found, scorer.count)
         score = self.selection.keep(plain, source, goal, path).score
         # Once the optimiser has bent a straight line, it is no longer the direct motion.

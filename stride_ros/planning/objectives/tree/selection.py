@@ -82,8 +82,12 @@ class Selection:
         """Refine and certify leaves, the most promising first, until `count` distinct ones have passed."""
         taken, patience = list[Candidate](), _MAX_FAILURES * count
         for leaf in ranked(leaves):
-            if len(taken) == count or not patience or (count == 1 and self._tried and self.is_met):
+            # The final choice is among all candidates, and a quick one may lie close to two that were taken.
+            enough = min(len(taken), len(best_distinct(self._candidates[1:], self._tie, count))) == count
+            if enough or patience <= -_MAX_FAILURES * count or (count == 1 and self._tried and self.is_met):
                 break
+            if patience <= 0 and not leaf.clear:  # After many failures, only safer bets are tried.
+                continue
             if taken and not is_new(outline(self._points(leaf.path, leaf.goal)), taken):
                 continue
             candidate = self.refined(leaf)

@@ -59,5 +59,5 @@ class Tree:
 
     @classmethod
     def for_best(cls, count: int) -> Tree:
-        """The defaults, with enough parents and children for so many distinct results."""
-        return cls(parents=3 * count, children=2 * count) if count > 1 else cls()
+        """The defaults, with enough parents, far enough apart, for so many distinct results."""
+        return cls(parents=3 * count, rounds=2, repulsion=2 * cls.repulsion) if count > 1 else cls()
