@@ -52,8 +52,9 @@ def follow(
     """
     protect_inputs([out], [scene, path, *robot.files])
     surroundings, message = Scene.load(scene, cloud_scale), read_yaml(path)
-    planner = make_planner(robot, "none", False, clearance, ("holding", "following"))
-    arguments = convert(lambda content: _arguments(content, Path(path).parent, planner.robot), message, path)
+    request = convert(lambda content: _request(content, Path(path).parent), message, path)
+    planner = make_planner(robot, "none", False, clearance, ("holding", "following"), request.group)
+    arguments = convert(lambda content: _arguments(content, request, planner.robot), message, path)
     given = {"speed": speed, "tolerance": tolerance, "free_roll": free_roll}
     arguments |= {key: value for key, value in given.items() if value is not None}
     motion, fraction = followed = planner.follow(surroundings, **arguments)
@@ -71,7 +72,10 @@ def follow(
     print(*lines, sep="\n", file=sys.stderr if out == "/dev/stdout" else sys.stdout)
 
 
-def _arguments(message: Any, folder: Path, robot: Robot) -> dict[str, Any]:
-    request = Request(**read_request(as_motion_request(message), folder))
+def _request(message: Any, folder: Path) -> Request:
+    return Request(**read_request(as_motion_request(message), folder))
+
+
+def _arguments(message: Any, request: Request, robot: Robot) -> dict[str, Any]:
     arguments = follow_arguments(message, request, robot.group_tool(request.group))
     return arguments | {"start": request.start, "held": request.held, "timeout": request.timeout}

@@ -74,14 +74,23 @@ def protect_inputs(
             raise typer.BadParameter(f"{path.name} names an input, which would be lost; write elsewhere")
 
 
+def load_robot(source: RobotSource, asked: str = "") -> Robot:
+    """Without --group, the group that a request has `asked` for is planned."""
+    robot = Robot(source.read(), source.group, source.tool)
+    if not source.group and asked in robot.other_groups:
+        return Robot(robot.description, asked, source.tool)
+    return robot
+
+
 def make_planner(
     robot: RobotSource,
     prior: str,
     fallback: bool,
     clearance: float,
     warm_for: Sequence[str] = WARM_UP_FEATURES,
+    asked: str = "",
 ) -> Planner:
-    return planner_for(Robot(robot.read(), robot.group, robot.tool), prior, fallback, clearance, warm_for)
+    return planner_for(load_robot(robot, asked), prior, fallback, clearance, warm_for)
 
 
 def planner_for(

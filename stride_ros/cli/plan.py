@@ -78,7 +78,9 @@ def plan(
         else []
     )
     protect_inputs([*outs, plot], [scene, request, *robot.files, prior, *(cloud or ()), *(objective or ())])
-    planner = make_planner(robot, prior, fallback, clearance, features_of(surroundings, wanted, wish))
+    planner = make_planner(
+        robot, prior, fallback, clearance, features_of(surroundings, wanted, wish), wanted.group
+    )
     frame = given_frame(frame_angle)
     result = planner.plan(surroundings, wanted, seed, objective=wish.objective, best=wish.best, frame=frame)
     files = dict(zip(outs, (result, *result.alternatives), strict=False))

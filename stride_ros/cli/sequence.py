@@ -48,7 +48,7 @@ def sequence(
 
     surroundings, wanted = Scene.load(scene, cloud_scale), SequenceRequest.load(request)
     protect_inputs([out, plot], [scene, request, *robot.files, prior])
-    planner = make_planner(robot, prior, fallback, clearance, ["holding", "sequences"])
+    planner = make_planner(robot, prior, fallback, clearance, ["holding", "sequences"], wanted.group)
     plan = planner.plan_sequence(surroundings, wanted, seed)
     log = sys.stderr if out == "/dev/stdout" else sys.stdout
     if out is not None:

@@ -79,8 +79,6 @@ def _announced(node: Node, robot: Robot, source: str) -> Robot:
     node.get_logger().info(
         f"The robot is {robot.name} ({source}){known}. Its tool link is {robot.tool_link}."
     )
-    if assumed := robot.assumed_accelerations:
-        node.get_logger().warning(f"{', '.join(assumed)} have cautious default accelerations; set limits.")
     return robot
 
 

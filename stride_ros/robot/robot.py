@@ -69,6 +69,7 @@ class Robot:
         groups: The SRDF's groups whose movable joints are exactly the planned ones.
         subgroups: The joints of each group that is some of several arms. A request may name it too.
         group_tips: The link that ends each group of either kind.
+        other_groups: The rest of the SRDF's groups, but for grippers. Each takes a `Robot` of its own.
         named_states: The SRDF's states of the planned joints.
         origins: (dof, 4, 4) joint origins. Frame 0 is the base frame, and frame i + 1 is
             frame parents[i] @ origins[i] @ Rz(q_i), or @ Tz(q_i) for a prismatic joint.
@@ -154,6 +155,10 @@ class Robot:
         for gripper in self.grippers.values():
             self._resting |= dict(zip(gripper.joints, gripper.strokes[-1].tolist(), strict=True))
         self.body_joints = find_body_joints(self)
+        limbs = {*joints, *self.body_joints}
+        self.other_groups = frozenset(
+            name for name, each in groups.items() if each.joints and limbs >= {*each.joints}
+        ).difference(self.group_tips)
         if table.assumed:
             logging.getLogger("stride_ros").warning(f"{self.name}: {table.assumption()}")
 
@@ -255,7 +260,12 @@ class Robot:
     def group_tool(self, group: str) -> str:
         """The link that a request for a group moves unless it names another. Raises `UnknownName`."""
         if group and self.group_tips and group not in self.group_tips:
-            raise UnknownName("planning group", group, sorted(self.group_tips))
+            error = UnknownName("planning group", group, sorted(self.group_tips))
+            if group in self.other_groups:
+                error.note(
+                    f"to plan {group} and hold the other joints, load the robot with that as its group"
+                )
+            raise error
         return self.group_tips.get(group, self.tool_link)
 
     def joints_to(self, link: str) -> tuple[int, ...]:
