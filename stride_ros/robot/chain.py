@@ -50,7 +50,7 @@ class KinematicChain:
             max((planned.index(j) + 1 for j in support if j in planned), default=0)
             for support in whole.supports
         ]
-        self.frames = {
+        self.frames: dict[str, int] = {
             link: self._carriers[whole.frames[n].parentJoint] for link, n in self._frame_ids.items()
         }
         """The chain frame that carries each link."""

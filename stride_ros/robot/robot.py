@@ -272,7 +272,7 @@ class Robot:
         """The indices of the planned joints that move a link, from the base outward."""
         if link not in self._chain.frames:
             raise UnknownName("link", link, self.link_names)
-        return self.frame_paths[self._chain.frames[link]]
+        return self._chain.paths[self._chain.frames[link]]
 
     def hand_links(self, tool: str = "") -> list[str]:
         """The links that move with a tool, by default `tool_link`, fingers included."""

@@ -113,13 +113,13 @@ class PairFinder:
             and ({*urdf.path_to(near)} ^ {*urdf.path_to(far)}).isdisjoint(chain.carrying_joints)
         ]
         found: set[Pair] = set()
-        for path in map(list, chain.branches):  # Each arm is a serial chain. Two arms can nearly always meet.
-            frames = [0, *(joint + 1 for joint in path)]
+        # Each arm is a serial chain. Two arms can nearly always meet.
+        for joints in map(list, chain.branches):
+            frames = [0, *(joint + 1 for joint in joints)]
             on_it = {link: (frames.index(n), points) for link, (n, points) in bodies.items() if n in frames}
             tried = [pair for pair in turning if on_it.keys() >= {*pair}]
-            found.update(
-                compress(tried, out_of_reach(extremes[0].origins[path], self._ranges[path], on_it, tried))
-            )
+            apart = out_of_reach(extremes[0].origins[joints], self._ranges[joints], on_it, tried)
+            found.update(compress(tried, apart))
         return found
 
     def _capsules(

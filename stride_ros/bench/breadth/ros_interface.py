@@ -22,7 +22,7 @@ from stride_ros.formats.scene.scene_writer import write_scene
 from stride_ros.nodes.clouds import write_points
 from stride_ros.nodes.messages import from_dict
 from stride_ros.planning.constraints import Upright
-from stride_ros.planning.goals import JointGoal
+from stride_ros.planning.goals import CombinedGoal, JointGoal
 from stride_ros.planning.planner import Planner
 from stride_ros.robot.robot import Robot
 
@@ -105,4 +105,5 @@ def _goal_fields(query: BreadthQuery) -> dict[str, Any]:
         fields["max_tilt"] = request.keep.max_tilt
     if isinstance(goal, JointGoal):
         return fields | {"joint_positions": goal.positions}
+    assert not isinstance(goal, CombinedGoal)
     return fields | {"position": goal.position, "quat_xyzw": goal.quat_xyzw}
