@@ -58,7 +58,9 @@ class CombinedSampler:
                     f"the goal has poses for both {one.link} and {other.link}, which are on one arm;"
                     " use one link, with an offset if need be"
                 )
-        self._best: list[tuple[Floats, Floats]] = [(np.empty((0, len(self._start))), np.empty(0)) for _ in poses]
+        self._best: list[tuple[Floats, Floats]] = [
+            (np.empty((0, len(self._start))), np.empty(0)) for _ in poses
+        ]
         self.link, self.miss = " and ".join(arm.link for arm in self._arms), np.inf
 
     def solve(
