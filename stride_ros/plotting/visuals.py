@@ -67,7 +67,8 @@ def _read(path: Path) -> dict[str, Any]:
                 bare = trimesh.Trimesh(piece.vertices * metres, piece.faces, process=False)
                 pieces.setdefault(_material_colour(piece.visual), []).append(bare)
         for n, same in enumerate(pieces.values()):
-            whole = trimesh.util.concatenate(same).process()
+            whole: Any = trimesh.util.concatenate(same)
+            whole.merge_vertices()
             mesh = decimated(Mesh(whole.vertices, whole.faces), _MOST_TRIANGLES)
             arrays |= {f"vertices{n}": mesh.vertices, f"triangles{n}": mesh.triangles}
     return arrays | {"colours": np.array(list(pieces))}

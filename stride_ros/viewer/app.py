@@ -116,7 +116,7 @@ class Viewer:
         def should_stop() -> bool:
             nonlocal announced
             if not announced and time.monotonic() - began > _PATIENCE:
-                announced = True
+                announced, self._planned = True, None
                 self.player.load(unplanned(self.bench, "Planning…"))
                 self._draw(True)
                 self._canvas.show({"selected": self._editor.show()})

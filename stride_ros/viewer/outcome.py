@@ -96,7 +96,7 @@ def _motion(bench: Workbench, request: Request, should_stop: Callable[[], bool] 
     motion, samples = result.trajectory, tuple(sample_items(cell.start, result))
     if not isinstance(request.goal, JointGoal):
         bench.arrive(dict(zip(motion.joint_names, motion.positions[-1].tolist(), strict=True)))
-    if not motion.duration:
+    if (motion.positions == motion.positions[0]).all():
         return unplanned(bench, "The goal is at the start", "Drag the goal's handle.")
     detail = (
         f"Source: {_SOURCES.get(result.source, result.source)}. The motion takes {motion.duration:.2f} s."

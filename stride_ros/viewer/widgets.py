@@ -27,14 +27,14 @@ def offer(dropdown: GuiDropdownHandle[str], options: Iterable[str], chosen: str)
     if (entries := tuple(dict.fromkeys(options))) != dropdown.options:
         dropdown.options = entries
     if chosen != dropdown.value and chosen in entries:
-        dropdown.value = chosen
+        dropdown.value = chosen  # type: ignore[misc]  # viser's setter is hidden from mypy.
 
 
 class Lengths:
     """A field for three lengths [m], which is left to whoever types in it until the lengths change."""
 
     def __init__(self, gui: GuiApi, label: str, on_input: Callable[[Any], Any]) -> None:
-        self._field = gui.add_vector3(f"{label} [m]", (0.0, 0.0, 0.0), step=_STEP)
+        self._field: Any = gui.add_vector3(f"{label} [m]", (0.0, 0.0, 0.0), step=_STEP)
         self._field.on_update(on_input)
         self._shown: Triple | None = None
 

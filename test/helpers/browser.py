@@ -116,10 +116,17 @@ class Tab:
         return self.page.evaluate(_ON_SCREEN, list(point))
 
     def grab(self, point):
-        """Press the mouse on a point of the scene, once the page has drawn what it was sent."""
-        self.page.evaluate("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
-        self.page.mouse.move(*self.on_screen(point))
-        self.page.mouse.down()
+        """Press the mouse on a point of the scene, until something there takes hold of it."""
+
+        def is_held():
+            self.page.mouse.move(*self.on_screen(point))
+            self.page.mouse.down()
+            held = any(
+                "node" in reason for reason in self.page.evaluate("__viserPointer.cameraLockReasons()")
+            )
+            return held or self.page.mouse.up()
+
+        until(is_held)
 
     def move_to(self, point):
         self.page.mouse.move(*self.on_screen(point), steps=3)

@@ -62,15 +62,16 @@ def test_the_command_s_page_plans_as_the_goal_is_dragged_and_keeps_the_edit_when
             with Tab(browser, url) as tab:
                 until(lambda: path_end(tab))
                 tab.press("Pause")
-                assert re.match(r"Planned in .*Source: ", until(tab.status))
-                assert path_end(tab) == approx(GOAL, abs=2e-3)
+                until(lambda: re.match(r"Planned in .*Source: ", tab.status()))
+                until(lambda: path_end(tab) == approx(GOAL, abs=2e-3))
                 until(lambda: tab.nodes("samples"))
                 tab.page.get_by_text("Clearance [mm]: least").wait_for()
 
                 tab.grab(GOAL)
-                tab.move_to((0.5, -0.3, 0.4))
+                tab.move_to(target := (0.5, -0.3, 0.4))
                 until(lambda: (end := path_end(tab)) and end[2] > 0.3)  # While the button is still down
                 tab.page.mouse.up()
+                until(lambda: tab.on_screen(goal_of(tab)) == approx(tab.on_screen(target), abs=4))
                 until(lambda: path_end(tab) == approx(goal_of(tab), abs=2e-3))
                 dragged = goal_of(tab)
 
@@ -156,13 +157,9 @@ def test_a_plotted_page_plays_with_no_other_file_and_no_server(browser, tmp_path
     result = CliRunner().invoke(app, ["plan", *files, "--plot", str(page := tmp_path / "plan.html")])
     assert result.exit_code == 0, result.output
     with Tab(browser, page.as_uri(), (500, 400)) as tab:
-        assert until(lambda: path_end(tab)) == approx((0.66, 0.24, 0.52), abs=2e-3)
-        heights = []
-        until(
-            lambda: heights.extend(places(tab, "held").reshape(-1, 3)[:, 2]) or np.ptp([*heights, 0.5]) > 0.2
-        )
-        until(lambda: heights.extend(places(tab, "held").reshape(-1, 3)[:, 2]) or max(heights) > 0.5)
-        assert (
-            tab.page.title().startswith("panda: ") and tab.page.get_by_text("Joint velocities").is_visible()
-        )
+        until(lambda: path_end(tab) == approx((0.66, 0.24, 0.52), abs=2e-3))
+        until(lambda: any(0.1 < z < 0.35 for *_, z in places(tab, "held")))  # The can, on the lower board
+        until(lambda: any(z > 0.5 for *_, z in places(tab, "held")))
+        assert tab.page.title().startswith("panda: ")
+        assert tab.page.get_by_text("Joint velocities").is_visible()
         assert not tab.errors and all(url == page.as_uri() or url.startswith("blob:") for url in tab.requests)

@@ -20,8 +20,10 @@ from stride_ros.formats.request.failures import FailureFolder
 from stride_ros.formats.scene.cloud_files import pcd_bytes
 from stride_ros.locations import DATA
 from stride_ros.planning.queries import check_state
+from stride_ros.plotting.browser.server import Server
 from stride_ros.plotting.surfaces import shape_triangles
 from stride_ros.viewer import editing
+from stride_ros.viewer.app import Viewer
 from stride_ros.viewer.follower import Follower
 from stride_ros.viewer.job import Problem
 from stride_ros.viewer.outcome import plan
@@ -111,6 +113,26 @@ def test_resizing_gives_the_size_about_the_same_centre(job, kind):
     for side in 0, -1, np.nan, 1e4:
         with pytest.raises(InvalidInput, match="size"):
             editing.resized(bench.cell, "thing", (side, 0.2, 0.2))
+
+
+def test_a_plan_that_was_interrupted_is_made_again_after_an_undo(job, tmp_path, monkeypatch):
+    monkeypatch.setattr("stride_ros.viewer.app._PATIENCE", -1.0)
+    server = Server()
+    viewer = Viewer(server, job, tmp_path, {})
+
+    def refresh():
+        viewer._refresh(edited=True)
+        return viewer.player.outcome.headline
+
+    try:
+        assert refresh().startswith("Planned")
+        viewer.bench.edit(editing.removed(job.problem.scene, "can"))
+        viewer.events.put(viewer.bench.undo)
+        assert refresh() == "Planning…"
+        viewer.events.take(0)[0]()
+        assert refresh().startswith("Planned")
+    finally:
+        server.stop()
 
 
 def test_a_click_picks_the_nearest_obstacle(bench):
@@ -222,6 +244,7 @@ def test_a_start_is_found_where_home_is_blocked_but_the_scene_s_own_is_kept(job)
     crate = [Obstacle("crate", Box((0.1, 0.1, 0.1), Pose((0.3, 0, 0.5))))]
     free = with_scene(job, Scene(crate))
     check_state(free.planner, free.problem.scene, free.start)
+    assert plan(free).headline == "The goal is at the start"
     assert "crate" in plan(with_scene(job, Scene(crate, joints=ready))).colliding
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -39,7 +39,7 @@ class Node(NamedTuple):
 
     group: str
     method: str
-    identity: Hashable
+    identity: object
     geometry: Callable[[], dict[str, Any]]
     properties: dict[str, Any]
 
@@ -117,8 +117,8 @@ def _instances_node(shapes: Sequence[Shape], shade: Colour, group: str) -> Node:
 
 
 @cache
-def _unit_mesh(kind: type) -> Mesh:
-    return hull_mesh(shape_hulls(_UNITS[kind]))
+def _unit_mesh(unit: Shape) -> Mesh:
+    return hull_mesh(shape_hulls(unit))
 
 
 def _scale(shape: Shape) -> tuple[float, ...]:
@@ -135,7 +135,7 @@ def _scale(shape: Shape) -> tuple[float, ...]:
 
 def _surface(shape: Shape, shade: Colour) -> dict[str, Any]:
     """A mesh from a file may be open, or wound either way."""
-    mesh = shape if isinstance(shape, Mesh) else _unit_mesh(type(shape))
+    mesh = shape if isinstance(shape, Mesh) else _unit_mesh(_UNITS[type(shape)])
     return {
         "vertices": mesh.vertices,
         "faces": mesh.triangles,
