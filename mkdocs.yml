@@ -38,6 +38,7 @@ nav:
       - replanning.md
       - sequences.md
       - two_arms.md
+      - bulk.md
       - files.md
       - robots.md
       - objectives.md

@@ -34,6 +34,8 @@ if TYPE_CHECKING:
     from stride_ros.perception.intrinsics import Intrinsics
     from stride_ros.perception.obstacle_map import ObstacleMap
     from stride_ros.perception.replay.player import replay_bag
+    from stride_ros.planning.bulk.many import plan_many
+    from stride_ros.planning.bulk.queries import BulkQueries
     from stride_ros.planning.picking.step import GraspCandidate, PickAndPlace
     from stride_ros.planning.sequences.plan import SequencePlan
     from stride_ros.planning.sequences.request import SequenceRequest
@@ -50,6 +52,8 @@ else:
         "Intrinsics": "perception.intrinsics",
         "ObstacleMap": "perception.obstacle_map",
         "replay_bag": "perception.replay.player",
+        "plan_many": "planning.bulk.many",
+        "BulkQueries": "planning.bulk.queries",
         **dict.fromkeys(("GraspCandidate", "PickAndPlace"), "planning.picking.step"),
         "SequencePlan": "planning.sequences.plan",
         "SequenceRequest": "planning.sequences.request",
@@ -74,6 +78,7 @@ __all__ = [
     "Attitude",
     "Blockage",
     "Box",
+    "BulkQueries",
     "Cloud",
     "CombinedGoal",
     "Cone",
@@ -126,5 +131,6 @@ __all__ = [
     "Tree",
     "Upright",
     "VisitInOrder",
+    "plan_many",
     "replay_bag",
 ]

@@ -8,6 +8,7 @@ import typer
 
 from stride_ros.cli import bench, follow, plan, sequence, task, train, view
 from stride_ros.cli.map import map_views
+from stride_ros.cli.plan_many import plan_many
 from stride_ros.errors import PlanningError
 
 app = typer.Typer(
@@ -18,6 +19,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command()(plan.plan)
+app.command()(plan_many)
 app.command()(view.view)
 app.command()(sequence.sequence)
 app.command()(follow.follow)

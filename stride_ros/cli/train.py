@@ -107,8 +107,8 @@ def train(
     if task and demonstrations:
         _train_task(task, demonstrations, out, steps or TRAINING_STEPS, seconds, seed, work)
         return
+    from stride_ros.planning.bulk.pools import cluster_pool, local_pool
     from stride_ros.plotting.losses import save_losses
-    from stride_ros.training.pools import cluster_pool, local_pool
     from stride_ros.training.regions import load_regions
     from stride_ros.training.route_tuning import try_routes, tune_on_recordings
     from stride_ros.training.runs import TrainingRun

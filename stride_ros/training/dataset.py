@@ -17,9 +17,9 @@ from stride_ros.diffusion.prior import Prior
 from stride_ros.diffusion.viewpoints import Viewpoints
 from stride_ros.errors import InvalidInput, MalformedFile
 from stride_ros.formats.files.tensors import Tensors, load_tensors, save_tensors
+from stride_ros.planning.bulk.pools import Pool
 from stride_ros.robot.robot import Robot
 from stride_ros.training.expert import Problems, expert_examples
-from stride_ros.training.pools import Pool
 from stride_ros.training.problems import general_problems
 
 _KIND, _VERSION = "dataset", 2

@@ -17,6 +17,7 @@ from stride_ros.diffusion.viewpoints import Viewpoints
 from stride_ros.errors import InvalidInput
 from stride_ros.formats.files.atomic import made_folder
 from stride_ros.formats.files.tensors import Tensors, load_tensors, save_tensors
+from stride_ros.planning.bulk.pools import Pool
 from stride_ros.planning.planner import Planner
 from stride_ros.planning.scene_frame import workcell_shapes
 from stride_ros.planning.warm_up import warm_up
@@ -32,7 +33,6 @@ from stride_ros.training.evaluation import (
     held_out_queries,
 )
 from stride_ros.training.frame_fitting import SURFACE_POINTS, fit_frame_predictor
-from stride_ros.training.pools import Pool
 from stride_ros.training.prior_fitting import BATCH, RATE, fit_prior
 from stride_ros.training.workcell import TrainingCell
 from stride_ros.training.workcell_checks import check_workcell, workcell_viewpoints

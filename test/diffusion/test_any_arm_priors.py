@@ -21,12 +21,12 @@ from stride_ros.diffusion.sampler import Sampler, Sampling
 from stride_ros.diffusion.viewpoints import Viewpoints
 from stride_ros.errors import InvalidInput, MalformedFile
 from stride_ros.formats.files.tensors import load_tensors, save_tensors
+from stride_ros.planning.bulk.pools import local_pool
 from stride_ros.planning.clock import Clock
 from stride_ros.planning.refining import Refiner
 from stride_ros.training import dataset, evaluation, prior_fitting, runs
 from stride_ros.training.examples import examples_of
 from stride_ros.training.expert import expert_examples
-from stride_ros.training.pools import local_pool
 from stride_ros.training.problems import in_hand, random_problems, whole_problems
 from stride_ros.training.routes import RouteFinder
 from stride_ros.training.stance import stance_of

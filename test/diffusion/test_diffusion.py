@@ -18,12 +18,12 @@ from stride_ros.diffusion.sampler import Sampler, Sampling
 from stride_ros.diffusion.torus import centre_first_joint, exp_map, log_map
 from stride_ros.errors import InvalidInput, MalformedFile, UnknownName
 from stride_ros.formats.files.tensors import save_tensors
+from stride_ros.planning.bulk.pools import local_pool
 from stride_ros.planning.clock import Clock
 from stride_ros.planning.refining import Refiner
 from stride_ros.scene.shapes import moved
 from stride_ros.training import loop, prior_fitting
 from stride_ros.training.dataset import expert_dataset
-from stride_ros.training.pools import local_pool
 from stride_ros.training.problems import random_problems
 from stride_ros.trajectory.splines import straight_path
 

@@ -13,9 +13,9 @@ from stride_ros import Box, Obstacle, Planner, Pose, Robot, Scene
 from stride_ros.diffusion.prior import find_prior
 from stride_ros.errors import InvalidInput, MalformedFile, Unsupported
 from stride_ros.locations import DATA
+from stride_ros.planning.bulk.pools import cluster_pool, local_pool
 from stride_ros.training import dataset, evaluation, frame_fitting, prior_fitting, runs
 from stride_ros.training.expert import expert_examples
-from stride_ros.training.pools import cluster_pool, local_pool
 from stride_ros.training.regions import Region, load_regions
 from stride_ros.training.workcell import TrainingCell
 from stride_ros.training.workcell_checks import check_workcell

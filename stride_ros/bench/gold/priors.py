@@ -12,9 +12,9 @@ import numpy as np
 
 from stride_ros.bench.gold.mazes import CELL, WALL_SHIFT, Maze
 from stride_ros.formats.files.atomic import made_folder
+from stride_ros.planning.bulk.pools import local_pool
 from stride_ros.planning.states import start_cell
 from stride_ros.training.dataset import expert_dataset
-from stride_ros.training.pools import local_pool
 from stride_ros.training.prior_fitting import fit_prior
 from stride_ros.training.problems import Problem, collision_free
 

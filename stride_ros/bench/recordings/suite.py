@@ -18,6 +18,7 @@ from stride_ros.collision.workcell import Workcell
 from stride_ros.diffusion.prior import find_prior
 from stride_ros.errors import PlanningError
 from stride_ros.formats.files.atomic import made_folder
+from stride_ros.planning.bulk.pools import local_pool
 from stride_ros.planning.goals import JointGoal
 from stride_ros.planning.planner import Planner
 from stride_ros.planning.request import Request
@@ -28,7 +29,6 @@ from stride_ros.scene.objects import Obstacle
 from stride_ros.scene.pose import Pose
 from stride_ros.scene.scene import Scene
 from stride_ros.scene.shapes import Sphere
-from stride_ros.training.pools import local_pool
 from stride_ros.training.route_tuning import tune_on_recordings
 from stride_ros.training.runs import TrainingRun
 from stride_ros.training.workcell import TrainingCell

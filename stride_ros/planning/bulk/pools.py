@@ -1,4 +1,4 @@
-"""Where expert examples are made: on this machine's cores, or on a Dask cluster."""
+"""Where bulk work is done: on this machine's cores, or on a Dask cluster."""
 
 from __future__ import annotations
 
@@ -6,11 +6,14 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
 from itertools import islice
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from joblib import Parallel, delayed
 
 from stride_ros.errors import InvalidInput, Unsupported
+
+if TYPE_CHECKING:
+    from distributed import Client
 
 Pool = Callable[[Callable[..., Any], Iterator[tuple[Any, ...]]], Iterator[Any]]
 """Calls a function with each tuple of arguments, and yields the results as they come.
@@ -30,17 +33,14 @@ def local_pool(jobs: int) -> Pool:
     return lambda function, tasks: parallel(delayed(function)(*task) for task in tasks)
 
 
-@contextmanager
-def cluster_pool(address: str) -> Iterator[Pool]:
-    """The workers of a Dask scheduler. They need Stride installed, but not this machine's disk."""
-    if not find_spec("distributed"):
-        raise Unsupported("a cluster needs Dask: pip install distributed")
-    from distributed import Client, as_completed
+def client_pool(client: Client) -> Pool:
+    """The workers of a Dask client. They need Stride installed, but not this machine's disk."""
+    from distributed import as_completed
 
-    try:
-        client = Client(address, timeout=_CONNECT_TIMEOUT)
-    except (OSError, ValueError) as error:
-        raise InvalidInput(f"{address}: is not the address of a running Dask scheduler: {error}") from None
+    if not (threads := sum(client.nthreads().values())):
+        raise InvalidInput(
+            f"{client.scheduler.address}: the cluster has no workers; start some with `dask worker`"
+        )
 
     def pool(function: Callable[..., Any], tasks: Iterator[tuple[Any, ...]]) -> Iterator[Any]:
         futures = (client.submit(function, *task, pure=False) for task in tasks)
@@ -49,7 +49,19 @@ def cluster_pool(address: str) -> Iterator[Pool]:
             yield future.result()
             running.update([*islice(futures, 1)])
 
+    return pool
+
+
+@contextmanager
+def cluster_pool(address: str) -> Iterator[Pool]:
+    """`client_pool`, for the address of a Dask scheduler."""
+    if not find_spec("distributed"):
+        raise Unsupported("a cluster needs Dask: pip install distributed")
+    from distributed import Client
+
+    try:
+        client = Client(address, timeout=_CONNECT_TIMEOUT)
+    except (OSError, ValueError) as error:
+        raise InvalidInput(f"{address}: is not the address of a running Dask scheduler: {error}") from None
     with client:
-        if not (threads := sum(client.nthreads().values())):
-            raise InvalidInput(f"{address}: the cluster has no workers; start some with `dask worker`")
-        yield pool
+        yield client_pool(client)

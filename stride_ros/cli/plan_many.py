@@ -1,0 +1,72 @@
+"""`stride plan-many`: many requests in one scene, on all cores or on a cluster."""
+
+from contextlib import nullcontext
+from hashlib import sha256
+from typing import Annotated
+
+import typer
+
+from stride_ros.cli.inputs import read_scene
+from stride_ros.cli.options import (
+    ClearanceOption,
+    FallbackOption,
+    PriorOption,
+    SceneArgument,
+    SeedOption,
+    make_planner,
+    protect_inputs,
+)
+from stride_ros.cli.robot_options import DEFAULT_ROBOT, robot_options
+from stride_ros.errors import InvalidInput, MalformedFile
+from stride_ros.formats.files.documents import read_bytes
+from stride_ros.robot.source import RobotSource
+from stride_ros.trajectory.certify import CLEARANCE
+
+_LARGEST_SCENE = 2**30  # bytes
+
+
+@robot_options
+def plan_many(
+    scene: SceneArgument,
+    requests: Annotated[str, typer.Argument(help="A file with one MotionPlanRequest a line, as JSON.")],
+    out: Annotated[str, typer.Option(metavar="FILE", help="Gains one line of JSON for each request.")],
+    jobs: Annotated[int, typer.Option(min=0, help="How many processes; 0 is one for each core.")] = 0,
+    cluster: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler, whose workers plan instead.")
+    ] = None,
+    robot: RobotSource = DEFAULT_ROBOT,
+    prior: PriorOption = "general",
+    seed: SeedOption = 0,
+    fallback: FallbackOption = True,
+    clearance: ClearanceOption = CLEARANCE,
+) -> None:
+    """Plan many requests in one scene. Run it again after a kill, and it goes on where it was.
+
+    A request that cannot be planned gets a line with the cause, and the exit status is still 0.
+    """
+    from stride_ros.formats.request.batch_files import ResultsFile, outcome_json, read_requests
+    from stride_ros.planning.bulk.many import outcome_batches, progress_bar
+    from stride_ros.planning.bulk.pools import cluster_pool
+
+    protect_inputs([out], [scene, requests, *robot.files, prior], suffixes=())
+    surroundings, wanted = read_scene(scene, None, None, None), list(read_requests(requests))
+    if not wanted:
+        raise MalformedFile(f"{requests}: has no requests")
+    planner = make_planner(robot, prior, fallback, clearance)
+    settings = {"robot": robot.options(), "scene": sha256(read_bytes(scene, _LARGEST_SCENE)).hexdigest()}
+    results = ResultsFile(
+        out, settings | {"prior": prior, "seed": seed, "fallback": fallback, "clearance": clearance}
+    )
+    if changed := results.digests.items() - {(number, digest) for number, digest, _ in wanted}:
+        raise InvalidInput(
+            f"{requests}: line {min(changed)[0]} has changed since {out} was begun; write elsewhere"
+        )
+    left = [entry for entry in wanted if entry[0] not in results.digests]
+    problems = [(surroundings, request) for _, _, request in left]
+    with cluster_pool(cluster) if cluster else nullcontext() as pool, progress_bar(len(left)) as advance:
+        for batch in outcome_batches(planner, problems, seed, jobs, pool, outcome_json):
+            results.add((*left[index][:2], outcome) for index, outcome in batch)
+            advance(len(batch))
+    total = len(wanted)
+    print(f"planned     {total - results.failed} of {total}; {total - len(left)} were done before")
+    print(f"results     {out}")

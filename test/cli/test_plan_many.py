@@ -1,0 +1,54 @@
+"""`stride plan-many`, and how it goes on after a kill."""
+
+import json
+
+import pytest
+from trials import READY, planner, stride
+
+from stride_ros import Trajectory
+
+ANGLES = 0.2, 0.4, 9.0, 0.6
+
+
+def request(angle):
+    state = {"joint_state": {"name": list(planner().robot.joint_names), "position": list(READY)}}
+    goal = {"joint_constraints": [{"joint_name": "panda_joint1", "position": angle}]}
+    return json.dumps({"start_state": state, "goal_constraints": [goal]})
+
+
+@pytest.fixture
+def run(tmp_path, capsys):
+    (tmp_path / "scene.yaml").write_text("world: {collision_objects: []}")
+    (tmp_path / "in.jsonl").write_text("\n".join(["# a comment", *map(request, ANGLES)]))
+    files = tmp_path / "scene.yaml", tmp_path / "in.jsonl", "--out", tmp_path / "out.jsonl"
+    return lambda *options: stride(capsys, "plan-many", *files, *options)
+
+
+def test_each_request_gets_a_trajectory_or_its_cause(run, tmp_path):
+    status, summary, _ = run()
+    results = [*map(json.loads, (tmp_path / "out.jsonl").read_text().splitlines()[1:])]
+    assert status == 0 and "3 of 4" in summary and [each["line"] for each in results] == [2, 3, 4, 5]
+    assert results[2]["error"] == "GoalOutOfBounds"
+    assert Trajectory.from_message(results[3]["trajectory"]).positions[-1, 0] == pytest.approx(0.6)
+
+
+@pytest.mark.parametrize("share", [0.0, 0.001, 0.3, 0.6, 1.0])
+def test_a_file_that_was_cut_anywhere_is_completed(run, tmp_path, share):
+    run()
+    whole = (out := tmp_path / "out.jsonl").read_bytes()
+    out.write_bytes(kept := whole[: round(share * len(whole))])
+    done = max(kept.count(b"\n") - 1, 0)
+    assert f"3 of 4; {done} were done before" in run()[1] and out.read_bytes() == whole
+
+
+def test_results_of_other_inputs_are_neither_mixed_in_nor_lost(run, tmp_path):
+    run()
+    whole = (tmp_path / "out.jsonl").read_bytes()
+    assert "was not planned with" in run("--seed", "1")[2]
+    (tmp_path / "in.jsonl").write_text("\n".join(map(request, ANGLES)))
+    assert "line 2 has changed" in run()[2] and (tmp_path / "out.jsonl").read_bytes() == whole
+
+
+def test_a_file_of_something_else_is_not_overwritten(run, tmp_path):
+    (tmp_path / "out.jsonl").write_text("notes")
+    assert run()[0] == 1 and (tmp_path / "out.jsonl").read_text() == "notes"
