@@ -47,14 +47,14 @@ def heaviest_branch(states: Floats) -> Floats:
 
 
 def aggregated(
-    planner: Planner, scene: Scene, request: Request, objective: Objective, samples: int, seed: int
+    planner: Planner, tree: Tree, scene: Scene, request: Request, objective: Objective
 ) -> Trajectory:
-    """The heaviest branch of MCSS's samples, refined and certified as its best one would be."""
+    """The heaviest branch of a tree's guided samples, refined and certified as their best would be."""
     cell, clock = start_cell(planner.robot, scene, request.start, ()), Clock(request.timeout)
-    goals = GoalStates(cell, request.goals, random := np.random.default_rng(seed), clock)
+    goals = GoalStates(cell, request.goals, random := np.random.default_rng(0), clock)
     problem = PlanningProblem(cell, None, goals, planner.prior, 0.0, planner.clearance, clock, random)
     solver = partial(solve, schedule=planner.schedule, fallback=True)
-    search = TreeSearch(solver(problem), objective, Tree(samples, rounds=0, repulsion=0), solver)
+    search = TreeSearch(solver(problem), objective, tree, solver)
     search.grow(1)
     states = []
     for leaf in search.leaves[1:]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 from time import process_time
@@ -73,7 +74,7 @@ def _rows(maze: Maze, prior: Path, episodes: Sequence[tuple[str, Episode]]) -> d
 
     outcomes = cache(searched)
     mcss, rows = mcss_at_equal_time(outcomes), {name: outcomes(METHODS[name]) for name in _TREES}
-    voting = partial(aggregated, planner, samples=mcss.parents * (1 + mcss.rounds), seed=0)
+    voting = partial(aggregated, planner, replace(mcss, parents=mcss.parents * (1 + mcss.rounds), rounds=0))
     return {
         "Diffuser": rows["Diffuser"],
         "TAT": _outcomes(maze, episodes, voting),

@@ -12,7 +12,8 @@ Outcomes = dict[str, Floats]
 """Named figures, with one for each problem. Among them are its `success` and its CPU `seconds`."""
 
 DEFAULT = "detours (the default)"
-_TDP = Tree(parents=8, children=6, rounds=3, detours=0)
+# Without detours, guidance has to pull harder than by default to do its best.
+_TDP = Tree(parents=8, children=6, rounds=3, strength=35, detours=0)
 _MCSS = replace(_TDP, children=0, repulsion=0)
 
 

@@ -22,7 +22,7 @@ from stride_ros.planning.states import start_cell
 
 SWEPT_TASKS = "four_goals_crowded", "wall", "compartment"
 SWEPT = "MCSS", "TDP", DEFAULT
-STRENGTHS = tuple(round(Tree.strength * 10 ** (n / 2), 1) for n in range(-2, 3))
+STRENGTHS = 5.0, 15.0, 35.0, 100.0, 300.0
 
 
 def run(count: int, seed: int, sweep: bool, only: str = "") -> dict[str, Any]:

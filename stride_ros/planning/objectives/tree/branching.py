@@ -69,17 +69,17 @@ def denoised(
         adjust: Changes the paths after each step, given its noise level and whether it is the last.
     """
     take, put = map(np.array, zip(*(_suffix_maps(paths.shape[1], site) for site in sites), strict=True))
-    held, first, noise = (np.arange(paths.shape[1]) <= sites[:, None])[..., None], paths, None
+    held, first, noise = ~put.any(2, keepdims=True), paths, None
     for left in range(steps, 0, -1):
-        rests, level = take @ paths, _FIRST_LEVEL * left / steps
-        clean, noise = _step(samplers, rests, noise, level, random)
-        paths = np.where(held, first, adjust(paths + put @ (clean - rests), level, left == 1))
+        level = _FIRST_LEVEL * left / steps
+        clean, noise = _step(samplers, take @ paths, noise, level, random)
+        paths = np.where(held, first, adjust(np.where(held, first, put @ clean), level, left == 1))
     return paths
 
 
 @cache
 def _suffix_maps(count: int, site: int) -> tuple[Floats, Floats]:
-    """The matrices that take the rest of a path after a site as a path, and put a change to that back."""
+    """The matrices that take the rest of a path after a site as a path, and put its free points back."""
     whole, own, along = np.eye(count), np.eye(CONTROL_POINTS), progress(count)[:, 0]
     if site == ROOT:
         take, put = refitted(whole, CONTROL_POINTS), refitted(own, count)

@@ -41,7 +41,7 @@ class Tree:
     children: int = 0
     rounds: int = 3
     steps: int = 15
-    strength: float = 35.0
+    strength: float = 15.0
     repulsion: float = 0.25
     detours: int = 2
     denoising: int = 2
