@@ -182,7 +182,7 @@ class GripperJob(Job):
         if item := self._item:
             if not item.weight:  # What another hand gives keeps its weight.
                 item = replace(item, weight=sum(x.weight for x in scene.held if x.name == item.name))
-            item = replace(item, touch_links=hand.touching(scene, item.name))
+            item = replace(item, touch_links=tuple(hand.touching(scene, item.name)))
             taken = [item, *(replace(item, name=name, weight=0.0) for name in self._names[1:])]
         elif self._grasping:
             taken = []

@@ -119,8 +119,8 @@ class RobotSource:
         if self.limits:
             return description
         urdf = parse_robot_xml(description.urdf, description.urdf_source)
-        srdf = parse_robot_xml(description.srdf or "", description.srdf_source)
-        names = {element.get("name", "") for element in (urdf, srdf, *srdf.findall("group"))}
+        srdf = parse_robot_xml(description.srdf or "<robot/>", description.srdf_source)
+        names = {element.get("name", "") for element in (urdf, srdf, *srdf.findall("group"))} - {""}
         limits = config.limits(sorted(names), [joint.get("name", "") for joint in urdf.findall("joint")])
         return replace(description, limits=limits, limits_source=f"the joint limits of {folder}")
 

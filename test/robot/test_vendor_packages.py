@@ -110,6 +110,11 @@ def test_a_package_is_found_by_name(config, tmp_path, monkeypatch, way):
     }
 
 
+def test_a_description_needs_no_moveit_package(config):
+    robot = Robot.load("acme_description reach:=0.2", packages=[config.parents[1]])
+    assert (robot.groups, len(robot.joint_names), robot.tool_link, reach(robot)) == (set(), 4, "tip", 0.2)
+
+
 def test_what_cannot_be_loaded_is_named(config, tmp_path):
     with pytest.raises(UnknownName, match=r"no xacro argument 'raech'; choose from .*reach"):
         Robot.load(f"{config} raech:=1")

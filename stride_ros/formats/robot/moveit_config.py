@@ -31,14 +31,17 @@ class MoveItConfig:
     def urdf(self) -> Path:
         """As MoveIt chooses: the package's own xacro, or else the one that the Assistant was given."""
         if not (entry := self._assistant("urdf")):
-            return self._search("URDF", ("*.urdf", "*.urdf.xacro"))
-        robot = self.srdf().name.partition(".")[0]
+            if found := self._search("URDF", ("*.urdf", "*.urdf.xacro")):
+                return found
+            raise MalformedFile(f"{self.folder}: has no URDF, and depends on no description that has one")
+        robot = Path(self._assistant("srdf")["relative_path"]).name.partition(".")[0]
         if (own := self.folder / "config" / f"{robot}.urdf.xacro").is_file():
             return own
         home = self._package(entry["package"]) if entry.get("package") else self.folder
         return home / entry["relative_path"]
 
-    def srdf(self) -> Path:
+    def srdf(self) -> Path | None:
+        """None for a package that only describes the robot."""
         if entry := self._assistant("srdf"):
             return self.folder / entry["relative_path"]
         return self._search("SRDF", ("*.srdf", "*.srdf.xacro"))
@@ -79,7 +82,9 @@ class MoveItConfig:
             entry = config.get(kind) or config[kind.upper()]
             given = {key: str(value) for key, value in entry.items() if value is not None}
             return given | {"relative_path": given["relative_path"]}
-        except (yaml.YAMLError, ValueError, RecursionError, LookupError, TypeError, AttributeError):
+        except (yaml.YAMLError, ValueError, RecursionError) as error:
+            raise MalformedFile(f"{path}: is not valid YAML: {' '.join(str(error).split())}") from None
+        except (LookupError, TypeError, AttributeError):
             raise MalformedFile(f"{path}: gives no relative_path for the {kind.upper()}") from None
 
     def _package(self, name: str) -> Path:
@@ -92,7 +97,7 @@ class MoveItConfig:
         words = re.sub(r"_(moveit2?(_config)?|description)$", "", package_name(self.folder)).split("_")
         return ["_".join(words[first:]) for first in range(len(words))]
 
-    def _search(self, kind: str, patterns: Sequence[str]) -> Path:
+    def _search(self, kind: str, patterns: Sequence[str]) -> Path | None:
         """The file named after the robot, in this package or else in a description that it depends on."""
 
         def files(home: Path) -> list[Path]:
@@ -105,7 +110,7 @@ class MoveItConfig:
             if len(named := [path for path in found if path.name.startswith(start)]) == 1:
                 return named[0]
         if not found:
-            raise MalformedFile(f"{self.folder}: has no {kind}, so it is not a MoveIt config package")
+            return None
         listed = ", ".join(str(path) for path in found[:8])
         raise MalformedFile(f"{self.folder}: cannot tell which {kind} is the robot's; give one of {listed}")
 

@@ -84,7 +84,7 @@ def check_grasp(
     meeting = next((width for width in widths if name in (_contact(hand, alone, arm, width) or ())), None)
     if meeting is None:
         low, high = _bounds(shapes[name])
-        distance = np.linalg.norm(frame[:3, 3] - np.clip(frame[:3, 3], low, high))
+        distance = float(np.linalg.norm(frame[:3, 3] - np.clip(frame[:3, 3], low, high)))
         raise InvalidInput(
             f"{name} is not between the fingers: the scene has it about {distance:.3f} m from the tool"
         )

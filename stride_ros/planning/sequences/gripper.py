@@ -113,7 +113,7 @@ class GripperModel:
     def given_away(self, scene: Scene) -> list[HeldObject]:
         """What other hands have taken from this one, each as it is once this one may no longer touch it."""
         return [
-            replace(item, touch_links=[link for link in item.touch_links if link not in self.links])
+            replace(item, touch_links=tuple(link for link in item.touch_links if link not in self.links))
             for item in scene.held
             if self.giver(scene, item.name) and not set(self.links).isdisjoint(item.touch_links)
         ]

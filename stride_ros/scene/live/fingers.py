@@ -26,8 +26,8 @@ def fingers_unheard(robot: Robot, heard: Collection[str]) -> bool:
     return any(joints and set(joints).isdisjoint(heard) for joints in hands or [_finger_joints(robot)])
 
 
-def _finger_joints(robot: Robot) -> list[str]:
-    return [name for name in robot.other_joints if leader(robot.urdf, name) not in robot.body_joints]
+def _finger_joints(robot: Robot) -> tuple[str, ...]:
+    return tuple(name for name in robot.other_joints if leader(robot.urdf, name) not in robot.body_joints)
 
 
 def round_other_joints(robot: Robot, joints: Mapping[str, float]) -> dict[str, float]:
@@ -65,7 +65,7 @@ def _sweeps(robot: Robot) -> tuple[HeldObject, ...]:
     ends = np.nan_to_num([urdf.bounds(name) for name in driven], posinf=np.pi, neginf=-np.pi).reshape(-1, 2)
     postures = [
         robot.posture(robot.other_positions(dict(zip(driven, row, strict=True))))
-        for row in np.linspace(*ends.T, _SWEEP_STEPS).tolist()
+        for row in np.linspace(ends[:, 0], ends[:, 1], _SWEEP_STEPS).tolist()
     ]
     sweeps = []
     for link, geometry in robot.geometry.items():
