@@ -67,7 +67,8 @@ class _Hand:
     def as_cup(self) -> Gripper:
         """Its face is at the tool link, unless the hand reaches past that."""
         points = np.concatenate([np.zeros((1, 3)), *self._points({}).values()])
-        forward, face = np.eye(3)[2], np.zeros(3)
+        forward: Floats = np.eye(3)[2]
+        face: Floats = np.zeros(3)
         if (points @ forward).max() > SAME:
             forward = _nearest_axis(middle(points) - self._wrist)
             face = middle(points[points @ forward > (points @ forward).max() - SAME])
@@ -91,7 +92,8 @@ class _Hand:
         urdf, driven = self._robot.urdf, tuple(ends)
         mimics = {name: j.mimic for name, j in urdf.joints.items() if j.mimic and j.mimic.leader in ends}
         slides = all(urdf.joints[joint].kind == "prismatic" for joint in (*driven, *mimics))
-        strokes = np.linspace(*np.transpose(list(ends.values())), 2 if slides else _SAMPLES)
+        shut, opened = np.transpose(list(ends.values()))
+        strokes = np.linspace(shut, opened, 2 if slides else _SAMPLES)
         placed = [self._points(dict(zip(driven, row, strict=True))) for row in strokes.tolist()]
         axes = _axes(forward, jaws.spread(placed[-1]) - jaws.spread(placed[0]))
         jaws = replace(jaws, across=axes[:, 1] * np.sign(axes[:, 1] @ jaws.across))
@@ -122,12 +124,12 @@ def _opening_part(table: Floats) -> Floats:
 def _nearest_axis(direction: Floats) -> Floats:
     """The tool's axis that lies nearest to a direction, with its sign."""
     index = int(abs(direction).argmax())
-    return np.eye(3)[index] * (-1.0 if direction[index] < 0 else 1.0)
+    return np.asarray(np.eye(3)[index] * (-1.0 if direction[index] < 0 else 1.0))
 
 
 def _axes(forward: Floats, across: Floats) -> Floats:
     """Right-handed axes with z forward. Of the two ways across, y takes the one nearer the tool's own y."""
-    y = across - forward * (across @ forward)
+    y: Floats = across - forward * (across @ forward)
     y = y / (np.linalg.norm(y) or 1.0)
     if abs(y).max() > np.cos(0.03):
         y = _nearest_axis(y)

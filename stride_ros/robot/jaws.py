@@ -35,7 +35,9 @@ class Jaws:
         tips = [link for link, height in heights.items() if height.max() > reach - _PAD and link != PALM]
         if len(tips) == 1 and PALM in heights:
             tips.append(PALM)
-        pads = {link: np.flatnonzero(heights[link] > heights[link].max() - _PAD) for link in tips}
+        pads: dict[str, Ints] = {
+            link: np.flatnonzero(heights[link] > heights[link].max() - _PAD) for link in tips
+        }
         places = np.array([middle(points[link][pad]) for link, pad in pads.items()])
         across = np.linalg.svd(places - places.mean(axis=0))[2][0]
         beyond = dict(zip(pads, (places - places.mean(axis=0)) @ across > 0, strict=True))
@@ -59,7 +61,7 @@ class Jaws:
         aside, tip = middle(pads)[0], pads[:, 2].max()
         if max(abs(aside), abs(between)) < SAME and 0 < tip < 3 * _GRASP_DEPTH:
             return np.zeros(3)
-        return axes @ np.array([aside, between, tip - _GRASP_DEPTH])
+        return np.asarray(axes @ np.array([aside, between, tip - _GRASP_DEPTH]))
 
     def _pads(self, points: Points) -> list[Floats]:
         return [np.concatenate([points[link][pad] for link, pad in side.items()]) for side in self.sides]
@@ -67,4 +69,4 @@ class Jaws:
 
 def middle(points: Floats) -> Floats:
     """Of the box about (n, 3) points."""
-    return np.asarray(points.min(axis=0) + points.max(axis=0)) / 2
+    return np.asarray((points.min(axis=0) + points.max(axis=0)) / 2)

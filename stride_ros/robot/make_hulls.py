@@ -8,6 +8,7 @@ import typer
 from stride_ros.formats.files.atomic import made_folder, write_atomically
 from stride_ros.formats.mesh.reader import read_mesh
 from stride_ros.robot.bundled_pieces import write_pieces
+from stride_ros.robot.geometry import Pieces
 from stride_ros.robot.refinement import refined_parts
 
 
@@ -19,7 +20,7 @@ def make_hulls(source: Path, destination: Path, pattern: str = "*.stl") -> None:
     if not (paths := sorted(source.glob(pattern))):
         raise typer.BadParameter(f"{source} has no file that matches {pattern}")
     made_folder(destination)
-    refined = {}
+    refined: dict[bytes, Pieces] = {}
     for path in paths:
         for number, (part, pieces) in enumerate(refined_parts(*read_mesh(path)), 1):
             name = f"{path.stem}_{number}.stl" if number > 1 else f"{path.stem}.stl"

@@ -98,7 +98,7 @@ def _measured(cell: Cell) -> _Node:
 def _edge_square(a: Vector, b: Vector) -> float:
     edge = b - a
     nearest = a + edge * min(1.0, max(0.0, -dot(a, edge) / (dot(edge, edge) + 1e-300)))
-    return dot(nearest, nearest)
+    return float(dot(nearest, nearest))
 
 
 @kernel

@@ -73,7 +73,8 @@ class RobotSource:
         stem = Path(urdf.name.removesuffix(".xacro")).stem
         srdf = [urdf.parent / f"{stem}.srdf{suffix}" for suffix in ("", ".xacro")]
         limits = [urdf.parent / f"{prefix}joint_limits.yaml" for prefix in (f"{stem}_", "")]
-        return self.read_files(urdf, *(next(filter(os.path.exists, paths), None) for paths in (srdf, limits)))
+        found = [next(filter(os.path.exists, paths), None) for paths in (srdf, limits)]
+        return self.read_files(urdf, found[0], found[1])
 
     def read_files(
         self,

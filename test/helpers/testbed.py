@@ -111,8 +111,10 @@ class Testbed:
         job = TrajectoryJob(self.executor.monitor, points, version, extras, constraint, Freedom(**freedom))
         self.begin(job, freedom.get("preempt", False))
 
-    def ask(self, command, object_id="", width=0.0, mass=0.1, riders=(), force=20.0):
-        self.begin(GripperJob(self.executor.monitor, command, object_id, width, force, mass, riders))
+    def ask(self, command, object_id="", width=0.0, mass=0.1, riders=(), force=20.0, tool=""):
+        self.begin(
+            GripperJob(self.executor.monitor, command, object_id, width, force, mass, riders, tool=tool)
+        )
 
     def finish(self, patience=120.0):
         """The ending of the open job."""
@@ -196,7 +198,7 @@ class Testbed:
         return self._state
 
     def other_joints(self):
-        return self.sim.gripper.positions if self.fingers else {}
+        return {j: q for hand in self.sim.grippers for j, q in hand.positions.items()} if self.fingers else {}
 
     def reference(self):
         return self._reference
@@ -250,7 +252,7 @@ class Testbed:
         return self.state_topic
 
     def move_gripper(self, tool, position, force):
-        return self._send(lambda: self.sim.gripper.command(position))
+        return self._send(lambda: self.sim.grippers[self.robot.tool_links.index(tool)].command(position))
 
     def attach(self, item):
         body = {"link_name": item.link, "touch_links": item.touch_links, "weight": item.weight}

@@ -26,6 +26,7 @@ from stride_ros import (
     TaskPlanner,
 )
 from stride_ros.errors import ControlFailed, InvalidInput
+from stride_ros.locations import DATA
 from stride_ros.planning.sequences.gripper import GripperModel
 from stride_ros.planning.sequences.plan import GripperMove
 from stride_ros.scene.editing import shapes_of
@@ -190,3 +191,27 @@ def test_a_failed_grasp_attaches_nothing(name, shift, width, missed, error, text
     bed.ask("grasp", "cube", width)
     ending = bed.finish()
     assert (ending.error, bed.snapshot.scene.held) == (error, ()) and text in ending.message
+
+
+def test_the_executor_hands_an_object_over():
+    robot = ROBOTS["dual_fr3"] = Robot.load("dual_fr3")
+    (left, right), folder = robot.tool_links, DATA / "examples/hand_over"
+    request = replace(SequenceRequest.load(folder / "sequence.yaml"), timeout=600)
+    moves = planner_of("dual_fr3").plan_sequence(Scene.load(folder / "scene.yaml"), request).moves
+    scene = next(move for move in moves if isinstance(move, GripperMove) and move.tool == right).before
+    bed = Testbed(
+        "dual_fr3", [scene.joints[name] for name in robot.joint_names], scene, position_control=True
+    )
+    bed.sim.grippers[0].width = bed.sim.grippers[1].object_width = 0.03
+
+    def touching():
+        assert bed.finish().error is None
+        (baton,) = bed.snapshot.scene.held
+        assert (baton.link, baton.weight) == (right, 0.3)
+        return {link.partition("_")[0] for link in baton.touch_links}
+
+    bed.ask("grasp", "baton", 0.03, mass=0.0, tool=right)
+    assert touching() == {"left", "right"}
+    bed.ask("open", tool=left)
+    assert touching() == {"right"}
+    assert [hand.width for hand in bed.sim.grippers] == pytest.approx([0.079, 0.03])
