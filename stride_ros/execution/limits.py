@@ -56,9 +56,8 @@ def accelerations_toward(joints: Records, goal: Floats) -> Floats:
     at_bound = np.minimum(goal - joints["lower"], joints["upper"] - goal) < NEAR_BOUND
     inertias = mass_matrices(joints, goal[None])[0].diagonal()
     most = _TORQUE_AT_BOUND * joints["torque"] / np.maximum(inertias, 1e-9)
-    return (
-        np.where(at_bound, np.clip(most / joints["acceleration"], _GENTLEST, 1), 1) * joints["acceleration"]
-    )
+    shares = np.where(at_bound, np.clip(most / joints["acceleration"], _GENTLEST, 1), 1)
+    return np.asarray(shares * joints["acceleration"])
 
 
 def gentleness(cell: Workcell, ends: Floats) -> Floats:

@@ -29,6 +29,7 @@ from stride_ros.trajectory.limits import minimum_durations
 from stride_ros.trajectory.trajectory import Trajectory, joined
 
 _MAX_IK_BATCHES = 40
+_RETRY_WORK = 3  # for the clock: a batch whose solutions are all checked on the hulls
 _DEEP_OVERLAP = 0.01  # m: of the solutions whose spheres are this deep, only the best two are checked
 _DISTINCT = 0.3  # rad
 
@@ -127,7 +128,7 @@ class GoalStates:
             joints["lower"][joints["idle"]] = joints["upper"][joints["idle"]] = self._start[joints["idle"]]
         stuck = self._ik_batches >= 3 and not self.found
         for index, sampler in self.samplers.items():
-            self._clock.enter("checking")
+            self._clock.enter("checking", _RETRY_WORK if self._ik_batches and not self.found else 1)
             if not self._ik_batches and sampler.is_met(self._start) and self.add(self._start, index):
                 continue
             solutions, clearances = sampler.solve(joints, self._random, self._ik_batches % 4 >= 2, stuck)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from stride_ros.arrays import Floats
+from stride_ros.arrays import Floats, Ints
 from stride_ros.sim import goals
 from stride_ros.sim.faults import SHORTFALL, Faults
 from stride_ros.sim.goals import GoalRejected, GoalResult, SimulatedGoal
@@ -42,7 +42,8 @@ class Controller:
     """
 
     def __init__(self, joints: Mapping[str, int], arm: SimulatedJoints, gains: Floats, humble: bool) -> None:
-        self.joints, self.indices = tuple(joints), np.array(list(joints.values()))
+        self.joints = tuple(joints)
+        self.indices: Ints = np.array(list(joints.values()))
         self._arm, self._humble = arm, humble
         self.stiffness, self.damping = gains
         self.reference = holding(self.position)
@@ -52,11 +53,11 @@ class Controller:
 
     @property
     def position(self) -> Floats:
-        return self._arm.position[self.indices]
+        return self._arm.position.take(self.indices)
 
     @property
     def velocity(self) -> Floats:
-        return self._arm.velocity[self.indices]
+        return self._arm.velocity.take(self.indices)
 
     @property
     def command(self) -> Floats:

@@ -156,7 +156,7 @@ class _PoseSearch:
             hopeless = rows[~_is_clear(self._hand, q[rows, first[rows]], self._clearance)]
             met[hopeless] = False
             met[met] = _is_clear(self._cell, q[met], self._clearance)
-            solved = met.any(axis=1)
+            solved = np.asarray(met.any(axis=1))
             found[left[solved]] = q[solved, met.argmax(axis=1)[solved]]
             solved[hopeless] = True
             left, attempts, count = left[~solved], attempts - count, min(2 * count, 64)
