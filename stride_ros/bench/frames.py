@@ -25,7 +25,7 @@ from stride_ros.training.random_scenes import random_clutter, random_scene
 from stride_ros.training.scene_builder import SceneBuilder
 
 _WHOLE, _VIEW, _OTHER = "whole surfaces", "one view", "another workcell"
-_CAMERA = DepthCamera(noise=0.004)
+_CAMERA = DepthCamera(noise=0.004, correlation=0, smear=0)
 _FLOOR = Plane(Pose((0, 0, -0.75)))
 _WRONG = 5.0  # degrees
 

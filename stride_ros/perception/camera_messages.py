@@ -47,7 +47,7 @@ def read_view(topic: str, message: Any, info: Any, scale: float | None = None) -
         UnusableCloud: It is malformed, shows no depth, or does not fit its CameraInfo.
     """
     if hasattr(message, "fields"):
-        return read_points(message)
+        return read_points(message, keep_rows=True)
     if not shows_depth(message):
         raise UnusableCloud(
             f"the image's encoding is {encoding_of(message)!r}, and depth is one of {', '.join(_ENCODINGS)}"

@@ -1,38 +1,82 @@
-"""Count the views whose rays pass through a voxel, which show that it has become empty."""
+"""What a view says of each voxel: that it is still there, that it has gone, or that it never was."""
 
 from __future__ import annotations
 
 import math
+from typing import Any
 
-from stride_ros.arrays import Floats, Ints
+import numpy as np
+
+from stride_ros.arrays import Floats, Records
+from stride_ros.formats.files.values import Triple
 from stride_ros.perception.occupancy import RADIUS
-from stride_ros.perception.range_image import DepthView, range_tolerance
+from stride_ros.perception.range_image import DepthView, RangeImages, range_tolerance
 from stride_ros.simd.jit import inline, kernel
 
+EVIDENCE = np.dtype(
+    [
+        ("born", "i4"),  # The number of the map's view that added the voxel.
+        ("camera", "u1"),
+        ("misses", "u1"),
+        ("near_misses", "u1"),
+        ("trust", "i1"),
+    ]
+)
+CONFIRMED, DOUBTED = 6, -16
+"""A voxel's `trust` starts at 0. Once it is `CONFIRMED`, only seeing through the voxel removes it."""
+
+_SIGHTING = 3
 _NEAR_SURFACE = 0.25  # m
 _WIDEST = 24  # bins
 
 
 @kernel
-def count_misses(places: Floats, view: DepthView, nearest: Floats, misses: Ints) -> None:
-    """A miss needs a measurement beyond the voxel in every bin that it covers, and a pixel further."""
+def weigh_view(
+    places: Floats, view: DepthView, images: RangeImages, voxels: Records, camera: int, since: int
+) -> None:
+    """Update each voxel's `EVIDENCE`. The camera has stood where it is `since` that view of the map's."""
     rows, columns = view.projection.rows, view.projection.columns
-    for n in range(len(misses)):
-        row, column, distance = places[0, n], places[1, n], places[2, n]
+    for n in range(len(voxels)):
+        row, column, distance, voxel = places[0, n], places[1, n], places[2, n], voxels[n]
         if not (0 <= row < rows and 0 <= column < columns):
             continue
-        margin = range_tolerance(view.noise, distance) + RADIUS
-        behind = nearest[int(row) * columns + int(column)] - distance
-        if behind <= margin:
-            misses[n] *= behind < -margin  # Hidden, it keeps its count; seen, it starts again.
-            continue
-        half = min(RADIUS / (2 * view.projection.step * distance), _WIDEST) + 0.5
-        through, seen = True, False
-        for i in range(max(0, int(row - half)), min(rows, int(row + half) + 1)):
-            for j in range(max(0, int(column - half)), min(columns, int(column + half) + 1)):
-                behind = nearest[i * columns + j] - distance
-                through, seen = through & (behind > margin), seen | (abs(behind) <= margin)
-        misses[n] = 0 if seen else misses[n] + through
+        at, margin = int(row) * columns + int(column), range_tolerance(view.noise, distance) + RADIUS
+        behind = images.nearest[at] - distance
+        off = min(abs(behind), abs(images.farthest[at] - distance))
+        if behind > margin:
+            off = _count_miss(view, images.nearest, (row, column, distance), margin, voxel)
+        elif behind >= -margin:  # Hidden, it keeps its count; seen, it starts again.
+            voxel.misses = 0
+        if behind > RADIUS:
+            _count_near_miss(view, images.pixels, (2 * row, 2 * column, distance), voxel)
+        elif behind > -_NEAR_SURFACE:
+            voxel.near_misses = max(voxel.near_misses, 2) - 2
+        if voxel.trust < CONFIRMED:
+            # What the arm hides, or a move of the camera, may well be there.
+            is_hidden = (
+                images.nearest[at] > 0 and behind < 0 and (images.arm[at] < np.inf or voxel.born < since)
+            )
+            if off <= (margin + RADIUS) / 2:
+                voxel.trust += _SIGHTING
+            elif voxel.camera == camera and not is_hidden:
+                voxel.trust = max(voxel.trust - 1, DOUBTED)
+
+
+@inline
+def _count_miss(view: DepthView, nearest: Floats, place: Triple, margin: float, voxel: Any) -> float:
+    """A miss needs a measurement beyond the voxel in every bin that it covers, and a pixel further.
+
+    Return how near its range the nearest of those measurements is.
+    """
+    (row, column, distance), rows, columns = place, view.projection.rows, view.projection.columns
+    half = min(RADIUS / (2 * view.projection.step * distance), _WIDEST) + 0.5
+    through, off = True, math.inf
+    for i in range(max(0, int(row - half)), min(rows, int(row + half) + 1)):
+        for j in range(max(0, int(column - half)), min(columns, int(column + half) + 1)):
+            behind = nearest[i * columns + j] - distance
+            through, off = through & (behind > margin), min(off, abs(behind))
+    voxel.misses = 0 if off <= margin else voxel.misses + through
+    return off
 
 
 @inline
@@ -49,20 +93,14 @@ def _front_range(pixels: Floats, columns: int, rows: range, span: range, noise: 
     return least, total / max(count, 1)
 
 
-@kernel
-def count_near_misses(places: Floats, view: DepthView, pixels: Floats, misses: Ints) -> None:
+@inline
+def _count_near_miss(view: DepthView, pixels: Floats, place: Triple, voxel: Any) -> None:
     """A near miss needs the rays through the voxel to end a little behind it. A hit takes two back."""
-    rows, columns = 2 * view.projection.rows, 2 * view.projection.columns
-    for n in range(len(misses)):
-        row, column, distance = 2 * places[0, n], 2 * places[1, n], places[2, n]
-        if not (0 <= row < rows and 0 <= column < columns):
-            continue
-        least = mean = float(pixels[int(row) * columns + int(column)])
-        if least > distance + RADIUS:
-            half = min(RADIUS / (view.projection.step * distance), _WIDEST) + 0.5
-            block = range(max(0, int(row - half)), min(rows, int(row + half) + 1))
-            span = range(max(0, int(column - half)), min(columns, int(column + half) + 1))
-            least, mean = _front_range(pixels, columns, block, span, view.noise)
-        if abs(least - distance) < _NEAR_SURFACE:
-            missed = max(least, mean - 0.3 * range_tolerance(view.noise, distance)) > distance + RADIUS
-            misses[n] = misses[n] + 1 if missed else max(misses[n], 2) - 2
+    (row, column, distance), rows, columns = place, 2 * view.projection.rows, 2 * view.projection.columns
+    half = min(RADIUS / (view.projection.step * distance), _WIDEST) + 0.5
+    block = range(max(0, int(row - half)), min(rows, int(row + half) + 1))
+    span = range(max(0, int(column - half)), min(columns, int(column + half) + 1))
+    least, mean = _front_range(pixels, columns, block, span, view.noise)
+    if abs(least - distance) < _NEAR_SURFACE:
+        missed = max(least, mean - 0.3 * range_tolerance(view.noise, distance)) > distance + RADIUS
+        voxel.near_misses = voxel.near_misses + 1 if missed else max(voxel.near_misses, 2) - 2

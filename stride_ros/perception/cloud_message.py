@@ -19,10 +19,10 @@ _FLOAT32, _FLOAT64 = 7, 8
 _TYPES = {_FLOAT32: "f4", _FLOAT64: "f8"}
 
 
-def read_points(message: Any) -> Floats:
+def read_points(message: Any, keep_rows: bool = False) -> Floats:
     """`decode_cloud` of a message, from rclpy or from a bag."""
     fields = [(field.name, field.offset, field.datatype, field.count) for field in message.fields]
-    return decode_cloud(fields=fields, **{key: getattr(message, key) for key in _LAYOUT})
+    return decode_cloud(fields=fields, keep_rows=keep_rows, **{key: getattr(message, key) for key in _LAYOUT})
 
 
 def decode_cloud(
@@ -34,10 +34,12 @@ def decode_cloud(
     point_step: int,
     row_step: int,
     is_bigendian: bool = False,
+    keep_rows: bool = False,
 ) -> Floats:
     """The (N, 3) float32 points of a cloud, in its own frame. `data` is any buffer of bytes.
 
-    Holes, whether NaN, infinite or zero, are left out, so N may be 0.
+    Holes, whether NaN, infinite or zero, are left out, so N may be 0. With `keep_rows`, they stay, and
+    the shape is (height, width, 3).
 
     Raises:
         UnusableCloud: The fields contradict each other or the data.
@@ -64,7 +66,7 @@ def decode_cloud(
     with np.errstate(over="ignore", invalid="ignore"):
         for axis, (offset, kind) in enumerate(layout):
             points[..., axis] = np.ndarray((height, width), kind, content, offset, (row_step, point_step))
-    return valid_points(points.reshape(-1, 3))
+    return points if keep_rows else valid_points(points.reshape(-1, 3))
 
 
 def _coordinates(fields: list[Field], point_step: int, is_bigendian: bool) -> list[tuple[int, np.dtype[Any]]]:

@@ -3,28 +3,30 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from threading import RLock
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from stride_ros.arrays import Bools, Floats
+from stride_ros.arrays import Bools, Floats, Ints
 from stride_ros.collision.workspace import workspace_of
 from stride_ros.errors import InvalidInput, StaleCloud, UnusableCloud
 from stride_ros.formats.files import values
+from stride_ros.perception.declared import WIDEST_NOISE
 from stride_ros.perception.depth_image import DepthImage
 from stride_ros.perception.known import with_cloud
+from stride_ros.perception.outlines import DOUBTFUL, FLYING, flying_points, measured_points
+from stride_ros.perception.patches import SpeckleFilter, far_apart, raised_patches
 from stride_ros.perception.range_image import (
     FARTHEST,
     ONE_VIEW,
     DepthView,
-    drop_speckle,
+    RangeImages,
     make_view,
-    pixel_ranges,
     range_images,
-    valid_points,
 )
-from stride_ros.perception.self_filter import SelfFilter, on_shapes
+from stride_ros.perception.self_filter import SelfFilter, all_shapes, on_shapes
 from stride_ros.perception.settings import Sensing
 from stride_ros.perception.shadows import ShadowMap
 from stride_ros.perception.vacated import VacatedPlaces
@@ -35,17 +37,30 @@ from stride_ros.scene.closing import gap_points
 from stride_ros.scene.objects import HeldObject, Obstacle
 from stride_ros.scene.pose import Pose
 from stride_ros.scene.scene import Scene
-from stride_ros.scene.shapes import Box, Shape, point_rows
+from stride_ros.scene.shapes import Box, Shape
 from stride_ros.simd.frames import frame_rows
 
 LEAST_POINTS = 50
 MOST_SPECKLE = 0.25
 """The share of a cloud. With more, it is not one camera's view from the origin of its frame."""
 MOST_REACH = 4.0  # m
+MOST_CAMERAS = 14
 
+_WORKING_MEMORY = 30 * 2**20  # bytes
+_STILL = 0.005  # m, or rad: a camera that has moved less stands where it stood
 _GAP_RADIUS = 0.0055  # m: a little over a voxel's ball, which a third fewer points close well enough
 
 _NOTHING, _DEFAULTS = Scene(), Sensing()
+
+
+@dataclass
+class _Camera:
+    """`pose` is where it has stood since the map's view number `since`."""
+
+    number: int
+    pose: Floats
+    since: int
+    speckle: SpeckleFilter = field(default_factory=SpeckleFilter)
 
 
 class ObstacleMap:
@@ -75,18 +90,18 @@ class ObstacleMap:
         self._reach = float(frame_reaches(joints, self._centre).max() + sensing.overhang)
         if not self._reach <= MOST_REACH:
             raise InvalidInput(f"a map can reach {MOST_REACH:g} m, and this arm needs {self._reach:.1f} m")
+        self._voxels, self._gaps = (VoxelMap(self._centre, self._reach) for _ in range(2))
         self.clear()
         self._warm_up()
 
     def clear(self) -> None:
         """Forget everything. The map is stale until the next usable cloud."""
         with self._lock:
-            self._voxels, self._gaps = (
-                VoxelMap(self._centre, self._reach),
-                VoxelMap(self._centre, self._reach),
-            )
+            self._voxels.clear()
+            self._gaps.clear()
             self._shadows = ShadowMap(self._centre, self._reach, self.sensing)
             self._held: set[str] = set()
+            self._cameras, self._views = dict[str, _Camera](), 0
             self._vacated = VacatedPlaces(workspace_of(self.robot), self.sensing)
             self.stamps: Mapping[str, float] = {}
             self._publish()
@@ -121,8 +136,7 @@ class ObstacleMap:
         stamp = values.number(stamp, "the cloud's stamp")
         if not isinstance(camera_pose, Pose):
             camera_pose = Pose.from_matrix(camera_pose)
-        is_image = isinstance(points_camera, DepthImage)
-        points = valid_points(point_rows(points_camera.points() if is_image else points_camera))
+        points, verdicts = measured_points(points_camera, self.sensing.noise)
         if len(points) < LEAST_POINTS:
             raise UnusableCloud(
                 f"the cloud of {camera!r} has {len(points)} points within {FARTHEST:g} m,"
@@ -132,33 +146,40 @@ class ObstacleMap:
         view = make_view(points, pose, self.sensing.noise)
         on_arm = self_filter.on_arm(view.points, self.sensing.padding)
         on_arm = on_shapes(view.points, tracked, self.sensing.padding, on_arm, workspace_of(self.robot))
+        images = range_images(view, on_arm)
+        ignored = on_arm | self._smeared(view, images, verdicts, self_filter)
         with self._lock:
             if stamp < self.stamps.get(camera, stamp):
                 raise UnusableCloud(
                     f"the cloud of {camera!r} is older than its last; clear the map after a clock reset"
                 )
-            usable, new = self._voxels.classify(view, on_arm)
-            candidates, images = new.copy(), range_images(view, on_arm, new)
-            drop_speckle(view, images[2], new)
-            if (share := np.count_nonzero(speckle := candidates & ~new) / len(points)) > MOST_SPECKLE:
+            source = self._cameras.get(camera) or _Camera(len(self._cameras), pose, self._views)
+            if source.number == MOST_CAMERAS:
+                raise InvalidInput(f"a map takes {MOST_CAMERAS} cameras at most, and {camera!r} is one more")
+            usable, candidates = self._candidates(view, ignored)
+            new, waiting, newest = source.speckle.split(view, candidates)
+            if (
+                share := np.count_nonzero(speckle := candidates & ~new & ~waiting) / len(points)
+            ) > MOST_SPECKLE:
                 raise UnusableCloud(
                     f"{share:.0%} of the cloud of {camera!r} is speckle or lies behind the rest; {ONE_VIEW}"
                 )
             stamps, picked, changed = {**self.stamps, camera: stamp}, self._picked_up(self_filter), True
-            number = list(stamps).index(camera)
+            if moved := bool(abs(source.pose - pose).max() > _STILL):
+                source.pose, source.since = pose, self._views
+            self._cameras[camera], self._views, number = source, self._views + 1, source.number
             try:
-                resensed = self._forget_vacated(
-                    self._vacated.observe(self_filter.declared, camera, stamps), view, number
-                )
-                if resensed:
-                    new = self._voxels.classify(view, on_arm | speckle)[1]
-                    images = range_images(view, on_arm, new)
-                    drop_speckle(view, images[2], new)
+                vacated = self._vacated.observe(self_filter.declared, camera, stamps)
+                if resensed := self._forget_vacated(vacated, view, number):
+                    candidates = self._candidates(view, ignored | speckle)[1]
+                    new, waiting, newest = source.speckle.split(view, candidates)
+                source.speckle.remember(view, waiting)
+                forgot = self._forget_disproved(view, images, source, picked)
                 shadowed = self.sensing.unseen != "free" and self._shadows.update(
-                    camera, pose, view, images, self_filter, picked
+                    number, moved, view, images, newest, self_filter, picked
                 )
-                forgot = self._forget_seen_through(view, images[0], picked)
-                changed = self._add(view, usable & ~speckle, new, number) or resensed or shadowed or forgot
+                added = self._add(view, images, usable & ~speckle & ~waiting, new, number)
+                changed = added or resensed or shadowed or forgot
             finally:
                 if changed:
                     self._publish()
@@ -179,6 +200,23 @@ class ObstacleMap:
             self.robot, declared, points, joints, padding=padding, noise=noise, calibration_error=error
         )
 
+    def _smeared(
+        self, view: DepthView, images: RangeImages, verdicts: Ints | None, known: SelfFilter
+    ) -> Bools:
+        """The flying points. A doubtful one counts as that only beside a declared surface."""
+        if verdicts is None:
+            return flying_points(view, images)
+        smeared, doubtful = verdicts == FLYING, np.flatnonzero(verdicts == DOUBTFUL)
+        smeared[doubtful] = on_shapes(
+            view.points[doubtful], all_shapes(known.declared), WIDEST_NOISE, workspace=known.workspace
+        )
+        return np.asarray(smeared)
+
+    def _candidates(self, view: DepthView, ignored: Bools) -> tuple[Bools, Bools]:
+        """The usable points, and those of them that the map lacks or that lie in a patch which has risen."""
+        usable, ahead, new = self._voxels.classify(view, ignored)
+        return usable, new | raised_patches(view, ahead) if len(self.surfaces) else new
+
     def _picked_up(self, self_filter: SelfFilter) -> list[Shape]:
         """What the arm has taken since the last view: where it is, and where it was declared."""
         names, declared = self_filter.held.keys() - self._held, self._vacated.declared
@@ -190,26 +228,32 @@ class ObstacleMap:
             return False
         seen, count = self.points[: len(self.points) - len(self.shadow)], len(self.surfaces)
         gone = self._vacated.points_of(shapes, seen, self.noise[: len(seen)])
-        gone &= np.concatenate([self._voxels.cameras, self._gaps.cameras]) == camera
+        gone &= np.concatenate([self._voxels.evidence["camera"], self._gaps.evidence["camera"]]) == camera
         self._shadows.remove_behind(view, seen[gone])
         return self._voxels.forget(gone[:count]) | self._gaps.forget(gone[count:])
 
-    def _forget_seen_through(self, view: DepthView, nearest: Floats, picked: Sequence[Shape]) -> bool:
-        pixels, changed = pixel_ranges(view), False
+    def _forget_disproved(
+        self, view: DepthView, images: RangeImages, source: _Camera, picked: Sequence[Shape]
+    ) -> bool:
+        """Drop what is seen through or picked up, and speckle that never came again, with its shadow."""
+        changed = False
         for voxels in self._voxels, self._gaps:
-            gone = voxels.seen_through(view, nearest, pixels)
-            changed |= voxels.forget(on_shapes(voxels.points, picked, self.sensing.padding, gone))
+            gone, speckle = voxels.weigh(view, images, source.number, self._views - source.since - 1)
+            if speckle.any():
+                self._shadows.remove_behind(view, voxels.points[speckle])
+            changed |= voxels.forget(on_shapes(voxels.points, picked, self.sensing.padding, gone | speckle))
         return changed
 
-    def _add(self, view: DepthView, usable: Bools, new: Bools, camera: int) -> bool:
+    def _add(self, view: DepthView, images: RangeImages, usable: Bools, new: Bools, camera: int) -> bool:
         """Add the new points, and close the gaps between them and the other usable ones."""
-        if not self._voxels.add(added := select_rows(view.points, new), view, camera):
+        if not (new.any() and self._voxels.add(select_rows(view.points, new), view, camera)):
             return False
-        box = self._centre - self._reach, self._centre + self._reach
-        points = np.concatenate([added, select_rows(view.points, usable & ~new)])
-        self._gaps.add(
-            gap_points(points, _GAP_RADIUS, box, len(added), view.projection.frame[3]), view, camera
-        )
+        if count := np.count_nonzero(sparse := far_apart(view, images.nearest, new)):
+            box, eye = (self._centre - self._reach, self._centre + self._reach), view.projection.frame[3]
+            points = np.concatenate(
+                [select_rows(view.points, sparse), select_rows(view.points, usable & ~sparse)]
+            )
+            self._gaps.add(gap_points(points, _GAP_RADIUS, box, count, eye), view, camera)
         return True
 
     def _publish(self) -> None:
@@ -232,9 +276,13 @@ class ObstacleMap:
             camera = Pose(self._centre + np.array([0.25, 0.25, height]))
             scene = Scene([Obstacle("warm-up box", Box((0.1, 0.1, 0.6), camera))], held)
             self.update(wall, camera, joints, scene)
+        self.update(DepthImage(np.ones((9, 9)), (99, 99, 4, 4)), camera, joints)
         self.scene(scene, joints)
-        self._voxels.forget(np.ones(len(self.surfaces), bool))
         self.clear()
+        for _ in range(
+            2
+        ):  # After the first, malloc keeps blocks of this size, with their pages, for the views.
+            np.ones(_WORKING_MEMORY, np.uint8)
 
 
 def require_fresh(stamps: Mapping[str, float], now: float, max_age: float) -> None:

@@ -24,10 +24,8 @@ MOST_TOLERANCE = 0.03  # m
 ONE_VIEW = "it must be one view, in a frame whose origin is the camera"
 
 _MOST_BEHIND = 0.05  # The share of points at over 90° from their mean direction.
-_NEAREST = 0.001  # m
+NEAREST = 0.001  # m
 _LEAST_BIN = 0.002  # Half its angle [rad].
-_LEAST_PATCH = 4  # bins
-_LEAST_RAISED, _RAISED_SHARE = 16, 0.7  # points, and their share of nine bins' points
 _SAMPLES = 8000
 _BORDER = 2  # Empty bins about the image.
 
@@ -56,6 +54,33 @@ class DepthView(NamedTuple):
     noise: float
 
 
+class RangeImages(NamedTuple):
+    """Flat images of a view. One without a measurement proves nothing.
+
+    Attributes:
+        nearest, farthest: Each bin's least and greatest range; 0 without a measurement.
+        arm: Its least range on the arm; infinite without one.
+        pixels: The least range in each of `DepthView.pixels`; infinite without one.
+    """
+
+    nearest: Floats
+    farthest: Floats
+    arm: Floats
+    pixels: Floats
+
+
+@kernel
+def image_points(depth: Floats, rays: Floats, marked: Ints) -> tuple[Floats, Ints]:
+    """`valid_points` of a `DepthImage`'s depth and rays, and what each one's pixel is `marked` with."""
+    flat, across, down = depth.reshape(-1), rays[0].reshape(-1), rays[1].reshape(-1)
+    kept, marks, count = np.empty((len(flat), 3), np.float32), np.empty_like(marked), 0
+    for n in range(len(flat)):
+        x, y, z = across[n] * flat[n], down[n] * flat[n], flat[n]
+        kept[count, 0], kept[count, 1], kept[count, 2], marks[count] = x, y, z, marked[n]
+        count += (z > NEAREST) & (x * x + y * y + z * z < FARTHEST**2)
+    return kept[:count], marks[:count]
+
+
 @kernel
 def valid_points(points: Floats) -> Floats:
     """The (N, 3) points that are measurements."""
@@ -64,7 +89,7 @@ def valid_points(points: Floats) -> Floats:
         x, y, z = points[n, 0], points[n, 1], points[n, 2]
         kept[count, 0], kept[count, 1], kept[count, 2] = x, y, z
         square = x * x + y * y + z * z
-        count += (square > _NEAREST**2) & (square < FARTHEST**2)
+        count += (square > NEAREST**2) & (square < FARTHEST**2)
     return kept[:count]
 
 
@@ -156,94 +181,28 @@ def _bins(across: Floats, down: Floats, projection: Projection) -> Ints:
 
 
 @kernel
-def range_images(view: DepthView, on_arm: Bools, new: Bools) -> tuple[Floats, Floats, Floats]:
-    """Three flat images: the least range, the greatest, and the least of the `new` points.
-
-    A bin without a measurement is 0 in the first and infinite in the others, so that it proves nothing.
-    The greatest range is also infinite where the arm shows.
-    """
+def range_images(view: DepthView, on_arm: Bools) -> RangeImages:
     size, infinite = view.projection.rows * view.projection.columns, np.float32(np.inf)
-    nearest, farthest, newest = np.full(size, infinite), np.zeros(size, np.float32), np.full(size, infinite)
+    nearest, farthest, arm = np.full(size, infinite), np.zeros(size, np.float32), np.full(size, infinite)
+    pixels = np.full(4 * size, infinite)
     for n in range(len(view.bins)):
-        at, distance = np.uint32(view.bins[n]), view.ranges[n]
-        nearest[at] = min(nearest[at], distance)
-        farthest[at] = max(farthest[at], infinite if on_arm[n] else distance)
-        newest[at] = min(newest[at], distance if new[n] else infinite)
+        at, pixel, distance = np.uint32(view.bins[n]), np.uint32(view.pixels[n]), view.ranges[n]
+        nearest[at], farthest[at] = min(nearest[at], distance), max(farthest[at], distance)
+        pixels[pixel] = min(pixels[pixel], distance)
+        if on_arm[n]:
+            arm[at] = min(arm[at], distance)
     for n in range(size):
-        if nearest[n] == infinite:
-            nearest[n], farthest[n] = 0, infinite
-    return nearest, farthest, newest
+        nearest[n] = min(nearest[n], farthest[n])
+    return RangeImages(nearest, farthest, arm, pixels)
 
 
 @kernel
-def pixel_ranges(view: DepthView) -> Floats:
-    """The least range in each of `view.pixels`, as a flat image; infinite where there is none."""
-    ranges = np.full(4 * view.projection.rows * view.projection.columns, np.inf, np.float32)
-    for n in range(len(view.pixels)):
-        at = np.uint32(view.pixels[n])
-        ranges[at] = min(ranges[at], view.ranges[n])
-    return ranges
-
-
-@kernel
-def raised_patches(view: DepthView, ahead: Bools) -> Bools:
-    """Which of the points that are `ahead` of the map lie in or beside a patch where nearly all are.
-
-    There something thin has arrived, though each point alone is within the noise of the surface under it.
-    """
-    columns, size = view.projection.columns, view.projection.rows * view.projection.columns
-    counts, aheads, raised = np.zeros(size, np.int32), np.zeros(size, np.int32), np.zeros(size, np.bool_)
-    for n in range(len(ahead)):
-        own = np.uint32(view.bins[n])
-        counts[own] += 1
-        aheads[own] += ahead[n]
-    for at in range(columns + 1, size - columns - 1):
-        if 2 * aheads[at] > counts[at]:
-            count, share = 0, 0
-            for near in range(9):
-                other = at + (near // 3 - 1) * columns + near % 3 - 1
-                count, share = count + counts[other], share + aheads[other]
-            if share >= max(_LEAST_RAISED, _RAISED_SHARE * count):
-                for near in range(9):
-                    raised[at + (near // 3 - 1) * columns + near % 3 - 1] = True
-    return ahead & raised[view.bins]
-
-
-@inline
-def _step_tolerance(view: DepthView, distance: float) -> float:
-    """How far the ranges of neighbouring bins may differ on one surface, even a steep one."""
-    return range_tolerance(view.noise, distance) + 6 * view.projection.step * distance
-
-
-@kernel
-def drop_speckle(view: DepthView, newest: Floats, new: Bools) -> None:
-    """Keep in `newest` and `new` only chains of touching bins at like ranges, such as a wire makes."""
-    columns = view.projection.columns
-    around = np.array([1, -1, columns, -columns, columns + 1, columns - 1, 1 - columns, -1 - columns])
-    patch = np.empty(_LEAST_PATCH, np.int64)
-    for at in range(columns + 1, len(newest) - columns - 1):
-        if newest[at] == np.inf:
-            continue
-        patch[0], size, visited, link = at, 1, 0, _step_tolerance(view, newest[at])
-        while visited < size < _LEAST_PATCH:
-            here = patch[visited]
-            for side in range(8):
-                there = here + around[side]
-                if 0 <= there < len(newest) and abs(newest[there] - newest[here]) < link:
-                    known = False
-                    for member in range(size):
-                        known |= patch[member] == there
-                    patch[size], size = there, size + (not known)
-                    if size == _LEAST_PATCH:
-                        break
-            visited += 1
-        if size < _LEAST_PATCH:
-            newest[at] = np.inf
-    for n in range(len(new)):
-        if new[n]:
-            at, distance = view.bins[n], view.ranges[n]
-            link = _step_tolerance(view, distance)
-            if not abs(newest[at] - distance) < link:
-                new[n] = False
-                for side in range(8):
-                    new[n] |= abs(newest[at + around[side]] - distance) < link
+def least_around(image: Floats, columns: int) -> Floats:
+    """The least of the nine bins about each in a flat image. The border's are left as they are."""
+    result = image
+    for step in 1, columns:
+        source, result = result, result.copy()
+        before, after, target = source[: -2 * step], source[2 * step :], result[step:-step]
+        for n in range(len(target)):
+            target[n] = min(target[n], before[n], after[n])
+    return result

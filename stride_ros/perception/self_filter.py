@@ -133,8 +133,18 @@ def _faces(robot: Robot) -> tuple[Floats, Ints, Floats]:
 @kernel
 def _on_hulls(points: Floats, hulls: HalfSpaces, padding: float) -> Bools:
     flat, found = points.reshape(-1), np.zeros(len(points) + WIDTH, np.bool_)
+    low, high = np.full(3, np.inf), np.full(3, -np.inf)
+    for ball in hulls.balls:
+        low, high = (
+            np.minimum(low, ball[:3] - ball[3] - padding),
+            np.maximum(high, ball[:3] + ball[3] + padding),
+        )
+    middle, half = read((high + low) / 2, 0), read((high - low) / 2, 0)
     for first in range(0, len(points), WIDTH):
         point, marked = load_points(flat, first), 0
+        off = point - middle
+        if not bits((abs(off.x) <= half.x) & (abs(off.y) <= half.y) & (abs(off.z) <= half.z)):
+            continue
         for part in range(len(hulls.balls)):
             apart = point - read(hulls.balls, part)
             inside = bits(dot(apart, apart) <= (hulls.balls[part, 3] + padding) ** 2) & ~marked

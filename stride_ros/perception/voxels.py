@@ -6,12 +6,13 @@ import math
 
 import numpy as np
 
-from stride_ros.arrays import Bools, Floats, Ints
+from stride_ros.arrays import Bools, Floats, Records
 from stride_ros.errors import UnusableCloud
-from stride_ros.perception.clearing import count_misses, count_near_misses
+from stride_ros.perception.clearing import CONFIRMED, DOUBTED, EVIDENCE, weigh_view
 from stride_ros.perception.occupancy import VOXEL, OccupancyBits, classify_points, clear_voxels, set_voxels
-from stride_ros.perception.range_image import DepthView, project, raised_patches
+from stride_ros.perception.range_image import DepthView, RangeImages, project
 from stride_ros.simd.jit import kernel
+from stride_ros.simd.vectors import dot, read
 
 MOST_VOXELS = 2_000_000
 VIEWS_TO_FORGET = 3
@@ -20,6 +21,8 @@ NEAR_VIEWS_TO_FORGET = 6
 """For a voxel within the noise of the surface behind it: speckle, or a thin thing that has gone."""
 
 _NEAR_BATCH = 8  # views: noise gives a few near misses in each, and every change costs a new index
+_WIDEST_SPECKLE, _TOUCHING = 0.06, 0.012  # m
+_RESIDENT_WORDS = 1 << 22
 _BORDER = 0.05  # m: more than a ray is followed past its point
 
 
@@ -29,38 +32,48 @@ class VoxelMap:
     Attributes:
         points: (N, 3) centres.
         noise: (N, 3) the standard deviation of the range at which each was seen, along the camera's ray [m].
-        cameras: (N,) the number of the camera that saw each.
+        evidence: (N,) rows of `EVIDENCE`.
     """
 
     def __init__(self, centre: Floats, reach: float) -> None:
         tiles = math.ceil(2 * (reach + _BORDER) / (8 * VOXEL))
         corner = (np.rint(centre / VOXEL) - 4 * tiles) * VOXEL
         self._bits = OccupancyBits(np.zeros(8 * tiles**3, np.int64), tiles, corner, centre, reach)
+        self._bits.words[:_RESIDENT_WORDS] = (
+            0  # Else the first view would wait for the system to find the pages.
+        )
         self.points: Floats = np.zeros((0, 3), np.float32)
         self.noise: Floats = np.zeros((0, 3), np.float32)
-        self.cameras: Ints = np.zeros(0, np.int32)
+        self.evidence: Records = np.zeros(0, EVIDENCE)
         self._views = 0
-        self._misses, self._near_misses = np.zeros(0, np.uint8), np.zeros(0, np.uint8)
 
-    def classify(self, view: DepthView, ignored: Bools) -> tuple[Bools, Bools]:
-        """Which of the view's points that are not `ignored` are in reach, and which of those are new.
+    def clear(self) -> None:
+        self.forget(np.ones(len(self.points), bool))
+        self._views = 0
 
-        A new point is not within the noise of a voxel along its ray, or lies in a patch that has risen.
+    def classify(self, view: DepthView, ignored: Bools) -> tuple[Bools, Bools, Bools]:
+        """Of the points that are not `ignored`: those in reach, those ahead of the map, and the new ones.
+
+        A point is ahead if no voxel is within its noise before it, and new if none is behind it either.
         """
-        usable, ahead, new = classify_points(self._bits, view, ignored, len(self.points) > 0)
-        return usable, new | raised_patches(view, ahead)
+        return classify_points(self._bits, view, ignored, len(self.points) > 0)
 
-    def seen_through(self, view: DepthView, nearest: Floats, pixels: Floats) -> Bools:
-        """Count this view against each voxel that it sees through. Return those due to be forgotten.
+    def weigh(self, view: DepthView, images: RangeImages, camera: int, still_for: int) -> tuple[Bools, Bools]:
+        """Count a view for or against each voxel. Return those that have gone, and those that were speckle.
 
-        `nearest` and `pixels` are the view's least ranges in each bin and in each pixel.
+        The camera has not moved during the map's last `still_for` views.
         """
-        places = project(self.points, view.projection)
-        count_misses(places, view, nearest, self._misses)
-        count_near_misses(places, view, pixels, self._near_misses)
         self._views += 1
-        near = (self._near_misses >= NEAR_VIEWS_TO_FORGET) & (self._views % _NEAR_BATCH == 0)
-        return (self._misses >= VIEWS_TO_FORGET) | near
+        evidence, places = self.evidence, project(self.points, view.projection)
+        weigh_view(places, view, images, evidence, camera, self._views - still_for)
+        gone, speckle = evidence["misses"] >= VIEWS_TO_FORGET, np.zeros(len(evidence), bool)
+        if self._views % _NEAR_BATCH == 0:
+            gone |= evidence["near_misses"] >= NEAR_VIEWS_TO_FORGET
+            if len(doubted := np.flatnonzero(evidence["trust"] <= DOUBTED)):
+                pixel = view.projection.step * float(np.median(places[2, doubted]))
+                speckle[doubted] = _in_small_clusters(self.points[doubted], max(_TOUCHING, 2.5 * pixel))
+                evidence["trust"][doubted] = CONFIRMED
+        return gone, speckle
 
     def forget(self, gone: Bools) -> bool:
         """Return whether there were any."""
@@ -68,12 +81,8 @@ class VoxelMap:
             return False
         clear_voxels(self._bits, select_rows(self.points, gone))
         kept = ~gone
-        self.points, self.noise, self.cameras = (
-            select_rows(self.points, kept),
-            select_rows(self.noise, kept),
-            self.cameras[kept],
-        )
-        self._misses, self._near_misses = self._misses[kept], self._near_misses[kept]
+        self.points, self.noise = select_rows(self.points, kept), select_rows(self.noise, kept)
+        self.evidence = self.evidence.view(np.int64)[kept].view(EVIDENCE)
         return True
 
     def add(self, points: Floats, view: DepthView, camera: int) -> bool:
@@ -83,15 +92,36 @@ class VoxelMap:
             clear_voxels(self._bits, added)
             raise UnusableCloud(f"the map would pass its limit of {MOST_VOXELS:,} points; clear it")
         if len(added):
-            rays, fresh = added - view.projection.frame[3].astype(np.float32), np.zeros(len(added), np.uint8)
-            rays *= np.float32(view.noise) * np.sqrt(np.einsum("ij,ij->i", rays, rays))[:, None]
-            self.points, self.noise = np.concatenate([self.points, added]), np.concatenate([self.noise, rays])
-            self.cameras = np.concatenate([self.cameras, np.full(len(added), camera, np.int32)])
-            self._misses, self._near_misses = (
-                np.append(self._misses, fresh),
-                np.append(self._near_misses, fresh),
-            )
+            fresh = np.array((self._views, camera, 0, 0, 0), EVIDENCE).view(np.int64).repeat(len(added))
+            self.points = np.concatenate([self.points, added])
+            self.noise = np.concatenate([self.noise, _noise_along_rays(added, view)])
+            self.evidence = np.concatenate([self.evidence.view(np.int64), fresh]).view(EVIDENCE)
         return len(added) > 0
+
+
+def _in_small_clusters(points: Floats, touching: float) -> Bools:
+    """Which points touch too few others to be anything but speckle. A thing seen once is not forgotten."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+    from scipy.spatial import KDTree
+
+    first, second = KDTree(points).query_pairs(touching, output_type="ndarray").T
+    links = coo_array((np.ones(len(first), bool), (first, second)), (len(points),) * 2)
+    count, labels = connected_components(links, directed=False)
+    low, high = np.full((count, 3), np.inf), np.full((count, 3), -np.inf)
+    np.minimum.at(low, labels, points)
+    np.maximum.at(high, labels, points)
+    return np.asarray(((high - low).max(axis=1) < _WIDEST_SPECKLE)[labels])
+
+
+@kernel
+def _noise_along_rays(points: Floats, view: DepthView) -> Floats:
+    noise, camera = np.empty_like(points), read(view.projection.frame, 3)
+    for n in range(len(points)):
+        ray = read(points, n) - camera
+        ray *= view.noise * math.sqrt(dot(ray, ray))
+        noise[n, 0], noise[n, 1], noise[n, 2] = ray.x, ray.y, ray.z
+    return noise
 
 
 @kernel

@@ -10,6 +10,7 @@ from stride_ros.arrays import Floats, Ints
 from stride_ros.simd.jit import inline, kernel
 from stride_ros.simd.lanes import (
     WIDTH,
+    Lanes,
     first_bit,
     lane_numbers,
     larger,
@@ -60,6 +61,13 @@ def _span(middle: float, half: float, size: int) -> tuple[int, int]:
     return max(0, math.floor(middle - half) - BAND + 1), min(size, int(middle + half) + BAND + 1)
 
 
+@inline
+def _store_least(value: Lanes, flat: Floats, at: int) -> None:
+    # A plain minimum compiles to a masked store, which is slow on AMD's AVX2 processors.
+    old = load(flat, at)
+    store(old + smaller(value - old, 0.0), flat, at)
+
+
 @kernel
 def _lower(points: Floats, cell: float, origin: Floats, half: float, squares: Floats) -> None:
     """Lower a grid of squared distances, in cells, within `BAND` cells of each point's cube.
@@ -73,37 +81,34 @@ def _lower(points: Floats, cell: float, origin: Floats, half: float, squares: Fl
         x, y = points[n, 0] * scale + origin[0], points[n, 1] * scale + origin[1]
         if 0 <= x < rows and 0 <= y < columns and 0 <= points[n, 2] * scale + origin[2] < depth:
             earlier[n], last[int(x * _SLICES)] = last[int(x * _SLICES)], n
-    plane, touched = np.full((columns, depth), _FAR, np.float32), np.zeros(columns, np.int64)
+    plane, touched = np.full(columns * depth, _FAR, np.float32), np.zeros(columns, np.int64)
+    along, sideways, flat = np.empty(rows, np.float32), np.empty(columns, np.float32), squares.reshape(-1)
     for number, n in enumerate(last):
         if n < 0:
             continue
         while n >= 0:
             y, z = points[n, 1] * scale + origin[1], points[n, 2] * scale + origin[2]
             (left, right), (bottom, top) = _span(y, half, columns), _span(z, half, depth)
-            for block in range(bottom // WIDTH, (top - 1) // WIDTH + 1):
-                upward = larger(abs(lane_numbers() + (block * WIDTH - z)) - half, 0.0)
+            for j in range(left, right):
+                sideways[j] = max(abs(j - y) - half, 0.0) ** 2
+                touched[j] |= (2 << (top - 1) // WIDTH) - (1 << bottom // WIDTH)
+            for k in range(bottom // WIDTH * WIDTH, top, WIDTH):
+                upward = larger(abs(lane_numbers() + (k - z)) - half, 0.0)
                 for j in range(left, right):
-                    # A plain minimum compiles to a masked store, which is slow on AMD's AVX2 processors.
-                    old, square = (
-                        load(plane, j, block * WIDTH),
-                        upward * upward + max(abs(j - y) - half, 0.0) ** 2,
-                    )
-                    store(old + smaller(square - old, 0.0), plane, j, block * WIDTH)
-                    touched[j] |= 1 << block
+                    _store_least(upward * upward + sideways[j], plane, j * depth + k)
             n = earlier[n]
         x = (number + 0.5) / _SLICES
         back, front = _span(x, half, rows)
+        for i in range(back, front):
+            along[i] = max(abs(i - x) - half, 0.0) ** 2
         for j in range(columns):
             while touched[j]:
                 k = first_bit(touched[j]) * WIDTH
                 touched[j] &= touched[j] - 1
-                across = load(plane, j, k)
-                store(spread(_FAR), plane, j, k)
+                across = load(plane, j * depth + k)
+                store(spread(_FAR), plane, j * depth + k)
                 for i in range(back, front):
-                    old = load(squares, i, j, k)
-                    store(
-                        old + smaller(across + max(abs(i - x) - half, 0.0) ** 2 - old, 0.0), squares, i, j, k
-                    )
+                    _store_least(across + along[i], flat, (i * columns + j) * depth + k)
 
 
 @kernel

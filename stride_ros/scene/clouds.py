@@ -15,6 +15,7 @@ from stride_ros.simd.vectors import read
 
 _CELL = 0.016  # m, unless the grid would then be more than `_LONGEST_SIDE` cells long
 _LONGEST_SIDE = 180
+_MOST_CELLS = 1_000_000  # In the box about the points. Writing more takes longer than all the rest.
 _LEAST_RADIUS, _MOST_RADIUS = 0.001, 0.005  # m
 _CLOSED_PAST_GRID = WORKSPACE_SLACK + 0.1  # m
 
@@ -45,8 +46,9 @@ def index_cloud(
         centres.flags.writeable = points.flags.writeable  # Otherwise Numba compiles every kernel twice.
         points = np.concatenate([points, gap_points(points, radius, box), gap_points(centres, radius, box)])
     centre, cell = (near_low + near_high) / 2, max(_CELL, float((near_high - near_low).max()) / _LONGEST_SIDE)
+    ordered, firsts, coarse_firsts = _z_order(points, centre, cell)
+    cell = max(cell, float(np.prod(near_high - near_low) / _MOST_CELLS) ** (1 / 3))
     counts = grid_counts(near_high - near_low, cell)
-    ordered, firsts, coarse_firsts = _z_order(points, centre, counts, cell)
     sizes = (0.0, radius) if cubes else (radius, 0.0)
     grid = distance_grid(ordered.take(firsts, 0), ordered.take(coarse_firsts, 0), counts, cell, *sizes)
     leaves = ordered.reshape(-1, 3, 3)
@@ -86,7 +88,7 @@ def _spread_bits(value: int) -> int:
 
 
 @kernel
-def _z_order(points: Floats, centre: Floats, counts: Ints, cell: float) -> tuple[Floats, Ints, Ints]:
+def _z_order(points: Floats, centre: Floats, cell: float) -> tuple[Floats, Ints, Ints]:
     """Sort the points about the centre along Morton's curve, and pad them to three times a power of two.
 
     Also return a point's place for each fine and each coarse cell that has any.
@@ -95,7 +97,7 @@ def _z_order(points: Floats, centre: Floats, counts: Ints, cell: float) -> tuple
     for n in range(len(points)):
         code = 0
         for axis in range(3):
-            quarters = (points[n, axis] - centre[axis]) * (4 / cell) + 2 * counts[axis]
+            quarters = (points[n, axis] - centre[axis]) * (4 / cell) + 512
             code = code << 1 | _spread_bits(int(min(1023.0, max(0.0, quarters))))
         keys[n] = code << 32 | n
     for shift in 32, 42, 52:  # A radix sort, ten bits at a time.

@@ -24,6 +24,7 @@ from stride_ros.scene.pose import Pose
 from stride_ros.scene.scene import Scene
 from stride_ros.scene.shapes import Cloud, Plane, Shape, moved
 from stride_ros.settings import between, positive, settings
+from stride_ros.sim.depth_faults import add_noise, add_speckle_and_holes, smear_edges
 
 _PLANE_SIDE, _CLIPPING_PLANE = 60.0, 0.001  # m
 
@@ -49,6 +50,9 @@ class DepthCamera:
         near: The least depth that it can measure [m].
         far: The greatest [m].
         noise: The standard deviation of a depth of 1 m, which grows with the depth's square [m].
+        correlation: The angle over which pixels share most of their noise, and one speckle extends [rad].
+        smear: The share of the pixels along an outline that lie between it and what is behind. A camera
+            without noise has none.
         holes: The share of pixels that give nothing.
         speckle: The share of pixels that give a random nearer depth.
     """
@@ -61,6 +65,8 @@ class DepthCamera:
     noise: Annotated[float, between(0, 1)] = 0.002
     holes: Annotated[float, between(0, 1)] = 0.01
     speckle: Annotated[float, between(0, 1)] = 0.001
+    correlation: Annotated[float, between(0, 0.1)] = 0.006
+    smear: Annotated[float, between(0, 1)] = 0.5
 
     def __post_init__(self) -> None:
         if self.near >= self.far:
@@ -111,11 +117,11 @@ class DepthCamera:
         focal = self.intrinsics.fx
         depth = _depth_image(triangles, self.height, self.width, focal)
         depth[(depth < self.near) | (depth > self.far)] = np.nan
-        depth += self.noise * depth**2 * random.standard_normal(depth.shape, np.float32)
-        fate = random.random(depth.shape, np.float32)
-        wild = fate > 1 - self.speckle
-        depth[wild] -= (depth[wild] - self.near) * random.random(np.count_nonzero(wild))
-        depth[fate < self.holes] = np.nan
+        pixels = self.correlation * focal
+        if self.noise and self.smear:
+            smear_edges(depth, self.smear, pixels, random)
+        add_noise(depth, self.noise, pixels, random)
+        add_speckle_and_holes(depth, self.speckle, self.holes, self.near, 1 + round(2 * pixels), random)
         return DepthImage(depth, self.intrinsics)
 
 

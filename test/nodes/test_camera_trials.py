@@ -144,8 +144,8 @@ def test_a_post_that_only_the_camera_sees_in_mid_move_is_passed_without_contact(
 def test_a_cup_that_is_seen_declared_and_attached_leaves_no_phantom(cell):
     at = tool(np.array(LEFT)) - (0, 0, 0.03)
     cell.look_afresh(FLOOR, Obstacle("cup", Cylinder(radius=0.02, height=0.1, pose=Pose(at))))
-    lowered = {"position": (at - (0, 0, 0.03)).tolist(), "quat_xyzw": tool_orientation(cell)}
-    assert "cloud" in cell.ask(**lowered).message
+    lowered = {"position": (at - (0, 0, 0.05)).tolist(), "quat_xyzw": tool_orientation(cell)}
+    cell.until(lambda: "cloud" in cell.ask(**lowered).message)
 
     place(cell, "cup", at, (0.04, 0.04, 0.1))
     fingers = ["panda_hand", "panda_leftfinger", "panda_rightfinger"]

@@ -1,7 +1,7 @@
 """Raw clouds to obstacles, seen by the simulated camera and judged on the true shapes."""
 
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 import oracle
@@ -54,7 +54,8 @@ TABLE = Obstacle("table", Box((2.4, 2.4, 0.04), Pose((0.3, 0, -0.022))))
 BOX = Obstacle("box", Box((0.1, 0.3, 0.3), Pose((0.65, 0, 0.15))))
 BEHIND_BOX = (0.55, 0, 0.1)
 FRONT, SIDE = looking_at((1.3, 0, 0.7), (0.4, 0, 0.2)), looking_at((0.3, 1.0, 0.7), (0.5, 0, 0.1))
-CLEAN = DepthCamera(noise=0, holes=0, speckle=0)
+white_noise_camera = partial(DepthCamera, correlation=0, smear=0)
+CLEAN = white_noise_camera(noise=0, holes=0, speckle=0)
 
 
 def named(q):
@@ -72,7 +73,7 @@ class Rig:
     def __init__(self, camera=None, **settings):
         self.map, self.camera, self.random = (
             _map(**settings),
-            camera or DepthCamera(),
+            camera or white_noise_camera(),
             np.random.default_rng(0),
         )
         self.map.clear()
@@ -115,7 +116,7 @@ def test_the_arm_is_removed_and_a_box_six_centimetres_away_is_kept():
 
     still = Request(READY, JointGoal(READY))
     near = box(0.38 + 0.06 - oracle.Problem(oracle.panda(), Scene([box(0.38)]), still).gap(READY))
-    rig = Rig(DepthCamera(640, 480, noise=0.005), noise=0.005)
+    rig = Rig(white_noise_camera(640, 480, noise=0.005), noise=0.005)
     rig.see(near, pose=looking_at((0.5, 0.85, 0.7), (0.2, 0, 0.45)), views=3)
     assert within(rig.map.surfaces, near).all()
     assert len(rig.map.surfaces) > 150
@@ -188,7 +189,7 @@ def test_what_is_picked_up_leaves_nothing_behind_and_is_not_seen_in_the_hand():
 
 def test_speckle_is_dropped_and_a_wire_is_kept():
     wire = Obstacle("wire", Box((0.003, 0.6, 0.003), Pose((0.7, 0, 0.35))))
-    rig = Rig(DepthCamera(640, 480, speckle=0.003))
+    rig = Rig(white_noise_camera(640, 480, speckle=0.003))
     rig.see(TABLE, wire, pose=FRONT * Pose(quat_xyzw=(0, 0, 0.15, 1)), views=5)
     assert within(rig.raised(), wire).all()
     assert KDTree(rig.raised()).query(np.linspace((0.7, -0.29, 0.35), (0.7, 0.29, 0.35)))[0].max() < 0.01
@@ -332,8 +333,8 @@ def test_policies_for_unseen_space(settings, behind_box):
 def test_the_strictest_policy_refuses_a_goal_outside_the_view():
     request = Request(READY, JointGoal(changed(j1=2.0, j2=0.5, j4=-1.2)))
     loose, strict = (
-        Rig(DepthCamera(field_of_view=0.6)),
-        Rig(DepthCamera(field_of_view=0.6), unseen="occupied"),
+        Rig(white_noise_camera(field_of_view=0.6)),
+        Rig(white_noise_camera(field_of_view=0.6), unseen="occupied"),
     )
     for rig in loose, strict:
         rig.see(TABLE)
@@ -416,7 +417,7 @@ TABLES = {
 @pytest.mark.parametrize("table", TABLES)
 @pytest.mark.parametrize("size", [(240, 180), (640, 480)])
 def test_a_book_on_a_declared_table_is_kept_and_the_table_is_not(table, size):
-    rig = Rig(DepthCamera(*size, speckle=0))
+    rig = Rig(white_noise_camera(*size, speckle=0))
     rig.see(TABLES[table], BOOK, pose=ABOVE)
     assert_kept_alone(cloud_points(rig, TABLES[table]), BOOK, COVER)
     assert not len(cloud_points(rig, TABLES[table], BOOK))
@@ -451,7 +452,7 @@ def test_a_near_camera_keeps_a_thin_panel_on_a_declared_wall():
     wall = Obstacle("wall", Box((0.01, 0.8, 0.8), Pose((0.7, 0, 0.4))))
     panel, rig = (
         Obstacle("panel", Box((0.008, 0.2, 0.15), Pose((0.709, 0, 0.4)))),
-        Rig(DepthCamera(speckle=0)),
+        Rig(white_noise_camera(speckle=0)),
     )
     rig.see(wall, panel, pose=looking_at((1.3, 0.1, 0.5), (0.7, 0, 0.4)))
     points = cloud_points(rig, wall)
@@ -460,13 +461,13 @@ def test_a_near_camera_keeps_a_thin_panel_on_a_declared_wall():
 
 @pytest.mark.parametrize(("error", "is_clean"), [(0.002, False), (0.012, True)])
 def test_the_calibration_error_says_how_far_off_a_declared_surface_may_be(error, is_clean):
-    rig = Rig(DepthCamera(speckle=0), calibration_error=error)
+    rig = Rig(white_noise_camera(speckle=0), calibration_error=error)
     rig.see(Obstacle("table", Box((2.4, 2.4, 0.04), Pose((0.3, 0, -0.01)))), pose=ABOVE)
     assert (not len(cloud_points(rig, TABLE))) == is_clean
 
 
 def test_a_coarse_camera_closes_the_table():
-    rig = Rig(DepthCamera(64, 48, noise=0.001, speckle=0), unseen="free")
+    rig = Rig(white_noise_camera(64, 48, noise=0.001, speckle=0), unseen="free")
     rig.see(TABLE, pose=ABOVE, q=changed(j1=2.5))
     top = np.mgrid[0.4:0.8:60j, -0.3:0.3:60j, -0.002:-0.002:1j].reshape(3, -1).T
     assert KDTree(rig.map.surfaces).query(top)[0].max() > 0.02
@@ -508,7 +509,7 @@ def test_what_is_only_undeclared_stays_and_so_does_what_is_hidden_beside_it():
 @pytest.mark.parametrize("size", [(160, 120), (240, 180), (640, 480)])
 def test_nothing_is_left_of_a_workcell_that_is_all_declared(size):
     rig, cell = (
-        Rig(DepthCamera(*size, speckle=0), unseen="free"),
+        Rig(white_noise_camera(*size, speckle=0), unseen="free"),
         Scene.load(DATA / "examples/workcell/scene.yaml"),
     )
     for _ in range(10):
@@ -521,7 +522,7 @@ def test_an_arm_far_from_the_root_frame_sees_and_plans_as_it_does_at_it(xyz):
     mounted, shift = mounted_planner(xyz), Pose(xyz)
     table, wall, book = (Obstacle(item.name, moved(item.shapes[0], shift)) for item in (TABLE, WALL, BOOK))
     obstacles, pose, declared = ObstacleMap(mounted.robot), shift * ABOVE, Scene([table])
-    view = DepthCamera().render(
+    view = white_noise_camera().render(
         Scene([table, wall, book]), pose, np.random.default_rng(0), mounted.robot, named(RIGHT)
     )
     obstacles.update(view, pose, named(RIGHT), declared)

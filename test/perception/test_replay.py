@@ -17,7 +17,7 @@ from stride_ros.perception.cloud_message import encode_cloud
 from stride_ros.perception.settings import Sensing
 from stride_ros.sim.camera import DepthCamera, looking_at
 
-CAMERA = DepthCamera(160, 120, noise=0.001, speckle=0)
+CAMERA = DepthCamera(160, 120, noise=0.001, speckle=0, smear=0)
 TABLE = Obstacle("table", Box((2.4, 2.4, 0.04), Pose((0.3, 0, -0.022))))
 BOXES = [Obstacle(f"{y}", Box((0.08, 0.08, 0.1), Pose((0.35, y, 0.05)))) for y in (-0.35, 0.35)]
 ON_HAND, BASE_IN_ROOM = Pose((0.06, 0, 0.02)), Pose((3, -1, 0.8), (0, 0, 0.6, 0.8))

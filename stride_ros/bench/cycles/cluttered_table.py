@@ -38,7 +38,9 @@ def cluttered_table(robot: Robot, random: np.random.Generator) -> tuple[Scene, S
         Scene([can]),
     )
     view, seen = (
-        DepthCamera(640, 480, speckle=0).render(Scene([can, *unknown]), camera, random),
+        DepthCamera(640, 480, speckle=0, correlation=0, smear=0).render(
+            Scene([can, *unknown]), camera, random
+        ),
         ObstacleMap(robot),
     )
     seen.update(view, camera, joints, declared)
