@@ -21,34 +21,36 @@ from stride_ros.scene.shapes import Box, Plane
 from stride_ros.sim.camera import DepthCamera, looking_at
 
 STAGES = "decode", "filter", "index", "frame"
+POSE = looking_at((1.0, -0.1, 1.3), (0.3, 0, 0))
 _VIEWS = 9
 
 
-def run(robot: Robot, frames: FramePredictor, sizes: Sequence[int]) -> list[dict[str, float]]:
-    """For each number of points, the median processor time of each stage [ms].
+def world(view: int) -> Scene:
+    """The spheres on a table over a floor, so that every pixel sees something, and a box that moves on."""
+    return Scene(
+        [
+            *Scene.load(DATA / "examples/panda_spheres/scene.yaml").obstacles,
+            Obstacle("table", Box((1.8, 1.8, 0.05), Pose((0.1, 0, -0.03)))),
+            Obstacle("floor", Plane(Pose((0, 0, -0.7)))),
+            Obstacle("box", Box((0.1, 0.1, 0.2), Pose((0.5, 0.04 * view - 0.16, 0.1)))),
+        ]
+    )
 
-    The scene is the spheres on a table over a floor, so that every pixel sees something. A box moves
-    between views, so that every view changes the map.
-    """
+
+def run(robot: Robot, frames: FramePredictor, sizes: Sequence[int]) -> list[dict[str, float]]:
+    """For each number of points, the median processor time of each stage [ms]. Every view changes the map."""
     random = np.random.default_rng(0)
     joints, obstacles, rows = robot.named_states["ready"], ObstacleMap(robot), []
-    fixed = [
-        *Scene.load(DATA / "examples/panda_spheres/scene.yaml").obstacles,
-        Obstacle("table", Box((1.8, 1.8, 0.05), Pose((0.1, 0, -0.03)))),
-        Obstacle("floor", Plane(Pose((0, 0, -0.7)))),
-    ]
-    pose = looking_at((1.0, -0.1, 1.3), (0.3, 0, 0))
     for size in sizes:
         width = round(math.sqrt(size * 4 / 3))
         camera, times = DepthCamera(width, -(-size // width)), []
         obstacles.clear()
         for view in range(_VIEWS):
-            box = Obstacle("box", Box((0.1, 0.1, 0.2), Pose((0.5, 0.04 * view - 0.16, 0.1))))
-            message = encode_cloud(camera.render(Scene([*fixed, box]), pose, random, robot, joints))
+            message = encode_cloud(camera.render(world(view), POSE, random, robot, joints))
             marks = [process_time()]
             points = decode_cloud(**message)
             marks.append(process_time())
-            obstacles.update(points, pose, joints)
+            obstacles.update(points, POSE, joints)
             marks.append(process_time())
             scene = obstacles.scene(Scene(), joints)
             build_workcell(robot, scene, joints)

@@ -19,11 +19,11 @@ from stride_ros.scene.surfaces import surface_points
 from stride_ros.sim.camera import DepthCamera
 
 _CAMERA, _TRIALS = DepthCamera(640, 480), 16
-_LEAVES, _RESOLUTION = 200_000, 0.007
+_LEAVES, _RESOLUTION = 200_000, 0.005
 
 
 def run(robot: Robot) -> dict[str, dict[str, float]]:
-    """For each case, the median and the greatest processor time [ms], in the scene of `stride bench clouds`."""
+    """Each case's median and greatest processor time [ms], in the scene of `stride bench clouds`."""
     random, joints = np.random.default_rng(0), robot.named_states["ready"]
     obstacles, nothing = ObstacleMap(robot), Scene()
 
@@ -43,7 +43,9 @@ def run(robot: Robot) -> dict[str, dict[str, float]]:
         return timed(partial(fused, np.rint(1000 * np.nan_to_num(depth)).astype(np.uint16)))
 
     def octomap() -> float:
-        points = surface_points([item.shapes[0] for item in world(0).obstacles if item.name != "floor"], 2 * _LEAVES, random)
+        points = surface_points(
+            [item.shapes[0] for item in world(0).obstacles if item.name != "floor"], 3 * _LEAVES, random
+        )
         tree = {"id": "OcTree", "resolution": _RESOLUTION, "data": full_octree(points, _RESOLUTION, _LEAVES)}
         return timed(partial(Scene.from_message, {"world": {"octomap": {"octomap": tree}}}))
 
@@ -59,7 +61,9 @@ def run(robot: Robot) -> dict[str, dict[str, float]]:
 def full_octree(points: Floats, resolution: float, most: int) -> bytes:
     """The cells of (N, 3) points, at `most` so many, as a move_group sends them."""
     keys = np.floor(points / resolution).astype(np.int64) + 2**15
-    codes = np.unique(sum((keys[:, axis] >> bit & 1) << 3 * bit + axis for bit in range(16) for axis in range(3)))
+    codes = np.unique(
+        sum((keys[:, axis] >> bit & 1) << 3 * bit + axis for bit in range(16) for axis in range(3))
+    )
     codes, places, masks = codes[:most], [], []
     mask = np.zeros(len(codes), np.uint8)
     for height in range(17):  # Depth first, a node comes before those under it.

@@ -156,6 +156,16 @@ def raw_clouds(
 
 
 @app.command()
+def sensors(as_json: JsonOption = False) -> None:
+    """Time a depth image, a later one, and an OctoMap, each to a plannable scene."""
+    from stride_ros.bench import sensors
+    from stride_ros.robot.robot import Robot
+
+    rows = sensors.run(Robot.load("panda"))
+    print(json.dumps(rows, indent=2) if as_json else sensors.table(rows))
+
+
+@app.command()
 def frames(
     workcells: Annotated[int, typer.Option(min=0, help="Generated workcells, besides panda_spheres.")] = 8,
     trials: Annotated[int, typer.Option(min=1, help="Random turns of each.")] = 50,

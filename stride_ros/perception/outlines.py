@@ -85,8 +85,8 @@ def judge_pixels(depth: Floats, noise: float) -> Ints:
             own = load(flat, first)
             least = smaller(own * own * (4 * noise), MOST_TOLERANCE)
             for step in -1, 1, -columns, columns:
-                near = smaller(load(flat, first - step), load(flat, first - 2 * step))
-                far = larger(load(flat, first + step), load(flat, first + 2 * step))
+                near = smaller(load(flat, first - 2 * step), load(flat, first - step))
+                far = larger(load(flat, first + 2 * step), load(flat, first + step))
                 suspects = bits((smaller(own - near, far - own) * 2.0 > least) & (far - near > least * 2.0))
                 while suspects:
                     at, suspects = first + first_bit(suspects), suspects & (suspects - 1)
