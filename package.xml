@@ -2,7 +2,7 @@
 <package format="3">
   <name>stride_ros</name>
   <version>0.2.0</version>
-  <description>Certified, nearly time-optimal motions for Franka and other serial arms, by diffusion on a CPU.</description>
+  <description>Certified, nearly time-optimal motions for Franka and other arms, by diffusion on a CPU.</description>
   <maintainer email="maintainers@users.noreply.stride.example">Stride maintainers</maintainer>
   <license>Apache-2.0</license>
 
