@@ -1,4 +1,7 @@
-"""The trajectory optimiser: L-BFGS on a path's control points, in a metric that favours smooth changes."""
+"""L-BFGS on a path's control points, in a metric that favours smooth changes.
+
+Its caller evaluates the cost, so it serves those that add a pull of their own to the planner's.
+"""
 
 from __future__ import annotations
 
@@ -8,20 +11,18 @@ from typing import Any
 import numpy as np
 
 from stride_ros.arrays import Floats, Records
-from stride_ros.collision.space import CollisionSpace
-from stride_ros.planning.costs.term import BOUND_MARGIN, CostWeights
-from stride_ros.planning.costs.total import path_cost
-from stride_ros.simd.jit import inner, kernel
+from stride_ros.planning.costs.total import clip_to_bounds
+from stride_ros.simd.jit import inner
 from stride_ros.simd.lanes import WIDTH, lane, load, spread, stack
-from stride_ros.trajectory.splines import PINNED, Basis, path_basis
+from stride_ros.trajectory.splines import PINNED, path_basis
 
 _MEMORY = 8
 _LONGEST_STEP = 0.4  # rad
 _FIRST_STEP = 0.05  # rad
 
 # The rows of a descent's vectors. The gradient and the direction each have a plain and a preconditioned row,
-# and each past step has three: the move, and the change of those two gradients. Mobility scales the metric.
-BEST, TRIAL, _GRADIENT, _DIRECTION, _MOBILITY, _PAST = 0, 1, 2, 4, 6, 7
+# and each past step has three: the move, and the change of those two gradients.
+BEST, TRIAL, _GRADIENT, _DIRECTION, _PAST = 0, 1, 2, 4, 6
 ROWS = _PAST + 3 * _MEMORY
 STATE = np.dtype(
     [
@@ -41,21 +42,6 @@ def smooth_metric(count: int, stiffness: float = 0.003, anchoring: float = 30.0)
     weights = path_basis(count, 16 * count).weights[PINNED:-PINNED].astype(float)
     metric = np.einsum("ios,o,jos->ij", weights, [anchoring, 1.0, stiffness], weights)
     return np.pad(np.linalg.inv(metric), PINNED).astype(np.float32)
-
-
-@kernel
-def joint_mobility(joints: Records) -> Floats:
-    """How readily each joint should move, from 0 to 1: one that is slower than most, such as a lift, less."""
-    median, mobility = np.inf, np.empty(len(joints))
-    for j in range(len(joints)):
-        as_slow = 0
-        for k in range(len(joints)):
-            as_slow += joints[k].velocity <= joints[j].velocity
-        if 2 * as_slow >= len(joints):
-            median = min(median, joints[j].velocity)
-    for j in range(len(joints)):
-        mobility[j] = 0.0 if joints[j].idle else min(joints[j].velocity / median, 1.0)
-    return mobility
 
 
 @inner
@@ -99,7 +85,6 @@ def start_descent(vectors: Floats, state: Any, path: Floats) -> None:
     state.cost, state.stored, state.taken, state.step, state.slope = np.inf, 0, 0, 0.0, 0.0
     for i in range(len(path)):
         vectors[BEST, i] = vectors[TRIAL, i] = path[i]
-        vectors[_MOBILITY, i] = 1.0
     for i in range(len(state.history)):
         state.history[i] = np.inf
 
@@ -142,8 +127,6 @@ def step_descent(vectors: Floats, state: Any, metric: Floats, cost: float, gradi
     better: bool = cost <= state.cost - 1e-4 * gain
     if better:
         _precondition(metric, gradient, scratch)
-        for i in range(len(scratch)):
-            scratch[i] *= vectors[_MOBILITY, i]
         if state.taken and _dot(gradient, direction) < 0.99 * state.slope:
             slot = state.stored % _MEMORY
             row = _PAST + 3 * slot
@@ -171,37 +154,5 @@ def copy_best(joints: Records, vectors: Floats, path: Floats) -> None:
     """Copy out the best path, within the joints' bounds."""
     for i in range(PINNED, len(path) - PINNED):
         for j in range(len(joints)):
-            lower, upper = joints[j].lower + BOUND_MARGIN / 2, joints[j].upper - BOUND_MARGIN / 2
-            best = min(upper, max(lower, vectors[BEST, i * len(joints) + j]))
-            path[i, j] = path[0, j] if joints[j].idle else best
-
-
-@kernel
-def descend(
-    space: CollisionSpace,
-    basis: Basis,
-    metric: Floats,
-    weights: CostWeights,
-    path: Floats,
-    evaluations: int,
-    patience: float,
-) -> tuple[float, float]:
-    """Improve a path in place, and return its cost and its spheres' least clearance.
-
-    It stops early once four steps in a row have together gained less than `patience` of the cost.
-    """
-    vectors, states, gradient = np.empty((ROWS, path.size)), np.empty(1, STATE), np.empty(path.shape)
-    state = states[0]  # A record does not keep its array alive: the last use has to name the array.
-    trial, clearance = vectors[TRIAL].reshape(path.shape), 0.0
-    start_descent(vectors, state, path.reshape(-1))
-    mobility = joint_mobility(space.arm.joints)
-    for i in range(path.size):
-        vectors[_MOBILITY, i] = mobility[i % len(mobility)]
-    for _ in range(evaluations):
-        cost, gap = path_cost(space, basis, weights, trial, gradient)
-        if step_descent(vectors, state, metric, cost, gradient.reshape(-1)):
-            clearance = gap
-            if state.gain < patience * cost:
-                break
-    copy_best(space.arm.joints, vectors, path)
-    return states[0].cost, clearance
+            path[i, j] = vectors[BEST, i * len(joints) + j]
+    clip_to_bounds(joints, path)

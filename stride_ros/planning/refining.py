@@ -14,7 +14,7 @@ from stride_ros.collision.workcell import Workcell
 from stride_ros.errors import CertificationFailed
 from stride_ros.planning.clock import Clock
 from stride_ros.planning.costs.term import CostWeights
-from stride_ros.planning.optimiser import descend, smooth_metric
+from stride_ros.planning.newton import descend
 from stride_ros.trajectory.certify import CLEARANCE, certify
 from stride_ros.trajectory.limits import minimum_durations
 from stride_ros.trajectory.link_speed import capped_duration
@@ -43,15 +43,16 @@ class _RefinementPass:
 
 
 _PASSES = (
-    _RefinementPass(4, Hinge(0.04, 150.0, 0.02, 12_000.0), 50, 0.001, STRIDE, 0.025),
-    _RefinementPass(8, Hinge(0.04, 150.0, 0.024, 60_000.0), 40, 0.001, 0.7 * STRIDE, 0.01),
+    _RefinementPass(4, Hinge(0.04, 150.0, 0.02, 12_000.0), 20, 0.01, STRIDE, 0.025),
+    _RefinementPass(8, Hinge(0.04, 150.0, 0.024, 60_000.0), 20, 0.003, 0.7 * STRIDE, 0.01),
     # For tight places: only the closest spheres count, so they are not sacrificed to the many.
-    _RefinementPass(12, Hinge(0.025, 300.0, 0.013, 600_000.0), 60, 0.0003, 0.45 * STRIDE, 0.005),
-    _RefinementPass(16, Hinge(0.02, 1_000.0, 0.008, 3_000_000.0), 80, 0.0001, 0.3 * STRIDE, 0.0),
+    _RefinementPass(12, Hinge(0.025, 300.0, 0.013, 600_000.0), 30, 0.001, 0.45 * STRIDE, 0.005),
+    _RefinementPass(16, Hinge(0.02, 1_000.0, 0.008, 3_000_000.0), 40, 0.0003, 0.3 * STRIDE, 0.0),
 )
 # A seed that no prior has shaped starts far from its optimum, and is worth more steps while they gain much.
-_ROUGH_PASSES = replace(_PASSES[0], evaluations=110, patience=0.003), *_PASSES[1:]
-_PROBE_EVALUATIONS = 20
+_ROUGH_PASSES = replace(_PASSES[0], evaluations=35, patience=0.005), *_PASSES[1:]
+_PROBE_EVALUATIONS = 10
+_IMPROVING = 2  # times the evaluations, for an `Improve`, which knows no curvature
 _SMOOTHNESS, _BOUNDS, _SHORTEST_GUESS = 0.01, 100.0, 0.6
 _SPHERE_ERROR = 0.004  # m
 _DIRECT_CLEARANCE = 0.015  # m
@@ -127,11 +128,11 @@ class Refiner:
         """
         for step in (_ROUGH_PASSES if rough else _PASSES)[:passes]:
             self._clock.enter("refining", step.samples_per_control_point**2 * len(path) // 256)
-            effort = step.samples_per_control_point, step.evaluations
+            samples = step.samples_per_control_point
             gap = (
-                improve(path, self.weights(step), *effort)
+                improve(path, self.weights(step), samples, _IMPROVING * step.evaluations)
                 if improve
-                else self._descend(path, step, *effort)[1]
+                else self._descend(path, step, samples, step.evaluations)[1]
             )
             if self.may_pass(path, gap) and (trajectory := self.certified(path, step.stride)):
                 return trajectory
@@ -161,9 +162,7 @@ class Refiner:
     ) -> tuple[float, float]:
         self._hold_idle_joints(path)
         basis, weights = path_basis(len(path), samples * len(path)), self.weights(step)
-        return descend(
-            self._cell.space, basis, smooth_metric(len(path)), weights, path, evaluations, step.patience
-        )
+        return descend(self._cell.space, basis, weights, path, evaluations, step.patience)
 
     def _hold_idle_joints(self, path: Floats) -> None:
         if self._idle:

@@ -157,7 +157,7 @@ def test_generated_ends_of_a_pair_are_free_and_move_both_arms():
 def test_the_expert_keeps_several_routes_round_a_post():
     start, goal = (np.array([angle, 0.0, 0, -1.6, 0, 1.6, 0.785]) for angle in (-1.5, 1.5))
     tool = PANDA.link_pose(PANDA.tool_link, (start + goal) / 2, (0.04, 0.04))[:3, 3]
-    cell = cell_of(PANDA, start, Cylinder(0.03, 2.0, Pose((tool[0] - 0.15, 0, 0.5))))
+    cell = cell_of(PANDA, start, Cylinder(0.03, 2.0, Pose((tool[0] - 0.35, 0, 0.5))))
     found = [RouteFinder(None, np.random.default_rng(seed)).routes(cell, start, goal) for seed in range(6)]
     assert not any(easy for _, easy in found)
     assert max(len(paths) for paths, _ in found) > 1

@@ -12,7 +12,7 @@ from trials import LEFT, RIGHT, SWING, WALL, changed, plan, planner
 from stride_ros import Scene
 from stride_ros.collision.spheres import Hinge
 from stride_ros.planning.costs import total
-from stride_ros.planning.costs.term import CostWeights, PathSamples, SampleGradient
+from stride_ros.planning.costs.term import PARTS, CostWeights, PathSamples, gradient_in
 from stride_ros.planning.seeds.shortcut import evenly_spaced
 from stride_ros.planning.seeds.strategy import SeedStrategy
 from stride_ros.planning.states import start_cell
@@ -41,8 +41,6 @@ def test_a_new_seed_strategy_gives_the_motion():
 
 @inner
 def spring(space, weights, samples, gradient):
-    for j in range(len(space.arm.joints)):
-        gradient.q[j] = gradient.slope[j] = gradient.bend[j] = spread(0.0)
     gradient.q[0] = 2.0 * samples.q[0]
     return samples.q[0] * samples.q[0], spread(inf)
 
@@ -53,7 +51,7 @@ def test_cost_terms_add_up_with_their_gradients():
     @numba.njit
     def at(space, weights, angle):
         zero, dof = spread(0.0), len(space.arm.joints)
-        q, gradient = stack(zero, dof), SampleGradient(stack(zero, dof), stack(zero, dof), stack(zero, dof))
+        q, gradient = stack(zero, dof), gradient_in(stack(zero, PARTS * dof), dof)
         q[0] = spread(angle)
         cost, clearance = three(space, weights, PathSamples(q, q, q, q), gradient)
         return lane(cost, 0), lane(gradient.q[0], 0), lane(clearance, 0)

@@ -16,9 +16,11 @@ from stride_ros import (
     JointGoal,
     Line,
     Obstacle,
+    Planner,
     Pose,
     PoseGoal,
     Request,
+    Sampling,
     Scene,
     Upright,
     errors,
@@ -161,7 +163,8 @@ def test_ik_minds_obstacles_unless_told_not_to():
 
 
 def test_the_candidates_join_the_same_ends():
-    candidates = np.array(plan(SWING, Scene([WALL])).candidates)
+    sampling = Planner(sampling=Sampling(4, (0.9, 0.55), 0, 1), warm_for=())
+    candidates = np.array(plan(SWING, Scene([WALL]), using=sampling).candidates)
     np.testing.assert_allclose(candidates[:, [0, -1]], [[RIGHT, LEFT]] * len(candidates), atol=1e-9)
     assert np.ptp(candidates[:, 16], axis=0).max() > 0.01
 

@@ -6,7 +6,7 @@ from stride_ros.collision.space import CollisionSpace
 from stride_ros.collision.spheres import collision_cost
 from stride_ros.planning.costs.term import CostWeights, PathSamples, SampleGradient
 from stride_ros.simd.jit import inner
-from stride_ros.simd.lanes import Lanes, spread, stack
+from stride_ros.simd.lanes import Lanes, spread, sqrt, stack
 
 
 @inner
@@ -15,6 +15,10 @@ def collision_term(
 ) -> tuple[Lanes, Lanes]:
     """The spheres' hinge cost. It depends on the joint positions alone."""
     dof = len(space.arm.joints)
+    cost, least = collision_cost(
+        space, samples.frames, weights.hinge, gradient.q, stack(spread(0.0), dof + 1)
+    )
+    scale = 1.0 / sqrt(2.0 * cost + 1e-9)  # Gauss-Newton's, for a cost that is half a square.
     for j in range(dof):
-        gradient.slope[j] = gradient.bend[j] = spread(0.0)
-    return collision_cost(space, samples.frames, weights.hinge, gradient.q, stack(spread(0.0), dof + 1))
+        gradient.contact[j] = gradient.q[j] * scale
+    return cost, least

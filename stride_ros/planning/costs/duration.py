@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from math import inf
+from typing import Any
 
 from stride_ros.arrays import Records
 from stride_ros.collision.space import CollisionSpace
@@ -46,26 +47,41 @@ def flange_load(
 
 
 @inline
+def _per_speed(joint: Any, weights: CostWeights) -> float:
+    return float(1 / (joint.velocity * weights.duration))
+
+
+@inline
+def _per_push(joint: Any, weights: CostWeights) -> float:
+    return float(1 / (joint.acceleration * weights.duration**2))
+
+
+@inline
 def duration_term(
     space: CollisionSpace, weights: CostWeights, samples: PathSamples, gradient: SampleGradient
 ) -> tuple[Lanes, Lanes]:
     """The squared factor by which the arm would have to slow down here, in an 8-norm, plus smoothness."""
-    joints, (_, slope, bend, frames), (by_q, by_slope, by_bend) = space.arm.joints, samples, gradient
-    powers, rough = flange_load(joints, frames, slope, weights.duration, by_q, by_slope) + 1e-12, spread(0.0)
+    joints, (_, slope, bend, frames), (by_q, by_slope, by_bend) = space.arm.joints, samples, gradient[:3]
+    flange = flange_load(joints, frames, slope, weights.duration, by_q, by_slope) + 1e-12
+    powers, rough = flange, spread(0.0)
     for j in range(len(joints)):
-        per_speed, per_push = (
-            1 / (joints[j].velocity * weights.duration),
-            1 / (joints[j].acceleration * weights.duration**2),
-        )
-        speed, push = slope[j] * per_speed, bend[j] * per_push
+        speed, push = slope[j] * _per_speed(joints[j], weights), bend[j] * _per_push(joints[j], weights)
         speed_4, push_2 = speed * speed * (speed * speed), push * push
         powers, rough = powers + speed_4 * speed_4 + push_2 * push_2, rough + push_2
-        by_slope[j] += speed_4 * speed * speed * speed * (8 * per_speed)
-        by_bend[j] = push_2 * push * (4 * per_push)
-    slowdown = sqrt(sqrt(powers))
-    outer = 0.125 * slowdown / powers
+    slowdown, share = sqrt(sqrt(powers)), 1.0 / powers
+    outer = slowdown * share
+    flange_curvature = outer * (7.0 - 6.0 * flange * share) / (64.0 * flange)
     for j in range(len(joints)):
-        per_push = 1 / (joints[j].acceleration * weights.duration**2)
-        by_q[j], by_slope[j] = by_q[j] * outer, by_slope[j] * outer
-        by_bend[j] = by_bend[j] * outer + bend[j] * (2 * weights.smoothness * per_push**2)
+        per_speed, per_push = _per_speed(joints[j], weights), _per_push(joints[j], weights)
+        speed_2, push_2 = slope[j] * slope[j] * per_speed**2, bend[j] * bend[j] * per_push**2
+        on_slope, on_bend = outer * speed_2 * speed_2 * speed_2, 0.5 * outer * push_2
+        gradient.slope_curvature[j] = flange_curvature * by_slope[j] * by_slope[j] + per_speed**2 * (
+            7.0 * on_slope - 6.0 * on_slope * (speed_2 * speed_2 * share) * (speed_2 * speed_2)
+        )
+        gradient.bend_curvature[j] = per_push**2 * (
+            on_bend * (3.0 - 2.0 * push_2 * push_2 * share) + 2 * weights.smoothness
+        )
+        by_q[j] *= 0.125 * outer
+        by_slope[j] = by_slope[j] * (0.125 * outer) + on_slope * slope[j] * per_speed**2
+        by_bend[j] = (on_bend + 2 * weights.smoothness) * bend[j] * per_push**2
     return 0.5 * slowdown + weights.smoothness * rough, spread(inf)

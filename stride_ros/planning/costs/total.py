@@ -5,14 +5,21 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import reduce
 
-from stride_ros.arrays import Floats
+from stride_ros.arrays import Floats, Records
 from stride_ros.collision.space import CollisionSpace
 from stride_ros.planning.costs.collision import collision_term
 from stride_ros.planning.costs.duration import duration_term
-from stride_ros.planning.costs.term import BOUND_MARGIN, CostWeights, PathSamples, SampleGradient
+from stride_ros.planning.costs.term import (
+    BOUND_MARGIN,
+    PARTS,
+    CostWeights,
+    PathSamples,
+    SampleGradient,
+    gradient_in,
+)
 from stride_ros.robot.kinematics import base_frame, forward
 from stride_ros.simd.jit import inner
-from stride_ros.simd.lanes import WIDTH, Lanes, highest, load, smaller, spread, stack, total
+from stride_ros.simd.lanes import WIDTH, Lanes, highest, load, smaller, spread, stack, store, total
 from stride_ros.trajectory.splines import PINNED, Basis, sample_path
 
 _Term = Callable[[CollisionSpace, CostWeights, PathSamples, SampleGradient], tuple[Lanes, Lanes]]
@@ -27,14 +34,12 @@ def summed(first: _Term, second: _Term) -> _Term:
     def both(
         space: CollisionSpace, weights: CostWeights, samples: PathSamples, gradient: SampleGradient
     ) -> tuple[Lanes, Lanes]:
-        dof, zero = len(space.arm.joints), spread(0.0)
-        other = SampleGradient(stack(zero, dof), stack(zero, dof), stack(zero, dof))
+        dof = len(space.arm.joints)
+        other = gradient_in(stack(spread(0.0), PARTS * dof), dof)
         cost, clearance = first(space, weights, samples, gradient)
         other_cost, other_clearance = second(space, weights, samples, other)
-        for j in range(dof):
-            gradient.q[j] += other.q[j]
-            gradient.slope[j] += other.slope[j]
-            gradient.bend[j] += other.bend[j]
+        for n in range(PARTS * dof):
+            gradient.q[n] += other.q[n]  # The parts follow each other in memory.
         return cost + other_cost, smaller(clearance, other_clearance)
 
     return both
@@ -45,13 +50,22 @@ _all_terms = reduce(summed, TERMS)
 
 @inner
 def path_cost(
-    space: CollisionSpace, basis: Basis, weights: CostWeights, path: Floats, gradient: Floats
+    space: CollisionSpace,
+    basis: Basis,
+    weights: CostWeights,
+    path: Floats,
+    gradient: Floats,
+    curvatures: Floats | None = None,
 ) -> tuple[float, float]:
-    """Return the cost and the spheres' least clearance, and fill in the gradient by the control points."""
+    """Return the cost and the spheres' least clearance, and fill in the gradient by the control points.
+
+    Args:
+        curvatures: (3, dof, samples) room for the last three parts of each `SampleGradient`.
+    """
     joints, table, zero = space.arm.joints, basis.weights, spread(0.0)
     count, dof, samples = len(path), len(joints), table.shape[2]
     q, slope, bend = stack(zero, dof), stack(zero, dof), stack(zero, dof)
-    by = SampleGradient(stack(zero, dof), stack(zero, dof), stack(zero, dof))
+    room = stack(zero, PARTS * dof)
     frames, sums = stack(base_frame(), dof + 1), stack(zero, count * dof)
     for i in range(count * dof):
         sums[i] = zero
@@ -59,8 +73,13 @@ def path_cost(
     for chunk in range(samples // WIDTH):
         sample_path(basis, path, chunk, q, slope, bend)
         forward(joints, q, frames)
+        by = gradient_in(room, dof)
         value, clearance = _all_terms(space, weights, PathSamples(q, slope, bend, frames), by)
         costs, least = costs + value, smaller(clearance, least)
+        if curvatures is not None:
+            for part in range(3):
+                for j in range(dof):
+                    store(by.contact[part * dof + j], curvatures, part, j, chunk * WIDTH)
         for i in range(basis.bands[chunk, 0], basis.bands[chunk, 1]):
             at = chunk * WIDTH
             on_q, on_slope, on_bend = load(table, i, 0, at), load(table, i, 1, at), load(table, i, 2, at)
@@ -77,3 +96,12 @@ def path_cost(
                 cost += 0.5 * weights.bounds * past * past
                 gradient[i, j] = total(sums[i * dof + j]) * scale + weights.bounds * past
     return cost, -float(highest(-least))
+
+
+@inner
+def clip_to_bounds(joints: Records, path: Floats) -> None:
+    """Bring the free control points within the joints' bounds, and an idle joint's to its start."""
+    for i in range(PINNED, len(path) - PINNED):
+        for j in range(len(joints)):
+            lower, upper = joints[j].lower + BOUND_MARGIN / 2, joints[j].upper - BOUND_MARGIN / 2
+            path[i, j] = path[0, j] if joints[j].idle else min(upper, max(lower, path[i, j]))

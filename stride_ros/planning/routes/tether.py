@@ -94,7 +94,7 @@ def _descend(
     path: Floats,
     evaluations: int,
 ) -> tuple[float, float]:
-    """As `optimiser.descend`, with the spring."""
+    """As `newton.descend`, with the spring and by L-BFGS."""
     vectors, states, gradient = np.empty((ROWS, path.size)), np.empty(1, STATE), np.empty(path.shape)
     trial, clearance = vectors[TRIAL].reshape(path.shape), 0.0
     start_descent(vectors, states[0], path.reshape(-1))

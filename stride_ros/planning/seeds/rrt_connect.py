@@ -6,11 +6,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from stride_ros.arrays import Floats, Ints
+from stride_ros.arrays import Floats, Ints, Records
 from stride_ros.collision.hulls import hull_clearances
 from stride_ros.collision.space import CollisionSpace
 from stride_ros.collision.spheres import clearances
-from stride_ros.planning.optimiser import joint_mobility
 from stride_ros.planning.path_constraints import project_onto_constraint
 from stride_ros.planning.seeds.shortcut import joint_distance, shortcut
 from stride_ros.planning.seeds.validity import Margin, invalid_states
@@ -40,6 +39,21 @@ _SLOW, _DETOUR = 0.3, 2.0  # A joint with less mobility at first strays this man
 _SHORTCUTS = 80
 _LOPSIDED = 4  # Beside a tree with this many times its nodes, the smaller gets every target.
 _CAPACITY = 1 << 15
+
+
+@kernel
+def joint_mobility(joints: Records) -> Floats:
+    """How readily each joint should move, from 0 to 1: one that is slower than most, such as a lift, less."""
+    median, mobility = np.inf, np.empty(len(joints))
+    for j in range(len(joints)):
+        as_slow = 0
+        for k in range(len(joints)):
+            as_slow += joints[k].velocity <= joints[j].velocity
+        if 2 * as_slow >= len(joints):
+            median = min(median, joints[j].velocity)
+    for j in range(len(joints)):
+        mobility[j] = 0.0 if joints[j].idle else min(joints[j].velocity / median, 1.0)
+    return mobility
 
 
 class RRTConnect:

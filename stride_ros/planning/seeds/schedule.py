@@ -16,15 +16,15 @@ ROUNDS_BEFORE_RRT = 3
 GUESS = Sampling(samples=1, levels=(1.0,), between=0, after=1)
 """One step from pure noise gives the mean of the prior's paths, as regression would."""
 
-_FEW = Sampling(samples=4, levels=(0.9, 0.55), between=0, after=5)
-_MORE = Sampling(samples=8, levels=(0.9, 0.65, 0.4), between=0, after=8)
-_MANY = Sampling(samples=16, levels=(0.9, 0.55), between=0, after=8)
-FIRST_BATCH = _FEW.samples
+_FEW = Sampling(samples=4, levels=(0.9, 0.55), between=0, after=3)
+_MORE = Sampling(samples=8, levels=(0.9, 0.65, 0.4), between=0, after=4)
+_MANY = Sampling(samples=16, levels=(0.9, 0.55), between=0, after=4)
+FIRST_BATCH = GUESS.samples + _FEW.samples
 
 
-def first_round(strategy: SeedStrategy) -> Round:
-    """A strategy, after the straight line that keeps well clear and before the one that only just does."""
-    return ClearLine(), strategy, TightLine()
+def first_round(*strategies: SeedStrategy) -> Round:
+    """Strategies, after the straight line that keeps well clear and before the one that only just does."""
+    return ClearLine(), *strategies, TightLine()
 
 
 def default_schedule(with_prior: bool, sampling: Sampling | None = None) -> Schedule:
@@ -33,7 +33,7 @@ def default_schedule(with_prior: bool, sampling: Sampling | None = None) -> Sche
         return first_round(OptimisedLine()), ()
     guess, few, more, many = (sampling or default for default in (GUESS, _FEW, _MORE, _MANY))
     return (
-        first_round(Diffusion(few, passes=2)),
+        first_round(*(Diffusion(each, passes=2) for each in dict.fromkeys((guess, few)))),
         (ViaPoint(Diffusion(guess), 0.0), ViaPoint(Diffusion(guess), 0.3)),
         (ViaPoint(Diffusion(few), 0.3), Diffusion(more, kept=2, passes=3), OptimisedLine()),
         *(

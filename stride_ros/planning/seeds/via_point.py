@@ -23,7 +23,7 @@ from stride_ros.trajectory.splines import fit_path, path_basis
 _CANDIDATES, _SAMPLES = 16, 64
 _WIDEST = 0.4  # rad more that the last candidate may stray
 _CLEARANCE = 0.005  # m, and as much again for the spheres
-_LEG_EVALUATIONS = 15
+_LEG_EVALUATIONS = 6
 
 
 class ViaPoint(SeedStrategy):
