@@ -32,7 +32,7 @@ class DepthImage:
         scale: Metres for each unit. As in ROS, integers are millimetres by default, and floats metres.
 
     Attributes:
-        depth: A float32 copy in metres. A hole is not above 0, or not finite.
+        depth: A float32 copy in metres. Its holes are NaN.
         intrinsics: The camera's `Intrinsics`.
     """
 
@@ -58,8 +58,8 @@ class DepthImage:
         )
         with np.errstate(over="ignore", invalid="ignore"):
             self.depth: Floats = np.multiply(pixels, unit, dtype=np.float32, order="C", casting="unsafe")
-        if is_whole and pixels.max() >= _SATURATED:
-            self.depth[pixels == _SATURATED] = 0
+        is_hole = (pixels <= 0) | (pixels == np.uint16(_SATURATED) if is_whole else self.depth == np.inf)
+        np.copyto(self.depth, np.nan, where=is_hole)
 
     @classmethod
     def load(cls, path: FilePath, intrinsics: Any, scale: float | None = None) -> DepthImage:
@@ -69,5 +69,4 @@ class DepthImage:
 
     def points(self) -> Floats:
         """The (height, width, 3) float32 points in the optical frame, with NaN for holes."""
-        depth = np.where((self.depth > 0) & (self.depth < np.inf), self.depth, np.float32(np.nan))
-        return np.stack([depth * self.rays[0], depth * self.rays[1], depth], axis=-1)
+        return np.stack([self.depth * self.rays[0], self.depth * self.rays[1], self.depth], axis=-1)

@@ -17,6 +17,7 @@ from stride_ros.formats.files.documents import FilePath, read_yaml
 from stride_ros.formats.files.fields import convert
 from stride_ros.formats.files.matrices import read_matrix
 from stride_ros.perception.distortion import MODELS, undistorted
+from stride_ros.scene.foreign import plain_array
 
 _INFO_FIELDS = "width", "height", "distortion_model", "binning_x", "binning_y", *"dkpDKP"
 _CALIBRATION_FIELDS = {
@@ -112,7 +113,7 @@ def _rays(lens: Intrinsics, height: int, width: int) -> Floats:
 
 def _pinhole(value: Any) -> tuple[float, float, float, float]:
     """fx, fy, cx and cy, from those or from a 3 x 3, 3 x 4 or 4 x 4 matrix."""
-    numbers = values.array(value, "the intrinsics").ravel()
+    numbers = values.array(plain_array(value), "the intrinsics").ravel()
     if len(numbers) in (9, 12, 16):
         matrix = numbers.reshape(-1, 3 if len(numbers) == 9 else 4)[:3, :3]
         matrix = matrix.T if matrix[2, :2].any() else matrix  # Open3D and MATLAB store it by columns.

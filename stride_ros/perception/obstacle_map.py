@@ -101,6 +101,7 @@ class ObstacleMap:
             self._gaps.clear()
             self._shadows = ShadowMap(self._centre, self._reach, self.sensing)
             self._held: set[str] = set()
+            self._last_scene: tuple[Floats, Scene, dict[str, float], Scene] | None = None
             self._cameras, self._views = dict[str, _Camera](), 0
             self._vacated = VacatedPlaces(workspace_of(self.robot), self.sensing)
             self.stamps: Mapping[str, float] = {}
@@ -195,10 +196,15 @@ class ObstacleMap:
         with self._lock:
             points, noise, stamps = self.points, self.noise, self.stamps
         require_fresh(stamps, 0.0, np.inf)
+        last = self._last_scene
+        if last and last[0] is points and last[1] is declared and last[2] == joints:
+            return last[3]
         padding, error = self.sensing.padding, self.sensing.calibration_error
-        return with_cloud(
+        scene = with_cloud(
             self.robot, declared, points, joints, padding=padding, noise=noise, calibration_error=error
         )
+        self._last_scene = points, declared, dict(joints), scene
+        return scene
 
     def _smeared(
         self, view: DepthView, images: RangeImages, verdicts: Ints | None, known: SelfFilter

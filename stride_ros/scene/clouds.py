@@ -10,7 +10,7 @@ from stride_ros.scene.cloud_grids import COARSE, distance_grid, grid_counts
 from stride_ros.scene.hashing import cell_key, cell_of, hash_table, slot
 from stride_ros.scene.meshes import WORKSPACE_SLACK, MeshIndex, Workspace, cropped, tree_boxes
 from stride_ros.scene.scan_lines import line_centres
-from stride_ros.simd.jit import inline, kernel
+from stride_ros.simd.jit import kernel
 from stride_ros.simd.vectors import read
 
 _CELL = 0.016  # m, unless the grid would then be more than `_LONGEST_SIDE` cells long
@@ -78,13 +78,15 @@ def _extent(points: Floats) -> tuple[Floats, Floats]:
     return low, high
 
 
-@inline
-def _spread_bits(value: int) -> int:
+def _spread_bits(value: Ints) -> Ints:
     """Put two zeros between each two of ten bits."""
     value = (value | value << 16) & 0x30000FF
     value = (value | value << 8) & 0x300F00F
     value = (value | value << 4) & 0x30C30C3
     return (value | value << 2) & 0x9249249
+
+
+_SPREAD = _spread_bits(np.arange(1024))
 
 
 @kernel
@@ -94,18 +96,17 @@ def _z_order(points: Floats, centre: Floats, cell: float) -> tuple[Floats, Ints,
     Also return a point's place for each fine and each coarse cell that has any.
     """
     keys, spare = np.empty(len(points), np.int64), np.empty(len(points), np.int64)
+    counts, scale, middle = np.zeros((3, 1025), np.int32), np.float32(4 / cell), centre.astype(np.float32)
     for n in range(len(points)):
         code = 0
         for axis in range(3):
-            quarters = (points[n, axis] - centre[axis]) * (4 / cell) + 512
-            code = code << 1 | _spread_bits(int(min(1023.0, max(0.0, quarters))))
+            quarters = (points[n, axis] - middle[axis]) * scale + np.float32(512)
+            code = code << 1 | _SPREAD[np.uint32(min(np.float32(1023), max(np.float32(0), quarters)))]
         keys[n] = code << 32 | n
-    for shift in 32, 42, 52:  # A radix sort, ten bits at a time.
-        starts = np.zeros(1025, np.int64)
-        for key in keys:
-            starts[(key >> shift & 1023) + 1] += 1
-        for digit in range(1024):
-            starts[digit + 1] += starts[digit]
+        for digit in range(3):
+            counts[digit, (code >> 10 * digit & 1023) + 1] += 1
+    for digit in range(3):  # A radix sort, ten bits at a time.
+        starts, shift = np.cumsum(counts[digit]), 32 + 10 * digit
         for key in keys:
             spare[starts[key >> shift & 1023]] = key
             starts[key >> shift & 1023] += 1
@@ -119,13 +120,15 @@ def _z_order(points: Floats, centre: Floats, cell: float) -> tuple[Floats, Ints,
         0,
         0,
     )
-    for n in range(size):
-        key = keys[min(n, len(points) - 1)]
+    for n, key in enumerate(keys):
         for axis in range(3):
             ordered[n, axis] = points[key & 0xFFFFFFFF, axis] - centre[axis]
-        changed = key ^ keys[min(n, len(points)) - 1] if n else 1 << 60
+        changed = key ^ keys[n - 1] if n else 1 << 60
         if changed >> 38:
             spare[fine_count], fine_count = n, fine_count + 1
         if changed >> 44:
             coarse[coarse_count], coarse_count = n, coarse_count + 1
+    for n in range(len(points), size):
+        for axis in range(3):
+            ordered[n, axis] = ordered[len(points) - 1, axis]
     return ordered, spare[:fine_count], coarse[:coarse_count]

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from stride_ros.arrays import Floats
 from stride_ros.formats.files.values import Quaternion, Triple, Vector, array, quaternion, triple, wrong
+from stride_ros.scene.foreign import plain_array
 
 _ROUNDING = 0.01
 
@@ -34,7 +35,7 @@ class Pose:
     @classmethod
     def from_matrix(cls, matrix: ArrayLike) -> Pose:
         """From a (4, 4) or (3, 4) transform, whose rotation may have been rounded."""
-        rows = array(matrix, "a pose's matrix")
+        rows = array(plain_array(matrix), "a pose's matrix")
         if rows.shape not in ((4, 4), (3, 4)) or (
             len(rows) == 4 and abs(rows[3] - (0, 0, 0, 1)).max() > 1e-6
         ):
