@@ -52,7 +52,7 @@ _REAL = {
         "Whether move_group runs too: take the namespace stride, follow its scene",
         _SWITCH,
     ),
-    "cameras": ("", "The cameras' PointCloud2 topics, with commas between; empty means none", None),
+    "cameras": ("", "The cameras' Image or PointCloud2 topics, with commas between; empty means none", None),
     "prior": _PRIOR,
     "camera_params": (CANONICALIZER, "canonicalizer_node's other parameters", None),
     "planner_params": (PLANNER, "planner_node's other parameters", None),

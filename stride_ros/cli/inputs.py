@@ -16,7 +16,7 @@ from stride_ros.scene.shapes import Cloud
 
 CloudOption = Annotated[
     list[str] | None,
-    typer.Option(metavar="FILE", help="Add a PCD or PLY cloud, in the base frame. May be repeated."),
+    typer.Option(metavar="FILE", help="Add a PCD, PLY or .npy cloud in the base frame. May be repeated."),
 ]
 CloudRadiusOption = Annotated[
     float | None,

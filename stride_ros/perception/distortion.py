@@ -5,8 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from stride_ros.arrays import Floats
+
+Points = NDArray[np.complex128]
 
 MODELS = {"plumb_bob": 8, "rational_polynomial": 8, "equidistant": 4}
 """How many coefficients each may have."""
@@ -17,7 +20,7 @@ _STEPS, _NUDGE, _TOLERANCE = 8, 1e-6, 1e-4
 def undistorted(x: Floats, y: Floats, model: str, coefficients: Sequence[float]) -> tuple[Floats, Floats]:
     """The directions that the lens bends to these, each at a depth of 1; NaN where there is none."""
     bend = _fisheye if model == "equidistant" else _brown
-    padded, seen = [*coefficients, *[0.0] * 8][: MODELS[model]], x + 1j * y
+    padded, seen = [*coefficients, *[0.0] * 8][: MODELS[model]], np.asarray(x + 1j * y, np.complex128)
     guess = seen.copy()
     with np.errstate(all="ignore"):
         for _ in range(_STEPS):  # Newton's method, with points as complex numbers.
@@ -29,7 +32,7 @@ def undistorted(x: Floats, y: Floats, model: str, coefficients: Sequence[float])
     return guess.real, guess.imag
 
 
-def _brown(point: Floats, coefficients: Sequence[float]) -> Floats:
+def _brown(point: Points, coefficients: Sequence[float]) -> Points:
     k1, k2, p1, p2, k3, k4, k5, k6 = coefficients
     x, y = point.real, point.imag
     square = x * x + y * y
@@ -38,6 +41,6 @@ def _brown(point: Floats, coefficients: Sequence[float]) -> Floats:
     return np.asarray(point * radial + across + 1j * down)
 
 
-def _fisheye(point: Floats, coefficients: Sequence[float]) -> Floats:
+def _fisheye(point: Points, coefficients: Sequence[float]) -> Points:
     angle = np.arctan(radius := abs(point) + 1e-12)
     return np.asarray(point * angle * np.polyval((*coefficients[::-1], 1), angle * angle) / radius)

@@ -121,7 +121,7 @@ def _pinhole(value: Any) -> tuple[float, float, float, float]:
             numbers = matrix[[0, 1, 0, 1], [0, 1, 2, 2]]
     if len(numbers) != 4:
         raise values.wrong(
-            "the intrinsics", "(fx, fy, cx, cy) or [[fx, 0, cx], [0, fy, cy], [0, 0, 1]]", value
+            "the intrinsics", "(fx, fy, cx, cy) or [[fx, 0, cx], [0, fy, cy], [0, 0, 1]]", numbers.tolist()
         )
     fx, fy, cx, cy = numbers.tolist()
     return fx, fy, cx, cy

@@ -254,7 +254,7 @@ class ObstacleMap:
         """Add the new points, and close the gaps between them and the other usable ones."""
         if not (new.any() and self._voxels.add(select_rows(view.points, new), view, camera)):
             return False
-        if count := np.count_nonzero(sparse := far_apart(view, images.nearest, new)):
+        if count := int(np.count_nonzero(sparse := far_apart(view, images.nearest, new))):
             box, eye = (self._centre - self._reach, self._centre + self._reach), view.projection.frame[3]
             points = np.concatenate(
                 [select_rows(view.points, sparse), select_rows(view.points, usable & ~sparse)]

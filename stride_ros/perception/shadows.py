@@ -206,7 +206,7 @@ def _boundary(occupied: Ints, ball: Ints, corner: Floats) -> Floats:
             edges[at] &= near
             count += WIDTH * (edges[at] > 0)
     points, count = np.empty((count, 3), np.float32), 0
-    for at in np.flatnonzero(edges):
+    for at in range(len(edges)):
         edge = np.int64(edges[at])
         while edge:
             for axis, steps in enumerate(

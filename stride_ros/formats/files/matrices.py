@@ -30,8 +30,8 @@ def read_matrix(path: FilePath) -> NDArray[Any]:
 
 
 def parse_numbers(text: str) -> NDArray[Any]:
-    """Numbers that spaces, commas, semicolons or brackets part. A `#` begins a comment."""
-    words = re.findall(r"[^\s,;\[\]()]+", re.sub("#[^\r\n]*", "", text))
+    """Numbers that spaces, commas, semicolons, quotes or brackets part. A `#` begins a comment."""
+    words = re.findall(r'[^\s,;"\[\]()]+', re.sub("#[^\r\n]*", "", text))
     values.at_most(words, _MOST_NUMBERS, "numbers")
     return np.array(values.numbers(words, "the numbers"))
 
@@ -58,7 +58,7 @@ def npy_array(data: bytes) -> NDArray[Any]:
 
 def png_array(data: bytes) -> NDArray[Any]:
     """The (height, width) values of a 16-bit grey PNG."""
-    from PIL import Image
+    from PIL import Image, UnidentifiedImageError
 
     try:
         with Image.open(io.BytesIO(data), formats=["PNG"]) as image:
@@ -69,7 +69,7 @@ def png_array(data: bytes) -> NDArray[Any]:
             return np.asarray(image).astype(np.uint16, copy=False)
     except PlanningError:
         raise
-    except Image.UnidentifiedImageError:
+    except UnidentifiedImageError:
         raise InvalidInput("is not a PNG image") from None
     except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
         raise InvalidInput(f"is a damaged PNG image: {error}") from None
