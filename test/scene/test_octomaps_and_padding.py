@@ -11,6 +11,7 @@ from scipy.spatial import KDTree
 from trials import LEFT, READY, RIGHT, SWING, WALL, planner, table_below
 
 from stride_ros import Box, Cloud, HeldObject, JointGoal, Obstacle, OctoMap, Pose, Request, Scene
+from stride_ros.bench.sensors import full_octree
 from stride_ros.errors import GoalInCollision, InvalidInput, MalformedFile, UnknownName
 from stride_ros.formats.live.extras import read_extras, with_extras, write_extras
 from stride_ros.formats.live.report import write_planning_scene, write_planning_scene_diff
@@ -167,3 +168,9 @@ def test_a_move_group_and_other_senders_leave_each_others_octomap_and_padding(ow
         kept, gone = (after(live, wipe, sender).scene for sender in (other, owner))
         assert (cells_of(kept, 0.02), kept.link_padding) == (SCREEN, {"panda_hand": 0.01})
         assert not (gone.obstacles or gone.link_padding)
+
+
+def test_the_benchmark_writes_the_tree_that_recursion_does():
+    cells = np.random.default_rng(0).integers(-40, 40, (50, 3))
+    written, expected = full_octree((cells + 0.5) * 0.1, 0.1, 50), octree(cells.tolist())
+    assert written[4::5] == expected[4::5]
