@@ -1,4 +1,4 @@
-"""Names for the array types in signatures."""
+"""Names for the array types in signatures, and a quick maximum."""
 
 from typing import Any, TypeAlias
 
@@ -9,3 +9,8 @@ Floats: TypeAlias = NDArray[np.floating[Any]]
 Ints: TypeAlias = NDArray[np.integer[Any]]
 Bools: TypeAlias = NDArray[np.bool_]
 Records: TypeAlias = NDArray[Any]
+
+
+def largest(values: NDArray[Any]) -> float:
+    """`values.max()`, in a fraction of its time for a small array. It is NaN if any value is."""
+    return float(values.item(values.argmax()))

@@ -9,7 +9,7 @@ from functools import lru_cache
 import numpy as np
 import pinocchio as pin
 
-from stride_ros.arrays import Floats, Ints, Records
+from stride_ros.arrays import Floats, Ints, Records, largest
 from stride_ros.collision.arm import Arm, build_arm
 from stride_ros.collision.sliding_pairs import without_sliding_pairs
 from stride_ros.collision.space import CollisionSpace
@@ -158,7 +158,9 @@ class Workcell:
     def allowed_pairs(self) -> Ints | None:
         """The pairs of a moving body and a shape that may touch, as `checked_pairs` bits; or None."""
         rules = self.scene.allowed_collisions
-        if not (rules.allowed or rules.defaults):
+        if not (rules.allowed or rules.defaults) or set(self.space.checked_pairs.ravel().tolist()) <= {
+            _ALL_SHAPES
+        }:
             return None
         pairs: Ints = (self.space.checked_pairs ^ _ALL_SHAPES) * (self.space.arm.bodies["frame"] > 0)[:, None]
         return pairs if pairs.any() else None
@@ -327,7 +329,7 @@ def _surroundings(
         set_motion(world, number, item.velocity, item.margin_rate)
         if item.age:
             world.shapes[number] = advanced(world.shapes[number : number + 1], item.age)[0]
-    if world.shapes["half"].max(initial=0) > _LARGEST / 2:
+    if shapes and largest(world.shapes["half"]) > _LARGEST / 2:
         for name, shape in zip(names, world.shapes, strict=True):
             # A cloud's far points take no precision from its near ones.
             if shape["kind"] < CLOUD and shape["half"].max() > _LARGEST / 2:

@@ -14,23 +14,21 @@ from stride_ros.arrays import Floats, Ints
 from stride_ros.diffusion.schedule import add_noise, split_prediction
 from stride_ros.formats.files.tensors import Tensors
 from stride_ros.simd.frames import sin_cos
-from stride_ros.simd.jit import inline, inner, kernel
-from stride_ros.simd.lanes import WIDTH, Lanes, lane, larger, load, spread, stack, store
+from stride_ros.simd.jit import inner, kernel
+from stride_ros.simd.lanes import WIDTH, lane, larger, load, spread, stack, store
 from stride_ros.trajectory.splines import PINNED
 
-_PANEL = 2 * WIDTH
-_ROWS = 4
+_AT_ONCE = 4  # inputs
+_HUGE_PAGE = 2**21  # bytes
 
 
 class PackedLayers(NamedTuple):
     """Quantised layers: an input layer, residual blocks of two, and perhaps an output layer.
 
-    Output columns are grouped in panels of 32, which are stored one after another.
-
     Attributes:
-        weights: (inputs of every panel, 32), in units of their column's scale.
-        columns: (panels, 2, 32) scales and biases.
-        spans: (layers, 4): the first row of weights, the inputs, the first panel and the panels.
+        weights: The (inputs, outputs) table of each layer in turn, in units of their column's scale.
+        columns: (2, outputs of every layer) scales and biases.
+        spans: (layers, 4): the first weight, the inputs, the first column and the outputs, padded to lanes.
     """
 
     weights: Ints
@@ -39,53 +37,49 @@ class PackedLayers(NamedTuple):
 
 
 def pack_layers(weights: Tensors, names: Sequence[str]) -> PackedLayers:
-    tables, columns, spans, row, panel = [], [], [], 0, 0
+    tables, columns, spans, first, column = [], [], [], 0, 0
     for name in names:
         table = np.vstack([weights[f"{name}.weight"], weights[f"{name}.bias"]], dtype=np.float32)
-        padded = np.pad(table, ((0, 0), (0, -table.shape[1] % _PANEL))).reshape(len(table), -1, _PANEL)
-        scales, (depth, count, _) = abs(padded[:-1]).max(axis=0) / 32767 + 1e-30, padded[:-1].shape
-        tables.append(np.rint(padded[:-1] / scales).astype(np.int16).swapaxes(0, 1).reshape(-1, _PANEL))
-        columns.append(np.stack([scales, padded[-1]], axis=1))
-        spans.append((row, depth, panel, count))
-        row, panel = row + depth * count, panel + count
-    return PackedLayers(np.concatenate(tables), np.concatenate(columns), np.array(spans))
-
-
-@inline
-def _add_product(sums: tuple[Lanes, Lanes], value: float, left: Lanes, right: Lanes) -> tuple[Lanes, Lanes]:
-    return sums[0] + left * value, sums[1] + right * value
+        padded = np.pad(table, ((0, 0), (0, -table.shape[1] % WIDTH)))
+        scales, (inputs, outputs) = abs(padded[:-1]).max(axis=0) / 32767 + 1e-30, padded[:-1].shape
+        tables.append(np.rint(padded[:-1] / scales).astype(np.int16).ravel())
+        columns.append([scales, padded[-1]])
+        spans.append((first, inputs, column, outputs))
+        first, column = first + inputs * outputs, column + outputs
+    # NumPy asks for huge pages for so large an array. They spare the processor hundreds of page lookups.
+    room = np.empty(first + _HUGE_PAGE, np.int16)
+    aligned = room[-room.ctypes.data % _HUGE_PAGE // room.itemsize :][:first]
+    return PackedLayers(np.concatenate(tables, out=aligned), np.hstack(columns), np.array(spans))
 
 
 @inner
 def _add_layer(layers: PackedLayers, number: int, inputs: Floats, outputs: Floats, floor: float) -> None:
-    """Four rows by one panel at a time, so that the sums stay in registers.
-
-    Most probes see nothing and most rectifiers are off, so the weights of inputs that are zero go unread.
-    """
+    """Most probes see nothing and most rectifiers are off, so the weights of zero inputs go unread."""
     weights, columns, spans = layers
-    depth, last, count = spans[number, 1], len(inputs) - 1, 0
-    used = stack(0, depth + 1)
-    for place in range(depth):
-        used[count], size = place, 0.0
-        for row in range(len(inputs)):
-            size += abs(inputs[row, place])
-        count += size != 0.0
-    for panel in range(spans[number, 3]):
-        table, own = weights[spans[number, 0] + panel * depth :], columns[spans[number, 2] + panel]
-        for row in range(0, len(inputs), _ROWS):
-            a = b = c = d = spread(0.0), spread(0.0)
-            first, second = inputs[row], inputs[min(row + 1, last)]
-            third, fourth = inputs[min(row + 2, last)], inputs[min(row + 3, last)]
-            for place in range(count):
-                k = np.uint64(used[place])  # Unsigned, so that indexing checks no sign.
-                left, right = load(table, k, 0), load(table, k, WIDTH)
-                a, b = _add_product(a, first[k], left, right), _add_product(b, second[k], left, right)
-                c, d = _add_product(c, third[k], left, right), _add_product(d, fourth[k], left, right)
-            for n in range(min(_ROWS, len(inputs) - row)):
-                for half in range(2):
-                    at, to = half * WIDTH, panel * _PANEL + half * WIDTH
-                    value = (a, b, c, d)[n][half] * load(own, 0, at) + load(own, 1, at)
-                    store(larger(value + load(outputs, row + n, to), floor), outputs, row + n, to)
+    first, depth, column, width = spans[number, 0], spans[number, 1], spans[number, 2], spans[number, 3]
+    starts, values = stack(0, depth + _AT_ONCE), stack(np.float32(0), depth + _AT_ONCE)
+    sums = stack(spread(0.0), width // WIDTH)
+    for row in range(len(inputs)):
+        count = 0
+        for place in range(depth):
+            starts[count], values[count] = first + place * width, inputs[row, place]
+            count += inputs[row, place] != 0.0
+        for k in range(count, count + _AT_ONCE):
+            starts[k], values[k] = first, 0.0
+        for block in range(width // WIDTH):
+            sums[block] = spread(0.0)
+        for k in range(0, count, _AT_ONCE):
+            a, b, c, d = values[k], values[k + 1], values[k + 2], values[k + 3]
+            on_a, on_b, on_c, on_d = starts[k], starts[k + 1], starts[k + 2], starts[k + 3]
+            for block in range(width // WIDTH):
+                at = block * WIDTH
+                sums[block] += (load(weights, on_a + at) * a + load(weights, on_b + at) * b) + (
+                    load(weights, on_c + at) * c + load(weights, on_d + at) * d
+                )
+        for block in range(width // WIDTH):
+            at = block * WIDTH
+            value = sums[block] * load(columns, 0, column + at) + load(columns, 1, column + at)
+            store(larger(value + load(outputs, row, at), floor), outputs, row, at)
 
 
 @inner
@@ -110,7 +104,7 @@ def _run(layers: PackedLayers, inputs: Floats, hidden: Floats, spare: Floats) ->
 @kernel
 def encode(layers: PackedLayers, conditions: Floats) -> Floats:
     """`Denoiser.encode` of (1, conditions)."""
-    work = np.empty((2, 1, layers.spans[0, 3] * _PANEL), np.float32)
+    work = np.empty((2, 1, layers.spans[0, 3]), np.float32)
     _fill(work[0], conditions[0, :0])
     _run(layers, conditions, work[0], work[1])
     scene: Floats = work[0, 0]
@@ -133,7 +127,7 @@ def denoise(
     (_, count, free, dof), (signal, noise) = parts.shape, shares
     size = free * dof
     features = np.empty((count, 3 * size + 2), np.float32)
-    work = np.empty((2, count, max(len(scene), layers.spans[-1, 3] * _PANEL)), np.float32)
+    work = np.empty((2, count, max(len(scene), layers.spans[-1, 3])), np.float32)
     for n in range(count):
         for i in range(free):
             for j in range(dof):

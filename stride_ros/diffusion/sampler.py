@@ -9,14 +9,15 @@ from itertools import pairwise
 
 import numpy as np
 
-from stride_ros.arrays import Floats
+from stride_ros.arrays import Floats, Ints, Records
 from stride_ros.collision.space import CollisionSpace
 from stride_ros.diffusion.conditioning import is_reversed, limb_conditions
 from stride_ros.diffusion.headings import heading_features
 from stride_ros.diffusion.inference import denoise, encode
 from stride_ros.diffusion.prior import Prior
-from stride_ros.diffusion.torus import exp_map, log_map
+from stride_ros.diffusion.torus import log_map
 from stride_ros.formats.files import values
+from stride_ros.simd.jit import kernel
 from stride_ros.trajectory.splines import straight_path
 
 _MOST = 64
@@ -72,7 +73,7 @@ class Sampler:
     ) -> None:
         views, ends, self._prior = prior.viewpoints, np.array((start, goal)), prior
         orders = [-1 if is_reversed(views, limb, space, ends, end_clearances) else 1 for limb in views.limbs]
-        self._order, self._units = orders[0], np.where(space.arm.joints["idle"], 0.0, views.scale)
+        self._order, self._joints = orders[0], space.arm.joints
         first, last = (start, goal)[:: self._order]
         self._line = straight_path(first, last, len(prior.modes))
         self._limbs: list[tuple[Floats, Floats, bool]] = []
@@ -83,9 +84,8 @@ class Sampler:
             if prior.frame:
                 features = heading_features(first[0] - frame_angle, last[0] - frame_angle)
                 conditions = np.concatenate([conditions, features], dtype=np.float32)
-            line = (self._line[:: order * self._order] / views.scale).take(views.limbs[number].joints, axis=1)
-            if views.centred:
-                line[:, 0] -= (start[0] + goal[0]) / 2
+            joints = np.array(views.limbs[number].joints)
+            line = _seen_line(self._line, order * self._order, joints, views.scale, views.centred)
             self._limbs.append((encode(prior.layers[0], conditions[None]), line, order != self._order))
 
     def sample(
@@ -103,6 +103,8 @@ class Sampler:
             clean, noise = self.denoised(clean, noise, level)
         if scatter:
             clean[:, :_LOW_MODES] += scatter * random.standard_normal(clean[:, :_LOW_MODES].shape)
+        if sampling.samples == sampling.after == 1:  # There is nothing to rank.
+            return [self.paths(clean)[0]]
         paths, costs = self._guided(clean, guide, sampling.after)
         return [paths[n] for n in sorted(range(len(paths)), key=costs.__getitem__)]
 
@@ -126,8 +128,8 @@ class Sampler:
         return whole[0], whole[1]
 
     def paths(self, tangents: Floats) -> Floats:
-        paths = exp_map(self._line, tangents * self._units, self._prior.modes)
-        return np.ascontiguousarray(paths[:, :: self._order])
+        prior, tangents = self._prior, np.array(tangents, float, order="C")
+        return _paths(self._line, self._order, self._joints, prior.viewpoints.scale, prior.modes, tangents)
 
     def tangents(self, paths: Floats) -> Floats:
         return (
@@ -137,3 +139,30 @@ class Sampler:
     def _guided(self, tangents: Floats, guide: Guide, evaluations: int) -> tuple[Floats, list[float]]:
         paths = self.paths(tangents)
         return paths, [guide(path, evaluations) for path in paths]
+
+
+@kernel
+def _seen_line(line: Floats, order: int, chain: Ints, units: Floats, centred: bool) -> Floats:
+    """A straight path as the network sees it: a limb's joints in their units, reversed if `order` is -1."""
+    seen = np.empty((len(line), len(chain)))
+    for i in range(len(line)):
+        for n, j in enumerate(chain):
+            seen[i, n] = line[i if order > 0 else -1 - i, j] / units[j]
+        seen[i, 0] -= centred * (line[0, 0] + line[-1, 0]) / 2
+    return seen
+
+
+@kernel
+def _paths(
+    line: Floats, order: int, joints: Records, units: Floats, modes: Floats, tangents: Floats
+) -> Floats:
+    """`torus.exp_map` of (B, modes, dof) tangents, reversed if `order` is -1. Idle joints do not bend."""
+    paths = np.empty((len(tangents), *line.shape))
+    for n in range(len(tangents)):
+        for i in range(len(line)):
+            for j in range(len(joints)):
+                offset = 0.0
+                for k in range(0 if joints[j].idle else modes.shape[1]):
+                    offset += modes[i, k] * tangents[n, k, j]
+                paths[n, i if order > 0 else -1 - i, j] = line[i, j] + offset * units[j]
+    return paths

@@ -85,10 +85,13 @@ class PlanningProblem:
 
     def new_sampler(self, prior: Prior, refiner: Refiner, frame_angle: float) -> Sampler:
         """Any prior, conditioned likewise."""
-        space = self.cell.space
-        joints = space.arm.joints.copy()  # The prior has only ever seen the arm at full speed.
-        joints["velocity"] = self.cell.start.robot.limits.velocity
-        space = space._replace(arm=space.arm._replace(joints=joints), orientations=space.orientations[:0])
+        space, top_speeds = self.cell.space, self.cell.start.robot.limits.velocity
+        if space.arm.joints["velocity"].tolist() != top_speeds.tolist():
+            joints = space.arm.joints.copy()  # The prior has only ever seen the arm at full speed.
+            joints["velocity"] = top_speeds
+            space = space._replace(arm=space.arm._replace(joints=joints))
+        if len(space.orientations):
+            space = space._replace(orientations=space.orientations[:0])
         return Sampler(prior, space, refiner.start, refiner.goal, refiner.end_clearances, frame_angle)
 
     def add_end_moves(self, move: EndMove) -> bool:

@@ -15,11 +15,12 @@ from stride_ros.errors import CertificationFailed
 from stride_ros.planning.clock import Clock
 from stride_ros.planning.costs.term import CostWeights
 from stride_ros.planning.newton import descend
+from stride_ros.simd.lanes import WIDTH
 from stride_ros.trajectory.certify import CLEARANCE, certify
 from stride_ros.trajectory.limits import minimum_durations
 from stride_ros.trajectory.link_speed import capped_duration
 from stride_ros.trajectory.quintics import interpolate
-from stride_ros.trajectory.splines import evaluate, path_basis, path_knots
+from stride_ros.trajectory.splines import evaluate, path_basis, path_knots, straight_path
 from stride_ros.trajectory.sweep import first_contact
 from stride_ros.trajectory.timing import STRIDE, time_path
 from stride_ros.trajectory.trajectory import Trajectory
@@ -43,7 +44,7 @@ class _RefinementPass:
 
 
 _PASSES = (
-    _RefinementPass(4, Hinge(0.04, 150.0, 0.02, 12_000.0), 20, 0.01, STRIDE, 0.025),
+    _RefinementPass(4, Hinge(0.04, 150.0, 0.02, 12_000.0), 20, 0.02, STRIDE, 0.025),
     _RefinementPass(8, Hinge(0.04, 150.0, 0.024, 60_000.0), 20, 0.003, 0.7 * STRIDE, 0.01),
     # For tight places: only the closest spheres count, so they are not sacrificed to the many.
     _RefinementPass(12, Hinge(0.025, 300.0, 0.013, 600_000.0), 30, 0.001, 0.45 * STRIDE, 0.005),
@@ -71,16 +72,17 @@ class Refiner:
         self._cell, self._clock, self._clearance = cell, clock, clearance
         self.start, self.goal = start, goal
         joints = cell.space.arm.joints
-        self.floor = float(minimum_durations(joints, start, goal[None])[0])
+        self.floor: float
+        self.floor, one_radian = minimum_durations(joints, start, np.array((goal, start + 1))).tolist()
         # A detour takes a while however near the ends are to each other.
-        self._duration = max(
-            self.floor, _SHORTEST_GUESS * float(minimum_durations(joints, start, start[None] + 1)[0])
-        )
+        self._duration = max(self.floor, _SHORTEST_GUESS * one_radian)
         if cell.is_capped:  # The cost's eighth powers need a duration of the right size.
             self._duration = max(self._duration, capped_duration(joints, start, goal))
         self._idle = np.flatnonzero(joints["idle"]).tolist() if cell.tools else []
         self._extra = max(clearance - CLEARANCE, 0.0)
-        self.end_clearances = clearances(cell.space, np.array([start, goal]), 0.1)
+        along = clearances(cell.space, straight_path(start, goal, WIDTH), 0.1)
+        self._line_clearance: float = min(along.tolist())
+        self.end_clearances = along[:: WIDTH - 1]
         """The spheres' clearance at the start and at the goal."""
         self._least_end_clearance: float = min(self.end_clearances.tolist())
         self._tightest = min(self._least_end_clearance, clearance)
@@ -101,9 +103,8 @@ class Refiner:
 
     def direct(self, line: Floats) -> Trajectory | None:
         """The straight line's trajectory, if its spheres stay well clear, or as clear as at its ends."""
-        if self._descend(line.copy(), _PASSES[0], 4, 1)[1] < min(
-            _DIRECT_CLEARANCE + self._extra, self._least_end_clearance - 0.001
-        ):
+        wanted = min(_DIRECT_CLEARANCE + self._extra, self._least_end_clearance - 0.001)
+        if self._line_clearance < wanted or self._descend(line.copy(), _PASSES[0], 4, 1)[1] < wanted:
             return None
         return self.certified(line)
 

@@ -252,7 +252,7 @@ class Robot:
 
     def nearest_turns(self, q: Floats, near: Floats | Sequence[float]) -> Floats:
         """Positions (..., dof) with each continuous joint at its equivalent angle nearest to `near`."""
-        if not self.continuous.any():
+        if not np.count_nonzero(self.continuous):
             return q
         turned: Floats = q + np.round((near - q) / tau) * tau * self.continuous
         return turned

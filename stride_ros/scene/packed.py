@@ -76,7 +76,7 @@ def pack(shapes: Sequence[Shape], workspace: Workspace = ABOUT_ORIGIN) -> World:
         position = shape.pose.position
         if isinstance(shape, Box):
             values += BOX, *shape.size
-        elif isinstance(shape, Cylinder | Cone):
+        elif isinstance(shape, (Cylinder, Cone)):
             values += (
                 CONE if isinstance(shape, Cone) else CYLINDER,
                 2 * shape.radius,

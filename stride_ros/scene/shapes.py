@@ -276,6 +276,8 @@ def as_shapes(value: Any, what: str) -> tuple[Shape, ...]:
     """One shape or several as a tuple. A cloud or a mesh of Open3D or trimesh counts as a shape."""
     if isinstance(value, _SHAPES):
         return (value,)
+    if type(value) is list and len(value) == 1 and isinstance(value[0], _SHAPES):
+        return (value[0],)
     items = (
         value
         if type(value) in (list, tuple)

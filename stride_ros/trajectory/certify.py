@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from stride_ros.arrays import Floats, Records
+from stride_ros.arrays import Floats, Records, largest
 from stride_ros.collision.workcell import Workcell
 from stride_ros.errors import CertificationFailed
 from stride_ros.simd.jit import kernel
@@ -59,7 +59,7 @@ def certify(
             f"{names[joint]} may leave [{joints[joint]['lower']:g}, {joints[joint]['upper']:g}]"
         )
     shares = limit_shares(joints, curve)
-    if not shares.max() <= 1:
+    if not largest(shares) <= 1:
         raise CertificationFailed(describe_shares(cell, shares))
     if (
         len(cell.space.orientations)

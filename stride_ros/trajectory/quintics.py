@@ -2,31 +2,18 @@
 
 from __future__ import annotations
 
-from math import comb, perm
+from math import comb
 from typing import NamedTuple
 
 import numpy as np
 
 from stride_ros.arrays import Floats
 from stride_ros.simd.jit import inline, inner, kernel
-from stride_ros.simd.lanes import Lanes, stack
+from stride_ros.simd.lanes import Lanes, Stack, stack
 
 _PIECES = 32
-# Takes a quintic's coefficients to the Bernstein coefficients of each derivative, which bound it.
-_BERNSTEIN = np.array(
-    [
-        [
-            [
-                perm(k, order) * comb(min(i, 5 - order), k - order) / comb(5 - order, k - order)
-                if k >= order
-                else 0
-                for k in range(6)
-            ]
-            for i in range(6)
-        ]
-        for order in range(4)
-    ]
-)
+# Takes a quintic's coefficients to its Bernstein coefficients, which bound it.
+_BERNSTEIN = np.array([[comb(i, k) / comb(5, k) for k in range(6)] for i in range(6)])
 
 
 class Quintics(NamedTuple):
@@ -42,29 +29,56 @@ class Quintics(NamedTuple):
     bounds: Floats
 
 
+@inline
+def _differentiate(points: Stack, degree: int, peak: float) -> float:
+    """Replace Bernstein coefficients by the derivative's. Return their largest size, or `peak` if larger."""
+    for i in range(degree):
+        points[i] = degree * (points[i + 1] - points[i])
+        peak = max(peak, abs(points[i]))
+    return peak
+
+
 @inner
 def _bound(c: Floats, duration: float, bounds: Floats) -> None:
     """Fill in Bernstein bounds. They are tight for short cubics, so a true quintic is subdivided first."""
-    pieces, local = 1 if abs(c[4]) + abs(c[5]) < 1e-9 else _PIECES, stack(0.0, 6)
-    bounds[0], bounds[1], bounds[2], bounds[3], bounds[4] = np.inf, -np.inf, 0.0, 0.0, 0.0
+    pieces, local, points = 1 if abs(c[4]) + abs(c[5]) < 1e-9 else _PIECES, stack(0.0, 6), stack(0.0, 6)
+    low, high, speed, acceleration, jerk, share = np.inf, -np.inf, 0.0, 0.0, 0.0, 1 / pieces
     for piece in range(pieces):
         power = 1.0
         for k in range(6):
-            local[k], power = c[k] * power, power / pieces
+            local[k], power = c[k] * power, power * share
         for i in range(5 if piece else 0):  # Taylor's shift to the piece's start.
             for k in range(4, i - 1, -1):
                 local[k] += piece * local[k + 1]
-        scale = 1.0
-        for order in range(4):
-            for i in range(6 - order):
-                value = 0.0
-                for k in range(order, order + i + 1):
-                    value += _BERNSTEIN[order, i, k] * local[k]
-                if order == 0:
-                    bounds[0], bounds[1] = min(bounds[0], value), max(bounds[1], value)
-                else:
-                    bounds[order + 1] = max(bounds[order + 1], abs(value) * scale)
-            scale *= pieces / duration
+        for i in range(6):
+            rise = 0.0
+            for k in range(1, 6):
+                rise += _BERNSTEIN[i, k] * local[k]
+            points[i], low, high = rise, min(low, local[0] + rise), max(high, local[0] + rise)
+        speed = _differentiate(points, 5, speed)
+        acceleration = _differentiate(points, 4, acceleration)
+        jerk = _differentiate(points, 3, jerk)
+    rate = pieces / duration
+    bounds[0], bounds[1] = low, high
+    bounds[2], bounds[3], bounds[4] = speed * rate, acceleration * rate * rate, jerk * rate * rate * rate
+
+
+@inner
+def _fill_segments(
+    clock: Floats, q: Floats, v: Floats, a: Floats, coefficients: Floats, bounds: Floats
+) -> None:
+    for n in range(len(bounds)):
+        h, m = clock[n + 1] - clock[n], min(n + 1, len(q) - 1)
+        for j in range(q.shape[1]):
+            c = coefficients[n, j]
+            c[0], c[1], c[2] = q[n, j], v[n, j] * h, a[n, j] * h * h / 2
+            dq, dv, da = (
+                q[m, j] - c[0] - c[1] - c[2],
+                v[m, j] * h - c[1] - 2 * c[2],
+                a[m, j] * h * h - 2 * c[2],
+            )
+            c[3], c[4], c[5] = 10 * dq - 4 * dv + da / 2, -15 * dq + 7 * dv - da, 6 * dq - 3 * dv + da / 2
+            _bound(c, h, bounds[n, j])
 
 
 @kernel
@@ -76,18 +90,7 @@ def interpolate(times: Floats, q: Floats, v: Floats, a: Floats) -> Quintics:
         clock[n] = times[n] - times[0]
     shape = len(clock) - 1, q.shape[1]
     coefficients, bounds = np.empty((*shape, 6)), np.empty((*shape, 5))
-    for n in range(shape[0]):
-        h, m = clock[n + 1] - clock[n], min(n + 1, len(q) - 1)
-        for j in range(shape[1]):
-            c = coefficients[n, j]
-            c[0], c[1], c[2] = q[n, j], v[n, j] * h, a[n, j] * h * h / 2
-            dq, dv, da = (
-                q[m, j] - c[0] - c[1] - c[2],
-                v[m, j] * h - c[1] - 2 * c[2],
-                a[m, j] * h * h - 2 * c[2],
-            )
-            c[3], c[4], c[5] = 10 * dq - 4 * dv + da / 2, -15 * dq + 7 * dv - da, 6 * dq - 3 * dv + da / 2
-            _bound(c, h, bounds[n, j])
+    _fill_segments(clock, q, v, a, coefficients, bounds)
     return Quintics(clock, coefficients, bounds)
 
 

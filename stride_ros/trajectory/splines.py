@@ -97,8 +97,17 @@ def progress(count: int) -> Floats:
 
 def straight_path(start: Floats, goal: Floats, count: int) -> Floats:
     """The control points of the straight line between two configurations."""
-    path: Floats = start + progress(count) * (goal - start)
-    path[-PINNED:] = goal
+    return _between(np.array((start, goal), float), progress(count))
+
+
+@kernel
+def _between(ends: Floats, shares: Floats) -> Floats:
+    path = np.empty((len(shares), ends.shape[1]))
+    for i in range(len(shares)):
+        for j in range(ends.shape[1]):
+            path[i, j] = (
+                ends[1, j] if shares[i, 0] == 1 else ends[0, j] + shares[i, 0] * (ends[1, j] - ends[0, j])
+            )
     return path
 
 

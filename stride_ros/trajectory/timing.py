@@ -13,7 +13,8 @@ import numpy as np
 from stride_ros.arrays import Floats, Records
 from stride_ros.simd.jit import inner, kernel
 from stride_ros.simd.lanes import WIDTH
-from stride_ros.trajectory import limits
+from stride_ros.trajectory.limits import KINDS, limit_shares
+from stride_ros.trajectory.quintics import interpolate
 from stride_ros.trajectory.splines import clamped_knots, evaluate, path_basis, spline_point
 from stride_ros.trajectory.topp import fastest_rates, sample_steps
 from stride_ros.trajectory.trajectory import Trajectory
@@ -68,12 +69,35 @@ def spline_trajectory(
     return Trajectory.unchecked(names, *_points(knots, control, stretch))
 
 
+@kernel
+def _points(knots: Floats, control: Floats, stretch: float) -> tuple[Floats, Floats, Floats, Floats]:
+    """The spline at its knots, stretched and then rounded to the nanoseconds that a message can hold."""
+    t, count, dof = np.empty(len(knots)), len(knots) - 6, control.shape[1]
+    for i in range(len(knots)):
+        t[i] = np.rint(knots[i] * stretch * 1e9) / 1e9
+    q, v, a = np.empty((count, dof)), np.zeros((count, dof)), np.zeros((count, dof))
+    for j in range(dof):
+        q[0, j], q[-1, j] = control[0, j], control[-1, j]
+    for n in range(1, count - 1):
+        early, late = t[n + 3] - t[n + 2], t[n + 4] - t[n + 3]
+        for j in range(dof):
+            before = 3 * (control[n + 1, j] - control[n, j]) / (t[n + 4] - t[n + 1])
+            after = 3 * (control[n + 2, j] - control[n + 1, j]) / (t[n + 5] - t[n + 2])
+            a[n, j] = 2 * (after - before) / (early + late)
+            v[n, j] = before + a[n, j] * early / 2
+            q[n, j] = control[n + 1, j] - v[n, j] * (late - early) / 3 + a[n, j] * early * late / 6
+    return t[3:-3], q, v, a
+
+
+@kernel
 def _stretch(joints: Records, knots: Floats, control: Floats) -> tuple[float, float]:
     """The factor by which to slow the spline to hold every limit, and its jerk or torque rate ratio."""
-    stretch = 1.0
+    stretch, peaks = 1.0, np.empty(len(KINDS))
     for _ in range(16):
-        shares = limits.limit_shares(joints, spline_trajectory((), knots, control, stretch).curve)
-        velocity, acceleration, jerk, torque, torque_rate, flange = shares.max(axis=1).tolist()
+        shares = limit_shares(joints, interpolate(*_points(knots, control, stretch)))
+        for kind in range(len(peaks)):
+            peaks[kind] = shares[kind].max()
+        velocity, acceleration, jerk, torque, torque_rate, flange = peaks
         if torque <= 0.999:
             needed = max(velocity, acceleration**0.5, jerk ** (1 / 3), torque_rate, flange)
             return 1.0002 * stretch * max(needed, 1.0), max(jerk, torque_rate)
@@ -81,19 +105,6 @@ def _stretch(joints: Records, knots: Floats, control: Floats) -> tuple[float, fl
         if not stretch * knots[-1] < _LONGEST_MOTION:
             break
     return np.inf, 0.0
-
-
-@kernel
-def _points(knots: Floats, control: Floats, stretch: float) -> tuple[Floats, Floats, Floats, Floats]:
-    """The spline at its knots, stretched and then rounded to the nanoseconds that a message can hold."""
-    whole = np.empty(len(knots))
-    for i in range(len(knots)):
-        whole[i] = np.rint(knots[i] * stretch * 1e9) / 1e9
-    values = evaluate(whole, control, whole[3:-3])
-    for j in range(control.shape[1]):  # Exactly, not just to rounding.
-        values[0, 0, j], values[0, -1, j] = control[0, j], control[-1, j]
-        values[1, 0, j] = values[1, -1, j] = values[2, 0, j] = values[2, -1, j] = 0.0
-    return whole[3:-3], values[0], values[1], values[2]
 
 
 @kernel

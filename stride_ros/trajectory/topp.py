@@ -17,7 +17,7 @@ from stride_ros.simd.lanes import WIDTH, Lanes, lane, larger, load, smaller, spr
 from stride_ros.trajectory.splines import Basis, sample_path
 
 # Shares of the limits to aim at: rounding off the jerk afterwards overshoots these a little.
-_ACCELERATION, _TORQUE, _ENVELOPE = 0.98, 0.95, 0.9
+_ACCELERATION, _TORQUE, _ENVELOPE = 0.96, 0.95, 0.9
 _FASTEST = 1e6
 
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 from stride_ros.collision.space import CollisionSpace
 from stride_ros.collision.spheres import collision_cost
 from stride_ros.planning.costs.term import CostWeights, PathSamples, SampleGradient
-from stride_ros.simd.jit import inner
+from stride_ros.simd.jit import inline
 from stride_ros.simd.lanes import Lanes, spread, sqrt, stack
 
 
-@inner
+@inline
 def collision_term(
     space: CollisionSpace, weights: CostWeights, samples: PathSamples, gradient: SampleGradient
 ) -> tuple[Lanes, Lanes]:

@@ -18,7 +18,7 @@ from stride_ros.planning.costs.term import (
     gradient_in,
 )
 from stride_ros.robot.kinematics import base_frame, forward
-from stride_ros.simd.jit import inner
+from stride_ros.simd.jit import inline, inner
 from stride_ros.simd.lanes import WIDTH, Lanes, highest, load, smaller, spread, stack, store, total
 from stride_ros.trajectory.splines import PINNED, Basis, sample_path
 
@@ -30,7 +30,7 @@ TERMS: list[_Term] = [collision_term, duration_term]
 def summed(first: _Term, second: _Term) -> _Term:
     """Two terms as one. Numba cannot loop over functions, so the list is folded before it is compiled."""
 
-    @inner
+    @inline
     def both(
         space: CollisionSpace, weights: CostWeights, samples: PathSamples, gradient: SampleGradient
     ) -> tuple[Lanes, Lanes]:

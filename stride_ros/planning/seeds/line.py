@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import numpy as np
+
 from stride_ros.arrays import Floats
 from stride_ros.planning.problem import PlanningProblem
 from stride_ros.planning.refining import CONTROL_POINTS, Refiner
@@ -29,7 +31,7 @@ class ClearLine(OptimisedLine):
     def trajectory(self, problem: PlanningProblem, refiner: Refiner, path: Floats) -> Trajectory | None:
         trajectory = refiner.direct(path)
         # An arm on a rail stays as near to it as it starts, which its spheres measure badly.
-        if not trajectory and problem.cell.start.robot.prismatic.any():
+        if not trajectory and np.count_nonzero(problem.cell.start.robot.prismatic):
             return refiner.direct_by_hulls(path)
         return trajectory
 
