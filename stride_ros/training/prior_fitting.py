@@ -24,7 +24,7 @@ from stride_ros.trajectory.splines import PINNED, progress
 
 BATCH = 512
 RATE, _TUNING_RATE = 1.5e-3, 1.5e-4
-_DROPOUT = 0.1
+DROPOUT = 0.1
 _MOST_HELD_OUT = 1024
 
 
@@ -40,6 +40,7 @@ def fit_prior(
     viewpoints: Viewpoints | None = None,
     *,
     rate: float | None = None,
+    dropout: float | None = None,
 ) -> tuple[Prior, Floats]:
     """Train, on CUDA if there is one. `train_loop` explains `checkpoint`, `report` and `seconds`.
 
@@ -47,6 +48,7 @@ def fit_prior(
         start: A prior to tune, in place of random weights.
         viewpoints: Those that the data were made with; by default the start's, or else the robot's own.
         rate: The highest learning rate, in place of the usual one.
+        dropout: The share of the conditions that each step hides; by default none when tuning.
 
     Returns:
         The prior, and rows of a step, the loss until then, and the loss on paths that were held out.
@@ -54,6 +56,8 @@ def fit_prior(
     device = best_device()
     viewpoints = viewpoints or (start.viewpoints if start else Viewpoints.of(robots[0]))
     trainer = PriorTrainer(data, viewpoints, device, seed, start)
+    if dropout is not None:
+        trainer.dropout = dropout
     count = len(trainer.clean)
     training_rows = count - min(_MOST_HELD_OUT, count // 20)
     losses = train_loop(
@@ -98,7 +102,7 @@ class PriorTrainer:
         )
         some = self.conditions[:50_000].float()
         self.mean, self.spread = some.mean(dim=0), some.std(dim=0, correction=0) + 0.2
-        self.dropout = 0.0 if start else _DROPOUT
+        self.dropout = 0.0 if start else DROPOUT
         self.weights = random_weights(self.network.layer_sizes(), device, seed)
         if start:
             known = start.weights["scene.weight"]

@@ -26,7 +26,7 @@ from stride_ros.trajectory.splines import even_weights, fit_path, straight_path
 _GOOD_ENOUGH = 1.09  # times the floor: no other route could gain much
 _AS_GOOD, _GAIN = 1.06, 0.98  # times the quickest: a route that is kept too, and one that replaces it
 _DISTINCT = 0.45  # rad between two paths' control points, as a root mean square
-_MOST_ROUTES, _ROUNDS, _REFINED, _GROWTHS, _GUIDANCE = 3, 5, 2, 3, 12
+_MOST_ROUTES, _ROUNDS, _REFINED, _GROWTHS, _GUIDANCE = 3, 5, 2, 3, 5
 _SAMPLES = Sampling(samples=6, levels=(0.95, 0.6), between=0, after=1)
 _HOPELESS = 2  # problems failed by an end that none has led out of
 

@@ -33,7 +33,7 @@ from stride_ros.training.evaluation import (
     held_out_queries,
 )
 from stride_ros.training.frame_fitting import SURFACE_POINTS, fit_frame_predictor
-from stride_ros.training.prior_fitting import BATCH, RATE, fit_prior
+from stride_ros.training.prior_fitting import BATCH, DROPOUT, RATE, fit_prior
 from stride_ros.training.workcell import TrainingCell
 from stride_ros.training.workcell_checks import check_workcell, workcell_viewpoints
 
@@ -43,6 +43,7 @@ _FRAME, _LEARNING, _EVALUATION = 0.08, 0.78, 0.08
 _TUNING, _FROM_SCRATCH = (0.8, 10), (0.6, 40)
 # Shares of a general prior's time: that spent on examples by the end of each stage, and that on its fit.
 _DRAFT, _FINAL = (0.15, 0.06), (0.62, 0.25)
+_FROM_BUNDLED = 4e-4, 0.03  # The learning rate and the dropout.
 _GENERAL_PASSES, _FEWEST_STEPS = 60, 10
 _FRAME_KIND, _FRAME_VERSION = "frame predictor", 1
 
@@ -85,7 +86,7 @@ class TrainingRun:
             count = len(data["paths"])
             steps = min(self.steps, max(_FEWEST_STEPS, _GENERAL_PASSES * count // BATCH))
             checkpoint = folder / f"checkpoint-{self.seed}-{count}-{steps}.safetensors"
-            rate = None if start is bundled else RATE
+            rate, dropout = _FROM_BUNDLED if start and start is bundled else (RATE, DROPOUT)
             return fit_prior(
                 robots,
                 data,
@@ -97,6 +98,7 @@ class TrainingRun:
                 fitting,
                 views,
                 rate=rate,
+                dropout=dropout,
             )
 
         start, draft = bundled if views.detailed else None, folder / f"draft-{self.seed}.safetensors"
