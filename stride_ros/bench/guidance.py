@@ -26,7 +26,7 @@ from stride_ros.planning.refining import CONTROL_POINTS, Refiner
 from stride_ros.planning.request import Request
 from stride_ros.planning.states import joint_goal_positions, start_cell
 from stride_ros.robot.robot import Robot
-from stride_ros.training.problems import random_problems
+from stride_ros.training.general_problems import random_problems
 from stride_ros.trajectory.splines import straight_path
 
 SCHEDULES = (

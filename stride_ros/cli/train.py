@@ -109,6 +109,7 @@ def train(
         return
     from stride_ros.planning.bulk.pools import cluster_pool, local_pool
     from stride_ros.plotting.losses import save_losses
+    from stride_ros.training.general import train_general, try_general
     from stride_ros.training.regions import load_regions
     from stride_ros.training.route_tuning import try_routes, tune_on_recordings
     from stride_ros.training.runs import TrainingRun
@@ -123,11 +124,11 @@ def train(
         if cell and recordings:
             prior, losses = tune_on_recordings(run, cell, recordings, seconds)
         else:
-            prior, losses = run.workcell(cell, seconds) if cell else run.general(robots, seconds)
+            prior, losses = run.workcell(cell, seconds) if cell else train_general(run, robots, seconds)
         prior.save(out)
         save_losses(plot, losses)
         if not cell:
-            trial = run.evaluate_general(robots[0], out, seconds).text()
+            trial = try_general(run, robots[0], out, seconds).text()
         else:
             trial = try_routes(cell, out, seed) if recordings else run.evaluate(cell, out, seconds).text()
     print(trial)

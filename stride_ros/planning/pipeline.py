@@ -30,7 +30,7 @@ _Attempt = tuple[Trajectory | None, Source, GoalState]
 _TOOL_AXIS_ROUND, _RANDOM_ESCAPE_ROUND, _ROUNDS_WITHOUT_RRT = 2, 5, 100
 _RANDOM_ESCAPE_ITERATION, _ITERATIONS_PER_PATH = 96, 32  # A random escape is a detour, so it comes late.
 _FIRST_HULL_ITERATION, _HULL_PERIOD, _HULL_SAMPLES = 32, 6, 50
-_TOOL_AXIS_ITERATION = 16  # if the schedule has too few rounds to try that move
+_TOOL_AXIS_ITERATION = 16
 _MAX_RRT_GOALS, _MAX_SAMPLES_SHOWN = 64, 16
 
 
@@ -62,7 +62,7 @@ def solve(
         NoPathFound: With the reason why the last trajectory failed.
     """
     attempts = _scheduled(problem, schedule, fallback)
-    searches = _rrt_connect(problem, max_iterations, len(schedule) <= _TOOL_AXIS_ROUND) if fallback else ()
+    searches = _rrt_connect(problem, max_iterations) if fallback else ()
     try:
         for free, source, goal in chain(attempts, searches):
             if free and (whole := problem.with_end_moves(free, goal)):
@@ -110,14 +110,14 @@ def _seeded(
                 yield strategy.trajectory(problem, refiner, path), strategy.source, goal
 
 
-def _rrt_connect(problem: PlanningProblem, max_iterations: int | None, tool_axis: bool) -> Iterator[_Attempt]:
+def _rrt_connect(problem: PlanningProblem, max_iterations: int | None) -> Iterator[_Attempt]:
     """Search toward all goal states at once: on the spheres, and now and then on the hulls."""
     goals: list[GoalState] = []
     escape_after: float = _RANDOM_ESCAPE_ITERATION
     for number in count(1):
         if max_iterations and (number > max_iterations or problem.clock.is_half_gone):
             return
-        if tool_axis and number == _TOOL_AXIS_ITERATION and add_tool_axis_moves(problem):
+        if number == _TOOL_AXIS_ITERATION and add_tool_axis_moves(problem):
             goals = []
         if number > escape_after:
             escape_after, escape = float("inf"), partial(random_escape_move, random=problem.random)

@@ -95,7 +95,7 @@ class Planner:
             raise values.wrong("clearance", "between 0.001 and 0.1 m", clearance)
         self.robot = robot if isinstance(robot, Robot) else Robot.load(robot)
         self.prior = None if prior is None else find_prior(prior, self.robot)
-        self.schedule = default_schedule(bool(self.prior), sampling)
+        self.schedule = default_schedule(bool(self.prior), sampling, bool(self.robot.named_states))
         if unknown := set(extras := values.names(warm_for, "warm_for")).difference(WARM_UP_FEATURES):
             raise UnknownName("feature to warm up for", min(unknown), WARM_UP_FEATURES)
         warm_up(self.robot, self.prior, extras)

@@ -20,7 +20,7 @@ from stride_ros.formats.files.tensors import Tensors, load_tensors, save_tensors
 from stride_ros.planning.bulk.pools import Pool
 from stride_ros.robot.robot import Robot
 from stride_ros.training.expert import Problems, expert_examples
-from stride_ros.training.problems import general_problems
+from stride_ros.training.general_problems import general_problems
 
 _KIND, _VERSION = "dataset", 2
 _SHARD = 5000

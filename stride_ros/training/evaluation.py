@@ -19,7 +19,7 @@ from stride_ros.planning.result import Result
 from stride_ros.planning.seeds.schedule import FIRST_BATCH
 from stride_ros.robot.robot import Robot
 from stride_ros.scene.scene import Scene
-from stride_ros.training.problems import whole_problems
+from stride_ros.training.general_problems import whole_problems
 from stride_ros.training.workcell import TrainingCell
 
 _STREAM = 2**31  # No shard has this number, so no query was trained on.

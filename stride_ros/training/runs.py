@@ -1,10 +1,9 @@
-"""The two things that `stride train` makes: a general prior, and a workcell's."""
+"""A run of `stride train`, and the workcell's prior that it can make."""
 
 from __future__ import annotations
 
 import hashlib
-import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -12,28 +11,23 @@ import numpy as np
 
 from stride_ros.arrays import Floats
 from stride_ros.diffusion.headings import heading_features
-from stride_ros.diffusion.prior import Prior, find_prior, same_chain
-from stride_ros.diffusion.viewpoints import Viewpoints
-from stride_ros.errors import InvalidInput
+from stride_ros.diffusion.prior import Prior, find_prior
 from stride_ros.formats.files.atomic import made_folder
 from stride_ros.formats.files.tensors import Tensors, load_tensors, save_tensors
 from stride_ros.planning.bulk.pools import Pool
 from stride_ros.planning.planner import Planner
 from stride_ros.planning.scene_frame import workcell_shapes
 from stride_ros.planning.warm_up import warm_up
-from stride_ros.robot.robot import Robot
 from stride_ros.scene.surfaces import surface_points
-from stride_ros.training.dataset import expert_dataset, resumed_viewpoints, whole_shards
+from stride_ros.training.dataset import expert_dataset, resumed_viewpoints
 from stride_ros.training.evaluation import (
-    ANYWHERE,
     Evaluation,
     Query,
     evaluate_planners,
-    general_queries,
     held_out_queries,
 )
 from stride_ros.training.frame_fitting import SURFACE_POINTS, fit_frame_predictor
-from stride_ros.training.prior_fitting import BATCH, DROPOUT, RATE, fit_prior
+from stride_ros.training.prior_fitting import BATCH, fit_prior
 from stride_ros.training.workcell import TrainingCell
 from stride_ros.training.workcell_checks import check_workcell, workcell_viewpoints
 
@@ -41,10 +35,6 @@ from stride_ros.training.workcell_checks import check_workcell, workcell_viewpoi
 _FRAME, _LEARNING, _EVALUATION = 0.08, 0.78, 0.08
 # The share of learning that goes to making examples, and the most passes over them; more would overfit.
 _TUNING, _FROM_SCRATCH = (0.8, 10), (0.6, 40)
-# Shares of a general prior's time: that spent on examples by the end of each stage, and that on its fit.
-_DRAFT, _FINAL = (0.15, 0.06), (0.62, 0.25)
-_FROM_BUNDLED = 4e-4, 0.03  # The learning rate and the dropout.
-_GENERAL_PASSES, _FEWEST_STEPS = 60, 10
 _FRAME_KIND, _FRAME_VERSION = "frame predictor", 1
 
 
@@ -64,57 +54,6 @@ class TrainingRun:
     pool: Pool
     report: Callable[[str, float, str], None]
 
-    def general(self, robots: Sequence[Robot], seconds: float = math.inf) -> tuple[Prior, Floats]:
-        """A prior for generated scenes, and its losses.
-
-        It is tuned from an earlier one, which also helps the expert: the bundled prior, or else a draft.
-        """
-        for other in robots[1:]:
-            if not same_chain(robots[0].origins, other.origins):
-                raise InvalidInput(
-                    f"{robots[0].name} and {other.name} differ in their joints; train one prior for each"
-                )
-        folder, bundled = made_folder(self.folder), find_prior("general", robots[0])
-        warm_up(robots[0], bundled, ())
-        views = resumed_viewpoints(folder, robots[0], Viewpoints.of(robots[0]))
-
-        def trained(examples: int, shares: tuple[float, float], start: Prior | None) -> tuple[Prior, Floats]:
-            making, fitting = (share * seconds for share in shares)
-            data = expert_dataset(
-                robots, examples, folder, self.seed, self.pool, self._report_paths, None, making, views, start
-            )
-            count = len(data["paths"])
-            steps = min(self.steps, max(_FEWEST_STEPS, _GENERAL_PASSES * count // BATCH))
-            checkpoint = folder / f"checkpoint-{self.seed}-{count}-{steps}.safetensors"
-            rate, dropout = _FROM_BUNDLED if start and start is bundled else (RATE, DROPOUT)
-            return fit_prior(
-                robots,
-                data,
-                steps,
-                checkpoint,
-                self.seed,
-                self._report_loss,
-                start,
-                fitting,
-                views,
-                rate=rate,
-                dropout=dropout,
-            )
-
-        start, draft = bundled if views.detailed else None, folder / f"draft-{self.seed}.safetensors"
-        if views.detailed and not start and (some := whole_shards(self.examples // 4)):
-            if not draft.exists():
-                trained(some, _DRAFT, None)[0].save(draft)
-            start = find_prior(draft, robots[0])
-        return trained(self.examples, _FINAL, start)
-
-    def evaluate_general(self, robot: Robot, prior: Path, seconds: float) -> Evaluation:
-        """Try a stored prior beside `prior=None`, in its share of a run's `seconds`."""
-        planners = {"trained": Planner(robot, prior), "none": Planner(robot, None)}
-        return replace(
-            self._tried(planners, general_queries(robot, self.seed), seconds / 2), setting=ANYWHERE
-        )
-
     def workcell(self, setup: TrainingCell, seconds: float) -> tuple[Prior, Floats]:
         """A prior for one cell, tuned from the general one if that suits the arm, and its losses."""
         start = find_prior("general", setup.robot)
@@ -131,7 +70,7 @@ class TrainingRun:
             folder,
             self.seed,
             self.pool,
-            self._report_paths,
+            self.report_paths,
             setup.problems,
             making,
             views,
@@ -144,7 +83,7 @@ class TrainingRun:
         steps = min(self.steps, passes * len(paths) // BATCH)
         checkpoint = folder / f"checkpoint-{self.seed}-{len(paths)}-{steps}-{seconds:g}s.safetensors"
         prior, losses = fit_prior(
-            robots, data, steps, checkpoint, self.seed, self._report_loss, start, fitting, views
+            robots, data, steps, checkpoint, self.seed, self.report_loss, start, fitting, views
         )
         return replace(prior, frame=frame), losses
 
@@ -155,9 +94,10 @@ class TrainingRun:
             "workcell": Planner(setup.robot, prior, False),
             "general" if general.prior else "none": general,
         }
-        return self._tried(planners, held_out_queries(setup, self.seed), seconds)
+        return self.tried(planners, held_out_queries(setup, self.seed), seconds)
 
-    def _tried(self, planners: dict[str, Planner], queries: Iterator[Query], seconds: float) -> Evaluation:
+    def tried(self, planners: dict[str, Planner], queries: Iterator[Query], seconds: float) -> Evaluation:
+        """The trial that ends a run of `seconds`."""
         return evaluate_planners(
             planners, queries, _EVALUATION * seconds, lambda share: self.report("trial", share, "")
         )
@@ -174,10 +114,10 @@ class TrainingRun:
         self.report("frame predictor", 1.0, "")
         return load_tensors(path, _FRAME_KIND, _FRAME_VERSION)[1]
 
-    def _report_paths(self, share: float, count: int) -> None:
+    def report_paths(self, share: float, count: int) -> None:
         self.report("expert paths", share, f"{count:,}")
 
-    def _report_loss(self, share: float, loss: float) -> None:
+    def report_loss(self, share: float, loss: float) -> None:
         self.report("training", share, f"loss {loss:.3f}")
 
 

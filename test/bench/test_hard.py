@@ -11,6 +11,7 @@ from trials import plan, planner, stride
 from stride_ros.bench.hard.problems import hard_problems
 from stride_ros.bench.hard.scenes import FAMILIAR, UNSEEN, windows
 from stride_ros.bench.hard.suite import BASELINE, BUDGETS, planner_variants, summarise
+from stride_ros.planning.seeds.schedule import FIRST_BATCH
 
 
 @pytest.mark.parametrize("family", FAMILIAR + UNSEEN)
@@ -21,20 +22,17 @@ def test_a_hard_problem_repeats_and_is_solved_safely(family):
     assert plan(request, scene).source != "direct"
 
 
-def test_relays_solve_most_of_what_the_first_batch_fails():
+def test_via_points_solve_most_of_what_the_first_batch_fails():
     problems = islice(hard_problems(planner().robot, windows, 1), 12)
-    shown = [len(planner().plan(*problem).candidates) for problem in problems]
-    assert sum(4 < count <= 7 for count in shown) >= 6  # Each relay adds one to the first batch's four.
+    results = [planner().plan(*problem) for problem in problems]
+    shown = [len(result.candidates) for result in results if result.source == "diffusion"]
+    assert sum(count == FIRST_BATCH + 1 for count in shown) >= 6
 
 
 def test_the_baselines_do_without_the_prior():
     problem, planners = next(hard_problems(planner().robot, windows, 1)), planner_variants(planner())
     results = {name: each.plan(*problem) for name, each in planners.items()}
-    assert [len(results[name].candidates) for name in (BASELINE, "no prior", "guess, then search")] == [
-        0,
-        0,
-        1,
-    ]
+    assert [len(results[name].candidates) for name in (BASELINE, "guess, then search")] == [0, 1]
     assert results[BASELINE].source == "search"
 
 

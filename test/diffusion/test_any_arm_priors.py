@@ -24,10 +24,11 @@ from stride_ros.formats.files.tensors import load_tensors, save_tensors
 from stride_ros.planning.bulk.pools import local_pool
 from stride_ros.planning.clock import Clock
 from stride_ros.planning.refining import Refiner
-from stride_ros.training import dataset, evaluation, prior_fitting, runs
+from stride_ros.training import dataset, evaluation, general, prior_fitting, runs
 from stride_ros.training.examples import examples_of
 from stride_ros.training.expert import expert_examples
-from stride_ros.training.problems import in_hand, random_problems, whole_problems
+from stride_ros.training.general_problems import random_problems, whole_problems
+from stride_ros.training.problems import in_hand
 from stride_ros.training.routes import RouteFinder
 from stride_ros.training.stance import stance_of
 from stride_ros.trajectory.splines import straight_path
@@ -42,7 +43,7 @@ def _small_runs(tmp_path, monkeypatch):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
     monkeypatch.setattr(dataset, "_SHARD", 25)
     monkeypatch.setattr(evaluation, "_MOST", 6)
-    for module in prior_fitting, runs:
+    for module in prior_fitting, general:
         monkeypatch.setattr(module, "BATCH", 32)
 
 
@@ -90,7 +91,9 @@ def test_a_run_goes_on_from_shards_of_format_1(tmp_path):
     shard = expert_examples(PANDA, partial(random_problems, PANDA), [0], 25, viewpoints=plain)
     assert shard["conditions"].shape == (25, 788)
     save_tensors("examples-0-0000-25.safetensors", "dataset", 1, {"robots": ["panda"]}, shard)
-    prior, _ = runs.TrainingRun(tmp_path, 30, 10, 0, local_pool(1), lambda *_: None).general([PANDA])
+    prior, _ = general.train_general(
+        runs.TrainingRun(tmp_path, 30, 10, 0, local_pool(1), lambda *_: None), [PANDA]
+    )
     assert prior.viewpoints == plain
     with pytest.raises(InvalidInput, match="was made for other joints"):
         dataset.expert_dataset([PANDA], 30, tmp_path, 0, local_pool(1), lambda *_: None)

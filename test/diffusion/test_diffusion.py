@@ -24,7 +24,7 @@ from stride_ros.planning.refining import Refiner
 from stride_ros.scene.shapes import moved
 from stride_ros.training import loop, prior_fitting
 from stride_ros.training.dataset import expert_dataset
-from stride_ros.training.problems import random_problems
+from stride_ros.training.general_problems import random_problems
 from stride_ros.trajectory.splines import straight_path
 
 PANDA = Robot.load("panda")

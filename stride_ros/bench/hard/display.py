@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from stride_ros.bench.report import align_columns
 
 _TABULATED = 2, 5, 10, 20, 50, 100  # ms
-_STYLES = ("#0072b2", "-"), ("#009e73", "--"), ("#e69f00", "-."), ("#000000", ":")
+_STYLES = ("#0072b2", "-"), ("#009e73", "--"), ("#000000", ":")
 
 
 def table(report: dict[str, Any]) -> str:
@@ -42,6 +42,6 @@ def budget_figure(report: dict[str, Any]) -> Figure:
     panels[0, 0].set_ylabel("solved [%]")
     panels[1, 0].set_ylabel("motion time, from the baseline's [%]")
     figure.legend(
-        *panels[0, 0].get_legend_handles_labels(), loc="outside lower center", ncols=4, frameon=False
+        *panels[0, 0].get_legend_handles_labels(), loc="outside lower center", ncols=3, frameon=False
     )
     return figure

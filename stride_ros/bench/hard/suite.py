@@ -16,11 +16,10 @@ from stride_ros.errors import PlanningError
 from stride_ros.planning.planner import Planner
 from stride_ros.planning.request import Request
 from stride_ros.planning.seeds.diffusion import Diffusion
-from stride_ros.planning.seeds.line import OptimisedLine
 from stride_ros.planning.seeds.schedule import GUESS, default_schedule, first_round
 from stride_ros.scene.scene import Scene
 
-BASELINE = "line, then search"
+BASELINE = "no prior"
 BUDGETS = [scale * step for scale in (1, 10) for step in (1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 8)] + [100]  # ms
 _FEWEST_MOTIONS = 10
 
@@ -28,9 +27,8 @@ _FEWEST_MOTIONS = 10
 def planner_variants(planner: Planner) -> dict[str, Planner]:
     """Planners that share the optimiser, RRT-Connect and the certificate, and differ in their seeds."""
     others = {
-        "guess, then search": (first_round(Diffusion(GUESS)), (), ()),
-        "no prior": default_schedule(with_prior=False),
-        BASELINE: (first_round(OptimisedLine()), (), ()),
+        "guess, then search": (first_round(Diffusion(GUESS)), ()),
+        BASELINE: default_schedule(with_prior=False),
     }
     planners = {"default": planner}
     for name, schedule in others.items():

@@ -10,9 +10,9 @@ from stride_ros.planning.seeds.via_point import ViaPoint
 
 Round = tuple[SeedStrategy, ...]
 Schedule = tuple[Round, ...]
-"""A new goal state gets the first round. Those past the third run, in a loop, only without RRT-Connect."""
+"""A new goal state gets the first round. Those past the second run, in a loop, only without RRT-Connect."""
 
-ROUNDS_BEFORE_RRT = 3
+ROUNDS_BEFORE_RRT = 2
 GUESS = Sampling(samples=1, levels=(1.0,), between=0, after=1)
 """One step from pure noise gives the mean of the prior's paths, as regression would."""
 
@@ -27,15 +27,18 @@ def first_round(*strategies: SeedStrategy) -> Round:
     return ClearLine(), *strategies, TightLine()
 
 
-def default_schedule(with_prior: bool, sampling: Sampling | None = None) -> Schedule:
-    """The schedule that measures best. A user's `sampling` replaces each of its own."""
+def default_schedule(with_prior: bool, sampling: Sampling | None = None, with_home: bool = True) -> Schedule:
+    """The schedule that measures best. A user's `sampling` replaces each of its own.
+
+    `with_home` says whether the arm has a named state. Without one, a via point seldom lies in open space.
+    """
     if not with_prior:
         return first_round(OptimisedLine()), ()
     guess, few, more, many = (sampling or default for default in (GUESS, _FEW, _MORE, _MANY))
     return (
         first_round(*(Diffusion(each, passes=2) for each in dict.fromkeys((guess, few)))),
-        (ViaPoint(Diffusion(guess), 0.0), ViaPoint(Diffusion(guess), 0.3)),
-        (ViaPoint(Diffusion(few), 0.3), Diffusion(more, kept=2, passes=3), OptimisedLine()),
+        (*[ViaPoint(Diffusion(guess), 0.0)] * with_home, OptimisedLine()),
+        (ViaPoint(Diffusion(guess), 0.3), ViaPoint(Diffusion(few), 0.3), Diffusion(more, kept=2, passes=3)),
         *(
             (Diffusion(many, kept=3, scatter=noise), ViaPoint(Diffusion(few), 0.5))
             for noise in (1.0, 2.5, 0.0)
