@@ -28,7 +28,7 @@ from stride_ros.planning.goals import CombinedGoal, JointGoal, PoseGoal
 from stride_ros.planning.planner import Planner
 from stride_ros.planning.pose_sampler import PoseSampler
 from stride_ros.planning.request import Request
-from stride_ros.planning.states import joint_goal_positions, validate_state
+from stride_ros.planning.states import joint_goal_positions, validate_state, with_idle_locked
 from stride_ros.trajectory.trajectory import Trajectory, joined
 
 _FIRST_WORK, _MOST_WORK = 60, 6000  # in one search from rest
@@ -145,6 +145,7 @@ class Pursuit:
         """A trajectory that keeps clear for longer than `stop`, if that would be hit and one is found."""
         if not ((threat := maneuvers.conflict(stop)) and threat.time):
             return None
+        maneuvers.optimiser.dodge(threat)
         aside, self._evasions = maneuvers.evasion(stop, self._evasions), self._evasions + 1
         later = aside and maneuvers.conflict(aside)
         return aside if not later or (later.time or 0) > threat.time + _REVIEW else None
@@ -181,7 +182,7 @@ class Pursuit:
     def _adapted(self, maneuvers: Maneuvers) -> Trajectory | None:
         """The running trajectory, adapted to the goal and the scene if that is a small change."""
         cell, running = maneuvers.cell, maneuvers.running
-        if self.request.approach or (end := self._nearest_end(cell, running.positions[0])) is None:
+        if self.request.approach or (end := self._nearest_end(cell, maneuvers.state)) is None:
             return None
         try:
             validate_state(cell.static(), end, "goal")
@@ -219,14 +220,17 @@ class Pursuit:
         self._on_route = bool(solution.problem.recording)
         return solution.trajectory
 
-    def _nearest_end(self, cell: Workcell, q: Floats) -> Floats | None:
+    def _nearest_end(self, cell: Workcell, state: Floats) -> Floats | None:
         """Joint positions that meet the goal, if they are known or a local search finds them."""
-        if self._end_is_own or len(self.request.goals) > 1:
+        joints, (q, v, _) = cell.space.arm.joints, state
+        # Only a new route finds where an arm that this goal leaves out can stop.
+        if self._end_is_own or len(self.request.goals) > 1 or v[idle := joints["idle"]].any():
             return self._end if self._end_is_own else None
         [goal] = self.request.goals
         if isinstance(goal, JointGoal):
-            return joint_goal_positions(cell, goal)
-        return goal_sampler(cell, goal).nearest(cell.space.arm.joints, q if self._end is None else self._end)
+            return np.where(idle, q, joint_goal_positions(cell, goal))
+        seed = q if self._end is None else np.where(idle, q, self._end)
+        return goal_sampler(cell, goal).nearest(with_idle_locked(joints, q), seed)
 
     def _joint_velocity(self, cell: Workcell, end: Floats) -> Floats | None:
         [goal], velocity = self.request.goals, self.velocity
@@ -234,7 +238,8 @@ class Pursuit:
         if isinstance(goal, JointGoal):
             return velocity
         assert isinstance(goal, PoseGoal)
-        later = PoseSampler(cell, advanced(goal, velocity * _DIFFERENCE)).nearest(cell.space.arm.joints, end)
+        joints = with_idle_locked(cell.space.arm.joints, end)
+        later = PoseSampler(cell, advanced(goal, velocity * _DIFFERENCE)).nearest(joints, end)
         return None if later is None else (later - end) / _DIFFERENCE
 
     def is_outdated(self, now: float) -> bool:

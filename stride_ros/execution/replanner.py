@@ -26,10 +26,12 @@ from stride_ros.execution.command import Command, Motion, presumed_setpoints
 from stride_ros.execution.limits import commanded_limits, cruising_limits
 from stride_ros.execution.maneuvers import Maneuvers
 from stride_ros.execution.pursuit import Pursuit, checked_velocity
+from stride_ros.execution.replanning import goal_of
 from stride_ros.execution.status import Status
 from stride_ros.execution.supervision import Supervisor
 from stride_ros.formats.files import values
 from stride_ros.formats.scene.state_message import RESTING_SPEED
+from stride_ros.planning.active_arms import for_goals
 from stride_ros.planning.constraints import Line, PathConstraint
 from stride_ros.planning.goals import Goal, JointGoal, PoseGoal, parts_of
 from stride_ros.planning.path_constraints import with_path_constraint
@@ -139,6 +141,7 @@ class Replanner:
         acceleration_scale: float = 1.0,
         approach: Line | None = None,
         keep: PathConstraint | None = None,
+        group: str = "",
         stamp: float | None = None,
         replan: bool = True,
     ) -> None:
@@ -157,7 +160,9 @@ class Replanner:
         if goal is None:
             self._pursuit = self._failure = None
             return
-        request = Request(None, goal, velocity_scale, acceleration_scale, approach=approach, keep=keep)
+        scales = velocity_scale, acceleration_scale
+        request = Request(None, goal, *scales, approach=approach, keep=keep, group=group)
+        self._robot.group_tool(group)
         for each in (part for alternative in request.goals for part in parts_of(alternative)):
             if isinstance(each, JointGoal):
                 named_joints(self._robot, each.positions, "the goal")
@@ -191,7 +196,7 @@ class Replanner:
             )
         if not self.motion or self._now < self.motion.end:
             raise NotAtStart("a trajectory needs an arm that an update has found at rest")
-        pursuit = Pursuit(request or Request(None, JointGoal(points.positions[-1].tolist())), None, None)
+        pursuit = Pursuit(request or Request(None, goal_of(self._robot, points.positions)), None, None)
         maneuvers = self._maneuvers(self.motion, self._now + self.command_delay, pursuit)
         pursuit.adopt(pieces := maneuvers.through(points), self._planner)
         if self.constraint:
@@ -368,7 +373,13 @@ class Replanner:
         elif not pursuit.on_course and resting and abs(velocities).max() > RESTING_SPEED:
             pursuit.error = ControlFailed("the arm is moving by itself")
         elif not pursuit.on_course or self._scene_is_new or self._cell.scene.moving or self._must_slow:
-            plan = self._pursue(pursuit, self._maneuvers(motion, splice, pursuit), resting)
+            try:
+                maneuvers = self._maneuvers(motion, splice, pursuit)
+            except InvalidInput as error:  # The request does not fit its group, or a frame of it has gone.
+                self._fail(error)
+                plan = self._stop(self._maneuvers(motion, splice, None), None)
+            else:
+                plan = self._pursue(pursuit, maneuvers, resting)
             self._scene_is_new = False
         self._must_slow = False
         return plan
@@ -388,10 +399,11 @@ class Replanner:
             pursuit.begun, pursuit.stamp = True, self._now if pursuit.stamp is None else pursuit.stamp
             self._origin = dict(zip(self._origin, running.positions[0].tolist(), strict=True))
             self._set_scene(self._cell.scene, self._stamp, self._others)
-        cell, joints = self._cell, self._cell.space.arm.joints
-        if pursuit:
-            cell = with_path_constraint(cell, pursuit.request.keep)
-            scales = pursuit.request.velocity_scale, pursuit.request.acceleration_scale
+        cell = self._cell
+        if request := pursuit and pursuit.request:
+            cell = with_path_constraint(for_goals(cell, request.goals, request.group), request.keep)
+            scales = request.velocity_scale, request.acceleration_scale
+        joints = cell.space.arm.joints
         self.supervisor.carry(cell)
         assert self._stamp is not None
         cell = cell.with_limits(commanded_limits(joints)).after(splice - self._stamp)

@@ -100,8 +100,11 @@ class SceneCheck:
             check_clearance(cell, at_rest(np.array(state.q)), TOUCHING)
         except CertificationFailed as contact:
             on_path = active.motion.intended(state.stamp - active.epoch)[0, 0]
-            places = [cell.link_pose(self._robot.tool_link, q)[:3, 3] for q in (state.q, on_path)]
-            if (off := float(np.linalg.norm(places[0] - places[1]))) > self._monitor.settings.clearance:
+            tools = self._robot.tool_links
+            errors = [
+                (cell.link_pose(tool, state.q) - cell.link_pose(tool, on_path))[:3, 3] for tool in tools
+            ]
+            if (off := float(np.linalg.norm(errors, axis=1).max())) > self._monitor.settings.clearance:
                 touches = " touches ".join(contact.pair or ())
                 raise ControlFailed(
                     f"the tool is {1e3 * off:.0f} mm off the trajectory, and {touches}"

@@ -24,7 +24,7 @@ from stride_ros.execution.interface import ArmState
 from stride_ros.execution.job import SETTLING_TIME, Progress
 from stride_ros.execution.monitor import ArmMonitor
 from stride_ros.execution.motion_job import Constraint, MotionJob
-from stride_ros.execution.replanning import can_replan_in_motion
+from stride_ros.execution.replanning import can_replan_in_motion, goal_of
 from stride_ros.formats.files import values
 from stride_ros.planning.goals import JointGoal
 from stride_ros.planning.request import Request
@@ -91,7 +91,7 @@ class TrajectoryJob(MotionJob):
         self.scene.check_committed(self.commander.active)
 
     def aim(self, at_rest: ArmState | None) -> None:
-        replan, request = self._freedom.replan, self._request or self._to_last_point()
+        replan, request = self._freedom.replan, self._request or self._to_last_point(at_rest)
         if at_rest and self._gaps(at_rest).max() <= self.settings.start_tolerance:
             try:
                 self.replanner.set_trajectory(self._waypoints, request if replan else None)
@@ -108,6 +108,7 @@ class TrajectoryJob(MotionJob):
             acceleration_scale=request.acceleration_scale,
             approach=request.approach,
             keep=request.keep,
+            group=request.group,
             replan=replan,
         )
 
@@ -138,12 +139,14 @@ class TrajectoryJob(MotionJob):
             self._waypoints = replace(self._waypoints, positions=positions + turns)
         return np.asarray(abs(state.q - self._waypoints.positions[0]))
 
-    def _to_last_point(self) -> Request:
+    def _to_last_point(self, at_rest: ArmState | None) -> Request:
         """No faster than the trajectory is."""
         points = self._waypoints
         speeds = abs(np.diff(points.positions, axis=0)) / np.diff(points.times)[:, None]
         scale = float(np.clip((speeds / self.robot.limits.velocity).max(initial=0), _SLOWEST, 1))
-        return Request(None, JointGoal(points.positions[-1].tolist()), scale, scale)
+        if not at_rest:
+            return Request(None, JointGoal(points.positions[-1].tolist()), scale, scale)
+        return Request(None, goal_of(self.robot, np.vstack([at_rest.q, points.positions])), scale, scale)
 
     def _require_patience(self) -> None:
         now, allowed = self.interface.steady(), max(self._freedom.max_wait, _SEARCHING)

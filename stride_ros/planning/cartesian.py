@@ -16,7 +16,7 @@ from stride_ros.planning.clock import Clock
 from stride_ros.planning.constraints import TOOL, Line
 from stride_ros.planning.ik import follow_poses
 from stride_ros.planning.pose_paths import interpolated, lengths
-from stride_ros.planning.states import reachable_bounds
+from stride_ros.planning.states import reachable_bounds, with_idle_locked
 from stride_ros.simd.frames import frame_rows
 from stride_ros.trajectory.certify import certify
 from stride_ros.trajectory.constraint_checks import AXIS_LENGTH, SAMPLE_STEP, path_deviation
@@ -49,9 +49,7 @@ def bounded_joints(cell: Workcell, start: Floats, margin: float = 0.0) -> Record
     joints["upper"] = np.minimum(
         joints["upper"], np.maximum(np.minimum(upper, joints["upper"]) - margin, start)
     )
-    if cell.tools:
-        joints["lower"][joints["idle"]] = joints["upper"][joints["idle"]] = start[joints["idle"]]
-    return joints
+    return with_idle_locked(joints, start) if cell.tools else joints
 
 
 class CartesianPath:

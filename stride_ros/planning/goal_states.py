@@ -24,7 +24,12 @@ from stride_ros.planning.combined_sampler import CombinedSampler, goal_sampler
 from stride_ros.planning.costs.term import BOUND_MARGIN
 from stride_ros.planning.goals import Goal, JointGoal
 from stride_ros.planning.pose_sampler import PoseSampler, ranking_scores
-from stride_ros.planning.states import joint_goal_positions, reachable_bounds, validate_state
+from stride_ros.planning.states import (
+    joint_goal_positions,
+    reachable_bounds,
+    validate_state,
+    with_idle_locked,
+)
 from stride_ros.trajectory.limits import minimum_durations
 from stride_ros.trajectory.trajectory import Trajectory, joined
 
@@ -125,7 +130,7 @@ class GoalStates:
         joints["lower"] = np.maximum(joints["lower"], lower) + BOUND_MARGIN * (self._ik_batches < 4)
         joints["upper"] = np.minimum(joints["upper"], upper) - BOUND_MARGIN * (self._ik_batches < 4)
         if self._cell.tools:
-            joints["lower"][joints["idle"]] = joints["upper"][joints["idle"]] = self._start[joints["idle"]]
+            joints = with_idle_locked(joints, self._start)
         stuck = self._ik_batches >= 3 and not self.found
         for index, sampler in self.samplers.items():
             self._clock.enter("checking", _RETRY_WORK if self._ik_batches and not self.found else 1)

@@ -160,6 +160,14 @@ def sampling_box(joints: Records, ends: Floats) -> tuple[Floats, Floats]:
     return low, np.maximum(np.minimum(joints["upper"], ends.max(axis=0) + reach), low)
 
 
+def with_idle_locked(joints: Records, q: Floats) -> Records:
+    """The joint table, with the range of each idle joint narrowed to its position in `q`."""
+    if (idle := joints["idle"]).any():
+        joints = joints.copy()
+        joints["lower"][idle] = joints["upper"][idle] = q[idle]
+    return joints
+
+
 @lru_cache(maxsize=8)
 def _bounds(robot: Robot) -> list[tuple[str, float, float, float, float]]:
     """Each joint's name, its limits, and its `reachable_bounds`."""

@@ -192,7 +192,8 @@ class PlanningPipeline:
         robot, context = self.planner.robot, planned.context
         plan, shared = planned.result.trajectory, context.commit.snapshot.scene
         rest = remaining_request(robot, context.scene, planned.query.request, plan, context.joints, shared)
-        return json.dumps(write_request(replace(rest, held=(), group=""), robot))
+        group = rest.group if rest.group in robot.subgroups else ""  # Only one of several arms' matters.
+        return json.dumps(write_request(replace(rest, held=(), group=group), robot))
 
     def _replan(self, request: OpenRequest, first: PlannedMotion) -> PlannedMotion:
         query, before = first.query, first.context

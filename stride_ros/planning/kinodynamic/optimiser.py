@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from stride_ros.arrays import Floats, Records
+from stride_ros.arrays import Floats, Ints, Records
 from stride_ros.collision.spheres import Hinge
 from stride_ros.collision.workcell import Workcell
 from stride_ros.errors import CertificationFailed
@@ -32,7 +32,7 @@ _MOVING = Hinge(0.07, 100.0, 0.035, 12_000.0)
 _HOPELESS = -0.02  # m of the spheres' clearance
 _AIM = np.array([0.993, 0.99, 0.95])[:, None]  # of the limits on velocity, acceleration and jerk
 _BOUND_MARGIN = 0.003  # rad
-_PLAY = 1e-6  # rad that an idle joint may move
+_PLAY = 1e-6  # rad that an idle joint may move, and the rates below which it is at rest
 _RAMP, _FINEST = (
     0.016,
     0.025,
@@ -86,7 +86,7 @@ class SplineOptimiser:
         direct: bool = False,
     ) -> None:
         self.cell, self.state, self.clearance, self.clock = cell, state, clearance, clock
-        self.waiting, self._direct = waiting, direct
+        self.waiting, self._direct, self._dodging = waiting, direct, False
         self.joints = joints = cell.space.arm.joints if aim is None else aim
         self._space = cell.with_limits(joints).space
         self._rates = planned_rates(cell, joints, state[:1])
@@ -125,6 +125,16 @@ class SplineOptimiser:
         """
         return self._certified(seed, duration, None, 0.0, reference, True)
 
+    def dodge(self, threat: CertificationFailed) -> bool:
+        """Let idle joints move if it is their arm that an obstacle would hit. Return whether that is new."""
+        cell, idle = self.cell, self.joints["idle"]
+        if self._dodging or not (cell.scene.moving and idle.any() and threat.pair):
+            return False
+        body, other = threat.pair
+        if other in cell.shape_names:
+            self._dodging = bool(idle[cell.space.arm.bodies["frame"][cell.body_names.index(body)] - 1])
+        return self._dodging
+
     def _certified(
         self,
         seed: Trajectory,
@@ -135,8 +145,8 @@ class SplineOptimiser:
         warm: bool,
         tether: float = 0.0,
     ) -> Trajectory:
-        rates, level = self._rates.copy(), 0
-        bounds = self._bounds(self.state[0] if goal is None else goal)
+        rates, level, end = self._rates.copy(), 0, self.state[0] if goal is None else goal
+        bounds, standing = self._bounds(end)
         for _ in range(_ATTEMPTS):
             self.clock.enter("refining", _WORK * (1 + level))
             gaps = lay_gaps(duration, self._first, min(_FINEST, max(duration / 12, 0.012)), _GAPS + 4 * level)
@@ -156,6 +166,9 @@ class SplineOptimiser:
                 self._space, problem, control, samples, 2 if warm else 1, _STEPS
             )
             points = spline_points(gaps, log_scale, self.state, control)
+            if len(standing):  # The least drift would count as motion in the next plan, and so free them.
+                for rows, value in zip(points[1:], (self.state[0, standing], 0.0, 0.0), strict=True):
+                    rows[:, standing] = value
             seed = Trajectory.unchecked(seed.joint_names, *points)
             self.clock.enter("certifying")
             try:
@@ -169,7 +182,9 @@ class SplineOptimiser:
                 if error.time is None:
                     duration = self._ease(seed, rates, goal is None)
                     continue
-                if self._direct or room < _HOPELESS or (level := level + 1) == len(_PASSES):
+                if self.dodge(error):
+                    bounds, standing = self._bounds(end)
+                elif self._direct or room < _HOPELESS or (level := level + 1) == len(_PASSES):
                     break
             duration = seed.duration
         raise failure
@@ -185,17 +200,16 @@ class SplineOptimiser:
             rates[0] *= 0.98
         return trajectory.duration * (1.3 if fixed_duration else 1.03)
 
-    def _bounds(self, end: Floats) -> Floats:
-        """(2, 4, dof) middles and half widths, of which only the positions' are filled in."""
+    def _bounds(self, end: Floats) -> tuple[Floats, Ints]:
+        """(2, 4, dof) middles and half widths, with only the positions' filled in; and the joints to hold."""
         joints, bounds, start = self.joints, np.zeros((2, 4, len(end))), self.state[0]
         low, high = np.minimum(start, end), np.maximum(start, end)
         lower = np.minimum(np.maximum(joints["lower"] + _BOUND_MARGIN, low - 10), low)
         upper = np.maximum(np.minimum(joints["upper"] - _BOUND_MARGIN, high + 10), high)
-        if not self.cell.scene.moving:  # Otherwise an idle arm may have to dodge.
-            still = joints["idle"] & ~self.state[1:].any(axis=0)
-            lower, upper = np.where(still, low - _PLAY, lower), np.where(still, high + _PLAY, upper)
+        still = joints["idle"] & (abs(self.state[1:]).max(axis=0) < _PLAY) & (not self._dodging)
+        lower, upper = np.where(still, low - _PLAY, lower), np.where(still, high + _PLAY, upper)
         bounds[0, 0], bounds[1, 0] = (upper + lower) / 2, (upper - lower) / 2 + 1e-9
-        return bounds
+        return bounds, np.flatnonzero(still & (high - low < _PLAY))
 
     def _fitted(self, gaps: Floats, times: Floats, seed: Trajectory, goal: Floats | None) -> Floats:
         """Control points that follow the seed, bent to leave from the state and to end at the goal."""
