@@ -90,7 +90,7 @@ def plan(
     print(_summary(result, len(wanted.goals), clearance), file=log)
     if points := wish.marks.points:
         start = RobotState.of(planner.robot, start_joints(planner.robot, surroundings, wanted.start))
-        print(f"points      {describe_misses(start, result.trajectory, points)}", file=log)
+        print(f"points      {describe_misses(start, result, points)}", file=log)
     if best > 1:
         print(_ranking(result, best), file=log)
     if files:

@@ -68,6 +68,11 @@ class Result:
         return [evaluate(path_knots(len(path)), path, np.linspace(0, 1, 32))[0] for path in self._samples]
 
     @property
+    def tool_link(self) -> str:
+        """The tool that objectives were about. Empty for a result from another process."""
+        return self._setting[0].tool if self._setting else ""
+
+    @property
     def planning_time(self) -> float:
         """The sum of `timings` [s]."""
         return sum(self.timings.values())

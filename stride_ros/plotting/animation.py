@@ -19,7 +19,7 @@ from stride_ros.plotting.drawing import Item, LineItem
 from stride_ros.plotting.picture import best_view, bodies_of, draw, view_from
 from stride_ros.plotting.playback import Playback
 from stride_ros.plotting.surfaces import transformed
-from stride_ros.plotting.traces import tool_trace
+from stride_ros.plotting.traces import tool_traces
 
 _AZIMUTH, _ELEVATION = np.radians([15, 24])
 _DPI, _SIDE = 100, 500
@@ -38,7 +38,7 @@ def save_playback(path: FilePath, playback: Playback) -> None:
     frames = [playback.layers(time, look) for time in times]
     subject = [item for n in (0, len(frames) // 2, -1) for item in (*frames[n]["robot"], *frames[n]["held"])]
     for cell, motion, _ in playback.clips:
-        subject.append(LineItem(tool_trace(cell.start, motion, 20), 0, (0, 0, 0, 0)))
+        subject += [LineItem(trace, 0, (0, 0, 0, 0)) for trace in tool_traces(cell.start, motion, 20)]
     view, framed = best_view(subject, [*frames[0]["obstacles"], *frames[0]["paths"]], _MARGIN, pixels)
     periods = np.full(len(times), times[1])
     periods[[0, -1]] += _PAUSE

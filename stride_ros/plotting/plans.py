@@ -95,9 +95,11 @@ def sequence_items(
                 if move.purpose != "dwell" and motion.duration:
                     yield LineItem(trace, BEST_WIDTH, *style)
             q = motion.sample(move.arrivals)
-            # A step's number goes to the hand that moves most, and a gripper's to the hand that moved last.
+            # A step's number goes to the hand that moves most, or else to the one that moved last.
             ways = [np.ptp(trace, axis=0).max() for trace in traces]
             tool = robot.tool_links[np.argmax(ways)] if max(ways) else tool
+        else:
+            tool = move.tool or robot.tool_link
         for number, place in zip(move.steps, tool_positions(start, q, tool), strict=True):
             places.setdefault(tuple(place.round(2).tolist()), []).append(number)
     for (x, y, z), numbers in places.items():

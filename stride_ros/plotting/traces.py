@@ -10,6 +10,7 @@ from stride_ros.arrays import Floats
 from stride_ros.collision.workcell import RobotState
 from stride_ros.formats.files.values import Triple
 from stride_ros.planning.goals import Goal, PoseGoal
+from stride_ros.planning.result import Result
 from stride_ros.scene.pose import Pose
 from stride_ros.scene.scene import Scene
 from stride_ros.scene.shapes import Box, Shape, Sphere
@@ -26,18 +27,17 @@ def tool_positions(start: RobotState, path: Floats, tool: str = "") -> Floats:
 
 def tool_traces(start: RobotState, trajectory: Trajectory, count: int = 200) -> list[Floats]:
     """As `tool_trace`, for the tool of each arm."""
-    path = trajectory.sample(np.linspace(0, trajectory.duration, count))
-    return [tool_positions(start, path, tool) for tool in start.robot.tool_links]
+    return [tool_trace(start, trajectory, count, tool) for tool in start.robot.tool_links]
 
 
-def tool_trace(start: RobotState, trajectory: Trajectory, count: int = 200) -> Floats:
-    """The tool's (count, 3) positions in the base frame, at equal steps of time."""
-    return tool_positions(start, trajectory.sample(np.linspace(0, trajectory.duration, count)))
+def tool_trace(start: RobotState, trajectory: Trajectory, count: int = 200, tool: str = "") -> Floats:
+    """A tool's (count, 3) positions in the base frame, at equal steps of time."""
+    return tool_positions(start, trajectory.sample(np.linspace(0, trajectory.duration, count)), tool)
 
 
-def describe_misses(start: RobotState, trajectory: Trajectory, points: Sequence[Triple]) -> str:
+def describe_misses(start: RobotState, result: Result, points: Sequence[Triple]) -> str:
     """How near the tool comes to each point. A plan succeeds even where that is far."""
-    trace = tool_trace(start, trajectory)
+    trace = tool_trace(start, result.trajectory, tool=result.tool_link)
     steps, offsets = np.diff(trace, axis=0), np.array(points)[:, None] - trace[:-1]
     shares = ((offsets * steps).sum(2) / ((steps**2).sum(1) + 1e-30)).clip(0, 1)
     misses = np.linalg.norm(offsets - shares[..., None] * steps, axis=2).min(1)

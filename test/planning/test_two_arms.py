@@ -25,20 +25,24 @@ from stride_ros import (
     Request,
     Scene,
     SequenceRequest,
+    Sphere,
     State,
     Trajectory,
     Upright,
 )
-from stride_ros.collision.workcell import build_workcell
+from stride_ros.collision.workcell import RobotState, build_workcell
 from stride_ros.errors import (
     CertificationFailed,
     GoalInCollision,
+    GoalTilted,
     InvalidInput,
     UnknownName,
     Unreachable,
     Unsupported,
 )
+from stride_ros.execution.replanning import remaining_request
 from stride_ros.formats.request.request_writer import write_request
+from stride_ros.plotting.traces import describe_misses
 from stride_ros.trajectory.braking import brakes
 from stride_ros.trajectory.certify import check_clearance
 from stride_ros.trajectory.quintics import interpolate
@@ -220,6 +224,85 @@ def test_the_replanner_takes_a_pose_for_each_hand():
     for tool in torso().tool_links:
         reached, wanted = (torso_oracle().link_pose(tool, q).homogeneous for q in (end, APART))
         assert reached == pytest.approx(wanted, abs=2e-3)
+
+
+def followed(replanner, goals, cycles=400):
+    """The joints in each cycle of an ideal arm that is given one goal after another."""
+    q, v, path = np.array(READY, float), np.zeros(14), []
+    for cycle in range(cycles):
+        if replanner.motion:
+            q, v, _ = replanner.motion.setpoints(0.02 * cycle)[:, 0]
+        if cycle in goals:
+            goals[cycle]()
+        replanner.update(0.02 * cycle, q, v)
+        path.append(q)
+        if cycle > max(goals) and replanner.status.phase in ("arrived", "failed"):
+            break
+    return np.array(path)
+
+
+def beside(side, gap):
+    """A ball that is nearer to a hand than the optimiser likes."""
+    place = torso_oracle().link_pose(f"{side}_tool", READY).translation
+    return Obstacle("ball", Sphere(0.02, Pose(place + np.array([0, 0, gap]))))
+
+
+@pytest.mark.parametrize("by_pose", [False, True])
+@pytest.mark.parametrize("passer_by", [False, True])
+def test_the_replanner_leaves_the_other_arm_and_the_torso_still(by_pose, passer_by):
+    far = Obstacle("cart", Sphere(0.1, Pose((3, 3, 0))), velocity=(0.1, 0, 0))
+    replanner = Replanner(torso_planner(), Scene([beside("left", 0.11), *[far] * passer_by]))
+
+    def aim(share):
+        q = np.array(READY) + share * np.subtract(APART, READY) * (np.arange(14) >= 8)
+        joints = JointGoal(dict(zip(torso().joint_names[RIGHT], q[RIGHT], strict=True)))
+        goal = replace(pose_at(q, "right"), link="") if by_pose else joints
+        return lambda: replanner.set_goal(goal, group="right")
+
+    path = followed(replanner, {3 * n: aim(0.1 + 0.05 * n) for n in range(5)})
+    assert replanner.status.phase == "arrived" and np.ptp(path[:, RIGHT], axis=0).max() > 0.1
+    assert np.ptp(path[:, :8], axis=0).max() < 1e-9
+
+
+def test_an_idle_arm_dodges_what_would_hit_it():
+    ball = replace(beside("left", 0.5), velocity=(0, 0, -0.3))
+    replanner = Replanner(torso_planner(), Scene([ball]))
+    goal = JointGoal({torso().joint_names[8]: READY[8] - 0.2})
+    path = followed(replanner, {0: lambda: replanner.set_goal(goal), 150: lambda: None}, 150)
+    tools = np.array([torso_oracle().link_pose("left_tool", q).translation for q in path])
+    centres = ball.shapes[0].pose.position + 0.02 * np.arange(len(path))[:, None] * ball.velocity
+    assert np.linalg.norm(tools - centres, axis=1).min() > 0.04
+
+
+def test_the_replanner_keeps_the_moving_hand_upright():
+    replanner = Replanner(torso_planner(), EMPTY)
+    goal = JointGoal({torso().joint_names[9]: READY[9] + 0.4})
+    path = followed(replanner, {0: lambda: replanner.set_goal(goal, keep=Upright(0.05))}, 20)
+    assert isinstance(replanner.status.error, GoalTilted) and not np.ptp(path, axis=0).any()
+
+
+def test_the_replanner_refuses_a_goal_outside_its_group():
+    replanner = Replanner(torso_planner(), EMPTY)
+    path = followed(replanner, {0: lambda: replanner.set_goal(JointGoal(APART), group="right")})
+    assert "not in the group" in str(replanner.status.error) and not np.ptp(path, axis=0).any()
+
+
+def test_the_rest_of_a_request_is_about_the_same_arm():
+    start = dict(zip(torso().joint_names, READY, strict=True))
+    request = Request(start, JointGoal({torso().joint_names[9]: READY[9] + 0.2}), keep=Upright(0.5))
+    motion = torso_planner().plan(EMPTY, replace(request, timeout=600)).trajectory
+    now = dict(zip(start, motion.positions[-1], strict=True))
+    rest = remaining_request(torso(), EMPTY, request, motion, now)
+    assert tuple(rest.goal.positions) == torso().joint_names[RIGHT]
+    assert rest.keep.max_tilt == pytest.approx(0.3, abs=0.005)
+
+
+def test_the_points_that_were_passed_are_measured_on_the_hand_that_moved():
+    goal = JointGoal({torso().joint_names[8]: READY[8] - 0.3})
+    result = torso_planner().plan(EMPTY, Request(READY, goal, timeout=600))
+    start = RobotState.of(torso(), dict(zip(torso().joint_names, READY, strict=True)))
+    point = tuple(torso_oracle().link_pose("right_tool", READY).translation)
+    assert describe_misses(start, result, [point]) == "passed within 0.0 mm"
 
 
 def test_a_start_may_name_joints_that_the_urdf_lacks_only_if_it_gives_all_the_others():

@@ -19,7 +19,7 @@ from stride_ros.plotting.interactive.ghost import Ghost
 from stride_ros.plotting.interactive.session import Preview, StatusLine
 from stride_ros.plotting.plans import BEST_WIDTH
 from stride_ros.plotting.surfaces import thinned_points, transformed
-from stride_ros.plotting.traces import tool_trace
+from stride_ros.plotting.traces import tool_traces
 from stride_ros.robot.robot import Robot
 from stride_ros.scene.scene import Scene
 from stride_ros.scene.shapes import Cloud
@@ -41,7 +41,7 @@ class MarkerDisplay:
         self._ghost: object = None
         self._scene: Scene | None = None
         self._drawn_clouds: list[Cloud] = []
-        self._trace: tuple[Preview, LineItem] | None = None
+        self._trace: tuple[Preview, list[LineItem]] | None = None
 
     def show_goal(self, cell: Workcell, ghost: Ghost) -> None:
         """Draw the ghost if it has changed, and the scene if that has, or would hide the goal's handle."""
@@ -70,10 +70,10 @@ class MarkerDisplay:
                 self._show("preview", [])
         elif self._topics["preview"].get_subscription_count():
             if self._trace is None or self._trace[0] is not preview:
-                trace = tool_trace(cell.start, preview.trajectory, _TRACE_POINTS)
-                self._trace = preview, LineItem(trace, BEST_WIDTH, live_view.TRACE)
+                traces = tool_traces(cell.start, preview.trajectory, _TRACE_POINTS)
+                self._trace = preview, [LineItem(trace, BEST_WIDTH, live_view.TRACE) for trace in traces]
             arm = live_view.arm_item(cell, preview.positions(now), live_view.PREVIEW)
-            self._show("preview", [arm, self._trace[1]])
+            self._show("preview", [arm, *self._trace[1]])
 
     def show_status(self, status: StatusLine) -> None:
         self._show("status", [live_view.status_item(self._robot, status)])
