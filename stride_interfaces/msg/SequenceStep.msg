@@ -16,6 +16,10 @@ string frame
 float64 position_tolerance 0.001
 float64 orientation_tolerance 0.001
 float64[] region
+string[] links
+geometry_msgs/Pose[] poses
+# Of several arms, the SRDF group of one: only it moves, and its tool is the default.
+string group
 # Or, for a line, the tool's displacement (x, y, z) along the axes of `frame`, which may be "tool".
 float64[] shift
 # For an arc, in `frame`: a point that it passes, or else its centre.
@@ -35,12 +39,13 @@ float64[] approach
 string approach_frame
 float64 max_tilt 0.0
 
-# For a grasp, as in Grip, but the width is needed. For a release, only the width, where 0 means fully.
+# For a grasp, as in Grip, but the width is needed. For a release, only the tool and the width, where 0 means fully.
 string object_id
 float64 width 0.0
 float64 force 20.0
 float64 mass 0.0
 string[] riders
+string tool
 
 # For a dwell.
 float64 duration 0.0

@@ -16,3 +16,4 @@ string object_id
 float64 force
 float64 mass
 string[] riders
+string tool

@@ -13,7 +13,8 @@ from stride_ros.collision.workcell import RobotState
 from stride_ros.errors import InvalidInput, InvalidState, PlanningError, Unsupported
 from stride_ros.execution.trajectory_job import Freedom
 from stride_ros.formats.files import values
-from stride_ros.formats.files.fields import paired
+from stride_ros.formats.files.fields import convert, paired
+from stride_ros.formats.scene.shape_messages import read_pose
 from stride_ros.nodes.codes import Code, error_code
 from stride_ros.nodes.messages import to_dict
 from stride_ros.nodes.planner.pipeline import MotionQuery, PlannedMotion, PlanningPipeline
@@ -21,12 +22,14 @@ from stride_ros.nodes.planner.request_server import OpenRequest
 from stride_ros.nodes.planner.start import UNHEARD_FINGERS, StartState
 from stride_ros.nodes.trajectories import trajectory_message
 from stride_ros.planning.constraints import Line, Upright
-from stride_ros.planning.goals import Goal, JointGoal, Joints, PoseGoal, checked_joints
+from stride_ros.planning.goals import CombinedGoal, Goal, JointGoal, Joints, PoseGoal, checked_joints
 from stride_ros.planning.objectives.message import PLAIN, Wish
 from stride_ros.planning.request import Request
 from stride_ros.planning.states import named_joints
 from stride_ros.plotting.traces import describe_misses
 from stride_ros.robot.robot import Robot
+
+_ONE_POSE = "position", "quat_xyzw", "link", "region"
 
 
 def serve_plan_trajectory(pipeline: PlanningPipeline) -> None:
@@ -61,12 +64,12 @@ def _request(message: PlanTrajectory.Goal) -> Request:
         raise InvalidInput(f"{'replan' if message.replan else 'preempt'} needs execute")
     return Request(
         None,
-        _goal(message),
+        read_goal(message),
         message.velocity_scale,
         message.acceleration_scale,
         message.timeout,
-        retreat=_line(message, "retreat"),
-        approach=_line(message, "approach"),
+        retreat=read_line(message, "retreat"),
+        approach=read_line(message, "approach"),
         keep=Upright(message.max_tilt) if message.max_tilt else None,
     )
 
@@ -81,7 +84,7 @@ def _wish(message: PlanTrajectory.Goal) -> Wish:
     return replace(wish, best=message.best)
 
 
-def _line(message: PlanTrajectory.Goal, key: str) -> Line | None:
+def read_line(message: PlanTrajectory.Goal, key: str) -> Line | None:
     shift, frame = list(getattr(message, key)), getattr(message, f"{key}_frame")
     return Line(values.triple(shift, key), frame) if shift or frame else None
 
@@ -107,11 +110,10 @@ def _start(message: PlanTrajectory.Goal, robot: Robot) -> StartState:
     return StartState(joints, use="exact", rates=rates if moving else None)
 
 
-def _goal(message: PlanTrajectory.Goal) -> Goal:
+def read_goal(message: PlanTrajectory.Goal) -> Goal:
+    """A SequenceStep has the same fields."""
     joints = _joints(message, "")
-    pose_fields = [
-        key for key in ("position", "quat_xyzw", "link", "frame", "region") if getattr(message, key)
-    ]
+    pose_fields = [key for key in (*_ONE_POSE, "frame", "links", "poses") if getattr(message, key)]
     if joints and pose_fields:
         kind = "named_state" if message.named_state else "joint_positions"
         raise InvalidInput(f"the goal has both {kind} and a pose's {pose_fields[0]}; give one kind of goal")
@@ -119,6 +121,8 @@ def _goal(message: PlanTrajectory.Goal) -> Goal:
         return JointGoal(joints)
     if not pose_fields:
         raise InvalidInput("the goal is empty; give named_state, joint_positions, or position or quat_xyzw")
+    if message.links or message.poses:
+        return _pose_for_each_link(message)
     sides = values.triple(message.region, "region") if message.region else ()
     if sides and (min(sides) < 0 or not message.position):
         raise values.wrong("region", "three sides of 0 or more, about a position", list(sides))
@@ -130,6 +134,20 @@ def _goal(message: PlanTrajectory.Goal) -> Goal:
         [side / 2 for side in sides] or message.position_tolerance,
         message.orientation_tolerance,
     )
+
+
+def _pose_for_each_link(message: PlanTrajectory.Goal) -> Goal:
+    if stray := [key for key in _ONE_POSE if getattr(message, key)]:
+        raise InvalidInput(f"the goal has both poses and {stray[0]}; give one kind of goal")
+    if len(message.links) != len(message.poses):
+        raise InvalidInput(f"the goal has {len(message.links)} links and {len(message.poses)} poses")
+    settings = message.frame, message.position_tolerance, message.orientation_tolerance
+    poses = (convert(read_pose, to_dict(pose), "poses") for pose in message.poses)
+    parts = [
+        PoseGoal(pose.position, pose.quat_xyzw, link, *settings)
+        for link, pose in zip(message.links, poses, strict=True)
+    ]
+    return CombinedGoal(parts) if len(parts) > 1 else parts[0]
 
 
 def _joints(message: PlanTrajectory.Goal, prefix: str) -> Joints:
@@ -151,7 +169,7 @@ def _success(request: OpenRequest, planned: PlannedMotion) -> PlanTrajectory.Res
     )
     if points := planned.query.wish.marks.points:
         start = RobotState.of(planned.context.live.robot, planned.context.joints)
-        text += f"; the points are {describe_misses(start, result.trajectory, points)}"
+        text += f"; the points are {describe_misses(start, result, points)}"
     text += f"; {planned.workcell}" if planned.workcell else ""
     text += f"; it takes the route of {result.recording}" if result.recording else ""
     return PlanTrajectory.Result(

@@ -63,7 +63,6 @@ class SequenceAction:
             pipeline.executor.claim(request)
         wanted = await compute(lambda: SequenceRequest(None, read_steps(goal.steps), goal.timeout))
         grips = any(isinstance(step, GraspObject | ReleaseObject | PickAndPlace) for step in wanted.steps)
-        hand = GripperModel(robot)
 
         def solve() -> SequencePlan:
             context = pipeline.context(request, start)
@@ -77,7 +76,7 @@ class SequenceAction:
         plan = await compute(solve, wanted.timeout)
         text = f"planned {len(wanted.steps)} steps, with {plan.duration:.2f} s of motion"
         if goal.execute:
-            await self._execute(request, MoveRunner(hand, interface), wanted, plan)
+            await self._execute(request, MoveRunner(GripperModel(robot), interface), wanted, plan)
             text += ", and they are done"
         result = await compute(partial(_result, request, Code.SUCCESS, text, plan.moves))
         result.chosen_grasps = [choice.grasp for choice in plan.choices.values()]

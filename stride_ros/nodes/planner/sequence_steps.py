@@ -11,24 +11,22 @@ from stride_ros.formats.files import values
 from stride_ros.formats.files.fields import convert
 from stride_ros.formats.request.pick_message import read_pick_and_place
 from stride_ros.nodes.messages import to_dict
-from stride_ros.nodes.planner.plan_action import _goal as read_goal
-from stride_ros.nodes.planner.plan_action import _line as read_line
+from stride_ros.nodes.planner.plan_action import read_goal, read_line
 from stride_ros.planning.constraints import Arc, Line, ToolPath, Upright
 from stride_ros.planning.sequences.request import MAX_STEPS
 from stride_ros.planning.sequences.steps import Dwell, GraspObject, MoveTo, ReleaseObject, SequenceStep
 
-_GOAL = (
-    "named_state joint_positions joint_names position quat_xyzw link position_tolerance orientation_tolerance"
-)
-_MOVE = "frame blend_radius speed velocity_scale acceleration_scale max_tilt"
+_GOAL = "named_state joint_positions joint_names position quat_xyzw link"
+_GOAL += " position_tolerance orientation_tolerance"
+_MOVE = "group frame blend_radius speed velocity_scale acceleration_scale max_tilt"
 _PICK = "object_id grasps places grasp_frame place_frame force mass lift lower"
 _PICK += " score_weight velocity_scale acceleration_scale"
 _FIELDS = {
-    "free": f"{_GOAL} {_MOVE} region retreat retreat_frame approach approach_frame",
+    "free": f"{_GOAL} {_MOVE} links poses region retreat retreat_frame approach approach_frame",
     "line": f"{_GOAL} {_MOVE} shift",
     "arc": f"{_GOAL} {_MOVE} via center",
-    "grasp": "object_id width force mass riders",
-    "release": "width",
+    "grasp": "object_id width force mass riders tool",
+    "release": "width tool",
     "dwell": "duration",
     "pick_and_place": f"{_PICK} width max_tilt",
 }
@@ -58,9 +56,9 @@ def _step(message: Any) -> SequenceStep:
         raise InvalidInput(f"a step of the kind {kind!r} has no {stray[0]}")
     if kind == "grasp":
         held = {"force": message.force, "mass": message.mass, "riders": list(message.riders)}
-        return GraspObject(message.object_id, message.width, name=name, **held)
+        return GraspObject(message.object_id, message.width, tool=message.tool, name=name, **held)
     if kind == "release":
-        return ReleaseObject(message.width or None, name=name)
+        return ReleaseObject(message.width or None, tool=message.tool, name=name)
     if kind == "dwell":
         return Dwell(message.duration, name=name)
     if kind == "pick_and_place":
@@ -85,5 +83,6 @@ def _step(message: Any) -> SequenceStep:
         retreat=read_line(message, "retreat"),
         approach=read_line(message, "approach"),
         keep=Upright(message.max_tilt) if message.max_tilt else None,
+        group=message.group,
         name=name,
     )
