@@ -89,7 +89,7 @@ ARM = {
     "joint_states": ("joint_states", "The drivers' own joint states, with commas between", None),
     "gripper": (
         "auto",
-        "The gripper's action, each hand's with commas between, or none; auto is the only one that is served",
+        "Each hand's action or none, with commas between, in the URDF's order; auto is the only one served",
         None,
     ),
     "fixed_frame": ("auto", "RViz's fixed frame; auto is the root link of robot_description", None),

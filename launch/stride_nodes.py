@@ -123,7 +123,7 @@ def arm(values: Mapping[str, str], find_driver: Callable[[str, Sequence[str]], D
     model["group"] = _unless_auto(values, "group", ",".join(driver.joints))
     # Which hand an action moves is never guessed.
     sole = driver.grippers[0] if len(driver.grippers) == len(controllers) == 1 else "none"
-    grippers = [name for name in _listed(_unless_auto(values, "gripper", sole)) if name != "none"]
+    grippers = ["" if name == "none" else name for name in _listed(_unless_auto(values, "gripper", sole))]
     frame = _unless_auto(values, "fixed_frame", driver.root or "world")
     return _beside_driver(values, model, controllers, grippers, _listed(values["joint_states"]), frame)
 
@@ -157,7 +157,7 @@ def _beside_driver(
         "controller": ",".join(
             f"{in_driver_namespace(name)}/follow_joint_trajectory" for name in controllers
         ),
-        "gripper_action": ",".join(map(in_driver_namespace, grippers)),
+        "gripper_action": ",".join(name and in_driver_namespace(name) for name in grippers),
         **_task(values),
         **_recording(values),
         "simulated": False,

@@ -45,7 +45,8 @@ class Simulator:
 
     Attributes:
         controllers: By name. `controller` is the first, and the one that a method uses by default.
-        grippers: One for each hand. Only the first, `gripper`, meets `objects` and feels a mass.
+        grippers: One for each hand. Only that of the robot's `tool_link`, `gripper`,
+            meets `objects` and feels a mass.
         time: That of the latest control period, which the arm's state and the reference belong to.
         reflex: Why the robot has stopped itself, until `recover`.
         object_mass: Of the object between the fingers, which the arm feels once it has grasped it [kg].
@@ -86,7 +87,7 @@ class Simulator:
             self.controllers[name] = Controller(indices, self.arm, gains, self._humble)
         self.controller = next(iter(self.controllers.values()))
         self.grippers = [Gripper(hand, **control["gripper"]) for hand in robot.grippers.values()]
-        self.gripper = self.grippers[0]
+        self.gripper = self.grippers[robot.tool_links.index(robot.tool_link)]
         self.reflex: Reflex | None = None
         self.objects: TaskObjects | None = None
         self.object_mass = 0.0
@@ -115,7 +116,9 @@ class Simulator:
         joints, was_silent = self.robot.joint_names, self.faults.silent_controller
         faults.check(joints)
         self.arm.blocked = joints.index(faults.blocked_joint) if faults.blocked_joint else None
-        self.gripper.misses, self._asleep = faults.missed_grasp, False
+        self._asleep = False
+        for gripper in self.grippers:
+            gripper.misses = faults.missed_grasp
         for controller in self.controllers.values():
             controller.faults = faults
             if faults.silent_controller:

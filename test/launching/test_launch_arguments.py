@@ -75,6 +75,11 @@ def test_which_of_two_arms_has_a_gripper_is_not_guessed():
     assert executor["gripper_action"] == ""
 
 
+def test_a_hand_without_a_gripper_keeps_its_place_in_the_list():
+    group = arm(lambda *_: processes.Driver(["a", "b"], "", []), controller="left,right", gripper="none,hand")
+    assert parameters(group, "executor_node")["gripper_action"] == ",/hand"
+
+
 def test_the_demo_keeps_the_example_workcell_from_other_robots():
     planner = parameters(demo(robot="dual_fr3"), "planner_node")
     assert planner["robot"] == "dual_fr3" and not planner["scene_file"] and not planner["use_cloud"]

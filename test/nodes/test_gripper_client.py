@@ -9,8 +9,8 @@ from ros_nodes import Graph  # isort: skip
 from control_msgs import action
 from rclpy.action import ActionServer
 
-from stride_ros.errors import ControllerUnavailable
-from stride_ros.nodes.executor.gripper_client import GripperClient
+from stride_ros.errors import ControllerUnavailable, InvalidInput
+from stride_ros.nodes.executor.gripper_client import GripperClient, gripper_actions
 
 
 @pytest.mark.parametrize("name", ["GripperCommand", "ParallelGripperCommand"])
@@ -45,3 +45,12 @@ def test_a_driver_that_stalls_on_an_object_is_understood(name):
         assert (command.position, command.max_effort) == (0.5, 20.0)
     else:
         assert ([*command.name], [*command.position], [*command.effort]) == (["knuckle"], [0.5], [20.0])
+
+
+def test_no_hand_gets_the_other_s_action():
+    tools = "left_tcp", "right_tcp"
+    assert gripper_actions(tools, ",right/grip") == {"right_tcp": "right/grip"}
+    assert gripper_actions(tools, "grip,grip_2") == {"left_tcp": "grip", "right_tcp": "grip_2"}
+    for listed in "right/grip", "right/grip,left/grip":
+        with pytest.raises(InvalidInput, match="right/grip cannot be meant for left_tcp"):
+            gripper_actions(tools, listed)

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 from control_msgs import action
 from rclpy.node import Node
 
+from stride_ros.errors import InvalidInput
 from stride_ros.execution.interface import CommandHandle
 from stride_ros.nodes.executor.driver_client import DriverClient
 
@@ -40,6 +42,22 @@ class GripperClient:
             goal = action.GripperCommand.Goal()
             goal.command.position, goal.command.max_effort = position, force
         return self._client.send(goal)
+
+
+def gripper_actions(tools: Sequence[str], listed: str) -> dict[str, str]:
+    """Each hand's action, from a list with commas between that has them in the order of the tool links."""
+    actions = {
+        tool: name.strip() for tool, name in zip(tools, listed.split(","), strict=False) if name.strip()
+    }
+    for tool, name in actions.items():
+        for own, other in ("left", "right"), ("right", "left"):
+            # The other hand would open, and drop what it holds.
+            if own in tool and other not in tool and other in name and own not in name:
+                raise InvalidInput(
+                    f"gripper_action: {name} cannot be meant for {tool};"
+                    f" list one action, or an empty entry, for each of {', '.join(tools)}"
+                )
+    return actions
 
 
 def _read_result(command: CommandHandle, result: Any) -> bool:

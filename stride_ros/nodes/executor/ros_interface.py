@@ -18,7 +18,7 @@ from stride_ros.execution.scene_check import with_fingers
 from stride_ros.nodes.clocks import now_on
 from stride_ros.nodes.executor.arm_controllers import ArmControllers, SharedCommand
 from stride_ros.nodes.executor.driver_client import DriverGoal, call
-from stride_ros.nodes.executor.gripper_client import GripperClient
+from stride_ros.nodes.executor.gripper_client import GripperClient, gripper_actions
 from stride_ros.nodes.executor.settings import ExecutorSettings
 from stride_ros.nodes.joint_states import JointStates, Reading
 from stride_ros.nodes.scene.subscriber import SceneSubscriber
@@ -40,10 +40,11 @@ class RosRobotInterface:
         self.states = JointStates(node, robot, settings.joint_state_topics, settings.max_state_age)
         self._scenes = SceneSubscriber(node, on_scene, prepare=self._pack, check_restarts=True)
         controllers = settings.controller or f"{robot.name}_arm_controller/follow_joint_trajectory"
-        self.controllers = ArmControllers(node, robot, controllers.split(","), settings.profile(robot))
-        actions = zip(robot.grippers.items(), settings.gripper_action.split(","), strict=False)
+        actions = controllers.replace(",", " ").split()
+        self.controllers = ArmControllers(node, robot, actions, settings.profile(robot))
         self._grippers = {
-            tool: GripperClient(node, name, hand.joints) for (tool, hand), name in actions if name
+            tool: GripperClient(node, name, robot.grippers[tool].joints)
+            for tool, name in gripper_actions(robot.tool_links, settings.gripper_action).items()
         }
         self._scene_server = node.create_client(ApplyPlanningScene, "apply_planning_scene")
 

@@ -127,8 +127,9 @@ class SimArmService:
             )
         self._sim.faults = settings
         self._settings, self._sim.object_mass = settings, settings.object_mass
-        for each in self._sim.grippers[bool(self._sim.objects) :]:
-            each.object_width = settings.object_width
+        for each in self._sim.grippers:
+            if not (self._sim.objects and each is gripper):
+                each.object_width = settings.object_width
 
     def _change(self, changes: dict[str, Any]) -> None:
         self._catch_up()
