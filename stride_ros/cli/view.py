@@ -27,6 +27,7 @@ from stride_ros.cli.options import (
     FallbackOption,
     PriorOption,
     SeedOption,
+    load_robot,
     planner_for,
 )
 from stride_ros.cli.robot_options import DEFAULT_ROBOT, robot_options
@@ -35,7 +36,6 @@ from stride_ros.formats.files.documents import read_yaml
 from stride_ros.locations import DATA
 from stride_ros.planning.goals import PoseGoal
 from stride_ros.planning.request import Request
-from stride_ros.robot.robot import Robot
 from stride_ros.robot.source import RobotSource
 from stride_ros.trajectory.certify import CLEARANCE
 
@@ -56,7 +56,10 @@ def view(
         ),
     ] = None,
     request: Annotated[
-        str | None, typer.Argument(help="A MotionPlanRequest or a MotionSequenceRequest, as YAML or JSON.")
+        str | None,
+        typer.Argument(
+            help="A MotionPlanRequest or a MotionSequenceRequest. With --goal, a scene for the task."
+        ),
     ] = None,
     goal: Annotated[
         str | None, typer.Option(metavar="TEXT", help="A task's goal, as for `stride task`.")
@@ -105,10 +108,10 @@ def view(
         from stride_ros.tasks.goals import TaskGoal
         from stride_ros.tasks.task import Task
 
-        if request or not scene:
-            raise typer.BadParameter("--goal takes a task file, and no request")
+        if not scene:
+            raise typer.BadParameter("--goal needs a task file")
         TaskGoal(task := Task.load(scene), goal)
-        scene, wanted = str(task.scene_path), TaskRequest(task, goal)
+        scene, request, wanted = request or str(task.scene_path), scene, TaskRequest(task, goal)
     elif request is not None:
         is_sequence = isinstance(content := read_yaml(request), Mapping) and "items" in content
         wanted = SequenceRequest.load(request) if is_sequence else Request.load(request)
@@ -117,7 +120,7 @@ def view(
     wish = objectives.read_wish(via, visit, place, avoid, objective, parameter, best)
     path = str(_EXAMPLES / "workcell/scene.yaml") if scene is None else scene
     surroundings = read_scene(path, cloud, cloud_radius, cloud_scale)
-    arm = Robot(robot.read(), robot.group, robot.tool)
+    arm = load_robot(robot, wanted.group if request and isinstance(wanted, Request | SequenceRequest) else "")
     if scene is None and robot != DEFAULT_ROBOT:
         assert isinstance(wanted, Request) and isinstance(wanted.goal, PoseGoal)
         problem = Problem.for_another(arm, surroundings, wanted.goal)
@@ -131,7 +134,8 @@ def view(
     else:
         features = ["holding", "sequences"]
     planner = partial(planner_for, prior=prior, fallback=fallback, clearance=clearance, warm_for=features)
-    deliver(Job(robot, arm, problem, planner, prior, seed, wish, given_frame(frame_angle)))
+    file = os.path.abspath(request) if request else ""
+    deliver(Job(robot, arm, problem, planner, prior, seed, wish, given_frame(frame_angle), file))
 
 
 def _is_given(context: typer.Context, parameter: str) -> bool:

@@ -84,6 +84,7 @@ class Job:
     Attributes:
         source: What `robot` was made from. `prior` is the same for the planner's prior.
         make_planner: Builds the planner, which is slow enough to wait until the scene is on show.
+        request_file: The absolute path of a sequence's or a task's file.
     """
 
     source: RobotSource
@@ -94,6 +95,7 @@ class Job:
     seed: int = 0
     wish: Wish = PLAIN
     frame: FrameEstimate | None = None
+    request_file: str = ""
 
     def with_robot(self, name: str, cell: Workcell, goal: PoseGoal | None) -> Job:
         """Another robot among a cell's obstacles, holding nothing."""

@@ -1,6 +1,8 @@
 """Editing, planning, following and saving in the viewer, without a browser."""
 
+import json
 import os
+import shlex
 import subprocess
 import sys
 from dataclasses import replace
@@ -9,14 +11,17 @@ from pathlib import Path
 import numpy as np
 import pytest
 import trimesh
+import two_arms
 import typer
 from browser import job_of
 from pytest import approx
+from trials import stride
 
 from stride_ros import Box, Cloud, Cylinder, JointGoal, Mesh, Obstacle, Pose, PoseGoal, Request, Scene, Sphere
 from stride_ros.errors import GoalInCollision, InvalidInput, MalformedFile
 from stride_ros.formats.files.documents import read_yaml
 from stride_ros.formats.request.failures import FailureFolder
+from stride_ros.formats.request.request_writer import write_request
 from stride_ros.formats.scene.cloud_files import pcd_bytes
 from stride_ros.locations import DATA
 from stride_ros.planning.queries import check_state
@@ -161,6 +166,37 @@ def test_what_is_saved_plans_the_motion_that_was_shown(tmp_path):
     assert shown.load(folder / "motion.json").positions == approx(shown.positions, abs=1e-6)
     assert again.cell.shape_names.count("cloud") == 2 and [item.name for item in again.cell.held] == ["can"]
     assert all(shape.closed for shape in again.cell.shapes if isinstance(shape, Cloud))
+
+
+@pytest.mark.parametrize("example", ["sequence", "task"])
+def test_a_saved_sequence_or_task_opens_again_and_has_a_command(example, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(DATA / "examples")
+    bench = Workbench(job_of(*read_yaml("viewer.yaml")[example]))
+    bench.edit(editing.added(bench.cell, "box", Pose((-0.9, 0.9, 0.3)))[0])
+    save(bench, tmp_path)
+    monkeypatch.chdir(tmp_path)
+    again = Workbench(job_of(tmp_path))
+    assert again.cell.shape_names == bench.cell.shape_names and again.start == approx(bench.start)
+    assert (type(again.problem.request), again.job.request_file) == (
+        type(bench.problem.request),
+        bench.job.request_file,
+    )
+    words = shlex.split((tmp_path / "replay.sh").read_text().partition("&& stride ")[2])[:-1]
+    (tmp_path / "scene.json").write_text("[")
+    status, _, error = stride(capsys, *words)
+    assert words[0] == example and status == 1 and "scene.json" in error
+
+
+def test_the_group_that_a_request_names_is_opened(tmp_path):
+    (tmp_path / "pair.urdf").write_text(two_arms.urdf())
+    (tmp_path / "pair.srdf").write_text(two_arms.srdf())
+    (tmp_path / "joint_limits.yaml").write_text(json.dumps(two_arms.limits()))
+    start = dict(zip(two_arms.torso().joint_names, two_arms.READY, strict=True))
+    request = Request(start, JointGoal({two_arms.torso().joint_names[0]: 0.1}), group="all")
+    (tmp_path / "request.json").write_text(json.dumps(write_request(request, two_arms.torso())))
+    (tmp_path / "scene.yaml").write_text("world: {collision_objects: []}")
+    job = job_of(tmp_path / "scene.yaml", tmp_path / "request.json", "--robot", tmp_path / "pair.urdf")
+    assert job.robot.joint_names == two_arms.torso().joint_names
 
 
 def test_a_saved_scene_alone_has_its_clouds_whatever_their_names_and_poses(job, tmp_path):

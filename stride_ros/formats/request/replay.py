@@ -1,9 +1,10 @@
-"""A scene and a request as a folder of files, with a script that plans them again."""
+"""A scene as a folder of files, with a script that plans a request, a sequence or a task in it again."""
 
 from __future__ import annotations
 
 import json
 import shlex
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -20,9 +21,9 @@ from stride_ros.robot.source import PUBLISHED, RobotSource
 from stride_ros.scene.scene import Scene
 from stride_ros.scene.shapes import Cloud, Plane
 
-SCRIPT = "replay.sh"
+SCRIPT, SCENE = "replay.sh", "scene.json"
 
-_BEFORE, _AFTER = 'cd "$(dirname "$0")" && stride plan ', ' "$@"'
+_BEFORE, _AFTER = 'cd "$(dirname "$0")" && stride ', ' "$@"'
 
 
 def scene_files(scene: Scene) -> dict[str, bytes]:
@@ -41,7 +42,7 @@ def scene_files(scene: Scene) -> dict[str, bytes]:
             entry.setdefault("cloud_poses", []).append(write_pose(cloud.pose))
         if not rest[item.name]:
             del objects[item.name]["planes"], objects[item.name]["plane_poses"]
-    return files | {"scene.json": to_json(message).encode()}
+    return files | {SCENE: to_json(message).encode()}
 
 
 def replay_files(
@@ -74,19 +75,22 @@ def replay_files(
         texts |= {"robot.urdf": description.urdf}
         texts |= {"robot.srdf": description.srdf} if description.srdf else {}
         robot = ["--robot", "robot.urdf", *replace(source, srdf=None).options()[2:]]
-    arguments = [
-        *("scene.json", "request.json"),
-        *robot,
-        *("--prior", _absolute(prior), "--seed", str(seed), "--clearance", str(planner.clearance)),
-        "--fallback" if planner.fallback else "--no-fallback",
-        *options,
-    ]
-    texts[SCRIPT] = f"# {' '.join(comment.split())}\n{_BEFORE}{shlex.join(arguments)}{_AFTER}\n"
-    return files | {name: text.encode() for name, text in texts.items()}
+    script = script_file(comment, ["plan", SCENE, "request.json", *robot, *options], planner, prior, seed)
+    return files | {name: text.encode() for name, text in texts.items()} | script
+
+
+def script_file(
+    comment: str, words: Sequence[str], planner: Planner, prior: str, seed: int
+) -> dict[str, bytes]:
+    """The script, by name, that runs `stride` with these words and the planner's settings."""
+    words = [*words, "--prior", _absolute(prior), "--seed", str(seed), "--clearance", str(planner.clearance)]
+    if words[0] != "task":  # Whose option of this name is about the steps, and not the motions.
+        words.append("--fallback" if planner.fallback else "--no-fallback")
+    return {SCRIPT: f"# {' '.join(comment.split())}\n{_BEFORE}{shlex.join(words)}{_AFTER}\n".encode()}
 
 
 def replay_arguments(folder: Path) -> list[str]:
-    """What a folder's script gives to `stride plan`. The script is read, and never run.
+    """The arguments with which `stride view` opens what a folder's script plans. The script is never run.
 
     Raises:
         MalformedFile: There is no script, or it is not one of ours.
@@ -95,14 +99,18 @@ def replay_arguments(folder: Path) -> list[str]:
     lines = [line.strip() for line in read_text(path).splitlines()]
     commands = [line for line in lines if line and not line.startswith("#")]
     if len(commands) != 1 or not (commands[0].startswith(_BEFORE) and commands[0].endswith(_AFTER)):
-        raise MalformedFile(f"{path}: must have one command, of the form {_BEFORE}SCENE REQUEST ...{_AFTER}")
+        raise MalformedFile(f"{path}: must have one command, of the form {_BEFORE}plan ...{_AFTER}")
     try:
         arguments = shlex.split(commands[0].removeprefix(_BEFORE).removesuffix(_AFTER))
     except ValueError as error:
         raise MalformedFile(f"{path}: its command cannot be read: {error}") from None
-    if len(arguments) < 2 or any(word.startswith("-") for word in arguments[:2]):
-        raise MalformedFile(f"{path}: its command must begin with a scene and a request")
-    return arguments
+    if not any(word.startswith("-") for word in arguments[:3]):
+        match arguments:
+            case ["plan" | "sequence", scene, request, *options]:
+                return [scene, request, *options]
+            case ["task", task, goal, "--scene", scene, *options]:
+                return [task, scene, "--goal", goal, *options]
+    raise MalformedFile(f"{path}: its command must begin with plan or sequence, a scene and a request")
 
 
 def _absolute(name: str) -> str:
