@@ -1,5 +1,6 @@
 """`stride plan-many`: many requests in one scene, on all cores or on a cluster."""
 
+import os
 from contextlib import nullcontext
 from hashlib import sha256
 from typing import Annotated
@@ -19,10 +20,12 @@ from stride_ros.cli.options import (
 from stride_ros.cli.robot_options import DEFAULT_ROBOT, robot_options
 from stride_ros.errors import InvalidInput, MalformedFile
 from stride_ros.formats.files.documents import read_bytes
+from stride_ros.robot.robot import Robot
 from stride_ros.robot.source import RobotSource
+from stride_ros.scene.scene import Scene
 from stride_ros.trajectory.certify import CLEARANCE
 
-_LARGEST_SCENE = 2**30  # bytes
+_LARGEST_PRIOR = 2**30  # bytes
 
 
 @robot_options
@@ -52,11 +55,10 @@ def plan_many(
     surroundings, wanted = read_scene(scene, None, None, None), list(read_requests(requests))
     if not wanted:
         raise MalformedFile(f"{requests}: has no requests")
-    planner = make_planner(robot, prior, fallback, clearance)
-    settings = {"robot": robot.options(), "scene": sha256(read_bytes(scene, _LARGEST_SCENE)).hexdigest()}
-    results = ResultsFile(
-        out, settings | {"prior": prior, "seed": seed, "fallback": fallback, "clearance": clearance}
-    )
+    planner = make_planner(robot, prior, fallback, clearance, asked=wanted[0][2].group)
+    settings = {"robot": robot.options(), "prior": prior, "seed": seed, "fallback": fallback}
+    digest = _digest(surroundings, planner.robot, prior)
+    results = ResultsFile(out, settings | {"clearance": clearance, "digest": digest})
     if changed := results.digests.items() - {(number, digest) for number, digest, _ in wanted}:
         raise InvalidInput(
             f"{requests}: line {min(changed)[0]} has changed since {out} was begun; write elsewhere"
@@ -70,3 +72,14 @@ def plan_many(
     total = len(wanted)
     print(f"planned     {total - results.failed} of {total}; {total - len(left)} were done before")
     print(f"results     {out}")
+
+
+def _digest(scene: Scene, robot: Robot, prior: str) -> str:
+    """Of what was read and not of its names, so that an edit to a mesh or to the limits changes it too."""
+    from stride_ros.formats.request.replay import scene_files
+
+    told = robot.description
+    parts = [*scene_files(scene).values(), repr((told.urdf, told.srdf, told.limits)).encode()]
+    parts += [hull.tobytes() for link in robot.geometry.values() for hull in link.hulls]
+    parts += [read_bytes(prior, _LARGEST_PRIOR)] if os.path.isfile(prior) else []
+    return sha256(b"".join(parts)).hexdigest()

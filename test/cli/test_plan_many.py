@@ -6,6 +6,7 @@ import pytest
 from trials import READY, planner, stride
 
 from stride_ros import Trajectory
+from stride_ros.locations import DATA
 
 ANGLES = 0.2, 0.4, 9.0, 0.6
 
@@ -47,6 +48,14 @@ def test_results_of_other_inputs_are_neither_mixed_in_nor_lost(run, tmp_path):
     assert "was not planned with" in run("--seed", "1")[2]
     (tmp_path / "in.jsonl").write_text("\n".join(map(request, ANGLES)))
     assert "line 2 has changed" in run()[2] and (tmp_path / "out.jsonl").read_bytes() == whole
+
+
+def test_an_edit_to_the_limits_is_another_input(run, tmp_path):
+    text = (DATA / "config/panda_joint_limits.yaml").read_text()
+    (limits := tmp_path / "limits.yaml").write_text(text)
+    assert run("--limits", limits)[0] == run("--limits", limits)[0] == 0
+    limits.write_text(text.replace("max_acceleration: 15", "max_acceleration: 5"))
+    assert "was not planned with" in run("--limits", limits)[2]
 
 
 def test_a_file_of_something_else_is_not_overwritten(run, tmp_path):
