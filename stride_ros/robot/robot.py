@@ -155,9 +155,10 @@ class Robot:
         for gripper in self.grippers.values():
             self._resting |= dict(zip(gripper.joints, gripper.strokes[-1].tolist(), strict=True))
         self.body_joints = find_body_joints(self)
-        limbs = {*joints, *self.body_joints}
+        limbs, fingers = {*joints, *self.body_joints}, {*selection.coupled_joints(urdf)}
+        fingers.update(*(gripper.joints for gripper in self.grippers.values()))
         self.other_groups = frozenset(
-            name for name, each in groups.items() if each.joints and limbs >= {*each.joints}
+            name for name, each in groups.items() if limbs & {*each.joints} and not fingers & {*each.joints}
         ).difference(self.group_tips)
         if table.assumed:
             logging.getLogger("stride_ros").warning(f"{self.name}: {table.assumption()}")

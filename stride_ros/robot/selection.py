@@ -1,10 +1,13 @@
 """Which joints of a description are planned, and where the tool is."""
 
+import re
 from collections.abc import Sequence
 
 from stride_ros.errors import InvalidInput, UnknownName, Unsupported
 from stride_ros.formats.robot.srdf import Srdf
 from stride_ros.formats.robot.urdf import Urdf
+
+_NO_TOOL = re.compile("finger|camera|optical", re.IGNORECASE)
 
 
 def planned_joints(urdf: Urdf, srdf: Srdf | None, group: str | None, tool: str | None) -> tuple[str, ...]:
@@ -48,7 +51,7 @@ def tool_link(
     joints: tuple[str, ...],
     own_links: Sequence[str] = (),
 ) -> str:
-    """The given tool, else an end effector's parent, else a group's tip, else the farthest fixed link.
+    """The given tool, else an end effector's parent, else a group's tip, else the farthest that may be.
 
     `own_links` are those of a recognised arm. Its SRDFs name the flange where the tool is a `..._tcp` link.
     """
@@ -66,14 +69,21 @@ def tool_link(
         chosen = next(
             (link for link in (*own_links, *carried) if link.endswith("_tcp") and link in carried), chosen
         )
-    return chosen or max(carried, key=lambda link: (not link.endswith("_sc"), len(urdf.path_to(link))))
+    return chosen or max(carried, key=lambda link: (_may_be_tool(urdf, link), len(urdf.path_to(link))))
+
+
+def _may_be_tool(urdf: Urdf, link: str) -> bool:
+    """A hand's farthest link is often a fixed finger or a camera's frame. Only its name shows that."""
+    own = urdf.path_to(link)[urdf.path_to(link).index(urdf.movable_path_to(link)[-1]) :]
+    names = (urdf.joints[joint].child for joint in own[1:])
+    return not (link.endswith("_sc") or any(_NO_TOOL.search(name) for name in names))
 
 
 def _path_through(urdf: Urdf, joint: str) -> tuple[str, ...]:
     return urdf.movable_path_to(urdf.joints[joint].child)
 
 
-def _coupled(urdf: Urdf) -> set[str]:
+def coupled_joints(urdf: Urdf) -> set[str]:
     """The mimic joints and their leaders."""
     return {name for j in urdf.joints.values() if j.mimic for name in (j.name, j.mimic.leader)}
 
@@ -83,7 +93,7 @@ def _default_group(urdf: Urdf, srdf: Srdf, tool: str | None) -> str | None:
 
     A group that holds that one and more arms is taken instead if it is the first in the file.
     """
-    coupled = _coupled(urdf)
+    coupled = coupled_joints(urdf)
     fingers = {
         joint
         for effector in srdf.end_effectors
@@ -115,6 +125,6 @@ def _longest_chain(urdf: Urdf) -> tuple[str, ...]:
     length = max(map(len, paths), default=0)
     longest = [path for path in paths if len(path) == length]
     shared = [names[0] for names in zip(*longest, strict=True) if len(set(names)) == 1]
-    while shared and shared[-1] in _coupled(urdf):
+    while shared and shared[-1] in coupled_joints(urdf):
         shared.pop()
     return tuple(shared)

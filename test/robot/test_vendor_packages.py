@@ -198,3 +198,23 @@ def test_the_command_plans_the_requests_group_with_the_torso_where_it_is(config,
     assert "StartInCollision" in run(0.1)[2]
     assert run(1.0)[0] == 0
     assert json.loads((tmp_path / "motion.json").read_text())["joint_names"] == names[1:]
+
+
+def test_the_default_tool_is_no_fixed_finger_and_no_camera():
+    frames = {"camera": "tool0", "lens": "camera", "finger": "tool0", "pad": "finger"}
+    extra = "".join(
+        f'<link name="{link}"/><joint name="to_{link}" type="fixed">'
+        f'<parent link="{parent}"/><child link="{link}"/></joint>'
+        for link, parent in frames.items()
+    )
+    urdf = RobotSource(UR5_URDF).read().portable_urdf()
+    assert (
+        Robot.from_text(urdf.replace("</robot>", f"{extra}</robot>")).tool_link
+        == Robot.from_text(urdf).tool_link
+    )
+
+
+def test_the_other_arm_of_a_pair_is_a_group_to_plan_but_its_hand_is_not():
+    left = Robot.load("dual_fr3", group="left_fr3_arm")
+    assert {"right_fr3_arm", "both_arms"} <= left.other_groups
+    assert not any(name.endswith("hand") for name in left.other_groups)
