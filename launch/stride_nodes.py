@@ -62,7 +62,7 @@ class NodeGroup:
 def demo(values: Mapping[str, str]) -> NodeGroup:
     """The demo's nodes. No argument sets a namespace or a controller, so none can reach a real arm."""
     robot, task = values["robot"], _task(values)
-    example = robot in FRANKAS and not task
+    example, world = robot in FRANKAS and not task, "" if robot in FRANKAS else "world"
     has_ball = values["ball"] == "true" or (values["ball"] == values["scene"] == "auto" and example)
     default = {
         name: str(SHARE / f"examples/workcell/{name}.yaml") if example else ""
@@ -88,7 +88,7 @@ def demo(values: Mapping[str, str]) -> NodeGroup:
     ]
     processes = [
         NodeSpec(
-            "sim_arm_node", {"robot": robot, "moving_ball": has_ball, "world_frame": "world"} | task, _SIM_ARM
+            "sim_arm_node", {"robot": robot, "moving_ball": has_ball, "world_frame": world} | task, _SIM_ARM
         ),
         NodeSpec("planner_node", states | planner | prior | task, PLANNER),
         NodeSpec(
@@ -96,7 +96,7 @@ def demo(values: Mapping[str, str]) -> NodeGroup:
         ),
         *(cameras if has_camera else []),
         NodeSpec("marker_node", {"robot": robot}, required=False),
-        *_rviz(values, "world", {}),
+        *_rviz(values, world or f"{robot}_link0", {}),
     ]
     private = {f"/{name}": f"{DEMO_NAMESPACE}/{name}" for name in ("tf", "tf_static", "diagnostics")}
     return NodeGroup(processes, DEMO_NAMESPACE, private, LOCALHOST)
