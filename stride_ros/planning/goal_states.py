@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from stride_ros.arrays import Floats
+from stride_ros.arrays import Floats, Records
 from stride_ros.collision.hulls import hull_clearances
 from stride_ros.collision.workcell import Workcell
 from stride_ros.errors import (
@@ -34,6 +34,7 @@ from stride_ros.trajectory.limits import minimum_durations
 from stride_ros.trajectory.trajectory import Trajectory, joined
 
 _MAX_IK_BATCHES = 40
+_CAUTIOUS_IK_BATCHES = 4  # These keep a margin from the joints' bounds.
 _RETRY_WORK = 3  # for the clock: a batch whose solutions are all checked on the hulls
 _DEEP_OVERLAP = 0.01  # m: of the solutions whose spheres are this deep, only the best two are checked
 _DISTINCT = 0.3  # rad
@@ -115,28 +116,33 @@ class GoalStates:
                 if number < 4:  # Too soon to blame the goal.
                     raise
                 break
-            if self.found:
+            if self.found or (not number and all(map(self._is_hopeless, self.samplers))):
                 break
         if not self.found:
             raise self._error()
         return self.found[0]
 
+    def _is_hopeless(self, index: int) -> bool:
+        """Whether a pose is proven to be out of reach, or inside an obstacle."""
+        sampler = self.poses.get(index)
+        if not sampler:
+            return False
+        return sampler.is_buried(self._cell.space) if index in self._errors else sampler.is_too_far()
+
     def sample_poses(self, keep: int) -> None:
         """Run one more batch of IK for each pose goal, and keep that many of its best new solutions."""
         if not self.samplers:
             return
-        joints = self._cell.space.arm.joints.copy()
-        lower, upper = reachable_bounds(joints)
-        joints["lower"] = np.maximum(joints["lower"], lower) + BOUND_MARGIN * (self._ik_batches < 4)
-        joints["upper"] = np.minimum(joints["upper"], upper) - BOUND_MARGIN * (self._ik_batches < 4)
-        if self._cell.tools:
-            joints = with_idle_locked(joints, self._start)
-        stuck = self._ik_batches >= 3 and not self.found
+        if self._ik_batches in (0, _CAUTIOUS_IK_BATCHES):
+            self._ik_joints = self._bounded(0.0 if self._ik_batches else BOUND_MARGIN)
+        joints, stuck = self._ik_joints, self._ik_batches >= 3 and not self.found
         for index, sampler in self.samplers.items():
             self._clock.enter("checking", _RETRY_WORK if self._ik_batches and not self.found else 1)
             if not self._ik_batches and sampler.is_met(self._start) and self.add(self._start, index):
                 continue
             solutions, clearances = sampler.solve(joints, self._random, self._ik_batches % 4 >= 2, stuck)
+            if not len(solutions):
+                continue
             scores = ranking_scores(joints, self._start, solutions, clearances)
             wanted, known = len(self.found) + keep, self._known_solutions[index]
             best = scores.argsort()[:16]
@@ -152,6 +158,14 @@ class GoalStates:
                         break
         self._ik_batches += 1
         self._sort()
+
+    def _bounded(self, margin: float) -> Records:
+        """The joints with the bounds that IK has to keep to."""
+        joints = self._cell.space.arm.joints.copy()
+        lower, upper = reachable_bounds(joints)
+        joints["lower"] = np.maximum(joints["lower"], lower) + margin
+        joints["upper"] = np.minimum(joints["upper"], upper) - margin
+        return with_idle_locked(joints, self._start) if self._cell.tools else joints
 
     def add_long_way_round(self) -> bool:
         """Add each goal state again with a continuous joint going the long way. Return whether any was."""

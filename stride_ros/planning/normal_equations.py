@@ -77,13 +77,14 @@ def solve_band(band: Floats, width: int, x: Floats) -> None:
     """Solve in place by LDLᵀ. `x` is the right-hand side, followed by a row's length of zeros."""
     inverses, factors = stack(np.float32(0), len(band)), stack(np.float32(0), width)
     for r in range(len(band)):
-        reach, value, diagonal = min(r, width - 1), x[r], band[r, 0]
+        reach, value, diagonal, values = min(r, width - 1), x[r], band[r, 0], load(band, r, 0)
         for t in range(reach, 0, -1):
             above = np.uint64(r - t)  # Unsigned, so that indexing checks no sign.
             factors[t] = factor = band[above, np.uint64(t)] * inverses[above]
-            value -= factor * x[above]
+            value, values = value - factor * x[above], values - load(band, above, t) * factor
         x[r] = value
-        for place in range(0, width, WIDTH):
+        store(values, band, r, 0)
+        for place in range(WIDTH, width, WIDTH):
             values = load(band, r, place)
             for t in range(min(reach, width - 1 - place), 0, -1):
                 values -= load(band, r - t, t + place) * factors[t]

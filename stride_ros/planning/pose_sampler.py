@@ -6,21 +6,26 @@ import numpy as np
 import pinocchio as pin
 
 from stride_ros.arrays import Floats, Records
+from stride_ros.collision.hulls import hull_clearances
 from stride_ros.collision.orientation import EULER, FREE, TILT, error_frames
+from stride_ros.collision.space import CollisionSpace
 from stride_ros.collision.workcell import Workcell
 from stride_ros.planning.goals import PoseGoal
 from stride_ros.planning.ik import TARGET, TURN_WEIGHT, solve_ik, solve_shifted_ik
 from stride_ros.planning.states import sampling_box
-from stride_ros.robot.kinematics import moving_joints
+from stride_ros.robot.kinematics import frame_reaches, moving_joints
+from stride_ros.scene.packed import shrunk
 from stride_ros.scene.pose import Pose
 from stride_ros.simd.frames import frame_rows
 from stride_ros.simd.lanes import WIDTH
 from stride_ros.trajectory.limits import minimum_durations
+from stride_ros.trajectory.sweep import TOUCHING
 
 SOLVED = 2e-4
 """Inverse kinematics has converged once it is this near its target [m]."""
 
 _SEEDS = 64
+_SPREADS = np.minimum(np.arange(_SEEDS) / 16, 1)[:, None]
 _INSIDE = 0.001  # m or rad from the edge of a region
 _NUDGE = 0.1  # of the way to a random place
 _LOOSE = 0.3  # rad: a tolerance this wide is a freedom to use, not an error to put up with
@@ -56,6 +61,7 @@ class PoseSampler:
             *frame_rows(np.array([placement @ self._point, self._region, self._orientation])),
         )
         self._clearest: tuple[float, Floats | None] = -np.inf, None
+        self._targets: dict[bool, Records] = {}
         self.miss = np.inf
         """The least distance from the goal that any attempt has left [m, with 0.3 m to the radian]."""
 
@@ -69,17 +75,18 @@ class PoseSampler:
             stuck: Seed near a random configuration or the clearest solution so far, rather than near the
                 start.
         """
-        start, target = self._start, self.target(relaxed)
+        if relaxed not in self._targets:
+            self._targets[relaxed] = self.target(relaxed)
+        start, target = self._start, self._targets[relaxed]
         low, high = sampling_box(joints, start[None])
         anchor, clearest = start, self._clearest[1]
         if stuck:
-            anchor = random.uniform(low, high)
+            anchor = low + (high - low) * random.random(len(start))
             if clearest is not None and random.random() < 0.5:
                 anchor = clearest + _NUDGE * (anchor - clearest)
         # From the anchor itself out to anywhere, so that the nearest solutions are among those found.
-        spreads = np.minimum(np.arange(_SEEDS) / 16, 1)[:, None]
-        seeds = anchor + spreads * (random.uniform(low, high, (_SEEDS, len(start))) - anchor)
-        seeds = np.where(moving_joints(joints, self._fixed[0]), seeds, start)
+        places = low + (high - low) * random.random((_SEEDS, len(start)))
+        seeds = np.where(moving_joints(joints, self._fixed[0]), anchor + _SPREADS * (places - anchor), start)
         errors, clearances = solve_ik(self._cell.space, joints, target, anchor, seeds)
         self.miss = min(self.miss, float(errors.min()))
         found = errors < SOLVED
@@ -87,6 +94,42 @@ class PoseSampler:
         if clearances.max(initial=-np.inf) > self._clearest[0]:
             self._clearest = float(clearances.max()), solutions[clearances.argmax()]
         return solutions, clearances
+
+    def is_too_far(self) -> bool:
+        """Whether the arm's links, laid end to end, fall short of every pose that meets the goal."""
+        goal, joints, (carrier, link) = self._goal, self._cell.space.arm.joints, self._fixed[:2]
+        if goal.position is None or not carrier:
+            return False
+        shoulder = joints["origin"][moving_joints(joints, carrier).argmax(), 3]
+        point, lever = self._region[:3, 3] - shoulder, np.linalg.norm(link[3])
+        distance = np.linalg.norm(point) - lever
+        if goal.quat_xyzw is not None:  # That tells where the last joint has to be.
+            wrist = point - self._orientation[:3, :3] @ link[:3] @ link[3]
+            distance = max(distance, np.linalg.norm(wrist) - lever * np.sum(goal.orientation_tolerance))
+        return bool(
+            distance - np.linalg.norm(self.extent) > frame_reaches(joints, shoulder)[carrier - 1] + SOLVED
+        )
+
+    def is_buried(self, space: CollisionSpace) -> bool:
+        """Whether a solution so far proves that the hand is in an obstacle wherever it meets the goal.
+
+        The tolerances let it move only so far, and it touches a solid that has been shrunk by as much.
+        """
+        goal, q, bodies = self._goal, self._clearest[1], space.arm.bodies
+        if q is None or goal.position is None or goal.quat_xyzw is None or not self.is_met(q):
+            return False
+        carrier, link = self._fixed[:2]
+        hand = bodies["frame"] == carrier
+        hand[len(bodies) - len(self._cell.held) :] = False  # A load may sink into what it rests on.
+        lever = (np.linalg.norm(bodies["centre"] - link[3], axis=1) + bodies["radius"])[hand].max(initial=0)
+        play = 2 * (np.linalg.norm(self.extent) + lever * np.sum(goal.orientation_tolerance))
+        inside = space._replace(
+            arm=space.arm.without_self_collision(),
+            world=shrunk(space.world, float(play)),
+            checked_pairs=space.checked_pairs * hand[:, None],
+            orientations=space.orientations[:0],
+        )
+        return bool(hull_clearances(inside, np.array([q]), TOUCHING)[0] <= 0)
 
     @property
     def extent(self) -> Floats:

@@ -44,7 +44,7 @@ class _RefinementPass:
 
 
 _PASSES = (
-    _RefinementPass(4, Hinge(0.04, 150.0, 0.02, 12_000.0), 20, 0.02, STRIDE, 0.025),
+    _RefinementPass(4, Hinge(0.04, 150.0, 0.02, 12_000.0), 20, 0.035, STRIDE, 0.025),
     _RefinementPass(8, Hinge(0.04, 150.0, 0.024, 60_000.0), 20, 0.003, 0.7 * STRIDE, 0.01),
     # For tight places: only the closest spheres count, so they are not sacrificed to the many.
     _RefinementPass(12, Hinge(0.025, 300.0, 0.013, 600_000.0), 30, 0.001, 0.45 * STRIDE, 0.005),
