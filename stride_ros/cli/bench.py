@@ -256,8 +256,8 @@ def gold(
         Path, typer.Option(metavar="DIR", help="Keeps each maze's prior, and gets the plot.")
     ] = Path("gold.work"),
     seeds: Annotated[int, typer.Option(min=1, max=1000, help="Random starts for each gold.")] = 5,
-    examples: Annotated[int, typer.Option(min=20, help="Expert paths for each maze's prior.")] = 40_000,
-    steps: Annotated[int, typer.Option(min=1, help="Batches that each is trained on.")] = 15_000,
+    examples: Annotated[int, typer.Option(min=20, help="Expert paths for each maze's prior.")] = 10_000,
+    steps: Annotated[int, typer.Option(min=1, help="Batches that each is trained on.")] = 2000,
     as_json: JsonOption = False,
 ) -> None:
     """Pick gold in the TDP paper's mazes, beside Diffuser, MCSS and TAT. Also writes DIR/routes.png."""
