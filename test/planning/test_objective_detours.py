@@ -1,7 +1,7 @@
 """Objectives that lie behind walls, where a gradient leads astray. The oracle checks every motion."""
 
 from dataclasses import replace
-from itertools import islice
+from itertools import count, islice
 
 import numpy as np
 import pytest
@@ -12,6 +12,12 @@ from stride_ros.bench.objectives.tasks import problems
 from stride_ros.diffusion.sampler import Sampler
 
 GOLD = np.array([0.4, 0.1, 0.8])
+
+
+@pytest.fixture(autouse=True)
+def _counted_time(monkeypatch):
+    """Problems are drawn under a timeout, which must not depend on the machine."""
+    monkeypatch.setattr("stride_ros.planning.clock.perf_counter", count(step=1e-4).__next__)
 
 
 def tool_path(result):

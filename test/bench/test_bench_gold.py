@@ -71,4 +71,4 @@ def test_the_benchmark_trains_a_prior_and_reports_every_method(capsys, tmp_path)
     report = json.loads(out)
     assert not code and report["episodes"] == 4 and (tmp_path / "routes.png").stat().st_size
     assert {"Diffuser", "TAT", "MCSS", "TDP", "TDP, guided between steps"} < report["methods"].keys()
-    assert report["methods"]["detours (the default)"]["single"][0] > 80
+    assert report["methods"]["detours without a prior"]["single"][0] > 80
