@@ -34,7 +34,7 @@ def heaviest_branch(states: Floats) -> Floats:
     group, branch = np.arange(len(states)), []
     for step in states.swapaxes(0, 1):
         members, sums = list[list[int]](), np.empty((0, step.shape[1]))
-        for n in group:
+        for n in group.tolist():
             cosines = sums @ step[n] / (np.linalg.norm(sums, axis=1) * np.linalg.norm(step[n]) + 1e-12)
             if cosines.max(initial=0) > 1 - _ALIKE:
                 members[cosines.argmax()].append(n)

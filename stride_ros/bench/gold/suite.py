@@ -88,7 +88,8 @@ def _rows(maze: Maze, prior: Path, episodes: Sequence[tuple[str, Episode]]) -> d
 def _outcomes(maze: Maze, episodes: Sequence[tuple[str, Episode]], method: Method) -> Outcomes:
     rows = []
     for setting, episode in episodes:
-        request = Request(CELL * episode.start, JointGoal(CELL * episode.goal), timeout=_TIMEOUT)
+        start, goal = (CELL * np.array([episode.start, episode.goal])).tolist()
+        request = Request(start, JointGoal(goal), timeout=_TIMEOUT)
         began, points, route = process_time(), 0.0, np.tile(episode.start, (100, 1))
         try:
             motion = method(maze.scene, request, PassThrough((*CELL * episode.gold, 0)))

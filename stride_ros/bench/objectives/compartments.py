@@ -31,7 +31,9 @@ class Shelf(Workspace):
         self.size = size = np.array([_DEPTH, _COLUMNS * width, _ROWS * height])
         corner = np.array([front, side - size[1] / 2, floor])
         self.middle, boards = corner + size / 2, []
-        for axis, shares in enumerate(([1], np.linspace(0, 1, _COLUMNS + 1), np.linspace(0, 1, _ROWS + 1))):
+        for axis, shares in enumerate(
+            (np.ones(1), np.linspace(0, 1, _COLUMNS + 1), np.linspace(0, 1, _ROWS + 1))
+        ):
             across = np.arange(3) == axis
             places = [np.where(across, corner + share * size, self.middle) for share in shares]
             boards += [Box(np.where(across, _BOARD, size), Pose(place)) for place in places]
@@ -75,12 +77,14 @@ def wall(planner: Planner, random: np.random.Generator) -> ObjectiveProblem:
     )
     space = Workspace(planner, random, [Box((_BOARD, 1.2, height), Pose((away, 0, height / 2)))])
     start, goal = random.uniform((0.25, 0.15, 0.05), (0.35, 0.45, 0.2), (2, 3)) * [(1, 1, 1), (1, -1, 1)]
-    return space.gold(_visited(space, [start, (away + behind, side, height - below), goal])[1:], False)
+    return space.gold(
+        _visited(space, [start, np.array([away + behind, side, height - below]), goal])[1:], False
+    )
 
 
 def _visited(space: Workspace, points: Iterable[Floats]) -> Floats:
     """The arm's named state, and then the configurations in which it has its tool at each point in turn."""
     stops = [np.array(space.cell.start.q)]
     for point in points:
-        stops.append(space.plan_directly(stops[-1], PoseGoal(point)).positions[-1])
+        stops.append(space.plan_directly(stops[-1], PoseGoal(point.tolist())).positions[-1])
     return np.array(stops)

@@ -10,7 +10,6 @@ import numpy as np
 
 from stride_ros.arrays import Floats
 from stride_ros.planning.goal_states import GoalState
-from stride_ros.planning.objectives.tree.scoring import shares_along
 from stride_ros.planning.result import Source
 from stride_ros.trajectory.trajectory import Trajectory
 
@@ -18,6 +17,29 @@ DISTINCT = 0.25
 """Two motions are distinct where some joint differs by this much at the same share of the way [rad]."""
 _CLEARLY = 0.03  # of the duration
 _OUTLINE = np.linspace(0, 1, 32)
+
+
+def shares_along(points: Floats) -> Floats:
+    """How far along the line through (N, dof) points each lies, from 0 to 1."""
+    lengths = np.append(0, np.linalg.norm(np.diff(points, axis=0), axis=1).cumsum())
+    shares: Floats = lengths / max(lengths[-1], 1e-12)
+    return shares
+
+
+def passing_times(trajectory: Trajectory, joints: Floats) -> Floats:
+    """When a trajectory passes each of the (T, dof) points of the path that it was timed from."""
+    clock = np.linspace(0, trajectory.duration, 4 * len(joints))
+    dense = trajectory.sample(clock)
+    along, shares, steps = shares_along(dense), shares_along(joints), np.diff(dense, axis=0)
+    # Each cuts corners in its own way, so equal shares of their lengths are only a first guess.
+    lengths = np.linalg.norm(steps, axis=1) + 1e-12
+    for _ in range(2):
+        inner, k = shares[1:-1], np.searchsorted(along[1:-1], shares[1:-1])
+        misses = joints[1:-1] - trajectory.sample(np.interp(inner, along, clock))
+        inner += (misses * steps[k]).sum(1) / (lengths[k] * lengths.sum())
+    times: Floats = np.maximum.accumulate(np.interp(shares, along, clock))
+    times[[0, -1]] = 0, trajectory.duration
+    return times
 
 
 def outline(points: Floats) -> Floats:

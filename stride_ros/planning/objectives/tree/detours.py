@@ -60,7 +60,7 @@ def _postures(problem: PlanningProblem, waypoint: Floats, place: Floats, number:
     is_free = clearances(cell.space, waypoint[None].copy(), 2 * problem.clearance)[0] > problem.clearance
     if is_free and is_at(problem, waypoint[None], place[None]):
         return waypoint[None]
-    goals = GoalStates(cell, [PoseGoal(place)], problem.random, problem.clock, start=waypoint)
+    goals = GoalStates(cell, [PoseGoal(place.tolist())], problem.random, problem.clock, start=waypoint)
     for _ in range(_IK_BATCHES):
         if len(goals.found) < number:
             goals.sample_poses(number)
@@ -83,7 +83,7 @@ def _quickest(problem: PlanningProblem, layers: Sequence[Floats], number: int) -
 
 
 def _leg(problem: PlanningProblem, solver: Solver, start: Floats, stop: Floats) -> Solution | None:
-    goals = GoalStates(problem.cell, [JointGoal(stop)], problem.random, problem.clock, start=start)
+    goals = GoalStates(problem.cell, [JointGoal(stop.tolist())], problem.random, problem.clock, start=start)
     if goals.found:
         at_start = standing(problem.cell.start.robot.joint_names, start)
         with suppress(NoPathFound):

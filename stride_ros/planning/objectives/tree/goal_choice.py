@@ -96,7 +96,8 @@ class GoalChooser:
                 here + places * reach * self._random.random((_DRAWS, 1)), -region.extent, region.extent
             )
         rewards = self._scorer.rewards(final, (places - here) @ region.axes.T) * self._guided
-        return places[(-rewards).argsort()[_RANKS]]
+        chosen: Floats = places[(-rewards).argsort()[_RANKS]]
+        return chosen
 
     def _clearest(self, region: PoseSampler, cramped: Floats) -> Floats:
         """The IK solution with the most clearance for the same position, as one row or none."""

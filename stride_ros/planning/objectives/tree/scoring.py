@@ -14,6 +14,7 @@ from stride_ros.planning.objectives.motions import Motions
 from stride_ros.planning.objectives.objective import MAX_STOPS, Objective, Term
 from stride_ros.planning.objectives.scores import Score, call_on_copy, evaluate_score, guarded
 from stride_ros.planning.objectives.tree.bends import random_bends
+from stride_ros.planning.objectives.tree.candidates import passing_times
 from stride_ros.planning.refining import CONTROL_POINTS
 from stride_ros.trajectory.splines import PINNED, even_weights
 from stride_ros.trajectory.trajectory import Trajectory
@@ -106,7 +107,8 @@ class Scorer:
         Finite differences that are `coarse` see across the steps of a score that jumps.
         """
         joints, weights = self.joints(paths, tails), even_weights(paths.shape[1], self._samples).T
-        found, gradients, free = np.zeros(len(paths)), np.zeros(paths.shape), slice(PINNED, -PINNED)
+        found: Floats = np.zeros(len(paths))
+        gradients, free = np.zeros(paths.shape), slice(PINNED, -PINNED)
         if blind := [(term.weight, term.smooth) for term in self._steering if not term.slope]:
             step = _COARSE_STEP if coarse else _NUDGE
             found, gradients[:, free] = self._differences(blind, joints, step * weights[free], coarse)
@@ -153,17 +155,7 @@ class Scorer:
 
     def of_trajectory(self, trajectory: Trajectory, joints: Floats) -> tuple[float, Floats]:
         """Score a trajectory at the times when it passes the (T, dof) points of its path."""
-        clock = np.linspace(0, trajectory.duration, 4 * len(joints))
-        dense = trajectory.sample(clock)
-        along, shares, steps = shares_along(dense), shares_along(joints), np.diff(dense, axis=0)
-        # Each cuts corners in its own way, so equal shares of their lengths are only a first guess.
-        lengths = np.linalg.norm(steps, axis=1) + 1e-12
-        for _ in range(2):
-            inner, k = shares[1:-1], np.searchsorted(along[1:-1], shares[1:-1])
-            misses = joints[1:-1] - trajectory.sample(np.interp(inner, along, clock))
-            inner += (misses * steps[k]).sum(1) / (lengths[k] * lengths.sum())
-        times = np.maximum.accumulate(np.interp(shares, along, clock))
-        times[[0, -1]] = 0, trajectory.duration
+        times = passing_times(trajectory, joints)
         return float(self.scores(trajectory.sample(times)[None])[0]), times
 
     def _differences(
@@ -209,10 +201,3 @@ def _askew(dof: int) -> Floats:
 
 def _line_samples(move: Trajectory) -> Floats:
     return move.sample(np.linspace(0, move.duration, _LINE_SAMPLES + 1))
-
-
-def shares_along(points: Floats) -> Floats:
-    """How far along the line through (N, dof) points each lies, from 0 to 1."""
-    lengths = np.append(0, np.linalg.norm(np.diff(points, axis=0), axis=1).cumsum())
-    shares: Floats = lengths / max(lengths[-1], 1e-12)
-    return shares
