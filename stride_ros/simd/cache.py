@@ -15,10 +15,11 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any
 
+import llvmlite.binding as llvm
 import numba
 import numpy as np
 from numba.core.caching import IndexDataCacheFile, NullCache
@@ -52,6 +53,19 @@ def _remove_unused(kernels: Path) -> None:
                 shutil.rmtree(folder)
 
 
+def _rebuilt(context: Any, library: Any, function: Any, *rest: Any) -> Any:
+    """A stored kernel. Its bitcode is slow to parse, and only compiling a kernel that calls it needs that.
+
+    Numba also reads from it which symbols the machine code has, so a list of the entry points stands in.
+    """
+    name, kind, (machine_code, bitcode) = library
+    entries = function.llvm_func_name, function.llvm_cpython_wrapper_name
+    symbols = llvm.parse_assembly("".join(f'@"{entry}" = global i8 0\n' for entry in entries)).as_bitcode()
+    result = CompileResult._rebuild(context, (name, kind, (machine_code, symbols)), function, *rest)
+    result.library._get_module_for_linking = cache(partial(llvm.parse_bitcode, bitcode))
+    return result
+
+
 class KernelCache(NullCache):
     """Takes over a Numba dispatcher's cache. Each signature has its own files, so writers never mix."""
 
@@ -76,7 +90,7 @@ class KernelCache(NullCache):
         with suppress(OSError):
             os.utime(self._folder)
         rtsys.initialize(target_context)
-        return CompileResult._rebuild(target_context, *stored)
+        return _rebuilt(target_context, *stored)
 
     def save_overload(self, sig: Any, cres: Any) -> None:
         try:

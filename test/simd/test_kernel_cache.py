@@ -56,6 +56,15 @@ def test_of_processes_that_start_together_only_one_compiles(kernels, tmp_path):
     assert any("Compiling Stride's kernels" in errors for _, errors in outputs)
 
 
+def test_a_kernel_takes_its_own_copy_of_one_that_came_from_the_cache(kernels, tmp_path):
+    caller = PROGRAM.replace("print(", "@kernel\ndef more(x):\n    return twice(x) + 1\n\nprint(more(21))#")
+    outputs = []
+    for text in PROGRAM, caller, caller:
+        (program := tmp_path / "program.py").write_text(text)
+        outputs.append(subprocess.check_output([sys.executable, program], text=True))
+    assert outputs == ["42 1\n", "43\n", "43\n"]
+
+
 def test_each_signature_is_compiled_once_and_a_damaged_one_again(kernels):
     assert [compiles(), compiles(), compiles(np.array([4])), compiles(np.array([5]))] == [True, False] * 2
     for pattern in "*/*.nbc", "*/*.nbi":
