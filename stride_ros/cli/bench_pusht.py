@@ -20,9 +20,7 @@ def pusht(
     ],
     work: Annotated[Path, typer.Option(metavar="DIR", help="Keeps the skills.")] = Path("pusht.work"),
     episodes: Annotated[int, typer.Option(min=2, max=10_000, help="Trials of each method.")] = 200,
-    steps: Annotated[
-        int | None, typer.Option(min=1, help="Batches for each network, if not each method's own number.")
-    ] = None,
+    steps: Annotated[int, typer.Option(min=1, help="Batches that each network is trained on.")] = 3000,
     block_frame: Annotated[
         bool, typer.Option("--block-frame/--goal-frame", help="What positions are counted from.")
     ] = True,

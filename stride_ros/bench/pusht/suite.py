@@ -32,13 +32,12 @@ class Method(NamedTuple):
     learning: Learning
     executed: int
     temperature: float = 1.0
-    count: int = 1
 
 
 METHODS = {
-    "GenPlan": Method(Learning("mask"), 1, 0.7),
-    "cloning": Method(Learning("cloning"), 1, 0.7),
-    "regression": Method(Learning("regression"), 2),
+    "GenPlan": Method(Learning("mask"), 2, 0.2),
+    "cloning": Method(Learning("cloning"), 1, 0.4),
+    "regression": Method(Learning("regression"), 1),
 }
 
 
@@ -47,7 +46,7 @@ def run(
     work: Path,
     frame: Frame,
     episodes: int,
-    steps: int | None,
+    steps: int,
     seed: int,
     progress: Callable[[str], None],
 ) -> dict[str, Any]:
@@ -59,7 +58,7 @@ def run(
     seeds, digest = range(_FIRST_TEST, _FIRST_TEST + episodes), crc32(b"".join(a.tobytes() for a in examples))
     results: dict[str, dict[str, Floats]] = {place: {} for place in goals}
     for name, method in METHODS.items():
-        learning = replace(method.learning, steps=steps or method.learning.steps, seed=seed)
+        learning = replace(method.learning, steps=steps, seed=seed)
         path = work / f"{name}-{frame}-{crc32(repr(learning).encode(), digest):08x}.safetensors"
         if not path.exists():
             progress(f"{name}: training {path}")
@@ -84,7 +83,7 @@ def run(
 
 def _policy(skill: Skill, method: Method, seed: int) -> Callable[[Floats], Floats]:
     rng = default_rng(seed)
-    return lambda seen: skill.plan(seen, rng, method.temperature, method.count)[:, : method.executed]
+    return lambda seen: skill.plan(seen, rng, method.temperature)[:, : method.executed]
 
 
 def _figures(results: dict[str, Floats]) -> dict[str, Any]:

@@ -32,6 +32,6 @@ class Learning:
     width: Annotated[int, between(1, 2048)] = 192
     layers: Annotated[int, between(1, 16)] = 3
     noise: Annotated[float, between(0, 1)] = 0.03
-    steps: Annotated[int, between(1, 10**7)] = 6000
+    steps: Annotated[int, between(1, 10**7)] = 3000
     batch: Annotated[int, between(1, 65_536)] = 256
     seed: Annotated[int, between(0, 10**9)] = 0
