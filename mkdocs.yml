@@ -50,6 +50,7 @@ nav:
       - simulator.md
       - hardware.md
       - tasks.md
+      - skills.md
       - training.md
       - recordings.md
   - Reference:
