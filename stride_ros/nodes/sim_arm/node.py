@@ -106,13 +106,16 @@ class SimArmService:
             self._timer.reset()
 
     def _tick(self) -> None:
+        before = self._sim.time
         self._catch_up()
-        self._ticks += self._stride
+        # On a busy computer ticks come late, and the fingers' states must not come four times as late.
+        passed = max(self._stride, int((self._sim.time - before) * NANOSECONDS / _TICK))
+        self._ticks += passed
         self._states.publish_raw()
-        if self._ticks % _FEEDBACK < self._stride:
+        if self._ticks % _FEEDBACK < passed:
             for server in self._servers:
                 server.send_feedback()
-        if self._ticks % _MERGED < self._stride:
+        if self._ticks % _MERGED < passed:
             self._states.publish_fingers_and_merged()
             if self._frames:
                 self._frames.publish(self._states.positions, self._sim.time)
