@@ -23,6 +23,7 @@ from stride_ros.robot.capsules import declared_capsules
 from stride_ros.robot.chain import KinematicChain, Posture
 from stride_ros.robot.completion import complete_urdf
 from stride_ros.robot.description import RobotDescription
+from stride_ros.robot.exempt_pairs import doubtful_pairs
 from stride_ros.robot.fitting import link_geometry
 from stride_ros.robot.geometry import LinkGeometry
 from stride_ros.robot.gripper_measuring import measure_gripper
@@ -160,8 +161,14 @@ class Robot:
         self.other_groups = frozenset(
             name for name, each in groups.items() if limbs & {*each.joints} and not fingers & {*each.joints}
         ).difference(self.group_tips)
+        log = logging.getLogger("stride_ros")
         if table.assumed:
-            logging.getLogger("stride_ros").warning(f"{self.name}: {table.assumption()}")
+            log.warning(f"{self.name}: {table.assumption()}")
+        if srdf and srdf.unexplained_pairs and (doubtful := doubtful_pairs(self, srdf)):
+            log.warning(
+                f"{description.srdf_source}: plans may drive {', '.join(map(' into '.join, doubtful))};"
+                " delete that <disable_collisions> to have it checked, or give it a reason"
+            )
 
     @classmethod
     def load(

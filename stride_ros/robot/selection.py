@@ -8,6 +8,7 @@ from stride_ros.formats.robot.srdf import Srdf
 from stride_ros.formats.robot.urdf import Urdf
 
 _NO_TOOL = re.compile("finger|camera|optical", re.IGNORECASE)
+_JAW = re.compile("finger|gripper|jaw", re.IGNORECASE)
 
 
 def planned_joints(urdf: Urdf, srdf: Srdf | None, group: str | None, tool: str | None) -> tuple[str, ...]:
@@ -120,11 +121,16 @@ def _default_group(urdf: Urdf, srdf: Srdf, tool: str | None) -> str | None:
 
 
 def _longest_chain(urdf: Urdf) -> tuple[str, ...]:
-    """The longest chain of joints, up to where a gripper begins: at mimic joints, or at an even fork."""
+    """The longest chain of joints, up to where a gripper begins.
+
+    That is at mimic joints, at an even fork, or for a single jaw, at a joint that is named as one.
+    """
     paths = [_path_through(urdf, joint) for joint in urdf.movable]
     length = max(map(len, paths), default=0)
     longest = [path for path in paths if len(path) == length]
     shared = [names[0] for names in zip(*longest, strict=True) if len(set(names)) == 1]
-    while shared and shared[-1] in coupled_joints(urdf):
+    while shared and (
+        shared[-1] in coupled_joints(urdf) or (_JAW.search(shared[-1]) and not _JAW.search(shared[0]))
+    ):
         shared.pop()
     return tuple(shared)

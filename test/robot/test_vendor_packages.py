@@ -2,6 +2,7 @@
 
 import json
 import logging
+from pathlib import Path
 
 import numpy as np
 import pinocchio as pin
@@ -12,6 +13,7 @@ from ur5 import SHARE, UR5_SRDF, UR5_URDF
 from stride_ros import JointGoal, Planner, Request, Robot, Scene
 from stride_ros.errors import InvalidInput, MalformedFile, UnknownName
 from stride_ros.formats.robot.urdf import parse_urdf
+from stride_ros.robot.selection import planned_joints
 from stride_ros.robot.source import RobotSource
 from stride_ros.robot.visuals import visual_elements
 
@@ -218,3 +220,21 @@ def test_the_other_arm_of_a_pair_is_a_group_to_plan_but_its_hand_is_not():
     left = Robot.load("dual_fr3", group="left_fr3_arm")
     assert {"right_fr3_arm", "both_arms"} <= left.other_groups
     assert not any(name.endswith("hand") for name in left.other_groups)
+
+
+def test_an_srdf_that_lets_the_wrist_enter_the_forearm_is_warned_of(caplog):
+    text = Path(UR5_SRDF).read_text()
+    urdf = RobotSource(UR5_URDF).read().portable_urdf()
+    for srdf, warned in (
+        (text, True),
+        (text.replace("<disable_collisions", '<disable_collisions reason="User"'), False),
+    ):
+        caplog.clear()
+        Robot.from_text(urdf, srdf)
+        assert ("drive forearm_link into wrist_3_link;" in caplog.text) == warned, caplog.text
+
+
+def test_a_single_jaw_is_not_planned_as_a_joint_of_the_arm():
+    for name, last in ("z1_description/urdf/z1", "joint6"), ("so_arm_description/urdf/so101", "wrist_roll"):
+        urdf = parse_urdf((SHARE / f"example-robot-data/robots/{name}.urdf").read_text(), name)
+        assert planned_joints(urdf, None, None, None)[-1] == last

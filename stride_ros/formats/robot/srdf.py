@@ -40,6 +40,7 @@ class Srdf:
         absent_groups: Why each group that names a part which the URDF lacks is left out, as in MoveIt.
         disabled_pairs: The link pairs that need no check. `never_pairs` are those said never to meet.
         enabled_pairs: The exceptions to <disable_default_collisions>.
+        unexplained_pairs: The disabled pairs for which no reason is given.
     """
 
     groups: Mapping[str, Group]
@@ -50,6 +51,7 @@ class Srdf:
     disabled_pairs: Pairs
     never_pairs: Pairs
     enabled_pairs: Pairs
+    unexplained_pairs: Pairs
 
 
 def parse_srdf(text: str, source: str, urdf: Urdf) -> Srdf:
@@ -133,7 +135,7 @@ def _end_effector(element: Element, urdf: Urdf, source: str) -> EndEffector:
     return EndEffector(attribute(element, "group", source), link)
 
 
-def _collision_pairs(xml: Element, urdf: Urdf, source: str) -> tuple[Pairs, Pairs, Pairs]:
+def _collision_pairs(xml: Element, urdf: Urdf, source: str) -> tuple[Pairs, Pairs, Pairs, Pairs]:
     """As in MoveIt, a pair with an unknown link does nothing: one SRDF often serves several URDFs."""
 
     def pairs(path: str) -> Pairs:
@@ -146,4 +148,5 @@ def _collision_pairs(xml: Element, urdf: Urdf, source: str) -> tuple[Pairs, Pair
         for link in urdf.links
     )
     enabled, never = pairs("enable_collisions"), pairs("disable_collisions[@reason='Never']")
-    return by_default - enabled | pairs("disable_collisions"), never, enabled
+    listed = pairs("disable_collisions")
+    return by_default - enabled | listed, never, enabled, listed - pairs("disable_collisions[@reason]")
