@@ -72,9 +72,11 @@ def test_intervals_cover_the_truth():
 
 def test_a_tiny_run_and_its_repeat(capsys, tmp_path, monkeypatch):
     for module in "evaluation", "display":
-        monkeypatch.setattr(f"stride_ros.bench.spheres.{module}.STEPS", (10, 60))
+        monkeypatch.setattr(f"stride_ros.bench.spheres.{module}.STEPS", (0, 10, 60))
     for module in "evaluation", "display", "suite":
-        monkeypatch.setattr(f"stride_ros.bench.spheres.{module}.BUDGETS", ("10", "60", "60 + refinement"))
+        monkeypatch.setattr(
+            f"stride_ros.bench.spheres.{module}.BUDGETS", ("0", "10", "60", "60 + refinement")
+        )
 
     def run():
         with pytest.raises(SystemExit, match="0"):
@@ -99,7 +101,7 @@ def test_a_tiny_run_and_its_repeat(capsys, tmp_path, monkeypatch):
     assert rows["StRiDE"]["best"] == again["budgets"]["60 + refinement"]["turned"]["StRiDE"]["best"]
     assert rows["StRiDE"]["path"][0] > 1.83
     assert (report["planner_from_cloud"]["success"][0], report["planner_from_cloud"]["unsafe"]) == (1, 0)
-    assert display.table(report).count("RRT-Connect") == 6
+    assert display.table(report).count("RRT-Connect") == 8
     assert (tmp_path / "success.png").read_bytes().startswith(b"\x89PNG")
 
 

@@ -12,12 +12,13 @@ from stride_ros.bench.report import align_columns
 from stride_ros.bench.spheres.evaluation import BUDGETS, REFINED, STEPS
 from stride_ros.bench.spheres.queries import SCENES
 
-_TABULATED = REFINED, "60", "10"
+_TABULATED = REFINED, "60", "10", "0"
 # Each column's title, scale, and format of its estimate, low end, high end and half width.
 _COLUMNS = {
     "success": ("success %", 100, "{0:.1f} ({1:.0f}-{2:.0f})"),
     "success_on_negatives": ("on negatives %", 100, "{0:.0f}"),
     "free": ("free %", 100, "{0:.0f}"),
+    "clear": ("clear of training spheres %", 100, "{0:.0f}"),
     "smoothness": ("smoothness", 1, "{0:.1f} ±{3:.1f}"),
     "path": ("path", 1, "{0:.1f} ±{3:.1f}"),
     "best": ("best", 1, "{0:.1f} ±{3:.1f}"),

@@ -11,17 +11,18 @@ import numpy as np
 from stride_ros.arrays import Floats
 from stride_ros.bench.spheres.methods import ROUND, SAMPLES, Method, SamplingContext
 from stride_ros.bench.spheres.queries import SpheresQuery
+from stride_ros.bench.spheres.teacher import is_clear
 from stride_ros.canonical.predictor import FramePredictor
 from stride_ros.errors import PlanningError
 from stride_ros.planning.clock import Clock
 from stride_ros.planning.goals import JointGoal
 from stride_ros.planning.planner import Planner
-from stride_ros.planning.refining import Refiner
+from stride_ros.planning.refining import CONTROL_POINTS, Refiner
 from stride_ros.planning.request import Request
 from stride_ros.scene.scene import Scene
 from stride_ros.scene.surfaces import surface_points
 from stride_ros.trajectory.certify import is_certified
-from stride_ros.trajectory.splines import PINNED, evaluate, path_knots
+from stride_ros.trajectory.splines import PINNED, evaluate, path_knots, straight_path
 from stride_ros.trajectory.timing import time_path
 
 STEPS = 0, 5, 10, 30, 60
@@ -34,9 +35,16 @@ _FRAME_POINTS, _CLOUD_POINTS = 4000, 100_000
 
 
 class SampleMetrics(NamedTuple):
-    """One method's results on one query. `free` is the certified share; if it is 0, the costs are NaN."""
+    """One method's results on one query.
+
+    Attributes:
+        free: The share of the samples that is certified. If it is 0, the costs are NaN.
+        clear: The share of the proposed paths that misses the training spheres, which shows whether a model
+            knows them. NaN if the straight line misses them too.
+    """
 
     free: float
+    clear: float
     smoothness: float
     path: float
     best: float
@@ -68,9 +76,11 @@ def run_query(
             for path in paths:
                 _clamp(query, path)
             proposing = process_time() - began
-            outcomes.append(_metrics([path for path in paths if _certified(query, path)], began))
+            outcomes.append(
+                _metrics(query, paths, [path for path in paths if _certified(query, path)], began)
+            )
         began = process_time() - proposing
-        outcomes.append(_metrics([path for path in paths if refiner.refine(path)], began))
+        outcomes.append(_metrics(query, paths, [path for path in paths if refiner.refine(path)], began))
     return np.reshape(outcomes, (len(methods), len(BUDGETS), -1))
 
 
@@ -87,11 +97,17 @@ def _certified(query: SpheresQuery, path: Floats) -> bool:
     return trajectory is not None and is_certified(cell, trajectory)
 
 
-def _metrics(free: Sequence[Floats], began: float) -> SampleMetrics:
+def _metrics(
+    query: SpheresQuery, paths: Sequence[Floats], free: Sequence[Floats], began: float
+) -> SampleMetrics:
     milliseconds = 1e3 * (process_time() - began)
     table = np.array([costs(path) for path in free] or [(np.nan, np.nan)])
     smoothness, length = table.mean(axis=0)
-    return SampleMetrics(len(free) / SAMPLES, smoothness, length, table.sum(axis=1).min(), milliseconds)
+    telling = paths and not is_clear(query.trained, straight_path(query.start, query.goal, CONTROL_POINTS))
+    clear = float(np.mean([is_clear(query.trained, path) for path in paths])) if telling else np.nan
+    return SampleMetrics(
+        len(free) / SAMPLES, clear, smoothness, length, table.sum(axis=1).min(), milliseconds
+    )
 
 
 def plan_from_cloud(planner: Planner, query: SpheresQuery, seed: Sequence[int]) -> tuple[bool, bool, float]:

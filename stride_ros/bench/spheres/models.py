@@ -84,12 +84,12 @@ class EuclideanDiffusion:
         reach = np.maximum(self.half, abs(line - self.middle).max(axis=0))
         return np.append(reach / self.unit, np.ones(self.dof))
 
-    def loss(self, clean: Floats, random: np.random.Generator) -> Tensor:
-        step, noise = random.integers(STEPS, size=len(clean)), random.standard_normal(clean.shape, np.float32)
-        noisy = add_noise(clean, noise, SIGNAL[step, None, None], NOISE[step, None, None])
-        noisy[:, _ENDS] = clean[:, _ENDS]
-        predicted = self.predict_noise(torch.from_numpy(noisy).float(), torch.from_numpy(step))
-        return self.errors(predicted, torch.from_numpy(noise))[:, PINNED:-PINNED].mean()
+    def loss(self, clean: Tensor, shares: Tensor) -> Tensor:
+        """The error in the noise predicted for a batch. `shares` is `SIGNAL` and `NOISE` on its device."""
+        step, noise = torch.randint(STEPS, (len(clean),), device=clean.device), torch.randn_like(clean)
+        noisy = add_noise(clean, noise, *shares[:, step, None, None])
+        noisy[:, :PINNED], noisy[:, -PINNED:] = clean[:, :PINNED], clean[:, -PINNED:]
+        return self.errors(self.predict_noise(noisy, step), noise)[:, PINNED:-PINNED].mean()
 
     @torch.inference_mode()
     def sample(

@@ -22,9 +22,14 @@ _MIN_DISTANCE = 1.83  # rad between the ends
 
 @dataclass(frozen=True)
 class SpheresQuery:
-    """A start and a goal in a scene rotated by `angle` [rad] about the base. No method is told the angle."""
+    """A start and a goal in a scene rotated by `angle` [rad] about the base. No method is told the angle.
+
+    Attributes:
+        trained: The cell with only those spheres that the models were trained among.
+    """
 
     cell: Workcell
+    trained: Workcell
     start: Floats
     goal: Floats
     angle: float
@@ -44,16 +49,17 @@ class SpheresQuery:
 
 
 def query_pairs(
-    robot: Robot, spheres: Sequence[Shape], seed: int
+    robot: Robot, trained: Sequence[Shape], unseen: Sequence[Shape], seed: int
 ) -> Iterator[tuple[SpheresQuery, SpheresQuery]]:
     """Endless pairs in the order of `SCENES`. The arm has the same two poses among the spheres in both."""
     random, (lower, upper) = np.random.default_rng([seed, 0]), (robot.limits.lower, robot.limits.upper)
+    spheres = [*trained, *unseen]
     grown = [Sphere(shape.radius + _CLEARANCE, shape.pose) for shape in spheres if isinstance(shape, Sphere)]
 
     def cell(shapes: Sequence[Shape], angle: float) -> Workcell:
         return build_workcell(robot, scene_of(turned(shapes, angle)), home_positions(robot))
 
-    canonical, roomy = cell(spheres, 0.0), cell(grown, 0.0)
+    canonical, bare, roomy = cell(spheres, 0.0), cell(trained, 0.0), cell(grown, 0.0)
     while True:
         ends, angle = (
             collision_free(roomy, random.uniform(lower, upper, (32, len(lower))))[:2],
@@ -67,6 +73,6 @@ def query_pairs(
             and min(np.linalg.norm(pair[1] - pair[0]) for pair in (ends, moved)) > _MIN_DISTANCE
         ):
             yield (
-                SpheresQuery(canonical, ends[0], ends[1], 0.0),
-                SpheresQuery(cell(spheres, angle), moved[0], moved[1], angle),
+                SpheresQuery(canonical, bare, ends[0], ends[1], 0.0),
+                SpheresQuery(cell(spheres, angle), cell(trained, angle), moved[0], moved[1], angle),
             )

@@ -29,7 +29,7 @@ def run(
         BaselineTrainer(planner.robot, scene_of(spheres), folder, examples, steps, announce), planner.prior
     )
     outcomes, negative, plans = [], [], []
-    for number, pair in enumerate(islice(query_pairs(planner.robot, spheres + extras, seed), queries)):
+    for number, pair in enumerate(islice(query_pairs(planner.robot, spheres, extras, seed), queries)):
         if number % 20 == 0:
             announce(f"query {number + 1} of {queries}")
         stream = seed, 1, number
@@ -73,7 +73,10 @@ def _figures(methods: Sequence[Method], table: Floats, negative: Bools) -> dict[
         figures[method.name] = {
             "success": proportion(solved),
             "success_on_negatives": proportion(solved[negative]),
-            **{name: mean(own[name]) for name in ("free", "smoothness", "path", "best", "milliseconds")},
+            **{
+                name: mean(own[name])
+                for name in ("free", "clear", "smoothness", "path", "best", "milliseconds")
+            },
             "against": method.baseline,
             "success_gained": paired_difference(solved, other["free"] > 0) if other else None,
             "best_gained": mean(own["best"] - other["best"]) if other else None,

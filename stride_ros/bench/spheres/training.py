@@ -1,33 +1,36 @@
-"""Train the baseline diffusion models on Stride's expert paths, caching paths and weights in a folder."""
+"""Train the comparison models, on CUDA if there is one, keeping their paths and weights in a folder."""
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
 import torch
 
 from stride_ros.arrays import Floats
-from stride_ros.bench.spheres.models import EuclideanDiffusion
+from stride_ros.bench.spheres.models import NOISE, SIGNAL, EuclideanDiffusion
+from stride_ros.bench.spheres.teacher import free_paths
 from stride_ros.errors import MalformedFile
 from stride_ros.formats.files.tensors import Tensors, load_tensors, save_tensors
 from stride_ros.robot.robot import Robot
 from stride_ros.scene.scene import Scene
-from stride_ros.training.expert import expert_examples
+from stride_ros.training.loop import adamw, best_device, train_loop
 from stride_ros.training.workcell import TrainingCell
 
 _KIND, _VERSION = "part of the spheres benchmark", 1
-_BATCH, _RATE = 128, 4e-3
-_SHARD = 2500
-_EXPERT_STREAM = 77  # Keeps the expert's problems apart from the queries.
+_BATCHES, _RATE = {"cpu": 128, "cuda": 2048}, 4e-3
+_SHARD = 5000
+_TEACHER_STREAM = 77  # Keeps the training problems apart from the queries.
 
 
 @dataclass(frozen=True)
 class BaselineTrainer:
-    """Trains each baseline on the same number of `examples`, for the same `steps`, from the same seed."""
+    """Trains each model on as many `examples`, for as many `steps`, from the same seed."""
 
     robot: Robot
     scene: Scene
@@ -37,47 +40,63 @@ class BaselineTrainer:
     announce: Callable[[str], None]
 
     def trained(self, kind: type[EuclideanDiffusion], negatives: bool) -> EuclideanDiffusion:
-        torch.manual_seed(0)
-        model = kind(self.robot)
-        name = f"{kind.name}-{_branches(negatives)}-{self.examples}-{self.steps}"
-        weights = self._cached(name, partial(self._fit, model, negatives))
-        try:
-            model.network.load_state_dict({key: torch.from_numpy(array) for key, array in weights.items()})
-        except RuntimeError:
-            raise MalformedFile(f"{self.folder}: its {name} is for another network; delete it") from None
-        return model
+        name = f"model-{kind.name}-{_branches(negatives)}-{self.examples}-{self.steps}"
+        return _loaded(kind(self.robot), self._made(name, partial(self._fit, kind, negatives, name)))
 
-    def _cached(self, name: str, make: Callable[[], Tensors]) -> Tensors:
+    def paths(self, negatives: bool) -> Floats:
+        """Paths in the bare, canonical scene, each both ways."""
+        workcell = TrainingCell(self.robot, self.scene, negatives=negatives, randomised=False)
+
+        def shard(number: int, size: int) -> Tensors:
+            paths = free_paths(workcell, np.random.default_rng((_TEACHER_STREAM, negatives, number)))
+            return {"paths": np.array(list(islice(paths, size)), np.float32)}
+
+        shards = []
+        for number, first in enumerate(range(0, self.examples, _SHARD)):
+            size = min(_SHARD, self.examples - first)
+            path = self._made(f"clear-{_branches(negatives)}-{number}-{size}", partial(shard, number, size))
+            shards.append(load_tensors(path, _KIND, _VERSION)[1]["paths"])
+        return np.concatenate([*shards, *(each[:, ::-1] for each in shards)])
+
+    def _made(self, name: str, make: Callable[[], Tensors]) -> Path:
         path = self.folder / f"{name}.safetensors"
         if not path.exists():
             self.announce(f"making {name}")
             save_tensors(path, _KIND, _VERSION, {}, make())
-        return load_tensors(path, _KIND, _VERSION)[1]
+        return path
 
-    def _paths(self, negatives: bool) -> Floats:
-        """The expert's paths in the bare, canonical scene, each both ways."""
-        workcell = TrainingCell(self.robot, self.scene, negatives=negatives, randomised=False)
-        shards = []
-        for number, first in enumerate(range(0, self.examples, _SHARD)):
-            size, seed = min(_SHARD, self.examples - first), (_EXPERT_STREAM, negatives, number)
-            make = partial(expert_examples, self.robot, workcell.problems, seed, size)
-            shards.append(self._cached(f"paths-{_branches(negatives)}-{number}-{size}", make)["paths"])
-        return np.concatenate([*shards, *(shard[:, ::-1] for shard in shards)])
+    def _fit(self, kind: type[EuclideanDiffusion], negatives: bool, name: str) -> Tensors:
+        torch.manual_seed(0)
+        model, device, checkpoint = kind(self.robot), best_device(), self.folder / f"{name}.checkpoint"
+        states = torch.from_numpy(model.states(self.paths(negatives))).to(device, torch.float32)
+        shares = torch.tensor(np.array([SIGNAL, NOISE]), dtype=torch.float32, device=device)
+        weights: dict[str, torch.Tensor] = dict(model.network.to(device).named_parameters())
+        optimiser, native = adamw(weights.values()), bool(torch.ops.mkldnn._is_mkldnn_bf16_supported())
 
-    def _fit(self, model: EuclideanDiffusion, negatives: bool) -> Tensors:
-        states, random = model.states(self._paths(negatives)).astype(np.float32), np.random.default_rng(0)
-        weights = list(model.network.parameters())
-        optimiser = torch.optim.AdamW(weights, betas=(0.9, 0.98), fused=True)
-        native = bool(torch.ops.mkldnn._is_mkldnn_bf16_supported())
-        for step in range(self.steps):
-            optimiser.param_groups[0]["lr"] = _RATE * min((step + 1) / 100, 1 - step / self.steps)
-            with torch.autocast("cpu", torch.bfloat16, enabled=native):
-                loss = model.loss(states[random.integers(len(states), size=_BATCH)], random)
-            optimiser.zero_grad()
-            torch.autograd.backward(loss)
-            torch.nn.utils.clip_grad_norm_(weights, 1.0, foreach=True)
-            optimiser.step()
-        return {name: weight.numpy() for name, weight in model.network.state_dict().items()}
+        def clip(*_: object) -> None:
+            torch.nn.utils.clip_grad_norm_(weights.values(), 1.0, foreach=True)
+
+        def loss(_: int) -> torch.Tensor:
+            rows = torch.randint(len(states), (_BATCHES[device.type],), device=device)
+            with torch.autocast(device.type, torch.bfloat16, enabled=states.is_cuda or native):
+                return model.loss(states[rows], shares)
+
+        optimiser.register_step_pre_hook(clip)
+        run = {"steps": self.steps, "seed": 0}
+        step, last, _ = train_loop(
+            weights, optimiser, _RATE, loss, lambda: 0.0, run, checkpoint, lambda *_: None, math.inf
+        )[-1]
+        self.announce(f"{name}: loss {last:.4f} after {step:.0f} steps")
+        return {key: weight.half().numpy() for key, weight in model.network.cpu().state_dict().items()}
+
+
+def _loaded(model: EuclideanDiffusion, path: Path) -> EuclideanDiffusion:
+    weights = load_tensors(path, _KIND, _VERSION)[1]
+    try:
+        model.network.load_state_dict({key: torch.from_numpy(array) for key, array in weights.items()})
+    except RuntimeError:
+        raise MalformedFile(f"{path}: is for another network; delete it") from None
+    return model
 
 
 def _branches(negatives: bool) -> str:
