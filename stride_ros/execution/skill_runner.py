@@ -60,7 +60,7 @@ class SkillRunner:
         seed: int = 0,
     ) -> None:
         [self._skill] = values.instances(skill, (Skill,), "the skill")
-        [self._replanner] = values.instances(replanner, (Replanner,), "the replanner")
+        self._replanner: Replanner = values.instances(replanner, (Replanner,), "the replanner")[0]
         self._period, self._executed = values.number(period, "period"), values.whole(executed, "executed")
         if self._period <= 0:
             raise values.wrong("period", "above 0 s", period)

@@ -34,7 +34,7 @@ def _axes(heading: int, mirrored: bool) -> Ints:
 
 def _far_tokens(places: Ints) -> Ints:
     """The last token each way stands for all that is further."""
-    return places.clip(-_FAR, _FAR) + _FAR
+    return np.asarray(places.clip(-_FAR, _FAR) + _FAR)
 
 
 def _wanted(mission: Any) -> list[Any]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import io
 from pathlib import Path
-from zipfile import BadZipFile
+from zipfile import BadZipFile, ZipFile
 from zlib import error as ZlibError
 
 import numpy as np
@@ -28,7 +28,7 @@ def read_demonstrations(path: Path) -> Episodes:
         with NpzFile(data) as file:
             if missing := [name for name in _ARRAYS if name not in file]:
                 raise InvalidInput(f"it has no {' or '.join(missing)}")
-            if sum(each.file_size for each in file.zip.infolist()) > MAX_BYTES:  # type: ignore[union-attr]
+            if sum(each.file_size for each in ZipFile(data).infolist()) > MAX_BYTES:
                 raise InvalidInput(f"its arrays are larger than the limit of {MAX_BYTES // 2**20} MiB")
             episodes = Episodes.of(*(file[name] for name in _ARRAYS))
         if (episodes.observations.shape[1], episodes.actions.shape[1]) != (5, 2):

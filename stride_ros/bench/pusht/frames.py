@@ -40,7 +40,7 @@ def to_target(actions: Floats, states: Floats, goal: Floats, frame: Frame) -> Fl
 
 def mirrored(rows: Floats) -> Floats:
     """Observations or actions, reflected in the stem. The block is symmetric, so those are as true."""
-    return rows * np.resize([-1, 1], rows.shape[-1])
+    return np.asarray(rows * np.resize([-1, 1], rows.shape[-1]))
 
 
 def _frame(poses: Floats) -> tuple[Any, Any]:

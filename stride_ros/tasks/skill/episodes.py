@@ -51,7 +51,7 @@ class Episodes(NamedTuple):
     def rows_ahead(self, count: int) -> Ints:
         """(steps, count) the rows from each step on. An episode's last row stands for any after it."""
         last = np.repeat(self.ends - 1, np.diff(self.ends, prepend=0))
-        return np.minimum(np.arange(len(last))[:, None] + np.arange(count), last[:, None])
+        return np.asarray(np.minimum(np.arange(len(last))[:, None] + np.arange(count), last[:, None]))
 
 
 def _joined(given: Any, episode_ends: ArrayLike | None, what: str, widest: int) -> tuple[Floats, Ints]:
