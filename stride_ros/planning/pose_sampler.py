@@ -56,10 +56,8 @@ class PoseSampler:
             frame = state.frame(cell.scene, goal.orientation_frame)
         wanted = Pose(quat_xyzw=goal.quat_xyzw or (0, 0, 0, 1)).matrix()
         self._point, self._orientation = error_frames(self._point, frame.matrix(), wanted, goal.euler)
-        self._fixed = (
-            carrier,
-            *frame_rows(np.array([placement @ self._point, self._region, self._orientation])),
-        )
+        link, region, axes = frame_rows(np.array([placement @ self._point, self._region, self._orientation]))
+        self._fixed = carrier, link, region, axes
         self._clearest: tuple[float, Floats | None] = -np.inf, None
         self._targets: dict[bool, Records] = {}
         self.miss = np.inf
@@ -97,7 +95,7 @@ class PoseSampler:
 
     def is_too_far(self) -> bool:
         """Whether the arm's links, laid end to end, fall short of every pose that meets the goal."""
-        goal, joints, (carrier, link) = self._goal, self._cell.space.arm.joints, self._fixed[:2]
+        goal, joints, (carrier, link, _, _) = self._goal, self._cell.space.arm.joints, self._fixed
         if goal.position is None or not carrier:
             return False
         shoulder = joints["origin"][moving_joints(joints, carrier).argmax(), 3]
@@ -118,7 +116,7 @@ class PoseSampler:
         goal, q, bodies = self._goal, self._clearest[1], space.arm.bodies
         if q is None or goal.position is None or goal.quat_xyzw is None or not self.is_met(q):
             return False
-        carrier, link = self._fixed[:2]
+        carrier, link, _, _ = self._fixed
         hand = bodies["frame"] == carrier
         hand[len(bodies) - len(self._cell.held) :] = False  # A load may sink into what it rests on.
         lever = (np.linalg.norm(bodies["centre"] - link[3], axis=1) + bodies["radius"])[hand].max(initial=0)
