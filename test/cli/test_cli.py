@@ -60,7 +60,7 @@ def test_the_options_reach_the_planner(capsys):
     [
         ([*SHELF, "--prior=none", "--no-fallback"], "NoPathFound: "),
         ([*SHELF, "--robot=fr3"], "UnknownName: no joint 'panda_joint1'"),
-        ([*SHELF, "--robot=[/red]"], "'[/red]'"),
+        ([*SHELF, "--robot=[/red]"], "[/red]: cannot be read"),
         ([*SHELF, "--clearance=5"], "clearance must be between"),
         (["missing\n.yaml", SHELF[1]], "missing .yaml"),
         (SHELF[::-1], "MalformedFile: "),

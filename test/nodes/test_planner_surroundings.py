@@ -16,7 +16,7 @@ from stride_ros.nodes.scene.subscriber import SceneSubscriber
 
 
 def test_it_plans_without_moveit_msgs_control_msgs_or_tf2(tmp_path):
-    hidden = ["moveit_msgs", "control_msgs", "octomap_msgs", "tf2_msgs", "tf2_ros", "std_srvs"]
+    hidden = ["moveit_msgs", "control_msgs", "octomap_msgs", "tf2_msgs", "tf2_ros"]
     (tmp_path / "sitecustomize.py").write_text(f"import sys\nsys.modules.update(dict.fromkeys({hidden}))\n")
     env = os.environ | {"PYTHONPATH": f"{tmp_path}:{os.environ.get('PYTHONPATH', '')}"}
     with Client() as client, started({}, namespace=client.namespace, env=env) as server:

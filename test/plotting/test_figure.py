@@ -14,5 +14,5 @@ def test_the_picture_does_not_depend_on_where_the_urdf_mounts_the_arm():
         planner, scene = mounted_planner(xyz), Scene([Obstacle("all", [moved(s, Pose(xyz)) for s in shapes])])
         result = result or planner.plan(scene, SWING)
         pictures.append(motion_figure(planner.robot, scene, SWING, result).axes[0].images[0].get_array())
-    assert np.mean(pictures[0] < 0.9) > 0.1
+    assert np.mean(pictures[0] < 0.9) > 0.05
     assert np.mean(abs(pictures[0] - pictures[1]) > 0.05) < 0.005

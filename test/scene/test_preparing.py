@@ -82,8 +82,8 @@ def test_a_forked_child_picks_up_a_mesh_even_while_its_parent_does():
 
 
 def test_a_cancel_is_heard_between_pose_goals(monkeypatch):
-    built, real = [], goal_states.PoseSampler
-    monkeypatch.setattr(goal_states, "PoseSampler", lambda *given: built.append(given) or real(*given))
+    built, real = [], goal_states.goal_sampler
+    monkeypatch.setattr(goal_states, "goal_sampler", lambda *given: built.append(given) or real(*given))
     with pytest.raises(Cancelled):
         planner().plan(Scene(), Request(LEFT, [PoseGoal((0.4, 0, 0.4))] * 100), should_stop=lambda: built)
     assert len(built) == 1
