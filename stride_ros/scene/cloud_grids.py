@@ -68,12 +68,25 @@ def _store_least(value: Lanes, flat: Floats, at: int) -> None:
     store(old + smaller(value - old, 0.0), flat, at)
 
 
+@inline
+def _distances_along(row: int, half: float, along: Floats) -> tuple[int, int]:
+    """Write the squared distances along x from each slice of a row. Return the span of the rows written."""
+    back = _span(row + 0.5 / _SLICES, half, len(along))[0]
+    front = _span(row + 1 - 0.5 / _SLICES, half, len(along))[1]
+    for part in range(_SLICES):
+        x = row + (part + 0.5) / _SLICES
+        first, last = _span(x, half, len(along))
+        for i in range(back, front):
+            along[i, part] = max(abs(i - x) - half, 0.0) ** 2 if first <= i < last else _FAR
+    return back, front
+
+
 @kernel
 def _lower(points: Floats, cell: float, origin: Floats, half: float, squares: Floats) -> None:
     """Lower a grid of squared distances, in cells, within `BAND` cells of each point's cube.
 
-    The square is a sum over the axes. So the points of a slice first meet in one plane, and only that is
-    spread along x.
+    The square is a sum over the axes. So the points of a slice first meet in one plane, and the four planes
+    of a row are then spread along x together.
     """
     (rows, columns, depth), scale, half = squares.shape, 1 / cell, half / cell
     last, earlier = np.full(rows * _SLICES, -1, np.int32), np.empty(len(points), np.int32)
@@ -81,34 +94,48 @@ def _lower(points: Floats, cell: float, origin: Floats, half: float, squares: Fl
         x, y = points[n, 0] * scale + origin[0], points[n, 1] * scale + origin[1]
         if 0 <= x < rows and 0 <= y < columns and 0 <= points[n, 2] * scale + origin[2] < depth:
             earlier[n], last[int(x * _SLICES)] = last[int(x * _SLICES)], n
-    plane, touched = np.full(columns * depth, _FAR, np.float32), np.zeros(columns, np.int64)
-    along, sideways, flat = np.empty(rows, np.float32), np.empty(columns, np.float32), squares.reshape(-1)
+    planes, touched = (
+        np.full((columns * depth // WIDTH, _SLICES, WIDTH), _FAR, np.float32),
+        np.zeros(columns, np.int64),
+    )
+    along, sideways = np.empty((rows, _SLICES), np.float32), np.empty(columns, np.float32)
+    flat, slices, blocks = squares.reshape(-1), planes.reshape(-1), depth // WIDTH
     for number, n in enumerate(last):
-        if n < 0:
-            continue
+        row, part = divmod(number, _SLICES)
         while n >= 0:
             y, z = points[n, 1] * scale + origin[1], points[n, 2] * scale + origin[2]
             (left, right), (bottom, top) = _span(y, half, columns), _span(z, half, depth)
             for j in range(left, right):
                 sideways[j] = max(abs(j - y) - half, 0.0) ** 2
                 touched[j] |= (2 << (top - 1) // WIDTH) - (1 << bottom // WIDTH)
-            for k in range(bottom // WIDTH * WIDTH, top, WIDTH):
-                upward = larger(abs(lane_numbers() + (k - z)) - half, 0.0)
+            for k in range(bottom // WIDTH, (top - 1) // WIDTH + 1):
+                upward = larger(abs(lane_numbers() + (k * WIDTH - z)) - half, 0.0)
                 for j in range(left, right):
-                    _store_least(upward * upward + sideways[j], plane, j * depth + k)
+                    _store_least(
+                        upward * upward + sideways[j], slices, ((j * blocks + k) * _SLICES + part) * WIDTH
+                    )
             n = earlier[n]
-        x = (number + 0.5) / _SLICES
-        back, front = _span(x, half, rows)
-        for i in range(back, front):
-            along[i] = max(abs(i - x) - half, 0.0) ** 2
+        if part < _SLICES - 1:
+            continue
+        back, front = _distances_along(row, half, along)
         for j in range(columns):
             while touched[j]:
-                k = first_bit(touched[j]) * WIDTH
+                k = first_bit(touched[j])
                 touched[j] &= touched[j] - 1
-                across = load(plane, j * depth + k)
-                store(spread(_FAR), plane, j * depth + k)
+                at = j * blocks + k
+                a, b, c, d = (
+                    load(planes, at, 0),
+                    load(planes, at, 1),
+                    load(planes, at, 2),
+                    load(planes, at, 3),
+                )
+                for part in range(_SLICES):
+                    store(spread(_FAR), planes, at, part)
                 for i in range(back, front):
-                    _store_least(across + along[i], flat, (i * columns + j) * depth + k)
+                    least = smaller(
+                        smaller(a + along[i, 0], b + along[i, 1]), smaller(c + along[i, 2], d + along[i, 3])
+                    )
+                    _store_least(least, flat, (i * columns * blocks + at) * WIDTH)
 
 
 @kernel

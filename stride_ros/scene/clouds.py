@@ -11,6 +11,7 @@ from stride_ros.scene.hashing import cell_key, cell_of, hash_table, slot
 from stride_ros.scene.meshes import WORKSPACE_SLACK, MeshIndex, Workspace, cropped, tree_boxes
 from stride_ros.scene.scan_lines import line_centres
 from stride_ros.simd.jit import kernel
+from stride_ros.simd.lanes import WIDTH, lane, larger, load, smaller, spread
 from stride_ros.simd.vectors import read
 
 _CELL = 0.016  # m, unless the grid would then be more than `_LONGEST_SIDE` cells long
@@ -72,7 +73,15 @@ def _count_cells(points: Floats, size: float) -> int:
 @kernel
 def _extent(points: Floats) -> tuple[Floats, Floats]:
     low, high = np.full(3, np.inf), np.full(3, -np.inf)
-    for n in range(len(points)):
+    flat, whole = points.reshape(-1), len(points) // WIDTH * WIDTH
+    for part in range(0, 3 * WIDTH, WIDTH):  # Sixteen points on, each lane has the same axis again.
+        least, most = spread(np.inf), spread(-np.inf)
+        for at in range(part, 3 * whole, 3 * WIDTH):
+            least, most = smaller(load(flat, at), least), larger(load(flat, at), most)
+        for k in range(WIDTH):
+            axis = (part + k) % 3
+            low[axis], high[axis] = min(low[axis], lane(least, k)), max(high[axis], lane(most, k))
+    for n in range(whole, len(points)):
         for axis in range(3):
             low[axis], high[axis] = min(low[axis], points[n, axis]), max(high[axis], points[n, axis])
     return low, high
