@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from stride_ros.arrays import Floats, Records
+from stride_ros.arrays import Floats, Ints, Records
 from stride_ros.formats.files.values import Triple
 from stride_ros.perception.occupancy import RADIUS
 from stride_ros.perception.range_image import DepthView, RangeImages, range_tolerance
@@ -20,6 +20,8 @@ EVIDENCE = np.dtype(
         ("misses", "u1"),
         ("near_misses", "u1"),
         ("trust", "i1"),
+        ("retractions", "u2"),  # See `witnesses`.
+        ("has_witness", "u2"),  # Until its camera stirs, or another sees it too.
     ]
 )
 CONFIRMED, DOUBTED = 6, -16
@@ -32,12 +34,26 @@ _WIDEST = 24  # bins
 
 @kernel
 def weigh_view(
-    places: Floats, view: DepthView, images: RangeImages, voxels: Records, camera: int, since: int
-) -> None:
-    """Update each voxel's `EVIDENCE`. The camera has stood where it is `since` that view of the map's."""
+    places: Floats,
+    view: DepthView,
+    images: RangeImages,
+    voxels: Records,
+    camera: int,
+    since: int,
+    stirred: bool,
+) -> Ints:
+    """Update each voxel's `EVIDENCE`. The camera has stood where it is `since` that view of the map's.
+
+    Return the indices of its voxels that have a witness, and that it does not plainly show. If it has
+    `stirred` since its last view, however little, none has.
+    """
     rows, columns = view.projection.rows, view.projection.columns
+    unseen = np.zeros(len(voxels), np.bool_)
     for n in range(len(voxels)):
         row, column, distance, voxel = places[0, n], places[1, n], places[2, n], voxels[n]
+        if stirred and voxel.camera == camera:
+            voxel.has_witness = 0
+        unseen[n] = (voxel.camera == camera) & (voxel.has_witness > 0)
         if not (0 <= row < rows and 0 <= column < columns):
             continue
         at, margin = int(row) * columns + int(column), range_tolerance(view.noise, distance) + RADIUS
@@ -47,6 +63,10 @@ def weigh_view(
             off = _count_miss(view, images.nearest, (row, column, distance), margin, voxel)
         elif behind >= -margin:  # Hidden, it keeps its count; seen, it starts again.
             voxel.misses = 0
+        if off <= margin:
+            unseen[n] = False
+            voxel.retractions = max(voxel.retractions, 2) - 2
+            voxel.has_witness &= voxel.camera == camera
         if behind > RADIUS:
             _count_near_miss(view, images.pixels, (2 * row, 2 * column, distance), voxel)
         elif behind > -_NEAR_SURFACE:
@@ -60,20 +80,32 @@ def weigh_view(
                 voxel.trust += _SIGHTING
             elif voxel.camera == camera and not is_hidden:
                 voxel.trust = max(voxel.trust - 1, DOUBTED)
+    return np.flatnonzero(unseen)
+
+
+@inline
+def covered_bins(view: DepthView, place: Triple) -> tuple[int, int, int, int]:
+    """The starts and the stops of the rows and the columns that a voxel covers, and a pixel further."""
+    (row, column, distance), rows, columns = place, view.projection.rows, view.projection.columns
+    half = min(RADIUS / (2 * view.projection.step * distance), _WIDEST) + 0.5
+    return (
+        max(0, int(row - half)),
+        min(rows, int(row + half) + 1),
+        max(0, int(column - half)),
+        min(columns, int(column + half) + 1),
+    )
 
 
 @inline
 def _count_miss(view: DepthView, nearest: Floats, place: Triple, margin: float, voxel: Any) -> float:
-    """A miss needs a measurement beyond the voxel in every bin that it covers, and a pixel further.
+    """A miss needs a measurement beyond the voxel in all its `covered_bins`.
 
     Return how near its range the nearest of those measurements is.
     """
-    (row, column, distance), rows, columns = place, view.projection.rows, view.projection.columns
-    half = min(RADIUS / (2 * view.projection.step * distance), _WIDEST) + 0.5
-    through, off = True, math.inf
-    for i in range(max(0, int(row - half)), min(rows, int(row + half) + 1)):
-        for j in range(max(0, int(column - half)), min(columns, int(column + half) + 1)):
-            behind = nearest[i * columns + j] - distance
+    (top, bottom, left, right), through, off = covered_bins(view, place), True, math.inf
+    for i in range(top, bottom):
+        for j in range(left, right):
+            behind = nearest[i * view.projection.columns + j] - place[2]
             through, off = through & (behind > margin), min(off, abs(behind))
     voxel.misses = 0 if off <= margin else voxel.misses + through
     return off

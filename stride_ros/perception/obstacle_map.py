@@ -48,6 +48,7 @@ MOST_CAMERAS = 14
 
 _WORKING_MEMORY = 30 * 2**20  # bytes
 _STILL = 0.005  # m, or rad: a camera that has moved less stands where it stood
+_STEADY = 0.0002  # m, or rad: its pixels also look along the same rays
 _GAP_RADIUS = 0.0055  # m: a little over a voxel's ball, which a third fewer points close well enough
 
 _NOTHING, _DEFAULTS = Scene(), Sensing()
@@ -55,11 +56,16 @@ _NOTHING, _DEFAULTS = Scene(), Sensing()
 
 @dataclass
 class _Camera:
-    """`pose` is where it has stood since the map's view number `since`."""
+    """`pose` is where it has stood since the map's view number `since`.
+
+    `exact_pose` is where it has stood since it last `stirred`, by as little as a tenth of a pixel.
+    """
 
     number: int
     pose: Floats
     since: int
+    exact_pose: Floats
+    stirred: bool = False
     speckle: SpeckleFilter = field(default_factory=SpeckleFilter)
 
 
@@ -90,7 +96,8 @@ class ObstacleMap:
         self._reach = float(frame_reaches(joints, self._centre).max() + sensing.overhang)
         if not self._reach <= MOST_REACH:
             raise InvalidInput(f"a map can reach {MOST_REACH:g} m, and this arm needs {self._reach:.1f} m")
-        self._voxels, self._gaps = (VoxelMap(self._centre, self._reach) for _ in range(2))
+        self._voxels = VoxelMap(self._centre, self._reach)
+        self._gaps = VoxelMap(self._centre, self._reach, self._voxels)
         self.clear()
         self._warm_up()
 
@@ -137,7 +144,8 @@ class ObstacleMap:
         stamp = values.number(stamp, "the cloud's stamp")
         if not isinstance(camera_pose, Pose):
             camera_pose = Pose.from_matrix(camera_pose)
-        points, verdicts = measured_points(points_camera, self.sensing.noise)
+        farthest = float(np.linalg.norm(camera_pose.position - self._centre)) + self._reach
+        points, verdicts = measured_points(points_camera, self.sensing.noise, farthest)
         if len(points) < LEAST_POINTS:
             raise UnusableCloud(
                 f"the cloud of {camera!r} has {len(points)} points within {FARTHEST:g} m,"
@@ -154,7 +162,7 @@ class ObstacleMap:
                 raise UnusableCloud(
                     f"the cloud of {camera!r} is older than its last; clear the map after a clock reset"
                 )
-            source = self._cameras.get(camera) or _Camera(len(self._cameras), pose, self._views)
+            source = self._cameras.get(camera) or _Camera(len(self._cameras), pose, self._views, pose)
             if source.number == MOST_CAMERAS:
                 raise InvalidInput(f"a map takes {MOST_CAMERAS} cameras at most, and {camera!r} is one more")
             usable, candidates = self._candidates(view, ignored)
@@ -168,6 +176,8 @@ class ObstacleMap:
             stamps, picked, changed = {**self.stamps, camera: stamp}, self._picked_up(self_filter), True
             if moved := bool(abs(source.pose - pose).max() > _STILL):
                 source.pose, source.since = pose, self._views
+            source.stirred = bool(abs(source.exact_pose - pose).max() > _STEADY)
+            source.exact_pose = pose if source.stirred else source.exact_pose
             self._cameras[camera], self._views, number = source, self._views + 1, source.number
             try:
                 vacated = self._vacated.observe(self_filter.declared, camera, stamps)
@@ -244,7 +254,10 @@ class ObstacleMap:
         """Drop what is seen through or picked up, and speckle that never came again, with its shadow."""
         changed = False
         for voxels in self._voxels, self._gaps:
-            gone, speckle = voxels.weigh(view, images, source.number, self._views - source.since - 1)
+            gone, speckle = voxels.weigh(
+                view, images, source.number, self._views - source.since - 1, source.stirred
+            )
+            self._shadows.remove_beside_holes(view, images, voxels.witnessed(gone, source.number))
             if speckle.any():
                 self._shadows.remove_behind(view, voxels.points[speckle])
             changed |= voxels.forget(on_shapes(voxels.points, picked, self.sensing.padding, gone | speckle))
@@ -283,6 +296,8 @@ class ObstacleMap:
             scene = Scene([Obstacle("warm-up box", Box((0.1, 0.1, 0.6), camera))], held)
             self.update(wall, camera, joints, scene)
         self.update(DepthImage(np.ones((9, 9)), (99, 99, 4, 4)), camera, joints)
+        view = make_view(wall.astype(np.float32, order="C"), frame_rows(camera.matrix()), self.sensing.noise)
+        self._shadows.remove_behind(view, view.points)
         self.scene(scene, joints)
         self.clear()
         for _ in range(

@@ -10,7 +10,7 @@ import numpy as np
 from stride_ros.arrays import Bools, Floats, Ints
 from stride_ros.perception.range_image import DepthView, range_tolerance
 from stride_ros.simd.jit import inline, inner, kernel
-from stride_ros.simd.vectors import Vector, dot, read
+from stride_ros.simd.vectors import Vector, dot, read, vector
 
 VOXEL = 0.005  # m
 RADIUS = VOXEL * math.sqrt(3) / 2
@@ -120,16 +120,23 @@ def classify_points(
 
 
 @kernel
-def set_voxels(bits: OccupancyBits, points: Floats) -> Floats:
-    added, count = np.empty((len(points) + 1, 3), np.float32), 0
+def set_voxels(bits: OccupancyBits, points: Floats, view: DepthView) -> tuple[Floats, Floats]:
+    """The centres of the voxels that were empty, and the noise along the ray of each one's first point."""
+    firsts, count = np.empty(len(points) + 1, np.uint32), 0
     for n in range(len(points)):
-        voxel = _voxel(bits, read(points, n))
-        word, bit = _address(bits, voxel)
-        for axis in range(3):
-            added[count, axis] = bits.corner[axis] + (voxel[axis] + 0.5) * VOXEL
-        count += not bits.words[word] & bit
+        word, bit = _address(bits, _voxel(bits, read(points, n)))
+        firsts[count], count = n, count + (not bits.words[word] & bit)
         bits.words[word] |= bit
-    return added[:count]
+    centres, noise = np.empty((count, 3), np.float32), np.empty((count, 3), np.float32)
+    corner, camera = read(bits.corner, 0), read(view.projection.frame, 3)
+    for n in range(count):
+        point = read(points, firsts[n])
+        (i, j, k), ray = _voxel(bits, point), point - camera
+        centre = corner + vector(i + 0.5, j + 0.5, k + 0.5) * VOXEL
+        ray *= view.noise * math.sqrt(dot(ray, ray))
+        centres[n, 0], centres[n, 1], centres[n, 2] = centre.x, centre.y, centre.z
+        noise[n, 0], noise[n, 1], noise[n, 2] = ray.x, ray.y, ray.z
+    return centres, noise
 
 
 @kernel

@@ -38,17 +38,22 @@ _REACH, _FAR_REACH = 2.2, 1.0
 The second is too few, which costs some of what is seen just past an outline, and shrinks nothing."""
 
 
-def measured_points(view: DepthImage | ArrayLike, noise: float) -> tuple[Floats, Ints | None]:
-    """A view's (N, 3) points without holes, and the verdict on each; None if it has no rows."""
+def measured_points(
+    view: DepthImage | ArrayLike, noise: float, farthest: float
+) -> tuple[Floats, Ints | None]:
+    """A view's (N, 3) points without holes, and the verdict on each; None if it has no rows.
+
+    The verdict on a point past the `farthest` range that matters may be left at 0.
+    """
     if isinstance(view, DepthImage):
-        return image_points(view.depth, view.rays, judge_pixels(view.depth, noise))
+        return image_points(view.depth, view.rays, judge_pixels(view.depth, noise, farthest))
     points = point_rows(view)
     if not (isinstance(view, np.ndarray) and view.ndim == 3 and min(view.shape[:2]) > 1):
         return valid_points(points), None
     with np.errstate(over="ignore", invalid="ignore"):
         ranges = np.sqrt(np.einsum("ij,ij->i", points, points))
     valid = (ranges > NEAREST) & (ranges < FARTHEST)
-    return select_rows(points, valid), judge_pixels(ranges.reshape(view.shape[:2]), noise)[valid]
+    return select_rows(points, valid), judge_pixels(ranges.reshape(view.shape[:2]), noise, farthest)[valid]
 
 
 @inline
@@ -75,7 +80,7 @@ def _verdict(flat: Floats, at: int, towards: int, away: int, step: int, toleranc
 
 
 @kernel
-def judge_pixels(depth: Floats, noise: float) -> Ints:
+def judge_pixels(depth: Floats, noise: float, farthest: float) -> Ints:
     """The verdict on each of a (height, width) image's pixels, flat. The smear may be two pixels wide."""
     (rows, columns), flat = depth.shape, depth.reshape(-1)
     verdicts, flying = np.zeros(len(flat), np.uint8), [0][:0]
@@ -83,11 +88,16 @@ def judge_pixels(depth: Floats, noise: float) -> Ints:
         for left in range(3, columns - 3, WIDTH):
             first = i * columns + min(left, columns - 3 - WIDTH)
             own = load(flat, first)
+            # A floor far away is so noisy that most of its pixels would be suspects.
+            in_reach = bits(own < farthest + MOST_TOLERANCE)
+            if not in_reach:
+                continue
             least = smaller(own * own * (4 * noise), MOST_TOLERANCE)
             for step in -1, 1, -columns, columns:
                 near = smaller(load(flat, first - 2 * step), load(flat, first - step))
                 far = larger(load(flat, first + 2 * step), load(flat, first + step))
                 suspects = bits((smaller(own - near, far - own) * 2.0 > least) & (far - near > least * 2.0))
+                suspects &= in_reach
                 while suspects:
                     at, suspects = first + first_bit(suspects), suspects & (suspects - 1)
                     tolerance = range_tolerance(noise, flat[at])

@@ -10,7 +10,9 @@ import numpy as np
 
 from stride_ros.arrays import Bools, Floats, Ints
 from stride_ros.perception.range_image import (
+    MOST_TOLERANCE,
     DepthView,
+    Projection,
     RangeImages,
     image_coordinates,
     least_around,
@@ -20,8 +22,8 @@ from stride_ros.perception.range_image import (
 from stride_ros.perception.self_filter import TOUCHING, SelfFilter, on_shapes
 from stride_ros.perception.settings import Sensing
 from stride_ros.scene.shapes import Shape
-from stride_ros.simd.jit import kernel
-from stride_ros.simd.lanes import WIDTH, bits, first_bit, lane_numbers, larger, pick, rounded, smaller
+from stride_ros.simd.jit import inline, kernel
+from stride_ros.simd.lanes import WIDTH, Lanes, bits, first_bit, lane_numbers, larger, pick, rounded, smaller
 from stride_ros.simd.vectors import vector
 
 SPACING = 0.025
@@ -31,7 +33,7 @@ ARM_MARGIN = 0.05
 
 # The layers of bits. After these, each camera has one for "seen through from where I now stand".
 _HIDDEN, _WAS_FREE, _CAMERAS = range(3)
-_FAR_COLUMNS = 4096  # More than any direction has, in the image or outside it.
+_AROUND = np.mgrid[-2:3, -2:3].reshape(2, -1).astype(np.int32)
 
 
 class ShadowMap:
@@ -85,23 +87,43 @@ class ShadowMap:
         before, self.points = self.points, _boundary(self._occupied, self._ball, self._corner)
         return not np.array_equal(before, self.points)
 
-    def remove_behind(self, view: DepthView, gone: Floats) -> None:
-        """Remove the shadow that (N, 3) points cast for this view's camera. `update` casts the rest again."""
+    def remove_behind(self, view: DepthView, gone: Floats, ends: Floats | float = np.inf) -> None:
+        """Remove the shadow that (N, 3) points cast for this view's camera. `update` casts the rest again.
+
+        It is removed up to the (N,) ranges `ends`.
+        """
         if self._sensing.unseen != "shadows" or not len(gone):
             return
-        steps = np.argwhere(_unpacked(self._occupied))
-        nodes = (self._corner + SPACING * steps).astype(np.float32, order="C")
-        (row, column, distance), (rows, columns, distances) = (
-            project(points, view.projection)[:, : len(points)] for points in (nodes, gone)
-        )
-        around = (np.arange(-2, 3)[:, None] * _FAR_COLUMNS + np.arange(-2, 3)).ravel()
-        covered = np.unique(np.floor(rows).astype(int) * _FAR_COLUMNS + np.floor(columns).astype(int))
-        behind = np.isin(
-            np.floor(row).astype(int) * _FAR_COLUMNS + np.floor(column).astype(int), covered[:, None] + around
-        )
-        i, j, k = steps[behind & (distance > distances.min() - SPACING)].T
-        for words in self._layers[_HIDDEN], self._occupied:
-            np.bitwise_and.at(words, (i, j, k // WIDTH), ~(1 << k % WIDTH).astype(np.uint16))
+        whole, places = view.projection, project(gone, view.projection)[:, : len(gone)]
+        rows, columns = _bins_about(places)
+        # Two images of the bins about the points, whose outermost rows and columns stay empty.
+        first = np.array([rows.min(), columns.min()]) - 1
+        size = int(rows.max() - first[0] + 2), int(columns.max() - first[1] + 2)
+        limits = np.full((2, size[0] * size[1]), np.inf, np.float32)
+        for image, ranges in zip(
+            limits, np.broadcast_arrays(places[2] - SPACING, np.float32(ends)), strict=True
+        ):
+            np.minimum.at(
+                image,
+                ((rows - first[0]) * size[1] + columns - first[1]).ravel(),
+                ranges.repeat(rows.shape[1]),
+            )
+        part = Projection(whole.frame, whole.corner + first * whole.step, whole.step, *size)
+        _free_between(self._occupied, self._layers[_HIDDEN], self._corner, part, *limits)
+
+    def remove_beside_holes(self, view: DepthView, images: RangeImages, gone: Floats) -> None:
+        """`remove_behind` those points that are by holes or the view's rim, where `update` frees nothing.
+
+        Their shadow is removed up to whatever the view shows about them.
+        """
+        if self._sensing.unseen != "shadows" or not len(gone):
+            return
+        height, width = view.projection.rows, view.projection.columns
+        rows, columns = _bins_about(project(gone, view.projection)[:, : len(gone)])
+        shown = images.nearest[rows.clip(0, height - 1) * width + columns.clip(0, width - 1)]
+        beside = ~shown.all(axis=1)  # The border's bins are empty.
+        ends = shown[beside].min(axis=1, where=shown[beside] > 0, initial=np.inf)
+        self.remove_behind(view, gone[beside], ends - MOST_TOLERANCE)
 
     def _nodes_near_arm(self, self_filter: SelfFilter) -> tuple[tuple[slice, ...], Floats]:
         """The block of words about the arm, and their nodes' (N, 3) places."""
@@ -121,6 +143,12 @@ def _ball(half: int) -> Ints:
     side = 2 * half + 1
     i, j, k = (steps - half for steps in np.ogrid[:side, :side, : -(-side // WIDTH) * WIDTH])
     return np.packbits(k * k <= (half - 1) ** 2 - i * i - j * j, axis=-1, bitorder="little").view("<u2")
+
+
+def _bins_about(places: Floats) -> tuple[Ints, Ints]:
+    """The (N, 25) rows and columns of the bins on which the shadows of projected points may have fallen."""
+    rows, columns = np.floor(places[:2, :, None]).astype(np.int32) + _AROUND[:, None]
+    return rows, columns
 
 
 def _unpacked(words: Ints) -> Bools:
@@ -143,6 +171,37 @@ def _limits(view: DepthView, images: RangeImages, newest: Floats) -> tuple[Float
     return free, hidden
 
 
+@inline
+def _word_coordinates(
+    projection: Projection, corner: Floats, i: int, j: int, word: int
+) -> tuple[Lanes, Lanes, Lanes]:
+    z = (lane_numbers() + word * WIDTH) * SPACING + corner[2]
+    return image_coordinates(projection, vector(corner[0] + i * SPACING, corner[1] + j * SPACING, z))
+
+
+@inline
+def _bins_at(projection: Projection, row: Lanes, column: Lanes) -> Lanes:
+    """The flat indices. What falls outside the image lands on its border, which proves nothing."""
+    row = rounded(smaller(larger(row - 0.5, 0.0), projection.rows - 1))
+    return row * projection.columns + rounded(smaller(larger(column - 0.5, 0.0), projection.columns - 1))
+
+
+@kernel
+def _free_between(
+    occupied: Ints, hidden: Ints, corner: Floats, projection: Projection, starts: Floats, ends: Floats
+) -> None:
+    """Clear, in both layers, the occupied nodes that lie between their bin's two ranges."""
+    for i, j, word in np.ndindex(occupied.shape):
+        if occupied[i, j, word]:
+            row, column, distance = _word_coordinates(projection, corner, i, j, word)
+            at = _bins_at(projection, row, column)
+            freed = (
+                bits((distance > pick(starts, 0, at)) & (distance < pick(ends, 0, at))) & occupied[i, j, word]
+            )
+            occupied[i, j, word] &= ~freed
+            hidden[i, j, word] &= ~freed
+
+
 @kernel
 def _update_nodes(
     layers: Ints,
@@ -162,19 +221,12 @@ def _update_nodes(
                 valid = np.int64(ball[i, j, word])
                 if not valid:
                     continue
-                z = (lane_numbers() + word * WIDTH) * SPACING + corner[2]
-                row, column, distance = image_coordinates(
-                    projection, vector(corner[0] + i * SPACING, corner[1] + j * SPACING, z)
-                )
+                row, column, distance = _word_coordinates(projection, corner, i, j, word)
                 if not bits(
                     (row > 0.0) & (row < projection.rows) & (column > 0.0) & (column < projection.columns)
                 ):
                     continue
-                # What falls outside the image lands on its border, which proves nothing.
-                row = rounded(smaller(larger(row - 0.5, 0.0), projection.rows - 1))
-                at = row * projection.columns + rounded(
-                    smaller(larger(column - 0.5, 0.0), projection.columns - 1)
-                )
+                at = _bins_at(projection, row, column)
                 behind = distance - pick(hidden, 0, at)
                 dark = bits((behind > 0.0) & (behind < depth)) & valid
                 seen = np.int64(layers[own, i, j, word]) | bits(distance < pick(free, 0, at)) & valid

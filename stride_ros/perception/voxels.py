@@ -11,8 +11,8 @@ from stride_ros.errors import UnusableCloud
 from stride_ros.perception.clearing import CONFIRMED, DOUBTED, EVIDENCE, weigh_view
 from stride_ros.perception.occupancy import VOXEL, OccupancyBits, classify_points, clear_voxels, set_voxels
 from stride_ros.perception.range_image import DepthView, RangeImages, project
+from stride_ros.perception.witnesses import RETRACTED, Voxels, question_witnesses
 from stride_ros.simd.jit import kernel
-from stride_ros.simd.vectors import dot, read
 
 MOST_VOXELS = 2_000_000
 VIEWS_TO_FORGET = 3
@@ -27,7 +27,7 @@ _BORDER = 0.05  # m: more than a ray is followed past its point
 
 
 class VoxelMap:
-    """The occupied voxels within `reach` of `centre`.
+    """The occupied voxels within `reach` of `centre`. With `sources`, they close the gaps of that map.
 
     Attributes:
         points: (N, 3) centres.
@@ -35,7 +35,7 @@ class VoxelMap:
         evidence: (N,) rows of `EVIDENCE`.
     """
 
-    def __init__(self, centre: Floats, reach: float) -> None:
+    def __init__(self, centre: Floats, reach: float, sources: VoxelMap | None = None) -> None:
         tiles = math.ceil(2 * (reach + _BORDER) / (8 * VOXEL))
         corner = (np.rint(centre / VOXEL) - 4 * tiles) * VOXEL
         self._bits = OccupancyBits(np.zeros(8 * tiles**3, np.int64), tiles, corner, centre, reach)
@@ -45,7 +45,11 @@ class VoxelMap:
         self.points: Floats = np.zeros((0, 3), np.float32)
         self.noise: Floats = np.zeros((0, 3), np.float32)
         self.evidence: Records = np.zeros(0, EVIDENCE)
-        self._views = 0
+        self._views, self._sources = 0, sources
+
+    @property
+    def voxels(self) -> Voxels:
+        return Voxels(self.points, self.noise, self.evidence)
 
     def clear(self) -> None:
         self.forget(np.ones(len(self.points), bool))
@@ -58,14 +62,18 @@ class VoxelMap:
         """
         return classify_points(self._bits, view, ignored, len(self.points) > 0)
 
-    def weigh(self, view: DepthView, images: RangeImages, camera: int, still_for: int) -> tuple[Bools, Bools]:
+    def weigh(
+        self, view: DepthView, images: RangeImages, camera: int, still_for: int, stirred: bool
+    ) -> tuple[Bools, Bools]:
         """Count a view for or against each voxel. Return those that have gone, and those that were speckle.
 
-        The camera has not moved during the map's last `still_for` views.
+        The camera has not moved during the map's last `still_for` views, though it may have `stirred`.
         """
         self._views += 1
         evidence, places = self.evidence, project(self.points, view.projection)
-        weigh_view(places, view, images, evidence, camera, self._views - still_for)
+        unseen = weigh_view(places, view, images, evidence, camera, self._views - still_for, stirred)
+        sources = self._sources or self
+        question_witnesses(unseen, places, view, images, self.voxels, sources.voxels, sources is self)
         gone, speckle = evidence["misses"] >= VIEWS_TO_FORGET, np.zeros(len(evidence), bool)
         if self._views % _NEAR_BATCH == 0:
             gone |= evidence["near_misses"] >= NEAR_VIEWS_TO_FORGET
@@ -73,7 +81,13 @@ class VoxelMap:
                 pixel = view.projection.step * float(np.median(places[2, doubted]))
                 speckle[doubted] = _in_small_clusters(self.points[doubted], max(_TOUCHING, 2.5 * pixel))
                 evidence["trust"][doubted] = CONFIRMED
+        gone[unseen] |= evidence["retractions"][unseen] >= RETRACTED
         return gone, speckle
+
+    def witnessed(self, rows: Bools, camera: int) -> Floats:
+        """The centres of those of the voxels that this camera alone has seen, from where it stands."""
+        evidence = self.evidence[indices := np.flatnonzero(rows)]
+        return self.points[indices[(evidence["camera"] == camera) & (evidence["has_witness"] > 0)]]
 
     def forget(self, gone: Bools) -> bool:
         """Return whether there were any."""
@@ -82,20 +96,20 @@ class VoxelMap:
         clear_voxels(self._bits, select_rows(self.points, gone))
         kept = ~gone
         self.points, self.noise = select_rows(self.points, kept), select_rows(self.noise, kept)
-        self.evidence = self.evidence.view(np.int64)[kept].view(EVIDENCE)
+        self.evidence = select_rows(_as_rows(self.evidence), kept).ravel().view(EVIDENCE)
         return True
 
     def add(self, points: Floats, view: DepthView, camera: int) -> bool:
         """Occupy the voxels of points that a view shows. Return whether any is new."""
-        added = set_voxels(self._bits, points)
+        added, noise = set_voxels(self._bits, points, view)
         if len(self.points) + len(added) > MOST_VOXELS:
             clear_voxels(self._bits, added)
             raise UnusableCloud(f"the map would pass its limit of {MOST_VOXELS:,} points; clear it")
         if len(added):
-            fresh = np.array((self._views, camera, 0, 0, 0), EVIDENCE).view(np.int64).repeat(len(added))
+            fresh = _as_rows(np.array([(self._views, camera, 0, 0, 0, 0, 1)], EVIDENCE)).repeat(len(added), 0)
             self.points = np.concatenate([self.points, added])
-            self.noise = np.concatenate([self.noise, _noise_along_rays(added, view)])
-            self.evidence = np.concatenate([self.evidence.view(np.int64), fresh]).view(EVIDENCE)
+            self.noise = np.concatenate([self.noise, noise])
+            self.evidence = np.concatenate([_as_rows(self.evidence), fresh]).ravel().view(EVIDENCE)
         return len(added) > 0
 
 
@@ -114,14 +128,9 @@ def _in_small_clusters(points: Floats, touching: float) -> Bools:
     return np.asarray(((high - low).max(axis=1) < _WIDEST_SPECKLE)[labels])
 
 
-@kernel
-def _noise_along_rays(points: Floats, view: DepthView) -> Floats:
-    noise, camera = np.empty_like(points), read(view.projection.frame, 3)
-    for n in range(len(points)):
-        ray = read(points, n) - camera
-        ray *= view.noise * math.sqrt(dot(ray, ray))
-        noise[n, 0], noise[n, 1], noise[n, 2] = ray.x, ray.y, ray.z
-    return noise
+def _as_rows(evidence: Records) -> Floats:
+    """The same bytes as (N, 3) numbers, which are copied many times as fast as records."""
+    return evidence.view(np.float32).reshape(-1, 3)
 
 
 @kernel

@@ -115,3 +115,65 @@ def test_under_all_faults_the_air_clears_and_a_book_is_seen_to_arrive(obstacles)
     [cloud] = obstacles.scene(Scene([TABLE, BOX]), JOINTS).obstacles[-1].shapes
     cover = np.mgrid[0.63:0.77:15j, 0.31:0.49:19j, 0.013:0.013:1j].reshape(3, -1).T
     assert KDTree(cloud.points).query(cover)[0].max() < 0.01
+
+
+@pytest.mark.parametrize("has_rows", [True, False])
+def test_a_thing_that_the_rim_of_the_view_cut_leaves_no_point_and_no_shadow(obstacles, has_rows):
+    clean, exact = image(TABLE, camera=EXACT), np.s_[200:, 30:130]
+    pixels = clean.depth.copy()
+    pixels[exact] = 0.35
+    views = [DepthImage(pixels, clean.intrinsics), clean]
+    there, gone = views if has_rows else [view.points().reshape(-1, 3) for view in views]
+    for _ in range(12):
+        obstacles.update(there, FRONT, JOINTS)
+    thing = views[0].points()[exact].reshape(-1, 3) @ FRONT.matrix()[:3, :3].T + FRONT.position
+    assert KDTree(obstacles.surfaces).query(thing)[0].max() < 0.005
+    for _ in range(8):
+        obstacles.update(gone, FRONT, JOINTS)
+    assert obstacles.points[:, 2].max() < 0.05
+
+
+def beside_a_board(depth):
+    """A board 0.5 m away, and the pixels along its edge at some depth."""
+    view = image(TABLE, camera=EXACT)
+    view.depth[150:200, 40:81] = 0.5
+    if depth:
+        view.depth[160:190, 81:84] = depth
+    return view
+
+
+def behind_the_board(obstacles):
+    depths = (obstacles.surfaces - FRONT.position) @ FRONT.matrix()[:3, 2]
+    return np.count_nonzero((abs(depths - 0.62) < 0.01) & (obstacles.surfaces[:, 2] > 0.05))
+
+
+def test_smear_that_lasted_some_views_goes_though_the_outline_half_hides_it(obstacles):
+    for view in [beside_a_board(0.62)] * 3:
+        obstacles.update(view, FRONT, JOINTS)
+    assert behind_the_board(obstacles) > 10
+    for view in [beside_a_board(None)] * 8:
+        obstacles.update(view, FRONT, JOINTS)
+    assert behind_the_board(obstacles) <= 1  # Its ray cannot be told from one that meets the board.
+    for view in [image(TABLE, camera=EXACT)] * 3:
+        obstacles.update(view, FRONT, JOINTS)
+    assert not behind_the_board(obstacles)
+
+
+def test_a_thing_beside_an_outline_stays_if_it_shows_now_and_then(obstacles):
+    shown, missed = beside_a_board(0.62), beside_a_board(None)
+    obstacles.update(shown, FRONT, JOINTS)
+    count = behind_the_board(obstacles)
+    for view in [shown, missed, missed] * 12:
+        obstacles.update(view, FRONT, JOINTS)
+        assert behind_the_board(obstacles) == count
+
+
+@pytest.mark.parametrize("doubt", ["another camera saw it", "the camera has stirred"])
+def test_a_half_hidden_voxel_stays_unless_the_only_ray_that_saw_it_passes(obstacles, doubt):
+    stirred = Pose(np.add(FRONT.position, (0, 0, 0.0005)), FRONT.quat_xyzw)
+    shown = beside_a_board(0.62)
+    for name in "camera", "camera", "other" if doubt == "another camera saw it" else "camera":
+        obstacles.update(shown, FRONT, JOINTS, camera=name)
+    for view in [beside_a_board(None)] * 16:
+        obstacles.update(view, stirred if doubt == "the camera has stirred" else FRONT, JOINTS)
+    assert behind_the_board(obstacles)
