@@ -26,8 +26,8 @@ EVIDENCE = np.dtype(
 )
 CONFIRMED, DOUBTED = 6, -16
 """A voxel's `trust` starts at 0. Once it is `CONFIRMED`, only seeing through the voxel removes it."""
+SIGHTING = 3
 
-_SIGHTING = 3
 _NEAR_SURFACE = 0.25  # m
 _WIDEST = 24  # bins
 
@@ -65,8 +65,9 @@ def weigh_view(
             voxel.misses = 0
         if off <= margin:
             unseen[n] = False
-            voxel.retractions = max(voxel.retractions, 2) - 2
-            voxel.has_witness &= voxel.camera == camera
+            if voxel.retractions or voxel.camera != camera:
+                voxel.retractions = max(voxel.retractions, 2) - 2
+                voxel.has_witness &= voxel.camera == camera
         if behind > RADIUS:
             _count_near_miss(view, images.pixels, (2 * row, 2 * column, distance), voxel)
         elif behind > -_NEAR_SURFACE:
@@ -77,7 +78,7 @@ def weigh_view(
                 images.nearest[at] > 0 and behind < 0 and (images.arm[at] < np.inf or voxel.born < since)
             )
             if off <= (margin + RADIUS) / 2:
-                voxel.trust += _SIGHTING
+                voxel.trust += SIGHTING
             elif voxel.camera == camera and not is_hidden:
                 voxel.trust = max(voxel.trust - 1, DOUBTED)
     return np.flatnonzero(unseen)

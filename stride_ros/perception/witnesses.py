@@ -13,7 +13,7 @@ import numpy as np
 
 from stride_ros.arrays import Floats, Ints, Records
 from stride_ros.formats.files.values import Triple
-from stride_ros.perception.clearing import covered_bins
+from stride_ros.perception.clearing import CONFIRMED, SIGHTING, covered_bins
 from stride_ros.perception.occupancy import RADIUS
 from stride_ros.perception.range_image import DepthView, RangeImages, image_coordinates, range_tolerance
 from stride_ros.simd.jit import inline, kernel
@@ -62,6 +62,8 @@ def question_witnesses(
         reached = images.pixels[int(2 * row) * 2 * projection.columns + int(2 * column)]
         if reached == np.inf and not measured:
             reached = images.nearest[int(row) * projection.columns + int(column)]
+        if measured and abs(reached - distance) <= (margin + RADIUS) / 2 and voxel.trust < CONFIRMED:
+            voxel.trust += SIGHTING  # Between a nearer and a farther thing, only its own pixel shows it.
         is_past = distance + margin < reached < np.inf
         if is_past:
             least, off = _ranges_about(view, images.nearest, (places[0, n], places[1, n], distance))
