@@ -17,7 +17,7 @@ from stride_ros.perception.declared import WIDEST_NOISE
 from stride_ros.perception.depth_image import DepthImage
 from stride_ros.perception.known import with_cloud
 from stride_ros.perception.outlines import DOUBTFUL, FLYING, flying_points, measured_points
-from stride_ros.perception.patches import SpeckleFilter, far_apart, raised_patches
+from stride_ros.perception.patches import SpeckleFilter, bin_counts, far_apart, raised_patches
 from stride_ros.perception.range_image import (
     FARTHEST,
     ONE_VIEW,
@@ -230,8 +230,12 @@ class ObstacleMap:
 
     def _candidates(self, view: DepthView, ignored: Bools) -> tuple[Bools, Bools]:
         """The usable points, and those of them that the map lacks or that lie in a patch which has risen."""
-        usable, ahead, new = self._voxels.classify(view, ignored)
-        return usable, new | raised_patches(view, ahead) if len(self.surfaces) else new
+        usable, new, maybe_ahead = self._voxels.classify(view, ignored)
+        if len(maybe_ahead):  # Fewer points raise no more patches, so only those in one need a closer look.
+            counts = bin_counts(view)
+            ahead = self._voxels.ahead(view, raised_patches(view, counts, maybe_ahead))
+            new[raised_patches(view, counts, ahead)] = True
+        return usable, new
 
     def _picked_up(self, self_filter: SelfFilter) -> list[Shape]:
         """What the arm has taken since the last view: where it is, and where it was declared."""

@@ -38,17 +38,24 @@ class SpeckleFilter:
 
 
 @kernel
-def raised_patches(view: DepthView, ahead: Bools) -> Bools:
-    """Which of the points that are `ahead` of the map lie in or beside a patch where nearly all are.
+def bin_counts(view: DepthView) -> Ints:
+    """How many points each bin has."""
+    counts = np.zeros(view.projection.rows * view.projection.columns, np.int32)
+    for at in view.bins:
+        counts[np.uint32(at)] += 1
+    return counts
+
+
+@kernel
+def raised_patches(view: DepthView, counts: Ints, ahead: Ints) -> Ints:
+    """Those of the indices of points `ahead` of the map that lie in or beside a patch where nearly all are.
 
     There something thin has arrived, though each point alone is within the noise of the surface under it.
     """
-    columns, size = view.projection.columns, view.projection.rows * view.projection.columns
-    counts, aheads, raised = np.zeros(size, np.int32), np.zeros(size, np.int32), np.zeros(size, np.bool_)
-    for n in range(len(ahead)):
-        own = np.uint32(view.bins[n])
-        counts[own] += 1
-        aheads[own] += ahead[n]
+    columns, size = view.projection.columns, len(counts)
+    aheads, raised = np.zeros(size, np.int32), np.zeros(size, np.bool_)
+    for n in ahead:
+        aheads[view.bins[n]] += 1
     for at in range(columns + 1, size - columns - 1):
         if 2 * aheads[at] > counts[at]:
             count, share = 0, 0
@@ -58,10 +65,10 @@ def raised_patches(view: DepthView, ahead: Bools) -> Bools:
             if share >= max(_LEAST_RAISED, _RAISED_SHARE * count):
                 for near in range(9):
                     raised[at + (near // 3 - 1) * columns + near % 3 - 1] = True
-    found = np.empty(len(ahead), np.bool_)
-    for n in range(len(ahead)):
-        found[n] = ahead[n] & raised[np.uint32(view.bins[n])]
-    return found
+    found, count = np.empty_like(ahead), 0
+    for n in ahead:
+        found[count], count = n, count + raised[view.bins[n]]
+    return found[:count]
 
 
 @kernel

@@ -6,10 +6,17 @@ import math
 
 import numpy as np
 
-from stride_ros.arrays import Bools, Floats, Records
+from stride_ros.arrays import Bools, Floats, Ints, Records
 from stride_ros.errors import UnusableCloud
 from stride_ros.perception.clearing import CONFIRMED, DOUBTED, EVIDENCE, weigh_view
-from stride_ros.perception.occupancy import VOXEL, OccupancyBits, classify_points, clear_voxels, set_voxels
+from stride_ros.perception.occupancy import (
+    VOXEL,
+    OccupancyBits,
+    ahead_of_map,
+    classify_points,
+    clear_voxels,
+    set_voxels,
+)
 from stride_ros.perception.range_image import DepthView, RangeImages, project
 from stride_ros.perception.witnesses import RETRACTED, Voxels, question_witnesses
 from stride_ros.simd.jit import kernel
@@ -55,12 +62,16 @@ class VoxelMap:
         self.forget(np.ones(len(self.points), bool))
         self._views = 0
 
-    def classify(self, view: DepthView, ignored: Bools) -> tuple[Bools, Bools, Bools]:
-        """Of the points that are not `ignored`: those in reach, those ahead of the map, and the new ones.
+    def classify(self, view: DepthView, ignored: Bools) -> tuple[Bools, Bools, Ints]:
+        """Of the points that are not `ignored`: those in reach, the new ones, and indices for `ahead`.
 
         A point is ahead if no voxel is within its noise before it, and new if none is behind it either.
         """
         return classify_points(self._bits, view, ignored, len(self.points) > 0)
+
+    def ahead(self, view: DepthView, indices: Ints) -> Ints:
+        """Those of the indices from `classify` whose points are ahead. This follows each ray, which is slow."""
+        return ahead_of_map(self._bits, view, indices)
 
     def weigh(
         self, view: DepthView, images: RangeImages, camera: int, still_for: int, stirred: bool
