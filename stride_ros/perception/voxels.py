@@ -70,7 +70,7 @@ class VoxelMap:
         return classify_points(self._bits, view, ignored, len(self.points) > 0)
 
     def ahead(self, view: DepthView, indices: Ints) -> Ints:
-        """Those of the indices from `classify` whose points are ahead. This follows each ray, which is slow."""
+        """Those of the indices from `classify` whose points are ahead. It follows each ray, slowly."""
         return ahead_of_map(self._bits, view, indices)
 
     def weigh(
@@ -98,7 +98,7 @@ class VoxelMap:
     def witnessed(self, rows: Bools, camera: int) -> Floats:
         """The centres of those of the voxels that this camera alone has seen, from where it stands."""
         evidence = self.evidence[indices := np.flatnonzero(rows)]
-        return self.points[indices[(evidence["camera"] == camera) & (evidence["has_witness"] > 0)]]
+        return self.points.take(indices[(evidence["camera"] == camera) & (evidence["has_witness"] > 0)], 0)
 
     def forget(self, gone: Bools) -> bool:
         """Return whether there were any."""
