@@ -98,7 +98,8 @@ class VoxelMap:
     def witnessed(self, rows: Bools, camera: int) -> Floats:
         """The centres of those of the voxels that this camera alone has seen, from where it stands."""
         evidence = self.evidence[indices := np.flatnonzero(rows)]
-        return self.points.take(indices[(evidence["camera"] == camera) & (evidence["has_witness"] > 0)], 0)
+        is_own = (evidence["camera"] == camera) & (evidence["has_witness"] > 0)
+        return np.asarray(self.points[indices[is_own]])
 
     def forget(self, gone: Bools) -> bool:
         """Return whether there were any."""
