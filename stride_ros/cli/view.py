@@ -40,7 +40,7 @@ from stride_ros.robot.source import RobotSource
 from stride_ros.trajectory.certify import CLEARANCE
 
 if TYPE_CHECKING:
-    from stride_ros.viewer.job import Job
+    from stride_ros.viewer.job import ViewerJob
 
 _EXAMPLES = DATA / "examples"
 _SERVING = {"scene", "host", "port", "browser"}
@@ -94,7 +94,7 @@ def view(
     """
     from stride_ros.formats.request.replay import SCRIPT, replay_arguments
     from stride_ros.planning.sequences.request import SequenceRequest
-    from stride_ros.viewer.job import Job, Problem, TaskRequest
+    from stride_ros.viewer.job import Problem, TaskRequest, ViewerJob
 
     deliver = context.obj or partial(_serve, context, host=host, port=port, browser=browser)
     if scene and (Path(scene).is_dir() or Path(scene).name == SCRIPT):
@@ -135,7 +135,7 @@ def view(
         features = ["holding", "sequences"]
     planner = partial(planner_for, prior=prior, fallback=fallback, clearance=clearance, warm_for=features)
     file = os.path.abspath(request) if request else ""
-    deliver(Job(robot, arm, problem, planner, prior, seed, wish, given_frame(frame_angle), file))
+    deliver(ViewerJob(robot, arm, problem, planner, prior, seed, wish, given_frame(frame_angle), file))
 
 
 def _is_given(context: typer.Context, parameter: str) -> bool:
@@ -143,9 +143,9 @@ def _is_given(context: typer.Context, parameter: str) -> bool:
     return source is not None and source.name == "COMMANDLINE"
 
 
-def _job(context: typer.Context, arguments: Sequence[str], folder: Path) -> "Job":
+def _job(context: typer.Context, arguments: Sequence[str], folder: Path) -> "ViewerJob":
     """What this command would open with other arguments, which name their files from within `folder`."""
-    jobs: list[Job] = []
+    jobs: list[ViewerJob] = []
     words = [str(folder / word) if os.path.isfile(folder / word) else word for word in arguments]
     context.command.main(words, "stride view", standalone_mode=False, obj=jobs.append)
     if not jobs:
@@ -153,12 +153,12 @@ def _job(context: typer.Context, arguments: Sequence[str], folder: Path) -> "Job
     return jobs[0]
 
 
-def _serve(context: typer.Context, job: "Job", host: str, port: int, browser: bool) -> None:
+def _serve(context: typer.Context, job: "ViewerJob", host: str, port: int, browser: bool) -> None:
     from stride_ros.plotting.browser.server import Server
     from stride_ros.viewer.app import Viewer
     from stride_ros.viewer.saving import keep_unsaved
 
-    examples: dict[str, Callable[[], Job]] = {
+    examples: dict[str, Callable[[], ViewerJob]] = {
         name: partial(_job, context, arguments, _EXAMPLES)
         for name, arguments in read_yaml(_EXAMPLES / "viewer.yaml").items()
     }

@@ -43,7 +43,7 @@ class Clip(NamedTuple):
     paths: Sequence[Item]
 
 
-class Step(NamedTuple):
+class PlaybackStep(NamedTuple):
     """A step of a sequence or a task, and when it begins [s]."""
 
     time: float
@@ -56,7 +56,7 @@ class Playback:
 
     title: str
     clips: Sequence[Clip]
-    steps: Sequence[Step] = ()
+    steps: Sequence[PlaybackStep] = ()
 
     @cached_property
     def starts(self) -> list[float]:
@@ -119,15 +119,15 @@ def sequence_playback(robot: Robot, steps: Sequence[SequenceStep], plan: Sequenc
         for number, time in zip(move.steps, (0.0, *getattr(move, "arrivals", ())), strict=False):
             begins.setdefault(number, elapsed + time)
         elapsed += clip.trajectory.duration
-    named = [Step(time, f"{number}. {label_of(steps[number])}") for number, time in begins.items()]
+    named = [PlaybackStep(time, f"{number}. {label_of(steps[number])}") for number, time in begins.items()]
     return Playback(f"{robot.name}: {plan.duration:.2f} s", clips, named)
 
 
 def task_playback(robot: Robot, plan: TaskPlan) -> Playback:
     """The steps of a task, of which there must be some, each under its own path."""
-    clips, steps = list[Clip](), list[Step]()
+    clips, steps = list[Clip](), list[PlaybackStep]()
     for number, step in enumerate(plan.steps, 1):
-        steps.append(Step(sum(clip.trajectory.duration for clip in clips), f"{number}. {step.text}"))
+        steps.append(PlaybackStep(sum(clip.trajectory.duration for clip in clips), f"{number}. {step.text}"))
         paths: list[Item] = []
         clips += [_clip(robot, move, paths) for move in step.moves]
         for motion in step.trajectories:

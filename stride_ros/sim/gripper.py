@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from stride_ros.robot.gripper import Gripper as Hand
+from stride_ros.robot.gripper import Gripper
 from stride_ros.sim.goals import GoalResult, SimulatedGoal
 
 _SAME = 1e-4  # [m]
 
 
-class Gripper:
+class SimulatedGripper:
     """Starts open, or with its cup off. Widths are the whole gap between the fingers [m].
 
     Args:
@@ -22,7 +22,7 @@ class Gripper:
         stalled: Whether that object has stopped the fingers of a hand that is not built in.
     """
 
-    def __init__(self, hand: Hand, speed: float, epsilon: float) -> None:
+    def __init__(self, hand: Gripper, speed: float, epsilon: float) -> None:
         self.hand, self.max_width, self._speed, self._epsilon = hand, hand.widest, speed, epsilon
         self.width = self._wanted = hand.widest
         self.object_width, self.misses = 0.0, False

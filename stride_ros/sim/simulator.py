@@ -19,7 +19,7 @@ from stride_ros.sim.controller import Controller
 from stride_ros.sim.description import PublishedDescription
 from stride_ros.sim.faults import Faults
 from stride_ros.sim.goals import SimulatedGoal
-from stride_ros.sim.gripper import Gripper
+from stride_ros.sim.gripper import SimulatedGripper
 from stride_ros.sim.joints import STEP, ServoArm
 from stride_ros.sim.reflexes import NOT_FINITE, Reflex, Reflexes
 from stride_ros.sim.task_objects import TaskObjects
@@ -86,7 +86,7 @@ class Simulator:
             gains = gains[:, list(indices.values())] if profile.stiffness else gains
             self.controllers[name] = Controller(indices, self.arm, gains, self._humble)
         self.controller = next(iter(self.controllers.values()))
-        self.grippers = [Gripper(hand, **control["gripper"]) for hand in robot.grippers.values()]
+        self.grippers = [SimulatedGripper(hand, **control["gripper"]) for hand in robot.grippers.values()]
         self.gripper = self.grippers[robot.tool_links.index(robot.tool_link)]
         self.reflex: Reflex | None = None
         self.objects: TaskObjects | None = None

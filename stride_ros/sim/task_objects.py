@@ -18,7 +18,7 @@ from stride_ros.scene.pose import Pose
 from stride_ros.scene.shapes import Shape, moved
 from stride_ros.sim.faults import Faults
 from stride_ros.sim.goals import SimulatedGoal
-from stride_ros.sim.gripper import Gripper
+from stride_ros.sim.gripper import SimulatedGripper
 from stride_ros.tasks.entities import HAND
 from stride_ros.tasks.execution.prismatic_constraint import riders_of
 from stride_ros.tasks.task import Task
@@ -56,7 +56,7 @@ class TaskObjects:
             found[name] = HAND if name == self._held else next(under, "elsewhere")
         return found
 
-    def update(self, q: Floats, gripper: Gripper, faults: Faults) -> None:
+    def update(self, q: Floats, gripper: SimulatedGripper, faults: Faults) -> None:
         """Call it before the gripper advances."""
         if gripper.goal and gripper.goal is not self._grasp:
             if self._held in self._task.objects:
@@ -77,7 +77,7 @@ class TaskObjects:
             self._held = ""
             gripper.snap_shut()
 
-    def _met(self, name: str, gripper: Gripper) -> float:
+    def _met(self, name: str, gripper: SimulatedGripper) -> float:
         """The width at which the fingers would meet an object; for a cup, how deep that is in its reach."""
         shapes, hand = self._shapes[name], GripperModel(self._robot)
         if not hand.widest:

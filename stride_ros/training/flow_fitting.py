@@ -19,7 +19,7 @@ from stride_ros.arrays import Bools, Floats, Ints
 from stride_ros.errors import InvalidInput
 from stride_ros.tasks.flow.markov_chain import MarkovChain
 from stride_ros.tasks.flow.model import EPSILON, Model, Variant
-from stride_ros.tasks.flow.network import FREE, Backend, Denoiser
+from stride_ros.tasks.flow.network import FREE, Backend, TokenDenoiser
 from stride_ros.training.loop import Weights, adamw, best_device, random_weights, train_loop
 
 Draw = Callable[[Generator, int], tuple[Ints | Floats, Ints]]
@@ -50,7 +50,7 @@ def torch_backend(weights: Weights) -> Backend:
 class FlowTrainer:
     """The network in torch, and its loss."""
 
-    def __init__(self, network: Denoiser, variant: Variant, bound: float, seed: int) -> None:
+    def __init__(self, network: TokenDenoiser, variant: Variant, bound: float, seed: int) -> None:
         device = best_device()
         self.network, self.causal, self.bound = network, variant == "cloning", bound
         self.chain = MarkovChain(network.streams, variant == "uniform")
@@ -109,7 +109,7 @@ def _pins(shape: tuple[int, ...], usual: Sequence[Bools], rng: Generator) -> Boo
 
 
 def fit_flow(
-    network: Denoiser,
+    network: TokenDenoiser,
     draw: Draw,
     steps: int,
     variant: Variant = "mask",

@@ -19,7 +19,7 @@ from stride_ros.scene.pose import Pose
 from stride_ros.viewer.editor import Editor
 from stride_ros.viewer.events import Action, Events
 from stride_ros.viewer.files_panel import FilesPanel
-from stride_ros.viewer.job import Job, Problem
+from stride_ros.viewer.job import Problem, ViewerJob
 from stride_ros.viewer.outcome import Outcome, plan, unplanned
 from stride_ros.viewer.player import Player
 from stride_ros.viewer.saving import keep_unsaved
@@ -44,7 +44,7 @@ class Viewer:
     """
 
     def __init__(
-        self, server: Server, job: Job, folder: Path, examples: Mapping[str, Callable[[], Job]]
+        self, server: Server, job: ViewerJob, folder: Path, examples: Mapping[str, Callable[[], ViewerJob]]
     ) -> None:
         self._server, self._canvas, self.events, gui = server, Canvas(server.scene), Events(), server.gui
         self.player, self._running = Player(gui, self.events), True
@@ -137,7 +137,7 @@ class Viewer:
                 self._canvas.show({"ghost": detailed_ghost_items(bench.cell, ghost) if ghost else ()})
         self._server.flush()
 
-    def _preview(self, job: Job) -> None:
+    def _preview(self, job: ViewerJob) -> None:
         """Show the scene before the planner has been loaded."""
         self._look, cell = SceneLook(), job.problem.cell(job.robot)
         self.player.load(
@@ -146,7 +146,7 @@ class Viewer:
         self._canvas.show(still_playback(cell).layers(0.0, self._look) | {"samples": (), "ghost": ()})
         self._server.look_at(cell)
 
-    def _switch(self, job: Job) -> None:
+    def _switch(self, job: ViewerJob) -> None:
         self._set_following(False)
         kept, self._planned = keep_unsaved(self.bench), None
         self._files.tell(f"Your edits are kept in {kept}" if kept else "")

@@ -12,7 +12,7 @@ from stride_ros.planning.goals import PoseGoal
 from stride_ros.robot.built_in import built_in_names
 from stride_ros.robot.pairs import pair_names
 from stride_ros.viewer.events import Events
-from stride_ros.viewer.job import Job
+from stride_ros.viewer.job import ViewerJob
 from stride_ros.viewer.saving import named_folder, save
 from stride_ros.viewer.widgets import NOTHING, block, offer
 from stride_ros.viewer.workbench import Workbench
@@ -33,8 +33,8 @@ class FilesPanel:
         gui: GuiApi,
         events: Events,
         folder: Path,
-        examples: Mapping[str, Callable[[], Job]],
-        open_job: Callable[[Job], None],
+        examples: Mapping[str, Callable[[], ViewerJob]],
+        open_job: Callable[[ViewerJob], None],
     ) -> None:
         self._gui, self._events, self._folder, self._open = gui, events, folder, open_job
         self._examples = examples

@@ -78,7 +78,7 @@ class Problem(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Job:
+class ViewerJob:
     """A problem as it was opened, and how to plan it.
 
     Attributes:
@@ -97,7 +97,7 @@ class Job:
     frame: FrameEstimate | None = None
     request_file: str = ""
 
-    def with_robot(self, name: str, cell: Workcell, goal: PoseGoal | None) -> Job:
+    def with_robot(self, name: str, cell: Workcell, goal: PoseGoal | None) -> ViewerJob:
         """Another robot among a cell's obstacles, holding nothing."""
         robot = Robot.load(name)
         problem = Problem.for_another(robot, fixed_scene(cell), goal)

@@ -13,7 +13,7 @@ from stride_ros.plotting.scenes import joints_of
 from stride_ros.scene.pose import Pose
 from stride_ros.scene.scene import Scene
 from stride_ros.viewer.history import History
-from stride_ros.viewer.job import Job, Problem
+from stride_ros.viewer.job import Problem, ViewerJob
 
 
 class Workbench:
@@ -26,7 +26,7 @@ class Workbench:
         saved: The problem as it was last read or written.
     """
 
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: ViewerJob) -> None:
         self.job, self.saved, self.history = job, job.problem, History(job.problem)
         self.cell, self.planner = job.problem.cell(job.robot), job.make_planner(job.robot)
         self._session = GoalSession(self._solver(), self.start)

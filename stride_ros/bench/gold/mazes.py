@@ -35,7 +35,7 @@ _MAX_SIDE, _MAX_GOLD = 32, 1000
 
 
 @dataclass(frozen=True)
-class Episode:
+class MazeEpisode:
     """Go from the start to the goal, by the gold."""
 
     start: Floats
@@ -82,12 +82,12 @@ class Maze:
         limits = {name: {"max_acceleration": _ACCELERATION * CELL} for name in "xy"}
         return Robot.from_text(urdf + "</robot>", limits={"joint_limits": limits}, tool="y")
 
-    def episodes(self, setting: str, seed: int) -> Iterator[Episode]:
+    def episodes(self, setting: str, seed: int) -> Iterator[MazeEpisode]:
         """One for each gold, from a random start."""
         random, free = np.random.default_rng([seed, list(SETTINGS).index(setting)]), self.cells("OG")
         for gold in self.gold[setting]:
             start, goal = random.choice(free, 2) + random.uniform(-_JITTER, _JITTER, (2, 2))
-            yield Episode(start, goal if setting == "multi" else self.cells("G")[0], gold)
+            yield MazeEpisode(start, goal if setting == "multi" else self.cells("G")[0], gold)
 
 
 def read_mazes(path: FilePath) -> list[Maze]:

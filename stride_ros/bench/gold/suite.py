@@ -14,7 +14,7 @@ import numpy as np
 from stride_ros.arrays import Floats
 from stride_ros.bench import intervals
 from stride_ros.bench.gold.aggregation import aggregated
-from stride_ros.bench.gold.mazes import CELL, SETTINGS, STEP, Episode, Maze
+from stride_ros.bench.gold.mazes import CELL, SETTINGS, STEP, Maze, MazeEpisode
 from stride_ros.bench.objectives.methods import DEFAULT, METHODS, Outcomes, mcss_at_equal_time
 from stride_ros.errors import NoPathFound
 from stride_ros.planning.goals import JointGoal
@@ -64,7 +64,7 @@ def score(maze: Maze, gold: Floats, motion: Trajectory) -> float:
     return 100 * max(0.0, 1 - float(nearest) / maze.radius) * (motion.duration <= maze.max_duration)
 
 
-def _rows(maze: Maze, prior: Path, episodes: Sequence[tuple[str, Episode]]) -> dict[str, Outcomes]:
+def _rows(maze: Maze, prior: Path, episodes: Sequence[tuple[str, MazeEpisode]]) -> dict[str, Outcomes]:
     planner = Planner(maze.robot, prior, warm_for=["objectives"])
 
     def searched(tree: Tree, using: Planner = planner) -> Outcomes:
@@ -85,7 +85,7 @@ def _rows(maze: Maze, prior: Path, episodes: Sequence[tuple[str, Episode]]) -> d
     }
 
 
-def _outcomes(maze: Maze, episodes: Sequence[tuple[str, Episode]], method: Method) -> Outcomes:
+def _outcomes(maze: Maze, episodes: Sequence[tuple[str, MazeEpisode]], method: Method) -> Outcomes:
     rows = []
     for setting, episode in episodes:
         start, goal = (CELL * np.array([episode.start, episode.goal])).tolist()

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from stride_ros.arrays import Floats
-from stride_ros.bench.objectives.workspace import TIME_FACTOR, ObjectiveProblem, Workspace
+from stride_ros.bench.objectives.workspace import TIME_FACTOR, ObjectiveCell, ObjectiveProblem
 from stride_ros.planning.goals import PoseGoal
 from stride_ros.planning.objectives.placing import Peaks, Place
 from stride_ros.planning.planner import Planner
@@ -21,7 +21,7 @@ _INWARD, _TILT = (0.0, 0.5**0.5, 0.0, 0.5**0.5), (0.5, 0.5, np.pi)  # The tool p
 _PEAK_WIDTH = 0.05  # m
 
 
-class Shelf(Workspace):
+class Shelf(ObjectiveCell):
     """A shelf of six compartments in front of the arm, with `points` 10 to 22 cm deep in them, shuffled."""
 
     def __init__(self, planner: Planner, random: np.random.Generator) -> None:
@@ -75,14 +75,14 @@ def wall(planner: Planner, random: np.random.Generator) -> ObjectiveProblem:
     away, height, behind, below, side = random.uniform(
         (0.45, 0.3, 0.06, 0.1, -0.25), (0.55, 0.45, 0.15, 0.2, 0.25)
     )
-    space = Workspace(planner, random, [Box((_BOARD, 1.2, height), Pose((away, 0, height / 2)))])
+    space = ObjectiveCell(planner, random, [Box((_BOARD, 1.2, height), Pose((away, 0, height / 2)))])
     start, goal = random.uniform((0.25, 0.15, 0.05), (0.35, 0.45, 0.2), (2, 3)) * [(1, 1, 1), (1, -1, 1)]
     return space.gold(
         _visited(space, [start, np.array([away + behind, side, height - below]), goal])[1:], False
     )
 
 
-def _visited(space: Workspace, points: Iterable[Floats]) -> Floats:
+def _visited(space: ObjectiveCell, points: Iterable[Floats]) -> Floats:
     """The arm's named state, and then the configurations in which it has its tool at each point in turn."""
     stops = [np.array(space.cell.start.q)]
     for point in points:

@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 
 from stride_ros.bench.objectives import compartments
-from stride_ros.bench.objectives.workspace import TIME_FACTOR, ObjectiveProblem, Workspace, tool_path
+from stride_ros.bench.objectives.workspace import TIME_FACTOR, ObjectiveCell, ObjectiveProblem, tool_path
 from stride_ros.collision.spheres import clearances
 from stride_ros.errors import PlanningError
 from stride_ros.planning.goals import JointGoal, PoseGoal
@@ -28,7 +28,7 @@ _SITES, _SITE_WEIGHTS, _SITE_RADIUS = np.array([(0.5, -0.4), (0.5, 0.2), (0.5, 0
 _PANELS = 10
 
 
-class TableScene(Workspace):
+class TableScene(ObjectiveCell):
     """A table with eight posts and three hanging balls, and collision-free configurations among them.
 
     A crowded one also has ten tilted panels, and keeps only configurations close to an obstacle.

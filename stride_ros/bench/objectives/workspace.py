@@ -44,7 +44,7 @@ class ObjectiveProblem:
     max_duration: float
 
 
-class Workspace:
+class ObjectiveCell:
     """An arm on a table, among shapes. Its methods raise `PlanningError` for what the arm cannot reach."""
 
     def __init__(self, planner: Planner, random: np.random.Generator, shapes: Sequence[Shape]) -> None:

@@ -26,7 +26,7 @@ _FIRST_TEST = 1000  # The seed of an episode. Each method's settings were chosen
 _COVERED = 0.95
 
 
-class Method(NamedTuple):
+class SkillMethod(NamedTuple):
     """How a skill is trained and sampled, and how many of a plan's actions are taken."""
 
     learning: Learning
@@ -35,9 +35,9 @@ class Method(NamedTuple):
 
 
 METHODS = {
-    "GenPlan": Method(Learning("mask"), 2, 0.2),
-    "cloning": Method(Learning("cloning"), 1, 0.4),
-    "regression": Method(Learning("regression"), 1),
+    "GenPlan": SkillMethod(Learning("mask"), 2, 0.2),
+    "cloning": SkillMethod(Learning("cloning"), 1, 0.4),
+    "regression": SkillMethod(Learning("regression"), 1),
 }
 
 
@@ -81,7 +81,7 @@ def run(
     }
 
 
-def _policy(skill: Skill, method: Method, seed: int) -> Callable[[Floats], Floats]:
+def _policy(skill: Skill, method: SkillMethod, seed: int) -> Callable[[Floats], Floats]:
     rng = default_rng(seed)
     return lambda seen: skill.plan(seen, rng, method.temperature)[:, : method.executed]
 

@@ -7,7 +7,7 @@ from typing import Any
 from matplotlib.figure import Figure
 from matplotlib.patches import Circle
 
-from stride_ros.bench.recordings.suite import BALL, DRAWN, NEAR, Outcome
+from stride_ros.bench.recordings.suite import BALL, DRAWN, NEAR, RouteOutcome
 from stride_ros.bench.report import align_columns, format_cells
 
 _COLUMNS = {
@@ -37,7 +37,7 @@ def table(report: dict[str, Any]) -> str:
     return "\n".join(lines)
 
 
-def routes_figure(outcome: Outcome) -> Figure:
+def routes_figure(outcome: RouteOutcome) -> Figure:
     """The tool's curves in the recordings and in the first plans, in each kind of scene."""
     figure = Figure(figsize=(11, 7), dpi=90, layout="constrained")
     panels = figure.subplots(len(_VIEWS), len(outcome.trials), sharex=True, sharey="row", squeeze=False)

@@ -56,7 +56,7 @@ class Trial:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class RouteOutcome:
     """The tool's curve in each recording, and each planner's trials in each kind of scene."""
 
     shown: list[Floats]
@@ -65,7 +65,7 @@ class Outcome:
     """By the clock, and of the processor."""
 
 
-def run(folder: Path, queries: int, steps: int, seed: int) -> Outcome:
+def run(folder: Path, queries: int, steps: int, seed: int) -> RouteOutcome:
     """`folder` gets the recordings and the priors."""
     setup = TrainingCell(Robot.load("panda"), SCENE)
     shown = record(setup.cell, made_folder(folder / "recordings"), _SHOWN, np.random.default_rng((seed, 0)))
@@ -94,7 +94,7 @@ def run(folder: Path, queries: int, steps: int, seed: int) -> Outcome:
         }
         for kind, blocked in (("as shown", False), ("a ball on each route", True))
     }
-    return Outcome(curves, trials, spent)
+    return RouteOutcome(curves, trials, spent)
 
 
 def _queries(cell: Workcell, blocked: bool, seed: int) -> Iterator[tuple[Request, Floats]]:
@@ -126,7 +126,7 @@ def _trial(
     return Trial(balls, milliseconds, result, curve, _SHOWN[distances.argmin()], float(distances.min()))
 
 
-def summarise(outcome: Outcome) -> dict[str, Any]:
+def summarise(outcome: RouteOutcome) -> dict[str, Any]:
     return {
         "recordings": {route: _SHOWN.count(route) for route in ROUTES},
         "training_s": outcome.training_seconds[0],

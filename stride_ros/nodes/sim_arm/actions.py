@@ -10,7 +10,7 @@ from stride_ros.arrays import Floats
 from stride_ros.nodes.clocks import header_at, seconds_of
 from stride_ros.sim.controller import Controller
 from stride_ros.sim.goals import GoalResult, SimulatedGoal
-from stride_ros.sim.gripper import Gripper
+from stride_ros.sim.gripper import SimulatedGripper
 from stride_ros.sim.simulator import Simulator
 from stride_ros.sim.tolerances import JointTolerance, ToleranceOverrides
 from stride_ros.sim.waypoints import Point, Waypoints
@@ -81,7 +81,7 @@ class GripAction:
 
     kind = GripperCommand
 
-    def __init__(self, gripper: Gripper) -> None:
+    def __init__(self, gripper: SimulatedGripper) -> None:
         self._gripper = gripper
 
     def begin(self, request: GripperCommand.Goal) -> SimulatedGoal:

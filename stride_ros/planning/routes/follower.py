@@ -34,13 +34,13 @@ _EVALUATIONS = 100
 _GOALS, _SEEDS, _SAMPLES_SHOWN, _POINTS = 4, 6, 4, 64
 
 
-class _Seed(NamedTuple):
+class _RouteSeed(NamedTuple):
     route: Floats
     recording: str
     source: Source
 
 
-_Attempt = tuple[Trajectory | None, _Seed, GoalState]
+_Attempt = tuple[Trajectory | None, _RouteSeed, GoalState]
 
 
 @dataclass(frozen=True)
@@ -101,7 +101,7 @@ class RouteFollower:
             if self.fallback and detours.blocked and (path := detours.searched()) is not None:
                 yield refiner.refine(path, improve=tether.improve), seed._replace(source="search"), goal
 
-    def _seeds(self, problem: PlanningProblem, refiner: Refiner, match: Match) -> Iterator[_Seed]:
+    def _seeds(self, problem: PlanningProblem, refiner: Refiner, match: Match) -> Iterator[_RouteSeed]:
         """Draw routes, and for each give a sample of the prior that keeps to it, or else a recording of it.
 
         The samples are not ranked by their cost, or the quicker route would always win. One that keeps to no
@@ -118,13 +118,13 @@ class RouteFollower:
             for sample in unused:
                 if (apart := separations(curves[sample], match.tools[alike])).min() < _ON_ROUTE:
                     unused.remove(sample)
-                    yield _Seed(paths[sample], match.names[alike[apart.argmin()]], "diffusion")
+                    yield _RouteSeed(paths[sample], match.names[alike[apart.argmin()]], "diffusion")
                     break
             else:
                 nearest = min(alike.tolist(), key=turning.__getitem__)
                 turning[nearest] = np.inf
                 if self.fallback and (path := _fitted(match, nearest)) is not None:
-                    yield _Seed(path, match.names[nearest], "search")
+                    yield _RouteSeed(path, match.names[nearest], "search")
 
 
 def _cheapest(

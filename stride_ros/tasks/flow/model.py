@@ -15,7 +15,7 @@ from stride_ros.errors import InvalidInput, MalformedFile, UnknownName
 from stride_ros.formats.files.documents import FilePath
 from stride_ros.formats.files.tensors import Tensors, check_layers, load_tensors, save_tensors
 from stride_ros.tasks.flow.markov_chain import MarkovChain
-from stride_ros.tasks.flow.network import FREE, Backend, Denoiser, Network, checked_tokens
+from stride_ros.tasks.flow.network import FREE, Backend, Network, TokenDenoiser, checked_tokens
 from stride_ros.tasks.flow.perceptron import Perceptron
 
 Variant = Literal["mask", "uniform", "cloning"]
@@ -37,7 +37,7 @@ class Model:
         notes: Any JSON that the domain needs in order to read the tokens.
     """
 
-    network: Denoiser
+    network: TokenDenoiser
     variant: Variant
     weights: Tensors
     notes: Mapping[str, Any] = field(default_factory=dict)

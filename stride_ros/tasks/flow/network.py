@@ -33,7 +33,7 @@ KeyValueCache = list[tuple[Any, Any, Any]]
 """For each layer, a context's keys and values, and the attention bias that hides its padding."""
 
 
-class Denoiser(ABC):
+class TokenDenoiser(ABC):
     """The sizes of a network that predicts a plan's clean tokens, given noisy ones and a context."""
 
     streams: tuple[int, ...]
@@ -76,7 +76,7 @@ class Denoiser(ABC):
 
 
 @dataclass(frozen=True)
-class Network(Denoiser):
+class Network(TokenDenoiser):
     """A transformer's sizes. The context attends to itself once; a plan's steps attend to it and each other.
 
     Attributes:

@@ -9,7 +9,7 @@ import numpy as np
 
 from stride_ros.arrays import Floats, Ints
 from stride_ros.errors import InvalidInput
-from stride_ros.tasks.flow.network import Backend, Denoiser, one_hot
+from stride_ros.tasks.flow.network import Backend, TokenDenoiser, one_hot
 
 
 def perceptron_sizes(inputs: int, outputs: int, width: int, layers: int) -> dict[str, tuple[int, int]]:
@@ -24,7 +24,7 @@ def regress(ops: Backend, inputs: Floats, layers: int) -> Any:
 
 
 @dataclass(frozen=True)
-class Perceptron(Denoiser):
+class Perceptron(TokenDenoiser):
     """A denoiser whose context is a vector of real numbers. The plan enters before the last block.
 
     Attributes:
