@@ -13,19 +13,15 @@ from stride_ros.execution.command import Motion
 from stride_ros.execution.interface import ArmState, CommandHandle, Reference
 from stride_ros.execution.monitor import STATE_LAG, ArmMonitor
 from stride_ros.execution.scaled_time import SLOWEST, ScaledTime
+from stride_ros.execution.setpoint_matching import EXACT_SETPOINT, SAME_SETPOINT, SetpointMatcher
 from stride_ros.trajectory.retiming import from_zero, portion
 from stride_ros.trajectory.trajectory import Trajectory
-
-SAME_SETPOINT = 0.001
-"""Setpoints that are closer than this count as the same [rad]."""
 
 _CYCLE = 0.012  # [s] One control period, at the slowest.
 _START_DELAY = 0.1  # [s] A busy controller may take this long to start on a goal that it has accepted.
 _CLOCK_DRIFT = 0.02  # The share by which a controller's pace may differ from its stamps'.
-_TELLING_SPEED = 0.002  # [rad/s] A slower setpoint does not tell the time.
 _EXACT = 0.002  # [s] A stamped trajectory is taken to keep its stamp while it seems this near to doing so.
 _REMEMBERED = 32  # commands
-_GRID = np.linspace(0, 1, 33)
 
 
 class ActiveTrajectory:
@@ -56,6 +52,7 @@ class ActiveTrajectory:
     ) -> None:
         self._monitor, self._settings, self.motion = monitor, monitor.settings, motion
         self.setpoints, interface = motion.command.trajectory, monitor.interface
+        self._matcher = SetpointMatcher(monitor.robot, motion)
         self._sent, self._checked = interface.now(), monitor.reference
         self._sent_after = monitor.state.stamp if monitor.state else monitor.now
         if monitor.reference and monitor.is_recent(monitor.reference):
@@ -184,17 +181,8 @@ class ActiveTrajectory:
 
     def runs_at_another_time(self) -> bool:
         """Whether a controller that has diverged is still running this trajectory, as when it is scaled."""
-        setpoints, reference = self.setpoints, self._checked
-        assert reference
-        if reference.speed_scaling != 1:
-            return True
-        # Speed scaling leaves the reported velocities as they are.
-        times = np.linspace(
-            setpoints.times[0], setpoints.duration, min(16 * len(setpoints.times) + 256, 20_000)
-        )
-        near = times[self._distances(times, reference, velocities=True).argmin()]
-        step = times[1] - times[0]
-        return self._locate(reference, near - step, near + step, velocities=True)[1] < SAME_SETPOINT
+        assert self._checked
+        return self._checked.speed_scaling != 1 or self._matcher.holds(self._checked)
 
     def update(self) -> None:
         """Call it after the monitor's."""
@@ -217,7 +205,7 @@ class ActiveTrajectory:
         if self.uncertainty <= allowed:
             return False
         times = self.time + self._settings.command_delay + self.uncertainty * np.linspace(0, 2, 5)
-        return bool(np.ptp(self._sample(times)[0], axis=0).max() > SAME_SETPOINT)
+        return bool(np.ptp(self._matcher.sample(times)[0], axis=0).max() > SAME_SETPOINT)
 
     def _error(self, state: ArmState) -> Floats:
         """Each joint's distance from the nearest that it should have been at about the state's time."""
@@ -225,10 +213,6 @@ class ActiveTrajectory:
         late = min(time + margin, self._monitor.now - self.epoch + _CYCLE)
         desired = self.motion.intended(*np.sort(np.linspace(time - margin - STATE_LAG, late, 5)))[0]
         return np.asarray(abs(state.q - np.clip(state.q, desired.min(axis=0), desired.max(axis=0))))
-
-    def _sample(self, times: Floats) -> Floats:
-        """The (3, N, dof) setpoints at rising times of the trajectory."""
-        return self.motion.setpoints(*(times + self.motion.command.start))
 
     def _check(self, reference: Reference, elapsed: float) -> None:
         monitor, stamp = self._monitor, reference.stamp
@@ -252,7 +236,7 @@ class ActiveTrajectory:
             self.mismatches += started or ((self._confirmed or self._stamped) and not behind)
             return
         self.mismatches, self._confirmed = 0, True
-        if self._tells_time(reference, time, distance):
+        if self._matcher.tells_time(reference, time, distance):
             self._seen = stamp, time
         if self._stamped and self.keeps_pace and abs(stamp - time - self.start) < _EXACT:
             return
@@ -271,12 +255,12 @@ class ActiveTrajectory:
             return False
         clock = self.scaled or ScaledTime(*self._seen)
         time = clock.at(stamp)
-        distance = float(self._distances(np.array([time]), reference, velocities=True)[0])
-        if located := distance > _TELLING_SPEED * 0.001:
-            time, distance = self._locate(reference, *clock.window(stamp, _CYCLE), velocities=True)
+        distance = float(self._matcher.distances(np.array([time]), reference, velocities=True)[0])
+        if located := distance > EXACT_SETPOINT:
+            time, distance = self._matcher.locate(reference, *clock.window(stamp, _CYCLE), velocities=True)
         if distance >= SAME_SETPOINT:
             return False
-        if located or self._tells_time(reference, time, distance):
+        if located or self._matcher.tells_time(reference, time, distance):
             clock.advance(stamp, time, reference.speed_scaling)
         # One that does not report its scaling may have a clock of its own, which stays behind for good.
         monitor.ignores_stamps |= not self.scaled and reference.speed_scaling == 1
@@ -284,46 +268,17 @@ class ActiveTrajectory:
         return True
 
     def _find(self, reference: Reference) -> tuple[float, float]:
-        """`_locate`, among the times at which the controller may have been."""
+        """The nearest time to a setpoint, of those at which the controller may have been; and how near."""
         stamp = reference.stamp
         if self._start is None:
             since_accepted = stamp - self.command.accepted_at - max(self._monitor.clock_offset, 0.0)
             low, high = since_accepted - _START_DELAY, stamp - self._sent_after + _CYCLE
         else:
             expected, margin = np.array([stamp - self._anchor]), _CYCLE + self.uncertainty
-            if (distance := float(self._distances(expected, reference, False)[0])) < _TELLING_SPEED * 0.001:
+            if (distance := float(self._matcher.distances(expected, reference, False)[0])) < EXACT_SETPOINT:
                 return float(expected[0]), distance
             low, high = expected[0] - margin, expected[0] + margin
-        return self._locate(reference, max(low, 0.0), max(low, high, 0.0))
-
-    def _tells_time(self, reference: Reference, time: float, distance: float) -> bool:
-        """Whether a setpoint can only be that of this time. Near the start, all are much the same."""
-        position, velocity, _ = self._sample(np.array([time]))[:, 0]
-        if (speed := abs(velocity).max()) < _TELLING_SPEED or distance > 0.001 * speed:
-            return False
-        if reference.v is not None:
-            return bool(abs(reference.v - velocity).max() < 0.1 * speed)
-        return bool(abs(position - self.setpoints.positions[0]).max() > SAME_SETPOINT)
-
-    def _locate(
-        self, reference: Reference, low: float, high: float, velocities: bool = False
-    ) -> tuple[float, float]:
-        """The time between `low` and `high` at which the trajectory is nearest a setpoint, and how near."""
-        for _ in range(3):
-            times = low + (high - low) * _GRID
-            distances = self._distances(times, reference, velocities)
-            best = int(distances.argmin())
-            low, high = times[max(best - 1, 0)], times[min(best + 1, len(times) - 1)]
-        return float(times[best]), float(distances[best])
-
-    def _distances(self, times: Floats, reference: Reference, velocities: bool) -> Floats:
-        positions, rates, _ = states = self._sample(times)
-        for joints, lead in reference.leads:
-            states[..., joints] = self._sample(times + lead)[..., joints]
-        distances = abs(positions - self._monitor.robot.nearest_turns(reference.q, positions))
-        if velocities and reference.v is not None:
-            distances = np.maximum(distances, 0.1 * abs(rates - reference.v))
-        return np.asarray(distances.max(axis=1))
+        return self._matcher.locate(reference, max(low, 0.0), max(low, high, 0.0))
 
 
 def _since(trajectory: Trajectory, time: float) -> tuple[Trajectory, float]:

@@ -5,10 +5,11 @@ from __future__ import annotations
 from math import inf
 
 from stride_ros.arrays import Floats
-from stride_ros.execution.active_trajectory import SAME_SETPOINT, ActiveTrajectory
+from stride_ros.execution.active_trajectory import ActiveTrajectory
 from stride_ros.execution.command import Motion, presumed_setpoints
 from stride_ros.execution.monitor import ArmMonitor
 from stride_ros.execution.payload import expected_load
+from stride_ros.execution.setpoint_matching import SAME_SETPOINT
 
 ATTEMPTS = 3
 """How many commands in a row may be late or refused."""

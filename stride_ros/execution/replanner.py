@@ -4,9 +4,7 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -29,16 +27,16 @@ from stride_ros.execution.pursuit import Pursuit, checked_velocity
 from stride_ros.execution.replanning import goal_of
 from stride_ros.execution.status import Status
 from stride_ros.execution.supervision import Supervisor
+from stride_ros.execution.warm_up import warm_up_cycles
 from stride_ros.formats.files import values
 from stride_ros.formats.scene.state_message import RESTING_SPEED
 from stride_ros.planning.active_arms import for_goals
 from stride_ros.planning.constraints import Line, PathConstraint
-from stride_ros.planning.goals import Goal, JointGoal, PoseGoal, parts_of
+from stride_ros.planning.goals import Goal, JointGoal, parts_of
 from stride_ros.planning.path_constraints import with_path_constraint
 from stride_ros.planning.planner import Planner
 from stride_ros.planning.request import Request, checked_scale
-from stride_ros.planning.states import home_positions, named_joints
-from stride_ros.planning.warm_up import warm_up
+from stride_ros.planning.states import named_joints
 from stride_ros.robot.controller import ControllerProfile
 from stride_ros.scene.scene import Scene
 from stride_ros.trajectory.retiming import TimedWaypoints
@@ -119,7 +117,7 @@ class Replanner:
         self.constraint: Callable[[Workcell, Trajectory], None] | None = None
         """A further check of each plan but a brake, which raises a `PlanningError` to refuse it."""
         self.reset()
-        _warm_up(planner, controller)
+        warm_up_cycles(planner, controller, Replanner)
 
     def reset(self) -> None:
         """Forget the goal, the running command and the time. What has been learned about the arm stays."""
@@ -466,36 +464,3 @@ class Replanner:
         if aside and not self._refusal(maneuvers, aside):
             plan, self._served = aside, pursuit
         return None if plan is running else plan
-
-
-_warm: WeakKeyDictionary[Planner, set[bool]] = WeakKeyDictionary()
-
-
-def _warm_up(planner: Planner, controller: ControllerProfile) -> None:
-    """Compile or load the kernels of every kind of cycle, once, by running a few."""
-    if (shaped := bool(controller.stiffness)) in (done := _warm.setdefault(planner, set())):
-        return
-    done.add(shaped)
-    robot = planner.robot
-    q, rest = (
-        np.array([home_positions(robot)[name] for name in robot.joint_names]),
-        np.zeros(len(robot.joint_names)),
-    )
-    warm_up(robot, planner.prior, ["holding", "moving"])
-    scene = Scene(joints=dict.fromkeys(robot.carrying_joints, 0.0))
-    replanner = Replanner(planner, scene, controller=controller)
-    tool = robot.link_pose(robot.tool_link, q, robot.other_positions({}))[:3, 3]
-    goals: tuple[tuple[Goal | None, ArrayLike | None], ...] = (
-        (JointGoal((q + 0.05).tolist()), None),
-        (PoseGoal(tool.tolist()), (0.01, 0, 0)),
-        (None, None),
-    )
-    for cycle, (goal, velocity) in enumerate(goals * 2):
-        replanner.set_goal(goal, velocity)
-        replanner.update(0.01 * cycle, q, rest)
-    replanner.update(100.0, q, rest)
-    with suppress(PlanningError):  # This pose may touch itself.
-        replanner.set_trajectory(
-            TimedWaypoints(robot.joint_names, np.array([0, 1.0]), np.array([q, q + 0.01]))
-        )
-    replanner.update(100.0, q, rest)
