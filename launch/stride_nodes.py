@@ -92,7 +92,9 @@ def demo(values: Mapping[str, str]) -> NodeGroup:
         ),
         NodeSpec("planner_node", states | planner | prior | task, PLANNER),
         NodeSpec(
-            "executor_node", {**states, **driver, **task, **_recording(values), "simulated": True}, EXECUTOR
+            "executor_node",
+            {**states, **driver, **prior, **task, **_recording(values), "simulated": True},
+            EXECUTOR,
         ),
         *(cameras if has_camera else []),
         NodeSpec("marker_node", {"robot": robot}, required=False),
@@ -158,6 +160,7 @@ def _beside_driver(
             f"{in_driver_namespace(name)}/follow_joint_trajectory" for name in controllers
         ),
         "gripper_action": ",".join(name and in_driver_namespace(name) for name in grippers),
+        **_prior(values),
         **_task(values),
         **_recording(values),
         "simulated": False,

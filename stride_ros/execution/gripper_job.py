@@ -9,11 +9,11 @@ from functools import partial
 import numpy as np
 
 from stride_ros.errors import ControlFailed, InvalidInput, NotReady, StaleScene, StaleState, UnknownName
-from stride_ros.execution.active_trajectory import SAME_SETPOINT
 from stride_ros.execution.interface import CommandHandle
 from stride_ros.execution.job import SETTLING_TIME, Job
 from stride_ros.execution.monitor import ArmMonitor
 from stride_ros.execution.preparation import setpoint_shift
+from stride_ros.execution.setpoint_matching import SAME_SETPOINT
 from stride_ros.formats.files import values
 from stride_ros.planning.sequences.grasp_checks import check_finger_sweep, check_grasp
 from stride_ros.planning.sequences.gripper import OPENING_MARGIN, GripperModel

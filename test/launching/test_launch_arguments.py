@@ -127,6 +127,7 @@ def test_cameras_and_a_prior_reach_both_nodes():
     sensing, planner = parameters(group, "canonicalizer_node"), parameters(group, "planner_node")
     assert sensing["cameras"] == ["/left/wrist/points", "/top"] and planner["use_cloud"]
     assert sensing["prior"] == planner["prior"] == "panda_spheres"
+    assert parameters(group, "executor_node")["prior"] == "panda_spheres"
     for blind in franka(), demo(camera="false"):
         assert "canonicalizer_node" not in [process.executable for process in blind.processes]
         planner = parameters(blind, "planner_node")
