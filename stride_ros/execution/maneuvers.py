@@ -8,6 +8,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from stride_ros.arrays import Floats, Records
+from stride_ros.collision.hulls import hull_clearances
 from stride_ros.collision.workcell import Workcell
 from stride_ros.errors import CertificationFailed
 from stride_ros.execution.limits import accelerations_toward, gentleness
@@ -90,6 +91,19 @@ class Maneuvers:
         except CertificationFailed as failure:
             return failure.with_traceback(None)
         return None
+
+    def crowding(self, plan: Trajectory, earlier: Workcell) -> CertificationFailed | None:
+        """The failure, if a plan ends with under half the clearance where `earlier` left all of it."""
+        end = plan.positions[-1]
+        gaps = (
+            hull_clearances(each.static().resting_at(end).space, np.array([end]), 2 * self._clearance)[0]
+            for each in (self.cell, earlier)
+        )
+        if (gap := next(gaps)) >= self._clearance / 2 or next(gaps) < self._clearance:
+            return None
+        return CertificationFailed(
+            f"something has come within {1e3 * max(gap, 0):.1f} mm of the arm at the goal", plan.duration
+        )
 
     def time_to(self, goal: Floats) -> float:
         """A first guess at the duration of a motion to joint positions."""

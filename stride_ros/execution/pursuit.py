@@ -46,6 +46,7 @@ class Pursuit:
     Attributes:
         velocity: A moving target's twist, or its joints' velocities.
         stamp: When the target was where the request says. None until the first cycle, unless it is given.
+        first_cell: The workcell as it was in that first cycle; None until then.
         replan: Whether to look for another way once the first is blocked.
         given: The pieces of a trajectory that was planned elsewhere, for as long as the arm keeps to it.
         on_course: Whether the running trajectory leads to the goal.
@@ -53,7 +54,8 @@ class Pursuit:
     """
 
     def __init__(self, request: Request, velocity: Floats | None, before: Pursuit | None) -> None:
-        self.replan, self.begun, self.given = True, False, list[Trajectory]()
+        self.replan, self.given = True, list[Trajectory]()
+        self.first_cell: Workcell | None = None
         self.request, self.velocity, self.on_course = request, velocity, False
         self.stamp: float | None = None
         self.error: PlanningError | None = None
@@ -89,8 +91,18 @@ class Pursuit:
         conflict = maneuvers.conflict(running, stay=self.replan)
         # The whole may be clear where its remainder is not, since a motion may leave a tight start slowly.
         if conflict and self.given and not moving and not any(map(maneuvers.conflict, self.given)):
+            conflict = None
+        return conflict or self.crowding(maneuvers, running)
+
+    def crowding(self, maneuvers: Maneuvers, plan: Trajectory) -> CertificationFailed | None:
+        """Whether something has come so near a plan's end that tracking error could make them touch.
+
+        A goal may be almost in contact, but only with what was there when it was set.
+        """
+        first = self.first_cell
+        if not (first and plan.duration) or first.scene is maneuvers.cell.scene:
             return None
-        return conflict
+        return maneuvers.crowding(plan, first)
 
     def reject(self, cause: PlanningError) -> None:
         """The trajectory that was just found may not be run."""

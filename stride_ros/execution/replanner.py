@@ -393,10 +393,11 @@ class Replanner:
 
     def _maneuvers(self, motion: Motion, splice: float, pursuit: Pursuit | None) -> Maneuvers:
         running, scales = motion.remainder(splice), (1.0, 1.0)
-        if pursuit and not pursuit.begun:
-            pursuit.begun, pursuit.stamp = True, self._now if pursuit.stamp is None else pursuit.stamp
+        if pursuit and not pursuit.first_cell:
+            pursuit.stamp = self._now if pursuit.stamp is None else pursuit.stamp
             self._origin = dict(zip(self._origin, running.positions[0].tolist(), strict=True))
             self._set_scene(self._cell.scene, self._stamp, self._others)
+            pursuit.first_cell = self._cell
         cell = self._cell
         if request := pursuit and pursuit.request:
             cell = with_path_constraint(for_goals(cell, request.goals, request.group), request.keep)
@@ -449,7 +450,7 @@ class Replanner:
                 self.constraint(maneuvers.cell, plan)
         except PlanningError as error:
             return error.with_traceback(None)
-        return None
+        return self._pursuit.crowding(maneuvers, plan) if self._pursuit else None
 
     def _stop(self, maneuvers: Maneuvers, conflict: CertificationFailed | None) -> Trajectory | None:
         """With no way to a goal: brake, and while there is a goal, step aside from what would hit the arm."""

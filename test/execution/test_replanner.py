@@ -7,7 +7,7 @@ import numpy as np
 import oracle
 import pytest
 from physics import PhysicalArm, curve_of
-from trials import LEFT, MIDWAY, READY, RIGHT, SWING, WALL, changed, planner, tool_pose
+from trials import LEFT, MIDWAY, READY, RIGHT, SWING, WALL, changed, planner, table_below, tool_pose
 
 from stride_ros import (
     Box,
@@ -125,6 +125,16 @@ def test_a_blocked_goal_is_waited_for():
     assert replanner.status.phase == "waiting" and "ball" in replanner.status
     assert isinstance(replanner.status.error, errors.GoalInCollision) and abs(arm.velocities[-1]).max() < 0.02
     arm.check(problem(blocked))
+    replanner.set_scene(Scene(), arm.time)
+    assert arm.drive(replanner, 1.5, until="arrived")
+
+
+def test_a_goal_that_an_obstacle_has_come_within_a_millimetre_of_is_waited_for():
+    replanner, arm = start()
+    arm.drive(replanner, 0.2)
+    replanner.set_scene(crowded := Scene([table_below(LEFT, 0.001)]), arm.time)
+    assert not arm.drive(replanner, 2.0, until="arrived") and "has come within" in replanner.status
+    arm.check(problem(crowded))
     replanner.set_scene(Scene(), arm.time)
     assert arm.drive(replanner, 1.5, until="arrived")
 

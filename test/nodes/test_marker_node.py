@@ -12,6 +12,7 @@ from action_msgs.msg import GoalStatus, GoalStatusArray
 from rviz_user import HANDLES, ROOT, Feedback, User, stand_in
 from sensor_msgs.msg import JointState
 from std_msgs.msg import String
+from std_srvs.srv import Trigger
 from stride_interfaces.action import FollowTarget
 
 from stride_ros import Pose, Robot
@@ -171,6 +172,8 @@ def test_stop_after_a_waiting_execute_wins(user, tmp_path):
         for entry in entries:
             user.send("goal", Feedback.MENU_SELECT, menu_entry_id=entry)
         user.graph.until(lambda: events)
+        # The answer to the node's own Stop comes before this one's, and so cannot replace the status below.
+        assert user.graph.call(Trigger, "stop").success
     user.told("Stop came first")
     assert np.linalg.norm(await_rest(user) - start) < 1e-3
 
