@@ -30,7 +30,7 @@ Outcome = Result | PlanningError
 Value = TypeVar("Value")
 
 _BATCH = 0.25  # s of planning that is sent to a worker at once
-_WORTH_WORKERS = 3.0  # s of planning, below which starting processes would take longer
+_WORTH_WORKERS = 5.0  # s of planning, below which starting processes would take longer
 _FEATURES = "holding", "moving", "sequences"
 
 _worker_planner: dict[str, Planner] = {}
