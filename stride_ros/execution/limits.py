@@ -10,12 +10,12 @@ from stride_ros.collision.workcell import Workcell
 from stride_ros.execution.feedforward import NEAR_BOUND
 from stride_ros.robot.dynamics import mass_matrices
 
-# The speeds' margins hold the overshoot of an arm whose gains are 20% off, before that has been learned.
+# These hold the overshoot of an arm whose gains are 20% off, before that has been learned.
 _MARGINS = {
     "velocity": 0.945,
     "flange_speed": 0.91,
     "acceleration": 0.99,
-    "torque": 0.92,
+    "torque": 0.88,
     "torque_rate": 0.85,
     "envelope_offset": 0.95,
     "envelope_gain": 0.95**2,
