@@ -14,7 +14,7 @@ from stride_ros.trajectory.quintics import Quintics, interpolate, states_at
 from stride_ros.trajectory.trajectory import Trajectory
 
 _CLOSEST = 0.002  # s between two points
-_ROUNDING = 1e-5  # s: a clock that counts from 1970 resolves a quarter of a microsecond
+_ROUNDING = 2e-6  # s: a clock that counts from 1970 resolves a quarter of a microsecond
 _MOVED = 0.1  # rad from its last setpoints, at which something else must have moved the arm
 
 
