@@ -6,6 +6,7 @@ import gc
 import os
 import signal
 import sys
+import threading
 import time
 import traceback
 from collections.abc import Callable
@@ -23,6 +24,7 @@ from stride_ros.locations import DATA
 _TICK = 0.1  # [s] Python handles a signal only once the executor's wait has returned.
 _THREAD_TURN = 0.0005  # [s]
 _LINGER = 0.2  # [s] For clients to collect their last results.
+_TEARDOWN = 5.0  # [s] For the node to leave the graph.
 _GRACE = 5.0  # [s] For open goals to end.
 
 
@@ -63,19 +65,30 @@ def run(name: str, start: Callable[[Node], Service], dds_profile: str = "fastdds
         print(f"{name}: Cannot start: {error}", file=sys.stderr)
         return 1
     node = Node(name, automatically_declare_parameters_from_overrides=True)
+    status = 1
     try:
         with suppress(KeyboardInterrupt):
             signals = _Signals()
             service = start(node)
             signals.interrupting = False
-            return _serve(node, service, signals)
+            status = _serve(node, service, signals)
+            return status
+        status = 0
     except PlanningError as error:
         node.get_logger().fatal(f"Cannot start: {error}")
         return 1
     finally:
+        _exit_soon(status)
         node.destroy_node()
         rclpy.shutdown()
     return 0
+
+
+def _exit_soon(status: int) -> None:
+    """All work is over, so the process must not stay if taking down DDS or a thread hangs."""
+    timer = threading.Timer(_TEARDOWN, os._exit, [status])
+    timer.daemon = True
+    timer.start()
 
 
 def _serve(node: Node, service: Service, signals: _Signals) -> int:

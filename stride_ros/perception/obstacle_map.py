@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from importlib import import_module
 from threading import RLock
 
 import numpy as np
@@ -292,6 +293,8 @@ class ObstacleMap:
         self.version += 1
 
     def _warm_up(self) -> None:
+        for module in "scipy.sparse.csgraph", "scipy.spatial":  # Or the first speckle would hold up a view.
+            import_module(module)
         wall = np.mgrid[-0.1:0.1:20j, -0.1:0.1:10j, 0.3:0.3:1j].reshape(3, -1).T
         joints = dict.fromkeys(self.robot.joint_names, 0.0)
         held = [HeldObject("warm-up parcel", self.robot.tool_link, Box((0.01, 0.01, 0.01)))]

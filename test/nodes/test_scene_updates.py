@@ -52,6 +52,8 @@ def objects(client, depth):
     try:
         publisher_is_heard = mm.box("first", at=(3, 3, 3))
         client.until(lambda: publisher.publish(publisher_is_heard) or "first" in mm.object_names(client))
+        # What was published before the two had matched may count as lost.
+        assert client.call(Trigger, "confirm_scene").success
         yield publisher
     finally:
         client.node.destroy_publisher(publisher)
