@@ -16,6 +16,7 @@ _COLUMNS = {
     "motion_s": ("motion s", ".3f"),
     "motion_over_floor": ("motion/floor", ".3f"),
     "length_rad": ("length rad", ".2f"),
+    "peak_jerk": ("peak jerk", ".0f"),
 }
 
 
@@ -52,6 +53,7 @@ def _figures(runs: Sequence[PlanRecord]) -> dict[str, Any]:
         "motion_s": motion / len(solved) if solved else None,
         "motion_over_floor": motion / floor if floor else None,
         "length_rad": sum(result.trajectory.length for result in solved) / len(solved) if solved else None,
+        "peak_jerk": sum(result.trajectory.peak_jerk for result in solved) / len(solved) if solved else None,
     }
 
 

@@ -24,7 +24,9 @@ STRIDE = 0.11
 
 _STEPS_PER_CONTROL_POINT = 8
 _SHORTEST = 0.008  # s between points
-_GROWTH = 1.25  # from one gap between points to the next
+_GROWTH = 1.08  # from one gap between points to the next: more would make the acceleration overshoot
+_GENTLE_JERK = 190.0  # rad/s³ at both ends. A stride that is finer than `STRIDE` raises it in proportion.
+_LONGEST_RAMP = 0.1  # of the motion's time, so that a short one is not held up for gentleness
 _LONGEST_MOTION = 1e5  # s
 _NEAR_A_BOUND = 0.1  # rad: this near, no control point goes further out than the path
 
@@ -129,6 +131,13 @@ def _uncut(knots: Floats, control: Floats) -> Floats:
 
 
 @inner
+def _ramp_gap(ramp: Floats, smoothing: float, stride: float, duration: float) -> float:
+    """The knot interval at an end, given its ramp from `fastest_rates`. The acceleration rises over two."""
+    gentle = min(ramp[1] / _GENTLE_JERK * stride / STRIDE, _LONGEST_RAMP * duration)
+    return float(max(0.56 * ramp[0] * smoothing, gentle / 2, _SHORTEST))
+
+
+@inner
 def _fill_knot_gaps(gaps: Floats, first: float, last: float, widest: float, duration: float) -> int:
     """Fill `gaps` with knot intervals that grow from both ends inwards, and return their count."""
     sizes, counts, total = (first, last), (0, 0), -first - last
@@ -164,8 +173,8 @@ def _smooth_in_time(
         for j in range(dof):
             speed, here[j] = max(speed, abs(there[j] - here[j]) / (clock[i] - clock[i - 8])), there[j]
     duration = clock[steps]
-    first = max(0.56 * ramps[0] * smoothing, clock[1] - clock[0], _SHORTEST)
-    last = max(0.56 * ramps[1] * smoothing, clock[steps] - clock[steps - 1], _SHORTEST)
+    first = max(_ramp_gap(ramps[0], smoothing, stride, duration), clock[1] - clock[0])
+    last = max(_ramp_gap(ramps[1], smoothing, stride, duration), clock[steps] - clock[steps - 1])
     widest = max(smoothing * stride / speed, first, last)
     gaps = np.empty(4 * steps)
     count = _fill_knot_gaps(gaps, first, last, max(widest, duration / (3 * steps)), duration)

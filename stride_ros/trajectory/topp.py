@@ -17,8 +17,9 @@ from stride_ros.simd.lanes import WIDTH, Lanes, lane, larger, load, smaller, spr
 from stride_ros.trajectory.splines import Basis, sample_path
 
 # Shares of the limits to aim at: rounding off the jerk afterwards overshoots these a little.
-_ACCELERATION, _TORQUE, _ENVELOPE = 0.96, 0.95, 0.9
+_ACCELERATION, _TORQUE, _ENVELOPE = 0.985, 0.95, 0.9
 _FASTEST = 1e6
+_MOSTLY = 0.8  # A border's speed cap lies this far from the lower to the mean of the two steps' caps.
 
 
 @inner
@@ -65,12 +66,15 @@ def sample_steps(basis: Basis, path: Floats) -> Floats:
 
 @kernel
 def fastest_rates(joints: Records, samples: Floats) -> tuple[Floats, Floats]:
-    """Return ds/dt at the borders, and how long [s] the acceleration needs to rise at either end."""
+    """Return ds/dt at the borders, and the (2, 2) ramps at the start and the end.
+
+    Each is the least time [s] in which the acceleration can rise there, and the most that a joint's rises.
+    """
     dof, steps = len(joints), samples.shape[2]
     lines, caps, ramps = (
         np.empty((2 * dof, 4, steps), np.float32),
         np.empty((2, steps), np.float32),
-        np.zeros(2),
+        np.zeros((2, 2)),
     )
     zero = spread(0.0)
     q, slope, bend, rest = stack(zero, dof), stack(zero, dof), stack(zero, dof), stack(zero, dof)
@@ -102,13 +106,15 @@ def fastest_rates(joints: Records, samples: Floats) -> tuple[Floats, Floats]:
             if at == 0 or at == steps - WIDTH:
                 rise = larger(abs(turning[j]) / joint.torque_rate, abs(bend[j]) / joint.jerk)
                 end = min(at, 1)
-                ramps[end] = max(ramps[end], lane(rise, end * (WIDTH - 1)))
-        store(1.0 / (share * share), caps, 0, at)
+                ramps[end, 0] = max(ramps[end, 0], lane(rise, end * (WIDTH - 1)))
+                ramps[end, 1] = max(ramps[end, 1], lane(abs(bend[j]), end * (WIDTH - 1)))
+        store(share, caps, 0, at)
         store(_meeting_cap(lines, at), caps, 1, at)
     squares = np.empty(steps + 1)
-    squares[steps] = caps[0, steps - 1]
+    squares[steps] = 1 / caps[0, steps - 1] ** 2
     for i in range(steps - 1, -1, -1):
-        best = float(min(caps[0, i], caps[0, max(i - 1, 0)], caps[1, i]))
+        before, after = caps[0, max(i - 1, 0)], caps[0, i]
+        best = min(1 / (max(before, after) - _MOSTLY * abs(after - before) / 2) ** 2, caps[1, i])
         for row in range(2 * dof):
             best = min(best, lines[row, 2, i] + lines[row, 3, i] * squares[i + 1])
         squares[i] = best
@@ -117,7 +123,8 @@ def fastest_rates(joints: Records, samples: Floats) -> tuple[Floats, Floats]:
         for row in range(2 * dof):
             best = min(best, lines[row, 0, i] + lines[row, 1, i] * squares[i])
         squares[i + 1] = best
-    ramps[0], ramps[1] = ramps[0] * squares[0], ramps[1] * squares[steps]
+    for k in range(2):
+        ramps[0, k], ramps[1, k] = ramps[0, k] * squares[0], ramps[1, k] * squares[steps]
     for i in range(steps + 1):
         squares[i] = squares[i] ** 0.5
     return squares, ramps

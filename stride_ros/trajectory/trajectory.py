@@ -93,6 +93,11 @@ class Trajectory:
         speeds = np.linalg.norm(self.sample(self.times[:-1, None] + halves * (nodes + 1), 1), axis=-1)
         return float((speeds * weights * halves).sum())
 
+    @property
+    def peak_jerk(self) -> float:
+        """A tight upper bound on any joint's jerk [rad/s³ or m/s³]."""
+        return float(self.curve.bounds[..., 4].max())
+
     def sample(self, times: ArrayLike, derivative: int = 0) -> Floats:
         """Map (...) times [s] to (..., dof) positions, or their derivative, on the controller's quintics.
 

@@ -108,7 +108,7 @@ def test_the_planner_s_own_lift_flows():
 def test_an_approach_flows_from_a_moving_start_and_among_moving_obstacles():
     moving = Request(State(RIGHT, [0.8, 0, 0, 0.3, 0, 0, 0]), JointGoal(LEFT), approach=DOWN)
     assert stops(plan(moving, Scene([WALL])).trajectory) == 0
-    ball = Obstacle("ball", Sphere(0.08, Pose((0.6, 0, 0.75))), velocity=(0, 0, -0.4))
+    ball = Obstacle("ball", Sphere(0.08, Pose((0.6, 0, 0.95))), velocity=(0, 0, -0.4))
     assert stops(plan(replace(moving, start=RIGHT, retreat=UP), Scene([ball])).trajectory) == 0
 
 

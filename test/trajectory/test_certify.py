@@ -135,3 +135,18 @@ def test_straight_lines_are_timed_close_to_the_floor(name, speed, push):
         ratios.append(trajectory.duration / minimum_durations(joints, READY, goal[None])[0])
     assert min(ratios) >= 1
     assert np.mean(ratios) < 1.2
+
+
+def test_a_long_motion_starts_and_ends_gently_and_a_jog_is_not_held_up():
+    robot = Robot.load("panda")
+    joints, turn = cell_at(READY).space.arm.joints, np.eye(7)[6]
+    swing, jog = (
+        time_path(robot.joint_names, joints, straight_path(READY - x * turn, READY + x * turn, 16))
+        for x in (1.5, 0.005)
+    )
+    jerks = np.diff(swing.sample(np.arange(0, swing.duration, 0.001), 2), axis=0) / 0.001
+    assert abs(jerks).max() == pytest.approx(swing.peak_jerk, rel=0.01)
+    assert swing.peak_jerk < 300
+    # With that jerk, the least time is 3 / 2.61 + 2.61 / 20 + 20 / 300.
+    assert swing.duration < 1.035 * 1.347
+    assert jog.duration < 2 * (0.01 / 20) ** 0.5 + 0.03
