@@ -14,7 +14,7 @@ from std_msgs.msg import String
 from stride_nodes import Driver
 
 _PATIENCE = 15.0  # [s] For the driver, which may have been started just before.
-_DISCOVERY = 1.0  # [s] For its other endpoints, once a controller has answered.
+_OTHER_ENDPOINTS = 1.0  # [s] For its topics and actions, once a controller has answered.
 _LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 
@@ -54,8 +54,11 @@ def find_driver(namespace: str, controllers: Sequence[str]) -> Driver:
         descriptions: list[String] = []
         node.create_subscription(String, "robot_description", descriptions.append, _LATCHED)
         joints = [joint for controller in controllers for joint in joints_of(controller)]
-        wait(lambda: descriptions, _PATIENCE if node.count_publishers("robot_description") else _DISCOVERY)
-        wait(lambda: actions("GripperCommand"), _DISCOVERY)
+        wait(
+            lambda: descriptions,
+            _PATIENCE if node.count_publishers("robot_description") else _OTHER_ENDPOINTS,
+        )
+        wait(lambda: actions("GripperCommand"), _OTHER_ENDPOINTS)
         return Driver(joints, _root(descriptions[0].data) if descriptions else "", actions("GripperCommand"))
     finally:
         node.destroy_node()

@@ -18,10 +18,11 @@ from stride_ros.errors import NotAtStart, StaleState
 from stride_ros.formats.scene.state_message import RESTING_SPEED
 from stride_ros.formats.trajectory_message import NANOSECONDS
 from stride_ros.nodes.clocks import nanoseconds_of
+from stride_ros.nodes.qos import DISCOVERY
 from stride_ros.robot.robot import Robot
 
 _PATIENCE = 1.0  # [s] For a fresh reading, or for the arm to come to rest.
-_DISCOVERY = 5.0  # [s] For a driver's first message. DDS can take 3 s to repeat a lost announcement.
+_FIRST_MESSAGE = DISCOVERY + _PATIENCE  # [s] For a driver that has yet to be heard.
 _BETWEEN_WARNINGS = 5.0  # [s]
 
 
@@ -82,7 +83,7 @@ class JointStates:
     @property
     def patience(self) -> float:
         """How long it is worth waiting for a state [s]: longer while a driver may be undiscovered."""
-        return _DISCOVERY if self._discovering(unpublished=True) else _PATIENCE
+        return _FIRST_MESSAGE if self._discovering(unpublished=True) else _PATIENCE
 
     def latest(self) -> dict[str, float]:
         """Whatever positions have been heard, however long ago."""
@@ -142,7 +143,7 @@ class JointStates:
         if staleness := self.staleness(readings := self.readings):
             raise StaleState(staleness, self.patience)
         if len(readings) < len(self._known) and self._discovering(unpublished=False):
-            raise StaleState(f"nothing has been heard yet on {', '.join(self._silent)}", 2 * _DISCOVERY)
+            raise StaleState(f"nothing has been heard yet on {', '.join(self._silent)}", 2 * _FIRST_MESSAGE)
         return readings
 
     def _discovering(self, unpublished: bool) -> bool:
@@ -150,7 +151,7 @@ class JointStates:
         now = time.monotonic()
         topics = [(topic, self._node.count_publishers(topic)) for topic in self._silent]
         waits = [now - self._awaited.setdefault(key, now) for key in topics if key[1] or unpublished]
-        return min(waits, default=inf) < _DISCOVERY
+        return min(waits, default=inf) < _FIRST_MESSAGE
 
     def _receive(self, topic: str, message: JointState) -> None:
         names, positions, velocities = message.name, message.position, message.velocity

@@ -19,7 +19,8 @@ from stride_ros.robot.source import PUBLISHED, RobotSource
 from stride_ros.settings import settings
 
 _URDF, _SRDF = _TOPICS = "robot_description", "robot_description_semantic"
-_DISCOVERY = 1.0  # [s] For a publisher to show itself.
+# Less than DDS's worst case, since every start without a driver has to sit it out.
+_APPEARANCE = 1.0  # [s] For a publisher to show itself.
 _DELIVERY = 10.0  # [s] For one that has shown itself to deliver.
 _DEFAULT = "panda"
 
@@ -95,7 +96,7 @@ def _listen(node: Node, insist: bool) -> dict[str, str]:
         for topic in _TOPICS:
             began = time.monotonic()
             while topic not in texts:
-                patience = _DELIVERY if node.count_publishers(node.resolve_topic_name(topic)) else _DISCOVERY
+                patience = _DELIVERY if node.count_publishers(node.resolve_topic_name(topic)) else _APPEARANCE
                 if time.monotonic() - began > (inf if insist and topic == _URDF else patience):
                     return texts
                 executor.spin_once(0.05)

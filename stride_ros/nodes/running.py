@@ -10,7 +10,6 @@ import threading
 import time
 import traceback
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Protocol
 
 import rclpy
@@ -22,7 +21,7 @@ from stride_ros.errors import PlanningError
 from stride_ros.locations import DATA
 
 _TICK = 0.1  # [s] Python handles a signal only once the executor's wait has returned.
-_THREAD_TURN = 0.0005  # [s]
+_SWITCH_INTERVAL = 0.0005  # [s] How long a thread may keep the GIL.
 _LINGER = 0.2  # [s] For clients to collect their last results.
 _TEARDOWN = 5.0  # [s] For the node to leave the graph.
 _GRACE = 5.0  # [s] For open goals to end.
@@ -40,7 +39,11 @@ class Service(Protocol):
 
 
 class _Signals:
-    """Notes the signals to end. rclpy's own handlers would shut DDS down with goals still unanswered."""
+    """Catches the signals to end. rclpy's own handlers would shut DDS down with goals still unanswered.
+
+    Attributes:
+        interrupting: Whether the first signal also raises `KeyboardInterrupt`, to cut a start-up short.
+    """
 
     def __init__(self) -> None:
         self.received, self.interrupting = False, True
@@ -64,37 +67,40 @@ def run(name: str, start: Callable[[Node], Service], dds_profile: str = "fastdds
     except RuntimeError as error:  # A parameter file or an argument that ROS cannot parse.
         print(f"{name}: Cannot start: {error}", file=sys.stderr)
         return 1
-    node = Node(name, automatically_declare_parameters_from_overrides=True)
-    status = 1
+    node, status = Node(name, automatically_declare_parameters_from_overrides=True), 1
     try:
-        with suppress(KeyboardInterrupt):
-            signals = _Signals()
-            service = start(node)
-            signals.interrupting = False
-            status = _serve(node, service, signals)
-            return status
-        status = 0
+        status = _start_and_serve(node, start)
+    finally:
+        _tear_down(node, status)
+    return status
+
+
+def _start_and_serve(node: Node, start: Callable[[Node], Service]) -> int:
+    try:
+        signals = _Signals()
+        service = start(node)
+        signals.interrupting = False
+    except KeyboardInterrupt:
+        return 0
     except PlanningError as error:
         node.get_logger().fatal(f"Cannot start: {error}")
         return 1
-    finally:
-        _exit_soon(status)
-        node.destroy_node()
-        rclpy.shutdown()
-    return 0
+    return _serve(node, service, signals)
 
 
-def _exit_soon(status: int) -> None:
-    """All work is over, so the process must not stay if taking down DDS or a thread hangs."""
-    timer = threading.Timer(_TEARDOWN, os._exit, [status])
-    timer.daemon = True
-    timer.start()
+def _tear_down(node: Node, status: int) -> None:
+    """Leave the graph. All work is over, so a watchdog ends the process if DDS or a thread hangs."""
+    watchdog = threading.Timer(_TEARDOWN, os._exit, [status])
+    watchdog.daemon = True
+    watchdog.start()
+    node.destroy_node()
+    rclpy.shutdown()
 
 
 def _serve(node: Node, service: Service, signals: _Signals) -> int:
-    # A cancel must not wait for a sweep of all that was imported, nor long for a thread that reads a mesh.
+    # A cancel must wait neither for a full garbage collection nor for a thread that reads a mesh.
     gc.freeze()
-    sys.setswitchinterval(_THREAD_TURN)
+    sys.setswitchinterval(_SWITCH_INTERVAL)
     executor = SingleThreadedExecutor()
     executor.add_node(node)
     crashed = False

@@ -23,6 +23,7 @@ from stride_ros.execution.follow_job import FollowJob
 from stride_ros.execution.gripper_job import GripperJob
 from stride_ros.execution.job import Job
 from stride_ros.execution.trajectory_job import Freedom, TrajectoryJob
+from stride_ros.formats.scene.warm_up import warm_up_shapes
 from stride_ros.nodes.clocks import steady_timer
 from stride_ros.nodes.codes import Code, code_name, error_code
 from stride_ros.nodes.diagnostics import ERROR, OK, WARN, Health, publish_diagnostics
@@ -67,6 +68,7 @@ class ExecutorService:
         warm_up(
             planner := Planner(robot, prior, clearance=settings.clearance, warm_for=("holding", "moving"))
         )
+        warm_up_shapes()  # A goal's extra obstacles are indexed here.
         self._claim.acquire()
         self._interface = RosRobotInterface(node, robot, settings, self._react)
         self._core = ArmExecutor(self._interface, planner, self._settings)

@@ -21,9 +21,9 @@ from stride_ros.nodes.codes import raise_for_code
 from stride_ros.nodes.executor.settings import MAX_SPEED_TOPIC
 from stride_ros.nodes.planner.request_server import OpenRequest, RequestServer
 from stride_ros.nodes.planner.start import StartResolver
-from stride_ros.nodes.qos import LATCHED
+from stride_ros.nodes.qos import DISCOVERY, LATCHED
 
-_DISCOVERY, _LOOK_AGAIN = 4.0, 0.05  # [s] DDS can take 3 s to repeat a lost announcement.
+_LOOK_AGAIN = 0.05  # [s] While the executor is being discovered.
 _SILENCE = 10.0  # [s] Without feedback for this long, the executor is taken to be gone.
 
 
@@ -98,7 +98,7 @@ class ExecutorClient:
     ) -> None:
         client, events, heard = self._clients[action], self._events, time.monotonic()
         while not (request.stop_reason or client.server_is_ready()):
-            if time.monotonic() - heard > _DISCOVERY:
+            if time.monotonic() - heard > DISCOVERY:
                 raise ControlFailed(
                     f"nothing serves {self._node.resolve_topic_name(action)}; start executor_node"
                 )

@@ -8,6 +8,7 @@ from rclpy.node import Node
 
 from stride_ros.errors import InvalidInput, ObjectiveFailed
 from stride_ros.formats.request.failures import FailureFolder
+from stride_ros.formats.scene.warm_up import warm_up_shapes
 from stride_ros.nodes.diagnostics import ERROR, OK, WARN, Health, publish_diagnostics
 from stride_ros.nodes.joint_states import JointStates
 from stride_ros.nodes.parameters import declare
@@ -58,6 +59,7 @@ class PlannerService:
         log.info("Warming up. The first start on a machine compiles the kernels.")
         prior = None if settings.prior == "none" else settings.prior
         planner = Planner(robot, prior, settings.fallback, clearance=settings.clearance)
+        warm_up_shapes()
         model = None if settings.task_model == "none" else settings.task_model
         tasks = TaskPlanner(task, model, planner) if task else None
         _import_objectives(node)

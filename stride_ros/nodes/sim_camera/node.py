@@ -44,6 +44,8 @@ class SimCameraService:
         self._camera, self._random = DepthCamera(settings.width, settings.height), np.random.default_rng(0)
         self._mount = mount = Mount.parse(settings.mount, robot)
         self._undeclared, self._problem, self._stamp = self._load(settings.undeclared), "", 0.0
+        joints = dict.fromkeys(robot.joint_names, 0.0)
+        self._camera.image(_NOTHING, mount.pose, np.random.default_rng(0), robot, joints)  # A warm-up.
         on_changes(node, self._change)
         self._states = JointStates(node, robot, settings.joint_state_topics, max_age=1.0)
         self._scenes, self._declared = SceneSubscriber(node, cloud=False), _NOTHING
