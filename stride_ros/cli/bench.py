@@ -61,6 +61,22 @@ def breadth(
 
 
 @app.command()
+def bulk(
+    plans: Annotated[
+        list[int] | None, typer.Option(metavar="N", min=1, max=20_000, help="A job's size. May be repeated.")
+    ] = None,
+    queries: Annotated[int, typer.Option(min=100, max=10**6, help="Of each kind, in each scene.")] = 10_000,
+    seed: Annotated[int, typer.Option(min=0, help="Chooses the problems.")] = 0,
+    as_json: JsonOption = False,
+) -> None:
+    """Time plan_many on one core and on all, for 300 to 10,000 plans; and BulkQueries."""
+    from stride_ros.bench import bulk
+
+    report = bulk.run(Planner(warm_for=()), plans or (300, 1000, 3000, 10_000), queries, seed)
+    print(json.dumps(report, indent=2) if as_json else bulk.table(report))
+
+
+@app.command()
 def reactive(
     episodes: Annotated[int, typer.Option(min=1, help="For each scenario.")] = 30,
     seed: Annotated[int, typer.Option(min=0, help="Chooses the episodes.")] = 0,

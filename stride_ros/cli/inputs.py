@@ -44,7 +44,7 @@ def features_of(scene: Scene, request: Request, wish: Wish) -> list[str]:
     """What a planner has to warm up for."""
     needs = {"holding": scene.held or request.held, "objectives": wish.objective or wish.best > 1}
     needs["moving"] = scene.moving or isinstance(request.start, State)
-    needs["sequences"] = bool(request.retreat or request.approach)
+    needs["sequences"] = bool(request.retreat or request.approach or request.path != "free")
     return [name for name in needs if needs[name]]
 
 

@@ -1,13 +1,13 @@
 """`stride plan-many`: many requests in one scene, on all cores or on a cluster."""
 
 import os
-from contextlib import nullcontext
+from contextlib import closing, nullcontext
 from hashlib import sha256
 from typing import Annotated
 
 import typer
 
-from stride_ros.cli.inputs import read_scene
+from stride_ros.cli.inputs import features_of, read_scene
 from stride_ros.cli.options import (
     ClearanceOption,
     FallbackOption,
@@ -20,6 +20,7 @@ from stride_ros.cli.options import (
 from stride_ros.cli.robot_options import DEFAULT_ROBOT, robot_options
 from stride_ros.errors import InvalidInput, MalformedFile
 from stride_ros.formats.files.documents import read_bytes
+from stride_ros.planning.objectives.message import Wish
 from stride_ros.robot.robot import Robot
 from stride_ros.robot.source import RobotSource
 from stride_ros.scene.scene import Scene
@@ -33,7 +34,7 @@ def plan_many(
     scene: SceneArgument,
     requests: Annotated[str, typer.Argument(help="A file with one MotionPlanRequest a line, as JSON.")],
     out: Annotated[str, typer.Option(metavar="FILE", help="Gains one line of JSON for each request.")],
-    jobs: Annotated[int, typer.Option(min=0, help="How many processes; 0 is one for each core.")] = 0,
+    jobs: Annotated[int, typer.Option(min=0, help="The most processes; 0 is one for each core.")] = 0,
     cluster: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler, whose workers plan instead.")
     ] = None,
@@ -49,13 +50,15 @@ def plan_many(
     """
     from stride_ros.formats.request.batch_files import ResultsFile, outcome_json, read_requests
     from stride_ros.planning.bulk.many import outcome_batches, progress_bar
-    from stride_ros.planning.bulk.pools import cluster_pool
+    from stride_ros.planning.bulk.pools import cluster_client
 
     protect_inputs([out], [scene, requests, *robot.files, prior], suffixes=())
     surroundings, wanted = read_scene(scene, None, None, None), list(read_requests(requests))
     if not wanted:
         raise MalformedFile(f"{requests}: has no requests")
-    planner = make_planner(robot, prior, fallback, clearance, asked=wanted[0][2].group)
+    wish = Wish.from_message(())
+    features = {name for *_, request in wanted for name in features_of(surroundings, request, wish)}
+    planner = make_planner(robot, prior, fallback, clearance, [*features], wanted[0][2].group)
     settings = {"robot": robot.options(), "prior": prior, "seed": seed, "fallback": fallback}
     digest = _digest(surroundings, planner.robot, prior)
     results = ResultsFile(out, settings | {"clearance": clearance, "digest": digest})
@@ -65,11 +68,15 @@ def plan_many(
         )
     left = [entry for entry in wanted if entry[0] not in results.digests]
     problems = [(surroundings, request) for _, _, request in left]
-    with cluster_pool(cluster) if cluster else nullcontext() as pool, progress_bar(len(left)) as advance:
-        for batch in outcome_batches(planner, problems, seed, jobs, pool, outcome_json):
+    total = len(wanted)
+    with (
+        cluster_client(cluster) if cluster else nullcontext() as client,
+        progress_bar(total, done=total - len(left)) as advance,
+        closing(outcome_batches(planner, problems, seed, jobs, client, outcome_json)) as batches,
+    ):
+        for batch in batches:
             results.add((*left[index][:2], outcome) for index, outcome in batch)
             advance(len(batch))
-    total = len(wanted)
     print(f"planned     {total - results.failed} of {total}; {total - len(left)} were done before")
     print(f"results     {out}")
 

@@ -137,6 +137,15 @@ def test_breadth_puts_the_same_trial_to_the_command(capsys):
     assert command("panda", planner(), query)["command"][1]
 
 
+def test_bulk_times_each_job_and_counts_the_misses_of_inverse_kinematics(capsys):
+    options = "bench", "bulk", "--plans=3", "--plans=5", "--queries=100"
+    found = json.loads(stride(capsys, *options, "--json")[1])
+    assert [row["plans"] for row in found["plans"]] == [3, 5]
+    reachable, anywhere = (found["queries"][f"IK of {kind} poses"] for kind in ("reachable", "random"))
+    assert 0.1 < anywhere["solved"] < 0.5 and reachable["solved"] > 0.98
+    assert "collision checks" in stride(capsys, *options)[1]
+
+
 def test_the_row_without_the_prior_is_that_of_a_planner_without_one(capsys, suite):
     both, bare = report(capsys, suite, "--without-prior"), report(capsys, suite, "--prior=none")["overall"]
     assert both["without_prior"]["motion_s"] == bare["motion_s"] != both["overall"]["motion_s"]

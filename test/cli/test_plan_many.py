@@ -1,11 +1,16 @@
 """`stride plan-many`, and how it goes on after a kill."""
 
 import json
+import signal
+import subprocess
+import sys
 
 import pytest
 from trials import READY, planner, stride
 
 from stride_ros import Trajectory
+from stride_ros.errors import InvalidInput
+from stride_ros.formats.request.batch_files import ResultsFile
 from stride_ros.locations import DATA
 
 ANGLES = 0.2, 0.4, 9.0, 0.6
@@ -40,6 +45,44 @@ def test_a_file_that_was_cut_anywhere_is_completed(run, tmp_path, share):
     out.write_bytes(kept := whole[: round(share * len(whole))])
     done = max(kept.count(b"\n") - 1, 0)
     assert f"3 of 4; {done} were done before" in run()[1] and out.read_bytes() == whole
+
+
+KILLED_MIDWAY = """
+import os, signal
+from stride_ros.cli.main import main
+from stride_ros.formats.request.batch_files import ResultsFile
+from stride_ros.planning.bulk import forking
+
+def add_and_die(self, results, add=ResultsFile.add):
+    add(self, results)
+    if len(self.digests) >= 10:
+        os.kill(os.getpid(), signal.SIGKILL)
+
+forking.BATCH_TIME, forking._FORK, ResultsFile.add = -1, -1e9, add_and_die
+main()
+"""
+
+
+def test_a_killed_run_leaves_no_process_and_is_completed(run, tmp_path):
+    (tmp_path / "in.jsonl").write_text("\n".join(request(n / 50) for n in range(1, 61)))
+    run("--jobs", "1")
+    whole = (out := tmp_path / "out.jsonl").read_text().splitlines()
+    out.unlink()
+    line = [sys.executable, "-c", KILLED_MIDWAY, "plan-many", "scene.yaml", "in.jsonl", "--out", out]
+    # The output ends only once the forked helpers have gone too.
+    killed = subprocess.run([*line, "--jobs", "3"], cwd=tmp_path, capture_output=True, timeout=600)
+    assert killed.returncode == -signal.SIGKILL, killed.stderr
+    assert "60 of 60; 10 were done before" in run()[1]
+    assert sorted(out.read_text().splitlines()) == sorted(whole)
+
+
+def test_of_two_runs_on_one_file_only_one_goes_on(tmp_path):
+    first, second = (ResultsFile(tmp_path / "out.jsonl", {}) for _ in range(2))
+    first.add([(1, "a", '{"error": "NoPathFound"}')])
+    with pytest.raises(InvalidInput, match="another run"):
+        second.add([(1, "a", '{"error": "NoPathFound"}')])
+    first.add([(2, "b", '{"error": "NoPathFound"}')])
+    assert ResultsFile(tmp_path / "out.jsonl", {}).failed == 2
 
 
 def test_results_of_other_inputs_are_neither_mixed_in_nor_lost(run, tmp_path):

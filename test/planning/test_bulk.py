@@ -9,11 +9,23 @@ import oracle
 import pinocchio as pin
 import pytest
 from distributed import Client, LocalCluster
-from trials import READY, SWING, WALL, planner, tool_pose
+from trials import READY, SWING, WALL, planner, stride, tool_pose
 from two_arms import torso
 
-from stride_ros import BulkQueries, JointGoal, Obstacle, Pose, Request, Scene, Sphere, errors, plan_many
-from stride_ros.planning.bulk import many
+from stride_ros import (
+    BulkQueries,
+    JointGoal,
+    Obstacle,
+    Pose,
+    Request,
+    Result,
+    Scene,
+    Sphere,
+    errors,
+    plan_many,
+)
+from stride_ros.locations import DATA
+from stride_ros.planning.bulk import forking
 
 SCENE = Scene([WALL, Obstacle("ball", Sphere(0.15, Pose((0.2, 0.4, 0.6))))])
 
@@ -112,12 +124,26 @@ def assert_as_planned_alone(outcomes, given):
             np.testing.assert_array_equal(outcome.trajectory.positions, alone.positions)
 
 
-def test_other_processes_plan_as_this_one_does(monkeypatch):
-    monkeypatch.setattr(many, "_WORTH_WORKERS", 0.0)
-    outcomes = plan_many(planner(), given := problems(30), seed=3, jobs=2)
+@pytest.mark.parametrize("jobs", [1, 3])
+def test_the_outcomes_do_not_depend_on_the_processes(monkeypatch, jobs):
+    monkeypatch.setattr(forking, "_FORK", -np.inf)
+    outcomes = plan_many(planner(), given := problems(30), seed=3, jobs=jobs)
     assert_as_planned_alone(outcomes, given)
-    with pytest.raises(errors.Unsupported):  # Only a result from another process has left its scene behind.
-        outcomes[-2].show()
+    results = [each for each in outcomes if isinstance(each, Result)]
+    assert {each.tool_link for each in results} == {"panda_hand_tcp"}
+    assert not any(each.trajectory.positions.flags.writeable for each in results)
+
+
+def test_no_problems_have_no_outcomes():
+    assert plan_many(planner(), iter(())) == []
+
+
+def test_only_a_terminal_shows_the_progress(capsys, monkeypatch):
+    plan_many(planner(), problems(3))
+    assert not capsys.readouterr().err.strip()
+    monkeypatch.setenv("FORCE_COLOR", "1")
+    plan_many(planner(), problems(3))
+    assert "4/4" in capsys.readouterr().err
 
 
 class KillsOnce:
@@ -132,14 +158,19 @@ class KillsOnce:
             os.kill(os.getpid(), signal.SIGKILL)
 
 
-def test_the_work_of_a_killed_dask_worker_is_repeated(tmp_path):
+def test_the_work_of_a_killed_dask_worker_is_repeated(tmp_path, capsys):
     given, doomed = problems(12), Scene([WALL])
+    given[:3] = [(SCENE, request) for _, request in given[:3]]
     vars(doomed)["fault"] = KillsOnce(tmp_path / "killed")
     given[6] = doomed, given[6][1]
     loopback = {"host": "127.0.0.1", "dashboard_address": None}
     with LocalCluster(n_workers=2, threads_per_worker=1, **loopback) as cluster, Client(cluster) as client:
         outcomes = plan_many(planner(), given, seed=3, client=client)
-    assert (tmp_path / "killed").exists()
+        files = DATA / "examples/shelf/scene.yaml", DATA / "examples/shelf/requests.jsonl"
+        for name, options in ("there", ["--cluster", cluster.scheduler_address]), ("here", []):
+            assert stride(capsys, "plan-many", *files, "--out", tmp_path / name, *options)[0] == 0
+    there, here = (sorted((tmp_path / name).read_text().splitlines()) for name in ("there", "here"))
+    assert (tmp_path / "killed").exists() and there == here and len(here) > 2
     assert_as_planned_alone(outcomes, given)
 
 

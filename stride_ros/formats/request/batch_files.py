@@ -9,6 +9,8 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
+from pydantic_core import from_json, to_json
+
 from stride_ros.errors import InvalidInput, MalformedFile, PlanningError
 from stride_ros.formats.files.atomic import append_line
 from stride_ros.formats.files.documents import FilePath, parse_yaml, read_text
@@ -35,7 +37,8 @@ def outcome_json(outcome: Result | PlanningError) -> str:
     """A JSON object with a trajectory and its source, or with an error's type and text."""
     if isinstance(outcome, PlanningError):
         return json.dumps({"error": type(outcome).__name__, "message": str(outcome)})
-    return json.dumps({"source": outcome.source, "trajectory": outcome.trajectory.to_message()})
+    # The standard library takes as long to write these numbers as the planner does to find them.
+    return to_json({"source": outcome.source, "trajectory": outcome.trajectory.to_message()}).decode()
 
 
 class ResultsFile:
@@ -51,11 +54,12 @@ class ResultsFile:
 
     def __init__(self, path: FilePath, settings: dict[str, Any]) -> None:
         self._path, self.digests, self.failed = path, dict[int, str](), 0
+        self._size = 0
         header = json.dumps({"version": VERSION, **settings}).encode() + b"\n"
         if Path(path).exists() and not Path(path).is_file():
             raise InvalidInput(f"{path}: is not a plain file, so a run could not be resumed from it")
         if not (Path(path).exists() and self._resume(header)):
-            append_line(path, header)
+            self._append(header)
 
     def add(self, results: Iterable[tuple[int, str, str]]) -> None:
         """Write results through to the disk: each a request's line number and digest, and `outcome_json`."""
@@ -63,7 +67,13 @@ class ResultsFile:
         for number, digest, outcome in results:
             lines.append(f'{{"line":{number},"digest":"{digest}",{outcome[1:]}\n')
             self.digests[number], self.failed = digest, self.failed + outcome.startswith('{"error"')
-        append_line(self._path, "".join(lines).encode())
+        self._append("".join(lines).encode())
+
+    def _append(self, data: bytes) -> None:
+        if (os.path.getsize(self._path) if os.path.exists(self._path) else 0) != self._size:
+            raise InvalidInput(f"{self._path}: has changed meanwhile; is another run writing to it?")
+        append_line(self._path, data)
+        self._size += len(data)
 
     def _resume(self, header: bytes) -> bool:
         """Read what is there, and drop a last line that a kill has cut short. Return whether any is left."""
@@ -79,14 +89,16 @@ class ResultsFile:
                     if line.endswith(b"\n"):
                         self._take(line, number)
                         kept += len(line)
-            os.truncate(self._path, kept)
+                if file.tell() > kept:
+                    os.truncate(self._path, kept)
         except OSError as error:
             raise InvalidInput(f"{self._path}: cannot be resumed: {error.strerror}") from None
+        self._size = kept
         return bool(kept)
 
     def _take(self, line: bytes, number: int) -> None:
         try:
-            entry = json.loads(line)
+            entry = from_json(line)
             self.digests[entry["line"]], self.failed = entry["digest"], self.failed + ("error" in entry)
         except (ValueError, LookupError, TypeError, RecursionError):
             raise MalformedFile(f"{self._path}: line {number}: is not a result; delete that line") from None

@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
-import pickle
-import time
-import uuid
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from functools import partial
-from typing import TYPE_CHECKING, Any, TypeVar
+from collections import Counter
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from functools import cached_property, lru_cache, partial
+from time import perf_counter
+from typing import TYPE_CHECKING, Any
 
 from rich.console import Console
-from rich.progress import Progress
+from rich.progress import MofNCompleteColumn, Progress
 
 from stride_ros.errors import InvalidInput, PlanningError
 from stride_ros.formats.files import values
-from stride_ros.planning.bulk.pools import Pool, client_pool, local_pool
+from stride_ros.planning.bulk.forking import BATCH_TIME, Batch, Value, forked_batches, pack, unpack
+from stride_ros.planning.bulk.pools import client_pool
 from stride_ros.planning.planner import Planner
 from stride_ros.planning.request import Request
 from stride_ros.planning.result import Result
@@ -27,13 +27,10 @@ if TYPE_CHECKING:
 
 Problem = tuple[Scene, Request]
 Outcome = Result | PlanningError
-Value = TypeVar("Value")
 
-_BATCH = 0.25  # s of planning that is sent to a worker at once
-_WORTH_WORKERS = 5.0  # s of planning, below which starting processes would take longer
 _FEATURES = "holding", "moving", "sequences"
-
-_worker_planner: dict[str, Planner] = {}
+_OVERRUN = 5.0  # s past its timeout, by when any plan has ended
+_SHARED_SCENES = 100
 
 
 def plan_many(
@@ -48,9 +45,10 @@ def plan_many(
     """Plan each (scene, request) as `planner.plan(scene, request, seed)` would, on many cores.
 
     Args:
-        jobs: How many processes to use; 0 means one for each core. A job of a few seconds uses this one.
+        jobs: The most processes to use, this one included; 0 means one for each core. The others are forked
+            once over a tenth of a second's work is left.
         client: A Dask client, whose workers plan instead. If one dies, another repeats its work.
-        progress: Whether to show a progress bar on a terminal.
+        progress: Whether to show a progress bar, on a terminal or in a notebook.
 
     Returns:
         In the problems' order, each one's `Result`, or the `PlanningError` that says why it has none.
@@ -59,27 +57,31 @@ def plan_many(
     for number, each in enumerate(listed):
         if not (isinstance(each, Sequence) and [*map(type, each)] == [Scene, Request]):
             raise values.wrong(f"problem number {number}", "a (Scene, Request) pair", each)
-    if values.whole(jobs, "jobs") < 0 or values.whole(seed, "seed") < 0:
+    if (jobs := values.whole(jobs, "jobs")) < 0 or (seed := values.whole(seed, "seed")) < 0:
         raise InvalidInput("jobs and seed must be 0 or more")
-    batches = outcome_batches(
-        planner, listed, seed, jobs, client_pool(client) if client else None, _unchanged
-    )
-    found: dict[int, Outcome] = {}
-    with progress_bar(len(listed), progress) as advance:
+    found: list[Any] = [None] * len(listed)
+    with (
+        progress_bar(len(listed), progress) as advance,
+        closing(outcome_batches(planner, listed, seed, jobs, client, _without_setting)) as batches,
+    ):
         for batch in batches:
-            found.update(batch)
+            for number, outcome in batch:
+                if isinstance(outcome, Result):
+                    vars(outcome)["_setting"] = _Setting(planner, listed[number], seed)
+                found[number] = outcome
             advance(len(batch))
-    return [found[number] for number in range(len(listed))]
+    return found
 
 
 @contextmanager
-def progress_bar(total: int, shown: bool = True) -> Iterator[Callable[[int], None]]:
+def progress_bar(total: int, shown: bool = True, done: int = 0) -> Iterator[Callable[[int], None]]:
     """Gives what advances a bar on standard error. Only a terminal or a notebook shows it."""
-    console = Console(stderr=True)
-    with Progress(
-        console=console, disable=not (shown and (console.is_terminal or console.is_jupyter))
-    ) as bar:
-        yield partial(bar.advance, bar.add_task("Planning", total=total))
+    console, columns = Console(stderr=True), (*Progress.get_default_columns(), MofNCompleteColumn())
+    shown = shown and (console.is_terminal or console.is_jupyter)
+    # With no thread to refresh it, there is none whose locks a fork could inherit.
+    with Progress(*columns, console=console, auto_refresh=False, disable=not shown) as bar:
+        task = bar.add_task("Planning", total=total, completed=done)
+        yield lambda count: bar.update(task, advance=count, refresh=True)
 
 
 def outcome_batches(
@@ -87,70 +89,89 @@ def outcome_batches(
     problems: Sequence[Problem],
     seed: int,
     jobs: int,
-    cluster: Pool | None,
+    client: Client | None,
     finish: Callable[[Outcome], Value],
-) -> Iterator[list[tuple[int, Value]]]:
+) -> Generator[Batch[Value], None, None]:
     """Yield the problems' numbers, with what `finish` has made of their outcomes where they were planned.
 
     They come as they are done, in batches of about a quarter of a second.
     """
-    done, pace = 0, _BATCH
-
-    def batch_size() -> int:
-        return max(round(_BATCH / pace), 1)
-
-    # The first few show how long a problem takes.
-    while done < len(problems):
-        size, began = min(batch_size(), 4 * done + 1), time.perf_counter()
-        batch = _plan_each(planner, done, problems[done : done + size], seed, finish)
-        done, pace = done + len(batch), (time.perf_counter() - began) / len(batch)
-        yield batch
-        if cluster or (jobs != 1 and done > 5 and pace * (len(problems) - done) > _WORTH_WORKERS):
-            break
+    if client is not None:
+        yield from _cluster_batches(planner, problems, seed, client, finish)
     else:
-        return
-    # Protocol 5 keeps arrays read-only, for which the kernels have been compiled.
-    key, packed = uuid.uuid4().hex, pickle.dumps(planner, 5)
+        patience = max((request.timeout for _, request in problems), default=0.0) + _OVERRUN
+        yield from forked_batches(
+            lambda number: finish(_outcome(planner, *problems[number], seed)), len(problems), jobs, patience
+        )
 
-    def tasks() -> Iterator[tuple[str, bytes, bytes]]:
-        first = done
-        while part := problems[first : first + batch_size()]:
-            yield key, packed, pickle.dumps((first, part, seed, finish), 5)
+
+class _Setting:
+    """Stands for the workcell that `Result.show` needs, which is too large to send or keep for each plan."""
+
+    def __init__(self, planner: Planner, problem: Problem, seed: int) -> None:
+        self._plan = partial(planner.plan, *problem, seed)
+
+    @cached_property
+    def _found(self) -> Any:
+        return self._plan()._setting
+
+    def __getitem__(self, index: int) -> Any:
+        return self._found[index]
+
+
+def _outcome(planner: Planner, scene: Scene, request: Request, seed: int) -> Outcome:
+    try:
+        return planner.plan(scene, request, seed)
+    except PlanningError as error:
+        error.__context__ = error.__cause__ = None  # Tracebacks would keep the search's trees alive.
+        return error.with_traceback(None)
+
+
+def _without_setting(outcome: Outcome) -> Outcome:
+    if isinstance(outcome, Result):
+        vars(outcome)["_setting"] = None
+    return outcome
+
+
+def _cluster_batches(
+    planner: Planner,
+    problems: Sequence[Problem],
+    seed: int,
+    client: Client,
+    finish: Callable[[Outcome], Value],
+) -> Iterator[Batch[Value]]:
+    """The planner and the commonest scenes go to each worker once, and stay prepared there."""
+    pool, answered, pace = client_pool(client), 0, BATCH_TIME
+    uses = Counter(scene for scene, _ in problems).most_common(_SHARED_SCENES)
+    places = {scene: place for place, (scene, count) in enumerate(uses) if count > 1}
+    # Unlike scattered data, a task's result is made again if the workers that hold it die.
+    common = client.submit(bytes, pack((planner, [*places], seed, finish)), pure=False)
+
+    def tasks() -> Iterator[tuple[Any, int, bytes]]:
+        first = 0
+        # Batches start small, until the first few have shown how long a problem takes.
+        while part := problems[first : first + 1 + min(int(BATCH_TIME / pace), 4 * answered)]:
+            yield common, first, pack([(places.get(scene, scene), request) for scene, request in part])
             first += len(part)
 
-    for answer in (cluster or local_pool(jobs))(_plan_remotely, tasks()):
-        seconds, batch = _unpacked(answer)
-        pace = (pace + seconds / len(batch)) / 2
+    for answer in pool(_plan_remotely, tasks()):
+        seconds, batch = unpack(answer)
+        pace = (pace + seconds / len(batch)) / 2 if answered else seconds / len(batch)
+        answered += len(batch)
         yield batch
 
 
-def _plan_each(
-    planner: Planner, first: int, problems: Sequence[Problem], seed: int, finish: Callable[[Outcome], Value]
-) -> list[tuple[int, Value]]:
-    outcomes = []
-    for number, (scene, request) in enumerate(problems, first):
-        try:
-            outcome: Outcome = planner.plan(scene, request, seed)
-        except PlanningError as error:
-            outcome = error.with_traceback(None)
-        outcomes.append((number, finish(outcome)))
-    return outcomes
+def _plan_remotely(common: bytes, first: int, problems: bytes) -> bytes:
+    (planner, scenes, seed, finish), began = _warmed(common), perf_counter()
+    batch = [
+        (number, finish(_outcome(planner, scenes[scene] if type(scene) is int else scene, request, seed)))
+        for number, (scene, request) in enumerate(unpack(problems), first)
+    ]
+    return pack((perf_counter() - began, batch))
 
 
-def _plan_remotely(key: str, packed_planner: bytes, packed_batch: bytes) -> bytes:
-    if not (planner := _worker_planner.get(key)):
-        planner = _unpacked(packed_planner)
-        warm_up(planner.robot, planner.prior, _FEATURES)  # So that no request's deadline pays for it.
-        _worker_planner.clear()
-        _worker_planner[key] = planner
-    began = time.perf_counter()
-    outcomes = _plan_each(planner, *_unpacked(packed_batch))
-    return pickle.dumps((time.perf_counter() - began, outcomes), 5)
-
-
-def _unpacked(data: bytes) -> Any:
-    return pickle.loads(data)  # noqa: S301  It has only travelled between this job's own processes.
-
-
-def _unchanged(outcome: Outcome) -> Outcome:
-    return outcome
+@lru_cache(maxsize=2)
+def _warmed(common: bytes) -> Any:
+    planner, *_ = content = unpack(common)
+    warm_up(planner.robot, planner.prior, _FEATURES)  # So that no request's deadline pays for it.
+    return content

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from importlib.util import find_spec
 from itertools import islice
@@ -10,7 +11,8 @@ from typing import TYPE_CHECKING, Any
 
 from joblib import Parallel, delayed
 
-from stride_ros.errors import InvalidInput, Unsupported
+from stride_ros.errors import InvalidInput, PlanningError, Unsupported
+from stride_ros.formats.files import values
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -34,27 +36,37 @@ def local_pool(jobs: int) -> Pool:
 
 
 def client_pool(client: Client) -> Pool:
-    """The workers of a Dask client. They need Stride installed, but not this machine's disk."""
-    from distributed import as_completed
+    """The workers of a Dask client, later ones too. They need Stride installed, but none of your files."""
+    from distributed import Client, KilledWorker, as_completed
 
-    if not (threads := sum(client.nthreads().values())):
+    [client] = values.instances(client, (Client,), "the client")
+    if not client.nthreads():
         raise InvalidInput(
-            f"{client.scheduler.address}: the cluster has no workers; start some with `dask worker`"
+            f"{client.scheduler.address}: the cluster has no workers; start some with `dask worker`,"
+            " or wait for them with `wait_for_workers`"
         )
 
     def pool(function: Callable[..., Any], tasks: Iterator[tuple[Any, ...]]) -> Iterator[Any]:
-        futures = (client.submit(function, *task, pure=False) for task in tasks)
-        running = as_completed([*islice(futures, threads)])
-        for future in running:
-            yield future.result()
-            running.update([*islice(futures, 1)])
+        futures, running = (client.submit(function, *task, pure=False) for task in tasks), as_completed()
+
+        def fill() -> None:
+            threads = max(sum(client.nthreads().values()), 1)
+            running.update([*islice(futures, max(threads - running.count(), 0))])
+
+        try:
+            fill()
+            for future in running:
+                yield future.result()
+                fill()
+        except (KilledWorker, CancelledError, OSError) as error:
+            raise PlanningError(f"the cluster gave up the work: {error}") from error
 
     return pool
 
 
 @contextmanager
-def cluster_pool(address: str) -> Iterator[Pool]:
-    """`client_pool`, for the address of a Dask scheduler."""
+def cluster_client(address: str) -> Iterator[Client]:
+    """A client of the Dask scheduler at this address."""
     if not find_spec("distributed"):
         raise Unsupported("a cluster needs Dask: pip install distributed")
     from distributed import Client
@@ -64,4 +76,11 @@ def cluster_pool(address: str) -> Iterator[Pool]:
     except (OSError, ValueError) as error:
         raise InvalidInput(f"{address}: is not the address of a running Dask scheduler: {error}") from None
     with client:
+        yield client
+
+
+@contextmanager
+def cluster_pool(address: str) -> Iterator[Pool]:
+    """`client_pool`, for the address of a Dask scheduler."""
+    with cluster_client(address) as client:
         yield client_pool(client)
