@@ -109,11 +109,15 @@ class Maneuvers:
         """A first guess at the duration of a motion to joint positions."""
         q, v, _ = self.state
         stopping = stopping_time(self._cruising, v)
-        return stopping + float(minimum_durations(self._cruising, q + v * stopping / 2, goal[None])[0])
+        return stopping + self._least_time(q + v * stopping / 2, goal)
+
+    def _least_time(self, start: Floats, goal: Floats) -> float:
+        # Copies, since for a read-only array Numba would compile the kernel again, in mid-motion.
+        return float(minimum_durations(self._cruising, np.array(start), np.array([goal]))[0])
 
     def adjusted(self, seed: Trajectory, goal: Floats, direct: bool = False) -> Trajectory:
         """A trajectory from about this state to about the goal, optimised again."""
-        shift = float(minimum_durations(self._cruising, seed.positions[-1], goal[None])[0])
+        shift = self._least_time(seed.positions[-1], goal)
         duration = max(seed.duration + shift / 4, 0.8 * self.time_to(goal))
         return arriving(self._optimiser(True) if direct else self.optimiser, goal, seed, duration, warm=True)
 

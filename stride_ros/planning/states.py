@@ -136,7 +136,7 @@ def validate_state(cell: Workcell, q: Floats, end: Literal["start", "goal"]) -> 
         text = f"at the {end}, the orientation is already outside the tolerance that the motion has to keep"
         raise StartTilted(text) if end == "start" else GoalTilted(text)
     joints = cell.space.arm.joints
-    j, torque = overloaded_joint(joints, q)
+    j, torque = overloaded_joint(joints, np.array(q))  # A read-only array would be another kernel.
     if j >= 0:
         text = (
             f"at the {end}, {cell.start.robot.joint_names[j]} needs {torque:.1f} N m"

@@ -27,7 +27,9 @@ from stride_ros.nodes.scene.subscriber import SceneSubscriber
 from stride_ros.nodes.sim_camera.settings import SimCameraSettings
 from stride_ros.perception.mounts import Mount
 from stride_ros.scene.live.fingers import round_other_joints
+from stride_ros.scene.objects import HeldObject
 from stride_ros.scene.scene import Obstacle, Scene
+from stride_ros.scene.shapes import Box
 from stride_ros.sim.camera import DepthCamera
 
 _NOTHING = Scene()
@@ -44,8 +46,7 @@ class SimCameraService:
         self._camera, self._random = DepthCamera(settings.width, settings.height), np.random.default_rng(0)
         self._mount = mount = Mount.parse(settings.mount, robot)
         self._undeclared, self._problem, self._stamp = self._load(settings.undeclared), "", 0.0
-        joints = dict.fromkeys(robot.joint_names, 0.0)
-        self._camera.image(_NOTHING, mount.pose, np.random.default_rng(0), robot, joints)  # A warm-up.
+        self._warm_up()
         on_changes(node, self._change)
         self._states = JointStates(node, robot, settings.joint_state_topics, max_age=1.0)
         self._scenes, self._declared = SceneSubscriber(node, cloud=False), _NOTHING
@@ -61,6 +62,12 @@ class SimCameraService:
 
     def close(self) -> None:
         self._timer.cancel()
+
+    def _warm_up(self) -> None:
+        robot = self._robot
+        scene = Scene(held=[HeldObject("warm-up parcel", robot.tool_link, Box((0.01, 0.01, 0.01)))])
+        joints = dict.fromkeys(robot.joint_names, 0.0)
+        self._camera.image(scene, self._mount.pose, np.random.default_rng(0), robot, joints)
 
     def _load(self, path: str) -> tuple[Obstacle, ...]:
         obstacles = tuple(Scene.load(path).obstacles) if path else ()
