@@ -74,10 +74,8 @@ def demo(values: Mapping[str, str]) -> NodeGroup:
         "controller": "",
         "gripper_action": "franka_gripper/gripper_action,franka_gripper_2/gripper_action",
     }
-    has_camera, prior = (
-        values["camera"] == "true" or (values["camera"] == "auto" and example),
-        _prior(values),
-    )
+    has_camera = values["camera"] == "true" or (values["camera"] == "auto" and example)
+    prior = _prior(values)
     planner = {"scene_file": _file(values, "scene"), "use_cloud": has_camera, "max_cloud_age": 2.0}
     camera = {"mount": _DEMO_MOUNT, "undeclared": _file(values, "undeclared")}
     # With shadows, one camera would close most of the rack, although all of it is declared.

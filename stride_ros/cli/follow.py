@@ -1,6 +1,5 @@
 """`stride follow`: a Cartesian path, from files."""
 
-import sys
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -13,6 +12,7 @@ from stride_ros.cli.options import (
     protect_inputs,
 )
 from stride_ros.cli.robot_options import DEFAULT_ROBOT, robot_options
+from stride_ros.cli.summary import certified_line, motion_line, summary_stream
 from stride_ros.errors import LineBlocked
 from stride_ros.formats.files.documents import read_yaml
 from stride_ros.formats.files.fields import convert
@@ -63,13 +63,13 @@ def follow(
     lines = [
         f"followed    {fraction:.1%} of the path through {len(arguments['waypoints'])} poses",
         *([f"blocked     {blockage}"] if blockage else []),
-        f"motion      {motion.duration:.3f} s, {motion.length:.2f} rad, {len(motion.times)} points",
-        f"certified   within every limit, for a clearance of {1e3 * clearance:g} mm",
+        motion_line(motion),
+        certified_line(clearance),
     ]
     if out is not None:
         motion.save(out)
         lines.append(f"trajectory  {out}")
-    print(*lines, sep="\n", file=sys.stderr if out == "/dev/stdout" else sys.stdout)
+    print(*lines, sep="\n", file=summary_stream(out))
 
 
 def _request(message: Any, folder: Path) -> Request:

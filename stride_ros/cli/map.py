@@ -9,7 +9,7 @@ from typing import Annotated, Any, TypeVar
 import typer
 import yaml
 
-from stride_ros.cli.options import protect_inputs
+from stride_ros.cli.options import load_robot, protect_inputs
 from stride_ros.cli.robot_options import DEFAULT_ROBOT, robot_options
 from stride_ros.errors import InvalidInput, UnknownName
 from stride_ros.formats.files.atomic import write_atomically
@@ -85,7 +85,7 @@ def map_views(
             "depth images need --intrinsics and --pose, and take none of a bag's options"
         )
     protect_inputs([out, cloud_file], [*views, scene, *(intrinsics or ()), *(pose or ()), *robot.files])
-    arm, declared = Robot(robot.read(), robot.group, robot.tool), Scene.load(scene) if scene else Scene()
+    arm, declared = load_robot(robot), Scene.load(scene) if scene else Scene()
     if any(type(shape) is Cloud for item in declared.obstacles for shape in item.shapes):
         raise InvalidInput(f"{scene}: has a cloud already; --scene is for the declared objects")
     sensing = Sensing(unseen=unseen, noise=noise, padding=padding, calibration_error=calibration_error)  # type: ignore[arg-type]
@@ -110,10 +110,8 @@ def map_views(
         seen = replay.scene
         for topic, count in replay.used.items():
             skipped = replay.skipped.get(topic)
-            print(
-                f"views       {count} of {topic}"
-                + f"; {skipped} skipped: {replay.problems.get(topic)}" * bool(skipped)
-            )
+            remark = f"; {skipped} skipped: {replay.problems.get(topic)}" if skipped else ""
+            print(f"views       {count} of {topic}{remark}")
     else:
         declared = replace(declared, joints={**declared.joints, **(standing or {})})
         seen = _fuse(arm, declared, sensing, views, intrinsics or [], mounts, scale)

@@ -1,6 +1,5 @@
 """`stride plan`: one scene and one request, from files."""
 
-import sys
 from typing import Annotated
 
 import typer
@@ -26,6 +25,7 @@ from stride_ros.cli.options import (
     protect_inputs,
 )
 from stride_ros.cli.robot_options import DEFAULT_ROBOT, robot_options
+from stride_ros.cli.summary import certified_line, motion_line, summary_stream
 from stride_ros.collision.workcell import RobotState
 from stride_ros.planning.request import Request
 from stride_ros.planning.result import Result
@@ -86,7 +86,7 @@ def plan(
     files = dict(zip(outs, (result, *result.alternatives), strict=False))
     for path, motion in files.items():
         motion.trajectory.save(path)
-    log = sys.stderr if out == "/dev/stdout" else sys.stdout
+    log = summary_stream(out)
     print(_summary(result, len(wanted.goals), clearance), file=log)
     if points := wish.marks.points:
         start = RobotState.of(planner.robot, start_joints(planner.robot, surroundings, wanted.start))
@@ -106,8 +106,8 @@ def _summary(result: Result, goals: int, clearance: float) -> str:
     motion = result.trajectory
     lines = [
         f"planned     in {1e3 * result.planning_time:.1f} ms; source: {result.source}",
-        f"motion      {motion.duration:.3f} s, {motion.length:.2f} rad, {len(motion.times)} points",
-        f"certified   within every limit, for a clearance of {1e3 * clearance:g} mm",
+        motion_line(motion),
+        certified_line(clearance),
     ]
     if frame := result.frame:
         turn = f"turned by {frame.angle:.3f} rad" if frame.status == "found" else frame.status

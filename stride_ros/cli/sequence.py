@@ -1,6 +1,5 @@
 """`stride sequence`: one scene and one sequence, from files."""
 
-import sys
 from functools import partial
 from typing import Annotated
 
@@ -18,6 +17,7 @@ from stride_ros.cli.options import (
     protect_inputs,
 )
 from stride_ros.cli.robot_options import DEFAULT_ROBOT, robot_options
+from stride_ros.cli.summary import certified_line, summary_stream
 from stride_ros.robot.source import RobotSource
 from stride_ros.scene.scene import Scene
 from stride_ros.trajectory.certify import CLEARANCE
@@ -50,11 +50,11 @@ def sequence(
     protect_inputs([out, plot], [scene, request, *robot.files, prior])
     planner = make_planner(robot, prior, fallback, clearance, ["holding", "sequences"], wanted.group)
     plan = planner.plan_sequence(surroundings, wanted, seed)
-    log = sys.stderr if out == "/dev/stdout" else sys.stdout
+    log = summary_stream(out)
     if out is not None:
         plan.save(out)
     print(summary(wanted, plan), file=log)
-    print(f"certified   within every limit, for a clearance of {1e3 * clearance:g} mm", file=log)
+    print(certified_line(clearance), file=log)
     if out is not None:
         print(f"moves       {out}", file=log)
     if plot is not None:

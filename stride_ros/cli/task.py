@@ -1,6 +1,5 @@
 """`stride task`: the steps to a goal, with their trajectories."""
 
-import sys
 from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
@@ -15,6 +14,7 @@ from stride_ros.cli.options import (
     protect_inputs,
 )
 from stride_ros.cli.robot_options import DEFAULT_ROBOT, robot_options
+from stride_ros.cli.summary import certified_line, summary_stream
 from stride_ros.robot.source import RobotSource
 from stride_ros.scene.scene import Scene
 from stride_ros.tasks.defaults import TIMEOUT
@@ -70,7 +70,7 @@ def task(
     plan = planner.plan(text, current, seed=seed, timeout=timeout)
     if out is not None:
         plan.save(out)
-    log = sys.stderr if out == "/dev/stdout" else sys.stdout
+    log = summary_stream(out)
     print(_summary(plan, clearance), file=log)
     if out is not None:
         print(f"steps       {out}", file=log)
@@ -87,15 +87,13 @@ def task(
 def _summary(plan: "TaskPlan", clearance: float) -> str:
     if not plan.steps:
         return "the goal is met already, so there are no steps"
-    width, count = (
-        max(len(step.text) for step in plan.steps),
-        sum(len(step.trajectories) for step in plan.steps),
-    )
+    width = max(len(step.text) for step in plan.steps)
+    count = sum(len(step.trajectories) for step in plan.steps)
     lines = [f"{n:2}  {step.text:{width}}  {step.duration:4.1f} s" for n, step in enumerate(plan.steps, 1)]
     lines += [f"banned      {cause}" for cause in plan.banned]
     lines += [
         f"planned     in {plan.planning_time:.2f} s; source: {plan.source}, after {plan.samples} samples",
         f"motion      {plan.duration:.1f} s in {count} trajectories",
-        f"certified   within every limit, for a clearance of {1e3 * clearance:g} mm",
+        certified_line(clearance),
     ]
     return "\n".join(lines)

@@ -9,12 +9,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from stride_ros.cli.options import DEMONSTRATIONS, CloudScaleOption, protect_inputs
+from stride_ros.cli.options import DEMONSTRATIONS, CloudScaleOption, load_robot, protect_inputs
 from stride_ros.cli.robot_options import robot_options
 from stride_ros.errors import InvalidInput, MalformedFile, PlanningError, Unsupported
 from stride_ros.formats.files.atomic import made_folder
 from stride_ros.formats.recordings.folder import recording_paths
-from stride_ros.robot.robot import Robot
 from stride_ros.robot.source import RobotSource
 from stride_ros.scene.scene import Scene
 from stride_ros.tasks.defaults import TRAINING_STEPS
@@ -115,7 +114,7 @@ def train(
     from stride_ros.training.runs import TrainingRun
     from stride_ros.training.workcell import TrainingCell
 
-    robots = [Robot(source.read(), source.group, source.tool) for source in robot]
+    robots = [load_robot(source) for source in robot]
     cell = None if scene is None else TrainingCell(robots[0], scene, load_regions(regions) if regions else ())
     folder, plot = work or out.with_name(f"{out.name}.work"), out.with_name(f"{out.stem}.loss.png")
     workers = cluster_pool(cluster) if cluster else nullcontext(local_pool(jobs))

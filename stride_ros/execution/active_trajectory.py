@@ -284,9 +284,7 @@ class ActiveTrajectory:
 def _since(trajectory: Trajectory, time: float) -> tuple[Trajectory, float]:
     """The points from the last one before a time, on a clock that starts there; and that point's time."""
     first = max(int(trajectory.times.searchsorted(time, "right")) - 1, 0)
-    rows, begin = (
-        (trajectory.positions, trajectory.velocities, trajectory.accelerations),
-        trajectory.times[first],
-    )
+    rows = (trajectory.positions, trajectory.velocities, trajectory.accelerations)
+    begin = trajectory.times[first]
     times = trajectory.times[first:] - begin
     return Trajectory.unchecked(trajectory.joint_names, times, *(row[first:] for row in rows)), float(begin)

@@ -133,10 +133,8 @@ class FollowJob(MotionJob):
         time = commander.time + commander.delay
         q = motion.intended(time)[0, 0]
         axes = replace(cell.start, q=tuple(q.tolist())).frame(cell.scene, twist.frame).matrix()[:3, :3]
-        velocity, here = (
-            (twist.velocity.reshape(2, 3) @ axes.T).ravel(),
-            cell.link_pose(self.template.link, q),
-        )
+        velocity = (twist.velocity.reshape(2, 3) @ axes.T).ravel()
+        here = cell.link_pose(self.template.link, q)
         pose = replace(
             self.template, position=here[:3, 3].tolist(), quat_xyzw=pin.Quaternion(here[:3, :3]).coeffs()
         )

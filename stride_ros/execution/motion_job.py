@@ -213,11 +213,9 @@ class MotionJob(Job):
         """Raises if a scene that has come during the motion ends the goal, whatever the replanner finds."""
 
     def _check_silences(self) -> None:
-        timeout, now, active = (
-            self.settings.controller_timeout,
-            self.interface.steady(),
-            self.commander.active,
-        )
+        timeout = self.settings.controller_timeout
+        now = self.interface.steady()
+        active = self.commander.active
         try:
             try:
                 self.monitor.require_state()

@@ -35,11 +35,9 @@ def expected_load(
     so that its mass is `known` to the model, and it is in the air.
     """
     known = known and not len(cell.supports_at(q))
-    mass, felt, sag = (
-        model.mass if known else _grasped_weight(cell),
-        _felt_mass(model, q, setpoint),
-        _sag(model, q),
-    )
+    mass = model.mass if known else _grasped_weight(cell)
+    felt = _felt_mass(model, q, setpoint)
+    sag = _sag(model, q)
     j = abs(sag * model.parameters[STIFFNESS]).argmax()
     excess = min(felt * abs(sag[j]), (setpoint - q)[j] * np.sign(sag[j])) - mass * abs(sag[j])
     if excess > _FRICTION or (known and (mass - felt) * abs(sag[j]) > _FRICTION):

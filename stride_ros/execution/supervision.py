@@ -39,9 +39,8 @@ class Supervisor:
         self._names, joints = cell.start.robot.joint_names, cell.space.arm.joints
         self._identification = Identification(controller, joints) if controller.stiffness else None
         stiffness = np.array(controller.stiffness or np.ones(len(joints)))
-        self.allowed = tolerance * np.minimum(
-            np.sqrt(stiffness.max() / stiffness), 2
-        )  # Soft ones stray more.
+        # Softer joints stray more.
+        self.allowed = tolerance * np.minimum(np.sqrt(stiffness.max() / stiffness), 2)
         self._last: tuple[float, Floats] | None = None
         self._held: object = None
         self._controller, self._learns_from = controller, -np.inf

@@ -9,9 +9,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from numpy.typing import ArrayLike
 
-from stride_ros.errors import (
-    PlanningError,
-)
+from stride_ros.errors import PlanningError
 from stride_ros.planning.goals import Goal, JointGoal, PoseGoal
 from stride_ros.planning.planner import Planner
 from stride_ros.planning.states import home_positions
@@ -32,10 +30,8 @@ def warm_up_cycles(planner: Planner, controller: ControllerProfile, kind: type[R
         return
     done.add(shaped)
     robot = planner.robot
-    q, rest = (
-        np.array([home_positions(robot)[name] for name in robot.joint_names]),
-        np.zeros(len(robot.joint_names)),
-    )
+    q = np.array([home_positions(robot)[name] for name in robot.joint_names])
+    rest = np.zeros(len(robot.joint_names))
     warm_up(robot, planner.prior, ["holding", "moving"])
     scene = Scene(joints=dict.fromkeys(robot.carrying_joints, 0.0))
     replanner = kind(planner, scene, controller=controller)

@@ -41,7 +41,8 @@ _BY_UNKNOWN_KIND: dict[str, int] = {
     "link": Code.INVALID_LINK_NAME,
     "planning group": Code.INVALID_GROUP_NAME,
 }
-_EXECUTORS: tuple[type[errors.PlanningError], ...] = (
+# The errors that the executor's results stand for: one for each code.
+_EXECUTOR_ERRORS: tuple[type[errors.PlanningError], ...] = (
     *(errors.Cancelled, errors.ControlFailed, errors.InvalidInput, errors.InvalidTrajectory),
     *(errors.NotAtStart, errors.PathBlocked, errors.StaleScene, errors.StaleState),
     *(errors.GoalInCollision, errors.NoPathFound, errors.StartInCollision, errors.Unreachable),
@@ -66,4 +67,6 @@ def code_name(code: int) -> str:
 def raise_for_code(code: int, message: str) -> None:
     """Raise the error that a result of the executor stands for, unless it is a success."""
     if code != Code.SUCCESS:
-        raise next((kind for kind in _EXECUTORS if _BY_TYPE[kind] == code), errors.InternalError)(message)
+        raise next((kind for kind in _EXECUTOR_ERRORS if _BY_TYPE[kind] == code), errors.InternalError)(
+            message
+        )

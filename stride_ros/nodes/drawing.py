@@ -53,11 +53,8 @@ def to_markers(items: Iterable[Item]) -> Iterator[Marker]:
                 for shape in item.shapes:
                     if not isinstance(shape, Cloud):
                         marker = _shape_marker(shape, item.colour)
-                        marker.ns, marker.header.frame_id, marker.frame_locked = (
-                            item.group,
-                            item.link,
-                            bool(item.link),
-                        )
+                        marker.ns, marker.header.frame_id = item.group, item.link
+                        marker.frame_locked = bool(item.link)
                         yield marker
             case LineItem():
                 kind = Marker.LINE_LIST if item.points.ndim == 3 else Marker.LINE_STRIP

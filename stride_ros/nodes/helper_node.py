@@ -11,9 +11,9 @@ from rclpy.parameter import Parameter
 
 
 class HelperNode:
-    """It shares the parent's namespace and remappings.
+    """A node that shares its parent's namespace and remappings, but spins on its own thread.
 
-    rclpy takes seconds to turn a large mesh into Python objects, before any callback sees it.
+    It is needed because rclpy takes seconds to turn a large mesh into Python objects before any callback.
 
     Args:
         on_error: Given any exception that a callback raises; the thread goes on.

@@ -57,10 +57,8 @@ class AsyncCondition:
                 if (left := deadline - time.monotonic()) <= 0:
                     return False
                 if deadline < self._deadline:
-                    self._deadline, self._timer.timer_period_ns = (
-                        deadline,
-                        int(min(left, 60) * NANOSECONDS) + 1,
-                    )
+                    self._deadline = deadline
+                    self._timer.timer_period_ns = int(min(left, 60) * NANOSECONDS) + 1
                     self._timer.reset()
                 await notified
         finally:

@@ -63,10 +63,8 @@ class JointHistory:
                         raise UnusableCloud(f"{name} has not been heard, so the arm cannot be removed")
                     continue
                 after = bisect_left(samples, stamp, key=itemgetter(0))
-                (early, first), (late, second) = (
-                    samples[max(after - 1, 0)],
-                    samples[min(after, len(samples) - 1)],
-                )
+                early, first = samples[max(after - 1, 0)]
+                late, second = samples[min(after, len(samples) - 1)]
                 between = early < stamp <= late <= early + LONGEST_GAP
                 nearest = min(abs(stamp - early), abs(stamp - late))
                 if name in self._planned and not between and nearest > SLACK:

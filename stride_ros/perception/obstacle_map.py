@@ -307,9 +307,8 @@ class ObstacleMap:
         self._shadows.remove_behind(view, view.points)
         self.scene(scene, joints)
         self.clear()
-        for _ in range(
-            2
-        ):  # After the first, malloc keeps blocks of this size, with their pages, for the views.
+        # After the first, malloc keeps blocks of this size, with their pages, for the views.
+        for _ in range(2):
             np.ones(_WORKING_MEMORY, np.uint8)
 
 

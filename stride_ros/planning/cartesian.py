@@ -134,10 +134,8 @@ class CartesianPath:
         """Raise `CertificationFailed` unless a motion is certified and keeps to these of `poses`."""
         self.clock.enter("certifying")
         spacing = self._along[-1] / len(self._along)
-        joints, step = (
-            self.cell.space.arm.joints,
-            min(SAMPLE_STEP, self._tolerance / 4, max(spacing / 2, 1e-5)),
-        )
+        joints = self.cell.space.arm.joints
+        step = min(SAMPLE_STEP, self._tolerance / 4, max(spacing / 2, 1e-5))
         offset = path_deviation(
             joints, motion.curve, self.frame, self.link, np.ascontiguousarray(poses), step
         )

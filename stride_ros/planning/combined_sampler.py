@@ -93,10 +93,8 @@ class CombinedSampler:
 
     def nearest(self, joints: Records, seed: Floats) -> Floats | None:
         """As `PoseSampler.nearest`."""
-        joints, seeds = (
-            self._with_pins(joints),
-            np.tile(np.where(self._pinned, self._start, seed), (WIDTH, 1)),
-        )
+        joints = self._with_pins(joints)
+        seeds = np.tile(np.where(self._pinned, self._start, seed), (WIDTH, 1))
         solve_shifted_ik(joints, self._targets(False), seeds, np.zeros((WIDTH, 3)))
         q: Floats = np.clip(seeds[0], joints["lower"], joints["upper"])
         return q if self.is_met(q) else None

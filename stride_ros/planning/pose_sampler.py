@@ -182,9 +182,8 @@ class PoseSampler:
         weights = goal.position is not None, TURN_WEIGHT * (goal.quat_xyzw is not None)
         target = np.array([(*self._fixed, half, turn, ball, weights, euler)], TARGET)
         for kept in self._cell.space.orientations:
-            if (
-                goal.quat_xyzw is None and kept["frame"] == self._fixed[0]
-            ):  # Then that is the orientation to aim at.
+            if goal.quat_xyzw is None and kept["frame"] == self._fixed[0]:
+                # The orientation that has to be kept is then the one to aim at.
                 most = kept["tolerance"][[0, 0, 2]] if kept["kind"] == TILT else kept["tolerance"]
                 target["link"][0, :3], target["orientation"] = kept["link"][:3], kept["wanted"]
                 target["turn"], target["weights"][0, 1] = np.minimum(0.3 * most, np.pi), TURN_WEIGHT

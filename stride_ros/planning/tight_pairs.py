@@ -47,10 +47,8 @@ def tightest_pair(cell: Workcell, q: Floats, clearance: float) -> tuple[tuple[st
 
     What a held object rests on does not count.
     """
-    space, checked = (
-        cell.space._replace(arm=cell.space.arm.without_self_collision()),
-        cell.space.checked_pairs.copy(),
-    )
+    space = cell.space._replace(arm=cell.space.arm.without_self_collision())
+    checked = cell.space.checked_pairs.copy()
     for part, shape in cell.supports_at(q)[["part", "shape"]].tolist():
         checked[space.arm.parts["body"][part], shape // WIDTH] &= ~(1 << shape % WIDTH)
     space = space._replace(orientations=space.orientations[:0])

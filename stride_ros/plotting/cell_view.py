@@ -73,11 +73,9 @@ class SceneLook:
         last = self._last
         if last and last[0] is cell.shapes and last[1] == colliding and not cell.scene.moving:
             return last[2]
-        objects, items, crowd = (
-            by_name(obstacle_shapes(frozen_at(cell, seconds))),
-            list[Item](),
-            list[Shape](),
-        )
+        objects = by_name(obstacle_shapes(frozen_at(cell, seconds)))
+        items = list[Item]()
+        crowd = list[Shape]()
         for number, (name, shapes) in enumerate(objects.items()):
             if name in colliding:
                 items += [SolidItem(shapes, faded(COLLIDING, 0.7), name), name_item(name, shapes)]

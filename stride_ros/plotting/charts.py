@@ -37,10 +37,8 @@ class Charts:
         self.times = times = playback.frame_times(_RATE, _MOST_SAMPLES)
         numbers, parts = np.searchsorted(playback.starts[1:-1], times, "right"), []
         for number in np.unique(numbers):
-            (cell, motion, _), own = (
-                playback.clips[number],
-                times[numbers == number] - playback.starts[number],
-            )
+            cell, motion, _ = playback.clips[number]
+            own = times[numbers == number] - playback.starts[number]
             q = motion.sample(own)
             parts.append((q, motion.sample(own, 1) / robot.limits.velocity, _clearances(cell, own, q)))
         self.positions, self.speeds, self.clearances = map(np.concatenate, zip(*parts, strict=True))

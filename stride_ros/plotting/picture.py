@@ -54,10 +54,8 @@ def best_view(
     Returns:
         The (4, 4) map from a point to its column, row and depth, and the (N, 3) points that it frames.
     """
-    solids, others = (
-        bodies_of(item for item in subject if isinstance(item, SolidItem)),
-        bodies_of(surroundings),
-    )
+    solids = bodies_of(item for item in subject if isinstance(item, SolidItem))
+    others = bodies_of(surroundings)
     trace = np.concatenate([item.points for item in subject if isinstance(item, LineItem)])
     framed = np.concatenate([trace, *(body.triangles.reshape(-1, 3) for body in solids)])
     bounds = framed.min(axis=0) - margin, framed.max(axis=0) + margin

@@ -35,17 +35,13 @@ def sequence_figure(robot: Robot, plan: SequencePlan) -> Figure:
     first = plan.moves[0].before
     cell = build_workcell(robot, first, first.joints)
     arm: list[Item] = [SolidItem([shape], _ARM) for _, shape in link_shapes(cell, np.array(cell.start.q))]
-    subject, around = (
-        [*sequence_items(robot, plan, TOOL_COLOUR, HELD), *_loads(robot, plan)],
-        obstacle_items(cell),
-    )
+    subject = [*sequence_items(robot, plan, TOOL_COLOUR, HELD), *_loads(robot, plan)]
+    around = obstacle_items(cell)
     figure = Figure(figsize=(15, 8), dpi=110)
     left, right = figure.subfigures(1, 2, squeeze=False)[0]
     solids = [item for item in subject if not isinstance(item, TextItem)]
-    axes, view = (
-        left.add_axes((0.02, 0.07, 0.96, 0.88)),
-        best_view([*solids, *arm], around, _MARGIN, _PIXELS)[0],
-    )
+    axes = left.add_axes((0.02, 0.07, 0.96, 0.88))
+    view = best_view([*solids, *arm], around, _MARGIN, _PIXELS)[0]
     keys = draw(axes, [*subject, *arm, *around], view, _PIXELS, _LEGEND)
     axes.legend(handles=keys, loc="upper center", bbox_to_anchor=(0.5, 0), ncols=4, frameon=False)
     left.suptitle(f"{robot.name}: {plan.duration:.2f} s", parse_math=False)

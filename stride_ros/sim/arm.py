@@ -28,10 +28,8 @@ class SimulatedArm(SimulatedJoints):
 
     def __init__(self, robot: Robot, drives: Floats, position: Floats) -> None:
         super().__init__(robot, position)
-        whole, others = (
-            robot.urdf.model,
-            dict(zip(robot.other_joints, robot.other_positions({}), strict=True)),
-        )
+        whole = robot.urdf.model
+        others = dict(zip(robot.other_joints, robot.other_positions({}), strict=True))
         locked = [whole.getJointId(name) for name in others]
         self.model = model = pin.buildReducedModel(whole, locked, configuration(robot.urdf, others))
         model.armature, self.friction = drives[0], drives[1:]

@@ -50,10 +50,8 @@ class Reflex(NamedTuple):
 def _capsule_geometry(robot: Robot, model: pin.Model) -> pin.GeometryModel:
     geometry = pin.GeometryModel()
     for capsule in robot.self_collision.capsules:
-        frame, axis = (
-            model.frames[model.getFrameId(capsule.link, pin.BODY)],
-            capsule.ends[1] - capsule.ends[0],
-        )
+        frame = model.frames[model.getFrameId(capsule.link, pin.BODY)]
+        axis = capsule.ends[1] - capsule.ends[0]
         turn = pin.Quaternion.FromTwoVectors(np.array([0, 0, 1.0]), axis).matrix()
         pose = frame.placement * pin.SE3(turn, capsule.ends.mean(axis=0))
         shape = coal.Capsule(capsule.radius, np.linalg.norm(axis))

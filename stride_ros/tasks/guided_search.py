@@ -59,13 +59,11 @@ class GuidedSearch:
     def __init__(
         self, preconditions: Preconditions, start: State, goal: TaskGoal, proposer: Proposer, rng: Generator
     ) -> None:
-        self._preconditions, self._start, self._goal, self._proposer, self._rng = (
-            preconditions,
-            start,
-            goal,
-            proposer,
-            rng,
-        )
+        self._preconditions = preconditions
+        self._start = start
+        self._goal = goal
+        self._proposer = proposer
+        self._rng = rng
         self._proposed: dict[State, list[Step]] = {start: []}
         self._energy: dict[State, float] = {start: 0.0}
         self._tries = Counter[_Expansion]()

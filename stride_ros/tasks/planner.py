@@ -104,10 +104,8 @@ class TaskPlanner:
             checked_scale(velocity_scale, "velocity_scale"),
             checked_scale(acceleration_scale, "acceleration_scale"),
         )
-        wanted, scene = (
-            TaskGoal(task, goal),
-            self._start_scene(task.scene if scene is None else scene, start),
-        )
+        wanted = TaskGoal(task, goal)
+        scene = self._start_scene(task.scene if scene is None else scene, start)
 
         def check_stop() -> None:
             if should_stop and should_stop():
@@ -138,10 +136,8 @@ class TaskPlanner:
                     if not self.fallback:
                         drawn = search.samples if search else 0
                         raise NoPathFound(f"{drawn} samples gave no plan, and the fallback search is off")
-                    skeleton, source = (
-                        shortest_skeleton(preconditions, state, wanted, check_stop, self._heuristic),
-                        "search",
-                    )
+                    skeleton = shortest_skeleton(preconditions, state, wanted, check_stop, self._heuristic)
+                    source = "search"
                 steps = feasibility.plan_motions(skeleton)
         except ImpossibleGoal as error:
             if feasibility.timed_out:

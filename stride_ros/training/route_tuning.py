@@ -57,10 +57,8 @@ def tune_on_recordings(
     if frame:
         headings = heading_features(data["paths"][:, 0, 0], data["paths"][:, -1, 0])
         data["conditions"] = np.hstack([data["conditions"], headings], dtype=np.float16)
-    steps, digest = (
-        min(run.steps, _STEPS),
-        hashlib.sha256(data["conditions"].tobytes() + data["paths"].tobytes()),
-    )
+    steps = min(run.steps, _STEPS)
+    digest = hashlib.sha256(data["conditions"].tobytes() + data["paths"].tobytes())
     prior, losses = fit_prior(
         [setup.robot],
         data,

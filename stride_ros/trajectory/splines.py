@@ -113,10 +113,8 @@ def _between(ends: Floats, shares: Floats) -> Floats:
 
 def fit_path(waypoints: Floats, count: int) -> Floats:
     """The path of `count` control points that best follows evenly spaced waypoints."""
-    path, offsets = (
-        straight_path(waypoints[0], waypoints[-1], count),
-        waypoints - np.linspace(waypoints[0], waypoints[-1], len(waypoints)),
-    )
+    path = straight_path(waypoints[0], waypoints[-1], count)
+    offsets = waypoints - np.linspace(waypoints[0], waypoints[-1], len(waypoints))
     path[PINNED:-PINNED] += _fitter(count, len(waypoints)) @ offsets
     return path
 

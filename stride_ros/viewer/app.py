@@ -141,7 +141,7 @@ class Viewer:
         """Show the scene before the planner has been loaded."""
         self._look, cell = SceneLook(), job.problem.cell(job.robot)
         self.player.load(
-            Outcome(still_playback(cell), "Loading…", "The first run compiles for a minute or two.")
+            Outcome(still_playback(cell), "Loading…", "The first run compiles for about a minute.")
         )
         self._canvas.show(still_playback(cell).layers(0.0, self._look) | {"samples": (), "ghost": ()})
         self._server.look_at(cell)
@@ -155,7 +155,7 @@ class Viewer:
 
     def _open(self, bench: Workbench) -> None:
         self.bench = self._files.bench = bench
-        self._help.content = block(_GOAL_HELP * bool(bench.request) + _HELP)
+        self._help.content = block(_GOAL_HELP + _HELP if bench.request else _HELP)
         self._follow.visible = bool(bench.request)
         self._editor.open(bench)
 

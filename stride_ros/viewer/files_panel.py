@@ -55,7 +55,8 @@ class FilesPanel:
         offer(self._example, self._example.options, NOTHING)
 
     def tell(self, text: str, failed: bool = False) -> None:
-        self._note.content, self._failed = block(escape(text), "color:#d0231c" * failed, "log"), failed
+        self._note.content = block(escape(text), "color:#d0231c" if failed else "", "log")
+        self._failed = failed
 
     def forget_failure(self) -> None:
         if self._failed:

@@ -68,11 +68,8 @@ class Handle:
     def _on_drag(self, phase: str) -> None:
         """A mere click moves nothing."""
         if phase == "start":
-            self.held, self._gesture, self._last = (
-                True,
-                object(),
-                pose_of(self._axes.position, self._axes.wxyz),
-            )
+            self.held, self._gesture = True, object()
+            self._last = pose_of(self._axes.position, self._axes.wxyz)
             return
         gesture, pose = self._gesture, pose_of(self._axes.position, self._axes.wxyz)
         if pose != self._last:

@@ -77,9 +77,8 @@ class Workbench:
     def start_at(self, joints: Mapping[str, float]) -> None:
         """Move the start, and leave the goal where its ghost is."""
         if request := self.request:
-            own = {
-                item.name for item in request.held
-            }  # One that is picked up at the start stays in the hand.
+            # One that is picked up at the start stays in the hand.
+            own = {item.name for item in request.held}
             held = [item for item in self.cell.held if item.name in own]
             moved = replace(request, start={**self.start, **joints}, goal=self._ghost_goal(), held=held)
             self._change(Problem(self.problem.scene, moved), None)

@@ -94,10 +94,8 @@ def balls_cross(table: TableScene) -> ReactiveEpisode:
     """Each ball sinks through the tool's planned path just as the tool gets there, and spares both ends."""
     (start, goal, plan), random, balls = _motion(table), table.random, []
     for _ in range(60):
-        time, velocity = (
-            random.uniform(0.2, 0.8) * plan.duration,
-            np.array([0, 0, -random.uniform(0.15, 0.4)]),
-        )
+        time = random.uniform(0.2, 0.8) * plan.duration
+        velocity = np.array([0, 0, -random.uniform(0.15, 0.4)])
         centre = _tool(table, plan.sample(time)) - velocity * time + random.normal(0, 0.03, 3)
         spared = [(start, t) for t in (0, 0.15, 0.3)] + [(goal, t) for t in np.arange(plan.duration, 8, 0.2)]
         try:

@@ -72,10 +72,8 @@ def run(folder: Path, queries: int, steps: int, seed: int) -> RouteOutcome:
     curves = [tool_curves(setup.cell, q[None])[0] for q in shown]
     began = time.monotonic(), time.process_time()
     training = TrainingRun(folder / "work", _EXAMPLES, steps, seed, local_pool(1), lambda *_: None)
-    tuned, general = (
-        tune_on_recordings(training, setup, folder / "recordings", _SECONDS)[0],
-        find_prior("general", setup.robot),
-    )
+    tuned = tune_on_recordings(training, setup, folder / "recordings", _SECONDS)[0]
+    general = find_prior("general", setup.robot)
     spent = time.monotonic() - began[0], time.process_time() - began[1]
     assert general
     priors = {"tuned": tuned, "untuned, with the recordings": replace(general, routes=tuned.routes)}
@@ -140,10 +138,8 @@ def summarise(outcome: RouteOutcome) -> dict[str, Any]:
 
 def _figures(trials: list[Trial]) -> dict[str, float | None]:
     """Shares are of all the queries, and the rest is over those that were solved."""
-    results, near = (
-        [each.result for each in trials if each.result],
-        [each for each in trials if each.distance < NEAR],
-    )
+    results = [each.result for each in trials if each.result]
+    near = [each for each in trials if each.distance < NEAR]
     distances = [100 * each.distance for each in trials if each.result]
     return {
         "queries": len(trials),

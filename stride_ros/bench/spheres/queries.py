@@ -61,10 +61,8 @@ def query_pairs(
 
     canonical, bare, roomy = cell(spheres, 0.0), cell(trained, 0.0), cell(grown, 0.0)
     while True:
-        ends, angle = (
-            collision_free(roomy, random.uniform(lower, upper, (32, len(lower))))[:2],
-            random.uniform(-np.pi, np.pi),
-        )
+        ends = collision_free(roomy, random.uniform(lower, upper, (32, len(lower))))[:2]
+        angle = random.uniform(-np.pi, np.pi)
         moved = ends.copy()
         moved[:, 0] = (ends[:, 0] + angle + np.pi) % (2 * np.pi) - np.pi
         if (

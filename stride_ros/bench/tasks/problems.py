@@ -88,10 +88,8 @@ class ProblemGenerator:
         there_and_back = [self._open, self._close][:: 1 if start[-1] == SHUT else -1]
         if rng.random() < 0.1:
             return start, there_and_back * needless + there_and_back[:1]
-        pick, free = (
-            Step(PICK, any_of(rng, list(task.objects))),
-            [name for name in task.stations if name not in start],
-        )
+        pick = Step(PICK, any_of(rng, list(task.objects)))
+        free = [name for name in task.stations if name not in start]
         stops = [any_of(rng, free)]
         detour = needless and rng.random() < 0.5
         if detour:

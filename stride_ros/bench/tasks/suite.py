@@ -66,10 +66,8 @@ def run(
     from stride_ros.training.task_fitting import fit_task
 
     task, planner = Task.load(DATA / "examples/drawer_shelf/task.yaml"), Planner()
-    problems, validator = (
-        ProblemGenerator(task, GripperModel(planner.robot)),
-        TrajectoryValidator(planner),
-    )
+    problems = ProblemGenerator(task, GripperModel(planner.robot))
+    validator = TrajectoryValidator(planner)
     examples = problems.demonstrations(demonstrations, np.random.default_rng(seed))
     proposers: dict[str, Proposer | None] = {}
     training = {}

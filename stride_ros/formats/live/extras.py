@@ -14,10 +14,8 @@ from stride_ros.scene.scene import Scene
 
 def write_extras(shared: Scene, own: Scene) -> str:
     """The JSON of a scene with what `own` adds to `shared`, or has moved; empty if there is nothing."""
-    standing, weights = (
-        {item.name: item for item in shared.obstacles},
-        {x.name: x.weight for x in shared.held},
-    )
+    standing = {item.name: item for item in shared.obstacles}
+    weights = {x.name: x.weight for x in shared.held}
     obstacles = [item for item in own.obstacles if standing.get(item.name) != item]
     # The executor keeps the shared object too, whose weight must not count twice.
     held = [

@@ -93,10 +93,8 @@ def _content(message: Message) -> bytes:
 def _read_tree(message: Any) -> OctoMap | None:
     if not (data := _content(message := _OCTOMAP.check(message))):
         return None
-    kind, binary = (
-        values.text(message.get("id", ""), "id"),
-        values.flag(message.get("binary", False), "binary"),
-    )
+    kind = values.text(message.get("id", ""), "id")
+    binary = values.flag(message.get("binary", False), "binary")
     if kind not in _NODE_BYTES:
         raise Unsupported(f"an octomap's id must be one of {', '.join(_NODE_BYTES)}, not {kind!r}")
     if not _FINEST <= (resolution := values.number(message.get("resolution"), "resolution")) <= _COARSEST:

@@ -88,30 +88,22 @@ class CameraSubscriber:
         kind = next(offered, old.msg_type if old else PointCloud2)
         self._subscribe(self.topic, kind, self._receive, publishers, DurabilityPolicy.VOLATILE)
         if kind is not PointCloud2:
-            publishers = node.get_publishers_info_by_topic(
-                topic := node.resolve_topic_name(info_topic(self.topic))
-            )
-            latched = {info.qos_profile.durability for info in publishers} == {
-                DurabilityPolicy.TRANSIENT_LOCAL
-            }
-            durability = DurabilityPolicy.TRANSIENT_LOCAL if latched else DurabilityPolicy.VOLATILE
+            topic = node.resolve_topic_name(info_topic(self.topic))
+            publishers = node.get_publishers_info_by_topic(topic)
+            offers = {info.qos_profile.durability for info in publishers}
+            latched = DurabilityPolicy.TRANSIENT_LOCAL
+            durability = latched if offers == {latched} else DurabilityPolicy.VOLATILE
             self._subscribe(topic, CameraInfo, self._receive_info, publishers, durability)
 
     def _subscribe(
         self, topic: str, kind: Any, receive: Callable[[Any], None], publishers: list[Any], durability: Any
     ) -> None:
         lossy = ReliabilityPolicy.BEST_EFFORT
-        wanted = (
-            lossy
-            if any(i.qos_profile.reliability == lossy for i in publishers)
-            else ReliabilityPolicy.RELIABLE
-        )
+        any_lossy = any(info.qos_profile.reliability == lossy for info in publishers)
+        wanted = lossy if any_lossy else ReliabilityPolicy.RELIABLE
         if old := self._subscriptions.get(topic):
-            if (old.msg_type, old.qos_profile.reliability, old.qos_profile.durability) == (
-                kind,
-                wanted,
-                durability,
-            ):
+            profile = old.qos_profile
+            if (old.msg_type, profile.reliability, profile.durability) == (kind, wanted, durability):
                 return
             self._node.destroy_subscription(old)
         qos = QoSProfile(depth=2, reliability=wanted, durability=durability)

@@ -43,7 +43,8 @@ class CanonicalizerService:
         sensing, self._log, self._clock = settings.sensing(), node.get_logger(), node.get_clock()
         self._robot = robot = load_robot(node, settings)
         self._locator, self._period = CloudLocator(node, robot, settings), 1 / settings.max_rate
-        prior, self._frames = None if settings.prior == "none" else find_prior(settings.prior, robot), None
+        prior = None if settings.prior == "none" else find_prior(settings.prior, robot)
+        self._frames = None
         if prior and prior.frame:
             predictor = convert(FramePredictor.from_tensors, prior.frame, settings.prior)
             self._frames = WorkcellFramePublisher(node, predictor, robot.base_frame, settings.frame_name)
@@ -110,10 +111,8 @@ class CanonicalizerService:
         robot, scene = self._robot, self._scene
         if fingers_unheard(robot, view.joints):
             scene = with_finger_sweeps(robot, scene)
-        points, snapshot = (
-            read_view(view.camera, view.cloud, view.info, self._depth_scale),
-            self._scenes.latest,
-        )
+        points = read_view(view.camera, view.cloud, view.info, self._depth_scale)
+        snapshot = self._scenes.latest
         tracked = shapes_around(snapshot.scene, view.stamp - snapshot.stamp) if snapshot else []
         self._map.update(
             points, view.pose, view.joints, scene, stamp=view.stamp, camera=view.camera, tracked=tracked

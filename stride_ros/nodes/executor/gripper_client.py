@@ -33,11 +33,9 @@ class GripperClient:
     def send(self, position: float, force: float) -> CommandHandle:
         if self._parallel:
             goal = action.ParallelGripperCommand.Goal()
-            goal.command.name, goal.command.position, goal.command.effort = (
-                self._joints[:1],
-                [position],
-                [force],
-            )
+            goal.command.name = self._joints[:1]
+            goal.command.position = [position]
+            goal.command.effort = [force]
         else:
             goal = action.GripperCommand.Goal()
             goal.command.position, goal.command.max_effort = position, force

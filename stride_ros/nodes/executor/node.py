@@ -124,10 +124,8 @@ class ExecutorService:
         def job() -> FollowJob:
             tolerances = goal.position_tolerance, goal.orientation_tolerance
             template = PoseGoal((0, 0, 0), (0, 0, 0, 1), goal.link, "", *tolerances)
-            scales, silences = (
-                (goal.velocity_scale, goal.acceleration_scale),
-                (goal.target_timeout, goal.max_silence),
-            )
+            scales = (goal.velocity_scale, goal.acceleration_scale)
+            silences = (goal.target_timeout, goal.max_silence)
             return FollowJob(self._core.monitor, template, scales, *silences, self._constraint)
 
         goal = handle.request

@@ -64,7 +64,7 @@ class PlannedMotion:
         """What a workcell's prior made of the scene; empty for any other prior."""
         if not (frame := self.result.frame):
             return ""
-        turn = f" at {frame.angle:.3f} rad" * (frame.status == "found")
+        turn = f" at {frame.angle:.3f} rad" if frame.status == "found" else ""
         return (
             f"workcell {frame.status}{turn}, with a confidence of {frame.confidence:.2f},"
             f" so the {self.result.prior} prior was used"

@@ -41,9 +41,8 @@ def serve_plan_trajectory(pipeline: PlanningPipeline) -> None:
         if goal.execute:
             pipeline.executor.claim(request, goal.preempt)
         wish = replace(PLAIN, best=goal.best)
-        if (
-            goal.objectives
-        ):  # Users' code may take its time, so it runs on a thread, before the deadline begins.
+        if goal.objectives:
+            # Users' code may take its time, so it runs on a thread, before the deadline begins.
             wish = await server.compute(request, partial(_wish, goal))
         query = MotionQuery(start, wanted, goal.seed, wish)
         if goal.execute:

@@ -178,10 +178,8 @@ class RequestServer:
                 request.raise_if_stopped()
                 raise
             except NotReady as error:
-                since, patience = (
-                    min(since, time.monotonic()),
-                    error.patience and max(patience, error.patience),
-                )
+                since = min(since, time.monotonic())
+                patience = error.patience and max(patience, error.patience)
                 if time.monotonic() - since >= patience:
                     raise
             await self.inputs.wait(_RETRY)

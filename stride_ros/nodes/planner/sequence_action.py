@@ -55,10 +55,8 @@ class SequenceAction:
 
     async def _serve(self, request: OpenRequest, goal: PlanSequence.Goal) -> PlanSequence.Result:
         pipeline, robot, interface = self._pipeline, self._pipeline.planner.robot, self._interface(request)
-        compute, start = (
-            partial(pipeline.server.compute, request),
-            StartState(read_start(goal, robot), use="exact"),
-        )
+        compute = partial(pipeline.server.compute, request)
+        start = StartState(read_start(goal, robot), use="exact")
         if goal.execute:
             pipeline.executor.claim(request)
         wanted = await compute(lambda: SequenceRequest(None, read_steps(goal.steps), goal.timeout))

@@ -28,10 +28,8 @@ def solve_sequence(
         raise NotAtStart("the start has velocities, and a sequence starts at rest", patience=0.0)
     if request.moves:  # Else the executor would slow all of a trajectory evenly, its set tool speeds too.
         wanted = replace(wanted, steps=[_capped(step, pipeline.executor.capped) for step in wanted.steps])
-    wanted, began = (
-        replace(wanted, start=context.joints, timeout=request.time_left(wanted.timeout)),
-        time.perf_counter(),
-    )
+    wanted = replace(wanted, start=context.joints, timeout=request.time_left(wanted.timeout))
+    began = time.perf_counter()
     try:
         # The gripper's actions have no set times, so the executor checks each move against what is moving.
         plan = pipeline.planner.plan_sequence(

@@ -28,11 +28,9 @@ class TaskAction:
     def __init__(
         self, pipeline: PlanningPipeline, scenes: SceneServer, states: JointStates, tasks: TaskPlanner | None
     ) -> None:
-        self._pipeline, self._tasks, self._interface = (
-            pipeline,
-            tasks,
-            partial(RosTaskInterface, pipeline, scenes, states),
-        )
+        self._pipeline = pipeline
+        self._tasks = tasks
+        self._interface = partial(RosTaskInterface, pipeline, scenes, states)
         self._executions = dict[OpenRequest, TaskExecutor]()
         pipeline.server.action(PlanTask, "plan_task", self._serve, self._failure, _feedback)
 

@@ -87,10 +87,8 @@ class SimCameraService:
             return
         if snapshot := self._scenes.latest:
             self._declared = snapshot.declared
-        joints, world = (
-            round_other_joints(robot, self._states.latest()),
-            _world(self._declared, self._undeclared),
-        )
+        joints = round_other_joints(robot, self._states.latest())
+        world = _world(self._declared, self._undeclared)
         try:
             image = self._camera.image(world, self._mount.at(robot, joints), self._random, robot, joints)
         except PlanningError as error:

@@ -33,10 +33,8 @@ _HOPELESS = -0.02  # m of the spheres' clearance
 _AIM = np.array([0.993, 0.99, 0.95])[:, None]  # of the limits on velocity, acceleration and jerk
 _BOUND_MARGIN = 0.003  # rad
 _PLAY = 1e-6  # rad that an idle joint may move, and the rates below which it is at rest
-_RAMP, _FINEST = (
-    0.016,
-    0.025,
-)  # s: the least time to reach full acceleration; the gaps at a long motion's ends
+_RAMP = 0.016  # s: the least time to reach full acceleration
+_FINEST = 0.025  # s: the gaps at a long motion's ends
 _GAPS, _STEPS, _ATTEMPTS = 14, 10, 6
 _WORK = 4  # of the first pass, for the clock
 _EASING = 0.75  # of the limits that lead to too much torque, or too steep a torque

@@ -61,7 +61,7 @@ def _grouped(kind: str, errors: Mapping[int, PlanningError]) -> list[str]:
         groups.setdefault((type(error), getattr(error, "pair", None)), []).append(number)
     texts = []
     for numbers in sorted(groups.values(), key=len, reverse=True)[:_MOST_CAUSES]:
-        more = f" and {len(numbers) - _MOST_NUMBERS} more" * (len(numbers) > _MOST_NUMBERS)
+        more = f" and {len(numbers) - _MOST_NUMBERS} more" if len(numbers) > _MOST_NUMBERS else ""
         listed = ", ".join(map(str, numbers[:_MOST_NUMBERS]))
         texts.append(f"{kind}{'s' * (len(numbers) > 1)} {listed}{more}: {errors[numbers[0]]}")
     return texts + [f"{len(groups) - _MOST_CAUSES} other causes"] * (len(groups) > _MOST_CAUSES)

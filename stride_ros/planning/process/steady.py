@@ -109,10 +109,8 @@ class SteadyTiming:
         """The cubic spline in time through the path's points at that speed. The ramps' speeds are cubics."""
         from scipy.interpolate import CubicSpline, make_interp_spline
 
-        duration, gap = (
-            along[-1] / speed + ramps.mean(),
-            max(float(np.median(np.diff(along))) / speed, _SHORTEST_GAP),
-        )
+        duration = along[-1] / speed + ramps.mean()
+        gap = max(float(np.median(np.diff(along))) / speed, _SHORTEST_GAP)
         early, late = (self._ramp_knots(ramp, gap, (duration - ramps.sum()) / 3) for ramp in ramps)
         between = duration - early[-1] - late[-1]
         middle = np.linspace(early[-1], duration - late[-1], max(round(between / gap), 1) + 1)

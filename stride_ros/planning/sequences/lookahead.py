@@ -108,10 +108,8 @@ def _after_line(state: SequenceState, step: MoveTo, choices: Choices | None) -> 
     cell = for_goals(cell, goals_of(step), step.group)
     starts, joints = state.q[None] if choices is None else choices.exits, cell.space.arm.joints
     if isinstance(goal, JointGoal):
-        ends, followed = (
-            np.tile(joint_goal_positions(cell, goal), (len(starts), 1)),
-            np.ones(len(starts), bool),
-        )
+        ends = np.tile(joint_goal_positions(cell, goal), (len(starts), 1))
+        followed = np.ones(len(starts), bool)
     else:
         pose = pin.SE3ToXYZQUAT(pin.SE3(target_pose(cell, goal)))
         seeds = starts[np.minimum(np.arange(-len(starts) // WIDTH * -WIDTH), len(starts) - 1)]

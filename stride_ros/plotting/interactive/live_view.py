@@ -30,10 +30,8 @@ PREVIEW, TRACE = colour("#5999ff", 0.6), colour("#ffd91a")
 
 _VALID, _INVALID = colour("#33d959", 0.5), faded(RED, 0.6)
 _LINK_TRIANGLES, _CAGE_TRIANGLES = 200, 500
-_SMALL, _FURNITURE = (
-    0.2,
-    1.2,
-)  # m: the handle stands out of a smaller shape, and a larger one is a table or a wall
+_SMALL = 0.2  # m: the handle stands out of a smaller shape
+_FURNITURE = 1.2  # m: a larger one is a table or a wall
 _BAR, _BAR_SPACING, _MOST_BARS = 0.002, 0.05, 16  # m, m, planes across each axis
 _MOST_DETAILED = 40  # With more objects there are no names, and with more cages only their edges.
 

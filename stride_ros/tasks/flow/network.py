@@ -134,10 +134,8 @@ class Network(TokenDenoiser):
         self, ops: Backend, cache: KeyValueCache, plans: Ints, confidence: Floats, causal: bool
     ) -> Any:
         steps = np.broadcast_to(np.arange(self.horizon)[:, None], (*plans.shape[:-1], 1))
-        tokens, weights = (
-            np.concatenate([plans, steps], -1),
-            np.concatenate([confidence, np.ones(steps.shape)], -1),
-        )
+        tokens = np.concatenate([plans, steps], -1)
+        weights = np.concatenate([confidence, np.ones(steps.shape)], -1)
         if causal:
             for array in tokens, weights:
                 array[..., 1:, 0] = array[..., :-1, 0]

@@ -47,10 +47,8 @@ class Scorer:
         clock: Clock,
     ) -> None:
         lead = _line_samples(retreat)[:-1] if retreat else np.empty((0, len(cell.start.q)))
-        self._tail_length, self._tails = (
-            _LINE_SAMPLES * any(goal.approach for goal in goals),
-            dict[GoalState, Floats](),
-        )
+        self._tail_length = _LINE_SAMPLES * any(goal.approach for goal in goals)
+        self._tails = dict[GoalState, Floats]()
         self._terms, self._cell, self._lead, self._clock = objective.terms, cell, lead, clock
         self._steering = [term for term in self._terms if term.stops and term.weight]
         self.stops = min(sum(term.stops for term in self._terms), MAX_STOPS)
