@@ -28,7 +28,10 @@ app.command()(pusht)
 
 @app.command()
 def breadth(
-    only: Annotated[str, typer.Option(metavar="TEXT", help="Only the features whose names hold this.")] = "",
+    only: Annotated[
+        list[str] | None,
+        typer.Option(metavar="TEXT", help="Only the rows whose names hold this. May be repeated."),
+    ] = None,
     command: Annotated[bool, typer.Option(help="Also time the command, as a process.")] = True,
     ros: Annotated[bool, typer.Option("--ros", help="Also time planner_node, from an rclpy client.")] = False,
     ur5: Annotated[bool, typer.Option("--ur5", help="Also time the UR5 of example-robot-data.")] = False,
@@ -54,7 +57,7 @@ def breadth(
             ways.append(stack.enter_context(RosInterface()))
         if command:
             ways.append(interfaces.command)
-        rows = list(suite.run(cases.features_matching(only), arms, ways, seed=seed))
+        rows = list(suite.run(cases.features_matching(*only or [""]), arms, ways, seed=seed))
     print(json.dumps(rows, indent=2) if as_json else suite.table(rows))
     if plot:
         write_figure(plot, suite.figure(rows))

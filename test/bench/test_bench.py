@@ -1,20 +1,15 @@
 """`stride bench mbm`, on a small suite of its own, and the suites that need no training."""
 
 import json
-from dataclasses import replace
 
 import numpy as np
 import oracle
 import pytest
 import yaml
-from trials import LEFT, RIGHT, changed, planner, stride, tool_pose
+from trials import LEFT, RIGHT, changed, stride, tool_pose
 
 from stride_ros import Request, Scene, Trajectory
 from stride_ros.bench import guidance
-from stride_ros.bench.breadth import suite as breadth
-from stride_ros.bench.breadth.cases import FEATURES, features_matching
-from stride_ros.bench.breadth.interfaces import command, library
-from stride_ros.bench.breadth.tabletop import Tabletop
 
 NAMES = [f"panda_joint{number}" for number in range(1, 8)]
 WALL = {
@@ -119,22 +114,6 @@ def test_the_peer_gets_the_same_problems_and_the_same_test(capsys, suite, tmp_pa
     motion = Trajectory.load(tmp_path / "out/roboplan/walled/trajectory0001.json")
     assert motion.positions[[0, -1]] == pytest.approx(np.array([RIGHT, LEFT]), abs=1e-6)
     assert motion.length > np.linalg.norm(np.subtract(LEFT, RIGHT)) + 0.01
-
-
-def test_breadth_gives_each_feature_the_outcome_that_it_expects():
-    small = [replace(feature, sizes=feature.sizes[:1]) for feature in FEATURES if "cup" not in feature.name]
-    rows = list(breadth.run(small, breadth.ARMS, [library], seconds=0))
-    assert len(rows) == len(small) - 1  # The UR5 is not built in.
-    assert [row["as_expected"] for row in rows] == [[2, 2]] * len(rows)
-    assert len(breadth.figure(rows).axes[0].get_yticklabels()) == len(rows)
-
-
-def test_breadth_puts_the_same_trial_to_the_command(capsys):
-    code, out, _ = stride(capsys, "bench", "breadth", "--only", "upright", "--no-command")
-    assert code == 0 and "upright to 0.01 rad" in out
-    (feature,) = features_matching("mesh of")
-    query = feature.make(Tabletop(planner(), np.random.default_rng(0)), 1000)
-    assert command("panda", planner(), query)["command"][1]
 
 
 def test_bulk_times_each_job_and_counts_the_misses_of_inverse_kinematics(capsys):

@@ -14,7 +14,8 @@ def test_each_kind_of_query_gets_its_answer_over_ros():
     needs("moveit_msgs")
     from stride_ros.bench.breadth.ros_interface import RosInterface
 
-    names = "upright", "held boxes", "poses out of reach", "cloud of", "a task moves"
+    names = "upright", "held boxes", "poses out of reach", "OctoMap", "start at", "blended lines", "50 grasps"
+    names += "path of 1,000 poses", "cloud of", "a task moves"
     features = [replace(each, sizes=each.sizes[:1]) for name in names for each in features_matching(name)]
     with RosInterface() as interface:
         rows = list(suite.run(features, suite.ARMS, [interface], seconds=0))

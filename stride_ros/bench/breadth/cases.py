@@ -6,41 +6,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from stride_ros.arrays import Floats
-from stride_ros.bench.breadth.tabletop import DOWN, Tabletop
-from stride_ros.bench.tasks.problems import ProblemGenerator
+from stride_ros.bench.breadth import motions, surroundings, work
+from stride_ros.bench.breadth.loops import ChangeOfGoal, Dodging, RunningSkill
+from stride_ros.bench.breadth.motions import with_request
+from stride_ros.bench.breadth.query import BreadthQuery
+from stride_ros.bench.breadth.tabletop import Tabletop
 from stride_ros.errors import UnknownName
-from stride_ros.formats.files.fields import Message
-from stride_ros.locations import DATA
-from stride_ros.planning.constraints import Line, Upright
-from stride_ros.planning.goals import PoseGoal
-from stride_ros.planning.request import Request
-from stride_ros.planning.sequences.gripper import GripperModel
-from stride_ros.scene.objects import HeldObject, Obstacle
-from stride_ros.scene.pose import Pose
-from stride_ros.scene.scene import CLOUD_NAME, Scene
-from stride_ros.scene.shapes import Box, Shape
-from stride_ros.sim.camera import DepthCamera, looking_at
-from stride_ros.tasks.task import Task
-from stride_ros.training.problems import in_hand
-
-CAMERA = looking_at((1.2, 0.3, 1.2), (0.4, 0, 0.1))
-TASK_FILE = DATA / "examples/drawer_shelf/task.yaml"
-
-
-@dataclass(frozen=True)
-class BreadthQuery:
-    """One request. `view` is what a camera at `CAMERA` sees, and `objectives` are Objective messages.
-
-    A `task_goal`, for `TASK_FILE`, takes the place of the request.
-    """
-
-    scene: Scene
-    request: Request
-    view: Floats | None = None
-    objectives: Sequence[Message] = ()
-    best: int = 1
-    task_goal: str = ""
+from stride_ros.planning.constraints import Upright
+from stride_ros.planning.goals import JointGoal
 
 
 @dataclass(frozen=True)
@@ -60,111 +33,79 @@ class Feature:
     solvable: bool = True
 
 
-def _with_request(tabletop: Tabletop, **fields: Any) -> BreadthQuery:
-    return BreadthQuery(tabletop.scene(), replace(tabletop.request, **fields))
-
-
-def _objects(tabletop: Tabletop, count: int) -> BreadthQuery:
-    return BreadthQuery(tabletop.scene(count), tabletop.request)
-
-
-def _mesh(tabletop: Tabletop, triangles: int) -> BreadthQuery:
-    return BreadthQuery(Scene([Obstacle("scan", tabletop.terrain(triangles))]), tabletop.request)
-
-
-def _cloud(tabletop: Tabletop, points: int) -> BreadthQuery:
-    camera = DepthCamera(round((points * 4 / 3) ** 0.5), round((points * 3 / 4) ** 0.5), 1.2, speckle=0)
-    view = camera.render(tabletop.scene(), CAMERA, tabletop.random)
-    standing = [(tabletop.robot.base_frame, CLOUD_NAME)]
-    return BreadthQuery(Scene(tabletop.fixtures[:1], allowed=standing), tabletop.request, view)
-
-
-def _holding(tabletop: Tabletop, shapes: Sequence[Shape]) -> BreadthQuery:
-    held = replace(in_hand(tabletop.robot, shapes[0]), shapes=tuple(shapes), weight=0.5)
-    return BreadthQuery(replace(tabletop.scene(), held=[held]), tabletop.request)
-
-
-def _held_boxes(tabletop: Tabletop, count: int) -> BreadthQuery:
-    """A row across the hand."""
-    sizes = tabletop.random.uniform(0.03, 0.05, (count, 3))
-    return _holding(tabletop, [Box(s, Pose((0.02 * (n - count // 2), 0, 0.01))) for n, s in enumerate(sizes)])
-
-
-def _picked(tabletop: Tabletop, triangles: int) -> BreadthQuery:
-    cup, scene = Obstacle("parcel", tabletop.cup(triangles, Pose(tabletop.places[0], DOWN))), tabletop.scene()
-    held = HeldObject(
-        cup.name, tabletop.robot.tool_link, (), in_hand(tabletop.robot, Box((1, 1, 1))).touch_links
-    )
-    return BreadthQuery(Scene([*scene.obstacles, cup]), replace(tabletop.request, held=[held]))
-
-
-def _via(tabletop: Tabletop, count: int) -> BreadthQuery:
-    points = tabletop.random.uniform((0.3, -0.3, 0.55), (0.5, 0.3, 0.7), (count, 3)).tolist()
-    return replace(_with_request(tabletop), objectives=[{"name": "pass_through", "points": points}])
-
-
-def _avoiding(tabletop: Tabletop, count: int) -> BreadthQuery:
-    places = tabletop.random.uniform((0.5, -0.3, 0.5), (0.7, 0.3, 0.8), (count, 3)).tolist()
-    balls = {"primitives": [{"type": 2, "dimensions": [0.05]}] * count}
-    entry = {"name": "keep_away", **balls, "primitive_poses": [{"position": place} for place in places]}
-    return replace(_with_request(tabletop), objectives=[entry])
-
-
-def _poses(tabletop: Tabletop, count: int, height: float | None = None) -> BreadthQuery:
-    places = [tabletop.place() for _ in range(count)]
-    return _with_request(tabletop, goal=[PoseGoal((x, y, height or z), DOWN) for x, y, z in places])
-
-
-def _walled_in(tabletop: Tabletop, timeout: float) -> BreadthQuery:
-    """An endless wall between the ends, which all but the hand may pass."""
-    wall = Obstacle("wall", Box((4, 0.01, 4)))
-    hand = in_hand(tabletop.robot, wall.shapes[0]).touch_links
-    allowed = [(link, wall.name) for link in tabletop.robot.geometry if link not in hand]
-    return BreadthQuery(Scene([wall], allowed=allowed), replace(tabletop.request, timeout=timeout))
-
-
-def _task(tabletop: Tabletop, objects: str) -> BreadthQuery:
-    task = Task.load(TASK_FILE)
-    problems = ProblemGenerator(task, GripperModel(tabletop.robot))
-    if objects == "1":
-        jobs = (problems.demonstrations(1, tabletop.random)[0].states for _ in range(100))
-        start, *_, end = next(states for states in jobs if len(states) > 2)
-        goal = task.named(end)
-    else:
-        start, goal, _ = problems.episode(tabletop.random)
-    text = ", ".join(f"{name}: {place}" for name, place in goal.items())
-    return BreadthQuery(task.arranged(task.named(start)), tabletop.request, task_goal=text)
-
-
+# Those that need the same ROS nodes stand together, so that the nodes start once.
 FEATURES = (
-    Feature("{:,} objects", (10, 100, 1000), _objects),
-    Feature("FR3, {:,} objects", (10, 100), _objects, "fr3"),
-    Feature("UR5, {:,} objects", (10, 100), _objects, "ur5"),
-    Feature("mesh of {:,} triangles", (1000, 50_000, 500_000), _mesh),
-    Feature("cloud of {:,} points", (300_000, 3_000_000), _cloud),
-    Feature("held boxes: {}", (1, 10), _held_boxes),
-    Feature("held cup of {:,} triangles", (1000, 10_000), lambda s, n: _holding(s, [s.cup(n, Pose())])),
-    Feature("cup of {:,} triangles, picked up", (1000, 10_000), _picked),
-    Feature("pose goals: {}", (1, 10), _poses),
-    Feature("upright to {} rad", (0.1, 0.01), lambda s, tilt: _with_request(s, keep=Upright(tilt))),
+    Feature("{:,} objects", (10, 100, 1000), surroundings.objects),
+    Feature("mesh of {:,} triangles", (1000, 50_000, 500_000), surroundings.mesh),
+    Feature("{} copies of a mesh", (30, 300), surroundings.copies),
+    Feature("{} scaled copies of a mesh", (30, 300), lambda t, n: surroundings.copies(t, n, 0.3)),
+    Feature("OctoMap of {:,} leaves", (20_000, 200_000), surroundings.octomap),
+    Feature("{} moving balls", (5, 50), surroundings.moving),
+    Feature("held boxes: {}", (1, 10), surroundings.held_boxes),
+    Feature("held cup of {:,} triangles", (1000, 10_000), surroundings.held_cup),
+    Feature("cup of {:,} triangles, picked up", (1000, 10_000), surroundings.picked),
+    Feature("pose goals: {}", (1, 10), motions.poses),
+    Feature("start at {} rad/s", (0.2, 2), motions.moving_start),
+    Feature("upright to {} rad", (0.1, 0.01), lambda t, tilt: with_request(t, keep=Upright(tilt))),
+    Feature("straight moves of {} m", (0.02, 0.2), motions.straight_moves),
+    Feature("a line of {} m", (0.02, 0.2), motions.line),
+    Feature("speed scaled by {}", (0.1, 0.01), lambda t, scale: with_request(t, velocity_scale=scale)),
+    Feature("tool under {} m/s", (0.25, 0.025), lambda t, cap: with_request(t, max_cartesian_speed=cap)),
+    Feature("points to pass: {}", (1, 10), motions.via),
+    Feature("regions to avoid: {}", (1, 10), motions.avoiding),
+    Feature("{} distinct motions", (3, 30), lambda t, best: motions.searching(t, best=best)),
+    Feature("poses in the table: {}", (1, 10), lambda t, n: motions.poses(t, n, -0.03), solvable=False),
+    Feature("poses out of reach: {}", (1, 10), lambda t, n: motions.poses(t, n, 1.5), solvable=False),
+    Feature("no way through, {} s allowed", (0.05, 0.5), surroundings.walled_in, solvable=False),
+    Feature("{} blended free moves", (5, 50), lambda t, n: work.waypoints(t, n, "free")),
+    Feature("{} blended lines", (5, 50), lambda t, n: work.waypoints(t, n, "line")),
+    Feature("pick and place, {} grasps", (50, 500), lambda t, n: work.picks(t, grasps=n)),
+    Feature("pick and place, {} times", (10,), work.picks),
+    Feature("process path of {:,} poses", (1000, 10_000), lambda t, n: work.process_path(t, 0.4, n)),
+    Feature("process path of {} m", (4,), lambda t, length: work.process_path(t, length, 1000)),
+    Feature("a page, {:,} objects", (100, 1000), lambda t, n: surroundings.objects(t, n, shown=True)),
+    Feature("{:,} plans in bulk", (300, 3000), work.many_plans),
+    Feature("{:,} link poses", (10_000, 100_000), lambda t, n: work.in_bulk(t, "link_poses", n)),
+    Feature("{:,} collision checks", (10_000, 100_000), lambda t, n: work.in_bulk(t, "collides", n)),
+    Feature("{:,} distances", (10_000, 100_000), lambda t, n: work.in_bulk(t, "distances", n)),
+    Feature("{:,} IK queries", (1000, 10_000), lambda t, n: work.in_bulk(t, "inverse_kinematics", n)),
     Feature(
-        "straight moves of {} m",
-        (0.02, 0.2),
-        lambda s, way: _with_request(s, retreat=Line((0, 0, way)), approach=Line((0, 0, -way))),
+        "1,000 IK queries, {:,} objects",
+        (100, 1000),
+        lambda t, n: work.in_bulk(t, "inverse_kinematics", 1000, n),
     ),
-    Feature("speed scaled by {}", (0.1, 0.01), lambda s, scale: _with_request(s, velocity_scale=scale)),
-    Feature("points to pass: {}", (1, 10), _via),
-    Feature("regions to avoid: {}", (1, 10), _avoiding),
-    Feature("{} distinct motions", (3, 30), lambda s, best: replace(_with_request(s), best=best)),
-    Feature("objects that a task moves: {}", ("1", "2 to 4"), _task),
-    Feature("poses in the table: {}", (1, 10), lambda s, n: _poses(s, n, -0.03), solvable=False),
-    Feature("poses out of reach: {}", (1, 10), lambda s, n: _poses(s, n, 1.5), solvable=False),
-    Feature("no way through, {} s allowed", (0.05, 0.5), _walled_in, solvable=False),
+    Feature("bag of {} depth images", (3, 30), surroundings.bag),
+    Feature("skill, observations: {}", (1, 10), work.skill_plans),
+    Feature(
+        "skill for 1 s, {} objects", (10, 100), lambda t, n: BreadthQuery(t.scene(n), RunningSkill(t.random))
+    ),
+    Feature(
+        "Replanner's cycle, {} balls",
+        (5, 50),
+        lambda t, n: BreadthQuery(surroundings.among_balls(t, n), Dodging(JointGoal(t.ends[1]))),
+    ),
+    Feature(
+        "Replanner's new goal, {:,} objects",
+        (100, 1000),
+        lambda t, n: BreadthQuery(t.scene(n), ChangeOfGoal(JointGoal(t.ends[1]))),
+    ),
+    Feature("cloud of {:,} points", (300_000, 3_000_000), surroundings.cloud),
+    Feature("depth image of {:,} pixels", (300_000, 3_000_000), surroundings.depth_image),
+    Feature("{} recorded routes", (20, 200), motions.routes),
+    Feature("objects that a task moves: {}", ("1", "2 to 4"), work.task),
+    Feature("FR3, {:,} objects", (10, 100), surroundings.objects, "fr3"),
+    Feature("UR5, {:,} objects", (10, 100), surroundings.objects, "ur5"),
+    Feature("two arms, {:,} objects", (10, 100), motions.two_arms, "dual_fr3"),
 )
 
 
-def features_matching(text: str) -> list[Feature]:
-    """The features whose names hold the text."""
-    if not (features := [feature for feature in FEATURES if text in feature.name]):
-        raise UnknownName("feature", text, [feature.name.format(feature.sizes[0]) for feature in FEATURES])
-    return features
+def features_matching(*texts: str) -> list[Feature]:
+    """The features, with only those sizes whose rows' names hold one of the texts."""
+    rows = {each.name.format(size) for each in FEATURES for size in each.sizes}
+    if unknown := [text for text in texts if not any(text in row for row in rows)]:
+        raise UnknownName("row", unknown[0], [each.name.format(each.sizes[0]) for each in FEATURES])
+    chosen = {row for row in rows if any(text in row for text in texts)}
+    features = [
+        replace(f, sizes=[size for size in f.sizes if f.name.format(size) in chosen]) for f in FEATURES
+    ]
+    return [feature for feature in features if feature.sizes]

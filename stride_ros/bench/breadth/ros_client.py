@@ -12,14 +12,17 @@ from contextlib import ExitStack
 from importlib.metadata import entry_points
 from tempfile import TemporaryFile
 from typing import Any
+from unittest.mock import patch
 
 import rclpy
 from rclpy.action import ActionClient
 from rclpy.executors import SingleThreadedExecutor
 
 from stride_ros.errors import PlanningError
+from stride_ros.locations import DATA
 
 _TIMEOUT = 600  # [s] A first start compiles the kernels.
+_CAMERA_PROFILE = str(DATA / "config/fastdds_clouds.xml")  # As a camera's process should have.
 
 
 class RosClient(ExitStack):
@@ -31,7 +34,8 @@ class RosClient(ExitStack):
         context = rclpy.Context()
         rclpy.init(args=[], context=context)
         self.callback(rclpy.shutdown, context=context)
-        self.node = rclpy.create_node("client", namespace=f"/bench_{uuid.uuid4().hex}", context=context)
+        with patch.dict(os.environ, FASTRTPS_DEFAULT_PROFILES_FILE=_CAMERA_PROFILE):
+            self.node = rclpy.create_node("client", namespace=f"/bench_{uuid.uuid4().hex}", context=context)
         self.callback(self.node.destroy_node)
         self._executor = SingleThreadedExecutor(context=context)
         self._executor.add_node(self.node)
@@ -67,12 +71,17 @@ class RosClient(ExitStack):
 
     def act(self, kind: Any, name: str, /, **fields: object) -> Any:
         """An action's result."""
+        return self._wait(self.begin(kind, name, lambda _: None, **fields)).result
+
+    def begin(self, kind: Any, name: str, on_feedback: Callable[[Any], None], /, **fields: object) -> Any:
+        """Send an action's goal, and return the future of its result."""
         if name not in self._clients:
             self._clients[name] = client = ActionClient(self.node, kind, name)
             self.callback(client.destroy)
             self.until(client.server_is_ready)
-        handle = self._wait(self._clients[name].send_goal_async(kind.Goal(**fields)))
-        return self._wait(handle.get_result_async()).result
+        goal, client = kind.Goal(**fields), self._clients[name]
+        handle = self._wait(client.send_goal_async(goal, lambda message: on_feedback(message.feedback)))
+        return handle.get_result_async()
 
     def _wait(self, future: Any) -> Any:
         self.until(future.done)

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cache, partial
 from importlib.metadata import PackageNotFoundError, distribution
 from pathlib import Path
 from time import perf_counter
@@ -15,13 +16,14 @@ import yaml
 from matplotlib.figure import Figure
 
 from stride_ros.bench.breadth.cases import Feature
-from stride_ros.bench.breadth.interfaces import Interface, library
+from stride_ros.bench.breadth.interfaces import Interface, Times, command
+from stride_ros.bench.breadth.query import BreadthQuery
 from stride_ros.bench.breadth.tabletop import Tabletop
 from stride_ros.bench.report import align_columns
 from stride_ros.errors import Unsupported
 from stride_ros.planning.planner import Planner
 
-ARMS = {"panda": "panda", "fr3": "fr3"}
+ARMS = {name: name for name in ("panda", "fr3", "dual_fr3")}
 _MAX_QUERIES = 15
 
 Row = dict[str, Any]
@@ -47,7 +49,7 @@ def run(
     features: Sequence[Feature],
     arms: Mapping[str, str],
     interfaces: Sequence[Interface],
-    seconds: float = 0.3,
+    seconds: float = 0.2,
     seed: int = 0,
 ) -> Iterator[Row]:
     """Each interface gets the same new queries of each size for about `seconds`, and at least one."""
@@ -55,27 +57,41 @@ def run(
     for feature in features:
         if not (planner := planners.get(feature.robot)):
             continue
-        arm = arms[feature.robot]
-        # Imports and kernels are loaded once in a process's life.
-        library(arm, planner, feature.make(Tabletop(planner, np.random.default_rng(seed)), feature.sizes[0]))
-        for place, size in enumerate(feature.sizes):
-            times, wrong, count = defaultdict(list), 0, 0
-            for interface in interfaces:
-                began = perf_counter()
-                for number in range(_MAX_QUERIES):
-                    random = np.random.default_rng([seed, number, place, *feature.name.encode()])
-                    query = feature.make(Tabletop(planner, random), size)
-                    for column, (taken, solved) in interface(arm, planner, query).items():
-                        times[column].append(1e3 * taken)
-                        wrong, count = wrong + (solved != feature.solvable), count + 1
-                    if perf_counter() - began > seconds:
-                        break
-            medians = {column: float(np.median(values)) for column, values in times.items()}
-            yield {
-                "case": feature.name.format(size),
-                "median_ms": medians,
-                "as_expected": [count - wrong, count],
-            }
+        asked = [partial(interface, arms[feature.robot], planner) for interface in interfaces]
+        # Imports and kernels are loaded, and nodes started, once in a process's life.
+        first = feature.make(Tabletop(planner, np.random.default_rng(seed)), feature.sizes[0])
+        for ask in asked:
+            if ask.func is not command:
+                ask(first)
+        for size in feature.sizes:
+            yield _row(feature, size, planner, asked, seconds, seed)
+
+
+def _row(
+    feature: Feature,
+    size: float | str,
+    planner: Planner,
+    interfaces: Sequence[Callable[[BreadthQuery], Times]],
+    seconds: float,
+    seed: int,
+) -> Row:
+    case, times, as_expected = feature.name.format(size), defaultdict(list), []
+
+    @cache
+    def query(number: int) -> BreadthQuery:
+        return feature.make(Tabletop(planner, np.random.default_rng([seed, number, *case.encode()])), size)
+
+    for interface in interfaces:
+        began = perf_counter()
+        for number in range(_MAX_QUERIES):
+            for column, (taken, solved) in (found := interface(query(number))).items():
+                times[column].append(1e3 * taken)
+                as_expected.append(solved == feature.solvable)
+            if not found or perf_counter() - began > seconds:
+                break
+    query.cache_clear()
+    medians = {column: float(np.median(values)) for column, values in times.items()}
+    return {"case": case, "median_ms": medians, "as_expected": [sum(as_expected), len(as_expected)]}
 
 
 def table(rows: Sequence[Row]) -> str:
@@ -89,7 +105,7 @@ def table(rows: Sequence[Row]) -> str:
 
 
 def figure(rows: Sequence[Row]) -> Figure:
-    drawing = Figure(figsize=(8, 1 + 0.22 * len(rows)), layout="constrained")
+    drawing = Figure(figsize=(8, 1 + 0.18 * len(rows)), layout="constrained")
     axes = drawing.add_subplot(xscale="log", xlabel="median time to the answer [ms]", ylim=(len(rows), -1))
     columns = _columns(rows)
     for column in columns:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from contextlib import suppress
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -22,42 +23,57 @@ DOWN = 1.0, 0.0, 0.0, 0.0
 
 
 class Tabletop:
-    """A random table with a divider, and a `request` to cross it.
-
-    `places` holds the tool's positions at the start and at the goal.
-    """
+    """A random table with a divider, and a `request` to cross it."""
 
     def __init__(self, planner: Planner, random: np.random.Generator) -> None:
-        self.robot, self.random, self.height = planner.robot, random, random.uniform(0.3, 0.45)
+        self._planner, self.robot, self.random = planner, planner.robot, random
+        self.height = random.uniform(0.3, 0.45)
         self.fixtures = [
             Obstacle("table", Box((2.2, 2.2, 0.04), Pose((0, 0, -0.03)))),
             Obstacle("divider", Box((0.5, 0.03, self.height), Pose((0.6, 0, self.height / 2 - 0.01)))),
         ]
+
+    @cached_property
+    def ends(self) -> list[list[float]]:
+        """The joint positions at the start and at the goal, with the tool pointing down."""
         ends: list[list[float]] = []
-        self.places: list[list[float]] = []
         limits = self.robot.limits
         near: Any = self.robot.named_states.get("ready") or (limits.lower + limits.upper) / 2 - 1
         while len(ends) < 2:
             with suppress(PlanningError):
-                place = self.place(-1 if ends else 1)
-                near = solve_pose(planner, self.scene(2), near, PoseGoal(place, DOWN), timeout=60).tolist()
+                goal = PoseGoal(self.place(-1 if ends else 1), DOWN)
+                near = solve_pose(self._planner, self.scene(2), near, goal, timeout=60).tolist()
                 ends.append(near)
-                self.places.append(place)
-        self.request = Request(ends[0], JointGoal(ends[1]))
+        return ends
+
+    @property
+    def start_place(self) -> Floats:
+        """The tool's position at the start."""
+        robot = self.robot
+        return robot.link_pose(robot.tool_link, np.array(self.ends[0]), robot.other_positions({}))[:3, 3]
+
+    @property
+    def request(self) -> Request:
+        return Request(self.ends[0], JointGoal(self.ends[1]))
 
     def place(self, side: int = -1) -> list[float]:
         radius, angle, height = self.random.uniform((0.45, 0.6, 0.22), (0.6, 1.2, 0.3)).tolist()
         return [radius * float(np.cos(angle)), side * radius * float(np.sin(angle)), height]
 
-    def scene(self, count: int = 10) -> Scene:
-        """Besides the fixtures, boxes and cans: most on the table, and every third on a rack round it."""
+    def scene(self, count: int = 10, clear: float = 0.3) -> Scene:
+        """Besides the fixtures, boxes and cans: most on the table, and every third on a rack round it.
+
+        None is within `clear` of the middle [m].
+        """
         things = []
         for n in range(count - len(self.fixtures)):
             (x, y, z), angle, turn = (
                 self.random.uniform(0.03, 0.09, 3),
                 *self.random.uniform(-np.pi, np.pi, 2),
             )
-            radius, level = self.random.uniform(*(((0.3, 0), (0.95, 0)) if n % 3 else ((0.95, 0), (1.05, 1))))
+            radius, level = self.random.uniform(
+                *(((clear, 0), (0.95, 0)) if n % 3 else ((0.95, 0), (1.05, 1)))
+            )
             place = radius * np.cos(angle), radius * np.sin(angle), level + z / 2 - 0.01
             pose = Pose(place, (0, 0, np.sin(turn), np.cos(turn)))
             things.append(Obstacle(f"thing {n}", Box((x, y, z), pose) if n % 2 else Cylinder(x / 2, z, pose)))
