@@ -47,7 +47,10 @@ from stride_ros import (
     Upright,
     errors,
 )
+from stride_ros.bench.breadth.tabletop import Tabletop
+from stride_ros.bench.breadth.work import waypoints as crossings
 from stride_ros.bench.cycles.jobs import stops
+from stride_ros.planning.blending import blender
 from stride_ros.planning.sequences.summary import summary
 
 UP, DOWN = Line((0, 0, 0.1)), Line((0, 0, -0.1))
@@ -167,6 +170,15 @@ def test_free_moves_pass_their_joint_waypoints_around_an_obstacle(arm):
     [move] = sequence(steps, Scene([WALL]), using=planner(arm)).moves
     assert stops(move.trajectory) == 0
     assert np.linalg.norm(move.trajectory.sample(move.arrivals) - waypoints, axis=1).max() < 0.1
+
+
+def test_legs_that_graze_an_obstacle_are_mended_together(monkeypatch):
+    attempts, optimised = [], blender.optimised
+    monkeypatch.setattr(blender, "optimised", lambda *given: attempts.append(1) or optimised(*given))
+    query = crossings(Tabletop(planner(), np.random.default_rng(0)), 16, "free")
+    request = replace(SequenceRequest.from_message(query.job.message), timeout=600)
+    [move] = planner().plan_sequence(query.scene, request).moves
+    assert len(attempts) <= 7 and stops(move.trajectory) == 0
 
 
 def test_radii_that_overlap_are_shrunk():

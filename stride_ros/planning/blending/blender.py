@@ -13,7 +13,12 @@ import numpy as np
 from stride_ros.arrays import Floats, Records
 from stride_ros.collision.workcell import Workcell
 from stride_ros.errors import CertificationFailed, DeadlineExceeded
-from stride_ros.planning.blending.checks import between_knots, check_stricter_cells, straying_legs
+from stride_ros.planning.blending.checks import (
+    between_knots,
+    check_stricter_cells,
+    near_misses,
+    straying_legs,
+)
 from stride_ros.planning.blending.layout import LEVELS, KnotLayout
 from stride_ros.planning.blending.legs import Leg, Waypoint
 from stride_ros.planning.blending.solver import optimised
@@ -175,16 +180,18 @@ class _Blender:
             for n in range(len(self._legs)):
                 self._take_care(n, min(n, last))
             return
-        gap = min(int(motion.times.searchsorted(time, "right")), len(layout.gaps)) - 1
-        n, span = next((n, span) for n, span in enumerate(layout.spans) if gap < span.last)
-        waypoint = min(max(n - (2 * gap < span.first + span.last), 0), last)
-        before = self._legs[waypoint]
-        radius = before.radius and Waypoint.between(before, self._legs[waypoint + 1]).radius
-        at_corner = not span.joins <= gap < span.leaves
-        if radius and (at_corner or self._levels[n] >= _KEPT):
-            self._legs[waypoint] = replace(before, radius=_SHRINKING * radius)
-        else:
-            self._take_care(n, waypoint)
+        shrunk = None
+        for n, gap in near_misses(self._cell, motion, layout.spans, self._clearance, time):
+            span = layout.spans[n]
+            if (waypoint := min(max(n - (2 * gap < span.first + span.last), 0), last)) == shrunk:
+                continue
+            before = self._legs[waypoint]
+            radius = before.radius and Waypoint.between(before, self._legs[waypoint + 1]).radius
+            at_corner = not span.joins <= gap < span.leaves
+            if radius and (at_corner or self._levels[n] >= _KEPT):
+                self._legs[shrunk := waypoint] = replace(before, radius=_SHRINKING * radius)
+            else:
+                self._take_care(n, waypoint)
 
     def _take_care(self, leg: int, waypoint: int) -> None:
         """Raise a leg's level of care. Past the last, give up on a waypoint."""

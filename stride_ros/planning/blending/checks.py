@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from stride_ros.arrays import Floats
 from stride_ros.collision.workcell import Workcell
+from stride_ros.errors import CertificationFailed
 from stride_ros.planning.blending.layout import Span
 from stride_ros.planning.blending.legs import Leg, Waypoint, pose_points
 from stride_ros.planning.cartesian import TOLERANCE
@@ -84,3 +85,28 @@ def check_stricter_cells(
             ends, curve = motion.positions[[span.first, span.last]], motion.curve
             part = between_knots(curve, span.first, span.last)
             check_clearance(leg.cell.resting_at(*ends), part, clearance, float(curve.times[span.first]))
+
+
+def near_misses(
+    cell: Workcell, motion: Trajectory, spans: Sequence[Span], clearance: float, time: float
+) -> Iterator[tuple[int, int]]:
+    """The leg and the gap of the certificate's failure at this time, and of each later leg's first.
+
+    Mending one leg in each attempt would take a time that grows as the square of their number.
+    """
+    curve, end = motion.curve, spans[-1].last
+
+    def gap_at(time: float) -> int:
+        return min(int(motion.times.searchsorted(time, "right")), end) - 1
+
+    gap = gap_at(time)
+    first = next(n for n, span in enumerate(spans) if gap < span.last)
+    yield first, gap
+    for n, span in enumerate(spans[first + 1 :], first + 1):
+        begin = float(curve.times[span.first])
+        there = cell.after(begin).resting_at(motion.positions[-1])
+        try:
+            check_clearance(there, between_knots(curve, span.first, span.last), clearance, begin)
+        except CertificationFailed as failure:
+            if (gap := gap_at(failure.time or 0.0)) > span.first:  # Or else it is the last leg's, going on.
+                yield n, min(gap, span.last - 1)

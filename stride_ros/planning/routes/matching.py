@@ -52,8 +52,10 @@ class Match:
     @cached_property
     def alike(self) -> Bools:
         """(stretches, stretches): which pairs show the same route."""
-        some = self.tools[:, ::8]
-        alike: Bools = np.square(some[:, None] - some).sum(axis=-1).max(axis=-1) < _SAME_ROUTE**2
+        alike = np.ones((len(self.joints),) * 2, bool)
+        for places in self.tools[:, ::8].swapaxes(0, 1):
+            squares = np.square(places).sum(axis=1)
+            alike &= squares[:, None] + squares - 2 * places @ places.T < _SAME_ROUTE**2
         return alike
 
     def drawn(self, random: np.random.Generator) -> Ints:
