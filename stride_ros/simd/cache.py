@@ -27,6 +27,7 @@ from numba.core.compiler import CompileResult
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.runtime import rtsys
 
+from stride_ros.garbage import collector_paused
 from stride_ros.locations import cache_folder
 from stride_ros.simd.fingerprint import kernel_fingerprint, signature_fingerprint
 
@@ -119,7 +120,7 @@ class KernelCache(NullCache):
 
     def _compile_locked(self, sig: Any) -> Any:
         # Numba's lock comes first, as it does when one kernel compiles another that it calls.
-        with global_compiler_lock, self._file_lock(self._folder / self._stem(sig)):
+        with global_compiler_lock, self._file_lock(self._folder / self._stem(sig)), collector_paused():
             return self._compile(sig)
 
     @contextmanager

@@ -18,7 +18,7 @@ import numba
 import numpy as np
 from numba.core.dispatcher import Dispatcher
 
-_UNNAMED = "jit.py", "lanes.py", "vectors.py"
+_UNNAMED = "jit.py", "linking.py", "lanes.py", "vectors.py"
 """The compiler's options and the vector types' operators, which a kernel uses without naming them."""
 _CONSTANTS = int, float, complex, str, bytes, slice, np.generic, np.dtype, numba.types.Type, Enum, type(None)
 

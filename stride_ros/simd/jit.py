@@ -9,6 +9,7 @@ import numba
 from numba.extending import register_jitable
 
 from stride_ros.simd.cache import KernelCache
+from stride_ros.simd.linking import ForLinking
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -18,6 +19,7 @@ _OPTIONS = {
     "fastmath": {"contract", "reassoc", "arcp", "nsz"},
     "no_cfunc_wrapper": True,
 }
+_INNER_OPTIONS = {"_nrt": False, "no_cpython_wrapper": True, "pipeline_class": ForLinking, **_OPTIONS}
 
 
 def kernel(function: Function) -> Function:
@@ -33,7 +35,7 @@ def shared(function: Function) -> Function:
 
 def inner(function: Function) -> Function:
     """Compile a function that only kernels call. It cannot allocate, and so counts no references."""
-    dispatcher = numba.njit(_nrt=False, no_cpython_wrapper=True, **_OPTIONS)(function)
+    dispatcher = numba.njit(**_INNER_OPTIONS)(function)
     template = dispatcher.get_call_template
     dispatcher.get_call_template = lambda kinds, named: template(tuple(map(_widest, kinds)), named)
     return cast(Function, dispatcher)
@@ -48,6 +50,4 @@ def _widest(kind: Any) -> Any:
 
 def inline(function: Function) -> Function:
     """Like `inner`, for a small function that should dissolve into its callers."""
-    return cast(
-        Function, numba.njit(_nrt=False, no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function)
-    )
+    return cast(Function, numba.njit(forceinline=True, **_INNER_OPTIONS)(function))
