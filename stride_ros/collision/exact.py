@@ -48,6 +48,20 @@ def rough_distance(space: CollisionSpace, other: int, point: Vector) -> Lanes:
     return sqrt(dot(apart, apart)) - part.radius
 
 
+@inline
+def _walk_on(
+    part: Any, piece: Any, is_settled: bool, gap: float, least: float, too_close: float
+) -> tuple[float, int]:
+    """A step through a part's tree of pieces: the least gap so far, and the next piece, or -1 at the end.
+
+    A piece that is settled counts with its own gap. Otherwise the pieces below it come next.
+    """
+    following = piece.first_piece
+    if is_settled:
+        least, following = min(gap, least), piece.last_piece
+    return least, following if following < part.last_piece and least >= too_close and least > 0 else -1
+
+
 @inner
 def distance(
     space: CollisionSpace, other: int, part: Any, early: Frame, late: Frame, too_close: float, enough: float
@@ -66,10 +80,8 @@ def distance(
             gap = shape_distance(space, other, piece, early, late, bounds[0], bounds[1], -1, 0) - margin
         else:
             gap = _part_distance(space, still, piece, early, late, bounds[0], bounds[1]) - margin
-        following = piece.first_piece
-        if is_leaf or gap >= wanted:
-            least, following = min(gap, least), piece.last_piece
-        if following >= part.last_piece or not (least >= too_close and least > 0):
+        least, following = _walk_on(part, piece, is_leaf or gap >= wanted, gap, least, too_close)
+        if following < 0:
             return least
         piece = space.arm.pieces[following]
 
@@ -87,10 +99,8 @@ def _part_distance(
         gap = gjk_distance(
             hull, piece, space.arm.vertices, early, late, too_close if is_leaf else wanted, wanted
         )
-        following = other.first_piece
-        if is_leaf or gap >= wanted:
-            least, following = min(gap, least), other.last_piece
-        if following >= still.last_piece or not (least >= too_close and least > 0):
+        least, following = _walk_on(still, other, is_leaf or gap >= wanted, gap, least, too_close)
+        if following < 0:
             return least
         other = space.arm.pieces[following]
 

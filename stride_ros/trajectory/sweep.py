@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 from stride_ros.arrays import Records
 from stride_ros.collision.exact import carrier, distance, rough_distance, seen_from, shape_distance
+from stride_ros.collision.separation import next_instant, separation
 from stride_ros.collision.space import CollisionSpace
 from stride_ros.collision.supports import is_supported, support_at
 from stride_ros.robot.kinematics import base_frame, forward, moves, zero_vector
@@ -24,7 +25,6 @@ from stride_ros.simd.lanes import (
     Stack,
     bits,
     first_bit,
-    following,
     lane,
     lane_numbers,
     larger,
@@ -133,7 +133,7 @@ def _chord_error(space: CollisionSpace, window: _Window, part: Any, seen_from_fr
 @inline
 def _swept_ball(centre: Vector, radius: float) -> tuple[Vector, Lanes]:
     """A ball about another's positions at each two successive instants."""
-    half = (vector(following(centre.x), following(centre.y), following(centre.z)) - centre) * 0.5
+    half = (next_instant(centre) - centre) * 0.5
     return centre + half, sqrt(dot(half, half)) + radius
 
 
@@ -222,8 +222,10 @@ def _unproven(
         margin, growth = times * shape.margin_rate + shape.margin, shape.margin_rate * step
     stray = _chord_error(space, window, part, carrier(space, other))
     centre, radius = _swept_ball(place(poses, read(part.centre, 0)), part.radius)
-    reach = radius + stray + margin + (clearance + growth)
-    suspects = ~bits(rough_distance(space, other, centre) > reach) & ((1 << count) - 1)
+    ample = stray + margin + (clearance + growth)
+    suspects = ~bits(rough_distance(space, other, centre) > radius + ample) & ((1 << count) - 1)
+    if suspects:
+        suspects &= ~bits(separation(space, other, part, poses, centre) > ample)
     if not suspects:
         return 0
     required = margin + clearance if moving else _required(space, ends, window, times, pair, clearance)
