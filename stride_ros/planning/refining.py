@@ -173,15 +173,21 @@ class Refiner:
         """Time a path and certify it. On failure, return None and keep the cause in `failure`."""
         self._hold_idle_joints(path)
         cell, names, self.path = self._cell, self._cell.start.robot.joint_names, path
-        self._clock.enter("timing")
-        trajectory = time_path(names, cell.space.arm.joints, path, stride)
-        if trajectory is None:
-            self.failure = CertificationFailed("the joints cannot hold the arm and its load up along the way")
-            return None
-        self._clock.enter("certifying")
-        try:
-            certify(cell, trajectory, self._clearance)
-        except CertificationFailed as failure:
-            self.failure = failure.with_traceback(None)
-            return None
-        return trajectory
+        for hasty in True, False:
+            self._clock.enter("timing")
+            trajectory = time_path(names, cell.space.arm.joints, path, stride, hasty=hasty)
+            if trajectory is None:
+                self.failure = CertificationFailed(
+                    "the joints cannot hold the arm and its load up along the way"
+                )
+                return None
+            self._clock.enter("certifying")
+            try:
+                certify(cell, trajectory, self._clearance)
+            except CertificationFailed as failure:
+                if failure.pair or not hasty:
+                    self.failure = failure.with_traceback(None)
+                    break
+            else:
+                return trajectory
+        return None

@@ -27,17 +27,25 @@ _SHORTEST = 0.008  # s between points
 _GROWTH = 1.08  # from one gap between points to the next: more would make the acceleration overshoot
 _GENTLE_JERK = 190.0  # rad/s³ at both ends. A stride that is finer than `STRIDE` raises it in proportion.
 _LONGEST_RAMP = 0.1  # of the motion's time, so that a short one is not held up for gentleness
+_SPARE = 1.0002  # on a stretch, so that rounding the times breaks no limit
 _LONGEST_MOTION = 1e5  # s
 _NEAR_A_BOUND = 0.1  # rad: this near, no control point goes further out than the path
 
 
 def time_path(
-    names: tuple[str, ...], joints: Records, path: Floats, stride: float = STRIDE, exact: bool = False
+    names: tuple[str, ...],
+    joints: Records,
+    path: Floats,
+    stride: float = STRIDE,
+    exact: bool = False,
+    hasty: bool = False,
 ) -> Trajectory | None:
     """Return the timed path, at rest at both ends; or None if the joints cannot hold the arm up along it.
 
     Args:
         exact: For a Cartesian path: it may have any number of control points, and its corners are not cut.
+        hasty: Make sure of the joints' speeds and accelerations only. The other limits seldom need it, and
+            the certificate tells when they do.
     """
     if exact:
         places = clamped_knots(len(path))
@@ -55,6 +63,8 @@ def time_path(
             lower = np.minimum(path.min(axis=0), joints["lower"] + _NEAR_A_BOUND)
             upper = np.maximum(path.max(axis=0), joints["upper"] - _NEAR_A_BOUND)
             control = np.clip(_uncut(knots, control), lower, upper)
+        if hasty:
+            return spline_trajectory(names, knots, control, _rate_stretch(joints, knots, control))
         duration, (stretch, roughness) = knots.item(-1), _stretch(joints, knots, control)
         if stretch * duration < shortest:
             best, shortest = (knots, control, stretch), stretch * duration
@@ -92,6 +102,22 @@ def _points(knots: Floats, control: Floats, stretch: float) -> tuple[Floats, Flo
 
 
 @kernel
+def _rate_stretch(joints: Records, knots: Floats, control: Floats) -> float:
+    """The factor by which to slow the spline to hold the joints' velocity and acceleration limits."""
+    speed, push = 1.0, 1.0
+    for j in range(len(joints)):
+        before = 0.0
+        for i in range(2, len(control) - 2):
+            after = 3 * (control[i + 1, j] - control[i, j]) / (knots[i + 4] - knots[i + 1])
+            speed = max(speed, abs(after) / joints[j].velocity)
+            push = max(
+                push, 2 * abs(after - before) / ((knots[i + 3] - knots[i + 1]) * joints[j].acceleration)
+            )
+            before = after
+    return float(_SPARE * max(speed, push**0.5))
+
+
+@kernel
 def _stretch(joints: Records, knots: Floats, control: Floats) -> tuple[float, float]:
     """The factor by which to slow the spline to hold every limit, and its jerk or torque rate ratio."""
     stretch, peaks = 1.0, np.empty(len(KINDS))
@@ -102,7 +128,7 @@ def _stretch(joints: Records, knots: Floats, control: Floats) -> tuple[float, fl
         velocity, acceleration, jerk, torque, torque_rate, flange = peaks
         if torque <= 0.999:
             needed = max(velocity, acceleration**0.5, jerk ** (1 / 3), torque_rate, flange)
-            return 1.0002 * stretch * max(needed, 1.0), max(jerk, torque_rate)
+            return _SPARE * stretch * max(needed, 1.0), max(jerk, torque_rate)
         stretch *= 1.01 * torque**2  # Gravity's part does not shrink, so this may take several rounds.
         if not stretch * knots[-1] < _LONGEST_MOTION:
             break
