@@ -3,29 +3,32 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from stride_ros import wheel_libraries  # noqa: F401  It must come before anything that imports pinocchio.
-from stride_ros.diffusion.sampler import Sampling
-from stride_ros.errors import PlanningError
-from stride_ros.planning.constraints import Arc, Attitude, Line, Upright
-from stride_ros.planning.goals import CombinedGoal, JointGoal, PoseGoal
-from stride_ros.planning.objectives.keep_away import KeepAway
-from stride_ros.planning.objectives.motions import Motions
-from stride_ros.planning.objectives.objective import Objective
-from stride_ros.planning.objectives.placing import Peaks, Place
-from stride_ros.planning.objectives.points import PassThrough, VisitInOrder
-from stride_ros.planning.objectives.tree.settings import Tree
-from stride_ros.planning.planner import Planner
-from stride_ros.planning.process.following import Blockage, FollowedPath
-from stride_ros.planning.request import Request
-from stride_ros.planning.result import Result
-from stride_ros.planning.start_state import State
-from stride_ros.robot.controller import ControllerProfile
-from stride_ros.robot.robot import Robot
-from stride_ros.scene.objects import HeldObject, Obstacle
-from stride_ros.scene.pose import Pose
-from stride_ros.scene.scene import Scene
-from stride_ros.scene.shapes import Box, Cloud, Cone, Cylinder, Mesh, OctoMap, Plane, Sphere
-from stride_ros.trajectory.trajectory import Trajectory
+from stride_ros.garbage import collector_paused
+
+with collector_paused():
+    from stride_ros import wheel_libraries  # noqa: F401  It must come before anything that imports pinocchio.
+    from stride_ros.diffusion.sampler import Sampling
+    from stride_ros.errors import PlanningError
+    from stride_ros.planning.constraints import Arc, Attitude, Line, Upright
+    from stride_ros.planning.goals import CombinedGoal, JointGoal, PoseGoal
+    from stride_ros.planning.objectives.keep_away import KeepAway
+    from stride_ros.planning.objectives.motions import Motions
+    from stride_ros.planning.objectives.objective import Objective
+    from stride_ros.planning.objectives.placing import Peaks, Place
+    from stride_ros.planning.objectives.points import PassThrough, VisitInOrder
+    from stride_ros.planning.objectives.tree.settings import Tree
+    from stride_ros.planning.planner import Planner
+    from stride_ros.planning.process.following import Blockage, FollowedPath
+    from stride_ros.planning.request import Request
+    from stride_ros.planning.result import Result
+    from stride_ros.planning.start_state import State
+    from stride_ros.robot.controller import ControllerProfile
+    from stride_ros.robot.robot import Robot
+    from stride_ros.scene.objects import HeldObject, Obstacle
+    from stride_ros.scene.pose import Pose
+    from stride_ros.scene.scene import Scene
+    from stride_ros.scene.shapes import Box, Cloud, Cone, Cylinder, Mesh, OctoMap, Plane, Sphere
+    from stride_ros.trajectory.trajectory import Trajectory
 
 if TYPE_CHECKING:
     from stride_ros.execution.replanner import Replanner

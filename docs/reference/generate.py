@@ -17,7 +17,7 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
 
 
 def commands() -> Iterator[str]:
-    command = [sys.executable, "-m", "typer", "stride_ros.cli.main", "utils", "docs", "--name", "stride"]
+    command = [sys.executable, "-m", "typer", "stride_ros.cli.app", "utils", "docs", "--name", "stride"]
     text = subprocess.run(command, capture_output=True, text=True, check=True).stdout
     yield text[text.index("\n## ") :]
 

@@ -10,7 +10,7 @@ from typer.testing import CliRunner
 
 import stride_ros
 from stride_ros import Request, Scene
-from stride_ros.cli.main import app
+from stride_ros.cli.app import app
 from stride_ros.planning.objectives.message import Wish
 
 READERS = {"world": Scene.load, "goal_constraints": Request.load, "objectives": Wish.load}

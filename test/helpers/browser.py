@@ -8,7 +8,7 @@ from contextlib import contextmanager
 import typer
 from playwright.sync_api import sync_playwright
 
-from stride_ros.cli.main import app
+from stride_ros.cli.app import app
 from stride_ros.plotting.browser.server import Server
 from stride_ros.viewer.app import Viewer
 

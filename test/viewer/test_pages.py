@@ -14,7 +14,7 @@ from pytest import approx
 from typer.testing import CliRunner
 
 from stride_ros import Request, Scene
-from stride_ros.cli.main import app
+from stride_ros.cli.app import app
 from stride_ros.locations import DATA
 
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="Chromium is not installed")

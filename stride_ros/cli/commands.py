@@ -1,0 +1,39 @@
+"""The list of `stride`'s commands. Only the one that is to run has to be imported."""
+
+from collections.abc import Iterable
+from importlib import import_module
+
+import typer
+
+COMMANDS = {
+    "plan": ("plan", "plan"),
+    "plan-many": ("plan_many", "plan_many"),
+    "view": ("view", "view"),
+    "sequence": ("sequence", "sequence"),
+    "follow": ("follow", "follow"),
+    "map": ("map", "map_views"),
+    "task": ("task", "task"),
+    "train": ("train", "train"),
+    "bench": ("bench", "app"),
+}
+"""Each command's module in this package, and its function or its group of commands there."""
+
+
+def application(names: Iterable[str]) -> typer.Typer:
+    """`stride`, with these commands."""
+    app = typer.Typer(
+        help="Plan certified, nearly time-optimal motions for robot arms.",
+        callback=lambda: None,  # Without one, a lone command would lose its name.
+        no_args_is_help=True,
+        add_completion=False,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+    )
+    for name in names:
+        module, attribute = COMMANDS[name]
+        command = getattr(import_module(f"stride_ros.cli.{module}"), attribute)
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=name)
+        else:
+            app.command(name)(command)
+    return app
