@@ -221,7 +221,7 @@ def build_workcell(
             )
     state = RobotState.of(robot, start)
     bases = _bases(robot, scene)
-    placed = scene.held or any(item.frame not in bases for item in scene.obstacles)
+    placed = scene.held or not bases.issuperset([item.frame for item in scene.obstacles])
     scene_state = RobotState.of(robot, {**start, **scene.joints}) if placed else None
     carried = {item.name: _in_link(item, scene, scene_state or state) for item in scene.held}
     in_scene = set(carried)
@@ -240,7 +240,8 @@ def build_workcell(
             scene.packed.clear()
         packed = scene.packed[key] = _surroundings(scene, *key)
     world, shape_names, shapes, checked_pairs = packed
-    space, frames = CollisionSpace(arm, world, checked_pairs), dict[str, tuple[str, Pose]]()
+    space = CollisionSpace(arm, world, checked_pairs)
+    frames: dict[str, tuple[str, Pose]] = {}
     for item in loads:
         frames |= _held_frames(item, scene, scene_state or state if item.name in in_scene else state)
     cell = Workcell(space, state, scene, body_names, shape_names, shapes, loads, frames)

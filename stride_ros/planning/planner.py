@@ -10,30 +10,27 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from stride_ros.canonical.predictor import FrameEstimate, FramePredictor
-from stride_ros.collision.workcell import Workcell
 from stride_ros.diffusion.prior import Prior, find_prior
 from stride_ros.diffusion.sampler import Sampling
-from stride_ros.errors import InvalidInput, NoPathFound, UnknownName, Unsupported
+from stride_ros.errors import InvalidInput, UnknownName, Unsupported
 from stride_ros.formats.files import values
 from stride_ros.formats.files.documents import FilePath
 from stride_ros.formats.files.fields import convert
-from stride_ros.planning.active_arms import for_goals, straight_moves
-from stride_ros.planning.allowed_contacts import solve_avoiding_contacts
+from stride_ros.planning.active_arms import straight_moves
 from stride_ros.planning.cartesian import TOLERANCE
+from stride_ros.planning.checked_cell import checked_cell
 from stride_ros.planning.clock import Clock
 from stride_ros.planning.constraints import Arc, PathConstraint
-from stride_ros.planning.goal_states import GoalStates
-from stride_ros.planning.goals import Goal, Joints, PoseGoal
-from stride_ros.planning.held_meshes import wait_for_convex_parts
+from stride_ros.planning.from_rest import choose_prior, route_turn, solve_from_rest
+from stride_ros.planning.goals import Joints, PoseGoal
 from stride_ros.planning.kinodynamic.optimiser import SplineOptimiser
 from stride_ros.planning.kinodynamic.planner import solve_in_time
 from stride_ros.planning.objectives.objective import NO_OBJECTIVE, as_objective
 from stride_ros.planning.objectives.scores import Score
+from stride_ros.planning.objectives.tree.results import best_result
 from stride_ros.planning.objectives.tree.search import TreeSearch
 from stride_ros.planning.objectives.tree.settings import MAX_RESULTS, Tree
-from stride_ros.planning.path_constraints import with_path_constraint
 from stride_ros.planning.pipeline import Solution, solve
-from stride_ros.planning.problem import PlanningProblem
 from stride_ros.planning.process.following import FollowedPath, PathFollower
 from stride_ros.planning.request import (
     Request,
@@ -43,19 +40,18 @@ from stride_ros.planning.request import (
     checked_start,
     checked_timeout,
 )
-from stride_ros.planning.result import PriorKind, Result, Stage
+from stride_ros.planning.result import Result, Stage
 from stride_ros.planning.rng import seeded_generator
-from stride_ros.planning.routes.follower import RouteFollower
 from stride_ros.planning.scene_frame import locate, workcell_shapes
 from stride_ros.planning.seeds.schedule import default_schedule
 from stride_ros.planning.start_state import State
-from stride_ros.planning.states import check_start, start_cell, start_rates
+from stride_ros.planning.states import start_rates
 from stride_ros.planning.warm_up import WARM_UP_FEATURES, warm_up
 from stride_ros.robot.robot import Robot
 from stride_ros.scene.objects import HeldObject, held_objects
 from stride_ros.scene.pose import Pose
 from stride_ros.scene.scene import Scene
-from stride_ros.trajectory.certify import CLEARANCE, is_certified
+from stride_ros.trajectory.certify import CLEARANCE
 from stride_ros.trajectory.trajectory import Trajectory
 
 if TYPE_CHECKING:
@@ -101,14 +97,15 @@ class Planner:
         warm_up(self.robot, self.prior, extras)
         self.frames: FramePredictor | None = None
         """Finds the frame of a workcell's prior in any points."""
-        self._general: Prior | None = None
+        self.general_prior: Prior | None = None
+        """Stands in for a workcell's prior where that does not serve."""
         if self.prior and self.prior.frame:
             self.frames = convert(FramePredictor.from_tensors, self.prior.frame, prior)
         if self.prior and (self.prior.frame or self.prior.routes):
-            self._general = find_prior("general", self.robot)
-            warm_up(self.robot, self._general, extras)
+            self.general_prior = find_prior("general", self.robot)
+            warm_up(self.robot, self.general_prior, extras)
         if self.prior and self.prior.routes:
-            self.schedule = default_schedule(bool(self._general), sampling)
+            self.schedule = default_schedule(bool(self.general_prior), sampling)
 
     def locate(self, scene: Scene) -> FrameEstimate | None:
         """Estimate the scene's rotation from the canonical scene of a workcell's prior; None for others."""
@@ -167,8 +164,16 @@ class Planner:
         objective = None if objective is None else as_objective(objective)
         clock, random = Clock(request.timeout, should_stop, on_stage), seeded_generator(seed)
         scales = request.velocity_scale, request.acceleration_scale
-        cell = self._start_cell(
-            scene, request.start, request.held, scales, request.keep, clock, request.goals, request.group
+        cell = checked_cell(
+            self.robot,
+            scene,
+            request.start,
+            request.held,
+            clock,
+            scales,
+            request.keep,
+            request.goals,
+            request.group,
         )
         cell = cell.capped(request.max_cartesian_speed, request.speed_limited_link)
         rates = start_rates(cell, request.start) if isinstance(request.start, State) else None
@@ -183,9 +188,17 @@ class Planner:
             arc = request.path if isinstance(request.path, Arc) else None
             leg = tool_move(cell, request.goals[0], arc, self.clearance, clock)
             return Result(leg.trajectory, "direct", 0, clock.timings(), _setting=(cell, request.goals))
-        start, frame = np.array(cell.start.q), frame if frame and self.frames else self.locate(scene)
-        move = partial(straight_moves, cell.static(), clearance=self.clearance, clock=clock)
-        retreat = move(start, request.retreat, into=False) if request.retreat else None
+        start, retreat = cell.start.q, None
+        frame = (frame or self.locate(scene)) if self.frames else None
+        if request.retreat:
+            retreat = straight_moves(
+                cell.static(),
+                np.array(start),
+                request.retreat,
+                into=False,
+                clearance=self.clearance,
+                clock=clock,
+            )
         if (moving or scene.moving) and not searching:
             state = np.zeros((3, len(start)))
             state[0], state[1:] = retreat.positions[-1] if retreat else start, 0 if rates is None else rates
@@ -194,12 +207,12 @@ class Planner:
             )
             solution = self.solve(optimiser, request, random, retreat, frame)
         else:
-            solution = self._solve_static(random, clock, frame, request, cell.static(), retreat)
+            solution = solve_from_rest(self, random, clock, frame, request, cell.static(), retreat)
             if solution.has_end_moves and not searching:
                 from stride_ros.planning.blending.end_moves import flowing, legs_of
 
                 solution = solution._replace(trajectory=flowing(cell, solution, legs_of(cell, solution)))
-        (problem, trajectory, source, goal), (_, kind, angle) = solution, self._choose_prior(frame)
+        (problem, trajectory, source, goal), (_, kind, angle) = solution, choose_prior(self, frame)
         result = Result(
             trajectory,
             source,
@@ -212,31 +225,14 @@ class Planner:
             _setting=(cell, request.goals),
         )
         if problem.recording and not searching:
-            return replace(result, recording=problem.recording, prior="workcell", frame_angle=_turn(frame))
+            return replace(
+                result, recording=problem.recording, prior="workcell", frame_angle=route_turn(frame)
+            )
         if not searching:
             return result
         solver = partial(solve, schedule=self.schedule, fallback=self.fallback)
         search = TreeSearch(solution, objective or NO_OBJECTIVE, tree or Tree.for_best(best), solver)
-        ranked = [
-            replace(
-                result,
-                trajectory=candidate.trajectory,
-                source=candidate.source,
-                goal_index=candidate.goal.index,
-                score=candidate.score if objective else None,
-                score_times=candidate.times if objective else None,
-            )
-            for candidate in search.best(best)
-        ]
-        clear = [
-            each
-            for each in ranked or [result]
-            if not scene.moving or is_certified(cell, each.trajectory, self.clearance)
-        ]
-        if not clear:
-            raise NoPathFound("a moving obstacle crosses the best motions, which cannot wait for it")
-        first, *others = clear
-        return replace(first, timings=clock.timings(), alternatives=tuple(others))
+        return best_result(search, best, result, problem, cell, scored=bool(objective))
 
     def plan_sequence(
         self,
@@ -265,8 +261,8 @@ class Planner:
         if scene.moving:
             raise Unsupported("a sequence cannot be planned among moving obstacles")
         clock, random = Clock(request.timeout, should_stop, on_stage), seeded_generator(seed)
-        cell = self._start_cell(scene, request.start, request.held, (1.0, 1.0), None, clock)
-        solve_free = partial(self._solve_static, random, clock, self.locate(scene))
+        cell = checked_cell(self.robot, scene, request.start, request.held, clock)
+        solve_free = partial(solve_from_rest, self, random, clock, self.locate(scene))
         return plan_steps(cell, request.steps_for(self.robot), solve_free, self.clearance, clock, random)
 
     def follow(
@@ -322,15 +318,8 @@ class Planner:
         settings = checked_speed(speed, "speed"), tolerance, values.flag(free_roll, "free_roll")
         cap = checked_speed(max_cartesian_speed, "max_cartesian_speed")
         clock, keep = Clock(checked_timeout(timeout), should_stop), checked_path_constraint(keep)
-        cell = self._start_cell(
-            scene,
-            checked_start(start),
-            held_objects(held),
-            scales,
-            keep,
-            clock,
-            [PoseGoal((0, 0, 0), link=link)],
-        )
+        start, held, goals = checked_start(start), held_objects(held), [PoseGoal((0, 0, 0), link=link)]
+        cell = checked_cell(self.robot, scene, start, held, clock, scales, keep, goals)
         cell = cell.capped(cap, values.text(speed_limited_link, "speed_limited_link"))
         return PathFollower(cell, link, self.clearance, clock, *settings).follow(poses, frame)
 
@@ -345,69 +334,10 @@ class Planner:
         """For `plan` and the `Replanner`: reach a request's goal from the optimiser's state, in its cell."""
         frame = frame or self.locate(optimiser.cell.scene)
         return solve_in_time(
-            optimiser, partial(self._solve_static, random, optimiser.clock, frame, request), retreat
+            optimiser, partial(solve_from_rest, self, random, optimiser.clock, frame, request), retreat
         )
 
     def _check(self, group: str, seed: int) -> None:
         if not isinstance(seed, int | np.integer) or seed < 0:
             raise values.wrong("seed", "a whole number, 0 or more", seed)
         self.robot.group_tool(group)
-
-    def _solve_static(
-        self,
-        random: np.random.Generator,
-        clock: Clock,
-        frame: FrameEstimate | None,
-        request: Request,
-        cell: Workcell,
-        retreat: Trajectory | None,
-        max_iterations: int | None = None,
-    ) -> Solution:
-        """Plan from rest at the end of `retreat`, among obstacles that stand still."""
-        cell = cell if cell.tools else for_goals(cell, request.goals, request.group)
-        move = partial(straight_moves, cell, clearance=self.clearance, clock=clock)
-        approach = partial(move, line=request.approach, into=True) if request.approach else None
-        (prior, _, angle), start = self._choose_prior(frame), retreat.positions[0] if retreat else None
-
-        def new_problem(steering: Workcell) -> PlanningProblem:
-            goals = GoalStates(cell, request.goals, random, clock, approach, steering, start)
-            return PlanningProblem(cell, retreat, goals, prior, angle, self.clearance, clock, random)
-
-        solver = partial(solve, schedule=self.schedule, fallback=self.fallback)
-        if self.prior and self.prior.routes:
-            follower = RouteFollower(self.prior, self.prior.routes, _turn(frame), self.fallback)
-            solver = partial(follower.solve, solver)
-        return solve_avoiding_contacts(cell, new_problem, solver, max_iterations)
-
-    def _choose_prior(self, frame: FrameEstimate | None) -> tuple[Prior | None, PriorKind | None, float]:
-        """The workcell's prior if the scene is recognised or there is no general one; else the general."""
-        if self.prior and self.prior.routes:  # It knows its routes, and nothing else.
-            return self._general, "general" if self._general else None, 0.0
-        if frame and (frame.status == "found" or not self._general):
-            return self.prior, "workcell", frame.angle
-        prior = self._general or self.prior
-        return prior, "general" if prior else None, 0.0
-
-    def _start_cell(
-        self,
-        scene: Scene,
-        start: Joints | State | None,
-        held: Sequence[HeldObject],
-        scales: tuple[float, float],
-        keep: PathConstraint | None,
-        clock: Clock,
-        goals: Sequence[Goal] = (),
-        group: str = "",
-    ) -> Workcell:
-        """The workcell with the limits scaled and the path constraint set. Raises if the start is invalid."""
-        clock.enter("checking")
-        wait_for_convex_parts(scene, held, clock)
-        cell = start_cell(self.robot, scene, start, held).slowed(*scales)
-        cell = with_path_constraint(for_goals(cell, goals, group) if goals else cell, keep)
-        check_start(cell)
-        return cell
-
-
-def _turn(frame: FrameEstimate | None) -> float:
-    """How far recorded routes turn with the scene. In one that is not recognised, they stay as shown."""
-    return frame.angle if frame and frame.status == "found" else 0.0

@@ -34,8 +34,15 @@ from stride_ros.trajectory.link_speed import cap_share
 _SLOWEST_ARRIVAL = 0.005  # rad/s: where a speed envelope allows less, the joint cannot get there
 
 
+@lru_cache(maxsize=8)
+def _movable_joints(robot: Robot) -> frozenset[str]:
+    return frozenset((*robot.joint_names, *robot.other_joints))
+
+
 def named_joints(robot: Robot, joints: Joints | State, what: str) -> Mapping[str, float]:
     """Joint positions by name, however they were given. Errors call them `what`."""
+    if type(joints) is dict and _movable_joints(robot).issuperset(joints):
+        return joints
     if isinstance(joints, State):
         joints = joints.positions
     if isinstance(joints, str):
@@ -187,12 +194,13 @@ def joint_goal_positions(cell: Workcell, goal: JointGoal) -> Floats:
         return goal.tolerance, goal.tolerance
 
     for name, now in zip(robot.other_joints, state.others, strict=True):
-        if abs(wanted.get(name, now) - now) > max(ROUNDING, *tolerance(name)):
+        if name in wanted and abs(wanted[name] - now) > max(ROUNDING, *tolerance(name)):
             raise Unsupported(f"the goal moves {name}, but only {', '.join(robot.joint_names)} are planned")
     q = []
     for (name, lower, upper, least, most), now in zip(_bounds(robot), state.q, strict=True):
-        value, least, most = wanted.get(name, now), min(least, now), max(most, now)
-        if value != now and not max(lower, least) <= value <= min(upper, most):
+        value = wanted.get(name, now)
+        least, most = now if now < least else least, now if now > most else most
+        if not (lower <= value <= upper and least <= value <= most) and value != now:
             # Come back inside as far as the tolerance lets us.
             below, above = (0.999 * side for side in tolerance(name))
             value = min(max(min(max(value, lower, least), upper, most), value - below), value + above)
