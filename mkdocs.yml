@@ -32,27 +32,29 @@ plugins:
 
 nav:
   - index.md
-  - Guides:
+  - Plan:
       - viewer.md
       - planning.md
-      - replanning.md
-      - sequences.md
-      - two_arms.md
-      - bulk.md
       - files.md
       - robots.md
+      - sequences.md
+      - replanning.md
+      - two_arms.md
       - objectives.md
       - cameras.md
+      - bulk.md
+  - Move an arm:
       - ros.md
-      - executor.md
       - rviz.md
+      - executor.md
       - moveit.md
       - simulator.md
       - hardware.md
+  - Learn:
       - tasks.md
       - skills.md
-      - training.md
       - recordings.md
+      - training.md
   - Reference:
       - reference/python.md
       - reference/commands.md
@@ -61,6 +63,7 @@ nav:
       - reference/launch.md
   - About:
       - architecture.md
+      - methods.md
       - figures.md
       - tested.md
       - development.md

@@ -279,7 +279,14 @@ def gold(
     steps: Annotated[int, typer.Option(min=1, help="Batches that each is trained on.")] = 2000,
     as_json: JsonOption = False,
 ) -> None:
-    """Pick gold in the TDP paper's mazes, beside Diffuser, MCSS and TAT. Also writes DIR/routes.png."""
+    """Pick gold in the TDP paper's mazes, beside Diffuser, MCSS and TAT. Also writes DIR/routes.png.
+
+    In a maze's rows, # is a wall, O is free and G is the goal. A step takes 10 ms. The gold's cells are a row
+    and a column, under maze2d-NAME for the fixed goal and multi2d-NAME for random ones. For example:
+
+    {"mazes": {"bend": ["#####", "#OOO#", "#O#G#", "#####"]}, "gold": {"radius": 0.3,
+    "max_steps": {"bend": 600}, "positions": {"maze2d-bend": [[2, 1]], "multi2d-bend": [[1, 2]]}}}
+    """
     _require_torch()
     from stride_ros.bench.gold import display, mazes, priors, suite
     from stride_ros.plotting.figure import write_figure

@@ -28,13 +28,8 @@ _MOST_ROOM = 0.007  # rad: with gains in doubt, it may rest this far inside, fri
 _BRAKING_ROOM = 0.5  # rad from a bound, from which overshoot is prevented
 _FADING = 0.3  # of the limit on the torque's rate
 _SLIDING = 0.02  # rad/s, by which friction has set in
-_DECAY = (
-    0.0,
-    0.25,
-    0.8,
-    1.9,
-    4.0,
-)  # Time constants past the plan's end, at which the lead's decay gets a point.
+# Time constants past the plan's end, at which the lead's decay gets a point.
+_DECAY = 0.0, 0.25, 0.8, 1.9, 4.0
 
 
 class ArmModel(NamedTuple):

@@ -1,6 +1,6 @@
 """Plan and execute many goals through the three real nodes, with random cancels, scene changes and faults.
 
-It also times the braking command, by the stamp with which the controller accepts it. docs/executor.md says
+It also times the braking command, by the stamp with which the controller accepts it. docs/figures.md says
 how to run it. The exit status is 1 if anything went wrong.
 """
 

@@ -91,7 +91,7 @@ class Maze:
 
 
 def read_mazes(path: FilePath) -> list[Maze]:
-    """Read the JSON file that `docs/objectives.md` describes. Raises `MalformedFile`."""
+    """Read the JSON file that `stride bench gold --help` describes. Raises `MalformedFile`."""
     return convert(_mazes, read_yaml(path), path)
 
 
