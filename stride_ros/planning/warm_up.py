@@ -34,6 +34,7 @@ from stride_ros.planning.routes.tether import Tether
 from stride_ros.planning.seeds.rrt_connect import RRTConnect
 from stride_ros.planning.seeds.shortcut import evenly_spaced, shortcut
 from stride_ros.planning.seeds.validity import Margin
+from stride_ros.robot.cut_volumes import rough_volume
 from stride_ros.robot.robot import Robot
 from stride_ros.scene.objects import HeldObject
 from stride_ros.scene.packed import advanced
@@ -90,6 +91,8 @@ def warm_up(robot: Robot, prior: Prior | None, extras: Collection[str] = WARM_UP
     path_deviation(space.arm.joints, still.curve, 1, poses[0], poses, 1e-3)
     time_path(robot.joint_names, space.arm.joints, path, exact=True)
     link_speeds(space.arm.joints, 1, np.zeros(3), ends, ends)
+    if "holding" in extras:
+        rough_volume(np.eye(3))
     if "objectives" in extras:
         _objectives(cell, refiner, path, random)
     if "moving" in extras:

@@ -15,13 +15,13 @@ import numpy as np
 
 from stride_ros.arrays import Floats, Ints
 from stride_ros.errors import InvalidInput
-from stride_ros.robot.hulls import directions, hull_vertices
+from stride_ros.robot.cut_volumes import DIRECTIONS, cut_volumes, rough_volume
+from stride_ros.robot.hulls import hull_vertices
 
 _DEPTH = 4  # At most 2 ** _DEPTH parts.
 _WORTH_CUTTING = 0.88  # Parts must shrink to this share of the volume of the hull that they replace.
 _CUTS = (0.5, 0.3, 0.7, 0.12, 0.88)  # As shares of a piece's extent; ties go to the first.
 _SCORED_TRIANGLES, _MEASURED_POINTS = 1500, 6000
-_DIRECTIONS = directions(64)
 
 Corner = tuple[float, ...]
 
@@ -79,7 +79,7 @@ def _parts(cell: Cell, depth: int) -> tuple[list[Cell], float]:
     """The parts of a cell, and their volume."""
     if not len(cell.points):
         return [], 0.0
-    whole = _volume(cell.points)
+    whole = rough_volume(_sample(cell.points))
     # One cut through a cup or a ring gains nothing, so cut to the full depth before judging.
     if depth and len(cell.triangles):
         halves = [_parts(half, depth - 1) for half in cell.halves(*_best_cut(cell.triangles))]
@@ -88,14 +88,18 @@ def _parts(cell: Cell, depth: int) -> tuple[list[Cell], float]:
     return [cell], whole
 
 
+def _sample(points: Floats) -> Floats:
+    return points[:: -(-len(points) // _MEASURED_POINTS)]
+
+
 def _volume(points: Floats) -> float:
-    """Roughly that of the points' hull: of the outermost in a few directions. It only chooses the cuts."""
+    """`rough_volume` by Qhull, so that a robot whose links are convex waits for no kernel to compile."""
     from scipy.spatial import ConvexHull
 
     if len(points) < 4:
         return 0.0
-    columns = np.ascontiguousarray(points[:: -(-len(points) // _MEASURED_POINTS)].T)
-    outermost = ((_DIRECTIONS / (np.ptp(columns, axis=1) + 1e-9)) @ columns).argmax(axis=1)
+    columns = np.ascontiguousarray(_sample(points).T)
+    outermost = ((DIRECTIONS / (np.ptp(columns, axis=1) + 1e-9)) @ columns).argmax(axis=1)
     return float(ConvexHull(columns.T[outermost], qhull_options="QJ").volume)
 
 
@@ -103,15 +107,11 @@ def _best_cut(piece: Floats) -> tuple[int, float]:
     """The axis and level that leave the least volume; without a clear gain, halve the longest side."""
     low, extent = piece.min(axis=(0, 1)), np.ptp(piece, axis=(0, 1))
     sample = piece[:: -(-len(piece) // _SCORED_TRIANGLES)]
-    cuts = [
-        (int(axis), float(low[axis] + share * extent[axis]))
-        for share in _CUTS
-        for axis in np.argsort(-extent)
-    ]
-    volumes = np.array(
-        [sum(_volume(half.reshape(-1, 3)) for half in split_triangles(sample, *cut)) for cut in cuts]
-    )
-    return cuts[int(np.argmax(volumes <= 1.03 * volumes.min()))]
+    axes = np.tile(np.argsort(-extent), len(_CUTS))
+    levels = low[axes] + np.repeat(_CUTS, 3) * extent[axes]
+    volumes = cut_volumes(sample, axes, levels)
+    best = np.argmax(volumes <= 1.03 * volumes.min())
+    return int(axes[best]), float(levels[best])
 
 
 def split_triangles(piece: Floats, axis: int, level: float) -> tuple[Floats, Floats]:

@@ -27,6 +27,7 @@ _FITTING_CODE = (
     "../formats/mesh/*.py",
     "hulls.py",
     "decomposition.py",
+    "cut_volumes.py",
     "refinement.py",
     "spheres.py",
 )

@@ -50,7 +50,7 @@ def _surface_and_balls(solids: list[ConvexHull], samples: int) -> tuple[Floats, 
     """(n, 3) points on the union's surface, and (k, 4) balls inside its parts."""
     rng = np.random.default_rng(0)
     total_area = sum(solid.area for solid in solids)
-    points, balls = [], []
+    points, outside, balls = [], [], []
     for solid in solids:
         count = max(int(samples * solid.area / total_area), 8)
         triangles = solid.points[solid.simplices]
@@ -61,12 +61,15 @@ def _surface_and_balls(solids: list[ConvexHull], samples: int) -> tuple[Floats, 
         on_faces = np.einsum("nk,nkd->nd", rng.dirichlet([0.7] * 3, count), triangles[faces])
         normals = solid.equations[faces, :3]
         balls.append(_touching_balls(solid, on_faces[::2], normals[::2]))
-        exposed = np.ones(count, bool)
-        for other in solids:
-            if other is not solid:
-                exposed &= _depths(other, on_faces + 1e-6 * normals).min(axis=1) < 0
-        points.append(on_faces[exposed])
-    return np.concatenate(points), np.concatenate(balls)
+        points.append(on_faces)
+        outside.append(on_faces + 1e-6 * normals)
+    owners, probes = np.repeat(np.arange(len(solids)), list(map(len, points))), np.concatenate(outside)
+    exposed = np.ones(len(probes), bool)
+    for number, solid in enumerate(solids):
+        boxed = ((probes >= solid.min_bound) & (probes <= solid.max_bound)).all(axis=1)
+        near = np.flatnonzero(boxed & (owners != number))
+        exposed[near] &= _depths(solid, probes[near]).min(axis=1) < 0
+    return np.concatenate(points)[exposed], np.concatenate(balls)
 
 
 def _depths(solid: ConvexHull, points: Floats) -> Floats:

@@ -16,7 +16,8 @@ from stride_ros import Obstacle, Pose, Scene, Sphere
 from stride_ros.collision.workcell import build_workcell
 from stride_ros.errors import InvalidInput
 from stride_ros.locations import DATA
-from stride_ros.robot.decomposition import convex_parts
+from stride_ros.robot.cut_volumes import cut_volumes
+from stride_ros.robot.decomposition import _volume, convex_parts, split_triangles
 from stride_ros.robot.hulls import box_hull, cone_hull, cylinder_hull, sphere_hull
 from stride_ros.robot.make_hulls import make_hulls
 from stride_ros.robot.refinement import refined_parts
@@ -188,6 +189,19 @@ def test_parts_enclose_the_inside_too():
     parts = convex_parts(mesh.vertices, mesh.faces)
     inside = np.concatenate([share * mesh.vertices for share in np.linspace(0, 1, 12)])
     assert len(parts) > 4 and outside(inside, parts).max() < 1e-9
+
+
+@pytest.mark.parametrize("count", [1, 3, 12, 200])
+def test_a_cuts_score_is_qhulls_volume_of_the_two_halves(count):
+    random = np.random.default_rng(count)
+    box = trimesh.creation.box([0.1, 0.2, 0.3]).triangles  # Many of its points share a plane.
+    triangles = box if count == 12 else random.normal(size=(count, 3, 3)) * (0.1, 0.02, 0.05)
+    axes, levels = np.arange(9) % 3, random.uniform(-0.04, 0.04, 9)
+    expected = [
+        sum(_volume(half.reshape(-1, 3)) for half in split_triangles(triangles, *cut))
+        for cut in zip(axes, levels, strict=True)
+    ]
+    np.testing.assert_allclose(cut_volumes(triangles, axes, levels), expected, rtol=1e-4, atol=1e-8)
 
 
 def test_convex_flat_and_empty_meshes():
