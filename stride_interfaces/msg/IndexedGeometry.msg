@@ -22,6 +22,9 @@ float64 cell
 # The corners of the box that the grid serves.
 float64[] extent
 int64[] grid_shape
+# A mesh's is in units of grid_scale, and comes as a message of its own, since scaled copies share it.
+string grid_id
+float64 grid_scale
 float32[] grid
 uint8[] grid_steps
 float64 grid_step

@@ -4,33 +4,30 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 import pinocchio as pin
 
-from stride_ros.arrays import Floats, Ints, Records, largest
+from stride_ros.arrays import Floats, Ints, Records
 from stride_ros.collision.arm import Arm, build_arm
 from stride_ros.collision.sliding_pairs import without_sliding_pairs
 from stride_ros.collision.space import CollisionSpace
 from stride_ros.collision.supports import find_supports
+from stride_ros.collision.surroundings import ALL_SHAPES, PackingTerms, pack_obstacles
 from stride_ros.collision.workspace import workspace_of
-from stride_ros.errors import InvalidInput, UnknownName, Unsupported
+from stride_ros.errors import InvalidInput, UnknownName
 from stride_ros.robot.kinematics import with_link_speed
 from stride_ros.robot.robot import Robot
 from stride_ros.scene.contacts import AllowedCollisionMatrix, SweptVolume
 from stride_ros.scene.editing import frames_of
-from stride_ros.scene.meshes import Workspace
 from stride_ros.scene.objects import HeldObject, Obstacle
-from stride_ros.scene.packed import CLOUD, World, advanced, pack, set_motion
+from stride_ros.scene.packed import advanced
 from stride_ros.scene.pose import IDENTITY, Pose
 from stride_ros.scene.scene import Scene
 from stride_ros.scene.shapes import Shape, moved
-from stride_ros.simd.lanes import WIDTH
 
-_LARGEST = 1000.0  # m across: single precision misplaces the surface of a larger shape by 0.1 mm or more
 _MAX_PACKED = 4
-_ALL_SHAPES = (1 << WIDTH) - 1
 
 
 def _locate(robot: Robot, scene: Scene, name: str) -> tuple[str, Pose]:
@@ -159,10 +156,10 @@ class Workcell:
         """The pairs of a moving body and a shape that may touch, as `checked_pairs` bits; or None."""
         rules = self.scene.allowed_collisions
         if not (rules.allowed or rules.defaults) or set(self.space.checked_pairs.ravel().tolist()) <= {
-            _ALL_SHAPES
+            ALL_SHAPES
         }:
             return None
-        pairs: Ints = (self.space.checked_pairs ^ _ALL_SHAPES) * (self.space.arm.bodies["frame"] > 0)[:, None]
+        pairs: Ints = (self.space.checked_pairs ^ ALL_SHAPES) * (self.space.arm.bodies["frame"] > 0)[:, None]
         return pairs if pairs.any() else None
 
     def after(self, seconds: float) -> Workcell:
@@ -220,9 +217,8 @@ def build_workcell(
                 f"objects are placed in {name!r}, which names both a link and a part of the scene"
             )
     state = RobotState.of(robot, start)
-    bases = _bases(robot, scene)
-    placed = scene.held or not bases.issuperset([item.frame for item in scene.obstacles])
-    scene_state = RobotState.of(robot, {**start, **scene.joints}) if placed else None
+    placed = not _bases(robot, scene).issuperset(scene.obstacle_frames)
+    scene_state = RobotState.of(robot, {**start, **scene.joints}) if placed or scene.held else None
     carried = {item.name: _in_link(item, scene, scene_state or state) for item in scene.held}
     in_scene = set(carried)
     for item in held:
@@ -234,12 +230,14 @@ def build_workcell(
     arm, body_names = _arm(
         robot, state.others, loads, scene.allowed_collisions, tuple(sorted(scene.link_padding.items()))
     )
-    key = scene_state, body_names, frozenset(carried), workspace_of(robot, loads)
+    terms = PackingTerms(body_names, frozenset(carried), workspace_of(robot, loads), scene.allowed_collisions)
+    key = terms, scene_state if placed else None
     if (packed := scene.packed.get(key)) is None:
         if len(scene.packed) >= _MAX_PACKED:
             scene.packed.clear()
-        packed = scene.packed[key] = _surroundings(scene, *key)
-    world, shape_names, shapes, checked_pairs = packed
+        place = partial(_placed_shapes, scene, scene_state) if placed and scene_state else None
+        packed = scene.packed[key] = pack_obstacles(scene.obstacles, terms, place)
+    world, shape_names, shapes, checked_pairs = packed[:4]
     space = CollisionSpace(arm, world, checked_pairs)
     frames: dict[str, tuple[str, Pose]] = {}
     for item in loads:
@@ -303,45 +301,9 @@ def _held_again(known: HeldObject, item: HeldObject) -> HeldObject:
     return HeldObject(known.name, known.link, known.shapes, known.touch_links, max(known.weight, item.weight))
 
 
-def _surroundings(
-    scene: Scene,
-    state: RobotState | None,
-    body_names: tuple[str, ...],
-    carried: frozenset[str],
-    workspace: Workspace,
-) -> tuple[World, list[str], list[Shape], Ints]:
-    """The packed obstacles, their shapes' names, the shapes, and the `checked_pairs`."""
-    shapes: list[Shape] = []
-    names: list[str] = []
-    moving: list[tuple[int, Obstacle]] = []
-    for item in scene.obstacles:
-        if item.name in carried:
-            continue
-        if item.moving:
-            moving += [(len(shapes) + n, item) for n in range(len(item.shapes))]
-        if state and item.frame not in _bases(state.robot, scene):
-            pose = state.frame(scene, item.frame)
-            shapes += [moved(shape, pose) for shape in item.shapes]
-        else:
-            shapes += item.shapes
-        names += [item.name] * len(item.shapes)
-    world, rules = pack(shapes, workspace), scene.allowed_collisions
-    for number, item in moving:
-        set_motion(world, number, item.velocity, item.margin_rate)
-        if item.age:
-            world.shapes[number] = advanced(world.shapes[number : number + 1], item.age)[0]
-    if shapes and largest(world.shapes["half"]) > _LARGEST / 2:
-        for name, shape in zip(names, world.shapes, strict=True):
-            # A cloud's far points take no precision from its near ones.
-            if shape["kind"] < CLOUD and shape["half"].max() > _LARGEST / 2:
-                raise Unsupported(
-                    f"the obstacle {name!r} is over {_LARGEST:g} m across; shrink it, or use a plane"
-                )
-    checked_pairs = np.empty((len(body_names), len(world.bounds)), int)
-    checked_pairs.fill(_ALL_SHAPES)
-    for number, name in enumerate(names):
-        if rules.defaults or name in rules.names:
-            checked_pairs[[rules.allows(body, name) for body in body_names], number // WIDTH] -= (
-                1 << number % WIDTH
-            )
-    return world, names, shapes, checked_pairs
+def _placed_shapes(scene: Scene, state: RobotState, item: Obstacle) -> Sequence[Shape]:
+    """An obstacle's shapes in the base frame."""
+    if item.frame in _bases(state.robot, scene):
+        return item.shapes
+    pose = state.frame(scene, item.frame)
+    return [moved(shape, pose) for shape in item.shapes]

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from copy import copy
-from dataclasses import replace
+from dataclasses import fields, replace
 
 from stride_ros.errors import UnknownName, Unsupported
-from stride_ros.scene.objects import Obstacle
+from stride_ros.formats.files import values
+from stride_ros.scene.objects import MOST_OBSTACLES, Obstacle
+from stride_ros.scene.pose import Pose
 from stride_ros.scene.scene import Scene
 from stride_ros.scene.shapes import Shape, moved
 
@@ -43,3 +45,15 @@ def with_joints(scene: Scene, joints: Mapping[str, float]) -> Scene:
     scene = copy(scene)
     vars(scene).update(joints={**scene.joints, **joints}, moving_joints=())
     return scene
+
+
+def with_checked_parts(scene: Scene, obstacles: tuple[Obstacle, ...], frames: Mapping[str, Pose]) -> Scene:
+    """The scene with other obstacles, known to have distinct names, and other frames, known to be poses.
+
+    `replace` would check each of them again, which in a large scene is most of the cost of a change.
+    """
+    values.at_most(obstacles, MOST_OBSTACLES, "obstacles")
+    result = object.__new__(Scene)
+    kept = {part.name: getattr(scene, part.name) for part in fields(Scene)}
+    vars(result).update(kept, obstacles=obstacles, frames=frames, packed={})
+    return result

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +24,9 @@ FINEST_CELL, COARSEST_CELL = 0.006, 0.03  # m
 MOST_CELLS = 200_000
 GRID_BORDER = 0.04  # m
 _NUMBER = 2**32 - 1
+_SHARED_SIDES, _SHARED_TRIANGLES = (0.001, 0.5), 20_000  # [m] Scaled copies of such meshes share a grid.
+_STEPS = 2048 * math.sqrt(2)  # Along such a mesh. Were it rational, round coordinates would lie between two.
+_EVERYWHERE = np.array([[-np.inf] * 3, [np.inf] * 3])
 
 
 class Workspace(NamedTuple):
@@ -52,6 +57,7 @@ class MeshIndex:
         nodes: (T, 2, 3) centres and half sides. Node 1 is the root, node n has the children 2 n and
             2 n + 1, and node T + i stands for triangle i.
         grid: Signed distances at points `cell` apart, negative in spaces that the surface closes off.
+            They are in units of `grid_scale` metres.
         extent: (2, 3) corners, in the shape's frame, of the box that the grid serves. It is endless on
             the sides on which the grid holds the whole shape.
     """
@@ -64,15 +70,32 @@ class MeshIndex:
     cell: float
     extent: Floats
     radius: float = 0.0
+    grid_scale: float = 1.0
+
+    @cached_property
+    def _sides(self) -> list[tuple[float, ...]]:
+        """For each axis: the centre, the grid's count, and both ends of the extent."""
+        return list(zip(self.centre.tolist(), self.grid.shape, *self.extent.tolist(), strict=True))
+
+    @cached_property
+    def hollow(self) -> MeshIndex:
+        """The same, with the spaces that the surface closes off as free as the rest."""
+        return replace(self, grid=abs(self.grid))
 
     def serves(self, workspace: Workspace) -> bool:
         """Whether the index is good for a workspace, which is given in the shape's frame."""
-        reach = workspace.radius - WORKSPACE_SLACK
-        return bool(
-            (
-                (self.extent[0] + reach <= workspace.centre) & (workspace.centre <= self.extent[1] - reach)
-            ).all()
-        )
+        reach, sides = workspace.radius - WORKSPACE_SLACK, zip(workspace.centre, self._sides, strict=True)
+        return all(low + reach <= at <= high - reach for at, (_, _, low, high) in sides)
+
+    def encloses(self, point: Triple) -> bool:
+        """Whether the surface closes off a place at, or just over or under, a point in the shape's frame."""
+        cells = []
+        for at, (centre, count, _, _) in zip(point, self._sides, strict=True):
+            cells.append(round((at - centre) / self.cell + (count - 1) / 2))
+            if not 0 <= cells[-1] < count:
+                return False
+        i, j, k = cells
+        return bool((self.grid[i, j, max(0, k - 2) : k + 4] < 0).any())
 
 
 def cropped(low: Floats, high: Floats, cube: Floats) -> tuple[Floats, Floats, Floats]:
@@ -81,12 +104,26 @@ def cropped(low: Floats, high: Floats, cube: Floats) -> tuple[Floats, Floats, Fl
     return np.clip(low, *cube), np.clip(high, *cube), extent
 
 
-def index_mesh(vertices: Floats, triangles: Ints, workspace: Workspace) -> MeshIndex:
-    """Index (T, 3) triangles of (V, 3) vertices. The workspace is given in their frame."""
+def used_bounds(vertices: Floats, triangles: Ints) -> Floats:
+    """(2, 3) the low and the high corner of the box about (T, 3) triangles of (V, 3) vertices."""
     used = vertices.T.compress(np.bincount(triangles.ravel()) > 0, axis=1)
-    low, high = used.min(axis=1), used.max(axis=1)
-    is_room = (high - low).max() > 2 * GRID_REACH
-    near_low, near_high, extent = cropped(low, high, workspace.cube() if is_room else np.array([low, high]))
+    return np.array([used.min(axis=1), used.max(axis=1)])
+
+
+def is_room_sized(bounds: Floats) -> bool:
+    """Whether a mesh within these `used_bounds` gets a grid only about the arm."""
+    return bool(max((bounds[1] - bounds[0]).tolist()) > 2 * GRID_REACH)
+
+
+def index_mesh(vertices: Floats, triangles: Ints, bounds: Floats, workspace: Workspace) -> MeshIndex:
+    """Index (T, 3) triangles of (V, 3) vertices within `used_bounds`. The workspace is in their frame."""
+    (low, high), is_room = bounds, is_room_sized(bounds)
+    if (
+        _SHARED_SIDES[0] < max((high - low).tolist()) <= _SHARED_SIDES[1]
+        and len(triangles) <= _SHARED_TRIANGLES
+    ):
+        return _index_small_mesh(vertices, triangles, (low + high) / 2, (high - low) / 2)
+    near_low, near_high, extent = cropped(low, high, workspace.cube() if is_room else bounds)
     centre, near_half = (near_low + near_high) / 2, (near_high - near_low) / 2
     corners = near = (vertices - centre).astype(np.float32).take(triangles, axis=0)
     for axis in range(3 * is_room):
@@ -94,6 +131,27 @@ def index_mesh(vertices: Floats, triangles: Ints, workspace: Workspace) -> MeshI
         near = split_triangles(split_triangles(near, axis, edge)[0], axis, -edge)[1]
     leaves, half = corners.take(_leaf_order(corners), axis=0), np.maximum(high - centre, centre - low)
     return MeshIndex(centre, half, leaves, tree_boxes(leaves, 0.0), *_distance_grid(near, near_half), extent)
+
+
+def _index_small_mesh(vertices: Floats, triangles: Ints, centre: Floats, half: Floats) -> MeshIndex:
+    """The grid is that of the same shape at the next standard size up. The triangles are the mesh's own."""
+    side, centred = 2 * max(half.tolist()), vertices - centre
+    size = 2 ** (math.ceil(2 * math.log2(side)) / 2)
+    steps = np.rint(centred * (_STEPS / side)).astype(np.int64)
+    ordered, grid, cell = _standard_index(steps.tobytes(), triangles.tobytes(), size)
+    leaves, scale = centred.astype(np.float32).take(ordered, axis=0), side / size
+    return MeshIndex(
+        centre, half, leaves, tree_boxes(leaves, 0.0), grid, cell * scale, _EVERYWHERE, 0.0, scale
+    )
+
+
+@lru_cache(maxsize=32)
+def _standard_index(steps: bytes, triangles: bytes, size: float) -> tuple[Ints, Floats, float]:
+    """The triangles in the order of the leaves, the grid and its cell, for a centred mesh of this size."""
+    places, numbers = (np.frombuffer(data, np.int64).reshape(-1, 3) for data in (steps, triangles))
+    vertices = places * (size / _STEPS)
+    corners, half = vertices.astype(np.float32).take(numbers, axis=0), used_bounds(vertices, numbers)[1]
+    return numbers.take(_leaf_order(corners), axis=0), *_distance_grid(corners, half)
 
 
 def _leaf_order(corners: Floats) -> Ints:

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from itertools import islice
 from math import hypot
+from typing import Any
 
 from stride_ros.errors import InvalidInput, Unsupported
 from stride_ros.formats.files import values
@@ -38,6 +40,8 @@ class Obstacle:
     velocity: values.Triple = _STILL
     margin_rate: float = 0.0
     age: float = 0.0
+    moving: bool = field(default=False, init=False, repr=False, compare=False)
+    """Whether the space to keep out of changes with time."""
 
     def __init__(
         self,
@@ -62,16 +66,12 @@ class Obstacle:
                 raise values.wrong("an obstacle's velocity", f"at most {FASTEST:g} m/s", velocity)
             if not 0 <= self.margin_rate <= FASTEST:
                 raise values.wrong("an obstacle's margin_rate", f"from 0 to {FASTEST:g} m/s", margin_rate)
+            fields["moving"] = self.velocity != _STILL or self.margin_rate > 0
         if not parts:
             raise InvalidInput(f"the obstacle {name!r} has no shapes")
         for part in parts:
             if type(part) is Mesh:
                 _ = part.index  # Built now, so that no request's deadline pays for it.
-
-    @property
-    def moving(self) -> bool:
-        """Whether the space to keep out of changes with time."""
-        return self.velocity != _STILL or self.margin_rate > 0
 
 
 @dataclass(frozen=True, init=False)
@@ -129,6 +129,16 @@ class HeldObject:
             if type(shape) is Mesh:
                 check_mesh_size(shape.vertices - shape.vertices[0], shape.triangles, None, on_robot=True)
                 _ = shape.convex_parts  # Found now, so that no request's deadline pays for them.
+
+
+def scene_obstacles(value: Any) -> tuple[Obstacle, ...]:
+    """Check the `obstacles` argument of a scene. A generator is not followed past the limit."""
+    if isinstance(value, Iterator):
+        value = tuple(islice(value, MOST_OBSTACLES + 1))
+    obstacles: tuple[Obstacle, ...] = values.instances(value, (Obstacle,), "a scene's obstacles")
+    values.at_most(obstacles, MOST_OBSTACLES, "obstacles")
+    values.distinct([item.name for item in obstacles], "the scene's obstacles")
+    return obstacles
 
 
 def held_objects(value: object) -> tuple[HeldObject, ...]:

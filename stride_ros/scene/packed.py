@@ -10,6 +10,7 @@ import numpy as np
 
 from stride_ros.arrays import Floats, Records
 from stride_ros.formats.files.values import Triple
+from stride_ros.scene.mesh_table import MESH_FIELDS, NO_MESHES, MeshTable
 from stride_ros.scene.meshes import ABOUT_ORIGIN, MeshIndex, Workspace
 from stride_ros.scene.shapes import Box, Cloud, Cone, Cylinder, Mesh, OctoMap, Plane, Shape, Sphere
 from stride_ros.simd.jit import kernel
@@ -23,16 +24,12 @@ SHAPE = np.dtype(
         ("frame", "f4", (4, 3)),
         ("half", "f4", 3),  # Half sides of the bounding box: for round shapes, the radius first.
         ("kind", "i4"),
-        ("grid_counts", "f4", 3),
-        ("cell", "f4"),
-        ("radius", "f8"),  # Of a cloud's points; for cubes, half a side.
-        ("first_cell", "i8"),
-        ("first_triangle", "i8"),  # Also where the mesh's nodes begin.
-        ("triangle_count", "i8"),
+        *MESH_FIELDS,
         ("velocity", "f4", 3),
         ("margin", "f4"),  # Kept beyond the clearance at time 0,
         ("margin_rate", "f4"),  # and its growth.
         ("moving", "i4"),
+        ("unused", "i4"),  # It keeps each row's wider fields aligned.
     ]
 )
 
@@ -53,25 +50,34 @@ class World(NamedTuple):
     nodes: Floats
 
 
-_NO_MESHES = np.zeros(0, np.float32), np.zeros((0, 3, 3), np.float32), np.zeros((0, 2, 3), np.float32)
-
-
 _REINDEXED: WeakKeyDictionary[MeshIndex, MeshIndex] = WeakKeyDictionary()
 
 
 def _index_for(shape: Mesh | Cloud, workspace: Workspace) -> MeshIndex:
     """The shape's own index if that serves the workspace, or else another, which is cached."""
     local = workspace.seen_from(shape.pose)
-    if (index := shape.index).serves(local) or (index := _REINDEXED.get(index, index)).serves(local):
-        return index
-    _REINDEXED[shape.index] = index = shape.build_index(workspace)
-    return index
+    if not ((index := shape.index).serves(local) or (index := _REINDEXED.get(index, index)).serves(local)):
+        _REINDEXED[shape.index] = index = shape.build_index(workspace)
+    # A surface about the arm may be a room or an enclosure, and its inside is then free.
+    return index.hollow if index.encloses(local.centre) else index
 
 
 def pack(shapes: Sequence[Shape], workspace: Workspace = ABOUT_ORIGIN) -> World:
     """Pack shapes for an arm in a workspace. All are given in the base frame."""
+    world, indices = pack_shapes(shapes, workspace)
+    return with_meshes(world, indices, NO_MESHES.holding(indices))
+
+
+def with_meshes(world: World, indices: Sequence[MeshIndex | None], meshes: MeshTable) -> World:
+    """Complete a world that has just been packed, from a table that holds its shapes' indices."""
+    meshes.write(world.shapes, indices)
+    return World(world.shapes, world.bounds, *meshes.arrays)
+
+
+def pack_shapes(shapes: Sequence[Shape], workspace: Workspace) -> tuple[World, list[MeshIndex | None]]:
+    """A world that still needs `with_meshes`, and the index of each shape that has one."""
     values: list[float] = []
-    meshes: list[tuple[int, MeshIndex]] = []
+    indices: list[MeshIndex | None] = [None] * len(shapes)
     for number, shape in enumerate(shapes):
         position = shape.pose.position
         if isinstance(shape, Box):
@@ -90,17 +96,16 @@ def pack(shapes: Sequence[Shape], workspace: Workspace = ABOUT_ORIGIN) -> World:
             position = tuple(workspace.centre + normal * (normal @ np.subtract(position, workspace.centre)))
             values += BOX, 2 * PLANE_HALF_SIDE, 2 * PLANE_HALF_SIDE, 0.0
         else:
-            index = _index_for(shape, workspace)
-            position = tuple(shape.pose.matrix()[:3] @ [*index.centre, 1])
+            index = indices[number] = _index_for(shape, workspace)
+            position = shape.pose.apply(index.centre.tolist())
             kind = MESH if isinstance(shape, Mesh) else CUBES if isinstance(shape, OctoMap) else CLOUD
-            values += kind, *2 * index.half
-            meshes.append((number, index))
+            values += kind, *(2 * index.half).tolist()
         values += position
         values += shape.pose.quat_xyzw
     table = np.zeros(len(shapes), SHAPE)
     bounds = np.empty((-(-len(shapes) // WIDTH), 6, WIDTH), np.float32)
     _fill(np.array(values, float).reshape(-1, 11), table, bounds)
-    return World(table, bounds, *(_pack_meshes(meshes, table, workspace) if meshes else _NO_MESHES))
+    return World(table, bounds, *NO_MESHES.arrays), indices
 
 
 def set_motion(world: World, number: int, velocity: Triple, margin_rate: float) -> None:
@@ -128,33 +133,6 @@ def advanced(shapes: Records, seconds: float) -> Records:
         for i in range(3):
             shape.frame[3, i] += shape.velocity[i] * seconds
     return later
-
-
-def _pack_meshes(
-    meshes: Sequence[tuple[int, MeshIndex]], table: Records, workspace: Workspace
-) -> tuple[Floats, Floats, Floats]:
-    grids, cells, triangles = [], 0, 0
-    for number, index in meshes:
-        row = table[number]
-        row["grid_counts"], row["cell"], row["first_cell"] = index.grid.shape, index.cell, cells
-        row["first_triangle"], row["triangle_count"] = triangles, len(index.triangles)
-        row["radius"] = index.radius
-        cells, triangles = cells + index.grid.size, triangles + len(index.triangles)
-        arm = row["frame"][:3] @ (workspace.centre - row["frame"][3])
-        base = np.rint(arm / index.cell + (row["grid_counts"] - 1) / 2)
-        # A surface about the arm may be a room or an enclosure, and its inside is then free.
-        is_room = ((base >= 0) & (base < row["grid_counts"])).all() and (
-            index.grid[int(base[0]), int(base[1]), max(0, int(base[2]) - 2) : int(base[2]) + 4] < 0
-        ).any()
-        grids.append((abs(index.grid) if is_room else index.grid).ravel())
-    indices = [index for _, index in meshes]
-    if len(indices) == 1:  # Joining would copy them.
-        return grids[0], indices[0].triangles, indices[0].nodes
-    return (
-        np.concatenate(grids),
-        np.concatenate([index.triangles for index in indices]),
-        np.concatenate([index.nodes for index in indices]),
-    )
 
 
 @kernel

@@ -6,6 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -17,10 +18,11 @@ from stride_ros.formats.files.documents import FilePath, parse_yaml, read_text
 from stride_ros.formats.files.fields import Message, convert
 from stride_ros.formats.scene import octomaps
 from stride_ros.formats.scene.cloud_files import SUFFIXES, read_cloud
+from stride_ros.formats.scene.object_count import check_object_count
 from stride_ros.formats.scene.scene_message import read_scene
 from stride_ros.formats.scene.scene_text import read_scene_text
 from stride_ros.scene.contacts import AllowedCollisionMatrix, checked_matrix, checked_padding
-from stride_ros.scene.objects import MOST_OBSTACLES, HeldObject, Obstacle, held_objects
+from stride_ros.scene.objects import HeldObject, Obstacle, held_objects, scene_obstacles
 from stride_ros.scene.pose import IDENTITY, Pose
 from stride_ros.scene.shapes import Cloud
 
@@ -69,7 +71,7 @@ class Scene:
     def __post_init__(self) -> None:
         rules = checked_matrix(self.allowed, self.forbidden, self.contact_defaults)
         self.__dict__.update(
-            obstacles=values.instances(self.obstacles, (Obstacle,), "a scene's obstacles"),
+            obstacles=scene_obstacles(self.obstacles),
             held=held_objects(self.held),
             allowed=rules.allowed,
             joints=values.joint_positions(self.joints, "the scene's joints"),
@@ -83,8 +85,6 @@ class Scene:
             allowed_collisions=rules,
             packed={},
         )
-        values.at_most(self.obstacles, MOST_OBSTACLES, "obstacles")
-        values.distinct([obstacle.name for obstacle in self.obstacles], "the scene's obstacles")
 
     @classmethod
     def load(cls, path: FilePath, cloud_scale: float | None = None) -> Scene:
@@ -109,6 +109,7 @@ class Scene:
         )
         if file.suffix.lower() == ".scene" or text[-100:].rstrip().endswith("\n."):
             return convert(lambda content: cls(**read_scene_text(content)), text, path)
+        convert(check_object_count, text, path)
         return convert(lambda content: cls(**read_scene(content, file.parent)), parse_yaml(text, path), path)
 
     @classmethod
@@ -143,7 +144,12 @@ class Scene:
     @cached_property
     def moving(self) -> bool:
         """Whether any obstacle moves."""
-        return any(obstacle.moving for obstacle in self.obstacles)
+        return any(map(attrgetter("moving"), self.obstacles))
+
+    @cached_property
+    def obstacle_frames(self) -> frozenset[str]:
+        """The frames in which the obstacles are given."""
+        return frozenset(map(attrgetter("frame"), self.obstacles))
 
     @property
     def standing(self) -> Scene:

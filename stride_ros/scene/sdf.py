@@ -88,6 +88,7 @@ def _grid_distance(shape: Any, cells: Floats, point: Vector) -> tuple[Lanes, Vec
         slope += vector(
             value * along_y * (2 * di - 1), value * along_x * (2 * dj - 1), rise * along_x * along_y
         )
+    distance, slope = distance * shape.grid_scale, slope * shape.grid_scale
     # Past the grid, measure to the surface point that is nearest to the grid's border.
     past, away = vector(past_x, past_y, past_z), slope * (abs(distance) / shape.cell)
     whole = sqrt(distance * distance + dot(past, past) + 2.0 * abs(dot(past, away))) + _TINY

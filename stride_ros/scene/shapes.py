@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any, NamedTuple, TypeVar, get_args
 
 import numpy as np
@@ -20,16 +20,15 @@ from stride_ros.formats.files.values import (
     MAX_LENGTH,
     Triple,
     Vector,
-    array,
     instances,
     is_list,
     length,
     triple,
     wrong,
 )
-from stride_ros.robot.decomposition import convex_parts
 from stride_ros.scene.clouds import index_cloud, mean_spacing
 from stride_ros.scene.foreign import cloud_points, mesh_arrays, plain_array
+from stride_ros.scene.mesh_geometry import MeshGeometry, mesh_geometry
 from stride_ros.scene.meshes import ABOUT_ORIGIN, MeshIndex, Workspace, index_mesh
 from stride_ros.scene.pose import IDENTITY, Pose
 
@@ -109,7 +108,9 @@ class Plane:
 
 @dataclass(frozen=True, init=False, eq=False)
 class Mesh:
-    """A surface of triangles, convex or not. It keeps read-only copies of its arrays.
+    """A surface of triangles, convex or not.
+
+    It keeps read-only copies of its arrays, which equal meshes share.
 
     Args:
         vertices: (V, 3) positions in the frame of `pose` [m]; or a whole mesh of Open3D or trimesh.
@@ -125,41 +126,38 @@ class Mesh:
             if not (arrays := mesh_arrays(vertices)):
                 raise wrong("a mesh without triangles", "one of Open3D or trimesh", vertices)
             vertices, triangles = arrays
-        points, corners = array(vertices, "vertices"), array(triangles, "triangles")
-        for what, rows in (("vertices", points), ("triangles", corners)):
-            if rows.shape[1:] != (3,) or not len(rows):
-                raise InvalidInput(f"a mesh's {what} must have shape (N, 3) with N > 0, not {rows.shape}")
-        if abs(points).max() > MAX_LENGTH:
-            raise InvalidInput(f"a mesh's vertices must lie within {MAX_LENGTH:g} m")
-        bad = (corners < 0) | (corners >= len(points)) | (corners != np.floor(corners))
-        if bad.any():
-            row, column = np.argwhere(bad)[0]
-            raise InvalidInput(
-                f"triangles[{row}] names vertex {corners[row, column]:g}; the mesh has 0 to {len(points) - 1}"
-            )
-        indices = corners.astype(np.int64)
-        indices.flags.writeable = False
-        self.__dict__.update(vertices=points, triangles=indices, pose=_pose(pose))
+        vars(self).update(vars(self.of(mesh_geometry(vertices, triangles))), pose=_pose(pose))
+
+    @classmethod
+    def of(cls, geometry: MeshGeometry) -> Mesh:
+        """The mesh that has this geometry, at the identity pose."""
+        mesh = object.__new__(cls)
+        vars(mesh).update(
+            vertices=geometry.vertices, triangles=geometry.triangles, pose=IDENTITY, geometry=geometry
+        )
+        return mesh
+
+    @property
+    def geometry(self) -> MeshGeometry:
+        """What it shares with every equal mesh."""
+        shared: MeshGeometry = self.__dict__["geometry"]
+        return shared
 
     @cached_property
     def index(self) -> MeshIndex:
-        return self.build_index(ABOUT_ORIGIN)
+        """The collision index for an arm at the origin."""
+        if self.pose != IDENTITY and self.geometry.is_room_sized:
+            return self.build_index(ABOUT_ORIGIN)
+        return self.geometry.index
 
     def build_index(self, workspace: Workspace) -> MeshIndex:
         """The collision index for an arm in this workspace."""
-        return index_mesh(self.vertices, self.triangles, workspace.seen_from(self.pose))
+        return index_mesh(self.vertices, self.triangles, self.geometry.bounds, workspace.seen_from(self.pose))
 
-    @cached_property
+    @property
     def convex_parts(self) -> Sequence[Floats]:
-        """Hulls whose union encloses the mesh. They can take seconds, so equal meshes share them."""
-        return _convex_parts(self.vertices.tobytes(), self.triangles.tobytes())
-
-
-@lru_cache(maxsize=16)
-def _convex_parts(vertices: bytes, triangles: bytes) -> Sequence[Floats]:
-    return convex_parts(
-        np.frombuffer(vertices).reshape(-1, 3), np.frombuffer(triangles, np.int64).reshape(-1, 3)
-    )
+        """Hulls whose union encloses the mesh."""
+        return self.geometry.convex_parts
 
 
 def point_rows(points: Any) -> Floats:

@@ -1,7 +1,7 @@
 """The scene's publisher and subscriber, over DDS in one process."""
 
 import time
-from dataclasses import replace
+from dataclasses import fields, replace
 
 import numpy as np
 import pytest
@@ -49,7 +49,8 @@ def test_a_late_subscriber_gets_every_part_and_indexes_nothing(graph, monkeypatc
     )
     version = ScenePublisher(graph.node).publish(scene, cloud=cloud)
     for name in "index_mesh", "index_cloud", "convex_parts":
-        monkeypatch.setattr(f"stride_ros.scene.shapes.{name}", None, raising=False)
+        for module in "shapes", "mesh_geometry":
+            monkeypatch.setattr(f"stride_ros.scene.{module}.{name}", None, raising=False)
     snapshot = received(graph, SceneSubscriber(graph.node), version)
     shelf, wedge, seen = snapshot.scene.obstacles
     assert (shelf, snapshot.scene.held[0], snapshot.declared.obstacles) == (SHELF, PART, (shelf, wedge))
@@ -57,7 +58,9 @@ def test_a_late_subscriber_gets_every_part_and_indexes_nothing(graph, monkeypatc
         assert getattr(snapshot.scene, key) == getattr(scene, key)
     for copy, original in (wedge.shapes[0], MESH), (seen.shapes[0], cloud):
         assert copy.pose == original.pose
-        for key, value in vars(original.index).items():
+        assert copy.index is not original.index
+        for key in (part.name for part in fields(original.index)):
+            value = getattr(original.index, key)
             np.testing.assert_allclose(getattr(copy.index, key), value, atol=0.002 * (key == "grid"))
     np.testing.assert_array_equal(snapshot.scene.held[1].shapes[0].convex_parts, MESH.convex_parts)
     objects_only = received(graph, SceneSubscriber(graph.node, cloud=False), version)

@@ -185,7 +185,7 @@ def test_each_file_form_gives_the_motion_of_the_scene_built_in_code(tmp_path, na
 
 def test_a_held_mesh_is_cut_into_parts_once_and_before_the_deadline_runs(monkeypatch):
     request = replace(SWING, held=[HeldObject("hoop", "panda_hand_tcp", ring(0.031, 0.005, Pose()), FINGERS)])
-    monkeypatch.setattr("stride_ros.scene.shapes.convex_parts", pytest.fail)
+    monkeypatch.setattr("stride_ros.scene.mesh_geometry.convex_parts", pytest.fail)
     plan(request)
     hoop = Obstacle("hoop", ring(0.031, 0.005, Pose(tool_pose(RIGHT).translation)))
     plan(replace(SWING, held=[HeldObject("hoop", "panda_hand_tcp", touch_links=FINGERS)]), Scene([hoop]))

@@ -170,13 +170,14 @@ class _Update(SceneEditor):
             change = partial(self._change, name)
             self._attempt(("object", name), f"the object {name!r}", change, message, self._replaces(message))
             return
-        missing = [other for kind, other in live.gaps if kind == "object"]
-        everything = [
-            other for other in {*live.world.names, *missing} if self._owned_by_sender(("object", other))
-        ]
-        for each in [name] if name else set(everything) - {OCTOMAP_NAME}:  # As in MoveIt, that one stays.
+        for each in [name] if name else self._senders_objects():
             if live.gaps.pop(("object", each), None) is None or each in live.world.names:
                 self._attempt(("object", each), f"the object {each!r}", self.remove, each)
+
+    def _senders_objects(self) -> set[str]:
+        """Those that are missing too. As in MoveIt, the octomap is not among them."""
+        names = {*self.live.world.names, *(name for kind, name in self.live.gaps if kind == "object")}
+        return {name for name in names if self._owned_by_sender(("object", name))} - {OCTOMAP_NAME}
 
     def _change(self, name: str, message: Message) -> None:
         live, operation = self.live, OPERATIONS.read(message.get("operation", "add"))

@@ -53,10 +53,26 @@ def read_mesh(
     Raises:
         MalformedFile: Any part of the file cannot be read, or its unit is in doubt.
     """
-    return convert(lambda data: _read(data, path, scale, on_robot), read_bytes(path, MAX_BYTES), path)
+    return MeshFile(path).read(scale, on_robot)
 
 
-def _read(data: bytes, path: Path, scale: Sequence[float] | None, on_robot: bool) -> tuple[Floats, Ints]:
+class MeshFile:
+    """A file that is parsed once, however many scales it is read at."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._parsed: tuple[Floats, Ints, float] | None = None
+
+    def read(self, scale: Sequence[float] | None = None, on_robot: bool = False) -> tuple[Floats, Ints]:
+        """As `read_mesh`."""
+        if not self._parsed:
+            data = read_bytes(self._path, MAX_BYTES)
+            self._parsed = convert(lambda content: _parse(content, self._path, scale), data, self._path)
+        return convert(lambda parsed: _scaled(*parsed, scale, on_robot), self._parsed, self._path)
+
+
+def _parse(data: bytes, path: Path, scale: Sequence[float] | None) -> tuple[Floats, Ints, float]:
+    """The vertices and triangles as the file has them, and the length that it declares for its unit."""
     if (suffix := path.suffix.lower()) not in _FORMATS:
         raise InvalidInput(f"a mesh's name must end in one of {', '.join(_FORMATS)}")
     with parser_errors(suffix):
@@ -70,7 +86,13 @@ def _read(data: bytes, path: Path, scale: Sequence[float] | None, on_robot: bool
                 f"has {prepared.triangles:,} triangles, of which {len(corners):,} can be read; it is damaged"
             )
         corners = refit_concave_fans(corners) if prepared.has_polygons else corners
-        vertices, triangles = _merge_vertices(corners.reshape(-1, 3))
+        return *_merge_vertices(corners.reshape(-1, 3)), prepared.unit
+
+
+def _scaled(
+    vertices: Floats, triangles: Ints, unit: float, scale: Sequence[float] | None, on_robot: bool
+) -> tuple[Floats, Ints]:
+    check_declared_unit(unit, scale)
     if scale is not None:
         vertices, triangles = vertices * scale, triangles[:, ::-1] if np.prod(scale) < 0 else triangles
     vertices = array(vertices, "vertices")

@@ -11,6 +11,7 @@ from stride_ros.errors import InvalidInput, Unsupported
 from stride_ros.formats.files import values
 from stride_ros.formats.files.fields import Layout, each, field, listed
 from stride_ros.formats.scene.matrix_message import read_matrix
+from stride_ros.formats.scene.mesh_message import MeshReader
 from stride_ros.formats.scene.octomaps import read_octomap
 from stride_ros.formats.scene.state_message import read_state
 from stride_ros.formats.scene.world import CollisionWorld
@@ -34,7 +35,7 @@ def read_scene(message: Any, folder: Path | None) -> dict[str, Any]:
         raise InvalidInput(f"this is {'a request' if message else 'empty'}, not a scene")
     message = SCENE.check(message)
     each(message, "link_scale", check_scale)
-    world = CollisionWorld(folder)
+    world = CollisionWorld(folder, MeshReader(folder))
     each(message, "fixed_frame_transforms", world.fix_frame)
     field(message, "world", partial(_fill, world), None)
     parts = world.contents() | {"link_padding": dict(each(message, "link_padding", read_padding))}

@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from typing import Any
+
+import numpy as np
 
 from stride_ros.errors import InvalidInput, PlanningError
 from stride_ros.formats.files import values
 from stride_ros.formats.files.documents import MAX_VALUES
 from stride_ros.formats.files.fields import FieldError
-from stride_ros.formats.scene.shape_messages import mesh_in_metres, plane_from_equation
+from stride_ros.formats.scene.mesh_message import mesh_in_metres
+from stride_ros.formats.scene.shape_messages import plane_from_equation
 from stride_ros.formats.scene.world import CollisionWorld
+from stride_ros.scene.objects import MOST_OBSTACLES
 from stride_ros.scene.pose import IDENTITY, Pose
 from stride_ros.scene.shapes import Box, Cone, Cylinder, Shape, Sphere, moved
 
@@ -20,16 +25,18 @@ class _Words:
     def __init__(self, text: str) -> None:
         lines = text.splitlines()
         first = 0 if text.startswith("* ") else 1
-        self._lines = [(n + 1, line) for n, line in enumerate(lines) if n >= first and line.strip()][::-1]
+        self._lines, self._next = lines, first
+        self._tables: dict[str, Any] = {}
         self._words: list[str] = []
         self._text = ""
         self.line = 1
 
     def ahead(self) -> list[str]:
         """The words that are left on this line or, if there are none, those of the next; last first."""
-        if not self._words and self._lines:
-            self.line, self._text = self._lines.pop()
-            self._words = self._text.split()[::-1]
+        while not self._words and self._next < len(self._lines):
+            text, self._next = self._lines[self._next], self._next + 1
+            if words := text.split():
+                self.line, self._text, self._words = self._next, text, words[::-1]
         return self._words
 
     def word(self, what: str) -> str:
@@ -48,6 +55,18 @@ class _Words:
             raise values.wrong(what, f"{count} numbers", " ".join(reversed(self._words)))
         return [values.number(self.word(what), f"each value of {what}") for _ in range(count)]
 
+    def triples(self, count: int, what: str) -> Any:
+        """Rows of three numbers. Whole lines of them, as MoveIt writes, are read together, and only once."""
+        lines = [] if self._words else self._lines[self._next : self._next + count]
+        if len(lines) == count and (text := "\n".join(lines)).strip():
+            with suppress(ValueError):
+                if (rows := self._tables.get(text)) is None:
+                    rows = self._tables[text] = np.loadtxt(lines, comments=None, ndmin=2)
+                if rows.shape == (count, 3) and np.isfinite(rows).all():
+                    self.line = self._next = self._next + count
+                    return rows
+        return [self.numbers(3, what) for _ in range(count)]
+
     def count(self, what: str) -> int:
         return values.whole(self.word(what), what)
 
@@ -60,6 +79,7 @@ def read_scene_text(text: str) -> dict[str, Any]:
     """The file as keyword arguments of `Scene`."""
     if text.count("\n") > MAX_VALUES:
         raise InvalidInput(f"has more than the limit of {MAX_VALUES:,} lines")
+    values.at_most(range(text.count("\n*")), MOST_OBSTACLES, "objects")
     words, world, seen, name = _Words(text), CollisionWorld(), set(), ""
     try:
         while (marker := words.word("the '.' that ends a scene")) != ".":
@@ -109,8 +129,5 @@ def _shape(words: _Words) -> Shape:
         return plane_from_equation(words.numbers(4, "a plane's equation"), IDENTITY)
     if kind == "mesh":
         vertices, triangles = words.count("the number of vertices"), words.count("the number of triangles")
-        return mesh_in_metres(
-            [words.numbers(3, "a vertex") for _ in range(vertices)],
-            [words.numbers(3, "a triangle") for _ in range(triangles)],
-        )
+        return mesh_in_metres(words.triples(vertices, "a vertex"), words.triples(triangles, "a triangle"))
     raise values.wrong("a shape's type", "box, sphere, cylinder, cone, plane or mesh", kind)

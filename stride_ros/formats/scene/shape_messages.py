@@ -3,22 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from functools import lru_cache
 from math import hypot
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from stride_ros.errors import InvalidInput, PlanningError, Unsupported
 from stride_ros.formats.files import values
-from stride_ros.formats.files.fields import Constants, FieldError, Layout, Message, each, field, listed
-from stride_ros.formats.mesh import reader
-from stride_ros.formats.mesh.resources import find_mesh
-from stride_ros.formats.mesh.units import check_mesh_size, check_solid_size
+from stride_ros.formats.files.fields import Constants, FieldError, Layout, Message, field, listed
 from stride_ros.formats.scene.cloud_files import read_cloud
 from stride_ros.scene.pose import IDENTITY, Pose
-from stride_ros.scene.shapes import Box, Cloud, Cone, Cylinder, Mesh, Plane, Shape, Sphere, moved
+from stride_ros.scene.shapes import Box, Cloud, Cone, Cylinder, Plane, Shape, Sphere, moved
 
 _VECTOR = Layout("Vector3", "x y z")
 _QUATERNION = Layout("Quaternion", "x y z w")
@@ -26,9 +20,7 @@ _POSE = Layout("Pose", "position orientation")
 _TRANSFORM = Layout("Transform", "translation rotation")
 _PRIMITIVE = Layout("SolidPrimitive", "type dimensions polygon")
 _PLANE = Layout("Plane", "coef")
-_MESH = Layout("Mesh", "triangles vertices resource dimensions")
 _CLOUD = Layout("Cloud", "resource radius scale")
-_TRIANGLE = Layout("MeshTriangle", "vertex_indices")
 _KINDS = Constants("type", box=1, sphere=2, cylinder=3, cone=4, prism=5)
 _ORIGIN, _UNTURNED = IDENTITY.position, IDENTITY.quat_xyzw
 
@@ -134,74 +126,8 @@ def read_plane(message: Any, pose: Pose) -> Plane:
     return plane_from_equation(_PLANE.check(message).get("coef"), pose)
 
 
-def read_mesh(message: Any, pose: Pose, folder: Path | None) -> Mesh:
-    """A mesh message, Robowflex's `resource` file scaled by `dimensions`, or a `Mesh` in place of either."""
-    if type(message) is Mesh:
-        return _placed(message, pose)
-    message = _MESH.check(message)
-    if type(message.get("vertices")) is type(message.get("triangles")) is np.ndarray:
-        whole = mesh_in_metres(message["vertices"], message["triangles"])
-        return _placed(shared_mesh(whole.vertices.tobytes(), whole.triangles.tobytes()), pose)
-    if "resource" in message:
-        if listed(message, "vertices") or listed(message, "triangles"):
-            raise InvalidInput("give either a resource or vertices and triangles, not both")
-        return _mesh_file(message, pose, folder or Path())
-    if "dimensions" in message:
-        raise InvalidInput("dimensions scale a resource only; scale the vertices themselves")
-    return mesh_in_metres(each(message, "vertices", _vertex), each(message, "triangles", _triangle), pose)
-
-
 def read_cloud_entry(message: Any, pose: Pose, folder: Path | None) -> Cloud:
     """Stride's own entry for a cloud's file, with the `radius` and the `scale` that `read_cloud` takes."""
     message = _CLOUD.check(message)
     path = (folder or Path()) / values.name(message.get("resource"), "resource")
     return moved(read_cloud(path, message.get("radius"), message.get("scale")), pose)
-
-
-def mesh_in_metres(vertices: Any, triangles: Any, pose: Pose = IDENTITY) -> Mesh:
-    """A mesh that is spelt out. Clients such as pymoveit2 copy a file's numbers, in whichever unit."""
-    mesh = Mesh(vertices, triangles, pose)
-    check_mesh_size(mesh.vertices, mesh.triangles, (1, 1, 1))
-    check_solid_size(mesh.vertices, mesh.triangles, "scale its vertices, as by 0.001 for millimetres")
-    return mesh
-
-
-@lru_cache(maxsize=16)
-def shared_mesh(vertices: bytes, triangles: bytes) -> Mesh:
-    """One indexed mesh for the bytes of its two arrays: clients send a mesh again each time that it moves."""
-    mesh = Mesh(np.frombuffer(vertices).reshape(-1, 3), np.frombuffer(triangles, np.int64).reshape(-1, 3))
-    _ = mesh.index
-    return mesh
-
-
-@lru_cache(maxsize=32)
-def _placed(mesh: Mesh, pose: Pose) -> Mesh:
-    """Meshes compare by identity, so what is cached for a held one needs the same object each time."""
-    return moved(mesh, pose * mesh.pose.inverse())
-
-
-def _mesh_file(message: Message, pose: Pose, folder: Path) -> Mesh:
-    resource = values.name(message["resource"], "resource")
-    scale = values.triple(xyz(message["dimensions"]), "dimensions") if "dimensions" in message else None
-    if scale and 0 in scale:
-        raise values.wrong("a mesh's dimensions, which scale it,", "other than zero", scale)
-    try:
-        path = find_mesh(resource, folder.absolute(), (), "resource")
-    except InvalidInput:
-        raise InvalidInput(
-            f"cannot find the mesh {resource}; give a path from {folder.absolute()}, "
-            "or source the workspace that has its package"
-        ) from None
-    return Mesh(*reader.read_mesh(path, scale), pose)
-
-
-def _vertex(vertex: Any) -> values.Triple:
-    return values.triple(xyz(vertex), "a vertex")
-
-
-def _triangle(triangle: Any) -> Any:
-    if not values.is_list(triangle):
-        triangle = _TRIANGLE.check(triangle).get("vertex_indices")
-    if type(triangle) is list and [*map(type, triangle)] == [int, int, int]:
-        return triangle
-    return values.numbers(triangle, "vertex_indices", 3)

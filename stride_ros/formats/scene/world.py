@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,7 @@ from stride_ros.formats.files.fields import (
     paired,
 )
 from stride_ros.formats.scene import shape_messages as geometry
+from stride_ros.formats.scene.mesh_message import MeshReader
 from stride_ros.scene.objects import Obstacle
 from stride_ros.scene.pose import IDENTITY, Pose
 from stride_ros.scene.shapes import Plane, Shape, moved
@@ -37,12 +39,17 @@ Anchor = tuple[str, Pose]
 """A frame, and a pose in it."""
 
 
-def read_shapes(message: Message, folder: Path | None) -> tuple[Pose, list[Shape]]:
-    """A CollisionObject's own pose and its shapes, all in the frame of its header."""
+def read_shapes(
+    message: Message, folder: Path | None, meshes: MeshReader | None = None
+) -> tuple[Pose, list[Shape]]:
+    """A CollisionObject's own pose and its shapes, all in the frame of its header.
+
+    Args:
+        meshes: The reader that the objects of one file share.
+    """
     shapes = geometry.read_placed(message, "primitives", "primitive_poses", geometry.read_primitive)
     if "meshes" in message or "mesh_poses" in message:
-        read_mesh = partial(geometry.read_mesh, folder=folder)
-        shapes += geometry.read_placed(message, "meshes", "mesh_poses", read_mesh)
+        shapes += geometry.read_placed(message, "meshes", "mesh_poses", (meshes or MeshReader(folder)).read)
     if "planes" in message or "plane_poses" in message:
         shapes += geometry.read_placed(message, "planes", "plane_poses", geometry.read_plane)
     if "clouds" in message or "cloud_poses" in message:
@@ -68,31 +75,37 @@ def read_frame(message: Any) -> tuple[str, str, Pose]:
 class CollisionWorld:
     """Obstacles by name. Each is kept in a frame that the scene does not define: the base or a link."""
 
-    def __init__(self, folder: Path | None = None) -> None:
-        self._folder = folder
+    def __init__(self, folder: Path | None = None, meshes: MeshReader | None = None) -> None:
+        self._folder, self._meshes = folder, meshes
         self._obstacles: dict[str, Obstacle] = {}
         self._poses: dict[str, Anchor] = {}
         self._subframes: dict[str, dict[str, Pose]] = {}
         self._fixed: dict[str, Anchor] = {}
+        # The objects' frames and subframes that are in the base, kept ready, and the objects that are not.
+        self._base_poses: dict[str, Pose] = {}
+        self._base_subframes: dict[str, dict[str, Pose]] = {}
+        self._riding: dict[str, Anchor] = {}
         self._parents: set[str] = set()
         self._bases = {"", "world"}
         self._used: set[str] = set()
 
     def contents(self) -> dict[str, Any]:
         """The world as keyword arguments of `Scene`."""
-        named, bases = self._poses | self._fixed, self._bases
-        for name, subframes in self._subframes.items():
-            frame, pose = self._poses[name]
-            for key, inner in subframes.items():
-                named.setdefault(f"{name}/{key}", (frame, pose * inner))
-        frames, anchored = {}, {}
+        frames = dict(chain.from_iterable(map(dict.items, reversed(self._base_subframes.values()))))
+        frames |= self._base_poses
+        named, anchored = self._riding | self._fixed, {}
+        for name, (frame, pose) in self._riding.items():
+            for key, inner in self._subframes.get(name, {}).items():
+                if f"{name}/{key}" not in frames:
+                    named.setdefault(f"{name}/{key}", (frame, pose * inner))
         for name, (frame, pose) in named.items():
-            if name in bases or name == frame:
-                continue  # An object does not hide the frame that it is named after.
-            if frame in bases:
+            frames.pop(name, None)
+            if frame in self._bases:
                 frames[name] = pose
-            else:
+            elif name not in self._bases and name != frame:
                 anchored[name] = frame, pose
+        for name in self._bases:  # An object does not hide the frame that it is named after.
+            frames.pop(name, None)
         return {
             "obstacles": tuple(self._obstacles.values()),
             "frames": frames,
@@ -123,13 +136,23 @@ class CollisionWorld:
         if frame not in self._bases and (anchor := self._find(frame)):
             frame, by = anchor
             pose, shapes = by * pose, [moved(shape, by) for shape in shapes]
-        if name in self._poses:
+        item = Obstacle(name, shapes, frame) if shapes else None
+        # An object that is replaced keeps its place in the order, which spares packing those after it.
+        if not item or name not in self._base_poses or frame not in self._bases:
             self.remove(name)
-        if shapes:
-            self._obstacles[name] = Obstacle(name, shapes, frame)
+        if item:
+            self._obstacles[name] = item
         self._poses[name] = (frame, pose)
+        if frame in self._bases:
+            self._base_poses[name] = pose
+        else:
+            self._riding[name] = (frame, pose)
+        self._subframes.pop(name, None)
+        self._base_subframes.pop(name, None)
         if subframes:
             self._subframes[name] = subframes
+            if frame in self._bases:
+                self._base_subframes[name] = {f"{name}/{key}": pose * at for key, at in subframes.items()}
 
     def apply(self, message: Any) -> None:
         """Carry out one CollisionObject message."""
@@ -156,7 +179,7 @@ class CollisionWorld:
                 self._move(name, frame, message)
                 self._set_motion(name, message)
             return
-        pose, shapes = read_shapes(message, self._folder)
+        pose, shapes = read_shapes(message, self._folder, self._meshes)
         if not shapes:
             raise InvalidInput("the object has no primitives, meshes or planes")
         subframes = {}
@@ -199,8 +222,15 @@ class CollisionWorld:
         return *self._poses[name], list(self._obstacles[name].shapes), self._subframes.get(name, {})
 
     def remove(self, name: str) -> None:
-        for table in (self._obstacles, self._poses, self._subframes):
-            table.pop(name, None)
+        if self._poses.pop(name, None):
+            for table in (
+                self._obstacles,
+                self._subframes,
+                self._base_poses,
+                self._base_subframes,
+                self._riding,
+            ):
+                table.pop(name, None)
 
     def _move(self, name: str, frame: str, message: Message) -> None:
         for key in ("primitive_poses", "mesh_poses", "plane_poses"):

@@ -3,16 +3,27 @@
 from __future__ import annotations
 
 import hashlib
+import weakref
 from array import array
-from collections.abc import Iterable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from itertools import chain
 from typing import Any
 
-import numpy as np
 from stride_interfaces.msg import IndexedGeometry, SceneChange, SceneShape
 
-from stride_ros.nodes.scene.geometry import read_cloud, read_mesh, write_cloud, write_mesh
-from stride_ros.scene.live.tracker import Motions, ObstacleMotion
+from stride_ros.arrays import Floats
+from stride_ros.nodes.scene.geometry import (
+    read_cloud,
+    read_grid,
+    read_mesh,
+    write_cloud,
+    write_grid,
+    write_mesh,
+)
+from stride_ros.scene.differences import changed_keys, changed_spans
+from stride_ros.scene.editing import with_checked_parts
+from stride_ros.scene.live.tracker import NO_MOTIONS, Motions, ObstacleMotion
 from stride_ros.scene.objects import HeldObject, Obstacle
 from stride_ros.scene.pose import Pose
 from stride_ros.scene.scene import Scene
@@ -30,25 +41,35 @@ _MATRIX, _JOINTS, _PADDING = "the allowed collisions", "the scene's joints", "th
 
 
 class _Parts:
-    """A scene's parts by kind and name, with the message that gave each."""
+    """A scene's parts by kind and name, with the message that gave each, and the meshes that they use."""
 
     def __init__(self) -> None:
         self.messages: dict[Key, SceneChange] = {}
+        self.meshes: dict[str, IndexedGeometry] = {}
         self._values: dict[int, Any] = {kind: {} for kind in range(PADDING + 1)}
-        self._mesh_ids: dict[Key, set[str]] = {}
+        self._users = Counter[str]()
 
-    def _record(self, change: SceneChange) -> None:
-        key = change.kind, change.name
-        self._mesh_ids.pop(key, None)
-        if change.removed:
-            del self.messages[key]
-            return
-        self.messages[key] = change
-        if ids := {shape.mesh for shape in change.shapes if shape.mesh}:
-            self._mesh_ids[key] = ids
+    def _record(self, changes: Iterable[SceneChange], meshes: Iterable[IndexedGeometry]) -> set[str]:
+        """Note an update, and return the ids of the meshes and grids that it has left unused."""
+        self.meshes.update((mesh.id, mesh) for mesh in meshes)
+        released = []
+        for change in changes:
+            if old := self.messages.get(key := (change.kind, change.name)):
+                released += self._mesh_ids(old)
+            if change.removed:
+                del self.messages[key]
+            else:
+                self.messages[key] = change
+                self._users.update(self._mesh_ids(change))
+        self._users.subtract(released)
+        unused = {name for name in released if not self._users[name]}
+        for name in unused:
+            del self._users[name], self.meshes[name]
+        return unused
 
-    def _in_use(self, meshes: Mapping[str, Any]) -> dict[str, Any]:
-        return {name: meshes[name] for name in chain(*self._mesh_ids.values())}
+    def _mesh_ids(self, change: SceneChange) -> list[str]:
+        names = [shape.mesh for shape in change.shapes if shape.mesh]
+        return names + [grid for name in names if (grid := self.meshes[name].grid_id)]
 
 
 class SceneEncoder(_Parts):
@@ -60,13 +81,18 @@ class SceneEncoder(_Parts):
 
     def __init__(self) -> None:
         super().__init__()
-        self.meshes: dict[str, IndexedGeometry] = {}
-        self._digests: dict[int, tuple[object, str]] = {}
+        self._obstacles: Sequence[Obstacle] = ()
+        self._motions = NO_MOTIONS
+        self._standing: dict[str, Obstacle] = {}
+        self._digests: dict[int, str] = {}
 
     def encode(self, scene: Scene, motions: Motions) -> tuple[list[SceneChange], list[IndexedGeometry]]:
         """The changes, and the meshes that are new with them."""
+        spans = changed_spans(self._obstacles, scene.obstacles)
+        edits: dict[str, Any] = {name: self._standing.get(name) for name in (*self._motions, *motions)}
+        edits |= {item.name: None for span in spans for item in self._obstacles[span.old]}
+        edits |= {item.name: item for span in spans for item in scene.obstacles[span.new]}
         values: dict[int, Any] = {
-            OBSTACLE: {item.name: motions.get(item.name, item) for item in scene.obstacles},
             HELD: {item.name: item for item in scene.held},
             FRAME: scene.frames,
             ANCHORED_FRAME: scene.anchored_frames,
@@ -74,22 +100,33 @@ class SceneEncoder(_Parts):
             JOINTS: {_JOINTS: scene.joints},
             PADDING: {_PADDING: scene.link_padding} if scene.link_padding else {},
         }
-        changes, added = [], dict[str, IndexedGeometry]()
+        pairs = [
+            (OBSTACLE, name, self._sent_as(name), item and motions.get(name, item))
+            for name, item in edits.items()
+        ]
         for kind, new in values.items():
             old = self._values[kind]
-            changes += [SceneChange(kind=kind, name=name, removed=True) for name in old.keys() - new.keys()]
-            changes += [
-                self._write(kind, name, value, added)
-                for name, value in new.items()
-                if (before := old.get(name)) is not value and before != value
-            ]
-        self._values = values
-        for change in changes:
-            self._record(change)
-        self.meshes = self._in_use(self.meshes | added)
-        digests = {name.removeprefix("held ") for name in self.meshes}
-        self._digests = {key: entry for key, entry in self._digests.items() if entry[1] in digests}
+            pairs += [(kind, name, old.get(name), new.get(name)) for name in changed_keys(old, new)]
+        added = dict[str, IndexedGeometry]()
+        changes = [
+            SceneChange(kind=kind, name=name, removed=True)
+            if new is None
+            else self._write(kind, name, new, added)
+            for kind, name, old, new in pairs
+            if old != new
+        ]
+        # Nothing is noted before here, so an error leaves the encoder as it was.
+        self._values, self._obstacles, self._motions = values, scene.obstacles, motions
+        for name, item in edits.items():
+            if item:
+                self._standing[name] = item
+            else:
+                self._standing.pop(name, None)
+        self._record(changes, added.values())
         return changes, list(added.values())
+
+    def _sent_as(self, name: str) -> Obstacle | ObstacleMotion | None:
+        return (item := self._standing.get(name)) and self._motions.get(name, item)
 
     def _write(self, kind: int, name: str, value: Any, added: dict[str, IndexedGeometry]) -> SceneChange:
         change = SceneChange(kind=kind, name=name)
@@ -121,21 +158,25 @@ class SceneEncoder(_Parts):
             message.dimensions = [shape.radius]
         elif isinstance(shape, Cylinder | Cone):
             message.dimensions = [shape.radius, shape.height]
-        elif isinstance(shape, Mesh | OctoMap):
-            message.mesh = name = "held " * held + self._digest(shape)
+        elif isinstance(shape, OctoMap):
+            message.mesh = name = f"{self._digest(shape.points)} {shape.radius}"
             if name not in self.meshes and name not in added:
-                added[name] = (
-                    write_mesh(name, shape, held) if isinstance(shape, Mesh) else write_cloud(name, shape)
-                )
+                added[name] = write_cloud(name, shape)
+        elif isinstance(shape, Mesh):
+            message.mesh = name = "held " * held + shape.geometry.digest
+            if name not in self.meshes and name not in added:
+                grid = f"{self._digest(shape.index.grid)} {shape.index.grid.shape}"
+                if grid not in self.meshes and grid not in added:
+                    added[grid] = write_grid(grid, shape.index)
+                added[name] = write_mesh(name, shape, held, grid)
         return message
 
-    def _digest(self, shape: Mesh | OctoMap) -> str:
-        """A moved shape shares its arrays with the original, so each is hashed once."""
-        points = shape.vertices if isinstance(shape, Mesh) else shape.points
-        if id(points) not in self._digests:
-            rest = shape.triangles if isinstance(shape, Mesh) else np.array(shape.radius)
-            self._digests[id(points)] = points, hashlib.sha256(points.tobytes() + rest.tobytes()).hexdigest()
-        return self._digests[id(points)][1]
+    def _digest(self, values: Floats) -> str:
+        """Shapes share their arrays, and each is hashed once in its life."""
+        if id(values) not in self._digests:
+            self._digests[id(values)] = hashlib.sha256(values.tobytes()).hexdigest()
+            weakref.finalize(values, self._digests.pop, id(values))
+        return self._digests[id(values)]
 
 
 class SceneDecoder(_Parts):
@@ -148,16 +189,16 @@ class SceneDecoder(_Parts):
     def __init__(self) -> None:
         super().__init__()
         self.motions: dict[str, ObstacleMotion] = {}
-        self._meshes: dict[str, Shape] = {}
+        self._geometry: dict[str, Any] = {}
         self._scene: Scene | None = None
 
-    def apply(self, changes: Sequence[SceneChange], meshes: Iterable[IndexedGeometry]) -> None:
-        self._meshes.update(
-            (mesh.id, read_cloud(mesh, OctoMap) if mesh.points else read_mesh(mesh)) for mesh in meshes
-        )
+    def apply(self, changes: Sequence[SceneChange], meshes: Sequence[IndexedGeometry]) -> None:
+        known = self._geometry
+        known.update((mesh.id, read_grid(mesh)) for mesh in meshes if mesh.grid)
+        known.update((mesh.id, read_cloud(mesh, OctoMap)) for mesh in meshes if mesh.points)
+        known.update((mesh.id, read_mesh(mesh, known[mesh.grid_id])) for mesh in meshes if mesh.grid_id)
         for change in changes:
             self._scene = None
-            self._record(change)
             if change.kind == OBSTACLE:
                 self.motions.pop(change.name, None)
             if change.removed:
@@ -167,20 +208,20 @@ class SceneDecoder(_Parts):
                 if change.velocity:
                     motion = tuple(change.velocity), change.margin_rate, change.stamp
                     self.motions[change.name] = ObstacleMotion(value, *motion)
-        self._meshes = self._in_use(self._meshes)
+        for name in self._record(changes, meshes):
+            del known[name]
 
     def scene(self) -> Scene:
         if self._scene is None:
             values = self._values
-            self._scene = Scene(
-                tuple(values[OBSTACLE].values()),
-                tuple(values[HELD].values()),
+            rest = Scene(
+                held=tuple(values[HELD].values()),
                 joints=values[JOINTS][_JOINTS],
                 link_padding=values[PADDING].get(_PADDING, {}),
-                frames=values[FRAME],
                 anchored_frames=values[ANCHORED_FRAME],
                 **values[MATRIX][_MATRIX],
             )
+            self._scene = with_checked_parts(rest, tuple(values[OBSTACLE].values()), values[FRAME].copy())
         return self._scene
 
     def _read(self, change: SceneChange) -> Any:
@@ -204,7 +245,7 @@ class SceneDecoder(_Parts):
     def _read_shape(self, message: SceneShape) -> Shape:
         kind, pose, sizes = _SHAPES[message.type], _read_pose(message.pose), message.dimensions.tolist()
         if kind in (Mesh, OctoMap):
-            return moved(self._meshes[message.mesh], pose)
+            return moved(self._geometry[message.mesh], pose)
         shape: Shape = Box(sizes, pose) if kind is Box else kind(*sizes, pose)
         return shape
 

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from stride_interfaces.msg import IndexedGeometry
 
+from stride_ros.arrays import Floats
 from stride_ros.scene.meshes import MeshIndex
 from stride_ros.scene.pose import IDENTITY
 from stride_ros.scene.shapes import Cloud, Mesh
@@ -16,24 +17,34 @@ from stride_ros.scene.shapes import Cloud, Mesh
 _STEPS = 255
 
 
-def write_mesh(name: str, mesh: Mesh, held: bool) -> IndexedGeometry:
-    """The mesh without its pose. A held one comes with its convex decomposition, which can take seconds."""
+def write_grid(name: str, index: MeshIndex) -> IndexedGeometry:
+    """A mesh's distance grid alone."""
+    return IndexedGeometry(id=name, grid=_flat("f", index.grid), grid_shape=index.grid.shape)
+
+
+def write_mesh(name: str, mesh: Mesh, held: bool, grid_id: str) -> IndexedGeometry:
+    """The mesh without its pose and its grid. A held one comes with its convex decomposition."""
     message = _write_index(name, mesh.index)
     message.vertices, message.triangles = _flat("d", mesh.vertices), _flat("q", mesh.triangles)
-    message.grid = _flat("f", mesh.index.grid)
+    message.grid_id = grid_id
     if held:
         message.convex_corners = _flat("d", np.concatenate(mesh.convex_parts))
         message.convex_counts = [len(part) for part in mesh.convex_parts]
     return message
 
 
-def read_mesh(message: IndexedGeometry) -> Mesh:
+def read_grid(message: IndexedGeometry) -> Floats:
+    grid: Floats = _rows(message.grid).reshape(message.grid_shape)
+    return grid
+
+
+def read_mesh(message: IndexedGeometry, grid: Floats) -> Mesh:
     """The mesh at the identity pose, with nothing left to compute."""
     mesh = Mesh(_rows(message.vertices, 3), _rows(message.triangles, 3))
-    vars(mesh)["index"] = _read_index(message, _rows(message.grid))
+    vars(mesh)["index"] = _read_index(message, grid)
     if message.convex_counts:
         ends = np.cumsum(message.convex_counts)
-        vars(mesh)["convex_parts"] = np.split(_rows(message.convex_corners, 3), ends[:-1])
+        vars(mesh.geometry)["convex_parts"] = np.split(_rows(message.convex_corners, 3), ends[:-1])
     return mesh
 
 
@@ -51,7 +62,7 @@ def write_cloud(name: str, cloud: Cloud) -> IndexedGeometry:
 def read_cloud(message: IndexedGeometry, kind: type[Cloud] = Cloud) -> Cloud:
     """The cloud, without indexing it again."""
     cloud, grid = object.__new__(kind), _rows(message.grid_steps) * np.float32(message.grid_step)
-    index = _read_index(message, grid)
+    index = _read_index(message, grid.reshape(message.grid_shape))
     vars(cloud).update(points=_rows(message.points, 3), radius=message.radius, pose=IDENTITY, index=index)
     return cloud
 
@@ -65,6 +76,7 @@ def _write_index(name: str, index: MeshIndex) -> IndexedGeometry:
         leaves=_flat("f", index.triangles),
         nodes=_flat("f", index.nodes),
         cell=float(index.cell),
+        grid_scale=float(index.grid_scale),
         extent=_flat("d", index.extent),
         grid_shape=index.grid.shape,
     )
@@ -76,10 +88,11 @@ def _read_index(message: IndexedGeometry, grid: Any) -> MeshIndex:
         _rows(message.half_sides),
         _rows(message.leaves, 3, 3),
         _rows(message.nodes, 2, 3),
-        grid.reshape(message.grid_shape),
+        grid,
         message.cell,
         _rows(message.extent, 3),
         message.radius,
+        message.grid_scale,
     )
 
 

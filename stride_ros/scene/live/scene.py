@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +14,7 @@ from stride_ros.errors import PlanningError, Unsupported
 from stride_ros.formats.scene.world import Anchor
 from stride_ros.robot.robot import Robot
 from stride_ros.scene.contacts import AllowedCollisionMatrix
+from stride_ros.scene.editing import with_checked_parts
 from stride_ros.scene.live.world import LiveWorld
 from stride_ros.scene.objects import HeldObject, Obstacle
 from stride_ros.scene.pose import IDENTITY, Pose
@@ -112,17 +113,19 @@ class LiveScene:
             parts["frames"].pop(name, None)
         # A `Scene` takes an obstacle with a held object's name for that object. In MoveIt they are two.
         carried = {name for name, (item, *_) in self.held.items() if item.shapes and item.frame != name}
-        parts["obstacles"] = tuple(
-            replace(item, name=f"{item.name} in the world") if item.name in carried else item
-            for item in parts["obstacles"]
-        )
+        obstacles, frames = parts.pop("obstacles"), parts.pop("frames")
+        if any(name in self.world.names for name in carried):
+            renamed = [
+                replace(x, name=f"{x.name} in the world") if x.name in carried else x for x in obstacles
+            ]
+            obstacles = Scene(renamed).obstacles
         if self.mounted:
             plane, standing = _mounting_plane(self.robot)
             while plane.name in self.world.names or plane.name in self.held:
                 plane = replace(plane, name=f"{plane.name}_")
-            parts["obstacles"] = (*parts["obstacles"], plane)
+            obstacles += (plane,)
             allowed |= {(link, plane.name) for link in standing}
-        return Scene(
+        rest = Scene(
             held=[entry.item for entry in self.held.values()],
             allowed=allowed,
             joints=self.joints,
@@ -131,6 +134,7 @@ class LiveScene:
             link_padding=self.padding,
             **parts,
         )
+        return with_checked_parts(rest, obstacles, frames)
 
     @property
     def problem(self) -> str:
@@ -154,6 +158,7 @@ class LiveScene:
                 yield from ((f"{name}/{key}", (item.link, pose * inner)) for key, inner in subframes.items())
 
 
+@lru_cache(maxsize=4)
 def _mounting_plane(robot: Robot) -> tuple[Obstacle, list[str]]:
     """A plane 1 mm under the link that carries the first joint, and the fixed links, which may touch it."""
     state = RobotState.of(robot, dict.fromkeys(robot.joint_names, 0.0))

@@ -5,12 +5,15 @@ from __future__ import annotations
 from collections import OrderedDict, deque
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from itertools import compress, count
 from math import dist
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
 
 from stride_ros.formats.files.values import Triple
+from stride_ros.scene.editing import with_checked_parts
 from stride_ros.scene.live.velocity import FEWEST_POSES, LEAST_TRAVEL, estimate_velocity
 from stride_ros.scene.live.world import LiveWorld
 from stride_ros.scene.objects import Obstacle
@@ -45,13 +48,12 @@ def with_motions(scene: Scene, motions: Motions) -> tuple[Scene, float]:
     if not motions:
         return scene, 0.0
     stamp = max(motion.stamp for motion in motions.values())
-    obstacles = [
-        replace(item, velocity=motion.velocity, margin_rate=motion.margin_rate, age=stamp - motion.stamp)
-        if (motion := motions.get(item.name)) and motion.obstacle is item
-        else item
-        for item in scene.obstacles
-    ]
-    return replace(scene, obstacles=obstacles), stamp
+    obstacles = list(scene.obstacles)
+    for number in compress(count(), map(motions.__contains__, map(attrgetter("name"), scene.obstacles))):
+        item, velocity, rate, seen = motions[obstacles[number].name]
+        if item is obstacles[number]:
+            obstacles[number] = replace(item, velocity=velocity, margin_rate=rate, age=stamp - seen)
+    return with_checked_parts(scene, tuple(obstacles), scene.frames), stamp
 
 
 def shapes_around(scene: Scene, time: float) -> list[Shape]:

@@ -70,10 +70,7 @@ class LiveWorld(CollisionWorld):
     def content(self, name: str) -> object:
         """A value that is equal for equal objects in equal places, although meshes compare by identity."""
         _, pose, shapes, subframes = self.parts(name)
-        forms = [
-            (s.vertices.tobytes(), s.triangles.tobytes(), s.pose) if isinstance(s, Mesh) else s
-            for s in shapes
-        ]
+        forms = [(s.geometry.digest, s.pose) if isinstance(s, Mesh) else s for s in shapes]
         return pose, forms, subframes
 
     def contents(self) -> dict[str, Any]:
