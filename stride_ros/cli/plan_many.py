@@ -7,9 +7,10 @@ from typing import Annotated
 
 import typer
 
-from stride_ros.cli.inputs import features_of, read_scene
+from stride_ros.cli.inputs import CloudOption, CloudRadiusOption, features_of, read_scene
 from stride_ros.cli.options import (
     ClearanceOption,
+    CloudScaleOption,
     FallbackOption,
     PriorOption,
     SceneArgument,
@@ -38,6 +39,9 @@ def plan_many(
     cluster: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler, whose workers plan instead.")
     ] = None,
+    cloud: CloudOption = None,
+    cloud_radius: CloudRadiusOption = None,
+    cloud_scale: CloudScaleOption = None,
     robot: RobotSource = DEFAULT_ROBOT,
     prior: PriorOption = "general",
     seed: SeedOption = 0,
@@ -52,8 +56,8 @@ def plan_many(
     from stride_ros.planning.bulk.many import outcome_batches, progress_bar
     from stride_ros.planning.bulk.pools import cluster_client
 
-    protect_inputs([out], [scene, requests, *robot.files, prior], suffixes=())
-    surroundings, wanted = read_scene(scene, None, None, None), list(read_requests(requests))
+    protect_inputs([out], [scene, requests, *robot.files, prior, *(cloud or ())], suffixes=())
+    surroundings, wanted = read_scene(scene, cloud, cloud_radius, cloud_scale), list(read_requests(requests))
     if not wanted:
         raise MalformedFile(f"{requests}: has no requests")
     wish = Wish.from_message(())

@@ -5,8 +5,9 @@ import signal
 import subprocess
 import sys
 
+import numpy as np
 import pytest
-from trials import READY, planner, stride
+from trials import READY, planner, stride, tool_pose
 
 from stride_ros import Trajectory
 from stride_ros.errors import InvalidInput
@@ -99,6 +100,13 @@ def test_an_edit_to_the_limits_is_another_input(run, tmp_path):
     assert run("--limits", limits)[0] == run("--limits", limits)[0] == 0
     limits.write_text(text.replace("max_acceleration: 15", "max_acceleration: 5"))
     assert "was not planned with" in run("--limits", limits)[2]
+
+
+def test_a_cloud_is_avoided_and_counts_as_an_input(run, tmp_path):
+    np.save(
+        tmp_path / "cloud.npy", np.random.default_rng(0).normal(tool_pose(READY).translation, 0.03, (500, 3))
+    )
+    assert "0 of 4" in run("--cloud", tmp_path / "cloud.npy")[1] and "was not planned with" in run()[2]
 
 
 def test_a_file_of_something_else_is_not_overwritten(run, tmp_path):

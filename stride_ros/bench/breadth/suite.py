@@ -49,7 +49,7 @@ def run(
     features: Sequence[Feature],
     arms: Mapping[str, str],
     interfaces: Sequence[Interface],
-    seconds: float = 0.2,
+    seconds: float = 0.15,
     seed: int = 0,
 ) -> Iterator[Row]:
     """Each interface gets the same new queries of each size for about `seconds`, and at least one."""
