@@ -19,7 +19,8 @@ from stride_ros.planning.bulk.queries import BulkQueries
 from stride_ros.planning.planner import Planner
 from stride_ros.scene.scene import Scene
 
-_TABLES, _QUERIED_TABLES, _REPEATS = 100, 4, 3
+_TABLES, _QUERIED_TABLES = 100, 4
+_REPEATS, _MOST_REPEATED = 3, 3000
 _BOX = (-1, -1, -0.2), (1, 1, 1.2)  # m
 
 
@@ -46,7 +47,8 @@ def _jobs(planner: Planner, tables: Sequence[Tabletop], counts: Sequence[int]) -
         return perf_counter() - began
 
     for count in counts:
-        one, every = np.median([[seconds(count, 1), seconds(count, 0)] for _ in range(_REPEATS)], 0).tolist()
+        repeats = range(_REPEATS if count <= _MOST_REPEATED else 1)
+        one, every = np.median([[seconds(count, 1), seconds(count, 0)] for _ in repeats], 0).tolist()
         rows.append({"plans": count, "one_core_s": one, "all_cores_s": every})
     return rows
 

@@ -94,7 +94,7 @@ class ProcessPath(Job):
         def follow(scene: Scene) -> bool:
             request = Request.from_message(as_motion_request(self.message))
             arguments = follow_arguments(self.message, request, planner.robot.tool_link)
-            return planner.follow(scene, request.start, **arguments).fraction == 1
+            return planner.follow(scene, **arguments | {"start": request.start}).fraction == 1
 
         return follow
 

@@ -57,7 +57,7 @@ def straight_moves(tabletop: Tabletop, length: float) -> BreadthQuery:
 
 def line(tabletop: Tabletop, length: float) -> BreadthQuery:
     return with_request(
-        tabletop, goal=PoseGoal(np.add(tabletop.start_place, (0, 0, length)), DOWN), path="line"
+        tabletop, goal=PoseGoal(np.add(tabletop.start_place, (0, 0, length)).tolist(), DOWN), path="line"
     )
 
 

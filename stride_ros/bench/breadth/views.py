@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Final
 
 import numpy as np
 from PIL import Image
@@ -25,7 +26,7 @@ from stride_ros.sim.camera import looking_at
 
 CAMERA = looking_at((1.2, 0.3, 1.2), (0.4, 0, 0.1))
 MOUNT = " ".join(map(str, (*CAMERA.position, *CAMERA.quat_xyzw)))
-UNSEEN = "free"
+UNSEEN: Final = "free"
 
 _FRAME_TIME = 10**8  # ns
 

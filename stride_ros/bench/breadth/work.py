@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from stride_ros.arrays import Floats
 from stride_ros.bench.breadth.jobs import TASK_FILE, Motions, ProcessPath, PythonCall, Steps, TaskGoal
 from stride_ros.bench.breadth.loops import SKILL_FILE
 from stride_ros.bench.breadth.query import BreadthQuery
@@ -97,7 +98,7 @@ def many_plans(tabletop: Tabletop, count: int) -> BreadthQuery:
 def in_bulk(tabletop: Tabletop, method: str, count: int, objects: int = 10) -> BreadthQuery:
     """A method of `BulkQueries`, on random configurations or on the poses that they give."""
     robot, limits = tabletop.robot, tabletop.robot.limits
-    rows = tabletop.random.uniform(limits.lower, limits.upper, (count, len(limits.lower)))
+    rows: Floats = tabletop.random.uniform(limits.lower, limits.upper, (count, len(limits.lower)))
     if method == "inverse_kinematics":
         rows = BulkQueries(robot).link_poses(rows)
     call = PythonCall(lambda scene: len(getattr(BulkQueries(robot, scene), method)(rows)))
