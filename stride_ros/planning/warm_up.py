@@ -130,7 +130,10 @@ def _moving(cell: Workcell, start: Floats, goal: Floats) -> None:
 
 
 def _objectives(cell: Workcell, refiner: Refiner, path: Floats, random: np.random.Generator) -> None:
-    scorer = Scorer(PassThrough((0, 0, 0)) + KeepAway(Box((1, 1, 1))), cell, None, [], Clock())
+    objective = (
+        PassThrough((0, 0, 0)) + KeepAway(Box((1, 1, 1))) + (lambda motions: motions.joints.sum((1, 2)))
+    )
+    scorer = Scorer(objective, cell, None, [], Clock())
     tails = scorer.resting(path[-1:])
     scorer.slopes(path[None], tails)
     Guidance(cell.space, scorer, 1.0, Clock(), random).descend(path[None], tails, refiner.weights(), 1)

@@ -106,10 +106,13 @@ class Trajectory:
         clock, order = values.array(times, "times"), values.whole(derivative, "derivative")
         inside = np.clip(clock, self.times[0], self.times[-1])
         segment = np.searchsorted(self.times[1:-1], inside, side="right")
-        coefficients = polynomial.polyder(self._coefficients, order)[:, segment]
-        result: Floats = polynomial.polyval(
-            (inside - self.times[segment])[..., None], coefficients, tensor=False
-        )
+        coefficients = polynomial.polyder(self._coefficients, order) if order else self._coefficients
+        *lower, highest = coefficients.take(segment, axis=1)
+        result: Floats = highest.copy()
+        passed = (inside - self.times[segment])[..., None].repeat(len(self.joint_names), -1)
+        for term in reversed(lower):  # Horner's rule, in place: NumPy's own takes three times as long.
+            result *= passed
+            result += term
         return result * (clock == inside)[..., None] if order else result
 
     @cached_property

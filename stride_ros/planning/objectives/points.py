@@ -36,7 +36,8 @@ class _PointObjective(Objective):
         )
 
     def _score(self, motions: Motions) -> Floats:
-        distances = np.linalg.norm(motions.tool_positions - self.points[:, None, None], axis=3)
+        apart = motions.tool_positions.transpose(2, 0, 1)[:, None] - self.points.T[..., None, None]
+        distances = np.sqrt(np.square(apart, out=apart).sum(0))
         least = np.zeros_like(distances[0])
         for weight, row in zip(self._weights, distances, strict=True):
             so_far = least if self._ordered else least[:, -1:]

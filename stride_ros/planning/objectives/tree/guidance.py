@@ -7,6 +7,7 @@ stiffness is set for each path from the score's slope there.
 from __future__ import annotations
 
 from statistics import median
+from typing import NamedTuple
 
 import numpy as np
 
@@ -37,6 +38,14 @@ _RAY = np.append(0, np.geomspace(0.04, 1.3, 8))  # rad: the bends to try along t
 _FEW, _MANY, _WIDEST = 6, 120, 0.8  # random bends to try besides, and their size [rad]
 _NEAR = 0.02  # rad: the spring takes its target to be at least this far
 _PATIENCE = 0.001
+
+
+class _Spring(NamedTuple):
+    """Pulls scores toward a target. They count in spans: a narrow peak's tail is too small to square."""
+
+    target: float
+    span: float
+    stiffness: Floats
 
 
 class Guidance:
@@ -94,8 +103,11 @@ class Guidance:
         tries = _FEW if scorer.ceiling < np.inf else _MANY
         trials = random_bends(self._random, number * tries, count, dof).reshape(number, tries, count, dof)
         trials *= _WIDEST * self._random.random((number, tries, 1, 1)) * scorer.observed
-        bent = self.bounded(paths[:, None] + np.concatenate([rays, trials], 1) * freedom[:, None])
-        values = scorer.smooth(scorer.joints(bent.reshape(-1, count, dof), tails.repeat(bent.shape[1], 0)))
+        bent = np.concatenate([rays, trials], 1)
+        bent *= freedom[:, None]
+        bent += paths[:, None]
+        self.bounded(bent)
+        values = scorer.smooth_paths(bent.reshape(-1, count, dof), tails.repeat(bent.shape[1], 0))
         values = values.reshape(number, -1)
         known = max(self._best, float(values[:, : len(_RAY)].max()))
         self._before, self._best = max(self._before, median(found.tolist())), max(known, float(values.max()))
@@ -126,22 +138,18 @@ class Guidance:
         weights = weights._replace(duration=duration)
         fixed = self._space, path_basis(count, samples * count), smooth_metric(count), weights
         vectors, states = np.empty((number, ROWS, paths[0].size)), np.zeros(number, STATE)
-        found, trials, gradients, target = np.empty((2, number)), paths, np.zeros_like(paths), 0.0
-        gaps: Floats = np.zeros(number)
-        stiffness = gaps
+        found, trials, gradients = np.empty((2, number)), paths.copy(), np.zeros(paths.shape)
+        values: Floats = np.zeros(number)
+        spring = _Spring(0.0, 1.0, values)
         for step in range(steps):
             if self._strength and self._span:
                 values, gradients = self._scorer.slopes(trials, tails)
-                self._best = max(self._best, values.max())
-                target = target if step else self._target()
-                # In spans, since the tail of a narrow peak is too small to square.
-                gaps, gradients = np.maximum(target - values, 0) / self._span, gradients / self._span
-                stiffness = stiffness if step else pull * self._stiffness(gaps, gradients)
+                self._best = max(self._best, *values.tolist())
+                spring = spring if step else self._spring(values, gradients, pull)
             self._clock.enter("refining")
-            _step(*fixed, vectors, states, stiffness, gaps, gradients, paths, found)
-            if (states["gain"] < _PATIENCE * found[0]).all() or self._clock.is_late:
+            gain = _step(*fixed, vectors, states, spring, values, gradients, trials, paths, found)
+            if gain < _PATIENCE or self._clock.is_late:
                 break
-            trials = vectors[:, TRIAL].reshape(paths.shape)
         return np.sqrt(2 * weights.duration * found[0]), found[1]
 
     def _target(self) -> float:
@@ -149,11 +157,12 @@ class Guidance:
         hope, self._before = self._best + (self._best - self._before), self._best
         return self._scorer.ceiling if self._scorer.ceiling < np.inf else hope
 
-    def _stiffness(self, gaps: Floats, gradients: Floats) -> Floats:
-        """The stiffness at which the spring pulls with `strength` where each path is now."""
-        slopes = np.maximum(_steepest(gradients)[1], gaps / _RAY[-1]) + 1e-12
-        stiffness: Floats = self._strength / (slopes * np.maximum(gaps, _NEAR * slopes))
-        return stiffness
+    def _spring(self, values: Floats, gradients: Floats, pull: float) -> _Spring:
+        """The spring that pulls with `pull` times `strength` where each path is now."""
+        target, span = float(self._target()), float(self._span)
+        gaps = np.maximum(target - values, 0) / span
+        slopes = np.maximum(_steepest(gradients / span)[1], gaps / _RAY[-1]) + 1e-12
+        return _Spring(target, span, pull * self._strength / (slopes * np.maximum(gaps, _NEAR * slopes)))
 
 
 def _steepest(gradients: Floats) -> tuple[Floats, Floats]:
@@ -171,22 +180,31 @@ def _step(
     weights: CostWeights,
     vectors: Floats,
     states: Records,
-    stiffness: Floats,
-    gaps: Floats,
+    spring: _Spring,
+    scores: Floats,
     slopes: Floats,
+    trials: Floats,
     paths: Floats,
     found: Floats,
-) -> None:
-    """One L-BFGS step for each path. `paths` get the best so far, and `found` its cost and clearance."""
-    gradient = np.empty(paths.shape[1:])
+) -> float:
+    """One L-BFGS step for each path, given its trial's score. Return the most that any has lately gained.
+
+    `trials` get the next to score, `paths` the best so far, and `found` its cost and clearance.
+    """
+    gradient, gain, dof = np.empty(paths.shape[1:]), 0.0, paths.shape[2]
     for n in range(len(paths)):
         if not states[n].taken:
             start_descent(vectors[n], states[n], paths[n].reshape(-1))
         cost, gap = path_cost(space, basis, weights, vectors[n, TRIAL].reshape(gradient.shape), gradient)
-        pull = stiffness[n] * gaps[n]
+        short = max(spring.target - scores[n], 0.0) / spring.span
+        pull = spring.stiffness[n] * short
         for i in range(len(gradient)):
-            for j in range(paths.shape[2]):
-                gradient[i, j] -= pull * slopes[n, i, j]
-        if step_descent(vectors[n], states[n], metric, cost + pull * gaps[n] / 2, gradient.reshape(-1)):
+            for j in range(dof):
+                gradient[i, j] -= pull * (slopes[n, i, j] / spring.span)
+        if step_descent(vectors[n], states[n], metric, cost + pull * short / 2, gradient.reshape(-1)):
             found[0, n], found[1, n] = cost, gap
             copy_best(space.arm.joints, vectors[n], paths[n])
+        for i in range(gradient.size):
+            trials[n, i // dof, i % dof] = vectors[n, TRIAL, i]
+        gain = max(gain, states[n].gain / found[0, n])
+    return gain

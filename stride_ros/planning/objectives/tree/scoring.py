@@ -3,25 +3,27 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 
-from stride_ros.arrays import Floats
+from stride_ros.arrays import Floats, Ints
 from stride_ros.collision.workcell import Workcell
 from stride_ros.planning.clock import Clock
 from stride_ros.planning.goal_states import GoalState
 from stride_ros.planning.objectives.motions import Motions
 from stride_ros.planning.objectives.objective import MAX_STOPS, Objective, Term
-from stride_ros.planning.objectives.scores import Score, call_on_copy, evaluate_score, guarded
+from stride_ros.planning.objectives.scores import Score, evaluate_score, guarded
 from stride_ros.planning.objectives.tree.bends import random_bends
 from stride_ros.planning.objectives.tree.candidates import passing_times
 from stride_ros.planning.refining import CONTROL_POINTS
+from stride_ros.simd.jit import kernel
 from stride_ros.trajectory.splines import PINNED, even_weights
 from stride_ros.trajectory.trajectory import Trajectory
 
 SAMPLES_PER_CONTROL_POINT, _POINTS_A_STOP = 4, 4
 _LINE_SAMPLES = 8
-_BATCH = 256  # motions a call, so that a slow objective cannot run far past the deadline
+_BATCH = 64  # motions a call: they stay in the cache, and a slow objective cannot run far past the deadline
 _NUDGE, _COARSE_STEP = 1e-3, 0.2  # rad
 _UNOBSERVED = 1e-3  # of the effect of the joint that matters most
 
@@ -51,6 +53,7 @@ class Scorer:
         self._tails = dict[GoalState, Floats]()
         self._terms, self._cell, self._lead, self._clock = objective.terms, cell, lead, clock
         self._steering = [term for term in self._terms if term.stops and term.weight]
+        self._blind = [(term.weight, term.smooth) for term in self._steering if not term.slope]
         self.stops = min(sum(term.stops for term in self._terms), MAX_STOPS)
         self.count = CONTROL_POINTS + _POINTS_A_STOP * max(self.stops - 1, 0)
         self._samples = SAMPLES_PER_CONTROL_POINT * self.count
@@ -90,6 +93,11 @@ class Scorer:
             [(t.weight, t.smooth) for t in (self._terms if with_ends else self._steering)], joints
         )
 
+    def smooth_paths(self, paths: Floats, tails: Floats) -> Floats:
+        """`smooth` of many paths, whose motions are never all in memory together."""
+        batches = (slice(first, first + _BATCH) for first in range(0, len(paths), _BATCH))
+        return np.concatenate([self.smooth(self.joints(paths[own], tails[own])) for own in batches])
+
     def rewards(self, q: Floats, shifts: Floats) -> Floats:
         """The terms' `reward` for (N, 3) shifts of the tool from where it is at `q`."""
         found = np.zeros(len(shifts))
@@ -104,20 +112,20 @@ class Scorer:
 
         Finite differences that are `coarse` see across the steps of a score that jumps.
         """
-        joints, weights = self.joints(paths, tails), even_weights(paths.shape[1], self._samples).T
+        joints, weights = self.joints(paths, tails), _free_weights(paths.shape[1], self._samples)
         found: Floats = np.zeros(len(paths))
         gradients, free = np.zeros(paths.shape), slice(PINNED, -PINNED)
-        if blind := [(term.weight, term.smooth) for term in self._steering if not term.slope]:
+        if self._blind:
             step = _COARSE_STEP if coarse else _NUDGE
-            found, gradients[:, free] = self._differences(blind, joints, step * weights[free], coarse)
-            gradients /= step
+            found, changes = self._differences(self._blind, joints, step * weights[free], coarse)
+            gradients[:, free] = changes / step
         for term in self._steering:
             if term.slope:
                 self._clock.enter("scoring")
-                value, by_joints = call_on_copy(term.slope, Motions(self._cell, joints))
+                value, by_joints = guarded(term.slope, Motions(self._cell, joints.copy()))
                 found += term.weight * value
-                gradients[:, free] += term.weight * (weights[free] @ by_joints[:, self._free])
-        return found, gradients * self._active
+                gradients += term.weight * (weights @ by_joints[:, self._free])
+        return found, gradients * self._active if self._cell.tools else gradients
 
     def visits(self, motion: Floats) -> tuple[Floats, Floats]:
         """The known points that a (T, dof) motion is due at, in order, after its configurations by then."""
@@ -147,7 +155,7 @@ class Scorer:
             + _COARSE_STEP * random_bends(random, *paths.shape)[:, None] * np.eye(dof + 1, dof)[:, None]
         )
         bent = bent.reshape(-1, *paths.shape[1:])
-        found = self.smooth(self.joints(bent, tail[None].repeat(len(bent), 0)))
+        found = self.smooth_paths(bent, tail[None].repeat(len(bent), 0))
         effects = abs(found.reshape(-1, dof + 1)[:, :-1] - found[dof :: dof + 1, None]).max(0)
         self.observed = self._active & (effects >= _UNOBSERVED * effects[self._active].max(initial=0))
 
@@ -164,16 +172,16 @@ class Scorer:
         Most scores hinge on a short stretch, so one motion for each bump first shows which bumps matter.
         """
         number, _, dof = joints.shape
-        probes = joints[:, None].repeat(len(bumps) + 1, 1)
-        probes[:, 1:, self._free] += bumps[..., None] * _askew(dof)
+        shifts = np.zeros((len(bumps) + 1, *joints.shape[1:]))
+        np.multiply(bumps[..., None], _askew(dof), out=shifts[1:, self._free])
+        probes = joints[:, None] + shifts
         found = self._total(terms, probes.reshape(-1, *joints.shape[1:])).reshape(number, -1)
         matters = (found[:, 1:] != found[:, :1]) | coarse
-        motions, rows, columns = np.nonzero(matters[..., None] & self.observed)
+        motions, rows, columns = np.argwhere(matters[..., None] & self.observed).T.copy()
         changes = np.zeros((number, len(bumps), dof))
         for first in range(0, len(motions), _BATCH):
             own, row, column = (each[first : first + _BATCH] for each in (motions, rows, columns))
-            nudged = joints[own]
-            nudged[np.arange(len(own)), self._free, column] += bumps[row]
+            nudged = _nudged(joints, own, row, column, bumps, self._free.start)
             changes[own, row, column] = self._total(terms, nudged) - found[own, 0]
         return found[:, 0].copy(), changes
 
@@ -188,13 +196,34 @@ class Scorer:
         return found
 
 
+@cache
+def _free_weights(count: int, samples: int) -> Floats:
+    """(count, samples): how far each control point moves each sample. The pinned ones have zeros."""
+    return np.pad(even_weights(count, samples).T[PINNED:-PINNED].copy(), ((PINNED, PINNED), (0, 0)))
+
+
 def _ceiling(terms: Sequence[Term]) -> float:
     return sum(t.weight * t.ceiling if t.weight > 0 else np.inf for t in terms if t.weight)
 
 
+@cache
 def _askew(dof: int) -> Floats:
     """A direction in which all joints move, and no few of them cancel."""
     return np.cos(np.arange(dof))
+
+
+@kernel
+def _nudged(joints: Floats, motions: Ints, rows: Ints, columns: Ints, bumps: Floats, first: int) -> Floats:
+    """Copies of some motions, each with a row of `bumps` added to one joint from the sample `first` on."""
+    flat, dof = joints.reshape(len(joints), -1), joints.shape[2]
+    nudged = np.empty((len(motions), flat.shape[1]))
+    for n in range(len(motions)):
+        source, target = flat[motions[n]], nudged[n]
+        for i in range(len(target)):
+            target[i] = source[i]
+        for t in range(bumps.shape[1]):
+            target[(first + t) * dof + columns[n]] += bumps[rows[n], t]
+    return nudged.reshape(len(motions), -1, dof)
 
 
 def _line_samples(move: Trajectory) -> Floats:
