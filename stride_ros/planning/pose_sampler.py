@@ -12,8 +12,9 @@ from stride_ros.collision.space import CollisionSpace
 from stride_ros.collision.workcell import Workcell
 from stride_ros.planning.goals import PoseGoal
 from stride_ros.planning.ik import TARGET, TURN_WEIGHT, solve_ik, solve_shifted_ik
+from stride_ros.planning.reach import Reach
 from stride_ros.planning.states import sampling_box
-from stride_ros.robot.kinematics import frame_reaches, moving_joints
+from stride_ros.robot.kinematics import moving_joints
 from stride_ros.scene.packed import shrunk
 from stride_ros.scene.pose import Pose
 from stride_ros.simd.frames import frame_rows
@@ -28,6 +29,8 @@ _SEEDS = 64
 _SPREADS = np.minimum(np.arange(_SEEDS) / 16, 1)[:, None]
 _INSIDE = 0.001  # m or rad from the edge of a region
 _NUDGE = 0.1  # of the way to a random place
+_SPINS = 64
+_SPIN = 2 * np.pi / _SPINS
 _LOOSE = 0.3  # rad: a tolerance this wide is a freedom to use, not an error to put up with
 _AMPLE_CLEARANCE = 0.015  # m of clearance, past which one IK solution is as good as another
 _SECONDS_PER_METRE = 30.0  # what a lack of that clearance is worth
@@ -94,24 +97,22 @@ class PoseSampler:
         return solutions, clearances
 
     def is_too_far(self) -> bool:
-        """Whether the arm's links, laid end to end, fall short of every pose that meets the goal."""
+        """Whether the arm's links fall short of every pose that meets the goal."""
         goal, joints, (carrier, link, _, _) = self._goal, self._cell.space.arm.joints, self._fixed
         if goal.position is None or not carrier:
             return False
-        shoulder = joints["origin"][moving_joints(joints, carrier).argmax(), 3]
-        point, lever = self._region[:3, 3] - shoulder, np.linalg.norm(link[3])
-        distance = np.linalg.norm(point) - lever
-        if goal.quat_xyzw is not None:  # That tells where the last joint has to be.
-            wrist = point - self._orientation[:3, :3] @ link[:3] @ link[3]
-            distance = max(distance, np.linalg.norm(wrist) - lever * np.sum(goal.orientation_tolerance))
-        return bool(
-            distance - np.linalg.norm(self.extent) > frame_reaches(joints, shoulder)[carrier - 1] + SOLVED
-        )
+        reach, position = Reach(joints, carrier, link), self._region[:3, 3]
+        short = reach.shortfall(position)
+        if goal.quat_xyzw is not None:
+            tolerance = np.array(goal.orientation_tolerance)
+            short = max(short, reach.shortfall_when_turned(position, self._orientation[:3, :3], tolerance))
+        return bool(short > np.linalg.norm(self.extent) + SOLVED)
 
     def is_buried(self, space: CollisionSpace) -> bool:
         """Whether a solution so far proves that the hand is in an obstacle wherever it meets the goal.
 
-        The tolerances let it move only so far, and it touches a solid that has been shrunk by as much.
+        The tolerances let it move only so far, and it touches a solid that has been shrunk by as much. A
+        wide tolerance about the last joint's axis is covered by turning that joint all the way round.
         """
         goal, q, bodies = self._goal, self._clearest[1], space.arm.bodies
         if q is None or goal.position is None or goal.quat_xyzw is None or not self.is_met(q):
@@ -120,14 +121,25 @@ class PoseSampler:
         hand = bodies["frame"] == carrier
         hand[len(bodies) - len(self._cell.held) :] = False  # A load may sink into what it rests on.
         lever = (np.linalg.norm(bodies["centre"] - link[3], axis=1) + bodies["radius"])[hand].max(initial=0)
-        play = 2 * (np.linalg.norm(self.extent) + lever * np.sum(goal.orientation_tolerance))
+        angles, solutions, slack = (
+            np.array(goal.orientation_tolerance),
+            np.array([q]),
+            np.linalg.norm(self.extent),
+        )
+        widest = angles.argmax()
+        about_last_joint = abs(link[widest, 2]) > 1 - 1e-12 and not space.arm.joints[carrier - 1]["prismatic"]
+        if angles[widest] > _SPIN and about_last_joint:
+            solutions = solutions.repeat(_SPINS, 0)
+            solutions[:, carrier - 1] += _SPIN * np.arange(_SPINS)
+            angles[widest], slack = _SPIN / 4, slack + np.linalg.norm(link[3, :2])
+        play = 2 * (slack + lever * angles.sum())
         inside = space._replace(
             arm=space.arm.without_self_collision(),
             world=shrunk(space.world, float(play)),
             checked_pairs=space.checked_pairs * hand[:, None],
             orientations=space.orientations[:0],
         )
-        return bool(hull_clearances(inside, np.array([q]), TOUCHING)[0] <= 0)
+        return bool(hull_clearances(inside, solutions, TOUCHING).max() <= 0)
 
     @property
     def extent(self) -> Floats:
