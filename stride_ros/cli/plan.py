@@ -4,7 +4,6 @@ from typing import Annotated
 
 import typer
 
-from stride_ros.cli import objectives
 from stride_ros.cli.inputs import (
     CloudOption,
     CloudRadiusOption,
@@ -13,6 +12,7 @@ from stride_ros.cli.inputs import (
     given_frame,
     read_scene,
 )
+from stride_ros.cli.objectives import NO_OBJECTIVES, ObjectiveOptions, objective_options
 from stride_ros.cli.options import (
     ClearanceOption,
     CloudScaleOption,
@@ -36,6 +36,7 @@ from stride_ros.trajectory.certify import CLEARANCE
 
 
 @robot_options
+@objective_options
 def plan(
     scene: SceneArgument,
     request: Annotated[str, typer.Argument(help="A MotionPlanRequest as YAML or JSON.")],
@@ -52,13 +53,7 @@ def plan(
         ),
     ] = None,
     plot: PlotOption = None,
-    via: objectives.ViaOption = None,
-    visit: objectives.VisitOption = None,
-    place: objectives.PlaceOption = None,
-    avoid: objectives.AvoidOption = None,
-    objective: objectives.ObjectiveOption = None,
-    parameter: objectives.ParameterOption = None,
-    best: objectives.BestOption = 1,
+    objectives: ObjectiveOptions = NO_OBJECTIVES,
     robot: RobotSource = DEFAULT_ROBOT,
     prior: PriorOption = "general",
     seed: SeedOption = 0,
@@ -71,13 +66,15 @@ def plan(
     touches no file, so an older --out stays as it was: check the status before you run it.
     """
     surroundings, wanted = read_scene(scene, cloud, cloud_radius, cloud_scale), Request.load(request)
-    wish = objectives.read_wish(via, visit, place, avoid, objective, parameter, best)
+    wish = objectives.wish()
     outs = (
         [*dict.fromkeys(out.replace("{rank}", str(n + 1)) for n in range(wish.best))]
         if out is not None
         else []
     )
-    protect_inputs([*outs, plot], [scene, request, *robot.files, prior, *(cloud or ()), *(objective or ())])
+    protect_inputs(
+        [*outs, plot], [scene, request, *robot.files, prior, *(cloud or ()), *(objectives.objective or ())]
+    )
     planner = make_planner(
         robot, prior, fallback, clearance, features_of(surroundings, wanted, wish), wanted.group
     )
@@ -91,8 +88,8 @@ def plan(
     if points := wish.marks.points:
         start = RobotState.of(planner.robot, start_joints(planner.robot, surroundings, wanted.start))
         print(f"points      {describe_misses(start, result, points)}", file=log)
-    if best > 1:
-        print(_ranking(result, best), file=log)
+    if objectives.best > 1:
+        print(_ranking(result, objectives.best), file=log)
     if files:
         print(f"trajectory  {', '.join(files)}", file=log)
     if plot is not None:

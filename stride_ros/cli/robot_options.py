@@ -1,12 +1,11 @@
 """The options that name a robot, which are the same for every command."""
 
-from collections.abc import Callable
-from functools import wraps
 from inspect import Parameter, signature
 from typing import Annotated, Any
 
 import typer
 
+from stride_ros.cli.option_groups import Command, with_options
 from stride_ros.robot.source import RobotSource
 
 DEFAULT_ROBOT = RobotSource()
@@ -24,32 +23,22 @@ _DETAILS = {
 }
 
 
-def robot_options(command: Callable[..., None]) -> Callable[..., None]:
+def robot_options(command: Command) -> Command:
     """Offer a command's `robot` parameter as --robot, --group, --tool, --srdf, --limits and --package.
 
     The parameter is a `RobotSource`, or a sequence of them if --robot may be repeated.
     """
-    declared = signature(command, eval_str=True)
-    several = declared.parameters["robot"].annotation is not RobotSource
+    several = signature(command, eval_str=True).parameters["robot"].annotation is not RobotSource
     robot = (list[str], "NAME|PATH", f"{_ROBOT} May be repeated.") if several else (str, "NAME|PATH", _ROBOT)
 
-    @wraps(command)
-    def run(**given: Any) -> None:
-        names, packages = given.pop("robot"), given.pop("package") or ()
-        details = {name: given.pop(name) for name in ("group", "tool", "srdf", "limits")}
-        if names is None:
-            names = DEFAULT_ROBOT.robot
+    def sources(robot: Any, package: list[str] | None, **details: Any) -> RobotSource | list[RobotSource]:
+        names = DEFAULT_ROBOT.robot if robot is None else robot
         listed = names if isinstance(names, list) else [names]
-        sources = [RobotSource(name, packages=packages, **details) for name in listed]
-        command(robot=sources if several else sources[0], **given)
+        found = [RobotSource(name, packages=package or (), **details) for name in listed]
+        return found if several else found[0]
 
     options = [_option(name, *entry) for name, entry in ({"robot": robot} | _DETAILS).items()]
-    parameters = [
-        new for old in declared.parameters.values() for new in (options if old.name == "robot" else [old])
-    ]
-    run.__dict__["__signature__"] = declared.replace(parameters=parameters)
-    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    return run
+    return with_options(command, "robot", options, sources)
 
 
 def _option(name: str, kind: Any, metavar: str, text: str) -> Parameter:

@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from stride_ros.cli import objectives
 from stride_ros.cli.inputs import (
     CloudOption,
     CloudRadiusOption,
@@ -21,6 +20,7 @@ from stride_ros.cli.inputs import (
     given_frame,
     read_scene,
 )
+from stride_ros.cli.objectives import NO_OBJECTIVES, ObjectiveOptions, objective_options
 from stride_ros.cli.options import (
     ClearanceOption,
     CloudScaleOption,
@@ -47,6 +47,7 @@ _SERVING = {"scene", "host", "port", "browser"}
 
 
 @robot_options
+@objective_options
 def view(
     context: typer.Context,
     scene: Annotated[
@@ -75,13 +76,7 @@ def view(
     cloud_radius: CloudRadiusOption = None,
     cloud_scale: CloudScaleOption = None,
     frame_angle: FrameAngleOption = None,
-    via: objectives.ViaOption = None,
-    visit: objectives.VisitOption = None,
-    place: objectives.PlaceOption = None,
-    avoid: objectives.AvoidOption = None,
-    objective: objectives.ObjectiveOption = None,
-    parameter: objectives.ParameterOption = None,
-    best: objectives.BestOption = 1,
+    objectives: ObjectiveOptions = NO_OBJECTIVES,
     robot: RobotSource = DEFAULT_ROBOT,
     prior: PriorOption = "general",
     seed: SeedOption = 0,
@@ -117,7 +112,7 @@ def view(
         wanted = SequenceRequest.load(request) if is_sequence else Request.load(request)
     elif scene is None:
         wanted = Request.load(_EXAMPLES / "workcell/request.yaml")
-    wish = objectives.read_wish(via, visit, place, avoid, objective, parameter, best)
+    wish = objectives.wish()
     path = str(_EXAMPLES / "workcell/scene.yaml") if scene is None else scene
     surroundings = read_scene(path, cloud, cloud_radius, cloud_scale)
     arm = load_robot(robot, wanted.group if request and isinstance(wanted, Request | SequenceRequest) else "")

@@ -134,7 +134,7 @@ def test_depth_decides_pixel_by_pixel():
 
 
 def test_the_command_loads_no_task_module_and_no_mesh_library_until_it_needs_one():
-    code = "import sys, stride_ros.cli.main; print(*sys.modules)"
+    code = "import sys, stride_ros.cli.app; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert [name for name in loaded if name.startswith("stride_ros.tasks.")] == ["stride_ros.tasks.defaults"]
     assert "trimesh" not in loaded
