@@ -138,8 +138,11 @@ class CollisionWorld:
             pose, shapes = by * pose, [moved(shape, by) for shape in shapes]
         item = Obstacle(name, shapes, frame) if shapes else None
         # An object that is replaced keeps its place in the order, which spares packing those after it.
-        if not item or name not in self._base_poses or frame not in self._bases:
-            self.remove(name)
+        if name in self._poses:
+            if not item or name not in self._base_poses or frame not in self._bases:
+                self.remove(name)
+            self._subframes.pop(name, None)
+            self._base_subframes.pop(name, None)
         if item:
             self._obstacles[name] = item
         self._poses[name] = (frame, pose)
@@ -147,8 +150,6 @@ class CollisionWorld:
             self._base_poses[name] = pose
         else:
             self._riding[name] = (frame, pose)
-        self._subframes.pop(name, None)
-        self._base_subframes.pop(name, None)
         if subframes:
             self._subframes[name] = subframes
             if frame in self._bases:
