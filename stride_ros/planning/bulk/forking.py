@@ -99,7 +99,7 @@ class _Helpers:
             yield number, self._job(number)
             now = perf_counter()
             if not done:  # The first job pays for what the others find prepared.
-                began = now
+                began = polled = now
             elif now - polled > _SENDING:
                 self._recruit((now - began) / done)
                 yield from self._received(wait(self._readers, 0))
