@@ -3,9 +3,9 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from stride_ros.garbage import collector_paused
+from stride_ros.garbage import long_lived
 
-with collector_paused():
+with long_lived():
     from stride_ros import wheel_libraries  # noqa: F401  It must come before anything that imports pinocchio.
     from stride_ros.diffusion.sampler import Sampling
     from stride_ros.errors import PlanningError

@@ -15,3 +15,13 @@ def collector_paused() -> Iterator[None]:
     finally:
         if collecting:
             gc.enable()
+
+
+@contextmanager
+def long_lived() -> Iterator[None]:
+    """What is built within, such as modules, joins the oldest generation without a search on the way."""
+    with collector_paused():
+        yield
+        if not gc.get_freeze_count():  # What the program has frozen is to stay so.
+            gc.freeze()
+            gc.unfreeze()

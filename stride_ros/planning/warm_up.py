@@ -13,7 +13,6 @@ from stride_ros.collision.workcell import Workcell, build_workcell
 from stride_ros.diffusion.prior import Prior
 from stride_ros.diffusion.sampler import Sampler, Sampling
 from stride_ros.errors import CertificationFailed
-from stride_ros.garbage import collector_paused
 from stride_ros.planning.cartesian import TOLERANCE
 from stride_ros.planning.clock import Clock
 from stride_ros.planning.constraints import Upright
@@ -56,8 +55,7 @@ def warm_up(robot: Robot, prior: Prior | None, extras: Collection[str] = WARM_UP
     """Run every stage once on a small motion. Whether the arm can really make it does not matter."""
     start, random = np.clip(0, robot.limits.lower, robot.limits.upper), np.random.default_rng(0)
     held = [HeldObject("warm-up parcel", robot.tool_link, Box((0.01, 0.01, 0.01)))] * ("holding" in extras)
-    with collector_paused():  # A held object brings SciPy in.
-        cell = build_workcell(robot, Scene(), dict(zip(robot.joint_names, start, strict=True)), held)
+    cell = build_workcell(robot, Scene(), dict(zip(robot.joint_names, start, strict=True)), held)
     space, goal = cell.space, start + 0.1
     colliding_pair(cell, start)
     overloaded_joint(space.arm.joints, start)

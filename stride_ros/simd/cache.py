@@ -74,6 +74,7 @@ class KernelCache(NullCache):
         self._function, self._context = dispatcher.py_func, dispatcher.targetctx
         self._name, self._root = self._function.__name__, cache_folder() / "kernels"
         self._compile: Callable[[Any], Any] = dispatcher.compile
+        self._stem = cache(self._find_stem)
         dispatcher._cache, dispatcher.compile = self, self._compile_locked
 
     @cached_property
@@ -105,7 +106,7 @@ class KernelCache(NullCache):
                 " compile them. Set XDG_CACHE_HOME to a folder that can be written."
             )
 
-    def _stem(self, sig: Any) -> str:
+    def _find_stem(self, sig: Any) -> str:
         versions = numba.__version__, np.__version__, sys.implementation.cache_tag
         key = (
             signature_fingerprint(sig),
