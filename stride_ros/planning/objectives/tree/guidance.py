@@ -138,8 +138,9 @@ class Guidance:
         weights = weights._replace(duration=duration)
         fixed = self._space, path_basis(count, samples * count), smooth_metric(count), weights
         vectors, states = np.empty((number, ROWS, paths[0].size)), np.zeros(number, STATE)
-        found, trials, gradients = np.empty((2, number)), paths.copy(), np.zeros(paths.shape)
+        found, trials = np.empty((2, number)), paths.copy()
         values: Floats = np.zeros(number)
+        gradients: Floats = np.zeros(paths.shape)
         spring = _Spring(0.0, 1.0, values)
         for step in range(steps):
             if self._strength and self._span:
