@@ -7,7 +7,6 @@ import traceback
 from threading import Event, Lock, Thread
 
 from rclpy.node import Node
-from std_srvs.srv import Trigger
 
 from stride_ros.canonical.predictor import FrameEstimate, FramePredictor
 from stride_ros.diffusion.prior import find_prior
@@ -25,6 +24,7 @@ from stride_ros.nodes.robot_source import load_robot
 from stride_ros.nodes.running import run
 from stride_ros.nodes.scene.obstacle_map import MapPublisher
 from stride_ros.nodes.scene.subscriber import SceneSubscriber
+from stride_ros.nodes.triggers import serve_trigger
 from stride_ros.perception.camera_messages import read_view
 from stride_ros.perception.obstacle_map import ObstacleMap
 from stride_ros.scene.live.fingers import fingers_unheard, with_finger_sweeps
@@ -57,7 +57,7 @@ class CanonicalizerService:
         self._scenes, self._scene = SceneSubscriber(node, self._wake.set, cloud=False), Scene()
         self._view: LocatedCloud | None = None
         self._estimate: FrameEstimate | None = None
-        node.create_service(Trigger, "clear_map", self._clear)
+        serve_trigger(node, "clear_map", self._clear)
         publish_diagnostics(node, robot.name, self._health)
         self._thread = Thread(target=self._work, name="map", daemon=True)
         self._thread.start()
@@ -128,15 +128,14 @@ class CanonicalizerService:
                 self._map.points, self._map.noise, stamps, self._view.joints, self._estimate
             )
 
-    def _clear(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
+    def _clear(self) -> str:
         with self._lock:
             self._map.clear()
             self._publisher.withdraw()
             self._view = self._estimate = None
             for camera in self._cameras:
                 camera.skip()
-        response.success, response.message = True, "the map is stale until every camera's next usable cloud"
-        return response
+        return "the map is stale until every camera's next usable cloud"
 
     def _health(self) -> Health:
         now, stamps, estimate = now_on(self._clock), self._map.stamps, self._estimate

@@ -8,10 +8,10 @@ from functools import partial
 from pathlib import Path
 
 from rclpy.node import Node
-from std_srvs.srv import Trigger
 
-from stride_ros.errors import InvalidInput, PlanningError, StaleScene
+from stride_ros.errors import InvalidInput, StaleScene
 from stride_ros.execution.executor import ArmExecutor
+from stride_ros.nodes.triggers import serve_trigger
 from stride_ros.scene.scene import Scene
 from stride_ros.tasks.execution.recording import Recording
 from stride_ros.tasks.task import Task
@@ -25,7 +25,7 @@ class DemonstrationRecorder:
         self._path = Path(path).expanduser().absolute() if path else None
         self._recording: Recording | None = None
         for name, work in ("start_demonstration", self._start), ("save_demonstration", self._save):
-            node.create_service(Trigger, name, partial(self._answer, work))
+            serve_trigger(node, name, partial(self._checked, work))
 
     def note(self) -> None:
         """Call it after each goal of the gripper."""
@@ -35,7 +35,7 @@ class DemonstrationRecorder:
 
     def _start(self, task: Task, scene: Scene, path: Path) -> str:
         dropped, self._recording = self._recording, Recording(task, scene)
-        return f"recording for {path}" + "; the unsaved recording is dropped" * bool(dropped)
+        return f"recording for {path}" + ("; the unsaved recording is dropped" if dropped else "")
 
     def _save(self, task: Task, scene: Scene, path: Path) -> str:
         if not self._recording:
@@ -43,16 +43,9 @@ class DemonstrationRecorder:
         steps, self._recording = self._recording.save(path, scene), None
         return f"added to {path}: {steps}"
 
-    def _answer(
-        self, work: Callable[[Task, Scene, Path], str], _: object, response: Trigger.Response
-    ) -> Trigger.Response:
-        try:
-            if not (self._task and self._path):
-                raise InvalidInput("start executor_node with task_file and demonstration_file")
-            if self._executor.job:
-                raise InvalidInput("a goal is running; wait for its result")
-            scene = self._interface.scene().declared
-            response.message, response.success = work(self._task, scene, self._path), True
-        except PlanningError as error:
-            response.message = str(error)
-        return response
+    def _checked(self, work: Callable[[Task, Scene, Path], str]) -> str:
+        if not (self._task and self._path):
+            raise InvalidInput("start executor_node with task_file and demonstration_file")
+        if self._executor.job:
+            raise InvalidInput("a goal is running; wait for its result")
+        return work(self._task, self._interface.scene().declared, self._path)

@@ -33,31 +33,31 @@ class Displays:
         self.watchers: list[Callable[[PlanningContext, JointTrajectory], object]] = []
 
     def show(
-        self, situation: PlanningContext, trajectory: JointTrajectory, planned: Planned | None = None
+        self, context: PlanningContext, trajectory: JointTrajectory, planned: Planned | None = None
     ) -> None:
-        self._publish(situation, trajectory)
-        self._draw(situation, _plan_items(situation, *planned) if planned else ())
+        self._publish(context, trajectory)
+        self._draw(context, _plan_items(context, *planned) if planned else ())
 
-    def show_task(self, situation: PlanningContext, plan: TaskPlan) -> None:
-        self._draw(situation, task_items(RobotState.of(situation.live.robot, situation.joints), plan))
+    def show_task(self, context: PlanningContext, plan: TaskPlan) -> None:
+        self._draw(context, task_items(RobotState.of(context.live.robot, context.joints), plan))
 
-    def show_sequence(self, situation: PlanningContext, plan: SequencePlan) -> None:
+    def show_sequence(self, context: PlanningContext, plan: SequencePlan) -> None:
         if plan.trajectories and (self.watchers or self._trajectories.get_subscription_count()):
-            self._publish(situation, trajectory_message(joined(plan.trajectories)))
-        self._draw(situation, sequence_items(situation.live.robot, plan))
+            self._publish(context, trajectory_message(joined(plan.trajectories)))
+        self._draw(context, sequence_items(context.live.robot, plan))
 
-    def _publish(self, situation: PlanningContext, trajectory: JointTrajectory) -> None:
+    def _publish(self, context: PlanningContext, trajectory: JointTrajectory) -> None:
         if self._trajectories.get_subscription_count():
             self._trajectories.publish(trajectory)
         for watcher in self.watchers:
-            watcher(situation, trajectory)
+            watcher(context, trajectory)
 
-    def _draw(self, situation: PlanningContext, items: Iterable[Item]) -> None:
+    def _draw(self, context: PlanningContext, items: Iterable[Item]) -> None:
         if self._candidates.get_subscription_count():
-            self._candidates.publish(marker_array(items, situation.live.robot.base_frame))
+            self._candidates.publish(marker_array(items, context.live.robot.base_frame))
 
 
-def _plan_items(situation: PlanningContext, request: Request, wish: Wish, result: Result) -> Iterator[Item]:
-    start = RobotState.of(situation.live.robot, situation.joints)
+def _plan_items(context: PlanningContext, request: Request, wish: Wish, result: Result) -> Iterator[Item]:
+    start = RobotState.of(context.live.robot, context.joints)
     yield from ranked_items(start, result) if wish.objective or wish.best > 1 else sample_items(start, result)
-    yield from objective_items(start, situation.scene, request.goals, wish.marks)
+    yield from objective_items(start, context.scene, request.goals, wish.marks)

@@ -9,13 +9,13 @@ from pathlib import Path
 
 import numpy as np
 from rclpy.node import Node
-from std_srvs.srv import Trigger
 
 from stride_ros.arrays import Floats
-from stride_ros.errors import InvalidInput, PlanningError
+from stride_ros.errors import InvalidInput
 from stride_ros.formats.files.atomic import made_folder
 from stride_ros.formats.recordings.table import write_table
 from stride_ros.nodes.joint_states import JointStates
+from stride_ros.nodes.triggers import serve_trigger
 from stride_ros.robot.robot import Robot
 
 _PERIOD, _MOST_ROWS = 0.02, 15_000  # s; five minutes of them
@@ -34,7 +34,7 @@ class MotionRecorder:
         self._folder = Path(folder).expanduser().absolute() if folder else None
         self._rows: list[list[float]] = []
         for name, work in ("start_recording", self._start), ("save_recording", self._save):
-            node.create_service(Trigger, name, partial(self._answer, work))
+            serve_trigger(node, name, partial(self._checked, work))
 
     def note(self) -> None:
         """Call it after each joint state."""
@@ -49,7 +49,7 @@ class MotionRecorder:
         self._states.fresh()
         made_folder(folder)
         dropped, self._rows = self._rows, [self._row()]
-        return f"recording for {folder}" + "; the unsaved recording is dropped" * bool(dropped)
+        return f"recording for {folder}" + ("; the unsaved recording is dropped" if dropped else "")
 
     def _save(self, folder: Path) -> str:
         if not self._rows:
@@ -77,11 +77,7 @@ class MotionRecorder:
             return "the arm did not move"
         return self._states.staleness(self._states.readings)
 
-    def _answer(self, work: Callable[[Path], str], _: object, response: Trigger.Response) -> Trigger.Response:
-        try:
-            if not self._folder:
-                raise InvalidInput("start planner_node with recording_folder")
-            response.message, response.success = work(self._folder), True
-        except PlanningError as error:
-            response.message = str(error)
-        return response
+    def _checked(self, work: Callable[[Path], str]) -> str:
+        if not self._folder:
+            raise InvalidInput("start planner_node with recording_folder")
+        return work(self._folder)

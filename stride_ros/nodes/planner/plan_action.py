@@ -162,19 +162,18 @@ def _joints(message: PlanTrajectory.Goal, prefix: str) -> Joints:
 
 def _success(request: OpenRequest, planned: PlannedMotion) -> PlanTrajectory.Result:
     result = planned.result
-    text = (
-        f"planned a motion of {result.trajectory.duration:.3f} s"
-        + ", and the arm has arrived" * request.moves
-    )
+    text = f"planned a motion of {result.trajectory.duration:.3f} s"
+    text += ", and the arm has arrived" if request.moves else ""
     if points := planned.query.wish.marks.points:
         start = RobotState.of(planned.context.live.robot, planned.context.joints)
         text += f"; the points are {describe_misses(start, result, points)}"
     text += f"; {planned.workcell}" if planned.workcell else ""
     text += f"; it takes the route of {result.recording}" if result.recording else ""
+    text += f"; {UNHEARD_FINGERS}" if planned.context.fingers_unknown else ""
     return PlanTrajectory.Result(
         trajectory=planned.trajectory,
         code=Code.SUCCESS,
-        message=text + f"; {UNHEARD_FINGERS}" * planned.context.fingers_unknown,
+        message=text,
         source=result.source,
         planning_time=request.planning_time,
         stages=list(result.timings),
