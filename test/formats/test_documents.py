@@ -1,12 +1,16 @@
 """Reading YAML within limits, and writing files."""
 
 import gc
+import math
 import os
 import signal
 import subprocess
 import sys
+import tracemalloc
+from pathlib import Path
 
 import pytest
+import yaml
 
 from stride_ros.errors import InvalidInput, MalformedFile
 from stride_ros.formats.files import documents
@@ -35,6 +39,10 @@ def read(tmp_path):
         (b"\xef\xbb\xbfa: [1,\r\n  2]\r\n", {"a": [1, 2]}),
         ('{"id": "cup \\ud83c\\udf75"}', {"id": "cup 🍵"}),
         ("[010, 1:30, 2024-01-02, -7, 0]", ["010", "1:30", "2024-01-02", -7, 0]),
+        pytest.param("1:" * 200 + "0.5", "1:" * 200 + "0.5", id="base-60"),
+        ("[1.5, '1.5', !!str 2, -.inf, 1.0e+3, no, ~, '']", [1.5, "1.5", "2", -math.inf, 1e3, False, None, ""]),
+        ("%YAML:1.0\n---\nk: !!opencv-matrix\n  data: [1., 0.]", {"k": {"data": [1, 0]}}),
+        ("{<<: [{x: 1}, {x: 2, y: 2, z: 2}], z: 3}", {"x": 1, "y": 2, "z": 3}),
         ("- &a {x: 1}\n- &b {<<: *a, x: 2}\n- {<<: *b, y: 3}", [{"x": 1}, {"x": 2}, {"x": 2, "y": 3}]),
     ],
 )
@@ -56,11 +64,15 @@ def test_reads(read, content, expected):
         ('{\n  // metres\n  "a": 1\n}', "line 3.*a comment begins with #"),
         ("```yaml\na: 1\n```", "line 1.*```yaml"),
         (b"a: 1\nb: caf\xe9", "line 2: is not UTF-8"),
-        ("a: !!python/object/apply:os.getcwd []", "line 1.*constructor"),
+        ("a: !!python/object/apply:os.getcwd []", "line 1.*the tag !!python/object"),
         ("a: !!float abc", "does not fit"),
         ("a: !!int [1]", "line 1"),
+        ("a: !degrees 90", "the tag !degrees"),
+        ("[1, 2]: a", "a key must be a name"),
+        ("a: {<<: 1}", "<< takes a mapping"),
         ("a: !!bool maybe", "does not fit"),
-        ("&a [*a]", "aliases nest"),
+        ("&a [*a]", "no value before it has the anchor &a"),
+        pytest.param(f"- &a {'x' * 2**16}\n" + "- *a\n" * 2**12, "expands.*256 MiB", id="long-text-bomb"),
         pytest.param("[" * 100_000, "line 1.*nest", id="deep-flow"),
         pytest.param("- " * 100_000, "line 1.*nest", id="deep-block"),
         pytest.param(BOMB, "line 2[0-9].*expands", id="bomb"),
@@ -74,6 +86,19 @@ def test_refuses(read, content, text):
     with pytest.raises(MalformedFile, match=f"file.yaml: .*{text}"):
         read(content)
     assert gc.isenabled()
+
+
+def test_the_examples_read_as_pyyaml_reads_them():
+    paths = sorted((Path(__file__).parents[2] / "examples").rglob("*.yaml"))
+    assert len(paths) > 20 and all(read_yaml(path) == yaml.load(path.read_text(), yaml.CSafeLoader) for path in paths)
+
+
+def test_an_alias_is_the_same_object_and_memory_goes_to_the_values_alone(read):
+    tracemalloc.start()
+    first, *_, last = read("- &a [0.5, 0.25]\n" + "- [0.5, 0.25]\n" * 10_000 + "- *a")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert first is last and peak < 10_000 * 300
 
 
 def test_refuses_missing_and_oversized_files(tmp_path):
