@@ -13,10 +13,12 @@ from typing import Any
 
 import numpy as np
 
+from stride_ros.diffusion.conditioning import condition_count
 from stride_ros.diffusion.prior import Prior
 from stride_ros.diffusion.viewpoints import Viewpoints
 from stride_ros.errors import InvalidInput, MalformedFile
-from stride_ros.formats.files.tensors import Tensors, load_tensors, save_tensors
+from stride_ros.formats.files import values
+from stride_ros.formats.files.tensors import Tensors, check_layers, load_tensors, save_tensors
 from stride_ros.planning.bulk.pools import Pool
 from stride_ros.robot.robot import Robot
 from stride_ros.training.expert import Problems, expert_examples
@@ -55,12 +57,12 @@ def expert_dataset(
     for number, path in enumerate(paths):
         if path.exists():
             notes, shards[number] = load_tensors(path, _KIND, _VERSION)
-            if notes["robots"] != names:
-                raise InvalidInput(
-                    f"{path}: was made for {', '.join(notes['robots'])}; choose another work folder"
-                )
+            if notes.get("robots") != names:
+                theirs = ", ".join(values.names(notes.get("robots"), f"{path}: its robots"))
+                raise InvalidInput(f"{path}: was made for {theirs}; choose another work folder")
             if _viewpoints(path, notes, robots[0]) != viewpoints:
                 raise InvalidInput(f"{path}: was made for other joints or links; choose another work folder")
+            _check_shard(path, notes, shards[number], viewpoints)
             spent = max(spent, notes.get("seconds", 0.0))
     began = time.monotonic() - spent
 
@@ -108,6 +110,17 @@ def _viewpoints(path: Path, notes: dict[str, Any], robot: Robot) -> Viewpoints:
         return Viewpoints.from_notes(notes["viewpoints"])
     except (LookupError, TypeError, ValueError) as error:
         raise MalformedFile(f"{path}: is a damaged dataset: {error}") from None
+
+
+def _check_shard(path: Path, notes: dict[str, Any], shard: Tensors, views: Viewpoints) -> None:
+    try:
+        values.number(notes.get("seconds", 0.0), "seconds")
+        count, points, _ = shard["paths"].shape
+        check_layers(
+            shard, {}, conditions=(count, condition_count(views)), paths=(count, points, views.width)
+        )
+    except (LookupError, ValueError) as error:
+        raise MalformedFile(f"{path}: is a damaged dataset ({error}); delete it") from None
 
 
 def _make_shard(robot: Robot, problems: Problems, seed: tuple[int, int], *rest: Any) -> tuple[int, Tensors]:

@@ -53,7 +53,10 @@ def train_general(
         )
         count = len(data["paths"])
         steps = min(run.steps, max(_FEWEST_STEPS, _PASSES * count // BATCH))
-        checkpoint = folder / f"checkpoint-{run.seed}-{count}-{steps}.safetensors"
+        stem = folder / f"checkpoint-{run.seed}-{count}"
+        if not views.detailed and Path(f"{stem}-{run.steps}.safetensors").exists():
+            steps, fitting = run.steps, math.inf  # A fit on shards of format 1 began with neither limit.
+        checkpoint = Path(f"{stem}-{steps}.safetensors")
         rate, dropout = _FROM_BUNDLED if start and start is bundled else (RATE, DROPOUT)
         settings = run.seed, stage.report_loss, start, fitting, views
         return fit_prior(robots, data, steps, checkpoint, *settings, rate=rate, dropout=dropout)

@@ -11,11 +11,12 @@ import numpy as np
 import torch
 
 from stride_ros.arrays import Floats
-from stride_ros.errors import InvalidInput
-from stride_ros.formats.files.tensors import load_tensors, save_tensors
+from stride_ros.errors import InvalidInput, MalformedFile
+from stride_ros.formats.files.tensors import check_layers, load_tensors, save_tensors
 
 _DECAY = 0.05
 _SAVE_EVERY, _MEASURE_EVERY = 1000, 50
+_MOMENTS = "/exp_avg", "/exp_avg_sq"
 _KIND, _VERSION = "checkpoint", 3
 
 Weights = dict[str, torch.Tensor]
@@ -102,8 +103,16 @@ def _resume(
     checkpoint: Path, run: object, weights: Weights, optimiser: torch.optim.Optimizer
 ) -> dict[str, Any]:
     notes, arrays = load_tensors(checkpoint, _KIND, _VERSION)
-    if notes["run"] != run:
+    if notes.get("run") != run:
         raise InvalidInput(f"{checkpoint}: belongs to a run with other settings; delete it to start afresh")
+    shapes = {name + part: tuple(w.shape) for name, w in weights.items() for part in ("", *_MOMENTS)}
+    try:
+        check_layers(arrays, {}, **shapes, **{f"{name}/step": (1,) for name in weights})
+        if not (type(notes["done"]) is int and notes["done"] > 0 <= min(notes["share"], notes["seconds"])):
+            raise ValueError("it does not say how far it got")
+        np.reshape(np.array(notes["losses"], float), (-1, 3))
+    except (LookupError, TypeError, ValueError) as error:
+        raise MalformedFile(f"{checkpoint}: is a damaged checkpoint: {error}; delete it") from None
     for name, weight in weights.items():
         weight.data.copy_(torch.from_numpy(arrays[name]))
         state = {

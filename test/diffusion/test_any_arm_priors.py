@@ -24,7 +24,7 @@ from stride_ros.formats.files.tensors import load_tensors, save_tensors
 from stride_ros.planning.bulk.pools import local_pool
 from stride_ros.planning.clock import Clock
 from stride_ros.planning.refining import Refiner
-from stride_ros.training import dataset, evaluation, general, prior_fitting, runs
+from stride_ros.training import dataset, evaluation, general, loop, prior_fitting, runs
 from stride_ros.training.examples import examples_of
 from stride_ros.training.expert import expert_examples
 from stride_ros.training.general_problems import random_problems, whole_problems
@@ -97,6 +97,36 @@ def test_a_run_goes_on_from_shards_of_format_1(tmp_path):
     assert prior.viewpoints == plain
     with pytest.raises(InvalidInput, match="was made for other joints"):
         dataset.expert_dataset([PANDA], 30, tmp_path, 0, local_pool(1), lambda *_: None)
+
+
+def test_a_general_fit_of_version_0_1_goes_on_to_its_last_step_however_long_it_has_taken(
+    tmp_path, monkeypatch
+):
+    def killed(share, _):
+        if share > 0.5:
+            raise KeyboardInterrupt
+
+    plain = Viewpoints.plain(7, np.linalg.norm(PANDA.origins[2:, :3, 3], axis=1).sum())
+    shard = expert_examples(PANDA, partial(random_problems, PANDA), [0], 25, viewpoints=plain)
+    save_tensors("examples-0-0000-25.safetensors", "dataset", 1, {"robots": ["panda"]}, shard)
+    path, shares = tmp_path / "checkpoint-0-25-16.safetensors", []
+    monkeypatch.setattr(loop, "_SAVE_EVERY", 4)
+    with pytest.raises(KeyboardInterrupt):
+        prior_fitting.fit_prior([PANDA], shard, 16, path, 0, killed, viewpoints=plain)
+    notes, arrays = load_tensors(path, "checkpoint", 3)
+    save_tensors(path, "checkpoint", 2, notes | {"version": 2, "seconds": 3600}, arrays)
+    run = runs.TrainingRun(tmp_path, 25, 16, 0, local_pool(1), lambda _, share, __: shares.append(share))
+    general.train_general(run, [PANDA], 1200)
+    assert shares[1:] == [step / 16 for step in range(9, 17)]
+
+    save_tensors(path, "checkpoint", 3, notes, arrays | {"out.bias": arrays["out.bias"][1:]})
+    with pytest.raises(MalformedFile, match="damaged checkpoint"):
+        general.train_general(run, [PANDA])
+    save_tensors(
+        "examples-0-0000-25.safetensors", "dataset", 1, {"robots": ["panda"]}, {"paths": shard["paths"]}
+    )
+    with pytest.raises(MalformedFile, match="damaged dataset"):
+        general.train_general(run, [PANDA])
 
 
 def test_viewpoints_follow_the_description():
