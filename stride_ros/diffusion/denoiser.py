@@ -12,6 +12,8 @@ Layer = Callable[[str, Any, Any], Any]
 A layer whose name ends in "up" is followed by a rectifier.
 """
 
+_LARGEST = 2**14
+
 
 @dataclass(frozen=True)
 class Denoiser:
@@ -23,6 +25,10 @@ class Denoiser:
     width: int = 320
     scene_blocks: int = 2
     path_blocks: int = 2
+
+    def __post_init__(self) -> None:
+        if not all(type(size) is int and 0 <= size <= _LARGEST for size in vars(self).values()):
+            raise ValueError(f"a network's sizes must be whole numbers up to {_LARGEST:,}")
 
     def layer_sizes(self) -> dict[str, tuple[int, int]]:
         """The inputs and outputs of each layer."""

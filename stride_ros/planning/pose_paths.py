@@ -19,7 +19,7 @@ SPACING = 0.003
 """The most that neighbouring poses are apart [m]."""
 QUATERNION_SCALE = 8**0.5 * AXIS_LENGTH
 
-_MAX_POSES, _LONGEST = 100_000, 30.0  # m
+MAX_POSES, _LONGEST = 100_000, 30.0  # m
 _SAME = 1e-6  # m
 _ARC_STEP = 0.1  # rad
 _RADIUS_TOLERANCE = 0.01  # m, as in Pilz
@@ -89,8 +89,8 @@ def densified(points: Floats, spacing: float = SPACING) -> tuple[Floats, Floats]
     steps = np.diff(points, axis=0)
     half = 2 * np.arcsin(np.minimum(np.linalg.norm(steps[:, 3:], axis=1) / (2 * QUATERNION_SCALE), 1))
     length = np.hypot(np.linalg.norm(steps[:, :3], axis=1), QUATERNION_SCALE * half)
-    if len(points) > _MAX_POSES or not length.sum() <= _LONGEST:
-        raise InvalidInput(f"a Cartesian path can be at most {_LONGEST:g} m long, with {_MAX_POSES} poses")
+    if len(points) > MAX_POSES or not length.sum() <= _LONGEST:
+        raise InvalidInput(f"a Cartesian path can be at most {_LONGEST:g} m long, with {MAX_POSES} poses")
     counts = np.where(length > _SAME, length // spacing + 1, 0).astype(int)
     index = np.arange(len(steps)).repeat(counts)
     share = ((np.arange(1, len(index) + 1) - (counts.cumsum() - counts)[index]) / counts[index])[:, None]

@@ -7,6 +7,7 @@ from stride_ros.errors import InvalidInput, UnknownName, Unsupported
 from stride_ros.formats.robot.srdf import Srdf
 from stride_ros.formats.robot.urdf import Urdf
 
+_MOST_JOINTS = 100
 _NO_TOOL = re.compile("finger|camera|optical", re.IGNORECASE)
 _JAW = re.compile("finger|gripper|jaw", re.IGNORECASE)
 
@@ -36,6 +37,8 @@ def planned_joints(urdf: Urdf, srdf: Srdf | None, group: str | None, tool: str |
     subject = f"group {group!r}" if group else urdf.source
     if not joints:
         raise Unsupported(f"{subject} has no single chain of movable joints; name a group or a tool link")
+    if len(joints) > _MOST_JOINTS:
+        raise Unsupported(f"{subject} has {len(joints)} joints to plan, past the limit of {_MOST_JOINTS}")
     for joint in urdf.joints.values():
         if joint.mimic and (joint.name in joints or joint.mimic.leader in joints):
             raise Unsupported(

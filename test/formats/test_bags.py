@@ -36,6 +36,16 @@ def test_joint_states_come_in_order_from_a_folder_or_its_file(tmp_path, kind):
                 list(bag.joint_states(["/note"]))
 
 
+@pytest.mark.parametrize(
+    ("old", "new"), [(b"float64[] position", b"float64[] location"), (b"string[] name", b"uint32[] name")]
+)
+def test_a_type_that_is_defined_otherwise_is_refused(tmp_path, old, new):
+    path = write_bag(tmp_path, "ros1", STATES)
+    path.write_bytes(path.read_bytes().replace(old, new))
+    with pytest.raises(MalformedFile, match="lacks the usual field"), Bag(path) as bag:
+        list(bag.joint_states())
+
+
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_bag_that_is_cut_short_is_refused(tmp_path, kind):
     file = storage_file(write_bag(tmp_path, kind, STATES))

@@ -40,7 +40,8 @@ def read(tmp_path):
         ('{"id": "cup \\ud83c\\udf75"}', {"id": "cup 🍵"}),
         ("[010, 1:30, 2024-01-02, -7, 0]", ["010", "1:30", "2024-01-02", -7, 0]),
         pytest.param("1:" * 200 + "0.5", "1:" * 200 + "0.5", id="base-60"),
-        ("[1.5, '1.5', !!str 2, -.inf, 1.0e+3, no, ~, '']", [1.5, "1.5", "2", -math.inf, 1e3, False, None, ""]),
+        ("[1.5, '1.5', !!str 2, -.inf, 1.0e+3]", [1.5, "1.5", "2", -math.inf, 1e3]),
+        ("[no, ~, '']", [False, None, ""]),
         ("%YAML:1.0\n---\nk: !!opencv-matrix\n  data: [1., 0.]", {"k": {"data": [1, 0]}}),
         ("{<<: [{x: 1}, {x: 2, y: 2, z: 2}], z: 3}", {"x": 1, "y": 2, "z": 3}),
         ("- &a {x: 1}\n- &b {<<: *a, x: 2}\n- {<<: *b, y: 3}", [{"x": 1}, {"x": 2}, {"x": 2, "y": 3}]),
@@ -90,7 +91,8 @@ def test_refuses(read, content, text):
 
 def test_the_examples_read_as_pyyaml_reads_them():
     paths = sorted((Path(__file__).parents[2] / "examples").rglob("*.yaml"))
-    assert len(paths) > 20 and all(read_yaml(path) == yaml.load(path.read_text(), yaml.CSafeLoader) for path in paths)
+    assert len(paths) > 20
+    assert all(read_yaml(path) == yaml.load(path.read_text(), yaml.CSafeLoader) for path in paths)
 
 
 def test_an_alias_is_the_same_object_and_memory_goes_to_the_values_alone(read):

@@ -20,6 +20,18 @@ def read(tmp_path, name, text):
     return read_recording(path, NAMES).tolist()
 
 
+def test_a_folder_that_links_lead_back_to_is_listed_once(tmp_path):
+    (tmp_path / "a.csv").touch()
+    for name in "again", "latest":
+        (tmp_path / name).symlink_to(tmp_path)
+    assert recording_paths(tmp_path) == [tmp_path / "a.csv"]
+
+
+def test_a_position_that_would_overflow_is_refused(tmp_path):
+    with pytest.raises(MalformedFile, match=r"sample 2 has a position .* past 1e\+06"):
+        read(tmp_path, "a.csv", "shoulder,elbow\n0,0\n1e308,0")
+
+
 @pytest.mark.parametrize(
     "text",
     [
@@ -86,7 +98,7 @@ def test_a_bag_with_a_gripper_and_a_slower_copy(tmp_path, kind):
 
 def test_a_bag_with_a_position_that_is_not_finite(tmp_path):
     records = [joint_state(1 + n, {"shoulder": q, "elbow": 0}) for n, q in enumerate([0, np.nan])]
-    with pytest.raises(MalformedFile, match="joint state 2"):
+    with pytest.raises(MalformedFile, match="sample 2"):
         read_recording(write_bag(tmp_path, "ros1", records), NAMES)
 
 

@@ -46,6 +46,13 @@ def test_each_form_of_an_image_gives_the_same_points(tmp_path):
 @pytest.mark.parametrize(
     ("name", "text"),
     [
+        ("excel.csv", "50,0;0;3,5\r\n0;60;2,5\r\n0;0;1\r\n"),
+        ("matlab.txt", "[50,0,3.5;0,60,2.5;0,0,1]"),
+        (
+            "opencv.yml",
+            "%YAML:1.0\n---\ncamera_matrix: !!opencv-matrix\n"
+            "   dt: d\n   data: [50., 0., 3.5, 0., 60., 2.5, 0., 0., 1.]",
+        ),
         ("k.txt", "# K\r\n5.0e+01 0 3.5\r\n0 60 2.5\r\n0 0 1\r\n"),
         ("k.csv", "50,0,3.5,0\n0,60,2.5,0\n0,0,1,0\n0,0,0,1"),
         ("info.yaml", yaml.safe_dump({"K": FLAT, "D": [0.0] * 5, "width": 8, "height": 6}) + "---\n"),

@@ -4,16 +4,15 @@ from __future__ import annotations
 
 import io
 from pathlib import Path
-from zipfile import BadZipFile, ZipFile
-from zlib import error as ZlibError
+from zipfile import ZipFile
 
 import numpy as np
-from numpy.lib.npyio import NpzFile
 
 from stride_ros.arrays import Floats
 from stride_ros.bench.pusht.frames import GOAL, Frame, mirrored, observe, to_action
 from stride_ros.errors import InvalidInput, MalformedFile
 from stride_ros.formats.files.documents import MAX_BYTES, read_bytes
+from stride_ros.formats.files.matrices import npy_array
 from stride_ros.tasks.skill.episodes import Episodes
 
 _ARRAYS = "state", "action", "episode_ends"
@@ -25,15 +24,15 @@ def read_demonstrations(path: Path) -> Episodes:
     path = path / "demonstrations.npz" if path.is_dir() else path
     data = io.BytesIO(read_bytes(path))
     try:
-        with NpzFile(data) as file:
-            if missing := [name for name in _ARRAYS if name not in file]:
+        with ZipFile(data) as file:
+            if missing := [name for name in _ARRAYS if f"{name}.npy" not in file.namelist()]:
                 raise InvalidInput(f"it has no {' or '.join(missing)}")
-            if sum(each.file_size for each in ZipFile(data).infolist()) > MAX_BYTES:
+            if sum(each.file_size for each in file.infolist()) > MAX_BYTES:
                 raise InvalidInput(f"its arrays are larger than the limit of {MAX_BYTES // 2**20} MiB")
-            episodes = Episodes.of(*(file[name] for name in _ARRAYS))
+            episodes = Episodes.of(*(npy_array(file.read(f"{name}.npy")) for name in _ARRAYS))
         if (episodes.observations.shape[1], episodes.actions.shape[1]) != (5, 2):
             raise InvalidInput("a state needs 5 numbers, and an action 2")
-    except (ValueError, BadZipFile, ZlibError, EOFError, RuntimeError, MemoryError) as error:
+    except Exception as error:  # Each way of compressing has its own.
         raise MalformedFile(f"{path}: is not an .npz file of PushT demonstrations: {error}") from None
     return episodes
 

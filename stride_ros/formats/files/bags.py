@@ -149,6 +149,23 @@ def _deserialiser(kind: str, definition: Any, ros1: bool) -> Callable[[bytes], A
     if definition.format == MessageDefinitionFormat.MSG:
         store = get_typestore(Stores.EMPTY)
         store.register(get_types_from_msg(definition.data, kind))
+        _check_fields(store, get_typestore(Stores.LATEST), kind)
     else:  # Humble's bags hold no definitions.
         store = get_typestore(Stores.LATEST)
     return partial(store.deserialize_ros1 if ros1 else store.deserialize_cdr, typename=kind)
+
+
+def _check_fields(own: Any, usual: Any, kind: str) -> None:
+    """Whoever reads a message counts on its type's usual fields. ROS 1 spells a few in capitals."""
+    for name in own.fielddefs.keys() & usual.fielddefs.keys():
+        given = {field.lower(): _outline(*layout) for field, layout in own.fielddefs[name][1]}
+        for field, layout in usual.fielddefs[name][1]:
+            if given.get(field) != _outline(*layout):
+                raise ValueError(f"its definition of {kind} lacks the usual field {field!r}")
+
+
+def _outline(node: Any, detail: Any) -> object:
+    """A field's type, in which all numbers are alike."""
+    if node.name == "BASE":
+        return detail[0] == "string"
+    return detail if node.name == "NAME" else [_outline(*detail[0])]

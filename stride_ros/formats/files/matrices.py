@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import re
+from itertools import islice
 from math import prod
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,7 @@ from stride_ros.formats.files.fields import convert
 MOST_PIXELS = 20_000_000
 
 _MOST_NUMBERS = 1000
+_PARTING_COMMA = re.compile(r"\.|(?<!\d),|,(?!\d)|,[\deE+-]+,")
 
 
 def read_matrix(path: FilePath) -> NDArray[Any]:
@@ -30,10 +32,17 @@ def read_matrix(path: FilePath) -> NDArray[Any]:
 
 
 def parse_numbers(text: str) -> NDArray[Any]:
-    """Numbers that spaces, commas, semicolons, quotes or brackets part. A `#` begins a comment."""
-    words = re.findall(r'[^\s,;"\[\]()]+', re.sub("#[^\r\n]*", "", text))
-    values.at_most(words, _MOST_NUMBERS, "numbers")
-    return np.array(values.numbers(words, "the numbers"))
+    """Numbers that spaces, commas, semicolons, quotes or brackets part. A `#` begins a comment.
+
+    Commas are decimal marks where each stands alone among digits, as in `0,5;1;7,25`.
+    """
+    text = re.sub("#(?![A-Z/0]+[!?]|N/A)[^\r\n]*", "", text)  # A spreadsheet's #DIV/0! is no comment.
+    if not _PARTING_COMMA.search(text):
+        text = text.replace(",", ".")
+    found = re.finditer(r'[^\s,;"\[\]()]+', text)
+    if len(words := [word[0] for word in islice(found, _MOST_NUMBERS + 1)]) > _MOST_NUMBERS:
+        raise InvalidInput(f"has more than the limit of {_MOST_NUMBERS:,} numbers")
+    return np.array([values.number(word, f"entry {n}") for n, word in enumerate(words, 1)])
 
 
 def npy_array(data: bytes) -> NDArray[Any]:
@@ -43,17 +52,19 @@ def npy_array(data: bytes) -> NDArray[Any]:
         read_header = (
             npy.read_array_header_1_0 if npy.read_magic(file) == (1, 0) else npy.read_array_header_2_0
         )
-        shape, _, kind = read_header(file)
+        shape, by_columns, kind = read_header(file)
     except Exception as error:  # NumPy lets its tokeniser's errors through.
         raise InvalidInput(f"is not an array from numpy.save: {error}") from None
     if kind.hasobject:
         raise InvalidInput("holds Python objects, which are not read; save a plain array of numbers")
-    if min(shape, default=0) < 0 or prod(shape) * kind.itemsize != len(data) - file.tell():
+    if min(shape, default=0) < 0 or prod(shape) * (kind.itemsize or 1) != len(data) - file.tell():
         raise InvalidInput(
             f"has {len(data) - file.tell():,} bytes of data for a {kind} array of shape {shape}"
         )
-    file.seek(0)
-    return np.asarray(np.load(file, allow_pickle=False))
+    try:
+        return np.ndarray(shape, kind, data, file.tell(), order="F" if by_columns else "C")
+    except (ValueError, TypeError):
+        raise InvalidInput(f"has the shape {shape}, which no array can have") from None
 
 
 def png_array(data: bytes) -> NDArray[Any]:

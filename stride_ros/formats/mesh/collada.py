@@ -8,9 +8,10 @@ from xml.etree.ElementTree import Element, SubElement, fromstring, tostring
 
 from stride_ros.errors import InvalidInput
 from stride_ros.formats.files.values import number
-from stride_ros.formats.mesh.prepared import PreparedMesh, expand_nodes
+from stride_ros.formats.mesh.prepared import PreparedMesh, check_part_count, expand_nodes
 
 _NAMESPACE = "http://www.collada.org/2005/11/COLLADASchema"
+_MOST_TAGS = 2_000_000
 _TRANSFORMS = "matrix", "translate", "rotate", "scale"
 _SURFACES = "triangles", "polylist", "polygons", "tristrips", "trifans"
 _NOT_A_NUMBER = re.compile(r"[^-+.\deE\s]")
@@ -22,6 +23,8 @@ class _Document:
     def __init__(self, data: bytes) -> None:
         if b"<!ENTITY" in data.replace(b"\0", b""):
             raise InvalidInput("defines XML entities; export it without them")
+        if data.count(b"<") > _MOST_TAGS:
+            raise InvalidInput(f"has more than the limit of {_MOST_TAGS:,} XML tags")
         self.root = fromstring(data.lstrip())
         self._by_id: dict[tuple[str, str], Element] = {}
         for element in self.root.iter():
@@ -66,8 +69,11 @@ def prepare_collada(data: bytes, folder: Path) -> PreparedMesh:
     SubElement(SubElement(plain, "scene"), "instance_visual_scene", url="#scene")
     tree = expand_nodes(document.children(document.find(shown.get("url"), "visual_scene")), document.children)
     copies, counts, triangles = [Element("node") for _ in tree], dict[Element, tuple[str, int]](), 0
+    parts = 0
     for (node, parent), copy in zip(reversed(tree), reversed(copies), strict=True):
         for geometry in document.geometries(node):
+            surfaces = [item for item in geometry.iterfind("mesh/*") if item.tag in _SURFACES]
+            check_part_count(parts := parts + max(1, len(surfaces)))
             if geometry not in counts:
                 name = f"geometry{len(counts)}"
                 counts[geometry] = name, _copy_mesh(geometry, SubElement(library, "geometry", id=name))

@@ -10,8 +10,8 @@ from typing import Any
 from urllib.parse import unquote
 
 from stride_ros.errors import InvalidInput
-from stride_ros.formats.files.documents import read_bytes
-from stride_ros.formats.mesh.prepared import MAX_BYTES, PreparedMesh, expand_nodes
+from stride_ros.formats.files.documents import MAX_VALUES, read_bytes
+from stride_ros.formats.mesh.prepared import MAX_BYTES, PreparedMesh, check_part_count, expand_nodes
 
 _TRIANGLES, _STRIP, _FAN = 4, 5, 6
 _FLOAT = 5126
@@ -25,6 +25,8 @@ def prepare_gltf(data: bytes, folder: Path) -> PreparedMesh:
     trimesh would skip a node that has a camera or two parents, and give zeros for packed positions.
     """
     text, packed = _glb_chunks(data) if data.startswith(b"glTF") else (data, b"")
+    if len(text) > MAX_VALUES and text.count(b",") > MAX_VALUES:
+        raise InvalidInput(f"its JSON has more than the limit of {MAX_VALUES:,} values")
     model = json.loads(text)
     if not str(model["asset"]["version"]).startswith("2"):
         raise InvalidInput("is not glTF 2; export it again as that")
@@ -33,12 +35,13 @@ def prepare_gltf(data: bytes, folder: Path) -> PreparedMesh:
     tree = expand_nodes(roots, lambda index: nodes[index].get("children", ()))
     plain = _Geometry(model, packed, folder)
     copies = [{key: nodes[index][key] for key in _PLACEMENT if key in nodes[index]} for index, _ in tree]
-    scene, triangles = list[int](), 0
+    scene, triangles, parts = list[int](), 0, 0
     for place, ((index, parent), copy) in enumerate(zip(tree, copies, strict=True)):
         (scene if parent is None else copies[parent].setdefault("children", [])).append(place)
         if "EXT_mesh_gpu_instancing" in nodes[index].get("extensions", ()):
             raise InvalidInput(f"uses EXT_mesh_gpu_instancing; {_EXPORT}")
         if "mesh" in nodes[index]:
+            check_part_count(parts := parts + len(model["meshes"][nodes[index]["mesh"]]["primitives"]))
             copy["mesh"], count = plain.mesh(nodes[index]["mesh"])
             triangles += count
     content = plain.tables | {"nodes": copies, "scenes": [{"nodes": scene}]}

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import io
 import re
 import struct
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
 from stride_ros.errors import InvalidInput
-from stride_ros.formats.mesh.prepared import PreparedMesh
+from stride_ros.formats.mesh.prepared import PreparedMesh, check_triangle_count, check_vertex_count
 
 _TYPES = "char uchar short ushort int uint float double int8 uint8 int16 uint16 int32 uint32 float32 float64"
 _STRUCT_CODES = dict(zip(_TYPES.split(), 2 * "bBhHiIfd", strict=True))
@@ -55,11 +57,16 @@ def prepare_ply(data: bytes, folder: Path) -> PreparedMesh:
     body, triangles = data[start:], 0
     place = next((n for n, element in enumerate(elements) if element.name == "face"), None)
     face_count = 0 if place is None else elements[place].rows
+    if (rows := sum(element.rows for element in elements)) > len(body):
+        raise InvalidInput(f"is cut short: it has {len(body):,} bytes for {rows:,} rows")
+    check_triangle_count(face_count)
+    check_vertex_count(rows - face_count)
     if encoding == "ascii":
-        lines = [line for line in body.splitlines() if line.strip()]
-        if len(lines) != (rows := sum(element.rows for element in elements)):
-            fault = "is cut short" if len(lines) < rows else "has more data than its PLY header gives"
-            raise InvalidInput(f"{fault}: it has {len(lines):,} rows for {rows:,}")
+        lines = text_rows(body, rows + 1)
+        if len(lines) > rows:
+            raise InvalidInput(f"has more data than the {rows:,} rows that its PLY header gives")
+        if len(lines) < rows:
+            raise InvalidInput(f"is cut short: it has {len(lines):,} rows for {rows:,}")
         if place is not None:
             first, column = sum(element.rows for element in elements[:place]), _corner_column(elements[place])
             faces = lines[first : first + face_count]
@@ -77,6 +84,12 @@ def prepare_ply(data: bytes, folder: Path) -> PreparedMesh:
             header.append(f"property {' '.join(kinds)} {key if key in _KEPT else f'other{m}'}")
     plain = "\n".join([*header, "end_header\n"]).encode() + body
     return PreparedMesh(plain, "ply", triangles, has_polygons=triangles > face_count)
+
+
+def text_rows(body: bytes, most: int) -> list[bytes]:
+    """The first lines that are not blank, so many at most."""
+    lines = io.BytesIO(body.replace(b"\r", b"\n"))
+    return list(islice(filter(None, map(bytes.strip, lines)), most))
 
 
 def _corner_column(faces: PlyElement) -> int:
@@ -114,6 +127,7 @@ def _with_triangles(
                 at + count * struct.calcsize(code),
             )
             if n == column:
+                check_triangle_count(len(corners) + count - 2)
                 corners += [
                     struct.pack(f"{order}B3i", 3, row[0], *row[m : m + 2]) for m in range(1, count - 1)
                 ]

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from stride_ros.errors import InvalidInput
 
 MAX_BYTES = 256 * 2**20
-MAX_TRIANGLES = 6_000_000
+MAX_TRIANGLES, MAX_VERTICES, MAX_PARTS = 6_000_000, 20_000_000, 50_000
 MAX_DEPTH, MAX_NODES = 256, 20_000
 
 Node = TypeVar("Node", bound=Hashable)
@@ -39,6 +39,17 @@ def check_triangle_count(count: int) -> int:
     if count > MAX_TRIANGLES:
         raise InvalidInput(f"has more than the limit of {MAX_TRIANGLES:,} triangles")
     return count
+
+
+def check_vertex_count(count: int) -> None:
+    if count > MAX_VERTICES:
+        raise InvalidInput(f"has more than the limit of {MAX_VERTICES:,} vertices")
+
+
+def check_part_count(count: int) -> None:
+    """A part is a list of faces that share a material."""
+    if count > MAX_PARTS:
+        raise InvalidInput(f"has more than the limit of {MAX_PARTS:,} parts, counting each instance")
 
 
 def expand_nodes(

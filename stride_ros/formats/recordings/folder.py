@@ -13,6 +13,7 @@ from stride_ros.errors import InvalidInput, MalformedFile
 from stride_ros.formats.files.bags import Bag, is_bag
 from stride_ros.formats.files.documents import read_yaml
 from stride_ros.formats.files.fields import convert
+from stride_ros.formats.files.values import MAX_LENGTH
 from stride_ros.formats.recordings.table import read_table
 from stride_ros.formats.trajectory_message import read_positions
 
@@ -23,10 +24,12 @@ def recording_paths(folder: Path) -> list[Path]:
     """The recordings in a folder and those below it. Hidden files and other kinds are left out."""
     if is_bag(folder):
         raise InvalidInput(f"{folder}: is one bag; give a folder that has a bag or a file for each motion")
-    return list(_found(folder))
+    return list(_found(folder, set()))
 
 
-def _found(folder: Path) -> Iterator[Path]:
+def _found(folder: Path, seen: set[Path]) -> Iterator[Path]:
+    """A folder that links lead to again is listed once."""
+    seen.add(folder.resolve())
     try:
         paths = sorted(path for path in folder.iterdir() if not path.name.startswith("."))
     except OSError as error:
@@ -34,8 +37,8 @@ def _found(folder: Path) -> Iterator[Path]:
     for path in paths:
         if is_bag(path) or path.suffix.lower() in (*_TABLES, *_MESSAGES):
             yield path
-        elif path.is_dir():
-            yield from _found(path)
+        elif path.is_dir() and path.resolve() not in seen:
+            yield from _found(path, seen)
 
 
 def read_recording(path: Path, joint_names: Sequence[str]) -> Floats:
@@ -48,6 +51,10 @@ def read_recording(path: Path, joint_names: Sequence[str]) -> Floats:
         positions = np.array(convert(partial(read_positions, joint_names), read_yaml(path), path))
     if len(positions) < 2:
         raise MalformedFile(f"{path}: has fewer than two samples")
+    if not (sane := (abs(positions) <= MAX_LENGTH).all(axis=1)).all():
+        raise MalformedFile(
+            f"{path}: sample {sane.argmin() + 1} has a position that is not finite, or is past {MAX_LENGTH:g}"
+        )
     return positions
 
 
@@ -64,7 +71,4 @@ def _read_bag(path: Path, joint_names: Sequence[str]) -> Floats:
         heard = max(latest.values(), key=lambda state: len(state.keys() & joint_names), default={})
         missing = ", ".join(name for name in joint_names if name not in heard)
         raise MalformedFile(f"{path}: has no sensor_msgs/JointState with a position of {missing}")
-    samples = np.array(max(topics.values(), key=len))
-    if not (finite := np.isfinite(samples).all(axis=1)).all():
-        raise MalformedFile(f"{path}: joint state {finite.argmin() + 1} has a position that is not finite")
-    return samples
+    return np.array(max(topics.values(), key=len))

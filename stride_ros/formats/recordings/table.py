@@ -18,7 +18,7 @@ from stride_ros.formats.files.documents import FilePath, read_text
 
 _TIME_COLUMNS = "time", "t", "stamp", "timestamp", "timestamp_ns", "time_from_start", "__time"
 _MOST_TITLE_ROWS = 30
-_UNIT = re.compile(r"\s*[(\[]\s*(rad|m|[mun]?s)\s*[)\]]$")
+_UNIT = re.compile(r"[(\[]\s*(rad|m|[mun]?s)\s*[)\]]$")
 _POSITION = re.compile(r"[/._ ]pos(ition)?$")
 _NUMBERED = re.compile(r"(?:q|j|joint)[ _]?([0-9]{1,2})")
 
@@ -120,4 +120,4 @@ def _rows(text: str, path: FilePath, delimiter: str) -> _Rows:
 
 def _key(heading: str) -> str:
     """A heading without its case, unit or topic: PlotJuggler writes /joint_states/NAME/position."""
-    return _POSITION.sub("", _UNIT.sub("", heading.strip("# \t\xa0").lower())).rpartition("/")[2]
+    return _POSITION.sub("", _UNIT.sub("", heading.strip("# \t\xa0").lower()).rstrip()).rpartition("/")[2]

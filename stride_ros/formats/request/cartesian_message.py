@@ -7,8 +7,9 @@ from operator import mul
 from typing import Any
 
 from stride_ros.formats.files import values
-from stride_ros.formats.files.fields import Layout, Message, each, field, header_frame
+from stride_ros.formats.files.fields import Layout, Message, each, field, header_frame, listed
 from stride_ros.formats.scene.shape_messages import read_pose
+from stride_ros.planning.pose_paths import MAX_POSES
 from stride_ros.planning.request import Request
 
 _SHARED = (
@@ -27,7 +28,8 @@ _REQUEST = Layout(
 
 def as_motion_request(message: Any) -> dict[str, Any]:
     """What the message shares with a MotionPlanRequest, as one. Its goal is a placeholder."""
-    shared = {key: value for key, value in _REQUEST.check(message).items() if key in _SHARED.split()}
+    values.at_most(listed(message := _REQUEST.check(message), "waypoints"), MAX_POSES, "waypoints")
+    shared = {key: value for key, value in message.items() if key in _SHARED.split()}
     return shared | {"goal_constraints": [{"joint_constraints": [{"joint_name": "-"}]}]}
 
 

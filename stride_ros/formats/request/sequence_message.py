@@ -13,7 +13,14 @@ from stride_ros.formats.files import values
 from stride_ros.formats.files.fields import FieldError, Layout, each, field, listed
 from stride_ros.formats.request.pick_message import read_pick_and_place
 from stride_ros.formats.request.request_message import read_request
-from stride_ros.planning.sequences.steps import Dwell, GraspObject, MoveTo, ReleaseObject, SequenceStep
+from stride_ros.planning.sequences.steps import (
+    MAX_STEPS,
+    Dwell,
+    GraspObject,
+    MoveTo,
+    ReleaseObject,
+    SequenceStep,
+)
 from stride_ros.planning.start_state import State
 
 _SEQUENCE = Layout("MotionSequenceRequest", "items")
@@ -33,7 +40,8 @@ def read_sequence(message: Any, folder: Path | None) -> dict[str, Any]:
     """The message as keyword arguments of `SequenceRequest`. Mesh files are found relative to `folder`."""
     if isinstance(message, Mapping) and ("world" in message or "goal_constraints" in message):
         raise InvalidInput(f"this is a {'scene' if 'world' in message else 'single request'}, not a sequence")
-    items = each(_SEQUENCE.check(message), "items", partial(_item, folder=folder))
+    values.at_most(listed(message := _SEQUENCE.check(message), "items"), MAX_STEPS, "steps")
+    items = each(message, "items", partial(_item, folder=folder))
     if not items:
         raise InvalidInput("items is missing or empty")
     requests = {number: item.request for number, item in enumerate(items) if item.request}

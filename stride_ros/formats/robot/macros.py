@@ -1,34 +1,27 @@
 """Expands xacro files, with or without a sourced ROS workspace."""
 
+import json
 import os
 import re
+import signal
+import sys
 from collections.abc import Mapping, Sequence
+from functools import cache, partial
 from pathlib import Path
-from threading import Lock
+from subprocess import PIPE, Popen
 from typing import Any
 
 from stride_ros.errors import MalformedFile, UnknownName
-from stride_ros.formats.files.documents import FilePath, read_text
+from stride_ros.formats.files.documents import MAX_BYTES, FilePath, read_text
 from stride_ros.formats.files.packages import find_package, missing_package
+from stride_ros.formats.robot import xacro_process
+from stride_ros.formats.robot.markup import check_markup
 
-_EXPANDING = Lock()  # xacro keeps its state in globals.
 _ABSENT = "/no-such-package/"
 _MACRO = re.compile(r"<xacro:|\$\((?:arg|find) ")
-_NOT_READ = re.compile(r"<!--.*?-->|<(gazebo|transmission|ros2_control)\b[^>]*(?<!/)>.*?</\1>", re.DOTALL)
-
-
-class _Arguments(dict[str, str]):
-    """Notes each name that xacro asks about."""
-
-    asked: set[str]
-
-    def __contains__(self, name: object) -> bool:
-        self.asked.add(str(name))
-        return super().__contains__(name)
-
-    def __getitem__(self, name: str) -> str:
-        self.asked.add(name)
-        return super().__getitem__(name)
+_NOT_READ = re.compile(
+    r"<!--.*?(?:-->|\Z)|<(gazebo|transmission|ros2_control)\b[^<>]*(?<!/)>.*?(?:</\1\s*>|\Z)", re.DOTALL
+)
 
 
 class Expander:
@@ -47,59 +40,48 @@ class Expander:
         text = read_text(path)
         if not (str(path).endswith(".xacro") or ("xmlns:xacro" in text and _has_macros(text))):
             return text
-        if "<!ENTITY" in text:
-            raise MalformedFile(f"{path}: declares XML entities, which ROS does not expand; write them out")
-        arguments = _Arguments({**(defaults or {}), **self._arguments})
-        arguments.asked = self._asked
-        return self._expanded(text, Path(os.path.abspath(path)), arguments)
+        check_markup(text, str(path))
+        outcome = self._run(
+            text.lstrip(), Path(os.path.abspath(path)), {**(defaults or {}), **self._arguments}
+        )
+        if "error" in outcome:
+            raise MalformedFile(_failure(outcome["error"], outcome["file"], outcome["arguments"]))
+        if len(outcome["text"]) > MAX_BYTES:
+            raise MalformedFile(f"{path}: expands to more than the limit of {MAX_BYTES // 2**20} MiB")
+        self._asked.update(outcome["asked"])
+        return str(outcome["text"]).replace(f"file://{_ABSENT}", "package://")
 
     def require_arguments_used(self) -> None:
         """xacro ignores a misspelt argument, and would describe another robot than was meant."""
         if unused := self._arguments.keys() - self._asked:
             raise UnknownName("xacro argument", min(unused), sorted(self._asked))
 
-    def _expanded(self, text: str, path: Path, arguments: _Arguments) -> str:
-        from unittest.mock import patch
+    def _run(self, text: str, path: Path, arguments: Mapping[str, str]) -> Any:
+        """The outcome of `xacro_process`."""
+        seconds, find = xacro_process.MOST_SECONDS, cache(partial(self._find, path.parent))
+        job = {"text": text, "path": str(path), "arguments": arguments, "seconds": seconds}
+        with Popen([sys.executable, xacro_process.__file__], stdin=PIPE, stdout=PIPE, text=True) as process:
+            print(json.dumps(job | {"search": [*map(str, sys.path)]}), file=process.stdin, flush=True)
+            for message in map(json.loads, process.stdout or ()):
+                if "find" not in message:
+                    return message
+                print(json.dumps(find(message["find"])), file=process.stdin, flush=True)
+        if process.returncode == -signal.SIGPROF:
+            raise MalformedFile(f"{path}: xacro: it takes longer than the limit of {seconds} s")
+        raise MalformedFile(f"{path}: xacro: it ended with the status {process.returncode}")
 
-        import xacro
-        from xacro import substitution_args
-
-        def find(package: str) -> str:
-            # A driver's or a simulator's package is often named, though none of its files is read.
-            return str(find_package(package, path.parent, self._packages) or _ABSENT + package)
-
-        with (
-            _EXPANDING,
-            patch.object(substitution_args, "_eval_find", find),
-            patch.dict(substitution_args._eval_dict, find=find),
-        ):
-            try:
-                xacro.init_stacks(str(path))
-                document = xacro.parse(text.lstrip())
-                _set_plain_defaults(document.documentElement, arguments)
-                xacro.process_doc(document, mappings=arguments)
-            except Exception as error:  # An expression in the file can raise anything.
-                raise MalformedFile(_failure(error, xacro.filestack or [path], arguments)) from None
-        return str(document.toxml()).replace(f"file://{_ABSENT}", "package://")
-
-
-def _set_plain_defaults(root: Any, arguments: _Arguments) -> None:
-    """Vendors name the robot by an argument, which xacro looks up before it has read that one's default."""
-    for node in root.childNodes:
-        if node.nodeName == "xacro:arg" and node.hasAttribute("default"):
-            name, default = node.getAttribute("name"), node.getAttribute("default")
-            if f"$(arg {name})" in root.getAttribute("name") and "$" not in default:
-                arguments.setdefault(name, default)
+    def _find(self, near: Path, package: str) -> str:
+        """A driver's or a simulator's package is often named, though none of its files is read."""
+        return str(find_package(package, near, self._packages) or _ABSENT + package)
 
 
 def _has_macros(text: str) -> bool:
     return bool(_MACRO.search(_NOT_READ.sub("", text)))
 
 
-def _failure(error: Exception, files: Sequence[FilePath], arguments: _Arguments) -> str:
-    cause = " ".join(str(error).split()) or type(error).__name__
+def _failure(cause: str, file: str, arguments: Mapping[str, str]) -> str:
     if absent := re.search(rf"{_ABSENT}([\w-]+)", cause):
-        return f"{files[-1]}: cannot find the package {absent[1]}; {missing_package(absent[1])}"
+        return f"{file}: cannot find the package {absent[1]}; {missing_package(absent[1])}"
     # Most failures come of an argument that was left at a default which the vendor means to be replaced.
     short = [f"{name}:={value}" for name, value in arguments.items() if "/" not in value]
-    return f"{files[-1]}: xacro: {cause}" + f"; its arguments are {' '.join(short)}" * bool(short)
+    return f"{file}: xacro: {cause}" + f"; its arguments are {' '.join(short)}" * bool(short)

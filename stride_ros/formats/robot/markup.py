@@ -6,15 +6,20 @@ from xml.parsers.expat import ErrorString, ExpatError, ParserCreate
 
 from stride_ros.errors import MalformedFile
 
-_MOST_TAGS = 500_000
+_MOST_TAGS, _MOST_LEVELS = 500_000, 64
 
 
-def parse_robot_xml(text: str, source: str) -> Element:
-    """The <robot> element of a description. `source` names the text in errors."""
+def check_markup(text: str, source: str) -> None:
+    """Refuse what would be too much to parse."""
     if text.count("<") > _MOST_TAGS:
         raise MalformedFile(f"{source}: has more than the limit of {_MOST_TAGS:,} XML tags")
     if "<!ENTITY" in text:
         raise MalformedFile(f"{source}: declares XML entities, which ROS does not expand; write them out")
+
+
+def parse_robot_xml(text: str, source: str) -> Element:
+    """The <robot> element of a description. `source` names the text in errors."""
+    check_markup(text, source)
     body = text.lstrip()  # ROS accepts blank lines above the XML declaration.
     # Expat alone resolves no namespaces. Nor does ROS, so Gazebo's prefixes often go undeclared.
     builder, parser = TreeBuilder(), ParserCreate()
@@ -26,6 +31,11 @@ def parse_robot_xml(text: str, source: str) -> Element:
         raise MalformedFile(f"{source}, line {line}: not valid XML: {ErrorString(error.code)}") from None
     if (root := builder.close()).tag != "robot":
         raise MalformedFile(f"{source}: the outermost element must be <robot>, not <{root.tag}>")
+    level = [root]
+    for _ in range(_MOST_LEVELS):
+        level = [child for element in level for child in element]
+    if level:
+        raise MalformedFile(f"{source}: is nested deeper than the limit of {_MOST_LEVELS} levels")
     # What is left unexpanded for a simulator or a driver has no bearing on the robot's shape.
     read = [element for element in root if element.tag not in ("gazebo", "transmission", "ros2_control")]
     if any("xacro" in part.tag for element in read for part in element.iter()):

@@ -4,10 +4,9 @@ import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from os.path import isfile
 from pathlib import Path
 from typing import Any
-
-import yaml
 
 from stride_ros.errors import MalformedFile
 from stride_ros.formats.files.documents import read_text, read_yaml
@@ -35,7 +34,7 @@ class MoveItConfig:
                 return found
             raise MalformedFile(f"{self.folder}: has no URDF, and depends on no description that has one")
         robot = Path(self._assistant("srdf")["relative_path"]).name.partition(".")[0]
-        if (own := self.folder / "config" / f"{robot}.urdf.xacro").is_file():
+        if isfile(own := self.folder / "config" / f"{robot}.urdf.xacro"):
             return own
         home = self._package(entry["package"]) if entry.get("package") else self.folder
         return home / entry["relative_path"]
@@ -58,7 +57,7 @@ class MoveItConfig:
         joints that this robot lacks, and leave out the prefix that this robot's joints were given.
         """
         config = self.folder / "config"
-        files = [path for name in ("", *names) for path in sorted((config / name).glob("joint_limits.yaml"))]
+        files = [path for name in ("", *names) if isfile(path := config / name / "joint_limits.yaml")]
         files = files or [path for name in self._names() for path in config.glob(f"{name}_joint_limits.yaml")]
         merged: dict[str, Any] = {}
         entries: dict[str, Any] = {}
@@ -76,14 +75,12 @@ class MoveItConfig:
     def _assistant(self, kind: str) -> dict[str, str]:
         if not (path := self.folder / ".setup_assistant").is_file():
             return {}
+        document = read_yaml(path, repeats=True)  # The Assistant writes some keys twice.
         try:
-            # The Assistant repeats keys, which `read_yaml` refuses.
-            config = yaml.safe_load(read_text(path))["moveit_setup_assistant_config"]
+            config = document["moveit_setup_assistant_config"]
             entry = config.get(kind) or config[kind.upper()]
             given = {key: str(value) for key, value in entry.items() if value is not None}
             return given | {"relative_path": given["relative_path"]}
-        except (yaml.YAMLError, ValueError, RecursionError) as error:
-            raise MalformedFile(f"{path}: is not valid YAML: {' '.join(str(error).split())}") from None
         except (LookupError, TypeError, AttributeError):
             raise MalformedFile(f"{path}: gives no relative_path for the {kind.upper()}") from None
 
@@ -117,5 +114,5 @@ class MoveItConfig:
 
 def _is_whole_robot(text: str) -> bool:
     """A file that is only meant to be included defines macros, and uses none outside them."""
-    rest = re.sub(r"<!--.*?-->|<xacro:macro\b.*</xacro:macro>", "", text, flags=re.DOTALL)
+    rest = re.sub(r"<!--.*?(?:-->|\Z)|<xacro:macro\b(?:.*</xacro:macro>|.*)", "", text, flags=re.DOTALL)
     return bool(re.search(r"<(?:link|group|xacro:(?!include|property|arg))", rest))

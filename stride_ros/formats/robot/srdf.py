@@ -11,6 +11,8 @@ from stride_ros.formats.robot.urdf import Urdf
 
 Pairs = frozenset[frozenset[str]]
 
+_MOST_GROUPS = 2000
+
 
 @dataclass(frozen=True)
 class Group:
@@ -59,6 +61,8 @@ def parse_srdf(text: str, source: str, urdf: Urdf) -> Srdf:
     xml = parse_robot_xml(text, source)
     if xml.find("link") is not None:
         raise MalformedFile(f"{source} is a URDF, where an SRDF is expected")
+    if len(xml.findall("group")) > _MOST_GROUPS:
+        raise MalformedFile(f"{source}: has more than the limit of {_MOST_GROUPS:,} groups")
     try:
         groups, absent = _groups(xml, urdf, source)
         effectors = [e for e in xml.findall("end_effector") if e.get("group") not in absent]
@@ -142,11 +146,8 @@ def _collision_pairs(xml: Element, urdf: Urdf, source: str) -> tuple[Pairs, Pair
         keys = "link1", "link2"
         return frozenset(frozenset(attribute(e, key, source) for key in keys) for e in xml.findall(path))
 
-    by_default = frozenset(
-        frozenset((attribute(element, "link", source), link))
-        for element in xml.findall("disable_default_collisions")
-        for link in urdf.links
-    )
+    exempt = {attribute(element, "link", source) for element in xml.findall("disable_default_collisions")}
+    by_default = frozenset(frozenset((one, link)) for one in exempt & {*urdf.links} for link in urdf.links)
     enabled, never = pairs("enable_collisions"), pairs("disable_collisions[@reason='Never']")
     listed = pairs("disable_collisions")
     return by_default - enabled | listed, never, enabled, listed - pairs("disable_collisions[@reason]")

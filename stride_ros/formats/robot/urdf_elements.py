@@ -1,5 +1,6 @@
 """Checks a URDF's links and joints, and keeps only the parts of them that planning reads."""
 
+from math import hypot, inf
 from xml.etree.ElementTree import Element, SubElement
 
 from stride_ros.errors import MalformedFile
@@ -28,6 +29,7 @@ _REQUIRED = {
 _UNSIGNED = ("box", "sphere", "cylinder", "mass", "position_based_velocity_limits")
 _RATES = ("effort", "velocity")
 _LENGTHS = ("xyz", "size", "scale", "radius", "length")
+_SHORTEST_AXIS, _HEAVIEST = 1e-6, 1e12
 _OWN_LIMITS = ("safety_controller", "position_based_velocity_limits")
 # The children that are read, of each element that may have others for other programs.
 _USED = {
@@ -39,11 +41,11 @@ _USED = {
 
 
 def for_pinocchio(xml: Element) -> Element:
-    """Without the limits that are read here: urdfdom refuses a <safety_controller> that has no gain."""
+    """Without the parts that are read here: urdfdom refuses a <safety_controller> that has no gain."""
     plain = Element(xml.tag, xml.attrib)
     for element in xml:
         SubElement(plain, element.tag, element.attrib).extend(
-            [e for e in element if e.tag not in _OWN_LIMITS]
+            [e for e in element if e.tag not in ("collision", *_OWN_LIMITS)]
         )
     return plain
 
@@ -73,11 +75,11 @@ def checked_element(element: Element, source: str) -> Element:
                 values = [0.0]
             if (part.tag in _UNSIGNED or name in _RATES) and min(values) < 0:
                 raise MalformedFile(f"{place}: the {name} of <{part.tag}> is negative")
-            if name in _LENGTHS and max(map(abs, values)) > MAX_LENGTH:
-                raise MalformedFile(
-                    f"{place}: the {name} of <{part.tag}> is past the limit of {MAX_LENGTH:g}"
-                )
-            if part.tag == "axis" and element.get("type") != "fixed" and not any(values):
-                raise MalformedFile(f"{place}: the axis is zero")
+            most = MAX_LENGTH if name in _LENGTHS else _HEAVIEST if part.tag in ("mass", "inertia") else inf
+            if max(map(abs, values)) > most:
+                raise MalformedFile(f"{place}: the {name} of <{part.tag}> is past the limit of {most:g}")
             part.set(name, " ".join(map(repr, values)))
+    for axis in kept.findall("axis") if element.get("type") != "fixed" else ():
+        if hypot(*numbers(axis, "xyz", 3, place)) < _SHORTEST_AXIS:  # urdfdom takes a missing one for zero.
+            raise MalformedFile(f"{place}: the axis is zero")
     return kept

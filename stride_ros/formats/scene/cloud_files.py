@@ -15,7 +15,7 @@ from stride_ros.formats.files import values
 from stride_ros.formats.files.documents import FilePath, read_bytes
 from stride_ros.formats.files.fields import convert
 from stride_ros.formats.files.matrices import npy_array
-from stride_ros.formats.mesh.ply import prepare_ply, read_ply_header
+from stride_ros.formats.mesh.ply import prepare_ply, read_ply_header, text_rows
 from stride_ros.formats.mesh.reader import load_prepared, parser_errors
 from stride_ros.formats.mesh.units import check_cloud_size
 from stride_ros.scene.shapes import MOST_POINTS, Cloud
@@ -96,7 +96,9 @@ def _pcd_points(data: bytes) -> Floats:
     header, body = _pcd_header(data[: last.start()].decode(errors="replace")), data[last.end() :]
     encoding, points = last[1].decode().lower(), int(header["POINTS"][0])
     if encoding == "ascii":  # pypcd4 takes single spaces, and colours often do not fit their declared type.
-        body = b"\n".join([b" ".join(line.split()) for line in body.splitlines()])
+        if len(text := [row for row in text_rows(body, points + _MOST_VALUES) if row[:1] != b"#"]) > points:
+            raise InvalidInput(f"has more than the {points} points that its header gives")
+        body = b"\n".join([b" ".join(row.split(None, _MOST_VALUES)) for row in text])
         header |= {"SIZE": ["8"] * len(header["SIZE"]), "TYPE": ["F"] * len(header["TYPE"])}
     elif encoding != "binary":
         row = sum(int(size) * int(count) for size, count in zip(header["SIZE"], header["COUNT"], strict=True))

@@ -16,7 +16,7 @@ from stride_ros.simd.lanes import first_bit
 
 _LEVELS = 16
 _OCCUPIED, _INNER = 2, 3
-_CUT_SHORT, _TOO_DEEP = -1, -2
+_CUT_SHORT, _TOO_DEEP, _TOO_MANY = -1, -2, -3
 
 
 def occupied_cubes(data: bytes, node_bytes: int, resolution: float) -> Floats:
@@ -24,7 +24,9 @@ def occupied_cubes(data: bytes, node_bytes: int, resolution: float) -> Floats:
 
     `node_bytes` is the size of a full tree's values, and 0 for a binary tree.
     """
-    leaves, end = _occupied_leaves(np.frombuffer(data, np.uint8), node_bytes)
+    leaves, end = _occupied_leaves(np.frombuffer(data, np.uint8), node_bytes, MOST_POINTS)
+    if end == _TOO_MANY:
+        raise InvalidInput(f"the octree has more than the limit of {MOST_POINTS:,} occupied cells")
     if end != len(data):
         fault = {_CUT_SHORT: "is cut short", _TOO_DEEP: f"is over {_LEVELS} levels deep"}
         raise InvalidInput(
@@ -45,10 +47,10 @@ def _is_free(data: Ints, at: int) -> bool:
 
 
 @kernel
-def _occupied_leaves(data: Ints, node_bytes: int) -> tuple[Ints, int]:
+def _occupied_leaves(data: Ints, node_bytes: int, most: int) -> tuple[Ints, int]:
     """Each occupied leaf's low corner and side, in cells; and where the tree ends, or why it does not."""
     size = node_bytes + 1 if node_bytes else 2
-    leaves = np.empty((len(data) // size * (1 if node_bytes else 8) + 1, 4), np.int32)
+    leaves = np.empty((min(len(data) // size * (1 if node_bytes else 8), most + 8) + 1, 4), np.int32)
     # For each level: the corner of the open node, and its children that are still to be read.
     path = np.zeros((_LEVELS + 1, 4), np.int64)
     path[0, :3] = -(1 << _LEVELS - 1)
@@ -69,6 +71,8 @@ def _occupied_leaves(data: Ints, node_bytes: int) -> tuple[Ints, int]:
                 leaves[count, 0], leaves[count, 1] = x + side * (child & 1), y + side * (child >> 1 & 1)
                 leaves[count, 2], leaves[count, 3] = z + side * (child >> 2), side
                 count += state == _OCCUPIED
+        if count > most:
+            return leaves[:0], _TOO_MANY
         if children and side == 1:
             return leaves[:0], _TOO_DEEP
         at, path[level, 3] = at + size, children

@@ -13,8 +13,14 @@ from stride_ros.formats.request.pick_message import read_pick_and_place
 from stride_ros.nodes.messages import to_dict
 from stride_ros.nodes.planner.plan_action import read_goal, read_line
 from stride_ros.planning.constraints import Arc, Line, ToolPath, Upright
-from stride_ros.planning.sequences.request import MAX_STEPS
-from stride_ros.planning.sequences.steps import Dwell, GraspObject, MoveTo, ReleaseObject, SequenceStep
+from stride_ros.planning.sequences.steps import (
+    MAX_STEPS,
+    Dwell,
+    GraspObject,
+    MoveTo,
+    ReleaseObject,
+    SequenceStep,
+)
 
 _GOAL = "named_state joint_positions joint_names position quat_xyzw link"
 _GOAL += " position_tolerance orientation_tolerance"

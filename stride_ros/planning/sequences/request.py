@@ -14,11 +14,16 @@ from stride_ros.formats.files.fields import Message, convert
 from stride_ros.formats.request.sequence_message import read_sequence
 from stride_ros.planning.goals import Joints
 from stride_ros.planning.request import checked_start, checked_timeout
-from stride_ros.planning.sequences.steps import Dwell, GraspObject, MoveTo, ReleaseObject, SequenceStep
+from stride_ros.planning.sequences.steps import (
+    MAX_STEPS,
+    Dwell,
+    GraspObject,
+    MoveTo,
+    ReleaseObject,
+    SequenceStep,
+)
 from stride_ros.robot.robot import Robot
 from stride_ros.scene.objects import HeldObject, held_objects
-
-MAX_STEPS = 1000
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,8 @@ from stride_ros.planning.request import checked_goal, checked_motion, checked_sp
 THROUGH = 1e-6
 """A blend radius with which the arm passes exactly through a waypoint, without stopping."""
 
+MAX_STEPS = 1000
+
 _LONGEST_DWELL = 600.0  # s
 
 

@@ -1,0 +1,93 @@
+"""Expands one xacro file, as a process of its own: the file is a program, which may never end.
+
+`macros` runs this by its path, so that it starts without importing Stride. They exchange lines of JSON: a
+job, any number of questions about where a package is, and the outcome.
+"""
+
+import json
+import os
+import resource
+import signal
+import sys
+from contextlib import suppress
+from typing import Any
+
+MOST_CALLS, MOST_SECONDS, MOST_BYTES = 10_000, 20, 2**30
+
+
+class _Arguments(dict[str, str]):
+    """Notes each name that xacro asks about."""
+
+    asked: set[str]
+
+    def __contains__(self, name: object) -> bool:
+        self.asked.add(str(name))
+        return super().__contains__(name)
+
+    def __getitem__(self, name: str) -> str:
+        self.asked.add(name)
+        return super().__getitem__(name)
+
+
+class _MacroStack(list[object]):
+    """xacro's stack of open macros, which here counts the calls."""
+
+    calls = 0
+
+    def append(self, macro: object) -> None:
+        self.calls += 1
+        if self.calls > MOST_CALLS:
+            raise ValueError(f"it makes more than the limit of {MOST_CALLS:,} macro calls")
+        super().append(macro)
+
+
+def _expand(job: dict[str, Any], find: Any) -> dict[str, Any]:
+    import xacro
+    from xacro import substitution_args
+
+    substitution_args._eval_find = substitution_args._eval_dict["find"] = find
+    arguments = _Arguments(job["arguments"])
+    arguments.asked = set()
+    xacro.init_stacks(job["path"])
+    xacro.macrostack = _MacroStack()
+    try:
+        document = xacro.parse(job["text"])
+        _set_plain_defaults(document.documentElement, arguments)
+        xacro.process_doc(document, mappings=arguments)
+        return {"text": document.toxml(), "asked": sorted(arguments.asked)}
+    except Exception as error:  # An expression in the file can raise anything.
+        cause = " ".join(str(error)[:1000].split()) or type(error).__name__
+        if isinstance(getattr(error, "exc", error), MemoryError):
+            cause = f"it needs more than the limit of {MOST_BYTES // 2**30} GiB of memory"
+        return {"error": cause, "file": (xacro.filestack or [job["path"]])[-1], "arguments": arguments}
+
+
+def _set_plain_defaults(root: Any, arguments: _Arguments) -> None:
+    """Vendors name the robot by an argument, which xacro looks up before it has read that one's default."""
+    for node in root.childNodes:
+        if node.nodeName == "xacro:arg" and node.hasAttribute("default"):
+            name, default = node.getAttribute("name"), node.getAttribute("default")
+            if f"$(arg {name})" in root.getAttribute("name") and "$" not in default:
+                arguments.setdefault(name, default)
+
+
+def main() -> None:
+    # What the file prints or includes must not reach the two pipes.
+    with open(os.dup(0)) as answers, open(os.dup(1), "w") as questions, open(os.devnull) as nothing:
+        os.dup2(nothing.fileno(), 0)
+        os.dup2(2, 1)
+
+        def find(package: str) -> Any:
+            print(json.dumps({"find": package}), file=questions, flush=True)
+            return json.loads(answers.readline())
+
+        job = json.loads(answers.readline())
+        sys.path[:] = job["search"]
+        signal.setitimer(signal.ITIMER_PROF, job["seconds"])
+        with suppress(ValueError):  # A lower limit is already set.
+            resource.setrlimit(resource.RLIMIT_AS, (MOST_BYTES, MOST_BYTES))
+        print(json.dumps(_expand(job, find)), file=questions)
+
+
+if __name__ == "__main__":
+    main()
