@@ -1,7 +1,10 @@
 """Whatever is done to a message or a file, a reader returns or raises one of Stride's errors."""
 
+import os
 import random
 import re
+import subprocess
+import sys
 from contextlib import suppress
 from math import inf, nan
 from pathlib import Path
@@ -90,6 +93,21 @@ def test_only_typed_errors_escape_from_damaged_text(tmp_path, sample, read):
         except (MalformedFile, Unsupported):
             refused += 1
     assert 0 < refused < 150
+
+
+def test_no_kind_of_file_crashes_its_reader_when_damaged():
+    command = [
+        sys.executable,
+        SAMPLES.parent / "scripts/fuzz_files.py",
+        "--read-only",
+        "--count=8",
+        "--seconds=300",
+    ]
+    settings = {"PYTHONPATH": os.pathsep.join(sys.path), "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+    run = subprocess.run(command, env=os.environ | settings, capture_output=True, text=True)
+    assert not run.returncode, run.stdout + run.stderr
+    refused = [int(count) for count in re.findall(r"(\d+) refused", run.stdout)]
+    assert len(refused) > 50 and 0 < sum(refused) < 8 * len(refused)
 
 
 @pytest.mark.parametrize(
