@@ -165,9 +165,12 @@ class Robot:
         if table.assumed:
             log.warning(f"{self.name}: {table.assumption()}")
         if srdf and srdf.unexplained_pairs and (doubtful := doubtful_pairs(self, srdf)):
+            self.self_collision = self.self_collision.insisting_on(doubtful)
+            self.checked_pairs = self.self_collision.link_pairs
+            strikes = ", ".join(map(" can strike ".join, doubtful))
             log.warning(
-                f"{description.srdf_source}: plans may drive {', '.join(map(' into '.join, doubtful))};"
-                " delete that <disable_collisions> to have it checked, or give it a reason"
+                f"{description.srdf_source}: {strikes}, so that is checked;"
+                " to exempt such a pair, give its <disable_collisions> a reason"
             )
 
     @classmethod

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations, compress, product
 
 import numpy as np
@@ -26,8 +26,8 @@ class SelfCollision:
 
     Attributes:
         link_pairs: The links that must not touch.
-        mandatory_pairs: Those of `link_pairs` that no scene can allow, being a built-in arm's own links.
-            MoveIt's scenes repeat the SRDF's disabled pairs, some of which can collide.
+        mandatory_pairs: Those of `link_pairs` that no scene can allow: a built-in arm's own links, and links
+            that the SRDF exempts wrongly. MoveIt's scenes repeat the SRDF's disabled pairs.
         capsules: The shapes of the arm's self-collision reflex. They count only against each other.
         capsule_pairs: Indices of the capsules whose overlap stops the arm.
     """
@@ -36,6 +36,11 @@ class SelfCollision:
     mandatory_pairs: frozenset[Pair]
     capsules: tuple[Capsule, ...]
     capsule_pairs: tuple[tuple[int, int], ...]
+
+    def insisting_on(self, pairs: Sequence[Pair]) -> SelfCollision:
+        """The model with more link pairs, which no scene can allow."""
+        mandatory = self.mandatory_pairs.union(pairs)
+        return replace(self, link_pairs=(*self.link_pairs, *pairs), mandatory_pairs=mandatory)
 
 
 class PairFinder:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import cache, lru_cache
+from functools import cache
 from itertools import product
 from typing import Any, NamedTuple
 
@@ -12,7 +12,7 @@ import numpy as np
 from stride_ros.arrays import Floats
 from stride_ros.collision.arm import shape_hulls
 from stride_ros.planning.sequences.gripper import GripperModel
-from stride_ros.robot.hulls import solid_hull
+from stride_ros.robot.coal_hulls import coal_hull
 from stride_ros.scene.editing import shapes_of
 from stride_ros.scene.scene import Scene
 from stride_ros.scene.shapes import Cloud, Mesh, Plane, Shape, moved
@@ -122,19 +122,4 @@ def _solids(name: str, shapes: Sequence[Shape]) -> list[_Solid]:
 
 def _solid(name: str, hull: Floats, pose: Floats) -> _Solid:
     corners = hull @ pose[:3, :3].T + pose[:3, 3]
-    return _Solid(
-        name, _convex(np.asarray(hull, float).tobytes()), pose, corners.min(axis=0), corners.max(axis=0)
-    )
-
-
-@lru_cache(maxsize=256)
-def _convex(vertices: bytes) -> Any:
-    import coal
-
-    hull = solid_hull(np.frombuffer(vertices).reshape(-1, 3))
-    points, triangles = coal.StdVec_Vec3s(), coal.StdVec_Triangle()
-    points.extend(hull.points[hull.vertices])
-    triangles.extend(
-        coal.Triangle(*corners) for corners in np.searchsorted(hull.vertices, hull.simplices).tolist()
-    )
-    return coal.Convex(points, triangles)
+    return _Solid(name, coal_hull(hull), pose, corners.min(axis=0), corners.max(axis=0))

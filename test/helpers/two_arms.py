@@ -9,6 +9,7 @@ import oracle
 from stride_ros import Planner, Robot
 
 SIDES = {"left": 1, "right": -1}
+TOOLS = "left_tool", "right_tool"
 ACCELERATION = 5.0
 _ARM = (  # The axis of each joint, and the length of its link.
     ("0 0 1", 0.1),
@@ -54,14 +55,14 @@ def neighbours():
     return [pair for c in chains for pair in combinations(c, 2) if c.index(pair[1]) - c.index(pair[0]) <= 2]
 
 
-def srdf():
+def srdf(reason=' reason="User"'):
     chain = '<group name="{}"><chain base_link="{}" tip_link="{}_tool"/></group>'
     text = "".join(
         chain.format(side, "waist", side) + chain.format(f"{side}_torso", "floor", side) for side in SIDES
     )
     text += '<group name="arms"><group name="left"/><group name="right"/></group>'
     text += '<group name="all"><group name="left_torso"/><group name="right"/></group>'
-    text += "".join(f'<disable_collisions link1="{a}" link2="{b}"/>' for a, b in neighbours())
+    text += "".join(f'<disable_collisions link1="{a}" link2="{b}"{reason}/>' for a, b in neighbours())
     return f'<robot name="torso">{text}</robot>'
 
 
@@ -82,4 +83,4 @@ def torso_planner():
 
 @cache
 def torso_oracle():
-    return oracle.read_arm(urdf(), "left_tool", neighbours(), acceleration=np.full(14, ACCELERATION))
+    return oracle.read_arm(urdf(), TOOLS, neighbours(), acceleration=np.full(14, ACCELERATION))

@@ -222,16 +222,19 @@ def test_the_other_arm_of_a_pair_is_a_group_to_plan_but_its_hand_is_not():
     assert not any(name.endswith("hand") for name in left.other_groups)
 
 
-def test_an_srdf_that_lets_the_wrist_enter_the_forearm_is_warned_of(caplog):
+def test_links_that_an_srdf_exempts_without_a_reason_are_checked_if_they_can_touch(caplog):
     text = Path(UR5_SRDF).read_text()
     urdf = RobotSource(UR5_URDF).read().portable_urdf()
-    for srdf, warned in (
-        (text, True),
-        (text.replace("<disable_collisions", '<disable_collisions reason="User"'), False),
-    ):
-        caplog.clear()
-        Robot.from_text(urdf, srdf)
-        assert ("drive forearm_link into wrist_3_link;" in caplog.text) == warned, caplog.text
+    trusted = Robot.from_text(urdf, text.replace("<disable_collisions", '<disable_collisions reason="User"'))
+    assert "can strike" not in caplog.text
+    robot = Robot.from_text(urdf, text)
+    assert "forearm_link can strike wrist_3_link" in caplog.text
+    added = {
+        ("base_link", "upper_arm_link"),
+        ("forearm_link", "wrist_2_link"),
+        ("forearm_link", "wrist_3_link"),
+    }
+    assert {*robot.checked_pairs} - {*trusted.checked_pairs} == added == robot.self_collision.mandatory_pairs
 
 
 def test_a_single_jaw_is_not_planned_as_a_joint_of_the_arm():
