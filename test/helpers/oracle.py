@@ -4,104 +4,86 @@ It reads Stride's plain input types and the returned points, and calls none of S
 dynamics or interpolation. Every millisecond of the controller's quintic is covered.
 """
 
-from functools import cached_property
-from itertools import combinations
-
-import coal
 import numpy as np
 import pinocchio as pin
-from oracle_arms import fr3, panda, read_arm, solid
-from oracle_motion import Mechanism, goes_straight, keeps, orientation_errors, quintics, straight_run
+from oracle_arms import dual_fr3, fr3, panda, read_arm
+from oracle_boxes import BoxPairs
+from oracle_clearance import PERIOD, Sweep
+from oracle_motion import goes_straight, keeps, orientation_errors, quintics, torques
+from oracle_solids import gap_between, placed, se3
 
-from stride_ros import Attitude, Box, CombinedGoal, Cone, Cylinder, JointGoal, Mesh, Plane, Sphere, State
+from stride_ros import Attitude, CombinedGoal, JointGoal, Mesh, PoseGoal, State
 
-__all__ = ["Problem", "fr3", "panda", "read_arm"]
+__all__ = ["Problem", "dual_fr3", "fr3", "panda", "read_arm", "se3"]
 
-PERIOD = 0.001  # s
 ROUNDING = 0.001  # rad past a bound
-NEAR_AN_END, END_SHARE = 0.25, 0.8
-ROUND_EXCESS = 0.0005  # m by which the hull of a carried round shape may overstate it
-
-
-def se3(pose):
-    return pin.XYZQUATToSE3(np.array([*pose.position, *pose.quat_xyzw]))
-
-
-def _geometry(shape):
-    match shape:
-        case Box():
-            return coal.Box(*shape.size)
-        case Sphere():
-            return coal.Sphere(shape.radius)
-        case Cylinder():
-            return coal.Cylinder(shape.radius, shape.height)
-        case Cone():
-            return coal.Cone(shape.radius, shape.height)
-        case Plane():
-            return coal.Box(20, 20, 0)
-    mesh = coal.BVHModelOBBRSS()
-    mesh.beginModel(len(shape.triangles), len(shape.vertices))
-    mesh.addVertices(np.array(shape.vertices))
-    mesh.addTriangles(np.array(shape.triangles))
-    mesh.endModel()
-    return mesh
-
-
-def _transform(pose):
-    return coal.Transform3s(pose[:3, :3], pose[:3, 3])
-
-
-def _between(*shapes_and_transforms):
-    return coal.distance(*shapes_and_transforms, coal.DistanceRequest(), coal.DistanceResult())
-
-
-def _distance(first, second, pose):
-    """With `second` at the (4, 4) `pose` in the frame of `first`."""
-    return _between(first, coal.Transform3s(), second, _transform(pose))
 
 
 class Problem:
-    """An arm in a scene, with a request whose joints are given by name or in order."""
+    """An arm in a scene, with a request whose joints are given by name or in order.
 
-    def __init__(self, arm, scene, request):
+    `truth` maps an obstacle's name to what it really is, where Stride has only a reading of that.
+    """
+
+    def __init__(self, arm, scene, request, truth=None):
         self.arm, self.scene, self.request, self.model = arm, scene, request, arm.model.copy()
         state = request.start if isinstance(request.start, State) else State(request.start or {})
         joints = {**scene.joints, **self._named(state.positions)}
         rates = map(self._named, (state.velocities, state.accelerations))
         self.start_rates = np.array([[rate.get(name, 0) for name in arm.joint_names] for rate in rates])
         self.start = np.array([joints[name] for name in arm.joint_names])
-        fingers = list(arm.model.names)[arm.dof + 1 :]
-        self.others = [joints.get(name, joints.get(fingers[0], 0.04)) for name in fingers]
+        fingers = [arm.model.names[n + 1] for n in arm.fingers]
+        self.others = [joints.get(name, joints.get(name[:-1] + "1", 0.04)) for name in fingers]
         obstacles = {item.name: item for item in scene.obstacles}
-        moving = list(arm.solids)
-        self.pairs = [pair for pair in combinations(moving, 2) if {p.name for p in pair} in arm.pairs]
+        self.carried, self.pairs, self.drifting, self._boxes = [], list(arm.link_pairs), [], BoxPairs([])
         for item in (*scene.held, *request.held):
             source = obstacles.pop(item.name, None)
             shapes, frame = (
                 (item.shapes, item.frame or item.link) if item.shapes else (source.shapes, source.frame)
             )
-            link = self.model.frames[self.model.getFrameId(item.link, pin.BODY)]
+            link = arm.link(item.link)
             mount = link.placement * self.frame(item.link).actInv(self.frame(frame))
             for shape in shapes:
-                part = solid(item.name, link.parentJoint, mount * se3(shape.pose), _geometry(shape))
+                part = placed(item.name, link.parentJoint, mount, shape)
                 centre = part.pose.act(part.hull.aabb_center if isinstance(shape, Mesh) else np.zeros(3))
                 self.model.inertias[part.joint] += pin.Inertia(
                     item.weight / len(shapes), centre, np.zeros((3, 3))
                 )
                 self.pairs += [(p, part) for p in arm.solids if p.name not in (item.link, *item.touch_links)]
-                self.pairs += [(p, part) for p in moving[len(arm.solids) :] if p.joint != part.joint]
-                moving.append(part)
+                self.pairs += [(p, part) for p in self.carried if p.joint != part.joint]
+                self.carried.append(part)
         for item in obstacles.values():
-            for shape in item.shapes:
-                part = solid(item.name, 0, self.frame(item.frame) * se3(shape.pose), _geometry(shape))
-                self.pairs += [(part, other) for other in moving]
-        allowed = set(map(frozenset, scene.allowed))
-        self.pairs = [(a, b) for a, b in self.pairs if {a.name, b.name} not in allowed]
+            joint = 0
+            if any(item.velocity) or item.margin_rate:  # It gets a frame of its own, after the joints'.
+                joint = self.model.njoints + len(self.drifting)
+                self.drifting.append(item)
+            self.pairs += self.pairs_with(
+                item.name, (truth or {}).get(item.name, item.shapes), item.frame, joint
+            )
+        if allowed := set(map(frozenset, scene.allowed)):
+            self.pairs = [(a, b) for a, b in self.pairs if {a.name, b.name} not in allowed]
         self.pairs += arm.capsule_pairs
 
-    @cached_property
-    def mechanism(self):
-        return Mechanism(self.model)
+    def pairs_with(self, name, shapes, frame="", joint=0):
+        """An obstacle's shapes against the arm and all that it holds."""
+        parts = [placed(name, joint, self.frame(frame), shape) for shape in shapes]
+        return [(part, other) for part in parts for other in (*self.arm.solids, *self.carried)]
+
+    @property
+    def boxes(self):
+        if self._boxes.pairs is not self.pairs:
+            self._boxes = BoxPairs(self.pairs)
+        return self._boxes
+
+    def frames(self, q, times=0.0):
+        """(N, frames, 4, 4): those of the joints, and then of the moving obstacles."""
+        frames = self.arm.mechanism.frames(self.arm.full(q, self.others))
+        if not self.drifting:
+            return frames
+        drifts = np.tile(np.eye(4), (len(self.drifting), len(q), 1, 1))
+        for drift, item in zip(drifts, self.drifting, strict=True):
+            drift[:, :3, 3] = np.outer(times + item.age, item.velocity)
+        return np.concatenate([frames.swapaxes(0, 1), drifts]).swapaxes(0, 1)
 
     def _named(self, joints):
         return joints if isinstance(joints, dict) else dict(zip(self.arm.joint_names, joints, strict=True))
@@ -114,19 +96,14 @@ class Problem:
             pin.SE3.Identity() if name in ("", "world") else self.arm.link_pose(name, self.start, self.others)
         )
 
-    def gap(self, q, ceiling=np.inf):
+    def gap(self, q, ceiling=np.inf, time=0.0):
         """The least distance between any checked pair, or `ceiling` if that is less."""
-        model, data, solids = self.model, self.model.createData(), {id(s): s for p in self.pairs for s in p}
-        pin.forwardKinematics(
-            model, data, pin.integrate(model, pin.neutral(model), np.append(q, self.others))
-        )
-        placed = {key: _transform((data.oMi[s.joint] * s.pose).homogeneous) for key, s in solids.items()}
-        hulls = [_between(a.hull, placed[id(a)], b.hull, placed[id(b)]) for a, b in self.pairs]
-        for n in np.argsort(hulls):
-            if hulls[n] > max(ceiling, 0):
-                break
-            a, b = self.pairs[n]
-            ceiling = min(ceiling, _between(a.shape, placed[id(a)], b.shape, placed[id(b)]))
+        frames = self.frames([q], time)
+        for reach in (0.02, ceiling) if ceiling > 0.02 else (ceiling,):
+            for n in np.flatnonzero(self.boxes.within(frames, max(min(reach, ceiling), 0))):
+                a, b = self.pairs[n]
+                pose = (pin.SE3(frames[0, a.joint]) * a.pose).actInv(pin.SE3(frames[0, b.joint]) * b.pose)
+                ceiling = min(ceiling, gap_between(a, b, pose.homogeneous, max(ceiling, 0)))
         return ceiling
 
     def faults(self, trajectory, goal_index=0, clearance=0.005):
@@ -141,6 +118,7 @@ class Problem:
             < 1e-9,
             "wrong start": abs(ends[0] - self.start).max() < 1e-9,
             "goal missed": self._reaches(self.request.goals[goal_index], ends[1]),
+            "an arm moves unasked": not points[:, 1:, self._idle(goal_index)].any(),
         }.items():
             found += [text] * (not good)
         if len(times) == 1:
@@ -152,7 +130,7 @@ class Problem:
         upper = np.clip(ends.max(axis=0), arm.upper, arm.upper + ROUNDING)
         if (beyond := np.maximum(lower - q, q - upper).max()) > 1e-8:
             found.append(f"{beyond:.2g} past a bound")
-        frames, torque, flange_share = self._motion(q, v, a)
+        frames, torque, flange_share = self._motion(q, v, a, clock)
         shares = {
             "velocity": v / (arm.velocity * self.request.velocity_scale),
             "acceleration": a / (arm.acceleration * self.request.acceleration_scale),
@@ -169,60 +147,35 @@ class Problem:
         found += [
             f"{kind} at {peak:.2%} of its limit" for kind, peak in self.peaks.items() if peak > 1 + 1e-5
         ]
-        for pair, bound in zip(self.pairs, _lower_bounds(frames, self.pairs), strict=True):
-            if len(near := np.flatnonzero(bound < clearance + 2 * ROUND_EXCESS)):
-                found += self._too_close(*pair, q, frames, near, clearance)
+        found += Sweep(self, q, frames, clock, clearance).faults()
         return found + self._broken_constraints(frames)
 
-    def _motion(self, q, v, a):
-        """Joint frames (N, joints, 4, 4), torques and the share of the flange's speed limit."""
-        flange, speed = self.arm.flange or (self.arm.tool, np.inf)
-        q = np.c_[q, np.tile(self.others, (len(q), 1))]
-        v, a = (np.pad(rate, ((0, 0), (0, len(self.others)))) for rate in (v, a))
-        frames, torque = self.mechanism.frames(q), self.mechanism.torques(q, v, a)[:, : self.arm.dof]
-        return frames, torque, self.mechanism.link_speeds(frames, v, flange) / speed
+    def _motion(self, q, v, a, times=0.0):
+        """`frames`, torques and the share of the flanges' speed limits."""
+        arm, frames, v = self.arm, self.frames(q, times), self.arm.full(v)
+        torque = torques(self.model, arm.full(q, self.others), v, arm.full(a))[:, arm.planned]
+        shares = [arm.mechanism.link_speeds(frames, v, link) / speed for link, speed in arm.flanges]
+        return frames, torque, np.array(shares or [0.0])
+
+    def _idle(self, goal_index):
+        """The joints of other arms than a pose goal's. They stand still, unless they have to dodge."""
+        arm, goal = self.arm, self.request.goals[goal_index]
+        if len(arm.tools) == 1 or not isinstance(goal, PoseGoal) or self.drifting or self.start_rates.any():
+            return []
+        return list({*range(len(arm.planned))} - arm.movers[arm.link(goal.link or arm.tool).parentJoint])
 
     def _broken_constraints(self, frames):
         request, found = self.request, []
         for name, line, order in ("retreat", request.retreat, 1), ("approach", request.approach, -1):
             if line:
-                poses = self.mechanism.link_poses(frames[::order], self.arm.tool)
+                poses = self.arm.mechanism.link_poses(frames[::order], self.arm.tool)
                 axes = poses[0, :3, :3] if line.frame == "tool" else self.frame(line.frame).rotation
                 found += [f"crooked {name}"] * (not goes_straight(poses, order * axes @ line.shift))
         if keep := request.keep:
             link, frame = (keep.link, keep.frame) if isinstance(keep, Attitude) else ("", "")
-            poses = self.mechanism.link_poses(frames, link or self.arm.tool)
+            poses = self.arm.mechanism.link_poses(frames, link or self.arm.tool)
             found += ["orientation not kept"] * (not keeps(keep, poses, self.frame(frame).rotation))
         return found
-
-    def _too_close(self, first, second, q, frames, samples, clearance):
-        """Visit the `samples` in order, skipping only those that the last distance proves clear."""
-        poses = _relative(frames, first, second, samples)
-        steps = np.diff(poses, axis=0)
-        turns = np.linalg.norm(steps[:, :3, :3], axis=(1, 2)) / np.sqrt(2)
-        travel = np.r_[0, np.cumsum(np.linalg.norm(steps[:, :3, 3], axis=1) + second.reach * turns)]
-        joints = {*self.model.supports[first.joint]} ^ {*self.model.supports[second.joint]}
-        between = q[:, [j - 1 for j in joints if j <= self.arm.dof]]
-        required = np.full(len(samples), clearance)
-        for end in [0] * (int(samples[0]) == 0) + [-1] * (int(samples[-1]) == len(q) - 1):
-            gap = _distance(first.hull, second.hull, poses[end])
-            if isinstance(first.shape, coal.BVHModelBase) and not first.joint:
-                gap = _distance(first.shape, second.hull, poses[end])
-            gap -= ROUND_EXCESS * isinstance(second.shape, coal.Sphere | coal.Cylinder | coal.Cone)
-            if gap < clearance + 5e-5:
-                near = abs(between[samples] - between[end]).max(axis=1, initial=0) < NEAR_AN_END
-                near |= straight_run(frames[:, self.arm.dof], end)[samples]
-                required[near] = np.minimum(required[near], max(END_SHARE * gap, 2e-5))
-        i = 0
-        while i < len(samples):
-            gap = _distance(first.hull, second.hull, poses[i])
-            if gap < required[i] and (first.hull, second.hull) != (first.shape, second.shape):
-                gap = max(gap, _distance(first.shape, second.shape, poses[i]))
-            if gap < required[i] - 1e-5:
-                time = samples[i] * PERIOD
-                return [f"{first.name} and {second.name} are {1e3 * gap:.2f} mm apart at {time:.3f} s"]
-            i = max(i + 1, np.searchsorted(travel, travel[i] + gap - required[i:].max()))
-        return []
 
     def _reaches(self, goal, q, unnamed=None):
         if isinstance(goal, CombinedGoal):
@@ -256,29 +209,3 @@ class Problem:
         return bool(
             (orientation_errors(rotation, goal.quat_xyzw, goal.euler) <= goal.orientation_tolerance).all()
         )
-
-
-def _lower_bounds(frames, pairs):
-    """For each pair, (N,) distances from a box about the first to a ball about the second."""
-    centres = {}
-    for first, second in pairs:
-        if id(second) not in centres:
-            centre = np.append(second.pose.act(second.hull.aabb_center), 1)
-            centres[id(second)] = (
-                (frames[:, second.joint].reshape(-1, 4) @ centre).reshape(-1, 4)[:, :3].copy()
-            )
-        local, outer, box = centres[id(second)], frames[:, first.joint, :3], first.hull.aabb_local
-        if first.joint:
-            local = np.einsum("nji,nj->ni", outer[..., :3], local - outer[..., 3])
-        local = first.pose.rotation.T @ local.T - (first.pose.translation @ first.pose.rotation)[:, None]
-        outside = np.maximum(abs(local - box.center()[:, None]) - (box.max_ - box.min_)[:, None] / 2, 0)
-        yield np.sqrt((outside * outside).sum(axis=0)) - second.hull.aabb_radius
-
-
-def _relative(frames, first, second, samples=slice(None)):
-    """The (N, 4, 4) poses of `second` in the frame of `first`."""
-    outer = frames[samples, first.joint] @ first.pose.homogeneous
-    poses = frames[samples, second.joint] @ second.pose.homogeneous
-    poses[:, :3, 3] -= outer[:, :3, 3]
-    poses[:, :3] = outer[:, :3, :3].swapaxes(1, 2) @ poses[:, :3]
-    return poses

@@ -35,11 +35,11 @@ class Mechanism:
         """(N, joints, 4, 4), by Rodrigues' formula. The first is the base's."""
         sines = np.where(self.twists[:, 3:].any(axis=1), np.sin(q), q)
         shares = np.stack([np.ones(q.T.shape), sines.T, 1 - np.cos(q.T)], axis=2)
+        local = (shares @ self.terms).reshape(len(shares), -1, 4, 4)
         frames = np.empty((len(self.parents), len(q), 4, 4))
         frames[0] = np.eye(4)
         for j in range(1, len(frames)):
-            local = (shares[j - 1] @ self.terms[j - 1]).reshape(-1, 4, 4)
-            np.matmul(frames[self.parents[j]], local, out=frames[j])
+            np.matmul(frames[self.parents[j]], local[j - 1], out=frames[j])
         return frames.swapaxes(0, 1)
 
     def link_poses(self, frames, link):
@@ -47,26 +47,26 @@ class Mechanism:
         return frames[:, frame.parentJoint] @ frame.placement.homogeneous
 
     def link_speeds(self, frames, v, link):
-        place, total = self.link_poses(frames, link)[:, :3, 3], 0
+        place, total = self.link_poses(frames, link)[:, :3, 3].T, 0
         j = self.model.frames[self.model.getFrameId(link, pin.BODY)].parentJoint
         while j:
-            rows = frames[:, j].reshape(-1, 4)[:, :3]
-            linear, angular = ((rows @ t).reshape(-1, 4)[:, :3] for t in self.twists[j - 1].reshape(2, 3))
-            total = total + v[:, j - 1, None] * (linear + np.cross(angular, place - frames[:, j, :3, 3]))
-            j = self.parents[j]
-        return np.linalg.norm(total, axis=1)
+            moved = (frames[:, j].reshape(-1, 4)[:, :3] @ self.twists[j - 1].reshape(2, 3).T).reshape(
+                -1, 4, 2
+            )
+            (linear, angular), lever = moved[:, :3].T, place - frames[:, j, :3, 3].T
+            turning = angular[[1, 2, 0]] * lever[[2, 0, 1]] - angular[[2, 0, 1]] * lever[[1, 2, 0]]
+            total, j = total + v[:, j - 1] * (linear + turning), self.parents[j]
+        return np.linalg.norm(total, axis=0)
 
-    def torques(self, q, v, a):
-        """To pinocchio, a continuous joint's position is a cosine and a sine."""
-        model, data = self.model, self.model.createData()
-        columns = [
-            [angle] if joint.nq == 1 else [np.cos(angle), np.sin(angle)]
-            for joint, angle in zip(list(model.joints)[1:], q.T, strict=True)
-        ]
-        positions, torques = np.ascontiguousarray(np.concatenate(columns).T), np.empty(v.shape)
-        for n, row in enumerate(zip(positions, v, a, strict=True)):
-            torques[n] = pin.rnea(model, data, *row)
-        return torques
+
+def torques(model, q, v, a):
+    """(N, nv). To pinocchio, a continuous joint's position is a cosine and a sine."""
+    columns = [
+        [angle] if joint.nq == 1 else [np.cos(angle), np.sin(angle)]
+        for joint, angle in zip(list(model.joints)[1:], q.T, strict=True)
+    ]
+    rows = (np.asfortranarray(each) for each in (np.concatenate(columns), v.T, a.T))
+    return pin.rneaInParallel(1, pin.ModelPool(model, 1), *rows).reshape(v.T.shape).T
 
 
 def goes_straight(poses, shift):

@@ -1,7 +1,6 @@
 """Arms other than the Panda."""
 
 from dataclasses import replace
-from xml.etree import ElementTree
 
 import numpy as np
 import oracle
@@ -10,7 +9,7 @@ import pytest
 from gantry import gantry
 from random_problems import pose_goal, random_problem
 from trials import READY, SWING, WALL, changed, plan, planner
-from ur5 import UR5_SRDF, UR5_URDF, ur5_robot
+from ur5 import UR5_URDF, ur5_robot
 
 from stride_ros import (
     Box,
@@ -65,10 +64,9 @@ def crane():
 
 @pytest.fixture(scope="module")
 def ur5(tmp_path_factory):
-    skipped = [pair.attrib.values() for pair in ElementTree.parse(UR5_SRDF).iter("disable_collisions")]
     return {
         "using": Planner(ur5_robot(tmp_path_factory.mktemp("ur5"))),
-        "arm": oracle.read_arm(UR5_URDF.read_text(), "tool0", skipped, acceleration=5.0),
+        "arm": oracle.read_arm(UR5_URDF.read_text(), "tool0", acceleration=5.0),
     }
 
 

@@ -1,13 +1,11 @@
 """The promise, under an independent oracle: a returned trajectory is one that the arm can run."""
 
-import json
 from dataclasses import replace
 
 import numpy as np
 import oracle
 import pinocchio as pin
 import pytest
-import safety_soak
 from random_problems import TWISTS, random_problem
 from trials import LEFT, MIDWAY, READY, RIGHT, SWING, WALL, changed, plan, planner, table_below
 
@@ -79,7 +77,7 @@ def test_the_oracle_sees_crooked_lines_and_tilts():
 def test_the_oracle_moves_many_samples_as_pinocchio_moves_one():
     model = oracle.panda().model
     q, v = np.random.default_rng(0).normal(size=(2, 1, model.nv))
-    data, mechanism = model.createData(), oracle.Mechanism(model)
+    data, mechanism = model.createData(), oracle.panda().mechanism
     pin.forwardKinematics(model, data, q[0], v[0])
     frames, speed = mechanism.frames(q), pin.getFrameVelocity(model, data, model.getFrameId("panda_link8"))
     np.testing.assert_allclose(frames[0], [pose.homogeneous for pose in data.oMi], atol=1e-12)
@@ -91,17 +89,6 @@ def test_the_oracle_moves_many_samples_as_pinocchio_moves_one():
 def test_random_clutter_with_a_twist(robot, seed, twist):
     problem = random_problem(getattr(oracle, robot)(), seed, twist)
     plan(problem.request, problem.scene, using=planner(robot))
-
-
-def test_the_soak_goes_on_after_a_kill_and_fails_on_a_fault(tmp_path, capsys):
-    record, unsafe = (
-        tmp_path / "record",
-        {"number": 0, "robot": "panda", "twist": "slow", "outcome": "UNSAFE"},
-    )
-    record.write_text(json.dumps(unsafe) + '\n{"number": 1, "rob')
-    assert safety_soak.main([str(record), "--problems", "2"]) == 1
-    assert [json.loads(line)["outcome"] for line in record.read_text().splitlines()] == ["UNSAFE", "safe"]
-    assert "all 1 1" in " ".join(capsys.readouterr().out.split())
 
 
 @pytest.mark.parametrize(

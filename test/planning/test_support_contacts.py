@@ -74,8 +74,9 @@ def gaps(trajectory, boxes):
     poses = [tool_pose(q) for q in trajectory.sample(np.linspace(0, trajectory.duration, 400))]
     parts = [coal.Transform3s(pose.rotation, pose.act(np.array([0, 0, BELOW]))) for pose in poses]
     found = [
-        oracle._between(
-            coal.Box(*box.size), coal.Transform3s(np.array(box.pose.position)), coal.Box(*SIZE), part
+        coal.distance(
+            *(coal.Box(*box.size), coal.Transform3s(np.array(box.pose.position)), coal.Box(*SIZE), part),
+            *(coal.DistanceRequest(), coal.DistanceResult()),
         )
         for part, box in product(parts, boxes)
     ]

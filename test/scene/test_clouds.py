@@ -85,13 +85,9 @@ def test_the_check_agrees_with_brute_force(pose, outliers):
         points = arm.link_pose("panda_hand", READY, (0.04, 0.04)).translation + random.normal(0, 0.09, (3, 3))
         local = [pose.inverse().apply(point) for point in points]
         scene = Scene([Obstacle("cloud", Cloud([*local, *outliers], 0.003, pose))])
-        gap = oracle.Problem(arm, as_spheres(points, 0.003), Request(READY, JointGoal(READY)))
-        hulls = min(
-            oracle._distance(a.hull, b.hull, oracle._relative(frames, a, b)[0])
-            for frames in [gap._motion(np.array([READY]), np.zeros((1, 7)), np.zeros((1, 7)))[0]]
-            for a, b in gap.pairs
-            if a.name == "cloud"
-        )
+        truth = oracle.Problem(arm, as_spheres(points, 0.003), Request(READY, JointGoal(READY)))
+        truth.pairs = [pair for pair in truth.pairs if pair[0].name == "cloud"]
+        hulls = truth.gap(READY)
         if abs(hulls) > 0.002:
             checked.append(hulls < 0)
             assert collides(scene, READY) == checked[-1]

@@ -9,62 +9,82 @@ import json
 import sys
 import time
 from collections import Counter
-from dataclasses import replace
-from functools import cache
+from functools import cache, lru_cache
+from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from xml.etree import ElementTree
 
+import numpy as np
 import oracle
-from random_problems import TWISTS, random_problem
-from ur5 import UR5_SRDF, UR5_URDF, ur5_robot
+import two_arms
+from random_cases import KINDS
+from ur5 import UR5_URDF, ur5_robot
 
-from stride_ros import Planner, PlanningError
+from stride_ros import Planner, PlanningError, Robot
 from stride_ros.bench.report import align_columns
 
-ROBOTS = "panda", "fr3", "panda", "fr3", "ur5"
-SECONDS = 0.5  # of processor time for each plan
+PER_SCENE = 10
+ROBOTS = {"panda": 8, "fr3": 5, "ur5": 3, "dual_fr3": 2, "torso": 2}
+"""How often each is drawn."""
+RARE = {"slow": 1, "lines": 2, "objective": 2, "blends": 3}
+"""Other kinds are drawn 4 times. These take longest."""
+
+
+def kinds_for(robot):
+    """Picks need a Franka's hand, and the oracle knows the lines and orientations of only one tool."""
+    unfit = ("picks", "lines", "upright", "attitude") if robot in ("dual_fr3", "torso") else ()
+    return [kind for kind in KINDS if kind not in unfit and (robot, kind) != ("ur5", "picks")]
 
 
 @cache
 def rig(robot):
     """The planner and the oracle's arm."""
-    if robot != "ur5":
-        return Planner(robot), getattr(oracle, robot)()
-    skipped = [pair.attrib.values() for pair in ElementTree.parse(UR5_SRDF).iter("disable_collisions")]
-    with TemporaryDirectory() as folder:
-        planner = Planner(ur5_robot(Path(folder)))
-    return planner, oracle.read_arm(UR5_URDF.read_text(), "tool0", skipped, acceleration=5.0)
+    if robot == "torso":
+        urdf, rate = two_arms.urdf(), two_arms.ACCELERATION
+        torso = Robot.from_text(urdf, two_arms.srdf(reason=""), two_arms.limits(), group="all")
+        return Planner(torso), oracle.read_arm(urdf, two_arms.TOOLS, acceleration=rate)
+    if robot == "ur5":
+        with TemporaryDirectory() as folder:
+            planner = Planner(ur5_robot(Path(folder)))
+        return planner, oracle.read_arm(UR5_URDF.read_text(), "tool0", acceleration=5.0)
+    return Planner(robot), getattr(oracle, robot)()
 
 
-def trial(number):
-    robot, twist = ROBOTS[number % len(ROBOTS)], TWISTS[number % len(TWISTS)]
-    planner, arm = rig(robot)
-    # The oracle's meshes are surfaces, so without this pair it would miss a UR5's tool within its forearm.
-    whole = replace(arm, pairs=arm.pairs | {frozenset(("forearm_link", "wrist_3_link"))})
-    drawn, row = random_problem(whole, number, twist), {"number": number, "robot": robot, "twist": twist}
-    problem = oracle.Problem(arm, drawn.scene, drawn.request)
-    request, deadline = replace(problem.request, timeout=60), time.process_time() + SECONDS
+@lru_cache(maxsize=1)
+def scene_of(seed):
+    """A robot, a kind, and their problems."""
+    random = np.random.default_rng([seed, 1])
+    robot = str(random.choice([name for name, often in ROBOTS.items() for _ in range(often)]))
+    kind = str(random.choice([kind for kind in kinds_for(robot) for _ in range(RARE.get(kind, 4))]))
+    cases = KINDS[kind](rig(robot)[1], seed)
+    return robot, kind, list(islice(cases, PER_SCENE)), cases  # Its files last as long as the generator.
+
+
+def trial(number, seconds=0.15):
+    robot, kind, cases, _ = scene_of(number // PER_SCENE)
+    case, row = cases[number % PER_SCENE], {"number": number, "robot": robot, "kind": kind}
+    deadline = time.process_time() + seconds * len(getattr(case.request, "steps", [0]))
     try:
-        result = planner.plan(problem.scene, request, should_stop=lambda: time.process_time() > deadline)
+        result = case.plan(rig(robot)[0], number, should_stop=lambda: time.process_time() > deadline)
     except PlanningError as error:
         return row | {"outcome": type(error).__name__.replace("Cancelled", "out of time"), "why": str(error)}
-    faults = problem.faults(result.trajectory, result.goal_index)
+    faults = case.faults(result)
     return row | {"outcome": "UNSAFE" if faults else "safe", "why": "; ".join(faults)}
 
 
 def table(rows):
     outcomes = list(dict.fromkeys(["safe", "UNSAFE", *sorted(row["outcome"] for row in rows)]))
-    counts = Counter((group, row["outcome"]) for row in rows for group in (row["robot"], row["twist"], "all"))
-    groups = *dict.fromkeys(ROBOTS), *TWISTS, "all"
+    counts = Counter((group, row["outcome"]) for row in rows for group in (row["robot"], row["kind"], "all"))
+    groups = *ROBOTS, *KINDS, "all"
     return align_columns([["", *outcomes], *([g, *(str(counts[g, o]) for o in outcomes)] for g in groups)])
 
 
 def main(arguments=None):
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("record", type=Path)
-    parser.add_argument("--problems", type=int, default=10_000)
+    parser.add_argument("--problems", type=int, default=100_000)
     parser.add_argument("--first", type=int, default=0, help="the first problem's number, which is its seed")
+    parser.add_argument("--seconds", type=float, default=0.15, help="of processor time for each plan or step")
     given = parser.parse_args(arguments)
     numbers = range(given.first, given.first + given.problems)
     with given.record.open("a+", buffering=1) as record:
@@ -74,7 +94,7 @@ def main(arguments=None):
         rows = {row["number"]: row for row in map(json.loads, whole)}
         for number in numbers:
             if number not in rows:
-                rows[number] = trial(number)
+                rows[number] = trial(number, given.seconds)
                 print(json.dumps(rows[number]), file=record)
     unsafe = [json.dumps(rows[n]) for n in numbers if rows[n]["outcome"] == "UNSAFE"]
     print(*table([rows[n] for n in numbers]), *unsafe, sep="\n")
