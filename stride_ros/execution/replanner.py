@@ -103,6 +103,7 @@ class Replanner:
         self._origin = dict.fromkeys(self._robot.joint_names, 0.0)
         self._stamp: float | None = None
         self._others: Mapping[str, float] = {}
+        self._measured: tuple[Floats, Floats | None] | None = None
         self._set_scene(scene, None)
         tolerances = (
             values.length(tracking_tolerance, "tracking_tolerance"),
@@ -125,7 +126,7 @@ class Replanner:
         self._pursuit: Pursuit | None = None
         self._served: Pursuit | None = None  # What the running plan was made for; None for a brake.
         self._failure: PlanningError | None = None
-        self._measured: tuple[Floats, Floats | None] | None = None
+        self._measured = None
         self._checkpoints = deque[_Checkpoint](maxlen=_REMEMBERED)
         self._now, self._must_slow, self.reshaped, self.status = -np.inf, False, False, Status("idle")
         self.supervisor.forget_time()
@@ -254,6 +255,8 @@ class Replanner:
         """The second half of `update`. It also brakes an arm of which there is no new measurement."""
         if not self._measured:
             raise InvalidInput("the arm has not been observed yet")
+        if self._pursuit:
+            self._require_other_joints(self._cell.scene, self._others)
         self._now, velocities = self._checked_time(now), self._measured[0][1]
         motion = running = self._running()
         served = self._served
@@ -316,10 +319,17 @@ class Replanner:
             raise InvalidInput(f"the {what} need one number for each of {', '.join(self._origin)}")
         return array
 
+    def _require_other_joints(self, scene: Scene, others: Mapping[str, float]) -> None:
+        for name in self._robot.required_joints:
+            if name not in others and name not in scene.joints:
+                raise InvalidInput(f"the scene's joints give no position for {name}, which is not planned")
+
     def _set_scene(
         self, scene: Scene, stamp: float | None, others: Mapping[str, float] | None = None
     ) -> None:
         [scene], others = values.instances(scene, (Scene,), "the scene"), others or {}
+        if self._measured:
+            self._require_other_joints(scene, others)
         self._cell = build_workcell(self._robot, scene, {**scene.joints, **others, **self._origin})
         self._stamp, self._others, self._scene_is_new = stamp, others, True
 

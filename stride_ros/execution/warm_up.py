@@ -33,7 +33,7 @@ def warm_up_cycles(planner: Planner, controller: ControllerProfile, kind: type[R
     q = np.array([home_positions(robot)[name] for name in robot.joint_names])
     rest = np.zeros(len(robot.joint_names))
     warm_up(robot, planner.prior, ["holding", "moving"])
-    scene = Scene(joints=dict.fromkeys(robot.carrying_joints, 0.0))
+    scene = Scene(joints=dict.fromkeys(robot.required_joints, 0.0))
     replanner = kind(planner, scene, controller=controller)
     tool = robot.link_pose(robot.tool_link, q, robot.other_positions({}))[:3, 3]
     goals: tuple[tuple[Goal | None, ArrayLike | None], ...] = (

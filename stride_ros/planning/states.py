@@ -74,7 +74,7 @@ def start_joints(robot: Robot, scene: Scene, start: Joints | State | None) -> di
     """The request's start, filled in from the scene, and within the joint bounds."""
     given = {} if start is None else named_joints(robot, start, "the start")
     joints = {**scene.joints, **given}
-    for name in (*robot.carrying_joints, *robot.joint_names):
+    for name in (*robot.required_joints, *robot.joint_names):
         if name not in joints:
             raise InvalidInput(f"neither the start nor the scene gives a position for {name}")
     for name, lower, upper, _, _ in _bounds(robot):

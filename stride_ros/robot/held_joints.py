@@ -7,10 +7,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from stride_ros.formats.robot.urdf import Urdf
+from stride_ros.robot.selection import coupled_joints
 
 if TYPE_CHECKING:
     from stride_ros.robot.robot import Robot
 
+_ARM_JOINTS = 3  # In a row. A head has fewer.
 _FINGER_SIZE = 0.2  # [m] Across all that one joint of a gripper moves.
 
 
@@ -41,3 +43,13 @@ def find_body_joints(robot: Robot) -> tuple[str, ...]:
         if name not in fingers and (large or any(leader(urdf, j) == name for j in robot.carrying_joints)):
             found.append(name)
     return tuple(found)
+
+
+def find_required_joints(robot: Robot) -> tuple[str, ...]:
+    """Those that carry the arm, and those of any other arm, which could be anywhere in its way."""
+    urdf, required = robot.urdf, set(robot.carrying_joints)
+    free, fingers = set(robot.body_joints) - required, set(coupled_joints(urdf))
+    for path in map(urdf.movable_path_to, robot.geometry):
+        if len(limb := free.intersection(path)) >= _ARM_JOINTS:
+            required |= limb | {name for name in path if urdf.joints[name].kind != "prismatic"} - fingers
+    return tuple(name for name in robot.other_joints if name in required)

@@ -27,7 +27,7 @@ from stride_ros.robot.exempt_pairs import doubtful_pairs
 from stride_ros.robot.fitting import link_geometry
 from stride_ros.robot.geometry import LinkGeometry
 from stride_ros.robot.gripper_measuring import measure_gripper
-from stride_ros.robot.held_joints import find_body_joints, resting_position
+from stride_ros.robot.held_joints import find_body_joints, find_required_joints, resting_position
 from stride_ros.robot.limits import combined_limits
 from stride_ros.robot.self_collision import PairFinder
 from stride_ros.robot.source import Arguments, RobotSource
@@ -46,8 +46,8 @@ class Robot:
         name: The URDF's name for the robot.
         joint_names: The planned joints, base to tip, one arm after another.
         other_joints: Joints that move but are not planned, such as fingers.
-        carrying_joints: Those of `other_joints` that move a planned one, such as a torso's lift. A start
-            must give their positions.
+        carrying_joints: Those of `other_joints` that move a planned one, such as a torso's lift.
+        required_joints: Those, and the joints of any arm that is not planned. A start must give them.
         body_joints: Those of `other_joints` that are no finger's and no mimic: a torso's, a head's, another
             arm's.
         grippers: The fingers or the suction cup of each tool link. `gripper` is that of `tool_link`.
@@ -156,6 +156,7 @@ class Robot:
         for gripper in self.grippers.values():
             self._resting |= dict(zip(gripper.joints, gripper.strokes[-1].tolist(), strict=True))
         self.body_joints = find_body_joints(self)
+        self.required_joints = find_required_joints(self)
         limbs, fingers = {*joints, *self.body_joints}, {*selection.coupled_joints(urdf)}
         fingers.update(*(gripper.joints for gripper in self.grippers.values()))
         self.other_groups = frozenset(

@@ -21,7 +21,7 @@ def resting_joints(robot: Robot, scene: Scene) -> dict[str, float]:
         [home_positions(robot)[name] for name in robot.joint_names], robot.limits.lower, robot.limits.upper
     )
     joints = dict(zip(robot.joint_names, home.tolist(), strict=True))
-    joints |= {name: others[name] for name in robot.carrying_joints}
+    joints |= {name: others[name] for name in robot.required_joints}
     return {name: scene.joints.get(name, q) for name, q in joints.items()}
 
 

@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 import pinocchio as pin
 import pytest
-from trials import stride
+from trials import READY, stride
 from ur5 import SHARE, UR5_SRDF, UR5_URDF
 
-from stride_ros import JointGoal, Planner, Request, Robot, Scene
+from stride_ros import JointGoal, Planner, Replanner, Request, Robot, Scene
 from stride_ros.errors import InvalidInput, MalformedFile, UnknownName
 from stride_ros.formats.robot.urdf import parse_urdf
 from stride_ros.robot.selection import planned_joints
@@ -220,6 +220,24 @@ def test_the_other_arm_of_a_pair_is_a_group_to_plan_but_its_hand_is_not():
     left = Robot.load("dual_fr3", group="left_fr3_arm")
     assert {"right_fr3_arm", "both_arms"} <= left.other_groups
     assert not any(name.endswith("hand") for name in left.other_groups)
+
+
+def test_a_second_arm_is_never_taken_to_be_at_zero():
+    planner = Planner(Robot.load("dual_fr3", group="left_fr3_arm"), None, warm_for=())
+    right = {f"right_fr3_joint{n}": q for n, q in enumerate(READY, 1)}
+    assert planner.robot.required_joints == tuple(right)
+    request = Request(READY, JointGoal({"left_fr3_joint1": 0.3}), timeout=600)
+    with pytest.raises(InvalidInput, match="position for right_fr3_joint1"):
+        planner.plan(Scene(), request)
+    assert planner.plan(Scene(joints=right), request).trajectory.positions[-1, 0] == 0.3
+    replanner = Replanner(planner, Scene())
+    replanner.set_goal(request.goal)
+    with pytest.raises(InvalidInput, match="position for right_fr3_joint1"):
+        replanner.update(0.0, READY, np.zeros(7))
+    replanner.set_scene(Scene(joints=right), 0.0)
+    assert replanner.update(0.01, READY, np.zeros(7))
+    with pytest.raises(InvalidInput, match="position for right_fr3_joint1"):
+        replanner.set_scene(Scene(), 0.02)
 
 
 def test_links_that_an_srdf_exempts_without_a_reason_are_checked_if_they_can_touch(caplog):

@@ -166,7 +166,7 @@ class StartResolver:
         # Naming every joint keeps the state in the scene's file from standing in for a measured one.
         measured = states.readings and not (exact and joints.keys().isdisjoint(others))
         known = joints if measured else {**live.joints, **joints}
-        for name in robot.carrying_joints:
+        for name in robot.required_joints:
             if leader(robot.urdf, name) not in known:
                 raise InvalidState(f"neither the start nor the scene gives a position for {name}")
         joints |= dict(zip(others, robot.other_positions(known), strict=True))

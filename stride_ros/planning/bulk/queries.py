@@ -56,7 +56,7 @@ class BulkQueries:
         self.robot = robot = robot if isinstance(robot, Robot) else Robot.load(robot)
         [scene] = values.instances(Scene() if scene is None else scene, (Scene,), "the scene")
         given = {**scene.joints, **({} if joints is None else named_joints(robot, joints, "joints"))}
-        if missing := [name for name in robot.carrying_joints if name not in given]:
+        if missing := [name for name in robot.required_joints if name not in given]:
             raise InvalidInput(f"neither joints nor the scene gives a position for {missing[0]}")
         still = [
             replace(each, velocity=(0, 0, 0), margin_rate=0.0) for each in scene.obstacles if each.moving
