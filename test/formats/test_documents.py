@@ -166,3 +166,23 @@ def test_standard_output_is_appended_to_in_order(tmp_path):
     with open(tmp_path / "log", "ab") as log:
         subprocess.run([sys.executable, "-c", code], stdout=log, check=True)
     assert (tmp_path / "log").read_text() == "a\nb\nc"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '{"a": [1, -0, 2.5, true, null, "\\ud83d\\ude00", "010"], "b": {"NaN": NaN}}',
+        '{"a": {"b": 1, "b": 2}}',
+        '{"a": "\\ud83d"}',
+        *('{"a": ' + "[" * depth + "1" + "]" * depth + "}" for depth in (62, 63, 64, 5000)),
+    ],
+    ids=range(7),
+)
+def test_json_is_read_or_refused_as_yaml_would_be(text):
+    def outcome(text):
+        try:
+            return documents.parse_yaml(text, "file")
+        except MalformedFile:
+            return "refused"
+
+    assert outcome(text) == outcome(f"# YAML\n{text}")

@@ -12,6 +12,7 @@ from typing import Any
 import yaml
 
 from stride_ros.errors import MalformedFile
+from stride_ros.formats.files.json_values import json_object
 from stride_ros.formats.files.yaml_values import EMPTY, Builder
 from stride_ros.formats.files.yaml_values import MAX_VALUES as MAX_VALUES
 
@@ -66,7 +67,7 @@ def parse_yaml(text: str, path: FilePath, first_line: int = 1, repeats: bool = F
     text, collecting = text.removeprefix("%YAML:1.0"), gc.isenabled()  # OpenCV's first line is not YAML.
     gc.disable()  # Searching the growing tree for garbage would take longer than parsing it.
     try:
-        if (root := Builder(text, repeats).only_document()) is not EMPTY:
+        if (root := json_object(text) or Builder(text, repeats).only_document()) is not EMPTY:
             return root
     except yaml.MarkedYAMLError as error:
         raise MalformedFile(f"{path}: {_describe(error, text, first_line)}") from None
