@@ -11,12 +11,15 @@ from stride_ros.simd.jit import inline, kernel
 from stride_ros.simd.vectors import cross, dot, read
 
 _FAR = 1e6  # cells
+_BATCH = 10_000  # Triangles, which stay in the processor's cache.
 
 
 def signed_distances(corners: Floats, counts: tuple[int, ...], cell: float) -> Floats:
     """A centred grid for (T, 3, 3) corners, which must keep clear of its outermost cells."""
     nearest = np.full((*counts, 4), _FAR, np.float32)
-    _mark_surface((corners / np.float32(cell) + (np.array(counts, np.float32) - 1) / 2).astype("f4"), nearest)
+    middle = (np.array(counts, np.float32) - 1) / 2
+    for first in range(0, len(corners), _BATCH):
+        _mark_surface((corners[first : first + _BATCH] / np.float32(cell) + middle).astype("f4"), nearest)
     signs = _sides(nearest)
     _spread_nearest(nearest)
     distances: Floats = np.sqrt(nearest[..., 3]) * signs.reshape(counts) * np.float32(cell)

@@ -125,11 +125,12 @@ def index_mesh(vertices: Floats, triangles: Ints, bounds: Floats, workspace: Wor
         return _index_small_mesh(vertices, triangles, (low + high) / 2, (high - low) / 2)
     near_low, near_high, extent = cropped(low, high, workspace.cube() if is_room else bounds)
     centre, near_half = (near_low + near_high) / 2, (near_high - near_low) / 2
-    corners = near = (vertices - centre).astype(np.float32).take(triangles, axis=0)
+    centred = (vertices - centre).astype(np.float32)
+    leaves = near = centred.take(_in_leaf_order(centred, triangles), axis=0)
     for axis in range(3 * is_room):
         edge = near_half[axis] + GRID_BORDER / 2
         near = split_triangles(split_triangles(near, axis, edge)[0], axis, -edge)[1]
-    leaves, half = corners.take(_leaf_order(corners), axis=0), np.maximum(high - centre, centre - low)
+    half = np.maximum(high - centre, centre - low)
     return MeshIndex(centre, half, leaves, tree_boxes(leaves, 0.0), *_distance_grid(near, near_half), extent)
 
 
@@ -150,19 +151,24 @@ def _standard_index(steps: bytes, triangles: bytes, size: float) -> tuple[Ints, 
     """The triangles in the order of the leaves, the grid and its cell, for a centred mesh of this size."""
     places, numbers = (np.frombuffer(data, np.int64).reshape(-1, 3) for data in (steps, triangles))
     vertices = places * (size / _STEPS)
-    corners, half = vertices.astype(np.float32).take(numbers, axis=0), used_bounds(vertices, numbers)[1]
-    return numbers.take(_leaf_order(corners), axis=0), *_distance_grid(corners, half)
+    centred, half = vertices.astype(np.float32), used_bounds(vertices, numbers)[1]
+    return _in_leaf_order(centred, numbers), *_distance_grid(centred.take(numbers, axis=0), half)
 
 
-def _leaf_order(corners: Floats) -> Ints:
-    """Halve the triangles again and again, each time across the direction in which they spread most."""
-    order = np.resize(np.arange(len(corners)), 1 << max(1, (len(corners) - 1).bit_length()))
-    centres = corners[:, 0] + corners[:, 1] + corners[:, 2]
+def _in_leaf_order(vertices: Floats, triangles: Ints) -> Ints:
+    """Halve the triangles again and again, each time across the direction in which they spread most.
+
+    Some are repeated, to make a power of two.
+    """
+    order = np.resize(np.arange(len(triangles)), 1 << max(1, (len(triangles) - 1).bit_length()))
+    centres = vertices.take(triangles[:, 0], axis=0)
+    for corner in 1, 2:
+        centres += vertices.take(triangles[:, corner], axis=0)
     for level in range(len(order).bit_length() - 4):
         groups = order.reshape(1 << level, -1)
         _rank(centres, groups)
         groups.partition(groups.shape[1] // 2)
-    return order & _NUMBER
+    return triangles.take(order & _NUMBER, axis=0)
 
 
 @kernel
