@@ -14,7 +14,13 @@ from stride_ros.plotting.drawing import LineItem, SolidItem, TextItem
 from stride_ros.plotting.interactive.ghost import GhostSolver
 from stride_ros.plotting.interactive.live_view import SceneView
 from stride_ros.plotting.interactive.menus import STOP_ID, MenuCommand, Menus
-from stride_ros.plotting.interactive.obstacles import NEW_SHAPES, movable_obstacles, new_name, pose_beside
+from stride_ros.plotting.interactive.obstacles import (
+    NEW_SHAPES,
+    movable_names,
+    movable_obstacle,
+    new_name,
+    pose_beside,
+)
 from stride_ros.plotting.interactive.session import PlanningSession
 from stride_ros.plotting.surfaces import decimated, link_meshes, shape_triangles
 
@@ -158,7 +164,8 @@ def test_obstacles_to_add_and_drag(solver):
     scene = Scene(
         [*solver.scene.obstacles, Obstacle("floor", Plane())], frames={**solver.scene.frames, "floor": Pose()}
     )
-    found = movable_obstacles(build_workcell(robot, scene, ready))
+    cell = build_workcell(robot, scene, ready)
+    found = {name: movable_obstacle(cell, name) for name in movable_names(cell)}
     assert "floor" not in found
     assert found["bin"].pose.position == (0.5, -0.42, -0.01)
     assert found["bin"].shapes[1].pose.position == pytest.approx((0, -0.155, 0.06))

@@ -16,7 +16,8 @@ from stride_ros.plotting.interactive.menus import MenuCommand, MenuItem, Menus
 from stride_ros.plotting.interactive.obstacles import (
     NEW_SHAPES,
     MovableObstacle,
-    movable_obstacles,
+    movable_names,
+    movable_obstacle,
     new_name,
     pose_beside,
 )
@@ -46,7 +47,7 @@ class HandleController:
         self.set_scene(cell)
 
     def set_scene(self, cell: Workcell) -> None:
-        self._scene, self._movables = cell.scene, movable_obstacles(cell)
+        self._cell, self._movables = cell, movable_names(cell)
         self._show()
 
     def restore(self) -> None:
@@ -82,7 +83,7 @@ class HandleController:
                 session.put(self._robot.named_states[subject] if verb == "state" else self._arm())
                 self._menu = ()
             case "add":
-                name = new_name(subject, self._scene, self._unlocked)
+                name = new_name(subject, self._cell.scene, self._unlocked)
                 self._unlocked.add(name)
                 self._client.add(name, subject, pose_beside(session.ghost.pose, self._robot))
             case "unlock":
@@ -97,14 +98,16 @@ class HandleController:
     def _show(self) -> None:
         """Send only the handles that have changed: RViz breaks off the drag of one that is sent again."""
         frame = self._robot.base_frame
-        wanted = {name: item for name, item in self._movables.items() if name in self._unlocked}
+        wanted = {
+            name: movable_obstacle(self._cell, name) for name in sorted(self._movables & self._unlocked)
+        }
         shown = [
             handles.obstacle_handle(frame, name, item, self._menus.of_obstacle(name))
             for name, item in wanted.items()
             if name not in self._shown or (self._shown[name] != item and name != self._dragged)
         ]
         menu = self._menus.of_goal(
-            self._robot.named_states, NEW_SHAPES, sorted(self._movables.keys() - wanted)
+            self._robot.named_states, NEW_SHAPES, sorted(self._movables - self._unlocked)
         )
         if menu != self._menu:
             shown.append(handles.goal_handle(frame, self._session.ghost.pose, menu))

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from itertools import count
+from itertools import compress, count, repeat
 
 from stride_ros.collision.workcell import Workcell
-from stride_ros.plotting.scenes import by_name
 from stride_ros.robot.robot import Robot
 from stride_ros.scene.pose import Pose
 from stride_ros.scene.scene import Scene
@@ -27,16 +26,19 @@ class MovableObstacle:
     shapes: tuple[Shape, ...]
 
 
-def movable_obstacles(cell: Workcell) -> dict[str, MovableObstacle]:
+def movable_names(cell: Workcell) -> set[str]:
     """Every obstacle but those with a plane: the surface that the arm stands on is not for dragging."""
-    shapes = by_name(zip(cell.shape_names, cell.shapes, strict=True))
-    found = {}
-    for name, parts in shapes.items():
-        has_pose = name in cell.scene.frames or name in cell.scene.anchored_frames
-        if has_pose and not any(isinstance(part, Plane) for part in parts):
-            pose = cell.start.frame(cell.scene, name)
-            found[name] = MovableObstacle(pose, tuple(moved(part, pose.inverse()) for part in parts))
-    return found
+    planes = compress(cell.shape_names, map(isinstance, cell.shapes, repeat(Plane)))
+    return ({*cell.scene.frames, *cell.scene.anchored_frames} & {*cell.shape_names}).difference(planes)
+
+
+def movable_obstacle(cell: Workcell, name: str) -> MovableObstacle:
+    """One of the `movable_names`."""
+    pose, parts = (
+        cell.start.frame(cell.scene, name),
+        compress(cell.shapes, map(name.__eq__, cell.shape_names)),
+    )
+    return MovableObstacle(pose, tuple(moved(part, pose.inverse()) for part in parts))
 
 
 def new_name(kind: str, scene: Scene, taken: set[str]) -> str:
