@@ -12,8 +12,6 @@ from moveit_msgs.action import MoveGroup
 from ros_harness import Code, connected
 from ros_problems import ACROSS, LEFT, READY, post_scene, wall_scene
 
-from stride_ros.nodes.scene.subscriber import SceneSubscriber
-
 
 def measure(name, call, count=300):
     """`call` returns the seconds that do not count."""
@@ -55,31 +53,17 @@ def time_requests(client):
         measure(f"{name}, in all", lambda k=kind, n=name, f=fields: client.call(k, n, **f) and 0.0)
 
 
-def time_scene(client, folder):
-    copy, places = SceneSubscriber(client.node), iter(np.linspace(1, 2, 1000))
-    client.until(lambda: copy.latest)
-
-    def change(scene=None):
-        version = copy.latest.version
-        mm.apply(client, scene or mm.scene_of(mm.box("bin", at=(next(places), 0, 0))))
-        client.until(lambda: copy.latest.version > version)
-        return 0.0
-
-    measure("a moved box, until a copy has it", change)
-    floor, began = mm.scene_of(mm.floor_mesh(225)), time.perf_counter()
-    change(floor)
-    print(f"a mesh of 100,000 triangles, until a copy has it: {time.perf_counter() - began:.1f} s")
-    measure("a moved box beside that mesh", change)
-
+def time_cancel(client, folder):
+    meshes = (mm.scene_of(mm.tangle(seed)) for seed in range(100))
     client.set_parameter("scene_file", str(wall_scene(folder)))
     service = client.node.create_client(srv.ApplyPlanningScene, "apply_planning_scene")
     client.until(service.service_is_ready)
 
     def cancel():
-        began = time.perf_counter()
+        began, mesh = time.perf_counter(), next(meshes)
         handle = client.wait(client.send(**ACROSS, timeout=60.0))
         applied, reply = (
-            service.call_async(srv.ApplyPlanningScene.Request(scene=floor)),
+            service.call_async(srv.ApplyPlanningScene.Request(scene=mesh)),
             handle.get_result_async(),
         )
         client.pause(0.1)
@@ -90,13 +74,13 @@ def time_scene(client, folder):
         client.until(lambda: reply.done() and applied.done())
         return time.perf_counter() - began - (answered - cancelled)
 
-    measure("a cancel while that mesh is being read", cancel, 12)
+    measure("a cancel while a mesh is being indexed", cancel, 12)
 
 
 def main():
     with tempfile.TemporaryDirectory() as folder, connected(scene_file=post_scene(Path(folder))) as client:
         time_requests(client)
-        time_scene(client, Path(folder))
+        time_cancel(client, Path(folder))
 
 
 if __name__ == "__main__":
