@@ -4,6 +4,7 @@ from ros_nodes import needs
 
 needs("moveit_msgs")
 
+import numpy as np
 from geometry_msgs.msg import Point, Pose
 from moveit_msgs.msg import (
     CollisionObject,
@@ -40,6 +41,16 @@ def floor_mesh(side):
     ]
     return CollisionObject(
         id="floor", pose=pose(0, 0, -0.5), meshes=[Mesh(vertices=points, triangles=triangles)]
+    )
+
+
+def tangle(seed):
+    """Wide triangles far under the arm. The message is small, but indexing it takes about a second."""
+    random = np.random.default_rng(seed)
+    points = [Point(x=x, y=y, z=z) for x, y, z in random.uniform(-1, 1, (30, 3)).tolist()]
+    triangles = [MeshTriangle(vertex_indices=row) for row in random.integers(30, size=(20_000, 3)).tolist()]
+    return CollisionObject(
+        id="tangle", pose=pose(0, 0, -3), meshes=[Mesh(vertices=points, triangles=triangles)]
     )
 
 

@@ -10,9 +10,11 @@ from stride_interfaces.msg import MapStatus, SceneUpdate
 
 from stride_ros import Box, Cloud, Cone, Cylinder, HeldObject, Mesh, Obstacle, Plane, Pose, Scene, Sphere
 from stride_ros.errors import StaleCloud, StaleScene
+from stride_ros.nodes.scene.changes import SceneDecoder, SceneEncoder
 from stride_ros.nodes.scene.publisher import ScenePublisher
 from stride_ros.nodes.scene.subscriber import SceneSubscriber
 from stride_ros.nodes.scene.topics import UPDATE_QOS, UPDATES
+from stride_ros.scene.live.tracker import ObstacleMotion
 from stride_ros.scene.shapes import moved
 
 UP = Pose((0, 0, 1))
@@ -83,6 +85,42 @@ def test_only_what_has_changed_is_sent(graph):
     second = received(graph, subscriber, version)
     assert second.scene.obstacles[0] is first.scene.obstacles[1]
     assert second.scene.obstacles[-2].shapes[0].pose.position == (0, 0, 2)
+
+
+def test_any_series_of_edits_reaches_the_copy_and_leaves_no_mesh_behind():
+    random, encoder, decoder, items, motions = (
+        np.random.default_rng(0),
+        SceneEncoder(),
+        SceneDecoder(),
+        {},
+        {},
+    )
+
+    def described(scene):
+        forms = {x.name: (x.shapes[0].pose, x.shapes[0].vertices.tobytes()) for x in scene.obstacles}
+        return forms, scene.frames
+
+    for _ in range(150):
+        for name in map(str, random.integers(60, size=random.integers(4))):
+            items.pop(name, None) if random.random() < 0.3 else items.update(
+                {name: scaled_wedge(name, random)}
+            )
+        scene = Scene(items.values(), frames={x.name: x.shapes[0].pose for x in items.values()})
+        motions = {name: motion for name, motion in motions.items() if motion.obstacle is items.get(name)}
+        if items and random.random() < 0.5:
+            name = list(items)[random.integers(len(items))]
+            if not motions.pop(name, None):
+                motions[name] = ObstacleMotion(items[name], (0.1, 0.0, 0.0), 0.0, 1.0)
+        decoder.apply(*encoder.encode(scene, motions))
+        assert described(decoder.scene()) == described(scene) and decoder.motions.keys() == motions.keys()
+    assert sum(bool(mesh.grid) for mesh in encoder.meshes.values()) == 1 < len(encoder.meshes) - 1
+    decoder.apply(*encoder.encode(Scene(), {}))
+    assert not (encoder.meshes or decoder.meshes or decoder.motions)
+
+
+def scaled_wedge(name, random):
+    scale, pose = random.choice([0.9, 1, 1.1, 1.2]), Pose(random.random(3))
+    return Obstacle(name, Mesh(scale * MESH.vertices, MESH.triangles, pose))
 
 
 def test_a_missed_update_is_noticed_and_made_up_for(graph):

@@ -12,7 +12,7 @@ needs("control_msgs", "moveit_msgs")
 
 import moveit_messages as mm
 from executor_client import PATIENT, await_readiness, line, measured, result_of, under_way
-from moveit_msgs.msg import CollisionObject
+from moveit_msgs.msg import CollisionObject, PlanningSceneWorld
 from rclpy.serialization import serialize_message
 from ros_harness import Client, Code
 from ros_problems import ACROSS, post_scene
@@ -106,20 +106,21 @@ def test_a_goal_waits_for_the_burst_that_was_sent_before_it(client):
 
 
 def test_the_arm_brakes_while_a_large_mesh_holds_up_the_updates(client):
-    mesh, start = serialize_message(mm.floor_mesh(225)), measured(client)
+    mesh, start = serialize_message(mm.tangle(0)), measured(client)
     with objects(client, depth=10) as publisher:
         handle, _ = under_way(client, line(start, -1.0, 30), 0.01)
         publisher.publish(mesh)
         publisher.publish(far_box(0))
         result = client.finish(handle).result
         assert result.code == Code.SENSOR_INFO_STALE and "behind" in result.message
-        client.until(lambda: {"floor", "box 0"} <= mm.object_names(client))
+        client.until(lambda: {"tangle", "box 0"} <= mm.object_names(client))
     await_readiness(client, lambda: measured(client))
 
 
 @pytest.mark.parametrize("depth", [1, 2 * QUEUE_DEPTH], ids=["at the publisher", "in the planner's queue"])
 def test_a_lost_message_leaves_the_scene_stale_until_it_is_confirmed(client, depth):
-    message, mesh = serialize_message(far_box(0)), serialize_message(mm.floor_mesh(225))
+    message = serialize_message(far_box(0))
+    mesh = serialize_message(mm.floor_mesh(225) if depth == 1 else mm.tangle(1))
     with objects(client, depth) as publisher:
         if depth == 1:
             with frozen(client.processes["planner_node"]):
@@ -137,6 +138,16 @@ def test_a_lost_message_leaves_the_scene_stale_until_it_is_confirmed(client, dep
     else:
         assert mm.apply(client, mm.scene_of(is_diff=False))
     assert client.plan(**ACROSS).code == Code.SUCCESS
+
+
+def test_too_many_objects_on_a_topic_refuse_planning_until_the_whole_scene_comes(client):
+    header, publisher = b"\0\1\0\0", client.publisher(PlanningSceneWorld, "planning_scene_world")
+    message = header + (100_001).to_bytes(4, "little") + bytes(200_000)
+    client.until(lambda: publisher.publish(message) or "100,001" in client.plan(**ACROSS).message)
+    client.node.destroy_publisher(publisher)
+    client.until(
+        lambda: mm.apply(client, mm.scene_of(is_diff=False)) and caught_up(client).code == Code.SUCCESS
+    )
 
 
 def test_a_new_planner_waits_for_an_executor_that_is_found_with_the_second_announcement(monkeypatch):

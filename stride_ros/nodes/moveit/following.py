@@ -88,8 +88,7 @@ class MoveGroupFollower:
         self._request, self._diffs_since = None, []
         self._next_request, self._requests_left = time.monotonic() + _SECOND_REQUEST, self._requests_left - 1
 
-    def _receive(self, message: PlanningScene) -> None:
-        scene = to_dict(message)
+    def _receive(self, scene: Message) -> None:
         self._server.update("move_group", scene)
         if self._request:
             self._diffs_since.append(scene)

@@ -14,14 +14,17 @@ from rclpy.node import Node
 from rclpy.qos import QoSProfile
 from std_srvs.srv import Empty, Trigger
 
+from stride_ros.errors import InvalidInput
 from stride_ros.formats.files.fields import Message
 from stride_ros.formats.live.report import SceneComponents, write_planning_scene, write_planning_scene_diff
 from stride_ros.formats.live.updates import NO_OCTOMAP
 from stride_ros.nodes.clocks import steady_timer
 from stride_ros.nodes.helper_node import HelperNode
 from stride_ros.nodes.joint_states import JointStates
-from stride_ros.nodes.messages import from_dict, to_dict
+from stride_ros.nodes.messages import from_dict
+from stride_ros.nodes.raw_services import create_raw_service
 from stride_ros.nodes.scene.server import SceneServer
+from stride_ros.nodes.serialized import read_serialized
 
 _MONITOR_PERIOD = 0.1  # [s]
 _PATIENCE = 5.0  # [s] For the updates that came before a question.
@@ -58,8 +61,8 @@ class SceneInterfaces:
         self._server, self._states, inputs = server, states, server.inputs
         for topic, (kind, _) in _TOPICS.items():
             inputs.subscribe(kind, topic, partial(self._receive, topic), partial(server.losses.note, topic))
+        create_raw_service(inputs.node, ApplyPlanningScene, "apply_planning_scene", self._apply, _CALLS)
         for kind, name, respond in (
-            (ApplyPlanningScene, "apply_planning_scene", self._apply),
             (Empty, "clear_octomap", self._clear_octomap),
             (Trigger, "confirm_scene", self._confirm),
         ):
@@ -73,15 +76,21 @@ class SceneInterfaces:
         steady_timer(reports, _MONITOR_PERIOD, self._show)
         server.helpers.append(helper)
 
-    def _receive(self, topic: str, message: Any) -> None:
-        self._server.update("publisher", _TOPICS[topic][1](to_dict(message)))
+    def _receive(self, topic: str, message: Message) -> None:
+        self._server.update("publisher", _TOPICS[topic][1](message))
         if topic == "planning_scene_world":
             for replaced in topic, "collision_object":
                 self._server.losses.forget(replaced)
 
-    def _apply(self, call: ApplyPlanningScene.Request, response: Any) -> Any:
+    def _apply(self, call: bytes, response: Any) -> Any:
         self._server.inputs.received()
-        response.success = self._server.update("caller", to_dict(call.scene))
+        try:
+            scene = read_serialized(ApplyPlanningScene.Request, call)["scene"]
+        except InvalidInput as error:
+            self._server.fail(error)
+            self._server.commit()
+            return response
+        response.success = self._server.update("caller", scene)
         return response
 
     def _clear_octomap(self, _: Any, response: Any) -> Any:

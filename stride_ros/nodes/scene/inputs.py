@@ -11,7 +11,9 @@ from typing import Any
 
 from rclpy.node import Node
 
+from stride_ros.formats.files.fields import Message
 from stride_ros.nodes.helper_node import HelperNode
+from stride_ros.nodes.serialized import read_serialized
 
 try:
     from rclpy.event_handler import SubscriptionEventCallbacks
@@ -21,7 +23,7 @@ except ImportError:  # Humble
 QUEUE_DEPTH = 4096
 """Past 5,000 messages, Fast DDS would leave the newest with their publisher, where they cannot be seen."""
 
-_BETWEEN_BATCHES = 0.01  # [s]
+_BETWEEN_BATCHES, _BURST = 0.01, 4  # [s] On average over so many, which spares the other nodes in a flood.
 _LARGEST_BATCH, _MOST_WORK = 0.02, 0.15  # [s] Of the thread's processor time, which no other load stretches.
 
 
@@ -43,7 +45,7 @@ class SceneInputs(HelperNode):
         super().__init__(parent, "scene", on_error)
         self.complete_until, self._progress = -inf, Condition()
         self.on_caught_up: Callable[[], object] = lambda: None
-        self._commit, self._committed = commit, -inf
+        self._commit, self._committed = commit, deque([-inf] * _BURST, _BURST)
         self._idle_looks: list[float] = []
         self._wanted, self._work_done = -inf, 0.0
         self._clock: int | None = None
@@ -52,9 +54,9 @@ class SceneInputs(HelperNode):
         self._look_again = self.node.create_guard_condition(self._look)
 
     def subscribe(
-        self, kind: Any, topic: str, apply: Callable[[Any], object], on_loss: Callable[[], object]
+        self, kind: Any, topic: str, apply: Callable[[Message], object], on_loss: Callable[[], object]
     ) -> None:
-        """Hand each message to `apply`. `on_loss` is called if one may have been lost.
+        """Hand each message to `apply`, as a dict. `on_loss` is called if one may have been lost.
 
         It is called at once, and again when the queue is empty: no older message can make up for the loss.
         """
@@ -66,16 +68,17 @@ class SceneInputs(HelperNode):
 
         taken_at = deque[int](maxlen=QUEUE_DEPTH - 1)
 
-        def receive(first: Any) -> None:
-            if not self._applied:
-                time.sleep(max(self._committed + _BETWEEN_BATCHES - time.monotonic(), 0))
+        def receive(first: bytes) -> None:
+            due = min(self._committed[0] + _BURST * _BETWEEN_BATCHES, self._committed[-1] + _BETWEEN_BATCHES)
+            if not self._applied and (wait := due - time.monotonic()) > 0:
+                time.sleep(wait)
             self._applied = True
             self._look_again.trigger()
             taken_at.append(time.time_ns())
-            apply(first)
+            apply(read_serialized(kind, first))
             # A round of the executor costs more than applying a message, so those that wait are taken here.
             end = time.thread_time() + _LARGEST_BATCH
-            while taken := subscription.handle.take_message(kind, False):
+            while taken := subscription.handle.take_message(kind, True):
                 message, info = taken
                 taken_at.append(time.time_ns())
                 # DDS reports the messages that never arrive, but not those that a full queue drops. It has
@@ -83,14 +86,14 @@ class SceneInputs(HelperNode):
                 arrived = info["received_timestamp"] or self._idle_at
                 if len(taken_at) == taken_at.maxlen and arrived <= taken_at[0]:
                     lose()
-                apply(message)
+                apply(read_serialized(kind, message))
                 if time.thread_time() > end:
                     self.received()
                     break
 
         events = SubscriptionEventCallbacks(message_lost=lose)
         subscription = self.node.create_subscription(
-            kind, topic, receive, QUEUE_DEPTH, event_callbacks=events
+            kind, topic, receive, QUEUE_DEPTH, event_callbacks=events, raw=True
         )
 
     def received(self) -> None:
@@ -135,7 +138,8 @@ class SceneInputs(HelperNode):
             self._losses.popitem()[1]()
         self._commit()
         if self._applied:
-            self._applied, self._committed = False, time.monotonic()
+            self._applied = False
+            self._committed.append(time.monotonic())
         self._work_done = self._batch_began = time.thread_time()
         self._clock = time.pthread_getcpuclockid(get_ident())
         with self._progress:

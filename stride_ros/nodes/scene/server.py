@@ -91,7 +91,7 @@ class SceneServer:
         self._lock, self._logged, self._starting = RLock(), "", True
         self._on_ready: Callable[[], object] = bool
         self.on_reload: Callable[[LiveScene], object] = lambda live: None
-        self.inputs = inputs = SceneInputs(node, self.commit, self._fail)
+        self.inputs = inputs = SceneInputs(node, self.commit, self.fail)
         self.helpers: list[HelperNode] = [inputs]
         self.transforms = Transforms(robot)
         if find_spec("tf2_msgs"):
@@ -157,7 +157,7 @@ class SceneServer:
                     self._track(message, before, live)
                 self._live = live
             except Exception as error:  # A caller would otherwise wait for ever.
-                self._fail(error)
+                self.fail(error)
                 return False
             if sender != "move_group" and not all(message.get("is_diff") for message in messages):
                 self.losses.confirm()
@@ -174,6 +174,15 @@ class SceneServer:
                 live.gaps = {other: text for other, text in (live.gaps | {key: reason}).items() if text}
         self.inputs.catch_up()
 
+    def fail(self, error: Exception) -> None:
+        """Refuse to plan until the whole scene has come again. Call it while the error is being handled."""
+        expected = isinstance(error, PlanningError)
+        self._log.error(
+            f"Scene update: {error}" if expected else traceback.format_exc(), throttle_duration_sec=1.0
+        )
+        cause = str(error) if expected else f"internal error: {error!r}"
+        self.set_gap(("fault", ""), f"{cause}; send the whole scene again")
+
     def lose(self, names: Sequence[str], joints: Mapping[str, float], reason: str) -> None:
         """Put held objects down as of these joints, and refuse to plan until each is added again."""
         with self._lock:
@@ -188,7 +197,7 @@ class SceneServer:
                 self._publish()
             except Exception as error:
                 self._live = old.live
-                self._fail(error)
+                self.fail(error)
                 self._publish()
                 return False
             if (scene := self.latest.snapshot.declared).held != old.snapshot.declared.held:
@@ -248,11 +257,6 @@ class SceneServer:
     def _progress(self) -> tuple[float, str]:
         self.inputs.catch_up()
         return self.inputs.complete_until, _BEHIND if self.inputs.behind else ""
-
-    def _fail(self, error: Exception) -> None:
-        self._log.error(traceback.format_exc(), throttle_duration_sec=1.0)
-        cause = str(error) if isinstance(error, PlanningError) else f"internal error: {error!r}"
-        self.set_gap(("fault", ""), f"{cause}; send the whole scene again")
 
     def _load(self, path: str) -> LiveScene:
         scene = Scene.load(path) if path else self._default
