@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import cycle, islice
@@ -41,6 +42,7 @@ def _jobs(planner: Planner, tables: Sequence[Tabletop], counts: Sequence[int]) -
 
     def seconds(count: int, jobs: int) -> float:
         problems = [(Scene.from_message(scene), request) for scene, request in islice(cycle(messages), count)]
+        gc.collect()  # Or the job might pay for searching all the earlier ones' results.
         began = perf_counter()
         # All is kept, or a job would find its memory ready from the last one.
         kept.append(plan_many(planner, problems, jobs=jobs, progress=False))

@@ -94,7 +94,8 @@ class ProcessPath(Job):
         def follow(scene: Scene) -> bool:
             request = Request.from_message(as_motion_request(self.message))
             arguments = follow_arguments(self.message, request, planner.robot.tool_link)
-            return planner.follow(scene, **arguments | {"start": request.start}).fraction == 1
+            arguments["start"] = request.start
+            return planner.follow(scene, **arguments).fraction == 1
 
         return follow
 
