@@ -3,37 +3,28 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from stride_ros.arrays import Floats
-from stride_ros.collision.workcell import Workcell, build_workcell
+from stride_ros.collision.workcell import Workcell
 from stride_ros.errors import (
-    CertificationFailed,
-    ControlFailed,
     InvalidInput,
     NotAtStart,
-    PathBlocked,
-    PlanningError,
-    Unsupported,
 )
 from stride_ros.execution.command import Command, Motion, presumed_setpoints
-from stride_ros.execution.limits import commanded_limits, cruising_limits
-from stride_ros.execution.maneuvers import Maneuvers
+from stride_ros.execution.plan_selector import MOST_POINTS, Constraint, PlanSelector
 from stride_ros.execution.pursuit import Pursuit, checked_velocity
 from stride_ros.execution.replanning import goal_of
 from stride_ros.execution.status import Status
-from stride_ros.execution.supervision import Supervisor
 from stride_ros.execution.warm_up import warm_up_cycles
 from stride_ros.formats.files import values
 from stride_ros.formats.scene.state_message import RESTING_SPEED
-from stride_ros.planning.active_arms import for_goals
 from stride_ros.planning.constraints import Line, PathConstraint
 from stride_ros.planning.goals import Goal, JointGoal, parts_of
-from stride_ros.planning.path_constraints import with_path_constraint
 from stride_ros.planning.planner import Planner
 from stride_ros.planning.request import Request, checked_scale
 from stride_ros.planning.states import named_joints
@@ -42,9 +33,7 @@ from stride_ros.scene.scene import Scene
 from stride_ros.trajectory.retiming import TimedWaypoints
 from stride_ros.trajectory.trajectory import Trajectory
 
-_SETTLING = 0.5  # s
 _HELD = 0.01  # rad from its setpoints, within which an arm under position control counts as at them
-_MOST_POINTS = 400  # in a plan that is sent again: a longer one would hold up a brake
 _HISTORY = 4  # times the lag of a measurement, for which a command repeats the past
 _REMEMBERED = 64  # commands
 
@@ -89,7 +78,7 @@ class Replanner:
         state_lag: float = 0.0,
     ) -> None:
         [self._planner] = values.instances(planner, (Planner,), "the planner")
-        self._robot, self._max_speed = planner.robot, checked_scale(max_speed, "max_speed")
+        self._robot, max_speed = planner.robot, checked_scale(max_speed, "max_speed")
         self.command_delay = values.number(command_delay, "command_delay")
         """As the argument. It may be changed between cycles."""
         if not 0.002 <= self.command_delay <= 1:
@@ -99,36 +88,28 @@ class Replanner:
         )
         if len(controller.stiffness) not in (0, len(self._robot.joint_names)):
             raise InvalidInput(f"the controller needs gains for each of {', '.join(self._robot.joint_names)}")
-        # Where the arm was when the goal was set. Link frames and path constraints refer to it.
-        self._origin = dict.fromkeys(self._robot.joint_names, 0.0)
-        self._stamp: float | None = None
-        self._others: Mapping[str, float] = {}
-        self._measured: tuple[Floats, Floats | None] | None = None
-        self._set_scene(scene, None)
+        [scene] = values.instances(scene, (Scene,), "the scene")
         tolerances = (
             values.length(tracking_tolerance, "tracking_tolerance"),
             values.length(goal_tolerance, "goal_tolerance"),
         )
         if not 0 <= (lag := values.number(state_lag, "state_lag")) <= 1:
             raise values.wrong("state_lag", "from 0 to 1 s", state_lag)
-        self.supervisor, self._history = Supervisor(controller, self._cell, tolerances, lag), _HISTORY * lag
+        self._selector = PlanSelector(planner, scene, max_speed, controller, tolerances, lag)
+        self.supervisor, self._history = self._selector.supervisor, _HISTORY * lag
         self._shapes = bool(controller.stiffness)
         self.status = Status("idle")
         """What it is doing, and why it waits or has failed."""
-        self.constraint: Callable[[Workcell, Trajectory], None] | None = None
-        """A further check of each plan but a brake, which raises a `PlanningError` to refuse it."""
         self.reset()
         warm_up_cycles(planner, controller, Replanner)
 
     def reset(self) -> None:
         """Forget the goal, the running command and the time. What has been learned about the arm stays."""
         self.motion: Motion | None = None
-        self._pursuit: Pursuit | None = None
-        self._served: Pursuit | None = None  # What the running plan was made for; None for a brake.
-        self._failure: PlanningError | None = None
-        self._measured = None
+        self._measured: tuple[Floats, Floats | None] | None = None
+        self._selector.reset()
         self._checkpoints = deque[_Checkpoint](maxlen=_REMEMBERED)
-        self._now, self._must_slow, self.reshaped, self.status = -np.inf, False, False, Status("idle")
+        self._now, self.reshaped, self.status = -np.inf, False, Status("idle")
         self.supervisor.forget_time()
 
     def set_goal(
@@ -156,8 +137,9 @@ class Replanner:
         Raises:
             InvalidInput: The goal is malformed. The last one then stands.
         """
+        selector = self._selector
         if goal is None:
-            self._pursuit = self._failure = None
+            selector.pursuit = selector.failure = None
             return
         scales = velocity_scale, acceleration_scale
         request = Request(None, goal, *scales, approach=approach, keep=keep, group=group)
@@ -166,14 +148,16 @@ class Replanner:
             if isinstance(each, JointGoal):
                 named_joints(self._robot, each.positions, "the goal")
             else:
-                self._cell.mount(each.link)
+                selector.cell.mount(each.link)
         if velocity is not None:
-            velocity = checked_velocity(request, values.array(velocity, "velocity"), len(self._origin))
-        stamp, last = None if stamp is None else values.number(stamp, "stamp"), self._pursuit
+            velocity = checked_velocity(
+                request, values.array(velocity, "velocity"), len(self._robot.joint_names)
+            )
+        stamp, last = None if stamp is None else values.number(stamp, "stamp"), selector.pursuit
         still = velocity is None and last and last.velocity is None
         if not (still and last and (last.request, last.replan) == (request, replan) and not last.given):
-            self._pursuit, self._failure = Pursuit(request, velocity, last), None
-            self._pursuit.stamp, self._pursuit.replan = stamp, replan
+            selector.pursuit, selector.failure = Pursuit(request, velocity, last), None
+            selector.pursuit.stamp, selector.pursuit.replan = stamp, replan
 
     def set_trajectory(self, trajectory: Trajectory | TimedWaypoints, request: Request | None = None) -> None:
         """Run another planner's trajectory from where the last `update` found the arm at rest.
@@ -188,20 +172,21 @@ class Replanner:
             NotAtStart: The arm is not at rest.
             InvalidTrajectory: The trajectory cannot be made safe. The last goal then stands.
         """
+        selector = self._selector
         points = TimedWaypoints.of(trajectory) if isinstance(trajectory, Trajectory) else trajectory
         if points.joint_names != self._robot.joint_names:
             raise InvalidInput(
-                f"the trajectory must have the joints {', '.join(self._origin)}, in that order"
+                f"the trajectory must have the joints {', '.join(self._robot.joint_names)}, in that order"
             )
         if not self.motion or self._now < self.motion.end:
             raise NotAtStart("a trajectory needs an arm that an update has found at rest")
         pursuit = Pursuit(request or Request(None, goal_of(self._robot, points.positions)), None, None)
-        maneuvers = self._maneuvers(self.motion, self._now + self.command_delay, pursuit)
+        maneuvers = selector.maneuvers(self.motion, self._now, self._now + self.command_delay, pursuit)
         pursuit.adopt(pieces := maneuvers.through(points), self._planner)
         if self.constraint:
             self.constraint(maneuvers.cell, pieces[-1])
         pursuit.replan = request is not None
-        self._pursuit, self._failure, self._scene_is_new = pursuit, None, False
+        selector.pursuit, selector.failure, selector.scene_is_new = pursuit, None, False
 
     def set_scene(self, scene: Scene, stamp: float, joints: Mapping[str, float] | None = None) -> None:
         """Take the obstacles as they stood at the time `stamp`, from which moving ones are extrapolated.
@@ -212,7 +197,10 @@ class Replanner:
         Raises:
             InvalidInput: The scene names a link or a frame that does not exist. The last one then stands.
         """
-        self._set_scene(scene, values.number(stamp, "stamp"), joints)
+        stamp, [scene] = values.number(stamp, "stamp"), values.instances(scene, (Scene,), "the scene")
+        if self._measured:
+            self._selector.require_other_joints(scene, joints or {})
+        self._selector.set_scene(scene, stamp, joints or {})
 
     def update(
         self, now: float, positions: ArrayLike, velocities: ArrayLike, setpoints: ArrayLike | None = None
@@ -241,29 +229,31 @@ class Replanner:
         uncertainty: float = 0.0,
     ) -> None:
         """The first half of `update`, for a measurement from the time `stamp`, give or take `uncertainty`."""
+        selector = self._selector
         stamp = values.number(stamp, "stamp")
         measured = self._joint_rows([positions, velocities], "positions and velocities")
         held = None if setpoints is None else self._joint_rows([setpoints], "setpoints")[0]
         self._measured, self._now = (measured, held), max(self._now, stamp)
-        self._stamp = stamp if self._stamp is None else self._stamp
+        selector.stamp = stamp if selector.stamp is None else selector.stamp
         self.motion = self._running()
         if not uncertainty:
             self.supervisor.learn(self.motion, stamp, measured)
-        self._supervise(self.motion, stamp, measured[0], uncertainty)
+        selector.supervise(self.motion, stamp, measured[0], uncertainty)
 
     def command(self, now: float) -> Command | None:
         """The second half of `update`. It also brakes an arm of which there is no new measurement."""
+        selector = self._selector
         if not self._measured:
             raise InvalidInput("the arm has not been observed yet")
-        if self._pursuit:
-            self._require_other_joints(self._cell.scene, self._others)
+        if selector.pursuit:
+            selector.require_other_joints(selector.cell.scene, selector.others)
         self._now, velocities = self._checked_time(now), self._measured[0][1]
         motion = running = self._running()
-        served = self._served
+        served = selector.served
         before = served, bool(served and served.on_course), served.given if served else []
-        if self._pursuit or now < running.arrival:
+        if selector.pursuit or now < running.arrival:
             splice = running.splice_time(now + self.command_delay)
-            plan = self._replacement(running, splice, velocities)
+            plan = selector.replacement(running, self._now, splice, velocities)
             self.reshaped = not plan
             if plan := plan or self._reshaping(running, splice):
                 motion = running.replaced(now, splice, plan, self.supervisor.model, self._history)
@@ -277,25 +267,35 @@ class Replanner:
         Raises:
             InvalidInput: It is not one of the last 64.
         """
+        selector = self._selector
         if not any(each.command is command for each in self._checkpoints):
             raise InvalidInput("only a recent command can be withdrawn")
         while (checkpoint := self._checkpoints.pop()).command is not command:
             pass
-        self.motion, self._served, self._scene_is_new = checkpoint.motion, checkpoint.served, True
-        if (pursuit := self._pursuit) and pursuit is self._served:
+        self.motion, selector.served, selector.scene_is_new = checkpoint.motion, checkpoint.served, True
+        if (pursuit := selector.pursuit) and pursuit is selector.served:
             pursuit.on_course, pursuit.given = checkpoint.on_course, checkpoint.given
         elif pursuit:
             pursuit.on_course = False
 
     @property
+    def constraint(self) -> Constraint | None:
+        """A further check of each plan but a brake, which raises a `PlanningError` to refuse it."""
+        return self._selector.constraint
+
+    @constraint.setter
+    def constraint(self, check: Constraint | None) -> None:
+        self._selector.constraint = check
+
+    @property
     def searching(self) -> bool:
         """Whether a search from rest needs more cycles, which a new goal would begin again."""
-        return bool(self._pursuit and self._pursuit.searching)
+        return bool(self._selector.pursuit and self._selector.pursuit.searching)
 
     @property
     def cell(self) -> Workcell:
         """The robot in the latest scene."""
-        return self._cell
+        return self._selector.cell
 
     @property
     def tracking_error(self) -> Floats:
@@ -315,28 +315,14 @@ class Replanner:
 
     def _joint_rows(self, rows: list[ArrayLike], what: str) -> Floats:
         array = values.array(rows, what)
-        if array.shape[1:] != (len(self._origin),):
-            raise InvalidInput(f"the {what} need one number for each of {', '.join(self._origin)}")
+        if array.shape[1:] != (len(self._robot.joint_names),):
+            raise InvalidInput(f"the {what} need one number for each of {', '.join(self._robot.joint_names)}")
         return array
-
-    def _require_other_joints(self, scene: Scene, others: Mapping[str, float]) -> None:
-        for name in self._robot.required_joints:
-            if name not in others and name not in scene.joints:
-                raise InvalidInput(f"the scene's joints give no position for {name}, which is not planned")
-
-    def _set_scene(
-        self, scene: Scene, stamp: float | None, others: Mapping[str, float] | None = None
-    ) -> None:
-        [scene], others = values.instances(scene, (Scene,), "the scene"), others or {}
-        if self._measured:
-            self._require_other_joints(scene, others)
-        self._cell = build_workcell(self._robot, scene, {**scene.joints, **others, **self._origin})
-        self._stamp, self._others, self._scene_is_new = stamp, others, True
 
     def _running(self) -> Motion:
         """The running motion. Once that is over, with no more to come, the arm rests where it is measured."""
         assert self._measured
-        motion, pursuit, ((q, _), setpoints) = self.motion, self._pursuit, self._measured
+        motion, pursuit, ((q, _), setpoints) = self.motion, self._selector.pursuit, self._measured
         if motion and (self._now < motion.end or (pursuit and (pursuit.on_course or pursuit.searching))):
             return motion
         if setpoints is None:
@@ -346,132 +332,23 @@ class Replanner:
             q = setpoints = setpoints if abs(setpoints - q).max() < _HELD else q
         return Motion.resting(self._robot.joint_names, self._now, q, setpoints)
 
-    def _supervise(self, motion: Motion, stamp: float, q: Floats, uncertainty: float) -> None:
-        if not (pursuit := self._pursuit):
-            return
-        try:
-            if self.supervisor.check(motion, stamp, q, uncertainty):
-                self._must_slow = True
-                if not pursuit.given:
-                    pursuit.start_over()
-            if pursuit.on_course and stamp > motion.end + _SETTLING:
-                self.supervisor.check_arrival()
-        except ControlFailed as error:
-            self._fail(error)
-
-    def _fail(self, error: PlanningError) -> None:
-        self._pursuit, self._failure = None, error.with_traceback(None)
-
     def _status(self, motion: Motion, velocities: Floats) -> Status:
-        pursuit, over = self._pursuit, self._now >= motion.arrival
+        selector = self._selector
+        pursuit, over = selector.pursuit, self._now >= motion.arrival
         if not pursuit:
-            return Status("braking" if not over else "failed" if self._failure else "idle", self._failure)
+            return Status(
+                "braking" if not over else "failed" if selector.failure else "idle", selector.failure
+            )
         if not pursuit.on_course:
             return Status("waiting", pursuit.error)
         resting = abs(velocities).max() <= RESTING_SPEED
         return Status("arrived" if over and resting and self.supervisor.is_on_plan else "moving")
 
-    def _replacement(self, motion: Motion, splice: float, velocities: Floats) -> Trajectory | None:
-        """The plan to run from the splice on, or None to leave the running one."""
-        if self._pursuit and self._pursuit.is_outdated(self._now):
-            self._pursuit = Pursuit(self._pursuit.request, None, self._pursuit)
-        pursuit, resting, plan = self._pursuit, self._now >= motion.end, None
-        if not pursuit:
-            plan = self._stop(self._maneuvers(motion, splice, None), None) if self._served else None
-        elif not pursuit.on_course and resting and abs(velocities).max() > RESTING_SPEED:
-            pursuit.error = ControlFailed("the arm is moving by itself")
-        elif not pursuit.on_course or self._scene_is_new or self._cell.scene.moving or self._must_slow:
-            try:
-                maneuvers = self._maneuvers(motion, splice, pursuit)
-            except InvalidInput as error:  # The request does not fit its group, or a frame of it has gone.
-                self._fail(error)
-                plan = self._stop(self._maneuvers(motion, splice, None), None)
-            else:
-                plan = self._pursue(pursuit, maneuvers, resting)
-            self._scene_is_new = False
-        self._must_slow = False
-        return plan
-
     def _reshaping(self, motion: Motion, splice: float) -> Trajectory | None:
         """The running plan, if it is worth sending again with better feedforward."""
         over = splice >= motion.arrival
         if (
-            over and not (self._pursuit and self._pursuit.on_course)
+            over and not (self._selector.pursuit and self._selector.pursuit.on_course)
         ) or not self.supervisor.model_has_changed(over):
             return None
-        return rest if len((rest := motion.remainder(splice)).times) <= _MOST_POINTS else None
-
-    def _maneuvers(self, motion: Motion, splice: float, pursuit: Pursuit | None) -> Maneuvers:
-        running, scales = motion.remainder(splice), (1.0, 1.0)
-        if pursuit and not pursuit.first_cell:
-            pursuit.stamp = self._now if pursuit.stamp is None else pursuit.stamp
-            self._origin = dict(zip(self._origin, running.positions[0].tolist(), strict=True))
-            self._set_scene(self._cell.scene, self._stamp, self._others)
-            pursuit.first_cell = self._cell
-        cell = self._cell
-        if request := pursuit and pursuit.request:
-            cell = with_path_constraint(for_goals(cell, request.goals, request.group), request.keep)
-            scales = request.velocity_scale, request.acceleration_scale
-        joints = cell.space.arm.joints
-        self.supervisor.carry(cell)
-        assert self._stamp is not None
-        cell = cell.with_limits(commanded_limits(joints)).after(splice - self._stamp)
-        cruising = cruising_limits(joints, *(self.supervisor.pace * min(self._max_speed, s) for s in scales))
-        return Maneuvers(cell, splice, running, cruising, self._planner.clearance)
-
-    def _pursue(self, pursuit: Pursuit, maneuvers: Maneuvers, resting: bool) -> Trajectory | None:
-        conflict = pursuit.conflict(maneuvers) if self._served is pursuit else None
-        if pursuit.given and not pursuit.on_course:
-            if self._scene_is_new or self._cell.scene.moving:
-                conflict = maneuvers.conflict(pursuit.given[-1], stay=pursuit.replan)
-            if not conflict:
-                return self._serve(pursuit, pursuit.set_out(), resting)
-        elif pursuit.on_course and not conflict:
-            if self._must_slow:
-                slower = maneuvers.slower() if len(maneuvers.running.times) <= _MOST_POINTS else None
-                return slower if slower and not maneuvers.conflict(slower, stay=False) else None
-            quicker = pursuit.quicker(maneuvers)
-            return None if not quicker or self._refusal(maneuvers, quicker) else quicker
-        if conflict and not pursuit.replan:
-            self._fail(PathBlocked(f"the scene changed: {conflict}"))
-            return self._stop(maneuvers, None)
-        if pursuit.on_course or pursuit.given:
-            pursuit.start_over(conflict)
-        try:
-            plan = pursuit.search(self._planner, maneuvers, resting, self._scene_is_new)
-        except (InvalidInput, Unsupported) as error:
-            self._fail(error)
-            return self._stop(maneuvers, None)
-        if plan and (refusal := self._refusal(maneuvers, plan)):
-            pursuit.reject(refusal)
-        elif plan:
-            return self._serve(pursuit, plan, resting)
-        return self._stop(maneuvers, conflict if self._served is pursuit else None)
-
-    def _serve(self, pursuit: Pursuit, plan: Trajectory, resting: bool) -> Trajectory:
-        if resting:
-            self.supervisor.begin()
-        self._served = pursuit
-        return plan
-
-    def _refusal(self, maneuvers: Maneuvers, plan: Trajectory) -> PlanningError | None:
-        try:
-            if self.constraint:
-                self.constraint(maneuvers.cell, plan)
-        except PlanningError as error:
-            return error.with_traceback(None)
-        return self._pursuit.crowding(maneuvers, plan) if self._pursuit else None
-
-    def _stop(self, maneuvers: Maneuvers, conflict: CertificationFailed | None) -> Trajectory | None:
-        """With no way to a goal: brake, and while there is a goal, step aside from what would hit the arm."""
-        running, pursuit = maneuvers.running, self._pursuit
-        if conflict:
-            plan = maneuvers.brake_before(conflict.time or 0.0)  # Go on meanwhile, in case a way is found.
-        elif self._served and (self._served is not pursuit or self._must_slow):
-            plan, self._served = maneuvers.brake(), None
-        else:
-            plan = running
-        aside = pursuit.evasion(maneuvers, plan) if pursuit else None
-        if aside and not self._refusal(maneuvers, aside):
-            plan, self._served = aside, pursuit
-        return None if plan is running else plan
+        return rest if len((rest := motion.remainder(splice)).times) <= MOST_POINTS else None
