@@ -1,7 +1,8 @@
 """The list of `stride`'s commands. Only the one that is to run has to be imported."""
 
 from collections.abc import Iterable
-from importlib import import_module
+from importlib import import_module, metadata
+from typing import Annotated
 
 import typer
 
@@ -19,11 +20,25 @@ COMMANDS = {
 """Each command's module in this package, and its function or its group of commands there."""
 
 
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"stride {metadata.version('stride_ros')}")
+        raise typer.Exit
+
+
+def _common_options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
 def application(names: Iterable[str]) -> typer.Typer:
     """`stride`, with these commands."""
     app = typer.Typer(
         help="Plan certified, nearly time-optimal motions for robot arms.",
-        callback=lambda: None,  # Without one, a lone command would lose its name.
+        callback=_common_options,  # Without a callback, a lone command would also lose its name.
         no_args_is_help=True,
         add_completion=False,
         rich_markup_mode=None,

@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 from pathlib import Path
+from xml.etree import ElementTree
 
 import numpy as np
 import oracle
@@ -26,6 +27,7 @@ from stride_ros import (
     Sphere,
     Trajectory,
 )
+from stride_ros.cli.main import main
 from stride_ros.plotting.figure import motion_figure
 from stride_ros.plotting.raster import Body, render
 from stride_ros.plotting.surfaces import hull_mesh, shape_triangles
@@ -138,3 +140,10 @@ def test_the_command_loads_no_task_module_and_no_mesh_library_until_it_needs_one
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert [name for name in loaded if name.startswith("stride_ros.tasks.")] == ["stride_ros.tasks.defaults"]
     assert "trimesh" not in loaded
+
+
+def test_the_version_is_the_packages(capsys):
+    with pytest.raises(SystemExit, match="0"):
+        main(["--version"])
+    manifest = ElementTree.parse(Path(__file__).parents[2] / "package.xml")
+    assert capsys.readouterr().out == f"stride {manifest.findtext('version')}\n"
