@@ -3,8 +3,8 @@
 import json
 import subprocess
 import sys
+from importlib import metadata
 from pathlib import Path
-from xml.etree import ElementTree
 
 import numpy as np
 import oracle
@@ -142,8 +142,7 @@ def test_the_command_loads_no_task_module_and_no_mesh_library_until_it_needs_one
     assert "trimesh" not in loaded
 
 
-def test_the_version_is_the_packages(capsys):
+def test_the_version_is_the_installed_packages(capsys):
     with pytest.raises(SystemExit, match="0"):
         main(["--version"])
-    manifest = ElementTree.parse(Path(__file__).parents[2] / "package.xml")
-    assert capsys.readouterr().out == f"stride {manifest.findtext('version')}\n"
+    assert capsys.readouterr().out == f"stride {metadata.version('stride-ros')}\n"
