@@ -18,7 +18,7 @@ from stride_ros import Robot
 from stride_ros.collision.workcell import build_workcell
 from stride_ros.nodes.scene.subscriber import SceneSubscriber
 
-_BETWEEN_CHANGES = 0.015  # [s]
+_BETWEEN_CHANGES = 0.01  # [s] On a topic, faster changes are committed in batches.
 
 
 class PackedCopy:
@@ -55,7 +55,7 @@ def time_changes(client, copy):
         for way in "collision_object", "apply_planning_scene":
             delays = []
             for _ in range(100):
-                client.pause(_BETWEEN_CHANGES)
+                time.sleep(_BETWEEN_CHANGES * (way == "collision_object"))
                 turn = next(turns)
                 item = box(37 * turn % size, turn / 1000)
                 scene = mm.scene_of(item)

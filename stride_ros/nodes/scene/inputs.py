@@ -70,7 +70,8 @@ class SceneInputs(HelperNode):
 
         def receive(first: bytes) -> None:
             due = min(self._committed[0] + _BURST * _BETWEEN_BATCHES, self._committed[-1] + _BETWEEN_BATCHES)
-            if not self._applied and (wait := due - time.monotonic()) > 0:
+            opens_batch = not self._applied
+            if opens_batch and (wait := due - time.monotonic()) > 0:
                 time.sleep(wait)
             self._applied = True
             self._look_again.trigger()
@@ -89,7 +90,9 @@ class SceneInputs(HelperNode):
                 apply(read_serialized(kind, message))
                 if time.thread_time() > end:
                     self.received()
-                    break
+                    return
+            if opens_batch:  # A lone change need not wait for the looks at the other queues.
+                self._commit()
 
         events = SubscriptionEventCallbacks(message_lost=lose)
         subscription = self.node.create_subscription(
