@@ -76,7 +76,7 @@ def _record(keys: tuple[str, ...], layout: Struct, alignment: int) -> Reader:
 
     def read(data: memoryview, at: int) -> tuple[Any, int]:
         at += -at % alignment
-        return dict(zip(keys, layout.unpack_from(data, at), strict=True)), at + layout.size
+        return dict(zip(keys, layout.unpack_from(data, at))), at + layout.size  # noqa: B905  It is quicker.
 
     return read
 
@@ -101,10 +101,16 @@ def _field(slot: Any, order: str, key: str = "", table: str | None = None) -> Re
         return string
     if not isinstance(slot, idl.AbstractNestedType):
         return number
-    items, fixed, most = _items(slot.value_type, order, table), isinstance(slot, idl.Array), _MOST.get(key)
+    items, most = _items(slot.value_type, order, table), _MOST.get(key)
+    if isinstance(slot, idl.Array):
+        return lambda data, at: items(data, at, slot.size)
+    is_list = not (table or _code(slot.value_type))
 
     def sequence(data: memoryview, at: int) -> tuple[Any, int]:
-        count, at = (slot.size, at) if fixed else number(data, at)
+        at += -at % 4 + 4
+        (count,) = unpack(data, at - 4)
+        if is_list and not count:
+            return [], at
         if most and count <= len(data):
             values.at_most(range(count), most, key)
         return items(data, at, count)

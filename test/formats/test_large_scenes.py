@@ -8,10 +8,12 @@ import pytest
 import trimesh
 import yaml
 
-from stride_ros import Box, Obstacle, Scene
+from stride_ros import Box, Obstacle, Robot, Scene
 from stride_ros.errors import InvalidInput, MalformedFile
+from stride_ros.formats.live.updates import apply_update
 from stride_ros.formats.mesh import reader
 from stride_ros.formats.scene import object_count, scene_text
+from stride_ros.scene.live.scene import LiveScene
 
 BOX = {"primitives": [{"type": "box", "dimensions": [1, 1, 1]}]}
 RING = trimesh.creation.torus(0.04, 0.01, major_sections=6, minor_sections=4)
@@ -93,3 +95,14 @@ def test_repeated_triangles_are_one_mesh_in_every_spelling(tmp_path):
     meshes = [item.shapes[0] for scene in scenes for item in scene.obstacles]
     assert len(meshes) == 7 and len({mesh.index for mesh in meshes}) == 1
     assert (meshes[0].vertices.tolist(), meshes[0].triangles.tolist()) == (vertices, triangles)
+
+
+def test_a_missing_object_among_many_gets_a_short_error():
+    objects = [
+        {"id": f"box {n}", "subframe_names": ["a/b"], "subframe_poses": [{}], **BOX} for n in range(500)
+    ]
+    live = LiveScene.of(Robot.load("panda"), Scene.from_message({"world": {"collision_objects": objects}}))
+    assert list(live.world.parts("box 7")[3]) == ["a/b"] and not live.world.fixed
+    removal = {"is_diff": True, "world": {"collision_objects": [{"id": "cup", "operation": "remove"}]}}
+    (fault,) = apply_update(live, removal, dict)[1]
+    assert fault.endswith("box 28, box 29, 470 more")

@@ -10,7 +10,8 @@ from stride_interfaces.msg import MapStatus, SceneUpdate
 
 from stride_ros import Box, Cloud, Cone, Cylinder, HeldObject, Mesh, Obstacle, Plane, Pose, Scene, Sphere
 from stride_ros.errors import StaleCloud, StaleScene
-from stride_ros.nodes.scene.changes import SceneDecoder, SceneEncoder
+from stride_ros.nodes.scene.decoder import SceneDecoder
+from stride_ros.nodes.scene.encoder import SceneEncoder
 from stride_ros.nodes.scene.publisher import ScenePublisher
 from stride_ros.nodes.scene.subscriber import SceneSubscriber
 from stride_ros.nodes.scene.topics import UPDATE_QOS, UPDATES

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from array import array
 from collections.abc import Callable, Mapping
 from math import hypot
 from pathlib import Path
@@ -96,6 +97,8 @@ def primitive_parts(message: Any) -> tuple[str, Any]:
 
 def read_primitive(message: Any, pose: Pose) -> Shape:
     kind, size = primitive_parts(message)
+    if type(size) is array:  # As ROS gives it. A list is checked several times as fast.
+        size = size.tolist()
     try:
         if kind == "box":
             return Box(size, pose)

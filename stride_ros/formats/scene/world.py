@@ -34,6 +34,7 @@ OBJECT = Layout(
 )
 OPERATIONS = Constants("operation", add=0, remove=1, append=2, move=3)
 _STAMPED = Layout("TransformStamped", "header child_frame_id transform")
+_EMPTY: list[Any] = []
 
 Anchor = tuple[str, Pose]
 """A frame, and a pose in it."""
@@ -48,9 +49,9 @@ def read_shapes(
         meshes: The reader that the objects of one file share.
     """
     shapes = geometry.read_placed(message, "primitives", "primitive_poses", geometry.read_primitive)
-    if "meshes" in message or "mesh_poses" in message:
+    if _has(message, "meshes", "mesh_poses"):
         shapes += geometry.read_placed(message, "meshes", "mesh_poses", (meshes or MeshReader(folder)).read)
-    if "planes" in message or "plane_poses" in message:
+    if _has(message, "planes", "plane_poses"):
         shapes += geometry.read_placed(message, "planes", "plane_poses", geometry.read_plane)
     if "clouds" in message or "cloud_poses" in message:
         read_cloud = partial(geometry.read_cloud_entry, folder=folder)
@@ -63,6 +64,12 @@ def read_shapes(
     if type(shapes[0]) is Plane:
         return [*each(message, "plane_poses", geometry.read_pose), IDENTITY][0], shapes
     return shapes[0].pose, shapes
+
+
+def _has(message: Message, key: str, other: str) -> bool:
+    """Whether either field is there and needs reading. A message from ROS has them all, as empty lists."""
+    first, second = message.get(key, _EMPTY), message.get(other, _EMPTY)
+    return not (type(first) is type(second) is list) or bool(first or second)
 
 
 def read_frame(message: Any) -> tuple[str, str, Pose]:
@@ -184,7 +191,7 @@ class CollisionWorld:
         if not shapes:
             raise InvalidInput("the object has no primitives, meshes or planes")
         subframes = {}
-        if "subframe_names" in message or "subframe_poses" in message:
+        if _has(message, "subframe_names", "subframe_poses"):
             names = paired(message, "subframe_names", "subframe_poses")
             subframes = dict(zip(names, each(message, "subframe_poses", geometry.read_pose), strict=True))
         if exists and operation == "append":

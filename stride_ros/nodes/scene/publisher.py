@@ -11,7 +11,7 @@ from std_msgs.msg import Empty
 from stride_interfaces.msg import IndexedGeometry, MapStatus, SceneUpdate
 
 from stride_ros.nodes.clocks import steady_timer
-from stride_ros.nodes.scene.changes import SceneEncoder
+from stride_ros.nodes.scene.encoder import SceneEncoder
 from stride_ros.nodes.scene.geometry import write_cloud
 from stride_ros.nodes.scene.topics import OBJECT_UPDATES, RESEND, UPDATE_QOS, UPDATES
 from stride_ros.scene.live.tracker import NO_MOTIONS, Motions

@@ -17,7 +17,8 @@ from stride_interfaces.msg import MapStatus, SceneLoss, SceneUpdate
 from stride_ros.errors import StaleScene
 from stride_ros.nodes.clocks import now_on
 from stride_ros.nodes.qos import LATCHED
-from stride_ros.nodes.scene.changes import Key, SceneDecoder
+from stride_ros.nodes.scene.changes import Key
+from stride_ros.nodes.scene.decoder import SceneDecoder
 from stride_ros.nodes.scene.geometry import read_cloud
 from stride_ros.nodes.scene.losses import restart_problem
 from stride_ros.nodes.scene.obstacle_map import read_frame, require_fresh_map

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import cached_property, partial
+from itertools import islice
 
 from stride_ros.collision.workcell import RobotState
 from stride_ros.errors import InvalidInput, UnknownName, Unsupported
@@ -25,6 +26,7 @@ FrameLookup = Callable[[str], Anchor | None]
 """Gives a frame that only tf knows as a pose in another, or None."""
 
 _NOTHING = Scene()
+_MOST_LISTED = 30  # In an error, of which a message may have one for each of its objects.
 
 
 class MissingObject(InvalidInput):
@@ -140,5 +142,7 @@ class SceneEditor:
         )
 
     def _require(self, name: str, verb: str) -> None:
-        if name not in self.live.world.names:
-            raise MissingObject(str(UnknownName(f"object to {verb} named", name, self.live.world.names)))
+        if name not in (names := self.live.world.names):
+            more = [f"{len(names) - _MOST_LISTED:,} more"] * (len(names) > _MOST_LISTED)
+            listed_names = [*islice(names, _MOST_LISTED), *more]
+            raise MissingObject(str(UnknownName(f"object to {verb} named", name, listed_names)))

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
 from copy import copy
 from typing import Any
@@ -41,9 +43,13 @@ class LiveWorld(CollisionWorld):
         world = cls.empty(robot)
         frames = {name: scene.locate(name) for name in (*scene.frames, *scene.anchored_frames)}
         world._fixed = {name: frames[name] for name in world.aliases & frames.keys()}
+        below = defaultdict[str, list[str]](list)
+        for name in frames:
+            for slash in re.finditer("/", name):
+                below[name[: slash.start()]].append(name)
         for item in scene.obstacles:
-            pose = frames.pop(item.name, ("", Pose()))[1]
-            inner = [name for name in frames if name.startswith(f"{item.name}/")]
+            pose = frames.pop(item.name, ("", IDENTITY))[1]
+            inner = [name for name in below.get(item.name, ()) if name in frames]
             subframes = {name[len(item.name) + 1 :]: pose.inverse() * frames.pop(name)[1] for name in inner}
             world.add(item.name, item.frame, pose, list(item.shapes), subframes)
         world._fixed = frames
