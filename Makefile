@@ -58,6 +58,7 @@ build/ubuntu/stamp: requirements/planning.txt requirements/colcon.txt $(wildcard
 	rm -rf $(@D)
 	.venv/bin/pip wheel --quiet --wheel-dir $(@D)/wheels --requirement requirements/colcon.txt \
 		--requirement test/installing/jammy_venv.txt
+	.venv/bin/pip wheel --quiet --wheel-dir $(@D)/wheels "setuptools>=64"
 	.venv/bin/pip install --quiet --no-compile --no-warn-conflicts --target $(@D)/pinocchio \
 		--requirement test/installing/ros_packages.txt
 	.venv/bin/pip install --quiet --no-compile --no-deps --target $(@D)/apt \

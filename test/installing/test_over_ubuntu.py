@@ -31,6 +31,10 @@ def bundled_files(package):
     return {path.relative_to(package) for path in files if path.is_file() and path.suffix != ".pyc"}
 
 
+def names_in(folder):
+    return {path.name for path in folder.iterdir() if path.is_file()}
+
+
 def test_the_stand_in_for_ross_pinocchio_cannot_be_used(ubuntu):
     with pytest.raises(AssertionError, match="NumPy 1"):
         ubuntu.run(NEW_TERMINAL + ACTIVATE + "python -c 'import pinocchio'")
@@ -76,6 +80,21 @@ def test_a_symlink_install_plans(ubuntu):
     ubuntu.run(f"source /opt/ros/jazzy/setup.bash; {ACTIVATE} {build}; {plan}")
     assert Trajectory.load(ubuntu.home / "linked.json").duration > 0.5
     assert (ubuntu.home / "i/stride_ros/share/stride_ros/launch/franka.launch.py").is_file()
+
+
+def test_a_wheel_built_from_a_git_url_is_complete_and_plans_outside_the_checkout(ubuntu):
+    commit = "git -c user.name=test -c user.email=test@localhost commit --quiet --message all"
+    repository = f"git init --quiet; git add . ':!build' ':!install' ':!log'; {commit}"
+    # pip builds with a setuptools of its own, whatever the environment has.
+    wheel = "PIP_CONSTRAINT= pip wheel --no-deps --wheel-dir ~/wheel git+file://$PWD"
+    ubuntu.run(f"{ACTIVATE} {repository}; {wheel}; pip install --prefix ~/prefix ~/wheel/*.whl")
+    prefix = ubuntu.home / "prefix"
+    assert bundled_files(prefix / SITE / "stride_ros") == bundled_files(ROOT / "stride_ros")
+    assert names_in(prefix / "share/stride_ros/launch") == names_in(ROOT / "launch")
+    assert names_in(prefix / "bin") == names_in(ubuntu.checkout / "install/lib/stride_ros")
+    plan = f"PYTHONPATH={prefix / SITE} {prefix}/bin/stride plan {SHELF} --out ~/wheel.json"
+    ubuntu.run(f"{ACTIVATE} cd {prefix}/share/stride_ros; {plan}")
+    assert Trajectory.load(ubuntu.home / "wheel.json").duration > 0.5
 
 
 def test_pip_accepts_none_of_apts_packages_in_an_environment_that_sees_them(ubuntu):
