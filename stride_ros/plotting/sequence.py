@@ -7,6 +7,7 @@ from itertools import cycle
 
 import numpy as np
 from matplotlib.figure import Figure, SubFigure
+from matplotlib.rcsetup import cycler
 
 from stride_ros.arrays import Floats
 from stride_ros.collision.workcell import RobotState, build_workcell
@@ -23,6 +24,7 @@ _ARM = colour("#dfe3e8", 0.55)
 _LEGEND = {"tool": "tool", "carrying": "carrying", "held": "held"}
 _PIXELS, _MARGIN = 1400, 0.15  # m
 _TICK = 0.002  # s
+_JOINT_STYLES = cycler(linestyle=["-", "--", ":"]) * cycler(color=[f"C{number}" for number in range(7)])
 
 
 def sequence_figure(robot: Robot, plan: SequencePlan) -> Figure:
@@ -72,7 +74,7 @@ def _draw_speeds(figure: SubFigure, start: RobotState, plan: SequencePlan) -> No
         for link, style in zip(start.robot.tool_links, cycle(("-", "--", ":"))):
             steps = tool_positions(start, q + 1e-4 * v, link) - tool_positions(start, q, link)
             tool.plot(begin + times, np.linalg.norm(steps, axis=1) / 1e-4, style, color=TOOL_COLOUR)
-        joints.set_prop_cycle(None)
+        joints.set_prop_cycle(_JOINT_STYLES)
         lines = joints.plot(begin + times, 100 * v / start.robot.limits.velocity, linewidth=1.1)
         for number, arrival in zip(move.steps, move.arrivals, strict=True):
             if number not in plan.choices:  # The gripper's marks show a pick and place.
