@@ -216,3 +216,18 @@ def test_a_tight_grasp_is_entered_and_left_without_a_line(gap):
 def test_an_obstacle_stands_in_the_scenes_own_world_frame():
     wall = Obstacle("wall", Box((0.4, 0.02, 0.4), Pose((0.6, 0, 0.95))), "world")
     assert plan(SWING, Scene([wall], frames={"world": Pose((0, 0, -0.8))})).source != "direct"
+
+
+def test_a_copy_that_moves_into_the_way_among_many_is_avoided():
+    def copy(number, scale, pose):
+        return Obstacle(f"ring {number}", Mesh(scale * hoop.vertices, hoop.triangles, pose))
+
+    hoop = BLOCKS["ring"]
+    rings = [copy(n, 0.6 + n / 100, Pose((-1.5, n / 4 - 7, 0))) for n in range(60)]
+    assert plan(SWING, Scene(rings)).source == "direct"
+    for number, scale in (7, 0.8), (40, 1.1):
+        assert (
+            plan(SWING, Scene([*rings[:number], copy(number, scale, hoop.pose), *rings[number + 1 :]])).source
+            != "direct"
+        )
+    assert plan(SWING, Scene(rings[1:])).source == "direct"
