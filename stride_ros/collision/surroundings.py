@@ -148,7 +148,7 @@ def _changed(earlier: Surroundings, obstacles: Sequence[Obstacle], terms: Packin
         spliced(lambda each: each.shapes),
         checked_pairs,
         obstacles,
-        _spliced(*counts, spans),
+        _spliced(counts[0], counts[1], spans),
         spliced(lambda each: each.indices),
         earlier.meshes,
     )
@@ -162,7 +162,8 @@ def _allowed(packed: Surroundings) -> Ints:
 
 def _spliced(old: Any, new: Any, spans: Sequence[Span]) -> Any:
     """A copy of a list or an array, in which each span is taken from another."""
-    parts, done = [], 0
+    parts: list[Any] = []
+    done = 0
     for span in spans:
         parts += old[done : span.old.start], new[span.new]
         done = span.old.stop

@@ -44,7 +44,6 @@ def create_raw_service(
     service, functions = node.create_service(kind, name, respond, qos_profile=qos), type(kind.Request)
     support = _content(functions._TYPE_SUPPORT, None)
 
-    @ctypes.PYFUNCTYPE(py_object, c_void_p)
     def serialized(message: int) -> bytes:
         written = _Bytes(allocator=_allocator())
         try:
@@ -58,6 +57,7 @@ def create_raw_service(
     class Request:
         _CREATE_ROS_MESSAGE = functions._CREATE_ROS_MESSAGE
         _DESTROY_ROS_MESSAGE = functions._DESTROY_ROS_MESSAGE
-        _CONVERT_TO_PY, convert = _capsule(serialized, None, None), serialized
+        convert = ctypes.PYFUNCTYPE(py_object, c_void_p)(serialized)  # The capsule does not keep it alive.
+        _CONVERT_TO_PY = _capsule(convert, None, None)
 
     service.srv_type = SimpleNamespace(Request=Request(), Response=kind.Response)

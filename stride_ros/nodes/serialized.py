@@ -122,10 +122,11 @@ def _items(slot: Any, order: str, table: str | None) -> Callable[[memoryview, in
     """Reads so many items: a mesh's as (N, 3) numbers, other numbers as an `array`, the rest as a list."""
     item, code = _field(slot, order), _code(slot).strip("?c")
     kind = np.dtype(table or code or "B")
+    sent = np.dtype(order + kind.char)
 
     def numbers(data: memoryview, at: int, count: int) -> tuple[Any, int]:
         at += -at % kind.itemsize if count else 0
-        flat = np.frombuffer(data, kind.newbyteorder(order), 3 * count if table else count, at).astype(kind)
+        flat = np.frombuffer(data, sent, 3 * count if table else count, at).astype(kind)
         return flat.reshape(-1, 3) if table else array(code, flat.tobytes()), at + flat.nbytes
 
     def one_by_one(data: memoryview, at: int, count: int) -> tuple[Any, int]:

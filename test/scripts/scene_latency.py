@@ -80,6 +80,8 @@ def time_wholes(client, copy):
         ("500,000 triangles", [mm.floor_mesh(501)]),
         ("100,001 boxes, refused", [box(0)] * 100_001),
     ):
+        mm.apply(client, mm.scene_of(is_diff=False))
+        client.until(lambda: not copy.scene.obstacles)
         scene = mm.scene_of(*objects, is_diff=False)
         gc.freeze()
         began = time.perf_counter()
@@ -91,8 +93,6 @@ def time_wholes(client, copy):
             client.until(lambda last=objects[-1]: last.id in copy.scene.frames)
             line += f", in the copy after {1e3 * (time.perf_counter() - began):5.0f}"
         print(f"{line}; rclpy takes {1e3 * writing:.0f} to write it", flush=True)
-        mm.apply(client, mm.scene_of(is_diff=False))
-        client.until(lambda: not copy.scene.obstacles)
 
 
 def main():

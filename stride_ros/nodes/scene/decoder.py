@@ -101,7 +101,8 @@ class SceneDecoder(SceneParts):
     def _read_shape(self, message: SceneShape) -> Shape:
         kind, pose, sizes = SHAPES[message.type], _read_pose(message.pose), message.dimensions.tolist()
         if kind in (Mesh, OctoMap):
-            return moved(self._geometry[message.mesh], pose)
+            unplaced: Shape = self._geometry[message.mesh]
+            return moved(unplaced, pose)
         shape: Shape = Box(sizes, pose) if kind is Box else kind(*sizes, pose)
         return shape
 
