@@ -48,7 +48,7 @@ def tangle(seed):
     """Wide triangles far under the arm. The message is small, but indexing it takes about a second."""
     random = np.random.default_rng(seed)
     points = [Point(x=x, y=y, z=z) for x, y, z in random.uniform(-1, 1, (30, 3)).tolist()]
-    triangles = [MeshTriangle(vertex_indices=row) for row in random.integers(30, size=(20_000, 3)).tolist()]
+    triangles = [MeshTriangle(vertex_indices=row) for row in random.integers(30, size=(40_000, 3)).tolist()]
     return CollisionObject(
         id="tangle", pose=pose(0, 0, -3), meshes=[Mesh(vertices=points, triangles=triangles)]
     )
