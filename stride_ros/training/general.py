@@ -53,11 +53,11 @@ def train_general(
         )
         count = len(data["paths"])
         steps = min(run.steps, max(_FEWEST_STEPS, _PASSES * count // BATCH))
+        rate, dropout = _FROM_BUNDLED if start and start is bundled else (RATE, DROPOUT)
         stem = folder / f"checkpoint-{run.seed}-{count}"
         if not views.detailed and Path(f"{stem}-{run.steps}.safetensors").exists():
-            steps, fitting = run.steps, math.inf  # A fit on shards of format 1 began with neither limit.
+            steps, fitting, dropout = run.steps, math.inf, 0.0  # As a fit on shards of format 1 began.
         checkpoint = Path(f"{stem}-{steps}.safetensors")
-        rate, dropout = _FROM_BUNDLED if start and start is bundled else (RATE, DROPOUT)
         settings = run.seed, stage.report_loss, start, fitting, views
         return fit_prior(robots, data, steps, checkpoint, *settings, rate=rate, dropout=dropout)
 
