@@ -15,8 +15,15 @@ from stride_ros.planning.blending.end_moves import rest_to_rest
 from stride_ros.planning.constraints import Line
 from stride_ros.planning.goals import JointGoal
 from stride_ros.planning.sequences.plan import ArmMove, GripperMove, Move, Purpose, SequencePlan
-from stride_ros.planning.sequences.request import MAX_STEPS, SequenceRequest
-from stride_ros.planning.sequences.steps import THROUGH, GraspObject, MoveTo, ReleaseObject, SequenceStep
+from stride_ros.planning.sequences.request import SequenceRequest
+from stride_ros.planning.sequences.steps import (
+    MAX_STEPS,
+    THROUGH,
+    GraspObject,
+    MoveTo,
+    ReleaseObject,
+    SequenceStep,
+)
 from stride_ros.tasks.domain import State
 from stride_ros.tasks.plan import PlannedStep
 from stride_ros.tasks.postures import StopPostures, quickest_postures

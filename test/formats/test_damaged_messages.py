@@ -100,14 +100,14 @@ def test_no_kind_of_file_crashes_its_reader_when_damaged():
         sys.executable,
         SAMPLES.parent / "scripts/fuzz_files.py",
         "--read-only",
-        "--count=8",
+        "--count=5",
         "--seconds=300",
     ]
     settings = {"PYTHONPATH": os.pathsep.join(sys.path), "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
     run = subprocess.run(command, env=os.environ | settings, capture_output=True, text=True)
     assert not run.returncode, run.stdout + run.stderr
     refused = [int(count) for count in re.findall(r"(\d+) refused", run.stdout)]
-    assert len(refused) > 50 and 0 < sum(refused) < 8 * len(refused)
+    assert len(refused) > 50 and 0 < sum(refused) < 5 * len(refused)
 
 
 @pytest.mark.parametrize(

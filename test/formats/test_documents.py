@@ -57,6 +57,7 @@ def test_reads(read, content, expected):
         ("", "is empty"),
         ("# nothing\n---\n", "is empty"),
         ("a: 1\nb:\n  c: 1\n  c: 2\n", "line 4, column 3: the key 'c' appears twice"),
+        ("/**: 1\n/**: 2", r"appears twice, at '/\*\*: 2'$"),
         ("a: 1\n---\na: 2\n", "line 3.*second document"),
         ("a: [1, 2\nb: 3\n", "line 2.*on line 1"),
         ("a: 1\nb: \0", "line 2"),

@@ -99,13 +99,14 @@ def test_waypoints_are_counted_before_they_are_read():
 @pytest.mark.parametrize(
     ("body", "text"),
     [
-        (FORK + '</xacro:if></xacro:macro><xacro:m n="40"/>', "limit of 10,000 macro calls"),
+        (FORK + '</xacro:if></xacro:macro><xacro:m n="40"/>', "limit of 500 macro calls"),
         ('<xacro:include filename="a.xacro"/>', "recursion"),
         ('<xacro:include filename="/dev/stdin"/>', "no element found"),
         ("<a b=\"${'a' * 10**10}\"/>", "limit of 1 GiB"),
     ],
 )
-def test_a_xacro_file_that_runs_away_is_stopped(tmp_path, body, text):
+def test_a_xacro_file_that_runs_away_is_stopped(tmp_path, monkeypatch, body, text):
+    monkeypatch.setattr(xacro_process, "MOST_CALLS", 500)
     (tmp_path / "a.xacro").write_text(XACRO.format(body))
     with pytest.raises(MalformedFile, match=f"(a.xacro|stdin): xacro: .*{text}"):
         Expander({}, ()).text(tmp_path / "a.xacro")

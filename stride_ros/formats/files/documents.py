@@ -91,6 +91,6 @@ def _describe(error: yaml.MarkedYAMLError, text: str, first_line: int) -> str:
         excerpt += "; indent with spaces, not tabs"
     elif "\xa0" in text:
         excerpt += "; replace the file's no-break spaces with plain ones"
-    elif re.search(r"(?m)(^|[ \t])/[/*]", text):
+    elif re.search(r"(?m)(^|[ \t])/(/|\*(?![*/\w]*:))", text):  # ROS names all nodes /**.
         excerpt += "; a comment begins with #, not // or /*"
     return f"line {mark.line + first_line}, column {mark.column + 1}: {error.problem}{context}{excerpt}"

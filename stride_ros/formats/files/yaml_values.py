@@ -105,6 +105,7 @@ class Builder:
 
     def _list(self, depth: int) -> list[Any]:
         items = []
+        event: Any
         while type(event := self._next()) is not SequenceEndEvent:
             items.append(self._value(event, depth))
         self._end = event.end_mark.index
@@ -113,6 +114,7 @@ class Builder:
     def _mapping(self, depth: int) -> dict[Any, Any]:
         own: dict[Any, Any] = {}
         merge = None
+        event: Any
         while type(event := self._next()) is not MappingEndEvent:
             if type(key := self._value(event, depth)) is list or type(key) is dict:
                 raise _fault(event, "a key must be a name, not a list or a mapping")
@@ -150,7 +152,7 @@ class Builder:
 
 def _merged(own: dict[Any, Any], event: Any) -> dict[Any, Any]:
     """A mapping's own keys go before those that `<<` brings, and of those the first."""
-    given, result = own.pop("<<"), {}
+    given, result = own.pop("<<"), dict[Any, Any]()
     for other in reversed(given) if type(given) is list else [given]:
         if type(other) is not dict:
             raise _fault(event, "<< takes a mapping, or a list of them")

@@ -60,8 +60,9 @@ class Expander:
         """The outcome of `xacro_process`."""
         seconds, find = xacro_process.MOST_SECONDS, cache(partial(self._find, path.parent))
         job = {"text": text, "path": str(path), "arguments": arguments, "seconds": seconds}
+        job |= {"calls": xacro_process.MOST_CALLS, "search": [*map(str, sys.path)]}
         with Popen([sys.executable, xacro_process.__file__], stdin=PIPE, stdout=PIPE, text=True) as process:
-            print(json.dumps(job | {"search": [*map(str, sys.path)]}), file=process.stdin, flush=True)
+            print(json.dumps(job), file=process.stdin, flush=True)
             for message in map(json.loads, process.stdout or ()):
                 if "find" not in message:
                     return message

@@ -32,12 +32,13 @@ class _Arguments(dict[str, str]):
 class _MacroStack(list[object]):
     """xacro's stack of open macros, which here counts the calls."""
 
-    calls = 0
+    def __init__(self, most: int) -> None:
+        self.calls, self.most = 0, most
 
     def append(self, macro: object) -> None:
         self.calls += 1
-        if self.calls > MOST_CALLS:
-            raise ValueError(f"it makes more than the limit of {MOST_CALLS:,} macro calls")
+        if self.calls > self.most:
+            raise ValueError(f"it makes more than the limit of {self.most:,} macro calls")
         super().append(macro)
 
 
@@ -49,7 +50,7 @@ def _expand(job: dict[str, Any], find: Any) -> dict[str, Any]:
     arguments = _Arguments(job["arguments"])
     arguments.asked = set()
     xacro.init_stacks(job["path"])
-    xacro.macrostack = _MacroStack()
+    xacro.macrostack = _MacroStack(job["calls"])
     try:
         document = xacro.parse(job["text"])
         _set_plain_defaults(document.documentElement, arguments)
