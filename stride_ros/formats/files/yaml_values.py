@@ -47,7 +47,8 @@ class Builder:
         self._next, self._repeats = self._loader.get_event, repeats
         self._anchors: dict[str, _Anchor] = {}
         self._plain: dict[str, Any] = {}
-        self._values = self._aliased_characters = self._deepest = self._end = 0
+        self._values = self._aliased_characters = self._deepest = 0
+        self._last: Any = None  # The event that ended the latest collection.
 
     def only_document(self) -> Any:
         """Empty documents, as after a trailing `---`, do not count."""
@@ -105,16 +106,14 @@ class Builder:
 
     def _list(self, depth: int) -> list[Any]:
         items = []
-        event: Any
         while type(event := self._next()) is not SequenceEndEvent:
             items.append(self._value(event, depth))
-        self._end = event.end_mark.index
+        self._last = event
         return items
 
     def _mapping(self, depth: int) -> dict[Any, Any]:
         own: dict[Any, Any] = {}
         merge = None
-        event: Any
         while type(event := self._next()) is not MappingEndEvent:
             if type(key := self._value(event, depth)) is list or type(key) is dict:
                 raise _fault(event, "a key must be a name, not a list or a mapping")
@@ -123,15 +122,15 @@ class Builder:
             if key == "<<":
                 merge = event
             own[key] = self._value(self._next(), depth)
-        self._end = event.end_mark.index
+        self._last = event
         return _merged(own, merge) if merge else own
 
     def _anchored(self, event: Any, depth: int) -> Any:
         self._anchors.pop(event.anchor, None)
         values, aliased, deepest = self._values, self._aliased_characters, self._deepest
-        self._deepest, self._end = depth, event.end_mark.index
+        self._deepest, self._last = depth, event
         value = self._scalar(event) if type(event) is ScalarEvent else self._collection(event, depth)
-        characters = self._end - event.start_mark.index + self._aliased_characters - aliased
+        characters = self._last.end_mark.index - event.start_mark.index + self._aliased_characters - aliased
         self._anchors[event.anchor] = _Anchor(value, self._values - values, characters, self._deepest - depth)
         self._deepest = max(deepest, self._deepest)
         return value

@@ -68,7 +68,8 @@ class MeshFile:
         if not self._parsed:
             data = read_bytes(self._path, MAX_BYTES)
             self._parsed = convert(lambda content: _parse(content, self._path, scale), data, self._path)
-        return convert(lambda parsed: _scaled(*parsed, scale, on_robot), self._parsed, self._path)
+        vertices, triangles, unit = self._parsed
+        return convert(lambda each: _scaled(each, triangles, unit, scale, on_robot), vertices, self._path)
 
 
 def _parse(data: bytes, path: Path, scale: Sequence[float] | None) -> tuple[Floats, Ints, float]:
