@@ -93,7 +93,7 @@ def test_the_command_trains_once_and_reports(tmp_path, monkeypatch):
         ({"action": None}, "it has no action"),
         ({"state": np.zeros((3, 4))}, "a state needs 5"),
         ({"episode_ends": [2]}, "episode_ends"),
-        ({"state": np.array([{}] * 3)}, "Object arrays"),
+        ({"state": np.array([{}] * 3)}, "holds Python objects"),
     ],
 )
 def test_a_wrong_file_is_named(tmp_path, change, cause):
