@@ -108,8 +108,8 @@ class Graph(ExitStack):
         self.callback(rclpy.shutdown, context=context)
         self.node = rclpy.create_node("client", namespace=self.namespace, context=context)
         self.callback(self.node.destroy_node)
-        self._executor = SingleThreadedExecutor(context=context)
-        self._executor.add_node(self.node)
+        self.executor = SingleThreadedExecutor(context=context)
+        self.executor.add_node(self.node)
 
     def start(self, executable, remap=None, **parameters):
         """Start a node and return at once. A wait fails, with the node's log, if it then exits in error."""
@@ -123,7 +123,7 @@ class Graph(ExitStack):
             assert time.monotonic() < deadline, "nothing came"
             for node in self.processes.values():
                 assert not node.process.poll(), node.log
-            self._executor.spin_once(0.02)
+            self.executor.spin_once(0.02)
 
     def wait(self, future):
         self.until(future.done)

@@ -1,4 +1,5 @@
-"""Plan and execute many goals through the three real nodes, with random cancels, scene changes and faults.
+"""Plan and execute many goals through the three real nodes, with random cancels, obstacles, faults, scene
+floods, restarts and a second client.
 
 It also times the braking command, by the stamp with which the controller accepts it. docs/figures.md says
 how to run it. The exit status is 1 if anything went wrong.
@@ -10,22 +11,25 @@ import time
 from collections import Counter, defaultdict
 from pathlib import Path
 
+import moveit_messages as mm
 import numpy as np
 import oracle
 from action_msgs.msg import GoalStatus, GoalStatusArray
-from executor_client import Code, await_readiness, measured, place, tool
+from disturbances import Nodes, SecondClient
+from executor_client import Code, place, tool
 from rclpy.qos import qos_profile_action_status_default, qos_profile_sensor_data
-from ros_nodes import Graph
+from ros_nodes import PATIENCE, Graph
 from ros_problems import READY
 from sensor_msgs.msg import JointState
 from std_msgs.msg import String
 from std_srvs.srv import Trigger
 from stride_interfaces.action import PlanTrajectory
 
-from stride_ros import JointGoal, Request, Scene
+from stride_ros import Box, JointGoal, Obstacle, Pose, Request, Scene
 from stride_ros.nodes.qos import LATCHED
 
 BLOCKED, FAILED = Code.MOTION_PLAN_INVALIDATED_BY_ENVIRONMENT_CHANGE, Code.CONTROL_FAILED
+STALE = Code.SENSOR_INFO_STALE
 INJECTED = "cartesian_reflex"
 FAULTS = {
     "silent_controller": True,
@@ -36,7 +40,7 @@ FAULTS = {
     "blocked_joint": "panda_joint1",
     "trip_reflex": INJECTED,
 }
-# Each event's weight, and the codes that it may end with.
+# Each event's weight, and the codes that it may end with. None is no result.
 EVENTS = {
     "nothing": (18, {Code.SUCCESS}),
     "harmless box": (10, {Code.SUCCESS}),
@@ -45,15 +49,41 @@ EVENTS = {
     "stop": (5, {Code.PREEMPTED}),
     "blocking box": (18, {BLOCKED}),
     "passing box": (2, {Code.SUCCESS, PlanTrajectory.Result.GOAL_IN_COLLISION}),
+    "flood": (6, {Code.SUCCESS, STALE}),
+    "blocking box in a flood": (6, {BLOCKED, STALE}),
+    "second client plans": (4, {Code.SUCCESS}),
+    "second client executes": (4, {Code.SUCCESS}),
+    "second client preempts": (4, {Code.PREEMPTED}),
+    "end planner_node": (1, {Code.PREEMPTED}),
+    "kill planner_node": (1, {None}),
+    "end executor_node": (1, {Code.PREEMPTED}),
+    "kill executor_node": (1, {FAILED}),
+    "kill sim_arm_node": (1, {FAILED}),
     **{fault: (1, {Code.SUCCESS if fault == "withhold_result" else FAILED}) for fault in FAULTS},
 }
 SHORT = "nothing", "harmless box", "early cancel", "withhold_result"
-HANG = 20.0  # [s]
+HARMLESS = "flood", "second client plans", "second client executes"
+TABLE = (0.55, 0, 0.1), (0.5, 1.2, 0.2)
+TROUBLES = (
+    "reflex",
+    "collision",
+    "hang",
+    "lost result",
+    "false success",
+    "unexpected result",
+    "forgotten obstacle",
+)
 
 
 class Soak:
-    def __init__(self, graph, seed):
+    """If `patient`, the arm crawls until it is stopped, so that no stall of the machine can harm it."""
+
+    def __init__(self, graph, seed, patient=False):
         self.graph, self.random, self.arm = graph, np.random.default_rng(seed), oracle.panda()
+        self.patient, self.hang = patient, PATIENCE if patient else 20.0
+        self.nodes, self.second = Nodes(graph, patient), SecondClient(graph, self.random)
+        self.nodes.await_readiness()
+        self.second.connect()
         self.states, self.reflexes, self.accepted = [], [], set()
         self.troubles, self.endings, self.series = [], Counter(), defaultdict(list)
         listen, status = (
@@ -63,7 +93,7 @@ class Soak:
         listen(JointState, "franka/joint_states", self.hear_state, qos_profile_sensor_data)
         listen(String, "franka/reflex", lambda message: self.reflexes.append(message.data), LATCHED)
         listen(GoalStatusArray, status, self.hear_goals, qos_profile_action_status_default)
-        self.fixed = [place(graph, "table", (0.55, 0, 0.1), (0.5, 1.2, 0.2))]
+        self.fixed = [place(graph, "table", *TABLE)]
 
     def hear_state(self, message):
         if len(message.name) == len(message.position):
@@ -72,10 +102,11 @@ class Soak:
     def hear_goals(self, message):
         self.accepted |= {seconds(status.goal_info.stamp) for status in message.status_list}
 
-    def goal(self, number):
+    def goal(self, number, event=None):
         graph, random = self.graph, self.random
         weights = np.array([weight for weight, _ in EVENTS.values()])
-        event = str(random.choice(list(EVENTS), p=weights / weights.sum()))
+        event = event or str(random.choice(list(EVENTS), p=weights / weights.sum()))
+        self.name = f"goal {number}, {event}"
         self.states.clear(), self.accepted.clear()
         graph.until(lambda: self.states)
         start = self.states[-1][1]
@@ -83,94 +114,150 @@ class Soak:
         # What is to be interrupted must last long enough for that, and have room to stop in.
         target[0] = start[0] - np.sign(start[0] or 1) * (0.02 if event in SHORT else 1.1)
         scale = 0.15 if event == "blocked_joint" else random.uniform(0.25, 1)
+        scale = 0.002 if self.patient and event not in SHORT else scale
         if event in SHORT:
             target = start + np.clip(target - start, -0.05, 0.05)
         fields = {
             "joint_positions": target.tolist(),
             "velocity_scale": scale,
             "replan": event == "passing box",
+            "timeout": float(self.hang),
         }
         feedback, began = [], time.time()
         handle = graph.begin(PlanTrajectory, "plan_trajectory", feedback, execute=True, **fields)
         reply = handle.get_result_async()
         if event != "early cancel":
-            graph.until(lambda: reply.done() or any(item.stage == "moving" for item in feedback), HANG)
+            graph.until(lambda: reply.done() or any(item.stage == "moving" for item in feedback), self.hang)
             self.series["goal to moving [ms]"].append(1e3 * (time.time() - began))
         graph.pause(random.uniform(0, 0.03 if event == "early cancel" else 0.08))
         moment = time.time()
-        box, present = self.disturb(event, handle, target), [time.time(), np.inf]
+        box, present = self.disturb(event, handle, target, start), [time.time(), np.inf]
+        codes = EVENTS[event][1]
+        if self.patient and event in HARMLESS:
+            handle.cancel_goal_async()
+        if (
+            self.patient and "_node" in event
+        ):  # A node that ends waits only so long for its last result to go.
+            codes = codes | {None}
         if event == "passing box":
-            graph.until(lambda: reply.done() or feedback[-1].stage == "braking", HANG)
+            graph.until(lambda: reply.done() or feedback[-1].stage == "braking", self.hang)
             present[1] = time.time()
             place(graph, "box")
-        graph.until(reply.done, HANG)
+        if "planner_node" in event:
+            graph.pause(0.2)
+        else:
+            graph.until(reply.done, self.hang)
         self.series["goal to result [s]"].append(time.time() - began)
         present[1] = min(present[1], time.time())
-        self.judge(f"goal {number}, {event}", event, reply.result(), target)
-        self.look_for_contact(f"goal {number}, {event}", box, present)
-        if event in ("cancel", "blocking box") and (later := [t for t in self.accepted if t > moment]):
+        self.judge(event, reply.result(), codes, target)
+        if event in ("cancel", "blocking box", "blocking box in a flood") and (
+            later := [t for t in self.accepted if t > moment]
+        ):
             self.series[f"{event} to braking command [ms]"].append(1e3 * (min(later) - moment))
+        self.look_for_contact(box, present)
         self.restore(event)
         for name, node in graph.processes.items():
             pages = int(Path(f"/proc/{node.process.pid}/statm").read_text().split()[1])
             self.series[f"{name} memory [MB]"].append(pages * 4096 / 1e6)
 
-    def disturb(self, event, handle, target):
+    def disturb(self, event, handle, target, start):
         if "cancel" in event:
             handle.cancel_goal_async()
         elif event == "stop":
             self.graph.call(Trigger, "stop")
         elif event in FAULTS:
             self.graph.set_parameter(event, FAULTS[event], "sim_arm_node")
+        elif "_node" in event:
+            how, name = event.split()
+            if self.nodes.end(name, how == "kill") and how == "end":
+                self.troubles.append(("unexpected result", f"{self.name}: it ended in error"))
+        elif "second client" in event:
+            self.intrude(event, start)
+        elif event == "flood":
+            self.second.flood()
+        elif "flood" in event:
+            self.second.flood(mm.box("box", [0.05] * 3, tool(target).tolist()))
+            return Obstacle("box", Box([0.05] * 3, Pose(tool(target))))
         elif "box" in event:
             return place(
                 self.graph, "box", (0, 0, 1.5) if event == "harmless box" else tool(target), [0.05] * 3
             )
         return None
 
+    def intrude(self, event, start):
+        """The second client plans without moving, is refused the arm, or takes it back to the start."""
+        if "plans" in event:
+            goals = [start + self.random.uniform(-0.02, 0.02, 7) for _ in range(8)]
+            replies = [self.second.send(q, start_named_state="ready") for q in goals]
+        else:
+            replies = [self.second.send(start, execute=True, preempt="preempts" in event)]
+        for reply in map(self.graph.wait, replies):
+            codes = {FAILED if "executes" in event else Code.SUCCESS}
+            self.judge(f"{event}: its own", reply, codes, None if "plans" in event else start)
+
+    def restart(self, name):
+        """Nothing may move until the new planner has been told of the table."""
+        graph = self.graph
+        self.nodes.start_again(name)
+        if name == "planner_node":
+            self.second.connect()
+            self.second.heights.clear()
+        if name != "sim_arm_node":
+            graph.until(lambda: graph.call(Trigger, "stop").success, self.hang)
+        if name == "planner_node":
+            if self.nodes.nudge() == Code.SUCCESS:
+                self.troubles.append(("forgotten obstacle", self.name))
+            place(graph, "table", *TABLE)
+            graph.until(lambda: graph.call(Trigger, "confirm_scene").success, self.hang)
+        self.nodes.await_readiness(PATIENCE)
+        self.look_for_contact()
+
     def restore(self, event):
         graph = self.graph
-        if event in ("harmless box", "blocking box"):
+        if "flood" in event:
+            graph.until(self.second.flood_has_arrived, self.hang)
+        if event in ("harmless box", "blocking box", "blocking box in a flood"):
             place(graph, "box")
+        if "_node" in event:
+            self.restart(event.split()[1])
         if event in FAULTS:
             graph.set_parameter(event, type(FAULTS[event])(), "sim_arm_node")
             graph.pause(0.1)
         if self.reflexes[-1]:
-            graph.until(lambda: graph.call(Trigger, "franka/error_recovery").success, HANG)
+            graph.until(lambda: graph.call(Trigger, "franka/error_recovery").success, self.hang)
             graph.until(lambda: not self.reflexes[-1])
 
-    def judge(self, name, event, reply, target):
-        code = reply.result.code
-        self.endings[event, code] += 1
-        if reply.status == GoalStatus.STATUS_UNKNOWN:
-            self.troubles.append(("lost result", name))
-        elif code not in EVENTS[event][1]:
-            self.troubles.append(("unexpected result", f"{name}: {code} {reply.result.message}"))
-        if code == Code.SUCCESS and abs(self.states[-1][1] - target).max() > 0.011:
-            self.troubles.append(("false success", name))
-        self.troubles += [("reflex", f"{name}: {r}") for r in self.reflexes if r not in ("", INJECTED)]
-        del self.reflexes[:-1]
+    def judge(self, event, reply, codes, target):
+        code = reply and reply.result.code
+        self.endings[event, str(code)] += 1
+        if code not in codes and (not reply or reply.status == GoalStatus.STATUS_UNKNOWN):
+            self.troubles.append(("lost result", self.name))
+        elif code not in codes:
+            self.troubles.append(("unexpected result", f"{self.name}: {code} {reply.result.message}"))
+        if code == Code.SUCCESS and target is not None and abs(self.states[-1][1] - target).max() > 0.011:
+            self.troubles.append(("false success", self.name))
 
-    def look_for_contact(self, name, box, present):
+    def look_for_contact(self, box=None, present=()):
         """Check the measured motion on the true meshes, against the box for as long as it was there."""
         request = Request(READY, JointGoal(READY))
         for obstacles, (begin, end) in [(self.fixed, (0, np.inf))] + [([box], present)] * bool(box):
             problem = oracle.Problem(self.arm, Scene(obstacles), request)
-            gaps = [problem.gap(q) for stamp, q in self.states[::-6] if begin <= stamp <= end]
+            gaps = [problem.gap(q, 0.01) for stamp, q in self.states[::-6] if begin <= stamp <= end]
             if min(gaps, default=1) <= 0:
-                self.troubles.append(("collision", name))
+                self.troubles.append(("collision", self.name))
+        self.troubles += [("reflex", f"{self.name}: {r}") for r in self.reflexes if r not in ("", INJECTED)]
+        del self.reflexes[:-1]
 
     def report(self):
         for (event, code), count in sorted(self.endings.items()):
             print(f"{count:5} {event}: code {code}")
-        print(f"{'':40}{'count':>6}{'mean':>8}{'median':>8}{'p95':>8}   medians by quarter")
+        print(f"{'':48}{'count':>6}{'mean':>8}{'median':>8}{'p95':>8}   medians by quarter")
         for name, values in sorted(self.series.items()):
             quarters = " ".join(f"{np.median(part):.4g}" for part in np.array_split(values, 4) if len(part))
             figures = "".join(f"{x:8.4g}" for x in (np.mean(values), *np.percentile(values, [50, 95])))
-            print(f"{name:40}{len(values):6}{figures}   {quarters}")
+            print(f"{name:48}{len(values):6}{figures}   {quarters}")
         kinds = Counter(kind for kind, _ in self.troubles)
-        every = "reflex", "collision", "hang", "lost result", "false success", "unexpected result"
-        print(", ".join(f"{kind}: {kinds[kind]}" for kind in every))
+        print(", ".join(f"{kind}: {kinds[kind]}" for kind in TROUBLES))
         for kind, text in self.troubles:
             print(f"  {kind}: {text}")
 
@@ -183,18 +270,17 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--goals", type=int, default=1000)
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument(
+        "--events", nargs="+", choices=EVENTS, help="to take in turn, in place of random ones"
+    )
     options = parser.parse_args()
     with Graph() as graph:
-        graph.start("sim_arm_node", publish_frames=False)
-        graph.start("planner_node", robot="panda")
-        graph.start("executor_node", robot="panda", simulated=True)
-        await_readiness(graph, lambda: measured(graph))
         soak = Soak(graph, options.seed)
         for number in range(options.goals):
             try:
-                soak.goal(number)
+                soak.goal(number, options.events and options.events[number % len(options.events)])
             except AssertionError as error:
-                soak.troubles.append(("hang", f"goal {number}: {error}"))
+                soak.troubles.append(("hang", f"{soak.name}: {error}"))
                 break
     soak.report()
     return 1 if soak.troubles else 0
