@@ -1,11 +1,14 @@
 """An independent check of a planned sequence. It follows the objects itself, not by the plan's scenes."""
 
+from collections import defaultdict
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 import pinocchio as pin
 from oracle import Problem
-from oracle_motion import OFF_A_LINE, quintics
+from oracle_clearance import PERIOD
+from oracle_motion import OFF_A_LINE, goes_straight, quintics
 from oracle_solids import se3
 
 from stride_ros import GraspObject, HeldObject, JointGoal, Line, MoveTo, Obstacle, PickAndPlace, Pose, Request
@@ -14,50 +17,65 @@ GOAL_TOLERANCE = 0.001  # m
 
 
 def sequence_faults(arm, scene, request, plan, truth=None):
-    """As `Problem.faults`, for steps whose goals are in the base frame and whose objects are boxes."""
+    """As `Problem.faults`, for steps whose goals and lines are in the base frame, and that move boxes."""
     q, found, steps, scene = request.start, [], request.steps, replace(scene, held=request.held)
     if sorted({n for move in plan.moves for n in move.steps}) != list(range(len(steps))):
         found.append("a step is left out")
+    paths = defaultdict(list)  # One step may take several moves.
     for number, move in enumerate(plan.moves):
-        own = [steps[n] for n in move.steps]
         if hasattr(move, "trajectory"):
             end = move.trajectory.positions[-1]
-            lines = {
-                "retreat": getattr(own[0], "retreat", None),
-                "approach": getattr(own[-1], "approach", None),
-            }
-            problem = Problem(arm, scene, Request(q, JointGoal(end), **lines), truth)
-            faults, q = problem.faults(move.trajectory) + _waypoint_faults(arm, own, move), end
+            faults = Problem(arm, scene, Request(q, JointGoal(end)), truth).faults(move.trajectory)
+            q = end
+            for n, positions in zip(move.steps, _legs(move), strict=True):
+                paths[n].append(positions)
         else:
-            scene, faults = _gripped(arm, scene, q, own[0], move)
+            scene, faults = _gripped(arm, scene, q, steps[move.steps[0]], move)
         found += [f"move {number}: {text}" for text in faults]
-    return found
+    return found + _waypoint_faults(arm, steps, paths)
 
 
-def _waypoint_faults(arm, steps, move):
+def _legs(move):
+    """The positions at each millisecond, up to each of a move's waypoints."""
+    motion = move.trajectory
+    if len(motion.times) == 1:
+        return [motion.positions] * len(move.steps)
+    curve = quintics(
+        motion.times, np.stack([motion.positions, motion.velocities, motion.accelerations], axis=1)
+    )
+    return [curve(np.append(np.arange(*ends, PERIOD), ends[1])) for ends in pairwise((0.0, *move.arrivals))]
+
+
+def _waypoint_faults(arm, steps, paths):
     """The tool passes each waypoint within its radius, and keeps to each line outside the radii."""
-    motion, found = move.trajectory, []
-    if len(motion.times) < 2 or not all(isinstance(step, MoveTo) for step in steps):
-        return found
-    points = np.stack([motion.positions, motion.velocities, motion.accelerations], axis=1)
-    curve, begin, last_radius = quintics(motion.times, points), 0.0, 0.0
-    corner = arm.link_pose(arm.tool, motion.positions[0]).translation
-    for step, arrival in zip(steps, move.arrivals, strict=True):
-        q = curve(np.linspace(begin, arrival, 100))
-        path = arm.mechanism.link_poses(arm.mechanism.frames(arm.full(q)), arm.tool)[:, :3, 3]
+    found, corner, last_radius = [], None, 0.0
+    for number, step in enumerate(steps):
+        if not isinstance(step, MoveTo):
+            corner, last_radius = None, 0.0
+            continue
+        poses = arm.mechanism.link_poses(
+            arm.mechanism.frames(arm.full(np.concatenate(paths[number]))), arm.tool
+        )
+        path = poses[:, :3, 3]
+        corner = corner if last_radius else path[0]
         if isinstance(step.goal, JointGoal):
             wanted = arm.link_pose(arm.tool, step.goal.positions).translation
         else:
             wanted = corner + step.goal.shift if isinstance(step.goal, Line) else np.array(step.goal.position)
-        radius, way = step.blend_radius * (step is not steps[-1]), wanted - corner
-        if np.linalg.norm(path[-1] - wanted) > max(radius, GOAL_TOLERANCE) + 1e-5:
-            found.append("waypoint missed")
-        if step.path == "line":
-            outside = np.linalg.norm(path - corner, axis=1) > last_radius
-            outside &= np.linalg.norm(path - wanted, axis=1) > radius
-            off = np.linalg.norm(np.cross(path[outside] - corner, way), axis=1) / np.linalg.norm(way)
-            found += ["crooked line"] * bool(off.max(initial=0) > OFF_A_LINE)
-        corner, begin, last_radius = wanted, arrival, radius
+        radius, way = step.blend_radius, wanted - corner
+        outside = (np.linalg.norm(path - corner, axis=1) > last_radius) & (
+            np.linalg.norm(path - wanted, axis=1) > radius
+        )
+        off = np.linalg.norm(np.cross(path[outside] - corner, way), axis=1).max(initial=0)
+        for text, good in {
+            "waypoint missed": np.linalg.norm(path[-1] - wanted) <= max(radius, GOAL_TOLERANCE) + 1e-5,
+            "crooked line": step.path != "line" or off <= OFF_A_LINE * np.linalg.norm(way),
+            "crooked retreat": not step.retreat or goes_straight(poses, np.array(step.retreat.shift)),
+            "crooked approach": not step.approach
+            or goes_straight(poses[::-1], -np.array(step.approach.shift)),
+        }.items():
+            found += [f"step {number}: {text}"] * (not good)
+        corner, last_radius = wanted, radius
     return found
 
 

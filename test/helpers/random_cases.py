@@ -117,8 +117,8 @@ def blended(site, case, ends):
     """A free move to a waypoint, up to two lines from there, and a free move to the goal, mostly blended."""
     arm, random = site.arm, site.random
     radii = (random.choice([0, 0.0005, 0.01, 0.05], p=[0.1, 0.2, 0.4, 0.3]) for _ in count())
-    while not site.valid(q := site.candidate(random.integers(2)), 0.008):
-        pass
+    tries = (site.candidate(random.integers(2)) for _ in range(500))
+    q = next((q for q in tries if site.valid(q, 0.008)), ends[1])
     steps = [MoveTo(JointGoal(q), blend_radius=next(radii))]
     for shift in random.normal(0, 0.05, (2 * (len(arm.tools) == 1), 3)):
         pose = arm.link_pose(arm.tool, q)

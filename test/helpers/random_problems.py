@@ -1,6 +1,7 @@
 """Seeded random problems whose ends the oracle finds valid."""
 
 from copy import copy
+from itertools import count
 
 import numpy as np
 import pinocchio as pin
@@ -75,7 +76,7 @@ def random_loads(arm, random, seed, twist):
         load, weight = can if seed % 2 else brick, random.uniform(0, 2)
     if twist == "long load":
         rod = Box((random.uniform(0.3, 0.8), 0.01, 0.01), Pose((0, 0, 0.05)))
-        hoop = ring(0.15, 0.01, Pose((0, 0, 0.18), (1, 0, 0, 1)))
+        hoop = ring(0.15, 0.01, Pose((0, 0, 0.19), (1, 0, 0, 1)))
         load, weight = rod if seed % 4 else hoop, random.uniform(0, 3)
     return [
         HeldObject(f"load{n or ''}", tool, load, weight=weight) for n, tool in enumerate(arm.tools) if load
@@ -100,7 +101,8 @@ class Site:
     def add(self, item, truth=None):
         self.obstacles.append(item)
         self.truth |= {item.name: truth} if truth else {}
-        self.probe.pairs = self.probe.pairs + self.probe.pairs_with(item.name, truth or item.shapes)
+        pairs = self.probe.pairs_with(item.name, truth or item.shapes)
+        self.probe.pairs = self.probe.pairs + [pair for pair in pairs if pair[1].joint]  # The base stays.
 
     def gap(self, shapes, places, ceiling):
         """From shapes that are not there yet, to the arm at any of the places."""
@@ -134,7 +136,10 @@ class Site:
         if self.twist == "lines":
             lift, reach = random.uniform(0.02, 0.12, 2)
             options = {"retreat": Line((0, 0, lift)), "approach": Line((0, 0, reach), "tool")}
+        tries = count()
         while len(ends) < 2:
+            if self.anchors and next(tries) > 500:  # The clutter has left no other room.
+                return list(self.anchors), [], {}
             if not self.valid(q := self.candidate(len(ends))):
                 continue
             if self.twist == "lines":

@@ -94,7 +94,10 @@ def main(arguments=None):
         rows = {row["number"]: row for row in map(json.loads, whole)}
         for number in numbers:
             if number not in rows:
-                rows[number] = trial(number, given.seconds)
+                began = time.process_time()
+                rows[number] = trial(number, given.seconds) | {
+                    "seconds": round(time.process_time() - began, 4)
+                }
                 print(json.dumps(rows[number]), file=record)
     unsafe = [json.dumps(rows[n]) for n in numbers if rows[n]["outcome"] == "UNSAFE"]
     print(*table([rows[n] for n in numbers]), *unsafe, sep="\n")
