@@ -25,6 +25,7 @@ from stride_ros.simd.lanes import (
     Stack,
     bits,
     first_bit,
+    following,
     lane,
     lane_numbers,
     larger,
@@ -154,18 +155,27 @@ def _within(run: StraightRun, times: Lanes) -> Lanes:
 @inner
 def _required(
     space: CollisionSpace, ends: _Ends, window: _Window, times: Lanes, pair: tuple[int, int], clearance: float
-) -> Lanes:
-    """The gap that the pair must keep at each instant."""
-    part, other, required = space.arm.parts[pair[0]], pair[1], spread(clearance)
+) -> tuple[Lanes, Lanes]:
+    """The gap that the pair must keep at each instant, and throughout each interval.
+
+    An interval is near an end only if all of it is. Its two instants may be near different ends.
+    """
+    part, other = space.arm.parts[pair[0]], pair[1]
     joints, other_frame = space.arm.joints, carrier(space, other)
+    required, throughout = spread(clearance), spread(clearance)
     for end in 0, WIDTH - 1:
-        run, away = _run_of(joints, ends, part.frame, end), spread(0.0)
+        run, away, furthest = _run_of(joints, ends, part.frame, end), spread(0.0), spread(0.0)
         other_run = _run_of(joints, ends, other_frame, end) if other_frame else run
-        straight = larger(_within(run, times), _within(other_run, times)) > 0.0
-        for j in range(part.frame):
+        own, others = _within(run, times), _within(other_run, times)
+        straight = larger(own, others) > 0.0
+        stays_straight = larger(smaller(own, following(own)), smaller(others, following(others))) > 0.0
+        for j in range(max(part.frame, other_frame)):
             if moves(joints, j, part.frame) != moves(joints, j, other_frame):
-                away = larger(abs(window.q[j] - lane(ends.q[j], end)), away)
+                offset = abs(window.q[j] - lane(ends.q[j], end))
+                away = larger(offset, away)
+                furthest = larger(larger(offset, following(offset)) + window.acceleration[j] / 8, furthest)
         near = where(straight, 0.0, away) < NEAR_AN_END
+        stays_near = where(stays_straight, 0.0, furthest) < NEAR_AN_END
         if bits(near):
             pose = frame_lane(seen_from(space, other, ends.frames, part.frame), end)
             support = support_at(space, pair[0], other, pose, clearance)
@@ -176,12 +186,15 @@ def _required(
                     space, other, part, pose, pose, 0.0, clearance + 3 * _ROUNDING, support, 0
                 )
             if TOUCHING <= gap < clearance + 2 * _ROUNDING:
-                required = where(near, smaller(required, min(END_SHARE * gap, gap - 2 * _ROUNDING)), required)
+                kept = min(END_SHARE * gap, gap - 2 * _ROUNDING)
+                required = where(near, smaller(required, kept), required)
+                throughout = where(stays_near, smaller(throughout, kept), throughout)
             elif bits(straight) and other < len(space.world.shapes):
                 gap = gap_beside(space, part, frame_lane(ends.frames[part.frame], end), run, clearance)
                 if gap < clearance:
                     required = where(straight, smaller(required, END_SHARE * gap), required)
-    return required
+                    throughout = where(stays_straight, smaller(throughout, END_SHARE * gap), throughout)
+    return required, throughout
 
 
 @inline
@@ -228,13 +241,16 @@ def _unproven(
         suspects &= ~bits(separation(space, other, part, poses, centre) > ample)
     if not suspects:
         return 0
-    required = margin + clearance if moving else _required(space, ends, window, times, pair, clearance)
+    if moving:
+        required, between = margin + clearance, following(margin) + clearance
+    else:
+        required, between = _required(space, ends, window, times, pair, clearance)
     unproven = 0
     while suspects:
         k = first_bit(suspects)
         suspects &= suspects - 1
         early, late, least = frame_lane(poses, k), frame_lane(poses, k + 1), float(lane(required, k))
-        throughout = max(least, float(lane(required, k + 1)))
+        throughout = float(lane(between, k))
         if not _keeps_gap(space, pair, early, late, throughout, float(lane(stray, k)), clearance):
             if not _keeps_gap(space, pair, early, early, least, _ROUNDING, clearance):
                 return int(~k)

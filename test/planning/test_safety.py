@@ -7,7 +7,7 @@ import oracle
 import pinocchio as pin
 import pytest
 from random_problems import TWISTS, random_problem
-from trials import LEFT, MIDWAY, READY, RIGHT, SWING, WALL, changed, plan, planner, table_below
+from trials import LEFT, MIDWAY, READY, RIGHT, SWING, WALL, changed, plan, planner, table_below, violation
 
 from stride_ros import (
     Attitude,
@@ -24,6 +24,7 @@ from stride_ros import (
     Trajectory,
     Upright,
 )
+from stride_ros.planning.states import start_cell
 
 
 def faults(trajectory, request=SWING, scene=None, arm=None):
@@ -103,6 +104,18 @@ def test_random_clutter(robot, seed):
 def test_tight_ends_are_left_and_reached(gap):
     scene = Scene([WALL, Obstacle("bench", table_below(RIGHT, gap).shapes), table_below(LEFT, gap)])
     plan(SWING, scene)
+
+
+@pytest.mark.parametrize("turn", [0.48, 0.499, 0.503, 0.51, 0.52, 0.54])
+def test_the_clearance_holds_between_two_tight_ends_however_short_that_stretch(turn):
+    start, goal = changed(LEFT, j1=0), changed(LEFT, j1=turn)
+    top = table_below(start, 0.003).shapes[0].pose.position[2]
+    scene, skim = (
+        Scene([Obstacle("table", Box((0.6, 2, 0.1), Pose((0.65, 0, top))))]),
+        quintic(start, goal, 1),
+    )
+    refused = violation(start_cell(planner().robot, scene, start, ()), skim)
+    assert bool(refused) == bool(faults(skim, Request(start, JointGoal(goal)), scene)) == (turn > 0.5)
 
 
 def test_a_tight_start_is_no_licence_to_skim_the_whole_table():
