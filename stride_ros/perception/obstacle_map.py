@@ -73,7 +73,15 @@ class _Camera:
 class ObstacleMap:
     """The surfaces that any number of cameras have seen about an arm, and the space that they have not.
 
-    Its kernels are loaded when it is built. Threads may share it.
+    Its kernels are loaded when it is built. Threads may share it. Each view is filtered by these rules:
+
+    - Points that are NaN, infinite, zero or past 50 m are holes, and prove nothing.
+    - Points on the arm or its load are dropped, and what was seen there earlier stays.
+    - A point within four standard deviations, at most 3 cm, of a remembered one along its ray adds nothing,
+      unless its whole patch has risen.
+    - A pixel between an outline and what lies behind it is dropped. That works best on images.
+    - The rest become 5 mm voxels, each covered by a ball, and the gaps between pixels are closed.
+    - Space that a camera has seen through is free, until a still camera sees something arrive in front of it.
 
     Args:
         robot: The arm, which is removed from every view.
