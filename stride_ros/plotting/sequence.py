@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from itertools import cycle
 
 import numpy as np
+from matplotlib.colors import TABLEAU_COLORS
 from matplotlib.figure import Figure, SubFigure
 from matplotlib.rcsetup import cycler
 
@@ -24,7 +25,7 @@ _ARM = colour("#dfe3e8", 0.55)
 _LEGEND = {"tool": "tool", "carrying": "carrying", "held": "held"}
 _PIXELS, _MARGIN = 1400, 0.15  # m
 _TICK = 0.002  # s
-_JOINT_STYLES = cycler(linestyle=["-", "--", ":"]) * cycler(color=[f"C{number}" for number in range(7)])
+_JOINT_STYLES = cycler(linestyle=["-", "--", ":"]) * cycler(color=list(TABLEAU_COLORS)[:7])
 
 
 def sequence_figure(robot: Robot, plan: SequencePlan) -> Figure:
