@@ -103,7 +103,7 @@ def _motion(bench: Workbench, request: Request, should_stop: Callable[[], bool] 
     )
     detail += f" Its route is as in {result.recording}." if result.recording else ""
     detail += "" if result.score is None else f" Score: {result.score:.3g}."
-    detail += f" Blue: {len(result.candidates)} samples of the prior." if samples else ""
+    detail += " The prior's samples are blue." if samples else ""
     playback = motion_playback(cell, result, request.goals, job.wish.marks)
     return Outcome(playback, _planned(result.planning_time), detail, samples=samples)
 
