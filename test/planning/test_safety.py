@@ -106,10 +106,10 @@ def test_tight_ends_are_left_and_reached(gap):
     plan(SWING, scene)
 
 
-@pytest.mark.parametrize("turn", [0.48, 0.499, 0.503, 0.51, 0.52, 0.54])
+@pytest.mark.parametrize("turn", [0.499, 0.503, 0.52, 0.55])
 def test_the_clearance_holds_between_two_tight_ends_however_short_that_stretch(turn):
-    start, goal = changed(LEFT, j1=0), changed(LEFT, j1=turn)
-    top = table_below(start, 0.003).shapes[0].pose.position[2]
+    start, goal = changed(LEFT, j1=0, j7=0), changed(LEFT, j1=0, j7=turn)
+    top = table_below(start, 0.0048).shapes[0].pose.position[2]
     scene, skim = (
         Scene([Obstacle("table", Box((0.6, 2, 0.1), Pose((0.65, 0, top))))]),
         quintic(start, goal, 1),

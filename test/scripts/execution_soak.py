@@ -150,9 +150,7 @@ class Soak:
         self.series["goal to result [s]"].append(time.time() - began)
         present[1] = min(present[1], time.time())
         self.judge(event, reply.result(), codes, target)
-        if event in ("cancel", "blocking box", "blocking box in a flood") and (
-            later := [t for t in self.accepted if t > moment]
-        ):
+        if event in ("cancel", "blocking box") and (later := [t for t in self.accepted if t > moment]):
             self.series[f"{event} to braking command [ms]"].append(1e3 * (min(later) - moment))
         self.look_for_contact(box, present)
         self.restore(event)
