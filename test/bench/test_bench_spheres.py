@@ -4,13 +4,15 @@ import json
 
 import numpy as np
 import pytest
-import torch
 
 from stride_ros.bench import intervals
 from stride_ros.bench.spheres import display, models
+from stride_ros.bench.spheres.denoiser import _centres_and_jacobians
 from stride_ros.bench.spheres.evaluation import costs
 from stride_ros.cli.main import main
 from stride_ros.robot.robot import Robot
+from stride_ros.scene.scene import Scene
+from stride_ros.training.workcell import TrainingCell
 from stride_ros.trajectory.splines import straight_path
 
 READY = np.array([0, -0.785, 0, -2.356, 0, 1.571, 0.785])
@@ -20,18 +22,15 @@ def line(first, last):
     return straight_path(np.array([first, *READY[1:]]), np.array([last, 0.3, 1, -1, 2, 3.6, -2]), 16)
 
 
-def perfect(kind, path):
-    """A model whose denoiser knows the one path that there is."""
-    model = kind(Robot.load("panda"))
-    clean = model.states(path[None])
+@pytest.fixture(scope="module")
+def arm():
+    return TrainingCell(Robot.load("panda"), Scene()).cell.space.arm
 
-    def predict_noise(noisy, step):
-        return torch.from_numpy(
-            model.wrapped(noisy.numpy() - models.SIGNAL[step[0]] * clean) / models.NOISE[step[0]]
-        )
 
-    model.predict_noise = predict_noise
-    return model
+def bent(lines, random):
+    """Each line with a Gaussian arch in every joint."""
+    arch = np.sin(np.linspace(0, np.pi, 14))[[0, *range(14), 0], None]
+    return np.array(lines) + arch * random.normal(0, 0.2, (len(lines), 1, 7))
 
 
 def test_the_posterior_keeps_the_forward_marginals():
@@ -43,16 +42,36 @@ def test_the_posterior_keeps_the_forward_marginals():
 @pytest.mark.parametrize(
     ("kind", "ends"), [(models.EuclideanDiffusion, (-2, 1)), (models.WrappedDiffusion, (2, 4.1))]
 )
-def test_a_perfect_denoiser_gives_its_path_back(kind, ends):
-    path = line(*ends)
-    path[2:-2, 1] += 0.3
-    samples = perfect(kind, path).sample(line(*ends), 4, 0, None, np.random.default_rng(0))
-    assert np.array(samples) == pytest.approx(np.array([path] * 4), abs=1e-4)
+def test_a_model_of_gaussian_bends_samples_them(arm, kind, ends):
+    """The untrained U-Net adds nothing to the Wiener filters, which are the exact denoiser here."""
+    model, random = kind(arm).eval(), np.random.default_rng(0)
+    model.denoiser.grid.data.zero_()
+    model.temperature = 1.0
+    model.fit_statistics(bent([line(*ends)] * 2000, random))
+    bends = np.array(model.sample(line(*ends), 100, 0, None, random)) - line(*ends)
+    assert len(bends) == 100
+    assert np.all(bends[:, [0, 1, -2, -1]] == 0)
+    assert bends[:, 7].std() == pytest.approx(0.2, rel=0.25)
+    assert abs(bends[:, 7].mean()) < 0.03
+    sizes = np.linalg.svd(bends[..., 1:].swapaxes(1, 2).reshape(-1, 16), compute_uv=False)
+    assert sizes[1] < 0.01 * sizes[0]
 
 
-def test_the_other_way_round_the_first_joint_is_discarded():
-    model = perfect(models.WrappedDiffusion, line(2, 4.1 - 2 * np.pi))
-    assert model.sample(line(2, 4.1), 4, 0, None, np.random.default_rng(0)) == []
+def test_the_other_way_round_the_first_joint_is_discarded(arm):
+    model, random = models.WrappedDiffusion(arm).eval(), np.random.default_rng(0)
+    through, round_about = line(2, 4.1), line(2, 4.1 - 2 * np.pi)
+    model.fit_statistics(bent([round_about] * 10, random))
+    assert model.sample(through, 4, 0, None, random) == []
+    model.fit_statistics(bent([round_about, *[through] * 3] * 10, random))
+    assert [model.feasible_share(each) for each in (through, round_about)] == [0.75, 0.25]
+
+
+def test_the_links_jacobians_match_finite_differences(arm):
+    q, step = np.tile(line(-1, 1)[8], (16, 1)), 1e-2
+    q[1:8] += step * np.eye(7)
+    q[8:15] -= step * np.eye(7)
+    found = _centres_and_jacobians(arm.joints, arm.bodies, q).reshape(8, -1, 16)
+    assert found[1:, :, 0] == pytest.approx((found[0, :, 1:8] - found[0, :, 8:15]).T / (2 * step), abs=1e-3)
 
 
 def test_the_path_cost_of_a_line_is_its_length():

@@ -67,15 +67,15 @@ class Method:
 
 
 def all_methods(trainer: BaselineTrainer, prior: Prior) -> list[Method]:
-    mpd, slides = trainer.trained(EuclideanDiffusion, False), trainer.trained(WrappedDiffusion, True)
-    positive, as_given = trainer.trained(WrappedDiffusion, False), "StRiDE as on the slides"
+    mpd, wrapped = trainer.trained(EuclideanDiffusion, False), trainer.trained(WrappedDiffusion, True)
+    positive, published = trainer.trained(WrappedDiffusion, False), "wrapped diffusion"
     return [
         Method("MPD-style", partial(_denoised, mpd, True), False, None),
         Method("MPD-style with the frame", partial(_denoised, mpd, True), True, "MPD-style"),
-        Method("guidance only after sampling", partial(_denoised, slides, False), True, as_given),
-        Method(as_given, partial(_denoised, slides, True), True, "MPD-style with the frame"),
-        Method("StRiDE without negatives", partial(_denoised, positive, True), True, as_given),
-        Method("StRiDE", partial(_bundled_prior, prior), True, as_given),
+        Method("guidance only after sampling", partial(_denoised, wrapped, False), True, published),
+        Method(published, partial(_denoised, wrapped, True), True, "MPD-style with the frame"),
+        Method("wrapped, without negatives", partial(_denoised, positive, True), True, published),
+        Method("StRiDE", partial(_bundled_prior, prior), True, published),
         Method("optimiser, no prior", _perturbed_lines, False, "StRiDE"),
         Method("RRT-Connect", _rrt_connect, False, "StRiDE"),
     ]

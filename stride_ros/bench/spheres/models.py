@@ -1,4 +1,4 @@
-"""The two baseline diffusion models: DDPMs that predict the noise on waypoints and their velocities.
+"""The two baseline diffusion models: DDPMs on waypoints and their velocities.
 
 A state is (batch, waypoints, 2 dof): the angles from the middles of their ranges, then the velocities. The
 waypoints are a spline's control points, so that Stride's costs, timing and certificate apply to them.
@@ -12,12 +12,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from stride_ros.arrays import Bools, Floats
-from stride_ros.bench.spheres.unet import UNet
+from stride_ros.arrays import Floats, Ints
+from stride_ros.bench.spheres.denoiser import Denoiser
+from stride_ros.collision.arm import Arm
 from stride_ros.diffusion.schedule import add_noise
 from stride_ros.planning.refining import CONTROL_POINTS
-from stride_ros.robot.robot import Robot
-from stride_ros.trajectory.splines import PINNED
+from stride_ros.trajectory.splines import PINNED, straight_path
 
 STEPS = 25
 _BETAS = np.geomspace(1e-4, 0.9, STEPS)  # MPD's, which end at 1; no clean estimate exists there.
@@ -30,6 +30,8 @@ POSTERIOR_STD = np.sqrt(_BETAS * (1 - _ALPHA_BAR_BEFORE) / (1 - _ALPHA_BAR))
 
 _FASTEST = 0.6  # rad between waypoints: the unit of velocity
 _ENDS = [*range(PINNED), *range(-PINNED, 0)]
+_RAMP = straight_path(np.zeros(1), np.ones(1), CONTROL_POINTS)
+_ARCS = 32  # round the first joint, in which paths are counted by their ends
 
 
 def wrap(angles: Floats) -> Floats:
@@ -42,54 +44,73 @@ def _velocities(paths: Floats) -> Floats:
     return np.asarray(velocities)
 
 
-class EuclideanDiffusion:
-    """Motion Planning Diffusion's model: 14 channels, with each joint's range scaled to [-1, 1]."""
+def _lines(paths: Floats) -> Floats:
+    return np.asarray(paths[:, :1] + _RAMP * (paths[:, -1:] - paths[:, :1]))
+
+
+class EuclideanDiffusion(torch.nn.Module):
+    """Motion Planning Diffusion's process, with each joint's range scaled to [-1, 1]."""
 
     name = "euclidean"
-    channels_per_joint = 2
     temperature = 0.5  # MPD halves the noise that it adds.
 
-    def __init__(self, robot: Robot) -> None:
-        self.dof = len(robot.joint_names)
-        self.middle = (robot.limits.upper + robot.limits.lower) / 2
-        self.half = (robot.limits.upper - robot.limits.lower) / 2
-        self.network = UNet(self.channels_per_joint * self.dof, CONTROL_POINTS, STEPS)
-
-    @property
-    def unit(self) -> Floats:
-        return np.asarray(self.half)
+    def __init__(self, arm: Arm) -> None:
+        super().__init__()
+        self.dof = len(arm.joints)
+        self.middle = (arm.joints["upper"] + arm.joints["lower"]) / 2
+        self.unit = (arm.joints["upper"] - arm.joints["lower"]) / 2
+        self.denoiser = Denoiser(arm, STEPS)
 
     def states(self, paths: Floats) -> Floats:
-        return self.wrapped(np.concatenate([(paths - self.middle) / self.unit, _velocities(paths)], axis=-1))
+        return self.wrapped(self._changes(paths - self.middle))
+
+    def _changes(self, bends: Floats) -> Floats:
+        """How bends [rad] change a state."""
+        return np.concatenate([bends / self.unit, _velocities(bends)], axis=-1)
 
     def wrapped(self, states: Floats) -> Floats:
         """Map states into the diffusion's domain, which for this model changes nothing."""
         return states
 
-    def paths(self, states: Floats, line: Floats) -> tuple[Floats, Bools]:
-        """The states as paths with the line's ends, and which turn the first joint as the line does."""
-        paths = states[..., : self.dof] * self.unit + self.middle
-        paths[:, _ENDS] = line[_ENDS]
-        return paths, np.ones(len(paths), bool)
+    def feasible_share(self, line: Floats) -> float:
+        """The share of the samples between the line's ends that turn the first joint the way it does."""
+        return 1.0
 
-    def predict_noise(self, noisy: Tensor, step: Tensor) -> Tensor:
-        predicted: Tensor = self.network(noisy, step)
-        return predicted.float()
+    def fit_statistics(self, paths: Floats) -> None:
+        """Learn what has a closed form from the training paths: here, the denoiser's Wiener filters."""
+        bends, errors = paths - _lines(paths), np.zeros(STEPS)
+        units = self._changes(np.eye(CONTROL_POINTS)[:, :, None].repeat(self.dof, axis=2))
+        for joint in range(self.dof):
+            covariance = bends[..., joint].T @ bends[..., joint] / len(bends)
+            changes = np.hstack([units[..., joint], units[..., self.dof + joint]]).T
+            for step in range(STEPS):
+                seen = SIGNAL[step] * changes
+                noisy = seen @ covariance @ seen.T + NOISE[step] ** 2 * np.eye(len(seen))
+                gain = np.linalg.solve(noisy, seen @ covariance).T
+                self.denoiser.filters[step, joint] = torch.from_numpy(gain)
+                errors[step] += np.trace(covariance - gain @ seen @ covariance)
+        self.denoiser.errors[:] = torch.from_numpy(np.sqrt(errors / self.dof / (CONTROL_POINTS - len(_ENDS))))
 
-    def errors(self, predicted: Tensor, noise: Tensor) -> Tensor:
-        return (predicted - noise).square()
+    def bends(self, lines: Floats, noisy: Floats, steps: Ints) -> Tensor:
+        """The estimates of how the clean paths bend away from their straight lines [rad]."""
+        offsets = self.wrapped(noisy - SIGNAL[steps, None, None] * self.states(lines))
+        bends: Tensor = self.denoiser(self._tensor(lines), self._tensor(offsets), self._tensor(steps).long())
+        return bends
 
-    def bounds(self, line: Floats) -> Floats:
-        """How far from 0 a clean state can lie. Turned back, an end may be past its joint's range."""
-        reach = np.maximum(self.half, abs(line - self.middle).max(axis=0))
-        return np.append(reach / self.unit, np.ones(self.dof))
+    def _tensor(self, array: Floats) -> Tensor:
+        return torch.from_numpy(array).to(self.denoiser.errors)
 
-    def loss(self, clean: Tensor, shares: Tensor) -> Tensor:
-        """The error in the noise predicted for a batch. `shares` is `SIGNAL` and `NOISE` on its device."""
-        step, noise = torch.randint(STEPS, (len(clean),), device=clean.device), torch.randn_like(clean)
-        noisy = add_noise(clean, noise, *shares[:, step, None, None])
-        noisy[:, :PINNED], noisy[:, -PINNED:] = clean[:, :PINNED], clean[:, -PINNED:]
-        return self.errors(self.predict_noise(noisy, step), noise)[:, PINNED:-PINNED].mean()
+    def loss(self, paths: Floats, random: np.random.Generator) -> Tensor:
+        """The squared error of a batch's denoised paths, as a share of the Wiener filters'."""
+        errors = self.denoiser.errors.cpu().double().numpy()
+        steps = random.choice(
+            STEPS, len(paths), p=errors / errors.sum()
+        )  # Few where little is left to learn.
+        clean, lines = self.states(paths), _lines(paths)
+        noise = random.standard_normal(clean.shape, np.float32)
+        noisy = add_noise(clean, noise, SIGNAL[steps, None, None], NOISE[steps, None, None])
+        missed = self.bends(lines, noisy, steps) - self._tensor(paths - lines)
+        return (missed / self.denoiser.errors[steps, None, None])[:, PINNED:-PINNED].square().mean()
 
     @torch.inference_mode()
     def sample(
@@ -101,57 +122,63 @@ class EuclideanDiffusion:
         random: np.random.Generator,
     ) -> list[Floats]:
         """Up to `count` paths with the ends of `line`. `guide` adjusts the last `guided` steps' means."""
-        ends, bounds = self.states(line[None])[:, _ENDS], self.bounds(line)
-        x = self.wrapped(random.standard_normal((count, len(line), 2 * self.dof)))
+        lines = np.repeat(line[None], random.binomial(count, self.feasible_share(line)), axis=0)
+        if not len(lines):
+            return []
+        x = self.wrapped(random.standard_normal((len(lines), len(line), 2 * self.dof)))
         for step in reversed(range(STEPS)):
-            x[:, _ENDS] = ends
-            noise = self.predict_noise(torch.from_numpy(x).float(), torch.full((count,), step)).numpy()
-            clean = np.clip(self.wrapped(x - NOISE[step] * noise) / SIGNAL[step], -bounds, bounds)
+            bends = self.bends(lines, x, np.full(len(x), step)).numpy()
+            bends[:, _ENDS] = 0
+            clean = self.states(lines + bends)
             # On the torus the posterior is a mixture; this is its term for the nearest copy of x.
             nearest = SIGNAL[step] * clean + self.wrapped(x - SIGNAL[step] * clean)
             x = FROM_CLEAN[step] * clean + FROM_NOISY[step] * nearest
             if step < guided:
-                before, feasible = self.paths(x, line)
+                before = self._paths(x, lines)
                 after = before.copy()
-                for row in np.flatnonzero(feasible):
-                    guide(after[row])
-                x += np.concatenate([(after - before) / self.unit, _velocities(after - before)], axis=-1)
+                for path in after:
+                    guide(path)
+                x += self._changes(after - before)
             x = self.wrapped(x + self.temperature * POSTERIOR_STD[step] * random.standard_normal(x.shape))
-        paths, feasible = self.paths(x, line)
-        return list(paths[feasible])
+        return list(self._paths(x, lines))
+
+    def _paths(self, states: Floats, lines: Floats) -> Floats:
+        bends = self.wrapped(states - self.states(lines))[..., : self.dof] * self.unit
+        bends[:, _ENDS] = 0
+        return np.asarray(lines + bends)
 
 
 class WrappedDiffusion(EuclideanDiffusion):
-    """StRiDE as published: 21 channels, with wrapped noise on the angles, predicted as cosine and sine."""
+    """StRiDE's process as published: wrapped noise on the angles, so ends that do not name the branch.
+
+    Attributes:
+        crossing: For each pair of arcs that the first joint starts and ends in, the share of the training
+            paths that go round through ±π. Samples take that branch as often.
+    """
 
     name = "wrapped"
-    channels_per_joint = 3
     temperature = 1.0
+    crossing: Tensor
 
-    @property
-    def unit(self) -> Floats:
-        return np.ones(self.dof)
+    def __init__(self, arm: Arm) -> None:
+        super().__init__(arm)
+        self.unit = np.ones(self.dof)
+        self.register_buffer("crossing", torch.zeros(_ARCS**2))
 
     def wrapped(self, states: Floats) -> Floats:
         return np.concatenate([wrap(states[..., : self.dof]), states[..., self.dof :]], axis=-1)
 
-    def paths(self, states: Floats, line: Floats) -> tuple[Floats, Bools]:
-        paths = super().paths(states, line)[0]
-        paths[..., 0] = np.unwrap(paths[..., 0])
-        feasible = abs(paths[:, -1, 0] - line[-1, 0]) < np.pi
-        paths[:, _ENDS] = line[_ENDS]
-        return paths, feasible
+    def feasible_share(self, line: Floats) -> float:
+        [arcs], [crosses] = self._branches(line[None])
+        return float(self.crossing[arcs] if crosses else 1 - self.crossing[arcs])
 
-    def predict_noise(self, noisy: Tensor, step: Tensor) -> Tensor:
-        angles, velocities = noisy.chunk(2, dim=-1)
-        outputs = self.network(torch.cat([angles.cos(), angles.sin(), velocities], dim=-1), step)
-        cosines, sines, rest = outputs.float().chunk(3, dim=-1)
-        # The offset starts training away from the origin, where the angle is singular.
-        return torch.cat([torch.atan2(sines, cosines + 1), rest], dim=-1)
+    def fit_statistics(self, paths: Floats) -> None:
+        super().fit_statistics(paths)
+        arcs, crosses = self._branches(paths)
+        counts = np.bincount(arcs, minlength=_ARCS**2).clip(1)
+        self.crossing[:] = torch.from_numpy(np.bincount(arcs, crosses, _ARCS**2) / counts)
 
-    def errors(self, predicted: Tensor, noise: Tensor) -> Tensor:
-        angles, velocities = (predicted - noise).chunk(2, dim=-1)
-        return torch.cat([2 - 2 * angles.cos(), velocities.square()], dim=-1)
-
-    def bounds(self, line: Floats) -> Floats:
-        return np.concatenate([[np.pi], self.half[1:], np.ones(self.dof)])
+    def _branches(self, paths: Floats) -> tuple[Ints, Floats]:
+        """The number of each path's pair of arcs, and 1 where its first joint passes ±π."""
+        turns, shares = np.divmod((paths[:, [0, -1], 0] - self.middle[0]) / (2 * np.pi) + 0.5, 1)
+        return (shares * _ARCS).astype(int) @ (_ARCS, 1), abs(turns[:, 1] - turns[:, 0])

@@ -13,7 +13,7 @@ import numpy as np
 import torch
 
 from stride_ros.arrays import Floats
-from stride_ros.bench.spheres.models import NOISE, SIGNAL, EuclideanDiffusion
+from stride_ros.bench.spheres.models import EuclideanDiffusion
 from stride_ros.bench.spheres.teacher import free_paths
 from stride_ros.errors import MalformedFile
 from stride_ros.formats.files.tensors import Tensors, load_tensors, save_tensors
@@ -41,7 +41,11 @@ class BaselineTrainer:
 
     def trained(self, kind: type[EuclideanDiffusion], negatives: bool) -> EuclideanDiffusion:
         name = f"model-{kind.name}-{_branches(negatives)}-{self.examples}-{self.steps}"
-        return _loaded(kind(self.robot), self._made(name, partial(self._fit, kind, negatives, name)))
+        return _loaded(self._untrained(kind), self._made(name, partial(self._fit, kind, negatives, name)))
+
+    def _untrained(self, kind: type[EuclideanDiffusion]) -> EuclideanDiffusion:
+        torch.manual_seed(0)
+        return kind(TrainingCell(self.robot, self.scene).cell.space.arm)
 
     def paths(self, negatives: bool) -> Floats:
         """Paths in the bare, canonical scene, each both ways."""
@@ -66,20 +70,18 @@ class BaselineTrainer:
         return path
 
     def _fit(self, kind: type[EuclideanDiffusion], negatives: bool, name: str) -> Tensors:
-        torch.manual_seed(0)
-        model, device, checkpoint = kind(self.robot), best_device(), self.folder / f"{name}.checkpoint"
-        states = torch.from_numpy(model.states(self.paths(negatives))).to(device, torch.float32)
-        shares = torch.tensor(np.array([SIGNAL, NOISE]), dtype=torch.float32, device=device)
-        weights: dict[str, torch.Tensor] = dict(model.network.to(device).named_parameters())
-        optimiser, native = adamw(weights.values()), bool(torch.ops.mkldnn._is_mkldnn_bf16_supported())
+        model, device, checkpoint = self._untrained(kind), best_device(), self.folder / f"{name}.checkpoint"
+        paths = self.paths(negatives)
+        model.fit_statistics(paths)
+        weights: dict[str, torch.Tensor] = dict(model.to(device).named_parameters())
+        optimiser = adamw(weights.values())
 
         def clip(*_: object) -> None:
             torch.nn.utils.clip_grad_norm_(weights.values(), 1.0, foreach=True)
 
-        def loss(_: int) -> torch.Tensor:
-            rows = torch.randint(len(states), (_BATCHES[device.type],), device=device)
-            with torch.autocast(device.type, torch.bfloat16, enabled=states.is_cuda or native):
-                return model.loss(states[rows], shares)
+        def loss(step: int) -> torch.Tensor:
+            random = np.random.default_rng(step)
+            return model.loss(random.choice(paths, _BATCHES[device.type]), random)
 
         optimiser.register_step_pre_hook(clip)
         run = {"steps": self.steps, "seed": 0}
@@ -87,16 +89,16 @@ class BaselineTrainer:
             weights, optimiser, _RATE, loss, lambda: 0.0, run, checkpoint, lambda *_: None, math.inf
         )[-1]
         self.announce(f"{name}: loss {last:.4f} after {step:.0f} steps")
-        return {key: weight.half().numpy() for key, weight in model.network.cpu().state_dict().items()}
+        return {key: weight.numpy() for key, weight in model.cpu().state_dict().items()}
 
 
 def _loaded(model: EuclideanDiffusion, path: Path) -> EuclideanDiffusion:
     weights = load_tensors(path, _KIND, _VERSION)[1]
     try:
-        model.network.load_state_dict({key: torch.from_numpy(array) for key, array in weights.items()})
+        model.load_state_dict({key: torch.from_numpy(array) for key, array in weights.items()})
     except RuntimeError:
         raise MalformedFile(f"{path}: is for another network; delete it") from None
-    return model
+    return model.eval()
 
 
 def _branches(negatives: bool) -> str:

@@ -1,4 +1,4 @@
-"""The comparison models' denoiser: a small temporal U-Net that is told nothing of the scene."""
+"""A small temporal U-Net, for the comparison models' denoiser."""
 
 from __future__ import annotations
 
@@ -26,12 +26,13 @@ class _Block(nn.Module):
 
 
 class UNet(nn.Module):
-    """Maps (batch, waypoints, channels) to the same. The waypoints are a multiple of eight."""
+    """Maps (batch, waypoints, inputs) to (batch, waypoints, outputs), for a multiple of eight waypoints."""
 
-    def __init__(self, channels: int, waypoints: int, steps: int) -> None:
+    def __init__(self, inputs: int, outputs: int, waypoints: int, steps: int) -> None:
         super().__init__()
         fine, middle, coarse = _WIDTHS
-        self.first, self.last = nn.Linear(channels, fine), nn.Linear(fine, channels)
+        self.first, self.last = nn.Linear(inputs, fine), nn.Linear(fine, outputs)
+        nn.init.zeros_(self.last.weight)
         self.places = nn.Parameter(torch.zeros(waypoints, fine))
         self.downs = nn.ModuleList([nn.Linear(2 * fine, middle), nn.Linear(4 * middle, coarse)])
         self.ups = nn.ModuleList([nn.Linear(middle, 2 * fine), nn.Linear(coarse, 4 * middle)])
