@@ -205,8 +205,8 @@ def spheres(
         Path, typer.Option(metavar="DIR", help="Keeps the comparison models, and gets the plot.")
     ] = Path("spheres.work"),
     queries: Annotated[int, typer.Option(min=2, help="Each is posed in both kinds of scene.")] = 200,
-    examples: Annotated[int, typer.Option(min=10, help="Paths for each comparison model.")] = 60_000,
-    steps: Annotated[int, typer.Option(min=1, help="Batches that each is trained on.")] = 9000,
+    examples: Annotated[int, typer.Option(min=10, help="Paths for each comparison model.")] = 200_000,
+    steps: Annotated[int, typer.Option(min=1, help="Batches that each is trained on.")] = 30_000,
     seed: Annotated[int, typer.Option(min=0, help="Chooses the queries and the samples.")] = 0,
     as_json: JsonOption = False,
 ) -> None:

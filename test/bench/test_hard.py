@@ -23,10 +23,10 @@ def test_a_hard_problem_repeats_and_is_solved_safely(family):
 
 
 def test_via_points_solve_most_of_what_the_first_batch_fails():
-    problems = islice(hard_problems(planner().robot, windows, 1), 12)
+    problems = islice(hard_problems(planner().robot, windows, 1), 60)
     results = [planner().plan(*problem) for problem in problems]
-    shown = [len(result.candidates) for result in results if result.source == "diffusion"]
-    assert sum(count == FIRST_BATCH + 1 for count in shown) >= 6
+    later = [result.source for result in results if len(result.candidates) > FIRST_BATCH]
+    assert later.count("diffusion") > max(len(later) / 2, 4)
 
 
 def test_the_baselines_do_without_the_prior():
