@@ -74,7 +74,7 @@ class Denoiser(nn.Module):
         )[0, :, 0]
         seen = torch.cat([2 * centres, features[:1]]).flatten(0, 1)
         torques = (jacobians * features[1:]).sum(dim=(1, 2))
-        return seen.T.unflatten(0, paths.shape[:2]), torques.T.unflatten(0, paths.shape[:2])
+        return seen.T.reshape(*paths.shape[:2], -1), torques.T.reshape(paths.shape)
 
 
 def _has_bfloat16(tensor: Tensor) -> bool:

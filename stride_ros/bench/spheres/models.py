@@ -97,7 +97,7 @@ class EuclideanDiffusion(torch.nn.Module):
         bends: Tensor = self.denoiser(self._tensor(lines), self._tensor(offsets), self._tensor(steps).long())
         return bends
 
-    def _tensor(self, array: Floats) -> Tensor:
+    def _tensor(self, array: Floats | Ints) -> Tensor:
         return torch.from_numpy(array).to(self.denoiser.errors)
 
     def loss(self, paths: Floats, random: np.random.Generator) -> Tensor:
