@@ -74,6 +74,8 @@ def describe_shares(cell: Workcell, shares: Floats) -> str:
     kind, joint = divmod(int(shares.argmax()), shares.shape[1])
     subject = "the arm" if kind == FLANGE_SPEED else cell.start.robot.joint_names[joint]
     limit = "Cartesian speed" if kind == FLANGE_SPEED and cell.is_capped else KINDS[kind]
+    if shares.max() > 100:  # A speed limit that depends on the position falls to zero at a bound.
+        return f"{subject} is far past its {limit} limit"
     return f"{subject} reaches {shares.max():.1%} of its {limit} limit"
 
 
