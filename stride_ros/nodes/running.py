@@ -120,8 +120,9 @@ def _serve(node: Node, service: Service, signals: _Signals) -> int:
         spin()
     service.close()
     closed = last_busy = time.monotonic()
-    while (now := time.monotonic()) < min(last_busy + _LINGER, closed + _GRACE):
-        if service.busy:
-            last_busy = now
+    while time.monotonic() < min(last_busy + _LINGER, closed + _GRACE):
+        was_busy = service.busy
         spin()
+        if was_busy:  # The last results are still to be sent, however long that turn took.
+            last_busy = time.monotonic()
     return int(crashed)

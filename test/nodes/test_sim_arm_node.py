@@ -228,6 +228,8 @@ def test_a_humble_fr3_on_simulated_time():
 
 def test_after_a_signal_a_moving_arm_can_still_be_braked():
     with Driver() as driver:
+        # A first goal completes DDS's discovery, for which the node would not wait once it is ending.
+        assert driver.ending(driver.turn(0.02, 0.3)) == (SUCCEEDED, 0)
         driver.turn(0.5, FOREVER)
         driver.arm.process.send_signal(signal.SIGINT)
         assert driver.ending(driver.turn(0.02, 0.3)) == (SUCCEEDED, 0)

@@ -106,7 +106,8 @@ def test_ur5(tmp_path):
     assert (robot.joint_names, robot.other_joints, robot.tool_link) == (UR5_JOINTS, (), "tool0")
     assert robot.base_aliases == {"", "world", "base_link"}  # Its link "base" is turned half a turn.
     assert ("base_link", "forearm_link") in robot.checked_pairs
-    assert ("base_link", "upper_arm_link") not in robot.checked_pairs
+    assert ("base_link", "upper_arm_link") in robot.checked_pairs  # Its SRDF gives no reason to exempt it.
+    assert ("base_link", "shoulder_link") not in robot.checked_pairs
     assert_same_poses(robot, model)
     assert_same_torques(robot, model)
 
