@@ -167,7 +167,15 @@ class Graph(ExitStack):
         """
         client = self.node.create_client(ListParameters, f"{node}/list_parameters")
         self.until(client.service_is_ready, START_UP)
-        self.wait(client.call_async(ListParameters.Request()))
+        replies, began = [], time.monotonic()
+
+        def answered():
+            """It asks each second, since a node that was killed still looks ready, and swallows a call."""
+            if len(replies) <= time.monotonic() - began:
+                replies.append(client.call_async(ListParameters.Request()))
+            return any(reply.done() for reply in replies)
+
+        self.until(answered)
         self.node.destroy_client(client)
 
     def forget_clients(self):

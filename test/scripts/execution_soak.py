@@ -8,6 +8,7 @@ how to run it. The exit status is 1 if anything went wrong.
 import argparse
 import sys
 import time
+import traceback
 from collections import Counter, defaultdict
 from pathlib import Path
 
@@ -278,6 +279,7 @@ def main():
             try:
                 soak.goal(number, options.events and options.events[number % len(options.events)])
             except AssertionError as error:
+                traceback.print_exc()
                 soak.troubles.append(("hang", f"{soak.name}: {error}"))
                 break
     soak.report()
