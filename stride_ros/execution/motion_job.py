@@ -35,6 +35,7 @@ Constraint = Callable[[Workcell, Trajectory], None]
 """A further check of each plan, which raises to refuse it."""
 
 _CATCH_UP = 0.004  # [s] For whatever came during the checks to be read.
+_RESENDING = 4.0  # [s] For a scene that is on its way: DDS may take 3 s to send a lost part of it again.
 _CONFIRMING = 0.03  # [s] A silence must outlast its discovery, in case it was this process that stalled.
 
 
@@ -134,7 +135,7 @@ class MotionJob(Job):
 
     def _require_scene(self) -> None:
         if (version := self.interface.scene().version) < self._version:
-            raise StaleScene(f"the scene is at version {version}, not yet {self._version}")
+            raise StaleScene(f"the scene is at version {version}, not yet {self._version}", _RESENDING)
 
     def _send(self) -> str | None:
         if self.waited < _CATCH_UP or not (state := self.when_ready(self._check_inputs)):
