@@ -36,6 +36,11 @@ def best_device() -> torch.device:
     return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
+def has_bfloat16(tensor: torch.Tensor) -> bool:
+    """Whether the tensor's device computes in bfloat16 natively."""
+    return tensor.is_cuda or bool(torch.ops.mkldnn._is_mkldnn_bf16_supported())
+
+
 def adamw(weights: Iterable[torch.Tensor]) -> torch.optim.Optimizer:
     return torch.optim.AdamW(weights, betas=(0.9, 0.98), weight_decay=_DECAY, fused=True)
 

@@ -19,7 +19,7 @@ from stride_ros.diffusion.torus import centre_first_joint, exp_map, log_map, sin
 from stride_ros.diffusion.viewpoints import Viewpoints
 from stride_ros.formats.files.tensors import Tensors
 from stride_ros.robot.robot import Robot
-from stride_ros.training.loop import adamw, best_device, random_weights, train_loop
+from stride_ros.training.loop import adamw, best_device, has_bfloat16, random_weights, train_loop
 from stride_ros.trajectory.splines import PINNED, progress
 
 BATCH = 512
@@ -132,10 +132,9 @@ class PriorTrainer:
         signal, noise, random = angle.cos(), angle.sin(), torch.randn_like(clean)
         noisy = add_noise(clean, random, signal, noise)
         angles = exp_map(self.lines[rows], noisy, self.modes)
-        native = rows.is_cuda or bool(torch.ops.mkldnn._is_mkldnn_bf16_supported())
         conditions = (self.conditions[rows] - self.mean) / self.spread
         conditions = torch.dropout(conditions, self.dropout, torch.is_grad_enabled())
-        with torch.autocast(rows.device.type, torch.bfloat16, enabled=native):
+        with torch.autocast(rows.device.type, torch.bfloat16, enabled=has_bfloat16(rows)):
             scene = self.network.encode(self.layer, conditions)
             predicted = self.network.predict(
                 torch, self.layer, scene, noisy, angles, torch.cat([signal, noise], 1)[..., 0]

@@ -20,6 +20,7 @@ from stride_ros.simd.frames import place
 from stride_ros.simd.jit import kernel
 from stride_ros.simd.lanes import WIDTH, spread, stack, store
 from stride_ros.simd.vectors import read
+from stride_ros.training.loop import has_bfloat16
 
 _GRID, _CENTRE = 20, (0.0, 0.0, 0.33)  # cells along each side of a 2 m cube, and its centre [m]
 _GRID_GAIN = 4.0  # Lets the grid learn faster than the U-Net.
@@ -56,9 +57,7 @@ class Denoiser(nn.Module):
         inputs = torch.cat(
             [paths.cos(), paths.sin(), linear / _BEND, travel / _TRAVEL, seen, torques], dim=-1
         )
-        with torch.autocast(
-            lines.device.type, torch.bfloat16, enabled=self.training and _has_bfloat16(lines)
-        ):
+        with torch.autocast(lines.device.type, torch.bfloat16, enabled=self.training and has_bfloat16(lines)):
             correction = self.unet(inputs, step)
         bends: Tensor = linear + self.errors[step, None, None] * (correction + torques)
         return bends
@@ -75,10 +74,6 @@ class Denoiser(nn.Module):
         seen = torch.cat([2 * centres, features[:1]]).flatten(0, 1)
         torques = (jacobians * features[1:]).sum(dim=(1, 2))
         return seen.T.reshape(*paths.shape[:2], -1), torques.T.reshape(paths.shape)
-
-
-def _has_bfloat16(tensor: Tensor) -> bool:
-    return tensor.is_cuda or bool(torch.ops.mkldnn._is_mkldnn_bf16_supported())
 
 
 @kernel

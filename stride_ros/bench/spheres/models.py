@@ -17,7 +17,7 @@ from stride_ros.bench.spheres.denoiser import Denoiser
 from stride_ros.collision.arm import Arm
 from stride_ros.diffusion.schedule import add_noise
 from stride_ros.planning.refining import CONTROL_POINTS
-from stride_ros.trajectory.splines import PINNED, straight_path
+from stride_ros.trajectory.splines import PINNED, progress
 
 STEPS = 25
 _BETAS = np.geomspace(1e-4, 0.9, STEPS)  # MPD's, which end at 1; no clean estimate exists there.
@@ -30,7 +30,6 @@ POSTERIOR_STD = np.sqrt(_BETAS * (1 - _ALPHA_BAR_BEFORE) / (1 - _ALPHA_BAR))
 
 _FASTEST = 0.6  # rad between waypoints: the unit of velocity
 _ENDS = [*range(PINNED), *range(-PINNED, 0)]
-_RAMP = straight_path(np.zeros(1), np.ones(1), CONTROL_POINTS)
 _ARCS = 32  # round the first joint, in which paths are counted by their ends
 
 
@@ -45,7 +44,7 @@ def _velocities(paths: Floats) -> Floats:
 
 
 def _lines(paths: Floats) -> Floats:
-    return np.asarray(paths[:, :1] + _RAMP * (paths[:, -1:] - paths[:, :1]))
+    return np.asarray(paths[:, :1] + progress(CONTROL_POINTS) * (paths[:, -1:] - paths[:, :1]))
 
 
 class EuclideanDiffusion(torch.nn.Module):
@@ -103,9 +102,8 @@ class EuclideanDiffusion(torch.nn.Module):
     def loss(self, paths: Floats, random: np.random.Generator) -> Tensor:
         """The squared error of a batch's denoised paths, as a share of the Wiener filters'."""
         errors = self.denoiser.errors.cpu().double().numpy()
-        steps = random.choice(
-            STEPS, len(paths), p=errors / errors.sum()
-        )  # Few where little is left to learn.
+        # Steps at which little is left to learn are seldom drawn.
+        steps = random.choice(STEPS, len(paths), p=errors / errors.sum())
         clean, lines = self.states(paths), _lines(paths)
         noise = random.standard_normal(clean.shape, np.float32)
         noisy = add_noise(clean, noise, SIGNAL[steps, None, None], NOISE[steps, None, None])
