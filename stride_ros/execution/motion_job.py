@@ -35,7 +35,8 @@ Constraint = Callable[[Workcell, Trajectory], None]
 """A further check of each plan, which raises to refuse it."""
 
 _CATCH_UP = 0.004  # [s] For whatever came during the checks to be read.
-_RESENDING = 4.0  # [s] For a scene that is on its way: DDS may take 3 s to send a lost part of it again.
+_RESENDING = 4.0  # [s] How long an arm at rest waits for a newer scene: DDS may take 3 s to send it again.
+_BEHIND_IN_MOTION = 1.0  # [s] How long a moving arm waits for it, before it brakes.
 _CONFIRMING = 0.03  # [s] A silence must outlast its discovery, in case it was this process that stalled.
 
 
@@ -124,7 +125,7 @@ class MotionJob(Job):
         if abs(speed := state.v[j := abs(state.v).argmax()]) > RESTING_SPEED:
             raise NotAtStart(f"{self.robot.joint_names[j]} is moving, with a velocity of {speed:.3g}")
         self.check_start(state)
-        self._require_scene()
+        self._require_scene(_RESENDING)
         self.interface.require_controller()
         self.interface.controller_profile()
         reference = self.monitor.reference
@@ -133,9 +134,9 @@ class MotionJob(Job):
             raise ControllerUnavailable(f"the controller's speed scaling is {scaling:g}; set it to 1")
         return state
 
-    def _require_scene(self) -> None:
+    def _require_scene(self, patience: float) -> None:
         if (version := self.interface.scene().version) < self._version:
-            raise StaleScene(f"the scene is at version {version}, not yet {self._version}", _RESENDING)
+            raise StaleScene(f"the scene is at version {version}, not yet {self._version}", patience)
 
     def _send(self) -> str | None:
         if self.waited < _CATCH_UP or not (state := self.when_ready(self._check_inputs)):
@@ -150,7 +151,7 @@ class MotionJob(Job):
     def _join(self) -> None:
         """Replace the goal of the job that was taken over, once the scene is as new as this one needs."""
         try:
-            self._require_scene()
+            self._require_scene(_BEHIND_IN_MOTION)
             self.interface.other_joints()
         except NotReady as error:
             if self.waited > error.patience:
