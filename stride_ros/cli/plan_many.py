@@ -27,8 +27,6 @@ from stride_ros.robot.source import RobotSource
 from stride_ros.scene.scene import Scene
 from stride_ros.trajectory.certify import CLEARANCE
 
-_LARGEST_PRIOR = 2**30  # bytes
-
 
 @robot_options
 def plan_many(
@@ -87,10 +85,11 @@ def plan_many(
 
 def _digest(scene: Scene, robot: Robot, prior: str) -> str:
     """Of what was read and not of its names, so that an edit to a mesh or to the limits changes it too."""
+    from stride_ros.formats.files.tensors import MOST_BYTES
     from stride_ros.formats.request.replay import scene_files
 
     told = robot.description
     parts = [*scene_files(scene).values(), repr((told.urdf, told.srdf, told.limits)).encode()]
     parts += [hull.tobytes() for link in robot.geometry.values() for hull in link.hulls]
-    parts += [read_bytes(prior, _LARGEST_PRIOR)] if os.path.isfile(prior) else []
+    parts += [read_bytes(prior, MOST_BYTES)] if os.path.isfile(prior) else []
     return sha256(b"".join(parts)).hexdigest()

@@ -18,7 +18,7 @@ from stride_ros.diffusion.torus import sine_modes
 from stride_ros.diffusion.viewpoints import Viewpoints
 from stride_ros.errors import InvalidInput, MalformedFile, UnknownName
 from stride_ros.formats.files.documents import FilePath
-from stride_ros.formats.files.tensors import Tensors, check_layers, load_tensors, save_tensors
+from stride_ros.formats.files.tensors import DAMAGE, Tensors, check_layers, load_tensors, save_tensors
 from stride_ros.locations import DATA
 from stride_ros.robot.robot import Robot
 from stride_ros.trajectory.splines import PINNED
@@ -99,7 +99,7 @@ class Prior:
             origins, scales = arrays.pop("origins"), arrays.pop("scales")
             routes = Routes.from_tensors(shown, len(origins)) if shown else None
             return cls(tuple(notes["robots"]), origins, viewpoints, network, scales, arrays, frame, routes)
-        except (LookupError, TypeError, ValueError) as error:
+        except DAMAGE as error:
             raise MalformedFile(f"{path}: is a damaged prior: {error}") from None
 
 

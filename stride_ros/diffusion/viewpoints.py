@@ -17,6 +17,7 @@ from stride_ros.robot.robot import Robot
 
 _SHORTEST_REACH = 0.3  # m
 _SLIM = 0.2  # m from the first joint's axis: a base within this looks alike from every heading
+_MOST_LIMBS = 100
 _TRAVEL = 4.0  # A sliding joint's whole travel counts as this many radians.
 
 
@@ -92,7 +93,8 @@ class Viewpoints:
         indices = [j for limb in limbs for j in (*limb.joints, limb.shoulder - 1)]
         lengths = [reach, *units, *(x for limb in limbs for x in (limb.rise, *limb.hand))]
         if not (
-            all(type(j) is int and 0 <= j < len(units) for j in indices)
+            len(limbs) <= _MOST_LIMBS
+            and all(type(j) is int and 0 <= j < len(units) for j in indices)
             and {j for limb in limbs for j in limb.joints} == set(range(len(units)))
             and {(len(limb.joints), len(limb.hand)) for limb in limbs} == {(len(limbs[0].joints), 3)}
             and np.isfinite(lengths).all()

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from bisect import bisect_left
 from collections import deque
-from collections.abc import Mapping, MutableSequence
+from collections.abc import Mapping
 from operator import itemgetter
 from threading import Lock
+from typing import Any
 
+from stride_ros.arrays import Floats
 from stride_ros.errors import UnusableCloud
 from stride_ros.formats.files import values
 from stride_ros.robot.robot import Robot
@@ -21,18 +23,21 @@ _SAMPLES = 4096  # Four seconds at 1 kHz.
 
 
 class JointHistory:
-    """Each joint's recent positions. The arm and the gripper may report separately, from any thread.
+    """Each joint's recent positions. The arm and the gripper may report separately, from any thread."""
 
-    Unless it is `bounded`, it keeps them all.
-    """
-
-    def __init__(self, robot: Robot, bounded: bool = True) -> None:
+    def __init__(self, robot: Robot) -> None:
         self._planned = robot.joint_names
-        self._samples: dict[str, MutableSequence[tuple[float, float]]] = {
-            name: deque(maxlen=_SAMPLES) if bounded else []
-            for name in (*robot.joint_names, *robot.other_joints)
+        self._samples: dict[str, Any] = {
+            name: deque(maxlen=_SAMPLES) for name in (*robot.joint_names, *robot.other_joints)
         }
         self._lock = Lock()
+
+    @classmethod
+    def recorded(cls, robot: Robot, tracks: Mapping[str, Floats]) -> JointHistory:
+        """A whole recording, which takes no more: for each joint, rows of a rising stamp and a position."""
+        history = cls(robot)
+        history._samples.update(tracks)
+        return history
 
     def add(self, stamp: float, joints: Mapping[str, float]) -> None:
         """Record positions at a time [s]. Other robots' joints and late samples are ignored.
@@ -58,7 +63,7 @@ class JointHistory:
         stamp, joints = values.number(stamp, "the cloud's stamp"), {}
         with self._lock:
             for name, samples in self._samples.items():
-                if not samples:
+                if not len(samples):
                     if name in self._planned:
                         raise UnusableCloud(f"{name} has not been heard, so the arm cannot be removed")
                     continue
@@ -73,5 +78,5 @@ class JointHistory:
                         " the camera and the arm must share a clock"
                     )
                 share = (stamp - early) / (late - early) if late > early else 0.0
-                joints[name] = first + share * (second - first)
+                joints[name] = float(first + share * (second - first))
         return joints

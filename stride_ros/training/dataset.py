@@ -18,7 +18,7 @@ from stride_ros.diffusion.prior import Prior
 from stride_ros.diffusion.viewpoints import Viewpoints
 from stride_ros.errors import InvalidInput, MalformedFile
 from stride_ros.formats.files import values
-from stride_ros.formats.files.tensors import Tensors, check_layers, load_tensors, save_tensors
+from stride_ros.formats.files.tensors import DAMAGE, Tensors, check_layers, load_tensors, save_tensors
 from stride_ros.planning.bulk.pools import Pool
 from stride_ros.robot.robot import Robot
 from stride_ros.training.expert import Problems, expert_examples
@@ -108,7 +108,7 @@ def _viewpoints(path: Path, notes: dict[str, Any], robot: Robot) -> Viewpoints:
         return Viewpoints.plain(len(robot.joint_names), reach)
     try:
         return Viewpoints.from_notes(notes["viewpoints"])
-    except (LookupError, TypeError, ValueError) as error:
+    except DAMAGE as error:
         raise MalformedFile(f"{path}: is a damaged dataset: {error}") from None
 
 
@@ -119,7 +119,7 @@ def _check_shard(path: Path, notes: dict[str, Any], shard: Tensors, views: Viewp
         check_layers(
             shard, {}, conditions=(count, condition_count(views)), paths=(count, points, views.width)
         )
-    except (LookupError, ValueError) as error:
+    except DAMAGE as error:
         raise MalformedFile(f"{path}: is a damaged dataset ({error}); delete it") from None
 
 

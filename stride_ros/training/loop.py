@@ -12,7 +12,7 @@ import torch
 
 from stride_ros.arrays import Floats
 from stride_ros.errors import InvalidInput, MalformedFile
-from stride_ros.formats.files.tensors import check_layers, load_tensors, save_tensors
+from stride_ros.formats.files.tensors import DAMAGE, check_layers, load_tensors, save_tensors
 
 _DECAY = 0.05
 _SAVE_EVERY, _MEASURE_EVERY = 1000, 50
@@ -116,7 +116,7 @@ def _resume(
         if not (type(notes["done"]) is int and notes["done"] > 0 <= min(notes["share"], notes["seconds"])):
             raise ValueError("it does not say how far it got")
         np.reshape(np.array(notes["losses"], float), (-1, 3))
-    except (LookupError, TypeError, ValueError) as error:
+    except DAMAGE as error:
         raise MalformedFile(f"{checkpoint}: is a damaged checkpoint: {error}; delete it") from None
     for name, weight in weights.items():
         weight.data.copy_(torch.from_numpy(arrays[name]))

@@ -4,7 +4,7 @@ import io
 import json
 import tracemalloc
 from pathlib import Path
-from zipfile import ZipFile
+from zipfile import ZIP_DEFLATED, ZipFile
 
 import numpy as np
 import pytest
@@ -112,11 +112,29 @@ def test_a_xacro_file_that_runs_away_is_stopped(tmp_path, monkeypatch, body, tex
         Expander({}, ()).text(tmp_path / "a.xacro")
 
 
-def test_an_expression_that_never_ends_is_stopped(tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    "expression", ["${9**9**9}", "$(eval 9**9**9)", "${python.sum(python.range(10**12))}"]
+)
+def test_an_expression_that_never_ends_is_stopped(tmp_path, monkeypatch, expression):
+    monkeypatch.setattr(xacro_process, "EXPRESSION_SECONDS", 0.05)
+    (tmp_path / "a.xacro").write_text(XACRO.format(f'<a b="{expression}"/>'))
+    with pytest.raises(MalformedFile, match=r"an expression takes longer than the limit of 0\.05 s"):
+        Expander({}, ()).text(tmp_path / "a.xacro")
+
+
+def test_the_whole_file_has_a_limit_of_time(tmp_path, monkeypatch):
     monkeypatch.setattr(xacro_process, "MOST_SECONDS", 0.2)
     (tmp_path / "a.xacro").write_text(XACRO.format('<a b="${9**9**9}"/>'))
     with pytest.raises(MalformedFile, match=r"limit of 0\.2 s"):
         Expander({}, ()).text(tmp_path / "a.xacro")
+
+
+def test_includes_that_fan_out_are_counted(tmp_path):
+    for n in range(30):
+        (tmp_path / f"{n}.xacro").write_text(XACRO.format(2 * f'<xacro:include filename="{n + 1}.xacro"/>'))
+    (tmp_path / "30.xacro").write_text(XACRO.format(""))
+    with pytest.raises(MalformedFile, match="limit of 1,000 files"):
+        Expander({}, ()).text(tmp_path / "0.xacro")
 
 
 def snake(joints):
@@ -156,6 +174,56 @@ def test_a_priors_notes_cannot_ask_for_endless_layers(tmp_path):
     save_tensors(tmp_path / "prior", "prior", 2, notes, arrays)
     with pytest.raises(MalformedFile, match="damaged prior: a network's sizes"):
         Prior.load(tmp_path / "prior")
+
+
+def sparse_tensors(path, entries, notes=""):
+    """A safetensors file of (type, bytes) arrays of zeros, which take no room on disk."""
+    header, end = {"__metadata__": {"stride": f'{{"kind": "prior", "version": 2{notes}}}'}}, 0
+    for number, (kind, size) in enumerate(entries):
+        header[number] = {"dtype": kind, "shape": [size], "data_offsets": [end, end := end + size]}
+    with open(path, "wb") as file:
+        file.write(len(text := json.dumps(header).encode()).to_bytes(8, "little") + text)
+        file.truncate(file.tell() + end)
+    return path
+
+
+@pytest.mark.parametrize(
+    ("entries", "notes", "text"),
+    [
+        ([("U8", 2**31)], lambda: "", "larger than the limit of 2,048 MiB"),
+        ([("U8", 1)] * 10_001, lambda: "", "10,000 arrays"),
+        ([("F8_E5M2", 1)], lambda: "", "type F8_E5M2"),
+        ([], lambda: " " * 2**24, "header is larger than the limit of 16 MiB"),
+        ([], lambda: ', "a": ' + "[" * 100 + "]" * 100, "64 levels"),
+    ],
+)
+def test_a_model_is_measured_before_it_is_read(tmp_path, entries, notes, text):
+    with pytest.raises(MalformedFile, match=text):
+        Prior.load(sparse_tensors(tmp_path / "prior", entries, notes()))
+
+
+@pytest.mark.parametrize(
+    "change", [lambda views: {"reach": 10**400}, lambda views: {"limbs": views["limbs"] * 101}]
+)
+def test_a_priors_viewpoints_are_bounded(tmp_path, change):
+    notes, arrays = load_tensors(DATA / "models/general.safetensors", "prior", 2)
+    notes["viewpoints"] |= change(notes["viewpoints"])
+    save_tensors(tmp_path / "prior", "prior", 2, notes, arrays)
+    with pytest.raises(MalformedFile, match="damaged prior"):
+        Prior.load(tmp_path / "prior")
+
+
+def test_an_archive_cannot_hide_a_bomb_behind_a_small_size(tmp_path):
+    with ZipFile(tmp_path / "a.npz", "w", ZIP_DEFLATED, compresslevel=1) as archive:
+        for name in "state", "action", "episode_ends":
+            archive.writestr(f"{name}.npy", bytes(2**25 * (name == "state")))
+        archive.getinfo("state.npy").file_size = 100
+    tracemalloc.start()
+    with pytest.raises(MalformedFile, match="CRC"):
+        read_demonstrations(tmp_path / "a.npz")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 2**23
 
 
 def test_an_array_in_an_archive_must_have_the_size_that_it_claims(tmp_path):

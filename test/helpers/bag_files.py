@@ -18,8 +18,8 @@ def joint_state(seconds, joints, topic="/joint_states"):
     return topic, "sensor_msgs/msg/JointState", seconds, fields
 
 
-def write_bag(folder, kind, records):
-    """Write (topic, type, seconds, fields) records, and return the bag's path."""
+def write_bag(folder, kind, records, packing=None):
+    """Write (topic, type, seconds, fields) records, and return the bag's path. `packing` compresses it."""
     store = get_typestore(Stores.ROS1_NOETIC if kind == "ros1" else Stores.ROS2_JAZZY)
     if kind == "ros1":
         store.register(
@@ -30,6 +30,10 @@ def write_bag(folder, kind, records):
     else:
         path, plugin = folder / "recording", rosbag2.StoragePlugin[kind.upper()]
         writer, serialise = rosbag2.Writer(path, version=9, storage_plugin=plugin), store.serialize_cdr
+    if packing and kind == "ros1":
+        writer.set_compression(writer.CompressionFormat[packing])
+    elif packing:
+        writer.set_compression(rosbag2.CompressionMode[packing], rosbag2.CompressionFormat.ZSTD)
     with writer:
         topics = {topic: name for topic, name, *_ in records}
         connections = {

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import io
 from pathlib import Path
-from zipfile import ZipFile
+from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile
 
 import numpy as np
 
 from stride_ros.arrays import Floats
 from stride_ros.bench.pusht.frames import GOAL, Frame, mirrored, observe, to_action
 from stride_ros.errors import InvalidInput, MalformedFile
+from stride_ros.formats.files.compression import pieces
 from stride_ros.formats.files.documents import MAX_BYTES, read_bytes
 from stride_ros.formats.files.matrices import npy_array
 from stride_ros.tasks.skill.episodes import Episodes
@@ -29,12 +30,20 @@ def read_demonstrations(path: Path) -> Episodes:
                 raise InvalidInput(f"it has no {' or '.join(missing)}")
             if sum(each.file_size for each in file.infolist()) > MAX_BYTES:
                 raise InvalidInput(f"its arrays are larger than the limit of {MAX_BYTES // 2**20} MiB")
-            episodes = Episodes.of(*(npy_array(file.read(f"{name}.npy")) for name in _ARRAYS))
+            episodes = Episodes.of(*(_array(file, f"{name}.npy") for name in _ARRAYS))
         if (episodes.observations.shape[1], episodes.actions.shape[1]) != (5, 2):
             raise InvalidInput("a state needs 5 numbers, and an action 2")
     except Exception as error:  # Each way of compressing has its own.
         raise MalformedFile(f"{path}: is not an .npz file of PushT demonstrations: {error}") from None
     return episodes
+
+
+def _array(file: ZipFile, name: str) -> Floats:
+    """zipfile unpacks all that it is asked for, whatever the size given. Only deflate can stop early."""
+    if file.getinfo(name).compress_type not in (ZIP_STORED, ZIP_DEFLATED):
+        raise InvalidInput(f"its {name} is compressed in a way that NumPy does not write")
+    with file.open(name) as stream:
+        return npy_array(b"".join(pieces(stream, MAX_BYTES, name)))
 
 
 def demonstrated_goal(episodes: Episodes) -> Floats:

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -59,26 +58,25 @@ class Bag:
         start: When its first message was recorded [s].
 
     Raises:
-        MalformedFile: It is no bag, or is damaged. Reading its messages can raise this too.
+        MalformedFile: It is no bag, is damaged or is past a limit. Reading its messages can raise this too.
     """
 
     def __init__(self, path: FilePath) -> None:
-        from rosbags import rosbag1, rosbag2
+        from stride_ros.formats.files.bag_storage import opened
 
         self.path = Path(path)
         if not self.path.exists():
             raise MalformedFile(f"{path}: cannot be read: No such file or directory")
-        if not is_bag(path):
+        if not (is_bag(path) and (self.path.is_file() or (self.path / "metadata.yaml").is_file())):
             raise MalformedFile(
                 f"{path}: is not a bag, which is a {', '.join(_SUFFIXES)} file or a folder with metadata.yaml"
             )
         self._ros1 = self.path.is_file() and self.path.suffix.lower() == ".bag"
         with self._errors():
-            self._reader = (rosbag1.Reader if self._ros1 else rosbag2.Reader)(self.path)
-            self._reader.open()
-        self._connections = [item for item in self._reader.connections if item.msgcount]
-        self.types: dict[str, str] = {_absolute(item.topic): item.msgtype for item in self._connections}
-        self.start: float = self._reader.start_time * 1e-9
+            self._reader = opened(self.path, self._ros1)
+            self._connections = [item for item in self._reader.connections if item.msgcount]
+            self.types: dict[str, str] = {_absolute(item.topic): item.msgtype for item in self._connections}
+            self.start: float = self._reader.start_time * 1e-9
 
     def __enter__(self) -> Bag:
         return self
@@ -100,12 +98,14 @@ class Bag:
 
     def records(self, topics: Collection[str]) -> Iterator[Record]:
         """The messages of these topics, in the order in which they were recorded."""
+        from stride_ros.formats.files.bag_messages import deserialiser
+
         wanted = {*map(_absolute, topics)}
         if not (connections := [item for item in self._connections if _absolute(item.topic) in wanted]):
             return
         with self._errors():
             for item, nanoseconds, data in self._reader.messages(connections):
-                read = _deserialiser(item.msgtype, item.msgdef, self._ros1)
+                read = deserialiser(item.msgtype, item.msgdef, self._ros1)
                 yield Record(_absolute(item.topic), nanoseconds * 1e-9, read(data))
 
     def joint_states(self, topics: Collection[str] = ()) -> Iterator[JointSample]:
@@ -126,8 +126,8 @@ class Bag:
     def _errors(self) -> Iterator[None]:
         try:
             yield
-        except PlanningError:
-            raise
+        except PlanningError as error:
+            raise MalformedFile(f"{self.path}: {error}") from None
         except Exception as error:  # The storage and compression libraries each have their own.
             repair = "rosbag reindex" if self._ros1 else "ros2 bag reindex, or mcap recover"
             raise MalformedFile(
@@ -138,34 +138,3 @@ class Bag:
 
 def _absolute(topic: str) -> str:
     return "/" + topic.removeprefix("/")
-
-
-@cache
-def _deserialiser(kind: str, definition: Any, ros1: bool) -> Callable[[bytes], Any]:
-    """Each topic's own definition is used, so a bag's other types cannot get in the way."""
-    from rosbags.interfaces import MessageDefinitionFormat
-    from rosbags.typesys import Stores, get_types_from_msg, get_typestore
-
-    if definition.format == MessageDefinitionFormat.MSG:
-        store = get_typestore(Stores.EMPTY)
-        store.register(get_types_from_msg(definition.data, kind))
-        _check_fields(store, get_typestore(Stores.LATEST), kind)
-    else:  # Humble's bags hold no definitions.
-        store = get_typestore(Stores.LATEST)
-    return partial(store.deserialize_ros1 if ros1 else store.deserialize_cdr, typename=kind)
-
-
-def _check_fields(own: Any, usual: Any, kind: str) -> None:
-    """Whoever reads a message counts on its type's usual fields. ROS 1 spells a few in capitals."""
-    for name in own.fielddefs.keys() & usual.fielddefs.keys():
-        given = {field.lower(): _outline(*layout) for field, layout in own.fielddefs[name][1]}
-        for field, layout in usual.fielddefs[name][1]:
-            if given.get(field) != _outline(*layout):
-                raise ValueError(f"its definition of {kind} lacks the usual field {field!r}")
-
-
-def _outline(node: Any, detail: Any) -> object:
-    """A field's type, in which all numbers are alike."""
-    if node.name == "BASE":
-        return detail[0] == "string"
-    return detail if node.name == "NAME" else [_outline(*detail[0])]

@@ -33,14 +33,19 @@ def read_bytes(path: FilePath, limit: int = MAX_BYTES) -> bytes:
             data = b"" if size > limit else file.read(-1 if size else limit + 1)
     except (OSError, ValueError, TypeError) as error:
         raise MalformedFile(f"{path}: cannot be read: {getattr(error, 'strerror', None) or error}") from None
-    if max(size, len(data)) > limit:
-        raise MalformedFile(f"{path}: is larger than the limit of {limit // 2**20:,} MiB")
+    check_size(path, max(size, len(data)), limit)
     return data
 
 
-def read_text(path: FilePath, expected: str = "a text file") -> str:
+def check_size(path: FilePath, size: int, limit: int) -> None:
+    """Raise `MalformedFile` if a file's `size` is past the `limit` [bytes]."""
+    if size > limit:
+        raise MalformedFile(f"{path}: is larger than the limit of {limit // 2**20:,} MiB")
+
+
+def read_text(path: FilePath, expected: str = "a text file", limit: int = MAX_BYTES) -> str:
     """The content of a UTF-8 file. `expected` says what a binary file should have been."""
-    return decode_text(read_bytes(path), path, expected)
+    return decode_text(read_bytes(path, limit), path, expected)
 
 
 def decode_text(data: bytes, path: FilePath, expected: str = "a text file") -> str:

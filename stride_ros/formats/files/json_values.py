@@ -17,7 +17,7 @@ def json_object(text: str) -> dict[str, Any] | None:
             json.dumps(document, ensure_ascii=False).encode()  # Half of a surrogate pair fails here.
     except (ValueError, RecursionError):
         return None
-    return None if text.count("{") + text.count("[") >= MAX_DEPTH and _is_too_deep(document) else document
+    return None if text.count("{") + text.count("[") >= MAX_DEPTH and is_too_deep(document) else document
 
 
 def _with_distinct_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -26,7 +26,8 @@ def _with_distinct_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return mapping
 
 
-def _is_too_deep(document: Any) -> bool:
+def is_too_deep(document: Any) -> bool:
+    """Whether a dict or a list is nested as deep as `MAX_DEPTH`."""
     level = [document]
     for _ in range(MAX_DEPTH - 1):
         inner = chain.from_iterable(each.values() if type(each) is dict else each for each in level)

@@ -7,8 +7,11 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
+from stride_ros.errors import MalformedFile
+from stride_ros.formats.files.documents import read_bytes
+
 _DEPTH = 4  # Packages lie at most this many folders below a workspace's src.
-_MOST_FOLDERS = 5000
+_MOST_FOLDERS, _MOST_BYTES = 5000, 2**20
 _NAME = re.compile(r"<name>\s*([^<\s]+)\s*</name>")
 
 
@@ -39,8 +42,8 @@ def missing_package(package: str) -> str:
 
 def manifest(folder: Path) -> str:
     """The text of a folder's package.xml, or nothing."""
-    with suppress(OSError):
-        return (folder / "package.xml").read_text("utf-8", errors="replace")
+    with suppress(MalformedFile):
+        return read_bytes(folder / "package.xml", _MOST_BYTES).decode(errors="replace")
     return ""
 
 

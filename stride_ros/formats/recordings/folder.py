@@ -13,7 +13,9 @@ from stride_ros.errors import InvalidInput, MalformedFile
 from stride_ros.formats.files.bags import Bag, is_bag
 from stride_ros.formats.files.documents import read_yaml
 from stride_ros.formats.files.fields import convert
+from stride_ros.formats.files.tracks import Tracks
 from stride_ros.formats.files.values import MAX_LENGTH
+from stride_ros.formats.files.yaml_values import MAX_DEPTH
 from stride_ros.formats.recordings.table import read_table
 from stride_ros.formats.trajectory_message import read_positions
 
@@ -24,11 +26,13 @@ def recording_paths(folder: Path) -> list[Path]:
     """The recordings in a folder and those below it. Hidden files and other kinds are left out."""
     if is_bag(folder):
         raise InvalidInput(f"{folder}: is one bag; give a folder that has a bag or a file for each motion")
-    return list(_found(folder, set()))
+    return list(_found(folder, set(), 0))
 
 
-def _found(folder: Path, seen: set[Path]) -> Iterator[Path]:
+def _found(folder: Path, seen: set[Path], depth: int) -> Iterator[Path]:
     """A folder that links lead to again is listed once."""
+    if depth > MAX_DEPTH:
+        raise InvalidInput(f"{folder}: is nested deeper than the limit of {MAX_DEPTH} folders")
     seen.add(folder.resolve())
     try:
         paths = sorted(path for path in folder.iterdir() if not path.name.startswith("."))
@@ -38,7 +42,7 @@ def _found(folder: Path, seen: set[Path]) -> Iterator[Path]:
         if is_bag(path) or path.suffix.lower() in (*_TABLES, *_MESSAGES):
             yield path
         elif path.is_dir() and path.resolve() not in seen:
-            yield from _found(path, seen)
+            yield from _found(path, seen, depth + 1)
 
 
 def read_recording(path: Path, joint_names: Sequence[str]) -> Floats:
@@ -60,15 +64,16 @@ def read_recording(path: Path, joint_names: Sequence[str]) -> Floats:
 
 def _read_bag(path: Path, joint_names: Sequence[str]) -> Floats:
     """Drivers repeat their joint states on several topics, so the one with the most samples counts."""
-    topics: dict[str, list[list[float]]] = {}
+    tracks = Tracks[str](path, "joint states", len(joint_names))
     latest: dict[str, dict[str, float]] = {}
     with Bag(path) as bag:
         for topic, _, positions in bag.joint_states():
-            (state := latest.setdefault(topic, {})).update(positions)
-            if not positions.keys().isdisjoint(joint_names) and all(name in state for name in joint_names):
-                topics.setdefault(topic, []).append([state[name] for name in joint_names])
-    if not topics:
-        heard = max(latest.values(), key=lambda state: len(state.keys() & joint_names), default={})
+            ours = {name: positions[name] for name in joint_names if name in positions}
+            (state := latest.setdefault(topic, {})).update(ours)
+            if ours and len(state) == len(joint_names):
+                tracks.add(topic, [state[name] for name in joint_names])
+    if not (topics := tracks.tables()):
+        heard = max(latest.values(), key=len, default={})
         missing = ", ".join(name for name in joint_names if name not in heard)
         raise MalformedFile(f"{path}: has no sensor_msgs/JointState with a position of {missing}")
-    return np.array(max(topics.values(), key=len))
+    return max(topics.values(), key=len)

@@ -13,7 +13,7 @@ from pydantic_core import from_json, to_json
 
 from stride_ros.errors import InvalidInput, MalformedFile, PlanningError
 from stride_ros.formats.files.atomic import append_line
-from stride_ros.formats.files.documents import FilePath, parse_yaml, read_text
+from stride_ros.formats.files.documents import MAX_BYTES, FilePath, check_size, parse_yaml, read_text
 from stride_ros.formats.files.fields import convert
 from stride_ros.planning.request import Request
 from stride_ros.planning.result import Result
@@ -85,7 +85,8 @@ class ResultsFile:
                         f"{self._path}: was not planned with this scene, robot and options; write elsewhere"
                     )
                 kept = len(header) if first == header else 0
-                for number, line in enumerate(file, 2):
+                for number, line in enumerate(iter(lambda: file.readline(MAX_BYTES + 1), b""), 2):
+                    check_size(f"{self._path}: line {number}", len(line), MAX_BYTES)
                     if line.endswith(b"\n"):
                         self._take(line, number)
                         kept += len(line)

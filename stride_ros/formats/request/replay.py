@@ -23,6 +23,7 @@ from stride_ros.scene.shapes import Cloud, Plane
 
 SCRIPT, SCENE = "replay.sh", "scene.json"
 
+_MOST_BYTES = 2**20
 _BEFORE, _AFTER = 'cd "$(dirname "$0")" && stride ', ' "$@"'
 
 
@@ -96,7 +97,7 @@ def replay_arguments(folder: Path) -> list[str]:
         MalformedFile: There is no script, or it is not one of ours.
     """
     path = folder / SCRIPT
-    lines = [line.strip() for line in read_text(path).splitlines()]
+    lines = [line.strip() for line in read_text(path, limit=_MOST_BYTES).splitlines()]
     commands = [line for line in lines if line and not line.startswith("#")]
     if len(commands) != 1 or not (commands[0].startswith(_BEFORE) and commands[0].endswith(_AFTER)):
         raise MalformedFile(f"{path}: must have one command, of the form {_BEFORE}plan ...{_AFTER}")

@@ -60,6 +60,7 @@ class Expander:
         """The outcome of `xacro_process`."""
         seconds, find = xacro_process.MOST_SECONDS, cache(partial(self._find, path.parent))
         job = {"text": text, "path": str(path), "arguments": arguments, "seconds": seconds}
+        job |= {"expression": (brief := xacro_process.EXPRESSION_SECONDS)}
         job |= {"calls": xacro_process.MOST_CALLS, "search": [*map(str, sys.path)]}
         with Popen([sys.executable, xacro_process.__file__], stdin=PIPE, stdout=PIPE, text=True) as process:
             print(json.dumps(job), file=process.stdin, flush=True)
@@ -69,6 +70,8 @@ class Expander:
                 print(json.dumps(find(message["find"])), file=process.stdin, flush=True)
         if process.returncode == -signal.SIGPROF:
             raise MalformedFile(f"{path}: xacro: it takes longer than the limit of {seconds} s")
+        if process.returncode == -signal.SIGVTALRM:
+            raise MalformedFile(f"{path}: xacro: an expression takes longer than the limit of {brief} s")
         raise MalformedFile(f"{path}: xacro: it ended with the status {process.returncode}")
 
     def _find(self, near: Path, package: str) -> str:

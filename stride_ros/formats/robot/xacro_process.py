@@ -10,9 +10,12 @@ import resource
 import signal
 import sys
 from contextlib import suppress
+from itertools import count
 from typing import Any
 
-MOST_CALLS, MOST_SECONDS, MOST_BYTES = 10_000, 20, 2**30
+MOST_CALLS, MOST_INCLUDES, MOST_BYTES = 10_000, 1000, 2**30
+MOST_SECONDS, EXPRESSION_SECONDS = 20, 1
+"""The processor time of the whole file, and of one expression. Each ends the process with its signal."""
 
 
 class _Arguments(dict[str, str]):
@@ -42,11 +45,41 @@ class _MacroStack(list[object]):
         super().append(macro)
 
 
+def _timed(function: Any, seconds: float) -> Any:
+    """The function with a timer of its own, or with none for 0. Its caller's stands still meanwhile."""
+
+    def call(*arguments: Any) -> Any:
+        left, _ = signal.setitimer(signal.ITIMER_VIRTUAL, seconds)
+        try:
+            return function(*arguments)
+        finally:
+            signal.setitimer(signal.ITIMER_VIRTUAL, left)
+
+    return call
+
+
+def _counted(parse: Any) -> Any:
+    """xacro's parser of files, which here counts them."""
+    includes = count()
+
+    def call(*arguments: Any) -> Any:
+        if next(includes) > MOST_INCLUDES:
+            raise ValueError(f"it includes more than the limit of {MOST_INCLUDES:,} files")
+        return parse(*arguments)
+
+    return call
+
+
 def _expand(job: dict[str, Any], find: Any) -> dict[str, Any]:
     import xacro
+    import yaml
     from xacro import substitution_args
 
     substitution_args._eval_find = substitution_args._eval_dict["find"] = find
+    xacro.parse = _counted(xacro.parse)
+    xacro.safe_eval = _timed(xacro.safe_eval, job["expression"])
+    substitution_args._eval = _timed(substitution_args._eval, job["expression"])
+    yaml.safe_load = _timed(yaml.safe_load, 0)  # An expression may read a long file.
     arguments = _Arguments(job["arguments"])
     arguments.asked = set()
     xacro.init_stacks(job["path"])

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Sequence
+from math import isfinite
 from os.path import commonpath
 from typing import Any
 
 import numpy as np
 
+from stride_ros.arrays import Floats
 from stride_ros.errors import InvalidInput
 from stride_ros.formats.files.bags import Bag
+from stride_ros.formats.files.tracks import Tracks
 from stride_ros.perception.camera_messages import CLOUD, COMPRESSED, IMAGE, INFO, info_topic, shows_depth
 from stride_ros.perception.history import JointHistory
 from stride_ros.robot.robot import Robot
@@ -47,32 +49,34 @@ def info_topic_in(bag: Bag, topic: str) -> str:
 
 def joint_history(bag: Bag, robot: Robot, topics: Sequence[str]) -> JointHistory:
     """Each joint from the topic that has it most often. One named joint_states goes before any other."""
-    tracks: dict[str, dict[str, list[tuple[float, float]]]] = {
-        name: defaultdict(list) for name in (*robot.joint_names, *robot.other_joints)
-    }
+    tracks: dict[str, dict[str, Floats]] = {name: {} for name in (*robot.joint_names, *robot.other_joints)}
+    heard = Tracks[tuple[str, str]](bag.path, "joint states", 2)
     for topic, stamp, positions in bag.joint_states(topics):
         for name in tracks.keys() & positions:
-            if np.isfinite(positions[name]):
-                tracks[name][topic].append((stamp, positions[name]))
+            if isfinite(positions[name]):
+                heard.add((name, topic), (stamp, positions[name]))
+    for (name, topic), rows in heard.tables().items():
+        tracks[name][topic] = rows
     if missing := [name for name in robot.joint_names if not tracks[name]]:
         raise InvalidInput(
             f"{bag.path}: has no joint state for {missing[0]}; name the robot that it recorded,"
             " or give the joints at which the arm stood"
         )
-    history = JointHistory(robot, bounded=False)
+    chosen = {}
     for name, by_topic in tracks.items():
+        if not by_topic:
+            continue
         usual = [topic for topic in by_topic if topic.endswith("/joint_states")]
         choices = sorted(usual or by_topic, key=lambda topic: -len(by_topic[topic]))
-        best = sorted(by_topic[choices[0]]) if choices else []
+        rows = by_topic[choices[0]]
+        chosen[name] = best = rows[np.unique(rows[:, 0], return_index=True)[1]]
         for other in choices[1:] if name in robot.joint_names else ():
             stamps, others = np.transpose(by_topic[other])
             if np.median(abs(np.interp(stamps, *np.transpose(best)) - others)) > _AGREEMENT:
                 raise InvalidInput(
                     f"{bag.path}: {choices[0]} and {other} disagree about {name}; name the joint topics"
                 )
-        for stamp, position in best:
-            history.add(stamp, {name: position})
-    return history
+    return JointHistory.recorded(robot, chosen)
 
 
 def _first(bag: Bag, topic: str) -> Any:

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from bisect import bisect_left
-from collections import defaultdict
 from collections.abc import Mapping
 from functools import partial
-from typing import NamedTuple
+from operator import itemgetter
 
 import numpy as np
 
+from stride_ros.arrays import Floats
 from stride_ros.errors import UnusableCloud
 from stride_ros.formats.files.bags import Bag, header_seconds
+from stride_ros.formats.files.tracks import Tracks
 from stride_ros.formats.scene.world import Anchor
 from stride_ros.perception.frame_tree import anchor_of
 from stride_ros.perception.history import SLACK
@@ -21,12 +22,7 @@ from stride_ros.scene.pose import Pose
 
 _TYPES = "tf2_msgs/msg/TFMessage", "tf/msg/tfMessage"
 _LONGEST_GAP = 0.5  # [s] Between two different transforms, for the time between them to be known.
-
-
-class _Sample(NamedTuple):
-    stamp: float
-    parent: str
-    values: tuple[float, ...]
+_STAMP, _PARENT, _POSE = 0, 1, slice(2, 9)  # A sample's columns. The parent is an index.
 
 
 class RecordedTransforms:
@@ -37,23 +33,21 @@ class RecordedTransforms:
 
     def __init__(self, bag: Bag, robot: Robot, base: str = "") -> None:
         self._robot, self._base = robot, base.lstrip("/")
-        self._static: dict[str, _Sample] = {}
-        self._moving: dict[str, list[_Sample]] = defaultdict(list)
+        tracks, parents = Tracks[tuple[str, bool]](bag.path, "transforms", 9), dict[str, int]()
         topics = [topic for topic in bag.topics_of(*_TYPES) if topic.endswith(("/tf", "/tf_static"))]
         for topic, received, message in bag.records(topics):
             for item in message.transforms:
                 shift, turn = item.transform.translation, item.transform.rotation
-                values = shift.x, shift.y, shift.z, turn.x, turn.y, turn.z, turn.w
-                sample = _Sample(
-                    header_seconds(item.header) or received, item.header.frame_id.lstrip("/"), values
-                )
-                if topic.endswith("_static"):
-                    self._static[item.child_frame_id.lstrip("/")] = sample
-                else:
-                    self._moving[item.child_frame_id.lstrip("/")].append(sample)
+                stamp = header_seconds(item.header) or received
+                parent = parents.setdefault(item.header.frame_id.lstrip("/"), len(parents))
+                row = stamp, parent, shift.x, shift.y, shift.z, turn.x, turn.y, turn.z, turn.w
+                tracks.add((item.child_frame_id.lstrip("/"), topic.endswith("_static")), row)
+        self._parents, tables = list(parents), tracks.tables().items()
+        self._static = {child: samples[-1] for (child, static), samples in tables if static}
+        self._moving = {child: samples for (child, static), samples in tables if not static}
         for child, samples in self._moving.items():
-            samples.sort()
-            if all(sample[1:] == samples[0][1:] for sample in samples) and len(samples) > 1:
+            samples[:] = samples[samples[:, _STAMP].argsort(kind="stable")]
+            if len(samples) > 1 and (samples[:, _PARENT:] == samples[0, _PARENT:]).all():
                 self._static[child] = samples[0]  # As ROS 1's static_transform_publisher repeats one.
 
     def pose(self, frame: str, stamp: float, joints: Mapping[str, float]) -> Pose:
@@ -74,25 +68,23 @@ class RecordedTransforms:
         return Mount(link, pose).at(robot, joints)
 
     def _parent(self, stamp: float, frame: str) -> Anchor | None:
-        if not (sample := self._static.get(frame)):
-            if not (samples := self._moving.get(frame)):
+        if (sample := self._static.get(frame)) is None:
+            if frame not in self._moving:
                 return None
-            sample = _between(frame, samples, stamp)
-        return sample.parent, Pose(sample.values[:3], sample.values[3:])
+            sample = _between(frame, self._moving[frame], stamp)
+        values = sample[_POSE].tolist()
+        return self._parents[int(sample[_PARENT])], Pose(values[:3], values[3:])
 
 
-def _between(frame: str, samples: list[_Sample], stamp: float) -> _Sample:
-    after = bisect_left(samples, (stamp,))
+def _between(frame: str, samples: Floats, stamp: float) -> Floats:
+    after = bisect_left(samples, stamp, key=itemgetter(_STAMP))
     early, late = samples[max(after - 1, 0)], samples[min(after, len(samples) - 1)]
-    nearest = min(early, late, key=lambda sample: abs(sample.stamp - stamp))
-    covered = early.stamp < stamp <= late.stamp and early.parent == late.parent
-    if covered and (late.stamp - early.stamp <= _LONGEST_GAP or early.values == late.values):
-        first, second = np.array(early.values), np.array(late.values)
-        second[3:] *= np.copysign(1, first[3:] @ second[3:])
-        share = (stamp - early.stamp) / (late.stamp - early.stamp)
-        return _Sample(stamp, early.parent, tuple(first + share * (second - first)))
-    if abs(nearest.stamp - stamp) > SLACK:
-        raise UnusableCloud(
-            f"the nearest transform of {frame!r} is {abs(nearest.stamp - stamp):.3f} s from the view's stamp"
-        )
+    nearest: Floats = min(early, late, key=lambda sample: abs(sample[_STAMP] - stamp))
+    gap = late[_STAMP] - early[_STAMP]
+    covered = early[_STAMP] < stamp <= late[_STAMP] and early[_PARENT] == late[_PARENT]
+    if covered and (gap <= _LONGEST_GAP or (early[_POSE] == late[_POSE]).all()):
+        late = np.r_[late[:-4], late[-4:] * np.copysign(1, early[-4:] @ late[-4:])]
+        return np.asarray(early + (stamp - early[_STAMP]) / gap * (late - early))
+    if (distance := abs(nearest[_STAMP] - stamp)) > SLACK:
+        raise UnusableCloud(f"the nearest transform of {frame!r} is {distance:.3f} s from the view's stamp")
     return nearest

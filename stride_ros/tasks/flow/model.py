@@ -13,7 +13,7 @@ from numpy.random import Generator
 from stride_ros.arrays import Bools, Floats, Ints
 from stride_ros.errors import InvalidInput, MalformedFile, UnknownName
 from stride_ros.formats.files.documents import FilePath
-from stride_ros.formats.files.tensors import Tensors, check_layers, load_tensors, save_tensors
+from stride_ros.formats.files.tensors import DAMAGE, Tensors, check_layers, load_tensors, save_tensors
 from stride_ros.tasks.flow.markov_chain import MarkovChain
 from stride_ros.tasks.flow.network import FREE, Backend, Network, TokenDenoiser, checked_tokens
 from stride_ros.tasks.flow.perceptron import Perceptron
@@ -162,7 +162,7 @@ class Model:
             network = Perceptron(**sizes) if "inputs" in sizes else Network(**sizes)
             check_layers(arrays, network.layer_sizes())
             return cls(network, notes["variant"], arrays, dict(notes["notes"]))
-        except (KeyError, TypeError, ValueError) as error:
+        except DAMAGE as error:
             raise MalformedFile(f"{path}: is a damaged task model: {error}") from None
 
 

@@ -14,7 +14,7 @@ from stride_ros.arrays import Floats, Ints
 from stride_ros.errors import InvalidInput, MalformedFile
 from stride_ros.formats.files import values
 from stride_ros.formats.files.documents import FilePath
-from stride_ros.formats.files.tensors import Tensors, check_layers, load_tensors, save_tensors
+from stride_ros.formats.files.tensors import DAMAGE, Tensors, check_layers, load_tensors, save_tensors
 from stride_ros.tasks.flow.model import Model, numpy_backend
 from stride_ros.tasks.flow.network import Backend
 from stride_ros.tasks.flow.perceptron import Perceptron, perceptron_sizes, regress
@@ -119,7 +119,7 @@ class Skill:
                 check_layers(flow, network.layer_sizes())
                 model = Model(network, learning.variant, flow)
             return cls(learning, Scaling(**scaling), offsets.pop("codebook"), model, offsets)
-        except (KeyError, TypeError, ValueError) as error:
+        except DAMAGE as error:
             raise MalformedFile(f"{path}: is a damaged skill: {error}") from None
 
 
