@@ -90,7 +90,10 @@ def _packed(
 ) -> Surroundings:
     """All but the meshes' arrays."""
     body_names, carried, workspace, rules = terms
-    shapes, names, counts, moving = list[Shape](), list[str](), list[int](), list[tuple[int, Obstacle]]()
+    shapes: list[Shape] = []
+    names: list[str] = []
+    counts: list[int] = []
+    moving: list[tuple[int, Obstacle]] = []
     for item in obstacles:
         counts.append(count := 0 if item.name in carried else len(item.shapes))
         if count:

@@ -6,6 +6,7 @@ The order never depends on the time, so a plan repeats unless its deadline cuts 
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import partial
 from itertools import chain, count, cycle, islice
 from typing import NamedTuple
@@ -50,13 +51,19 @@ class Solution(NamedTuple):
 
 
 def solve(
-    problem: PlanningProblem, max_iterations: int | None = None, *, schedule: Schedule, fallback: bool
+    problem: PlanningProblem,
+    max_iterations: int | None = None,
+    *,
+    schedule: Schedule,
+    fallback: bool,
+    polish: bool = True,
 ) -> Solution:
-    """Return the first trajectory that is certified.
+    """Return the first route that is certified.
 
     Args:
         max_iterations: Give up after so many iterations of RRT-Connect, or once half of the time has gone.
         fallback: Whether to use RRT-Connect and the other strategies whose source is "search".
+        polish: Whether to make a slow motion quicker. That is wasted on one that only seeds another search.
 
     Raises:
         NoPathFound: With the reason why the last trajectory failed.
@@ -66,13 +73,21 @@ def solve(
     try:
         for free, source, goal in chain(attempts, searches):
             if free and (whole := problem.with_end_moves(free, goal)):
-                return Solution(problem, whole, source, goal)
+                return Solution(problem, (polish and _polished(problem, goal)) or whole, source, goal)
             if max_iterations and problem.clock.is_half_gone:
                 break
     except DeadlineExceeded as error:
         raise explained(problem, error) from None
     tried = "the straight line" + (" and the prior's samples" if problem.prior else ", without a prior,")
     raise explained(problem, NoPathFound(f"{tried} gave no motion, and the fallback search is off"))
+
+
+def _polished(problem: PlanningProblem, goal: GoalState) -> Trajectory | None:
+    """A quicker motion than the one just certified. The deadline costs only that gain."""
+    with suppress(DeadlineExceeded):
+        if not problem.clock.is_half_gone and (free := problem.refiner(goal).polished()):
+            return problem.with_end_moves(free, goal)
+    return None
 
 
 def _scheduled(problem: PlanningProblem, schedule: Schedule, fallback: bool) -> Iterator[_Attempt]:

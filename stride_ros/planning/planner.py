@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -16,21 +15,18 @@ from stride_ros.errors import InvalidInput, UnknownName, Unsupported
 from stride_ros.formats.files import values
 from stride_ros.formats.files.documents import FilePath
 from stride_ros.formats.files.fields import convert
-from stride_ros.planning.active_arms import straight_moves
 from stride_ros.planning.cartesian import TOLERANCE
 from stride_ros.planning.checked_cell import checked_cell
 from stride_ros.planning.clock import Clock
-from stride_ros.planning.constraints import Arc, PathConstraint
-from stride_ros.planning.from_rest import choose_prior, route_turn, solve_from_rest
+from stride_ros.planning.constraints import PathConstraint
+from stride_ros.planning.from_rest import solve_from_rest
 from stride_ros.planning.goals import Joints, PoseGoal
 from stride_ros.planning.kinodynamic.optimiser import SplineOptimiser
 from stride_ros.planning.kinodynamic.planner import solve_in_time
-from stride_ros.planning.objectives.objective import NO_OBJECTIVE, as_objective
+from stride_ros.planning.objectives.objective import as_objective
 from stride_ros.planning.objectives.scores import Score
-from stride_ros.planning.objectives.tree.results import best_result
-from stride_ros.planning.objectives.tree.search import TreeSearch
 from stride_ros.planning.objectives.tree.settings import MAX_RESULTS, Tree
-from stride_ros.planning.pipeline import Solution, solve
+from stride_ros.planning.pipeline import Solution
 from stride_ros.planning.process.following import FollowedPath, PathFollower
 from stride_ros.planning.request import (
     Request,
@@ -44,8 +40,7 @@ from stride_ros.planning.result import Result, Stage
 from stride_ros.planning.rng import seeded_generator
 from stride_ros.planning.scene_frame import locate, workcell_shapes
 from stride_ros.planning.seeds.schedule import default_schedule
-from stride_ros.planning.start_state import State
-from stride_ros.planning.states import start_rates
+from stride_ros.planning.single_motion import Ranking, plan_motion
 from stride_ros.planning.warm_up import WARM_UP_FEATURES, warm_up
 from stride_ros.robot.robot import Robot
 from stride_ros.scene.objects import HeldObject, held_objects
@@ -161,78 +156,12 @@ class Planner:
             raise values.wrong("best", f"between 1 and {MAX_RESULTS}", best)
         if not (tree is None or isinstance(tree, Tree)):
             raise values.wrong("tree", "a Tree", tree)
-        objective = None if objective is None else as_objective(objective)
-        clock, random = Clock(request.timeout, should_stop, on_stage), seeded_generator(seed)
-        scales = request.velocity_scale, request.acceleration_scale
-        cell = checked_cell(
-            self.robot,
-            scene,
-            request.start,
-            request.held,
-            clock,
-            scales,
-            request.keep,
-            request.goals,
-            request.group,
-        )
-        cell = cell.capped(request.max_cartesian_speed, request.speed_limited_link)
-        rates = start_rates(cell, request.start) if isinstance(request.start, State) else None
-        moving, searching = rates is not None and rates.any(), objective or best > 1
-        if moving and (request.retreat or searching):
-            raise Unsupported("a retreat, an objective and `best` need a start at rest")
-        if request.path != "free":
-            if moving or searching:
-                raise Unsupported("a line or an arc needs a start at rest, and takes no objective or `best`")
-            from stride_ros.planning.tool_moves import tool_move
-
-            arc = request.path if isinstance(request.path, Arc) else None
-            leg = tool_move(cell, request.goals[0], arc, self.clearance, clock)
-            return Result(leg.trajectory, "direct", 0, clock.timings(), _setting=(cell, request.goals))
-        start, retreat = cell.start.q, None
-        frame = (frame or self.locate(scene)) if self.frames else None
-        if request.retreat:
-            retreat = straight_moves(
-                cell.static(),
-                np.array(start),
-                request.retreat,
-                into=False,
-                clearance=self.clearance,
-                clock=clock,
-            )
-        if (moving or scene.moving) and not searching:
-            state = np.zeros((3, len(start)))
-            state[0], state[1:] = retreat.positions[-1] if retreat else start, 0 if rates is None else rates
-            optimiser = SplineOptimiser(
-                cell.after(retreat.duration) if retreat else cell, state, self.clearance, clock
-            )
-            solution = self.solve(optimiser, request, random, retreat, frame)
-        else:
-            solution = solve_from_rest(self, random, clock, frame, request, cell.static(), retreat)
-            if solution.has_end_moves and not searching:
-                from stride_ros.planning.blending.end_moves import flowing, legs_of
-
-                solution = solution._replace(trajectory=flowing(cell, solution, legs_of(cell, solution)))
-        (problem, trajectory, source, goal), (_, kind, angle) = solution, choose_prior(self, frame)
-        result = Result(
-            trajectory,
-            source,
-            goal.index,
-            clock.timings(),
-            angle,
-            frame,
-            kind,
-            _samples=problem.samples,
-            _setting=(cell, request.goals),
-        )
-        if problem.recording and not searching:
-            return replace(
-                result, recording=problem.recording, prior="workcell", frame_angle=route_turn(frame)
-            )
-        if not searching:
-            return result
-        solver = partial(solve, schedule=self.schedule, fallback=self.fallback)
-        search = TreeSearch(solution, objective or NO_OBJECTIVE, tree or Tree.for_best(best), solver)
-        return best_result(search, best, result, problem, cell, scored=bool(objective))
+        ranking = None
+        if objective is not None or best > 1:
+            scorer = None if objective is None else as_objective(objective)
+            ranking = Ranking(scorer, best, tree or Tree.for_best(best))
+        clock = Clock(request.timeout, should_stop, on_stage)
+        return plan_motion(self, scene, request, ranking, frame, clock, seeded_generator(seed))
 
     def plan_sequence(
         self,

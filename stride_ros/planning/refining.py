@@ -20,7 +20,7 @@ from stride_ros.trajectory.certify import CLEARANCE, certify
 from stride_ros.trajectory.limits import minimum_durations
 from stride_ros.trajectory.link_speed import capped_duration
 from stride_ros.trajectory.quintics import interpolate
-from stride_ros.trajectory.splines import evaluate, path_basis, path_knots, straight_path
+from stride_ros.trajectory.splines import evaluate, path_basis, path_knots, refitted, straight_path
 from stride_ros.trajectory.sweep import first_contact
 from stride_ros.trajectory.timing import STRIDE, time_path
 from stride_ros.trajectory.trajectory import Trajectory
@@ -52,6 +52,9 @@ _PASSES = (
 )
 # A seed that no prior has shaped starts far from its optimum, and is worth more steps while they gain much.
 _ROUGH_PASSES = replace(_PASSES[0], evaluations=35, patience=0.005), *_PASSES[1:]
+# A certified path needs less room than a seed, which has yet to find its way.
+_POLISH = _RefinementPass(4, Hinge(0.03, 60.0, 0.02, 12_000.0), 20, 0.01, STRIDE, 0.0)
+_QUICK_SHARE, _RAMPS = 1.05, 0.07  # of the floor, and s: a motion that takes no longer has little to gain
 _PROBE_EVALUATIONS = 10
 _IMPROVING = 2  # times the evaluations, for an `Improve`, which knows no curvature
 _SMOOTHNESS, _BOUNDS, _SHORTEST_GUESS = 0.01, 100.0, 0.6
@@ -90,6 +93,7 @@ class Refiner:
         """Why the last trajectory was not certified."""
         self.path: Floats | None = None
         """The last path to be timed."""
+        self._optimised_duration: float | None = None  # Of that path, if it was optimised and certified.
 
     def guide(self, path: Floats, evaluations: int) -> float:
         """Optimise a path briefly in place, on few samples, and return its cost. It guides diffusion."""
@@ -136,10 +140,25 @@ class Refiner:
                 else self._descend(path, step, samples, step.evaluations)[1]
             )
             if self.may_pass(path, gap) and (trajectory := self.certified(path, step.stride)):
+                self._optimised_duration = None if improve else trajectory.duration
                 return trajectory
             if self._tightest - gap > step.give_up_depth:
                 break
         return None
+
+    def polished(self) -> Trajectory | None:
+        """A quicker trajectory on the route that `refine` has just certified, if that was slow and can be.
+
+        With twice the control points, each joint can keep to its limits for more of the way.
+        """
+        rough, duration = self.path, self._optimised_duration
+        if rough is None or duration is None or duration < _QUICK_SHARE * self.floor + _RAMPS:
+            return None
+        path, weights = refitted(rough, 2 * CONTROL_POINTS), self.weights(_POLISH)._replace(duration=duration)
+        self._clock.enter("refining", 2)
+        self._descend(path, _POLISH, _POLISH.samples_per_control_point, _POLISH.evaluations, weights)
+        trajectory, self.path = self.certified(path), rough
+        return trajectory if trajectory and trajectory.duration < duration else None
 
     def may_pass(self, path: Floats, gap: float) -> bool:
         """Whether a path is worth timing and certifying: its spheres' clearance or its hulls say so."""
@@ -159,10 +178,15 @@ class Refiner:
         return CostWeights(hinge, _SMOOTHNESS, _BOUNDS, self._duration)
 
     def _descend(
-        self, path: Floats, step: _RefinementPass, samples: int, evaluations: int
+        self,
+        path: Floats,
+        step: _RefinementPass,
+        samples: int,
+        evaluations: int,
+        weights: CostWeights | None = None,
     ) -> tuple[float, float]:
         self._hold_idle_joints(path)
-        basis, weights = path_basis(len(path), samples * len(path)), self.weights(step)
+        basis, weights = path_basis(len(path), samples * len(path)), weights or self.weights(step)
         return descend(self._cell.space, basis, weights, path, evaluations, step.patience)
 
     def _hold_idle_joints(self, path: Floats) -> None:
@@ -172,7 +196,8 @@ class Refiner:
     def certified(self, path: Floats, stride: float = STRIDE) -> Trajectory | None:
         """Time a path and certify it. On failure, return None and keep the cause in `failure`."""
         self._hold_idle_joints(path)
-        cell, names, self.path = self._cell, self._cell.start.robot.joint_names, path
+        cell, names = self._cell, self._cell.start.robot.joint_names
+        self.path, self._optimised_duration = path, None
         for hasty in True, False:
             self._clock.enter("timing")
             trajectory = time_path(names, cell.space.arm.joints, path, stride, hasty=hasty)

@@ -53,7 +53,7 @@ def aggregated(
     cell, clock = start_cell(planner.robot, scene, request.start, ()), Clock(request.timeout)
     goals = GoalStates(cell, request.goals, random := np.random.default_rng(0), clock)
     problem = PlanningProblem(cell, None, goals, planner.prior, 0.0, planner.clearance, clock, random)
-    solver = partial(solve, schedule=planner.schedule, fallback=True)
+    solver = partial(solve, schedule=planner.schedule, fallback=True, polish=False)
     search = TreeSearch(solver(problem), objective, tree, solver)
     search.grow(1)
     states = []
