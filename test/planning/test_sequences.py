@@ -52,6 +52,7 @@ from stride_ros.bench.breadth.work import waypoints as crossings
 from stride_ros.bench.cycles.jobs import stops
 from stride_ros.planning.blending import blender
 from stride_ros.planning.sequences.summary import summary
+from stride_ros.trajectory.retiming import stretched
 
 UP, DOWN = Line((0, 0, 0.1)), Line((0, 0, -0.1))
 
@@ -172,13 +173,34 @@ def test_free_moves_pass_their_joint_waypoints_around_an_obstacle(arm):
     assert np.linalg.norm(move.trajectory.sample(move.arrivals) - waypoints, axis=1).max() < 0.1
 
 
-def test_legs_that_graze_an_obstacle_are_mended_together(monkeypatch):
+def test_many_crossings_of_a_thin_wall_take_few_attempts(monkeypatch):
     attempts, optimised = [], blender.optimised
     monkeypatch.setattr(blender, "optimised", lambda *given: attempts.append(1) or optimised(*given))
     query = crossings(Tabletop(planner(), np.random.default_rng(0)), 16, "free")
     request = replace(SequenceRequest.from_message(query.job.message), timeout=600)
     [move] = planner().plan_sequence(query.scene, request).moves
-    assert len(attempts) <= 7 and stops(move.trajectory) == 0
+    assert len(attempts) <= 2 and stops(move.trajectory) == 0
+
+
+@pytest.mark.parametrize("path", ["free", "line"])
+@pytest.mark.parametrize("share", [0.02, 0.5, 0.98])
+def test_a_long_blend_is_mended_only_around_its_fault(path, share, monkeypatch):
+    motions, certify = [], blender.certify
+
+    def refuse_the_first(cell, motion, *given, **options):
+        motions.append(motion)
+        if len(motions) == 1:
+            raise errors.CertificationFailed("planted", share * motion.duration)
+        certify(cell, motion, *given, **options)
+
+    start = joints_at(0.45, 0.2, 0.3)
+    steps = [MoveTo(at(0.45, 0.2 * (-1) ** n, 0.3 + 0.01 * n), path, blend_radius=0.03) for n in range(1, 17)]
+    monkeypatch.setattr(blender, "certify", refuse_the_first)
+    [move] = sequence(steps, Scene([TABLE]), start, timeout=600).moves
+    first, mended = motions[0], move.trajectory
+    kept = (abs(first.positions[:, None] - mended.positions).max(axis=2) < 1e-6).any(axis=1)
+    assert 0.5 < kept.mean() < 0.97 and stops(mended) == 0
+    assert mended.duration == pytest.approx(first.duration, rel=0.02)
 
 
 def test_radii_that_overlap_are_shrunk():
@@ -322,3 +344,16 @@ def test_a_sequence_can_be_cancelled_and_refuses_moving_obstacles():
 def test_bad_steps_are_refused(make):
     with pytest.raises(errors.InvalidInput):
         make()
+
+
+def test_a_blend_that_is_slower_than_stopping_is_not_taken(monkeypatch):
+    steps, optimised = [MoveTo(JointGoal(q)) for q in (RIGHT, LEFT, READY)], blender.optimised
+    stopping = sequence(steps, Scene(), timeout=600).duration
+
+    def dawdling(*given):
+        motion, spline = optimised(*given)
+        return stretched(motion, 2.0), spline
+
+    monkeypatch.setattr(blender, "optimised", dawdling)
+    blended = sequence([replace(step, blend_radius=0.05) for step in steps], Scene(), timeout=600)
+    assert blended.duration == pytest.approx(stopping)

@@ -37,6 +37,7 @@ _POWERS = np.array(
 )  # Each share of a limit to this power is the stretch it needs.
 _EASING = 1.01, 1.02, 1.15, 1.02  # beyond the excess in velocity, acceleration, jerk and torque
 _MOST_EASED = 0.2  # of a leg's limits
+_LAG, _LAG_SHARE = 0.1, 0.05  # s; and of its duration, by which a blended leg may be slower
 _SHRINKING = 0.4  # of a radius within which the corner was cut into something
 
 
@@ -127,18 +128,44 @@ class _Blender:
         self._easing = np.ones((len(legs), 4))
 
     def certified(self) -> Blended:
-        legs, clock = self._legs, self._clock
+        legs, clock, last = self._legs, self._clock, None
         while True:
             waypoints = [Waypoint.between(*pair) for pair in pairwise(legs)]
             first_gaps = np.diff(legs[0].trajectory.times[:3]) if self._moving else None
             layout = KnotLayout(legs, waypoints, [LEVELS[level] for level in self._levels], first_gaps)
-            motion = optimised(self._cell, legs, layout, self._easing, self._clearance, clock, self._aim)
+            settings = self._settings()
+            motion, spline = optimised(
+                self._cell, legs, layout, self._easing, self._clearance, clock, self._aim, last
+            )
             clock.enter("certifying")
-            if straying := straying_legs(motion, legs, waypoints, layout.spans):
+            straying = straying_legs(motion, legs, waypoints, layout.spans) | self._lagging(motion, layout)
+            if straying:
                 for leg in straying:
                     self._take_care(leg, min(leg, len(legs) - 2))
             elif passed := self._checked(motion, layout):
                 return Blended(passed, tuple(passed.times[[span.last for span in layout.spans]].tolist()))
+            last = spline, (self._settings() != settings).any(axis=1)
+
+    def _settings(self) -> Floats:
+        """A row for each leg, of all that one attempt may change for the next."""
+        radii = [leg.radius for leg in self._legs]
+        return np.column_stack([self._levels, self._easing, radii, [0.0, *radii[:-1]]])
+
+    def _lagging(self, motion: Trajectory, layout: KnotLayout) -> set[int]:
+        """The free legs that take clearly longer than from rest to rest.
+
+        One that keeps its path already may do so, if the whole motion does not.
+        """
+        if self._cell.scene.moving:  # A leg may have to wait.
+            return set()
+        taken = np.diff(motion.times[[0, *(span.last for span in layout.spans)]])
+        allowed = np.array([leg.trajectory.duration for leg in self._legs]) * (1 + _LAG_SHARE)
+        is_slow = motion.duration > allowed.sum() + _LAG
+        return {
+            n
+            for n in np.flatnonzero(taken > allowed + _LAG).tolist()
+            if self._legs[n].poses is None and (is_slow or self._levels[n] < _KEPT)
+        }
 
     def _checked(self, motion: Trajectory, layout: KnotLayout) -> Trajectory | None:
         """The motion, slowed a little if need be; or None after preparing a more careful attempt."""

@@ -28,6 +28,7 @@ SAMPLE = np.dtype(
         ("leg", "i8"),
         ("span", "f8"),  # The time that it stands for [s].
         ("avoids", "f8"),  # 1 if obstacles push it away, and otherwise 0.
+        ("careful", "i8"),  # Whether they do so by the penalty for tight places.
     ]
 )
 
@@ -51,6 +52,7 @@ class BlendProblem(NamedTuple):
         points: The guides' points, one in each row.
         damping: For each unknown, how much it resists a step. Infinity fixes it.
         still, moving: The penalties for nearing the two kinds of obstacle.
+        tight: That for still ones in tight places.
     """
 
     gaps: Floats
@@ -66,6 +68,7 @@ class BlendProblem(NamedTuple):
     damping: Floats
     still: Hinge
     moving: Hinge
+    tight: Hinge
 
 
 @inner

@@ -49,6 +49,9 @@ LEVELS = (
 )
 """From the boldest to the most cautious."""
 
+_BOLD_AND_FREE = LEVELS[0]._replace(finest=0.032, density=2.0, samples=3)
+"""With fewer samples, a thin obstacle slips between them, and the optimiser stalls on the ragged cost."""
+
 _BALL_AIM, _BALL_MARGIN = 0.96, 0.0004  # of a radius; m less
 _BALL_STIFFNESS, _POINT_STIFFNESS = 250.0, 5e4  # s/m over the radius; s/m²
 _BARRIER = 3e-5  # s: the weight of the logarithmic barrier inside a radius
@@ -79,7 +82,6 @@ class KnotLayout:
     Attributes:
         spans: One for each leg.
         gaps: (G,) between the knots [s].
-        is_careful: Whether a free leg needs the penalty for tight places.
         ties, samples, guides, points: As in `BlendProblem`.
     """
 
@@ -95,13 +97,10 @@ class KnotLayout:
         self._samples: list[tuple[float, ...]] = []
         self._points: list[Floats] = []
         self._gaps: list[float] = []
-        self._rows, self._firmness = 0, 1.0
+        self._rows, self._firmness, self._careful = 0, 1.0, False
         for leg, care, before, after in zip(legs, cares, [None, *waypoints], [*waypoints, None], strict=True):
             self._add(leg, care, first_gaps, before, after)
         self.gaps = np.array(self._gaps)
-        self.is_careful = any(
-            leg.poses is None and care is not LEVELS[0] for leg, care in zip(legs, cares, strict=True)
-        )
         self.ties = _TIE * np.maximum(self.gaps[1:] / _USUAL_GAP, 1.0)
         borders = [k - 1 for s in self.spans for k in (s.joins, s.leaves, s.last) if 0 < k < len(self.gaps)]
         self.ties[borders] = _LOOSE_TIE
@@ -114,7 +113,9 @@ class KnotLayout:
     def _add(
         self, leg: Leg, care: Care, first_gaps: Floats | None, before: Waypoint | None, after: Waypoint | None
     ) -> None:
-        self._firmness = care.firmness
+        self._firmness, self._careful = care.firmness, leg.poses is None and care is not LEVELS[0]
+        if leg.poses is None and not self._careful:
+            care = _BOLD_AND_FREE
         passing = not leg.cell.is_capped and all(end and end.radius >= _WIDE for end in (before, after))
         gaps = _leg_gaps(
             leg, care, care.finest * (_COARSER if passing else 1), None if before else first_gaps
@@ -164,12 +165,15 @@ class KnotLayout:
         )
 
     def _sample(self, gap: int, share: float, guide: int) -> None:
-        self._samples.append((gap, share, 0.0, guide, len(self.spans) - 1, self._gaps[gap] / 2, 0.0))
+        leg = len(self.spans) - 1
+        self._samples.append((gap, share, 0.0, guide, leg, self._gaps[gap] / 2, 0.0, self._careful))
 
     def _cover(self, gaps: range, count: int, guide: int, avoids: float) -> None:
         spans, leg, shares = self._gaps, len(self.spans) - 1, [(k + 0.5) / count for k in range(count)]
         self._samples += [
-            (g, u, shares[0], guide, leg, spans[g] / count, avoids) for g in gaps for u in shares
+            (g, u, shares[0], guide, leg, spans[g] / count, avoids, self._careful)
+            for g in gaps
+            for u in shares
         ]
 
     def _pass(self, waypoint: Waypoint, gaps: range, count: int, avoids: float) -> None:

@@ -72,7 +72,8 @@ def optimise_blend(
     """Improve the padded gaps and the control points in place, and return how often the cost was evaluated.
 
     Each row of `stages` has the barrier's stiffness and width, the guides' firmness, the gain that a step
-    must promise [s], and the most steps to take. The (3, dof) `state` is the start.
+    must promise [s], and the most steps to take. The (3, dof) `state` is the start; if it is empty, the
+    first control points stay as they are.
     """
     count, dof, size = len(gaps) - 4, control.shape[1], len(problem.damping)
     system = NormalEquations(np.empty((size, 4 * dof + 5)), np.empty(size + 1), np.empty(size + 1))
@@ -83,7 +84,8 @@ def optimise_blend(
         0,
     )
     origin = np.empty(len(gaps)), np.empty(control.shape)
-    pin_start(gaps[2:], state, control)
+    if len(state):
+        pin_start(gaps[2:], state, control)
     for stage in stages:
         cost, evaluations = _linearise(space, problem, stage, gaps, control, work), evaluations + 1
         for _ in range(int(stage[4])):

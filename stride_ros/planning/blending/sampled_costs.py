@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from typing import Any, NamedTuple
 
-from stride_ros.arrays import Floats
+from stride_ros.arrays import Floats, Records
 from stride_ros.collision.moving import moving_cost
 from stride_ros.collision.space import CollisionSpace
 from stride_ros.collision.spheres import collision_cost
@@ -41,6 +41,15 @@ class _Chunk(NamedTuple):
 
 
 @inner
+def _chunk_size(samples: Records, first: int) -> int:
+    """How many samples from this one on have the same penalty, and fit the lanes."""
+    size, most = 1, min(WIDTH, len(samples) - first)
+    while size < most and samples[first + size].careful == samples[first].careful:
+        size += 1
+    return size
+
+
+@inner
 def _add_delay(system: NormalEquations, gaps: Floats, sample: Any, cost: float, by_time: float) -> None:
     """Add a cost's dependence on every earlier gap. A diagonal bound stands in for its dense Hessian."""
     block = system.band.shape[1] // 4
@@ -68,7 +77,8 @@ def _place_cost(
         pushed[j] = dodged[j] = zero
     for k in range(chunk.size):
         avoids += problem.samples[chunk.first + k].avoids
-    near = collision_cost(space, chunk.frames, problem.still, pushed, clearances)[0] if avoids else zero
+    hinge = problem.tight if problem.samples[chunk.first].careful else problem.still
+    near = collision_cost(space, chunk.frames, hinge, pushed, clearances)[0] if avoids else zero
     passing, by_time = moving_cost(space, chunk.frames, chunk.times[0], problem.moving, dodged)
     for k in range(chunk.size):
         sample = problem.samples[chunk.first + k]
@@ -153,8 +163,9 @@ def sampled_cost(
     times = stack(zero, 1)
     for g in range(len(gaps) - 4):
         clock[g] = clock[g - 1] + gaps[g + 1] if g else 0.0
-    for first in range(0, len(samples), WIDTH):
-        chunk = _Chunk(first, min(WIDTH, len(samples) - first), q, v, frames, times)
+    first = 0
+    while first < len(samples):
+        chunk = _Chunk(first, _chunk_size(samples, first), q, v, frames, times)
         times[0] = zero
         for j in range(dof):
             place = speed = zero
@@ -169,4 +180,5 @@ def sampled_cost(
         forward(joints, q, frames)
         value, row = _place_cost(space, problem, firmness, gaps, chunk, row, work)
         cost += value + _speeds_cost(problem, barrier, gaps, chunk, work)
+        first += chunk.size
     return cost
