@@ -17,7 +17,7 @@ from stride_ros.robot.hulls import box_hull, cone_hull, cylinder_hull, sphere_hu
 from stride_ros.robot.kinematics import joint_table
 from stride_ros.robot.robot import Posture, Robot
 from stride_ros.robot.self_collision import SelfCollision
-from stride_ros.robot.spheres import fit_spheres
+from stride_ros.robot.spheres import fit_spheres, outline
 from stride_ros.scene.contacts import AllowedCollisionMatrix
 from stride_ros.scene.objects import HeldObject
 from stride_ros.scene.shapes import Box, Cone, Cylinder, Mesh, Shape, Sphere
@@ -222,12 +222,13 @@ def _held_geometry(shapes: tuple[Shape, ...]) -> tuple[LinkGeometry, Floats]:
 
 def shape_spheres(shape: Shape) -> Floats:
     """A shape's spheres in its own frame. They are kept, as each grasp holds it a little differently."""
-    return _cached_spheres(tuple(hull.tobytes() for hull in shape_hulls(shape)))
+    return _cached_spheres(tuple(hull.tobytes() for hull in shape_hulls(shape)), type(shape) is Mesh)
 
 
 @lru_cache(maxsize=64)
-def _cached_spheres(hulls: tuple[bytes, ...]) -> Floats:
-    return fit_spheres([np.frombuffer(hull).reshape(-1, 3) for hull in hulls])
+def _cached_spheres(hulls: tuple[bytes, ...], is_mesh: bool) -> Floats:
+    corners = [np.frombuffer(hull).reshape(-1, 3) for hull in hulls]
+    return fit_spheres([*map(outline, corners)] if is_mesh else corners)
 
 
 def shape_hulls(shape: Shape) -> Sequence[Floats]:

@@ -16,12 +16,13 @@ import numpy as np
 from stride_ros.arrays import Floats, Ints
 from stride_ros.errors import InvalidInput
 from stride_ros.robot.cut_volumes import DIRECTIONS, cut_volumes, rough_volume
-from stride_ros.robot.hulls import hull_vertices
+from stride_ros.robot.hulls import hull_vertices, outermost
 
 _DEPTH = 4  # At most 2 ** _DEPTH parts.
 _WORTH_CUTTING = 0.88  # Parts must shrink to this share of the volume of the hull that they replace.
 _CUTS = (0.5, 0.3, 0.7, 0.12, 0.88)  # As shares of a piece's extent; ties go to the first.
 _SCORED_TRIANGLES, _MEASURED_POINTS = 1500, 6000
+_ASKEW = np.sqrt([2.0, 3.0, 5.0])  # Along this, few distinct points are level.
 
 Corner = tuple[float, ...]
 
@@ -44,7 +45,8 @@ class Cell:
     def points(self) -> Floats:
         """(n, 3) points whose hull encloses it; none if it is empty."""
         corners = [corner for corner in product(*self.bounds.T) if self.is_inside(corner)]
-        return np.concatenate([self.triangles.reshape(-1, 3), np.reshape(corners, (-1, 3))])
+        surface = self.triangles.reshape(-1, 3)
+        return np.concatenate([surface, corners]) if corners else surface
 
     def halves(self, axis: int, level: float) -> Iterator[Cell]:
         for side, half in enumerate(split_triangles(self.triangles, axis, level)):
@@ -55,12 +57,12 @@ class Cell:
 
 def convex_parts(vertices: Floats, triangles: Ints) -> tuple[Floats, ...]:
     """Up to 16 hulls, as (n, 3) vertices, whose union encloses the mesh. A convex mesh gives its own hull."""
-    return tuple(hull_vertices(cell.points) for cell in convex_cells(vertices, triangles))
+    return tuple(hull_vertices(_distinct(cell.points)) for cell in convex_cells(vertices, triangles))
 
 
 def convex_cells(vertices: Floats, triangles: Ints) -> list[Cell]:
     """The cells whose hulls are `convex_parts`."""
-    surface = np.asarray(vertices, float)[np.asarray(triangles, int)]
+    surface = np.asarray(vertices, float).take(np.asarray(triangles, int), axis=0)
     if not surface.size or not np.isfinite(surface).all():
         raise InvalidInput("a mesh needs at least one triangle, and finite vertices")
     rays = np.ascontiguousarray(surface.transpose(1, 2, 0))
@@ -88,6 +90,13 @@ def _parts(cell: Cell, depth: int) -> tuple[list[Cell], float]:
     return [cell], whole
 
 
+def _distinct(points: Floats) -> Floats:
+    """Most repeats are left out. A vertex comes with about six triangles, and Qhull is slowed by each."""
+    ranked = points.take((points @ _ASKEW).argsort(), axis=0)
+    x, y, z = (ranked[1:] != ranked[:-1]).T
+    return ranked.compress(np.r_[True, x | y | z], axis=0)
+
+
 def _sample(points: Floats) -> Floats:
     return points[:: -(-len(points) // _MEASURED_POINTS)]
 
@@ -98,14 +107,13 @@ def _volume(points: Floats) -> float:
 
     if len(points) < 4:
         return 0.0
-    columns = np.ascontiguousarray(_sample(points).T)
-    outermost = ((DIRECTIONS / (np.ptp(columns, axis=1) + 1e-9)) @ columns).argmax(axis=1)
-    return float(ConvexHull(columns.T[outermost], qhull_options="QJ").volume)
+    return float(ConvexHull(outermost(_sample(points), DIRECTIONS), qhull_options="QJ").volume)
 
 
 def _best_cut(piece: Floats) -> tuple[int, float]:
     """The axis and level that leave the least volume; without a clear gain, halve the longest side."""
-    low, extent = piece.min(axis=(0, 1)), np.ptp(piece, axis=(0, 1))
+    columns = np.ascontiguousarray(piece.reshape(-1, 3).T)  # NumPy finds their extremes ten times as fast.
+    low, extent = columns.min(axis=1), np.ptp(columns, axis=1)
     sample = piece[:: -(-len(piece) // _SCORED_TRIANGLES)]
     axes = np.tile(np.argsort(-extent), len(_CUTS))
     levels = low[axes] + np.repeat(_CUTS, 3) * extent[axes]
@@ -117,23 +125,24 @@ def _best_cut(piece: Floats) -> tuple[int, float]:
 def split_triangles(piece: Floats, axis: int, level: float) -> tuple[Floats, Floats]:
     """The triangles below and above a plane, those that cross it being cut in three."""
     above = piece[:, :, axis] > level
-    count = above.sum(axis=1)
-    crossing = (count == 1) | (count == 2)
+    count = np.add(above[:, 0], above[:, 1], dtype=np.int8) + above[:, 2]
+    crossing = np.flatnonzero((count == 1) | (count == 2))
     tip_above = count[crossing] == 1
     tip_index = np.argmax(above[crossing] == tip_above[:, None], axis=1)
-    tip, b, c = (piece[crossing][np.arange(len(tip_index)), (tip_index + k) % 3] for k in range(3))
+    tip, b, c = (piece[crossing, (tip_index + k) % 3] for k in range(3))
     p, q = (tip + (end - tip) * ((level - tip[:, axis]) / (end - tip)[:, axis])[:, None] for end in (b, c))
     made = np.concatenate([np.stack(corners, axis=1) for corners in ((tip, p, q), (p, b, c), (p, c, q))])
     made_above = np.concatenate([tip_above, ~tip_above, ~tip_above])
     return (
-        np.concatenate([piece[count == 0], made[~made_above]]),
-        np.concatenate([piece[count == 3], made[made_above]]),
+        np.concatenate([piece.compress(count == 0, axis=0), made[~made_above]]),
+        np.concatenate([piece.compress(count == 3, axis=0), made[made_above]]),
     )
 
 
 def _determinants(rays: Floats) -> Floats:
     """The determinant of each triangle's corners, which are laid out as (corner, axis, triangle)."""
-    spans: Floats = (rays[0] * np.cross(rays[1], rays[2], axis=0)).sum(axis=0)
+    (ax, ay, az), (bx, by, bz), (cx, cy, cz) = rays
+    spans: Floats = ax * (by * cz - bz * cy) + ay * (bz * cx - bx * cz) + az * (bx * cy - by * cx)
     return spans
 
 

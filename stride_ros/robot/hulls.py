@@ -57,6 +57,13 @@ def directions(count: int) -> Floats:
     return np.column_stack([np.sqrt(1 - z**2) * np.cos(angle), np.sqrt(1 - z**2) * np.sin(angle), z])
 
 
+def outermost(points: Floats, toward: Floats) -> Floats:
+    """Of (n, 3) points, the farthest in each of (m, 3) directions, once their box is scaled to a cube."""
+    columns = np.ascontiguousarray(points.T)
+    chosen: Floats = points[((toward / (np.ptp(columns, axis=1) + 1e-9)) @ columns).argmax(axis=1)]
+    return chosen
+
+
 def sphere_hull(radius: float) -> Floats:
     """A polyhedron around a centred sphere."""
     unit = directions(int(np.clip(3.9 * radius / EXCESS, 32, 1000)))

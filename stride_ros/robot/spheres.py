@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from stride_ros.arrays import Bools, Floats
-from stride_ros.robot.hulls import solid_hull
+from stride_ros.robot.hulls import directions, outermost, solid_hull
 
 if TYPE_CHECKING:
     from scipy.spatial import ConvexHull
@@ -21,6 +21,12 @@ _MOST_SPHERES = 30
 _TOLERANCE_PER_SIZE = 0.055  # Of the cube root of the volume.
 _LEAST_TOLERANCE = 0.0022  # m
 _UNCOVERED = 0.01  # This share of the surface may be further out: sharp corners would take a sphere each.
+_OUTLINE = directions(200)
+
+
+def outline(hull: Floats) -> Floats:
+    """Enough of a hull's corners to fit spheres to. A scan's thousands would take longer than a plan."""
+    return outermost(hull, _OUTLINE) if len(hull) > len(_OUTLINE) else hull
 
 
 def fit_spheres(hulls: Sequence[Floats], samples: int = 800, swaps: int = 0) -> Floats:

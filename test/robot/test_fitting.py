@@ -13,6 +13,7 @@ from scipy.spatial import ConvexHull
 from ur5 import SHARE, UR5_URDF, ur5_robot
 
 from stride_ros import Obstacle, Pose, Scene, Sphere
+from stride_ros.collision.arm import shape_spheres
 from stride_ros.collision.workcell import build_workcell
 from stride_ros.errors import InvalidInput
 from stride_ros.locations import DATA
@@ -23,6 +24,7 @@ from stride_ros.robot.make_hulls import make_hulls
 from stride_ros.robot.refinement import refined_parts
 from stride_ros.robot.robot import Robot
 from stride_ros.robot.spheres import fit_spheres
+from stride_ros.scene.shapes import Mesh
 from stride_ros.trajectory.certify import colliding_pair
 
 PANDA = SHARE / "example-robot-data/robots/panda_description"
@@ -181,6 +183,19 @@ def test_a_hole_stays_open(mesh):
     parts = convex_parts(mesh.vertices, mesh.faces)
     assert len(parts) <= 16 and outside(surface_points(mesh), parts).max() < 1e-9
     assert outside(np.zeros((1, 3)), parts)[0] > 0.015
+
+
+def test_a_detailed_mesh_is_enclosed_exactly_and_its_spheres_fit_as_closely():
+    mesh = trimesh.creation.torus(0.05, 0.012, major_sections=100, minor_sections=50)
+    shape = Mesh(mesh.vertices, mesh.faces)
+    parts = shape.convex_parts
+    assert min(map(len, parts)) > 200 and outside(mesh.vertices, parts).max() < 1e-9
+    points = surface_points(mesh)
+
+    def gaps(spheres):
+        return (np.linalg.norm(points[:, None] - spheres[:, :3], axis=2) - spheres[:, 3]).min(axis=1)
+
+    assert abs(gaps(shape_spheres(shape))).max() < abs(gaps(fit_spheres(parts))).max() + 0.001
 
 
 def test_parts_enclose_the_inside_too():
