@@ -8,7 +8,7 @@ from stride_ros.arrays import Floats, Ints
 from stride_ros.scene.closing import gap_points
 from stride_ros.scene.cloud_grids import COARSE, distance_grid, grid_counts
 from stride_ros.scene.hashing import cell_key, cell_of, hash_table, slot
-from stride_ros.scene.meshes import WORKSPACE_SLACK, MeshIndex, Workspace, cropped, tree_boxes
+from stride_ros.scene.meshes import WORKSPACE_SLACK, MeshIndex, Tree, Workspace, cropped, tree_boxes
 from stride_ros.scene.scan_lines import line_centres
 from stride_ros.simd.jit import kernel
 from stride_ros.simd.lanes import WIDTH, lane, larger, load, smaller, spread
@@ -54,7 +54,7 @@ def index_cloud(
     grid = distance_grid(ordered.take(firsts, 0), ordered.take(coarse_firsts, 0), counts, cell, *sizes)
     leaves = ordered.reshape(-1, 3, 3)
     half = np.maximum(high - centre, centre - low) + radius
-    return MeshIndex(centre, half, leaves, tree_boxes(leaves, radius), grid, cell, extent, radius)
+    return MeshIndex(centre, half, Tree(leaves, tree_boxes(leaves, radius)), grid, cell, extent, radius)
 
 
 @kernel

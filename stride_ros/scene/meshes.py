@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import itertools
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from typing import NamedTuple
@@ -25,6 +27,7 @@ MOST_CELLS = 200_000
 GRID_BORDER = 0.04  # m
 _NUMBER = 2**32 - 1
 _SHARED_SIDES, _SHARED_TRIANGLES = (0.001, 0.5), 20_000  # [m] Scaled copies of such meshes share a grid.
+_KEPT_COPIES, _QUICK_TREE = 16, 2048  # Later copies with no more triangles than this have a `SmallTree`.
 _STEPS = 2048 * math.sqrt(2)  # Along such a mesh. Were it rational, round coordinates would lie between two.
 _EVERYWHERE = np.array([[-np.inf] * 3, [np.inf] * 3])
 
@@ -47,15 +50,53 @@ class Workspace(NamedTuple):
 ABOUT_ORIGIN = Workspace()
 
 
+class Tree(NamedTuple):
+    """A bounding-volume tree.
+
+    Attributes:
+        triangles: (T, 3, 3) corners, T a power of two, in the order of the leaves.
+        nodes: (T, 2, 3) centres and half sides. Node 1 is the root, node n has the children 2 n and
+            2 n + 1, and node T + i stands for triangle i.
+    """
+
+    triangles: Floats
+    nodes: Floats
+
+    @property
+    def size(self) -> int:
+        return len(self.triangles)
+
+
+class SmallTree(NamedTuple):
+    """A `Tree` that is made whenever it is read, so that a packed scene's is the only copy.
+
+    Attributes:
+        ordered: (T, 3) indices of the mesh's own `vertices`, which its scaled copies share.
+    """
+
+    vertices: Floats
+    centre: Floats
+    ordered: Ints
+
+    @property
+    def size(self) -> int:
+        return len(self.ordered)
+
+    @property
+    def triangles(self) -> Floats:
+        return (self.vertices - self.centre).astype(np.float32).take(self.ordered, axis=0)
+
+    @property
+    def nodes(self) -> Floats:
+        return tree_boxes(self.triangles, 0.0)
+
+
 @dataclass(frozen=True, eq=False)
 class MeshIndex:
     """A mesh or a cloud about the `centre` of a bounding box, whose half sides are `half`.
 
     Attributes:
-        triangles: (T, 3, 3) corners, T a power of two, in the order of the tree's leaves.
-            A cloud's leaves hold three separate points each, with balls of `radius` about them.
-        nodes: (T, 2, 3) centres and half sides. Node 1 is the root, node n has the children 2 n and
-            2 n + 1, and node T + i stands for triangle i.
+        tree: A cloud's leaves hold three separate points each, with balls of `radius` about them.
         grid: Signed distances at points `cell` apart, negative in spaces that the surface closes off.
             They are in units of `grid_scale` metres.
         extent: (2, 3) corners, in the shape's frame, of the box that the grid serves. It is endless on
@@ -64,8 +105,7 @@ class MeshIndex:
 
     centre: Floats
     half: Floats
-    triangles: Floats
-    nodes: Floats
+    tree: Tree | SmallTree
     grid: Floats
     cell: float
     extent: Floats
@@ -131,7 +171,8 @@ def index_mesh(vertices: Floats, triangles: Ints, bounds: Floats, workspace: Wor
         edge = near_half[axis] + GRID_BORDER / 2
         near = split_triangles(split_triangles(near, axis, edge)[0], axis, -edge)[1]
     half = np.maximum(high - centre, centre - low)
-    return MeshIndex(centre, half, leaves, tree_boxes(leaves, 0.0), *_distance_grid(near, near_half), extent)
+    tree = Tree(leaves, tree_boxes(leaves, 0.0))
+    return MeshIndex(centre, half, tree, *_distance_grid(near, near_half), extent)
 
 
 def _index_small_mesh(vertices: Floats, triangles: Ints, centre: Floats, half: Floats) -> MeshIndex:
@@ -139,20 +180,24 @@ def _index_small_mesh(vertices: Floats, triangles: Ints, centre: Floats, half: F
     side, centred = 2 * max(half.tolist()), vertices - centre
     size = 2 ** (math.ceil(2 * math.log2(side)) / 2)
     steps = np.rint(centred * (_STEPS / side)).astype(np.int64)
-    ordered, grid, cell = _standard_index(steps.tobytes(), triangles.tobytes(), size)
-    leaves, scale = centred.astype(np.float32).take(ordered, axis=0), side / size
-    return MeshIndex(
-        centre, half, leaves, tree_boxes(leaves, 0.0), grid, cell * scale, _EVERYWHERE, 0.0, scale
-    )
+    ordered, grid, cell, copies = _standard_index(steps.tobytes(), triangles.tobytes(), size)
+    small, scale = SmallTree(vertices, centre, ordered), side / size
+    is_kept = next(copies) < _KEPT_COPIES or max(len(vertices), small.size) > _QUICK_TREE
+    tree = Tree(leaves := small.triangles, tree_boxes(leaves, 0.0)) if is_kept else small
+    return MeshIndex(centre, half, tree, grid, cell * scale, _EVERYWHERE, 0.0, scale)
 
 
 @lru_cache(maxsize=32)
-def _standard_index(steps: bytes, triangles: bytes, size: float) -> tuple[Ints, Floats, float]:
-    """The triangles in the order of the leaves, the grid and its cell, for a centred mesh of this size."""
+def _standard_index(steps: bytes, triangles: bytes, size: float) -> tuple[Ints, Floats, float, Iterator[int]]:
+    """For a centred mesh of this size: its triangles in leaf order, grid, cell, and a counter of copies."""
     places, numbers = (np.frombuffer(data, np.int64).reshape(-1, 3) for data in (steps, triangles))
     vertices = places * (size / _STEPS)
     centred, half = vertices.astype(np.float32), used_bounds(vertices, numbers)[1]
-    return _in_leaf_order(centred, numbers), *_distance_grid(centred.take(numbers, axis=0), half)
+    return (
+        _in_leaf_order(centred, numbers),
+        *_distance_grid(centred.take(numbers, axis=0), half),
+        itertools.count(),
+    )
 
 
 def _in_leaf_order(vertices: Floats, triangles: Ints) -> Ints:

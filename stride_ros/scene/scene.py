@@ -14,10 +14,11 @@ from numpy.typing import ArrayLike
 
 from stride_ros.errors import InvalidInput
 from stride_ros.formats.files import values
-from stride_ros.formats.files.documents import FilePath, parse_yaml, read_text
+from stride_ros.formats.files.documents import FilePath, read_text
 from stride_ros.formats.files.fields import Message, convert
 from stride_ros.formats.scene import octomaps
 from stride_ros.formats.scene.cloud_files import SUFFIXES, read_cloud
+from stride_ros.formats.scene.mesh_tables import parse_scene_yaml
 from stride_ros.formats.scene.object_count import check_object_count
 from stride_ros.formats.scene.scene_message import read_scene
 from stride_ros.formats.scene.scene_text import read_scene_text
@@ -110,7 +111,8 @@ class Scene:
         if file.suffix.lower() == ".scene" or text[-100:].rstrip().endswith("\n."):
             return convert(lambda content: cls(**read_scene_text(content)), text, path)
         convert(check_object_count, text, path)
-        return convert(lambda content: cls(**read_scene(content, file.parent)), parse_yaml(text, path), path)
+        message = parse_scene_yaml(text, path)
+        return convert(lambda content: cls(**read_scene(content, file.parent)), message, path)
 
     @classmethod
     def from_message(cls, message: Message) -> Scene:

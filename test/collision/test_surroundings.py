@@ -1,5 +1,7 @@
 """A scene that is packed from the one before it, and meshes that many shapes share."""
 
+import tracemalloc
+
 import numpy as np
 import pytest
 import trimesh
@@ -95,8 +97,8 @@ def test_copies_of_a_mesh_share_one_index_and_scaled_ones_a_few_grids():
 
 def test_each_copy_is_where_its_own_pose_and_scale_put_it():
     cube, random = trimesh.creation.box((0.1, 0.06, 0.08)), np.random.default_rng(0)
-    scales = np.repeat(random.uniform(0.5, 2, 8), 2)
-    poses = [Pose((n, 1, 0), random.normal(size=4)) for n in range(len(scales))]
+    scales = np.repeat(random.uniform(0.5, 2, 80), 2)
+    poses = [Pose((n % 16, 1 + n // 16, 0), random.normal(size=4)) for n in range(len(scales))]
     world = pack(
         [Mesh(s * (cube.vertices + 0.01), cube.faces, p) for s, p in zip(scales, poses, strict=True)]
     )
@@ -108,6 +110,22 @@ def test_each_copy_is_where_its_own_pose_and_scale_put_it():
         np.testing.assert_allclose(abs(found[true > 0]), true[true > 0], atol=1e-5)
 
 
+def test_scaled_copies_hold_their_triangles_once_however_they_were_packed():
+    ball, random = trimesh.creation.icosphere(2, 0.05), np.random.default_rng(0)
+    scales = random.uniform(0.9, 1.1, 200)
+    tracemalloc.start()
+    copies = [Obstacle(f"{n}", Mesh(s * ball.vertices, ball.faces)) for n, s in enumerate(scales)]
+    held = tracemalloc.get_traced_memory()[0]
+    tracemalloc.stop()
+    pack_obstacles(copies[:150], TERMS)
+    world = pack_obstacles(copies[50:], TERMS).world
+    assert held < world.triangles.nbytes + world.nodes.nbytes
+    for scale, row in zip(scales[50:], world.shapes, strict=True):
+        leaves = world.triangles[row["first_triangle"] :][: row["triangle_count"]]
+        np.testing.assert_allclose(np.linalg.norm(leaves, axis=2), 0.05 * scale, rtol=1e-6)
+        np.testing.assert_allclose(world.nodes[row["first_triangle"] + 1, 1], 0.05 * scale, rtol=1e-5)
+
+
 def test_a_mesh_that_differs_in_one_number_is_its_own():
     ball = BALLS[0]
     bumped, turned = ball.vertices.copy(), ball.faces.copy()
@@ -116,6 +134,6 @@ def test_a_mesh_that_differs_in_one_number_is_its_own():
     turned[0, 0] = turned[-1, 0]
     for vertices, faces in (bumped, ball.faces), (ball.vertices, turned), (ball.vertices, ball.faces):
         mesh = Mesh(vertices, faces)
-        leaves = (mesh.index.triangles + mesh.index.centre).reshape(-1, 1, 9)
+        leaves = (mesh.index.tree.triangles + mesh.index.centre).reshape(-1, 1, 9)
         assert abs(leaves - vertices[faces].reshape(-1, 9)).max(axis=2).min(axis=0).max() < 1e-8
     assert mesh.index is first.index

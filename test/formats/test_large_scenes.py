@@ -40,7 +40,7 @@ def test_a_file_is_refused_before_parsing_only_if_its_objects_pass_the_limit(wri
 
     monkeypatch.setattr(object_count, "MOST_OBSTACLES", 5)
     assert len(load(5).obstacles) == 5
-    monkeypatch.setattr("stride_ros.scene.scene.parse_yaml", pytest.fail)
+    monkeypatch.setattr("stride_ros.scene.scene.parse_scene_yaml", pytest.fail)
     with pytest.raises(MalformedFile, match=r"scene\.yaml: 6 collision_objects are more than the limit of 5"):
         load(6)
 

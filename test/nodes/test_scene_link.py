@@ -62,7 +62,9 @@ def test_a_late_subscriber_gets_every_part_and_indexes_nothing(graph, monkeypatc
     for copy, original in (wedge.shapes[0], MESH), (seen.shapes[0], cloud):
         assert copy.pose == original.pose
         assert copy.index is not original.index
-        for key in (part.name for part in fields(original.index)):
+        for key in "triangles", "nodes":
+            np.testing.assert_array_equal(getattr(copy.index.tree, key), getattr(original.index.tree, key))
+        for key in {part.name for part in fields(original.index)} - {"tree"}:
             value = getattr(original.index, key)
             np.testing.assert_allclose(getattr(copy.index, key), value, atol=0.002 * (key == "grid"))
     np.testing.assert_array_equal(snapshot.scene.held[1].shapes[0].convex_parts, MESH.convex_parts)

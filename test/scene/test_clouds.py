@@ -164,7 +164,7 @@ def test_noise_does_not_make_sparse_samples_pass_for_dense_ones(kind, noise, spa
     random = np.random.default_rng(2)
     points = np.repeat(plate(kind, spacing), 20 if kind == "grid" else 1, axis=0)
     cloud = Cloud(points + random.normal(0, noise, points.shape))
-    from_above = KDTree((cloud.index.triangles.reshape(-1, 3) + cloud.index.centre)[:, :2])
+    from_above = KDTree((cloud.index.tree.triangles.reshape(-1, 3) + cloud.index.centre)[:, :2])
     assert from_above.query(random.uniform(-0.2, 0.2, (5000, 2)))[0].max() < cloud.radius + 0.003
 
 
@@ -181,7 +181,7 @@ def test_noise_does_not_make_sparse_samples_pass_for_dense_ones(kind, noise, spa
 def test_an_opening_of_several_spacings_stays_open(kind, spacing, width):
     points = plate(kind, spacing)
     cloud = Cloud(points[(points[:, 0] < 1e-6) | (points[:, 0] > width - 1e-6)])
-    across = cloud.index.triangles[..., 0] + cloud.index.centre[0]
+    across = cloud.index.tree.triangles[..., 0] + cloud.index.centre[0]
     assert not (abs(across - width / 2) < width / 4).any()
 
 
@@ -189,7 +189,7 @@ def test_a_dense_cloud_is_not_joined_to_stray_points():
     points = np.r_[plate("grid", 0.002), [(0, 0, 0.04), (0.2, 0.1, 0.03)]]
     cloud = Cloud(points)
     assert cloud.radius < 0.0025
-    indexed = np.unique(cloud.index.triangles.reshape(-1, 3), axis=0) + cloud.index.centre
+    indexed = np.unique(cloud.index.tree.triangles.reshape(-1, 3), axis=0) + cloud.index.centre
     assert (abs(indexed[:, 2]) > 1e-6).sum() == 2
 
 

@@ -31,7 +31,7 @@ def test_a_meshs_tree_keeps_every_triangle(count):
     corners = np.random.default_rng(count).uniform(-0.2, 0.2, (3 * count, 3))
     index = Mesh(corners, np.arange(3 * count).reshape(-1, 3)).index
     given = (corners - index.centre).astype(np.float32).reshape(-1, 9)
-    assert np.array_equal(np.unique(index.triangles.reshape(-1, 9), axis=0), np.unique(given, axis=0))
+    assert np.array_equal(np.unique(index.tree.triangles.reshape(-1, 9), axis=0), np.unique(given, axis=0))
 
 
 def test_a_held_shapes_spheres_follow_its_grasp():

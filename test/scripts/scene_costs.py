@@ -127,7 +127,7 @@ def time_copies(folder):
         ("Python", "YAML, one file", ".scene", "JSON, spelt out", "YAML, spelt out"), (0, 1)
     ):
         name = f"{COPIES} {'scaled ' * scaled}copies, {way}"
-        measure(name, partial(copies, folder, way, scaled), memory="spelt" not in way)
+        measure(name, partial(copies, folder, way, scaled))
 
 
 def time_limits(folder):

@@ -66,8 +66,7 @@ def read_yaml(path: FilePath, repeats: bool = False) -> Any:
 
 def parse_yaml(text: str, path: FilePath, first_line: int = 1, repeats: bool = False) -> Any:
     """Like `read_yaml`, for text already read from `path`, where it begins on `first_line`."""
-    if len(text) > MAX_VALUES and max(sum(map(text.count, marks)) for marks in _ITEM_MARKS) > MAX_VALUES:
-        raise MalformedFile(f"{path}: has more than the limit of {MAX_VALUES:,} lines and list items")
+    check_item_count(text, path)
     text = _SURROGATES.sub(lambda pair: json.loads(f'"{pair[0]}"'), text)  # How JSON escapes an emoji.
     text, collecting = text.removeprefix("%YAML:1.0"), gc.isenabled()  # OpenCV's first line is not YAML.
     gc.disable()  # Searching the growing tree for garbage would take longer than parsing it.
@@ -83,6 +82,12 @@ def parse_yaml(text: str, path: FilePath, first_line: int = 1, repeats: bool = F
         if collecting:
             gc.enable()
     raise MalformedFile(f"{path}: is empty")
+
+
+def check_item_count(text: str, path: FilePath) -> None:
+    """Raise `MalformedFile` if a text has too many lines or list items to be parsed."""
+    if len(text) > MAX_VALUES and max(sum(map(text.count, marks)) for marks in _ITEM_MARKS) > MAX_VALUES:
+        raise MalformedFile(f"{path}: has more than the limit of {MAX_VALUES:,} lines and list items")
 
 
 def _describe(error: yaml.MarkedYAMLError, text: str, first_line: int) -> str:

@@ -23,6 +23,9 @@ from stride_ros.scene.mesh_geometry import MeshGeometry
 from stride_ros.scene.pose import Pose
 from stride_ros.scene.shapes import Mesh, moved
 
+ROW_KEYS = {"vertices": ("x", "y", "z"), "triangles": ("vertex_indices",)}
+"""A mesh's two tables, and the fields of a row that is written as a map."""
+
 _MESH = Layout("Mesh", "triangles vertices resource dimensions")
 _TRIANGLE = Layout("MeshTriangle", "vertex_indices")
 _IN_METRES = WeakSet[MeshGeometry]()
@@ -32,11 +35,11 @@ class MeshReader:
     """Reads the meshes of one scene. A file, or a list that YAML's aliases repeat, is read only once.
 
     Args:
-        folder: Where files are found.
+        folder: Where files are found. None for a message, whose meshes are remembered beyond it.
     """
 
     def __init__(self, folder: Path | None) -> None:
-        self._folder = folder or Path()
+        self._folder = folder
         self._files: dict[str, MeshFile] = {}
         self._meshes: dict[object, tuple[Mesh, Message]] = {}
 
@@ -46,7 +49,7 @@ class MeshReader:
             return _placed(message, pose)
         message = _MESH.check(message)
         vertices, triangles = message.get("vertices"), message.get("triangles")
-        if type(vertices) is type(triangles) is np.ndarray:
+        if self._folder is None and type(vertices) is type(triangles) is np.ndarray:
             return _placed(_indexed(mesh_in_metres(vertices, triangles).geometry), pose)
         source = _file_and_scale(message)
         if (key := source or (id(vertices), id(triangles))) not in self._meshes:
@@ -56,7 +59,7 @@ class MeshReader:
 
     def _from_file(self, resource: str, scale: values.Triple | None) -> Mesh:
         if resource not in self._files:
-            folder = self._folder.absolute()
+            folder = (self._folder or Path()).absolute()
             try:
                 self._files[resource] = MeshFile(find_mesh(resource, folder, (), "resource"))
             except InvalidInput:
@@ -107,15 +110,21 @@ def _file_and_scale(message: Message) -> tuple[str, values.Triple | None] | None
 
 
 def _spelt_out(message: Message) -> Mesh:
-    vertices = _plain_rows(message.get("vertices"), "x", "y", "z")
-    triangles = _plain_rows(message.get("triangles"), "vertex_indices")
+    vertices, triangles = (_lengths(message.get(key), *keys) for key, keys in ROW_KEYS.items())
     return mesh_in_metres(
         each(message, "vertices", _vertex) if vertices is None else vertices,
         each(message, "triangles", _triangle) if triangles is None else triangles,
     )
 
 
-def _plain_rows(rows: Any, *keys: str) -> Any:
+def _lengths(rows: Any, *keys: str) -> Any:
+    table = (
+        rows if type(rows) is np.ndarray and rows.dtype == float and rows.size else plain_rows(rows, *keys)
+    )
+    return table if table is not None and abs(table).max() <= values.MAX_LENGTH else None
+
+
+def plain_rows(rows: Any, *keys: str) -> Any:
     """(N, 3) numbers from lists, or from maps of just these keys. None if each row needs reading."""
     with suppress(KeyError, TypeError, OverflowError):
         if type(rows) is not list:
@@ -125,8 +134,7 @@ def _plain_rows(rows: Any, *keys: str) -> Any:
         if set(map(type, rows)) <= {list, tuple} and set(map(len, rows)) == {3}:
             numbers = list(chain.from_iterable(rows))
             if set(map(type, numbers)) <= {float, int}:
-                table = np.array(numbers, float).reshape(-1, 3)
-                return table if abs(table).max() <= values.MAX_LENGTH else None
+                return np.array(numbers, float).reshape(-1, 3)
     return None
 
 

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import re
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -23,20 +25,25 @@ class _Words:
     """The words after the first line, which is the scene's name."""
 
     def __init__(self, text: str) -> None:
-        lines = text.splitlines()
-        first = 0 if text.startswith("* ") else 1
-        self._lines, self._next = lines, first
-        self._tables: dict[str, Any] = {}
+        self._all = text = text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+        self._at = self._lines_read = 0
+        self._table = lru_cache(maxsize=4)(lambda rows: np.loadtxt(rows.split("\n"), comments=None, ndmin=2))
         self._words: list[str] = []
         self._text = ""
         self.line = 1
+        if not text.startswith("* "):
+            self._next_line()
+
+    def _next_line(self) -> str:
+        start, self._lines_read = self._at, self._lines_read + 1
+        self._at = self._all.find("\n", start) + 1 or len(self._all)
+        return self._all[start : self._at]
 
     def ahead(self) -> list[str]:
         """The words that are left on this line or, if there are none, those of the next; last first."""
-        while not self._words and self._next < len(self._lines):
-            text, self._next = self._lines[self._next], self._next + 1
-            if words := text.split():
-                self.line, self._text, self._words = self._next, text, words[::-1]
+        while not self._words and self._at < len(self._all):
+            if words := (text := self._next_line()).split():
+                self.line, self._text, self._words = self._lines_read, text, words[::-1]
         return self._words
 
     def word(self, what: str) -> str:
@@ -57,13 +64,12 @@ class _Words:
 
     def triples(self, count: int, what: str) -> Any:
         """Rows of three numbers. Whole lines of them, as MoveIt writes, are read together, and only once."""
-        lines = [] if self._words else self._lines[self._next : self._next + count]
-        if len(lines) == count and (text := "\n".join(lines)).strip():
+        whole_lines = not self._words and count <= MAX_VALUES and re.compile(f"(?:.*\n){{{count}}}")
+        if whole_lines and (found := whole_lines.match(self._all, self._at)) and found[0].strip():
             with suppress(ValueError):
-                if (rows := self._tables.get(text)) is None:
-                    rows = self._tables[text] = np.loadtxt(lines, comments=None, ndmin=2)
-                if rows.shape == (count, 3) and np.isfinite(rows).all():
-                    self.line = self._next = self._next + count
+                if (rows := self._table(found[0])).shape == (count, 3) and np.isfinite(rows).all():
+                    self._at, self._lines_read = found.end(), self._lines_read + count
+                    self.line = self._lines_read
                     return rows
         return [self.numbers(3, what) for _ in range(count)]
 

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from stride_interfaces.msg import IndexedGeometry
 
 from stride_ros.arrays import Floats
-from stride_ros.scene.meshes import MeshIndex
+from stride_ros.scene.meshes import MeshIndex, Tree
 from stride_ros.scene.pose import IDENTITY
 from stride_ros.scene.shapes import Cloud, Mesh
 
@@ -73,8 +73,8 @@ def _write_index(name: str, index: MeshIndex) -> IndexedGeometry:
         radius=float(index.radius),
         centre=_flat("d", index.centre),
         half_sides=_flat("d", index.half),
-        leaves=_flat("f", index.triangles),
-        nodes=_flat("f", index.nodes),
+        leaves=_flat("f", index.tree.triangles),
+        nodes=_flat("f", index.tree.nodes),
         cell=float(index.cell),
         grid_scale=float(index.grid_scale),
         extent=_flat("d", index.extent),
@@ -86,8 +86,7 @@ def _read_index(message: IndexedGeometry, grid: Any) -> MeshIndex:
     return MeshIndex(
         _rows(message.centre),
         _rows(message.half_sides),
-        _rows(message.leaves, 3, 3),
-        _rows(message.nodes, 2, 3),
+        Tree(_rows(message.leaves, 3, 3), _rows(message.nodes, 2, 3)),
         grid,
         message.cell,
         _rows(message.extent, 3),
