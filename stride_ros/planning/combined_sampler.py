@@ -14,6 +14,7 @@ from stride_ros.arrays import Floats, Records
 from stride_ros.collision.one_arm import one_arm
 from stride_ros.collision.workcell import Workcell
 from stride_ros.errors import Unsupported
+from stride_ros.planning.clock import Clock
 from stride_ros.planning.goals import CombinedGoal, JointGoal, PoseGoal
 from stride_ros.planning.ik import solve_ik, solve_shifted_ik
 from stride_ros.planning.pose_sampler import SOLVED, PoseSampler, ranking_scores
@@ -90,6 +91,10 @@ class CombinedSampler:
         return self._cell.start.robot.nearest_turns(seeds[errors < SOLVED], self._start), gaps[
             errors < SOLVED
         ]
+
+    def is_hopeless(self, cell: Workcell, clock: Clock, collides: bool) -> bool:
+        """Whether `PoseSampler.is_hopeless` holds for any of the poses."""
+        return any(arm.is_hopeless(cell, clock, collides) for arm in self._arms)
 
     def nearest(self, joints: Records, seed: Floats) -> Floats | None:
         """As `PoseSampler.nearest`."""

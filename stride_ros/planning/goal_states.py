@@ -109,6 +109,7 @@ class GoalStates:
 
     def first(self) -> GoalState:
         """The best goal state, after as much IK as it takes to find one. Raises why there is none."""
+        errors = -1
         for number in range(_MAX_IK_BATCHES * bool(self.samplers)):
             try:
                 self.sample_poses(1)
@@ -116,18 +117,16 @@ class GoalStates:
                 if number < 4:  # Too soon to blame the goal.
                     raise
                 break
-            if self.found or (not number and all(map(self._is_hopeless, self.samplers))):
+            if self.found or (len(self._errors) > errors and all(map(self._is_hopeless, self.samplers))):
                 break
+            errors = len(self._errors)
         if not self.found:
             raise self._error()
         return self.found[0]
 
     def _is_hopeless(self, index: int) -> bool:
-        """Whether a pose is proven to be out of reach, or inside an obstacle."""
-        sampler = self.poses.get(index)
-        if not sampler:
-            return False
-        return sampler.is_buried(self._cell.space) if index in self._errors else sampler.is_too_far()
+        """Whether a pose is proven to be out of reach; or inside an obstacle, once an error says which."""
+        return self.samplers[index].is_hopeless(self._cell, self._clock, index in self._errors)
 
     def sample_poses(self, keep: int) -> None:
         """Run one more batch of IK for each pose goal, and keep that many of its best new solutions."""

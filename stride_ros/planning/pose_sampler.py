@@ -6,21 +6,19 @@ import numpy as np
 import pinocchio as pin
 
 from stride_ros.arrays import Floats, Records
-from stride_ros.collision.hulls import hull_clearances
 from stride_ros.collision.orientation import EULER, FREE, TILT, error_frames
-from stride_ros.collision.space import CollisionSpace
 from stride_ros.collision.workcell import Workcell
+from stride_ros.planning.clock import Clock
 from stride_ros.planning.goals import PoseGoal
+from stride_ros.planning.hopeless import NO_CORES, hand_cores, is_ruled_out, load_kernel
 from stride_ros.planning.ik import TARGET, TURN_WEIGHT, solve_ik, solve_shifted_ik
 from stride_ros.planning.reach import Reach
 from stride_ros.planning.states import sampling_box
 from stride_ros.robot.kinematics import moving_joints
-from stride_ros.scene.packed import shrunk
 from stride_ros.scene.pose import Pose
 from stride_ros.simd.frames import frame_rows
 from stride_ros.simd.lanes import WIDTH
 from stride_ros.trajectory.limits import minimum_durations
-from stride_ros.trajectory.sweep import TOUCHING
 
 SOLVED = 2e-4
 """Inverse kinematics has converged once it is this near its target [m]."""
@@ -29,8 +27,6 @@ _SEEDS = 64
 _SPREADS = np.minimum(np.arange(_SEEDS) / 16, 1)[:, None]
 _INSIDE = 0.001  # m or rad from the edge of a region
 _NUDGE = 0.1  # of the way to a random place
-_SPINS = 64
-_SPIN = 2 * np.pi / _SPINS
 _LOOSE = 0.3  # rad: a tolerance this wide is a freedom to use, not an error to put up with
 _AMPLE_CLEARANCE = 0.015  # m of clearance, past which one IK solution is as good as another
 _SECONDS_PER_METRE = 30.0  # what a lack of that clearance is worth
@@ -96,50 +92,26 @@ class PoseSampler:
             self._clearest = float(clearances.max()), solutions[clearances.argmax()]
         return solutions, clearances
 
-    def is_too_far(self) -> bool:
-        """Whether the arm's links fall short of every pose that meets the goal."""
-        goal, joints, (carrier, link, _, _) = self._goal, self._cell.space.arm.joints, self._fixed
+    def is_hopeless(self, cell: Workcell, clock: Clock, collides: bool) -> bool:
+        """Whether it is proven that every pose that meets the goal is out of reach.
+
+        Args:
+            collides: Whether it also counts that the hand is in one of the cell's obstacles.
+        """
+        goal, (carrier, link, region, axes) = self._goal, self._fixed
         if goal.position is None or not carrier:
             return False
-        reach, position = Reach(joints, carrier, link), self._region[:3, 3]
-        short = reach.shortfall(position)
-        if goal.quat_xyzw is not None:
-            tolerance = np.array(goal.orientation_tolerance)
-            short = max(short, reach.shortfall_when_turned(position, self._orientation[:3, :3], tolerance))
-        return bool(short > np.linalg.norm(self.extent) + SOLVED)
-
-    def is_buried(self, space: CollisionSpace) -> bool:
-        """Whether a solution so far proves that the hand is in an obstacle wherever it meets the goal.
-
-        The tolerances let it move only so far, and it touches a solid that has been shrunk by as much. A
-        wide tolerance about the last joint's axis is covered by turning that joint all the way round.
-        """
-        goal, q, bodies = self._goal, self._clearest[1], space.arm.bodies
-        if q is None or goal.position is None or goal.quat_xyzw is None or not self.is_met(q):
-            return False
-        carrier, link, _, _ = self._fixed
-        hand = bodies["frame"] == carrier
-        hand[len(bodies) - len(self._cell.held) :] = False  # A load may sink into what it rests on.
-        lever = (np.linalg.norm(bodies["centre"] - link[3], axis=1) + bodies["radius"])[hand].max(initial=0)
-        angles, solutions, slack = (
-            np.array(goal.orientation_tolerance),
-            np.array([q]),
-            np.linalg.norm(self.extent),
-        )
-        widest = angles.argmax()
-        about_last_joint = abs(link[widest, 2]) > 1 - 1e-12 and not space.arm.joints[carrier - 1]["prismatic"]
-        if angles[widest] > _SPIN and about_last_joint:
-            solutions = solutions.repeat(_SPINS, 0)
-            solutions[:, carrier - 1] += _SPIN * np.arange(_SPINS)
-            angles[widest], slack = _SPIN / 4, slack + np.linalg.norm(link[3, :2])
-        play = 2 * (slack + lever * angles.sum())
-        inside = space._replace(
-            arm=space.arm.without_self_collision(),
-            world=shrunk(space.world, float(play)),
-            checked_pairs=space.checked_pairs * hand[:, None],
-            orientations=space.orientations[:0],
-        )
-        return bool(hull_clearances(inside, solutions, TOUCHING).max() <= 0)
+        reach = Reach(cell.space.arm.joints, carrier, link)
+        slack = float(np.linalg.norm(goal.position_tolerance))
+        if reach.shortfall(region[3]) > slack + SOLVED:
+            return True
+        is_free, pose = goal.quat_xyzw is None, np.vstack([axes[:3], region[3]])
+        tolerance = np.full(3, np.pi) if is_free else np.array(goal.orientation_tolerance)
+        with clock.paused():  # Few plans get here, so a brief warm-up leaves it out.
+            load_kernel(cell)
+        clock.enter("checking")
+        cores = hand_cores(cell, carrier, link) if collides else NO_CORES
+        return is_ruled_out(cell, reach, cores, pose, tolerance, goal.euler and not is_free, slack)
 
     @property
     def extent(self) -> Floats:

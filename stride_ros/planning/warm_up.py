@@ -89,6 +89,8 @@ def warm_up(robot: Robot, prior: Prior | None, extras: Collection[str] = WARM_UP
     path_deviation(space.arm.joints, still.curve, 1, poses[0], poses, 1e-3)
     time_path(robot.joint_names, space.arm.joints, path, exact=True)
     link_speeds(space.arm.joints, 1, np.zeros(3), ends, ends)
+    if extras:
+        PoseSampler(cell, PoseGoal(cell.link_pose("", start)[:3, 3])).is_hopeless(cell, Clock(), True)
     if "holding" in extras:
         rough_volume(np.eye(3))
     if "objectives" in extras:

@@ -115,15 +115,6 @@ def set_motion(world: World, number: int, velocity: Triple, margin_rate: float) 
     world.bounds[number // WIDTH, :, number % WIDTH] = -np.inf
 
 
-def shrunk(world: World, depth: float) -> World:
-    """What lies at least so deep [m] inside a box, a sphere or a cylinder. Other shapes are left out."""
-    shapes, bounds = world.shapes.copy(), world.bounds.copy()
-    shapes["half"] -= depth
-    gone = np.flatnonzero((shapes["kind"] > CYLINDER) | (shapes["half"].min(axis=1) < 0))
-    bounds[gone // WIDTH, :, gone % WIDTH] = np.inf
-    return world._replace(shapes=shapes, bounds=bounds)
-
-
 @kernel
 def advanced(shapes: Records, seconds: float) -> Records:
     """The table of shapes as it is predicted to be after so many seconds."""
