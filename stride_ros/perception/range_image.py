@@ -15,7 +15,18 @@ from stride_ros.arrays import Bools, Floats, Ints
 from stride_ros.errors import UnusableCloud
 from stride_ros.simd.frames import place, read_frame, unrotate
 from stride_ros.simd.jit import inline, kernel
-from stride_ros.simd.lanes import WIDTH, Lanes, lane_numbers, larger, pick, smaller, sqrt, store
+from stride_ros.simd.lanes import (
+    WIDTH,
+    Lanes,
+    lane_numbers,
+    larger,
+    pick,
+    smaller,
+    spread,
+    sqrt,
+    store,
+    where,
+)
 from stride_ros.simd.vectors import Vector, dot, read, vector
 
 FARTHEST = 50.0
@@ -138,12 +149,14 @@ def load_points(flat: Floats, first: int) -> Vector:
 
 @inline
 def image_coordinates(projection: Projection, point: Vector) -> tuple[Lanes, Lanes, Lanes]:
-    """The row and the column, not rounded, and the range."""
+    """The row and the column, not rounded, and the range. What is far behind the camera lands on one row."""
     frame = read_frame(projection.frame)
     ray = unrotate(frame, point - frame[3])
     distance = sqrt(dot(ray, ray))
-    scale = 1.0 / larger(distance + ray.z, 0.4 * distance + 1e-9)  # Bounded behind the camera.
-    row, column = ray.x * scale - projection.corner[0], ray.y * scale - projection.corner[1]
+    least = 0.4 * distance + 1e-9  # At 127° from the axis, which is 2 from the image's centre.
+    scale = 1.0 / larger(distance + ray.z, least)
+    row = where(distance + ray.z > least, ray.x * scale, spread(2.0)) - projection.corner[0]
+    column = ray.y * scale - projection.corner[1]
     return row * (1 / projection.step), column * (1 / projection.step), distance
 
 
