@@ -10,7 +10,7 @@ import numpy as np
 from stride_ros.arrays import Floats, Ints, Records
 from stride_ros.formats.files.values import Triple
 from stride_ros.perception.occupancy import RADIUS
-from stride_ros.perception.range_image import DepthView, RangeImages, range_tolerance
+from stride_ros.perception.range_image import DepthView, RangeImages, least_around, range_tolerance
 from stride_ros.simd.jit import inline, kernel
 
 EVIDENCE = np.dtype(
@@ -21,7 +21,8 @@ EVIDENCE = np.dtype(
         ("near_misses", "u1"),
         ("trust", "i1"),
         ("retractions", "u2"),  # See `witnesses`.
-        ("has_witness", "u2"),  # Until its camera stirs, or another sees it too.
+        ("has_witness", "u1"),  # Until its camera stirs, or another sees it too.
+        ("past_arm", "u1"),  # It was first seen just past the arm's outline, where speckle and smear gather.
     ]
 )
 CONFIRMED, DOUBTED = 6, -16
@@ -77,11 +78,37 @@ def weigh_view(
             is_hidden = (
                 images.nearest[at] > 0 and behind < 0 and (images.arm[at] < np.inf or voxel.born < since)
             )
+            if is_hidden and voxel.past_arm and voxel.born >= since:  # It may be no more hidden than it was.
+                is_hidden = not _is_missing_by_outline(images, at, columns, distance, margin)
             if off <= (margin + RADIUS) / 2:
                 voxel.trust += SIGHTING
             elif voxel.camera == camera and not is_hidden:
                 voxel.trust = max(voxel.trust - 1, DOUBTED)
     return np.flatnonzero(unseen)
+
+
+@kernel
+def mark_past_arm(places: Floats, view: DepthView, arm: Floats, voxels: Records) -> None:
+    """Set `past_arm` for new voxels, given their projection and `RangeImages.arm`."""
+    rows, columns = view.projection.rows, view.projection.columns
+    around = least_around(least_around(arm, columns), columns)  # A blob covers some of the arm itself.
+    for n in range(len(voxels)):
+        if 0 <= places[0, n] < rows and 0 <= places[1, n] < columns:
+            voxels[n].past_arm = around[int(places[0, n]) * columns + int(places[1, n])] < places[2, n]
+
+
+@inline
+def _is_missing_by_outline(
+    images: RangeImages, at: int, columns: int, distance: float, margin: float
+) -> bool:
+    """Whether some of the nine bins about one reach past a range or are holes, and none ends at it."""
+    is_open = False
+    for near in range(9):
+        other = at + (near // 3 - 1) * columns + near % 3 - 1
+        if min(abs(images.nearest[other] - distance), abs(images.farthest[other] - distance)) <= margin:
+            return False
+        is_open |= not 0 < images.farthest[other] < distance
+    return is_open
 
 
 @inline

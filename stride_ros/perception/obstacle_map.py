@@ -82,6 +82,7 @@ class ObstacleMap:
     - A pixel between an outline and what lies behind it is dropped. That works best on images.
     - The rest become 5 mm voxels, each covered by a ball, and the gaps between pixels are closed.
     - Space that a camera has seen through is free, until a still camera sees something arrive in front of it.
+    - A shadow lasts as long as the map has a surface that casts it.
 
     Args:
         robot: The arm, which is removed from every view.
@@ -190,15 +191,17 @@ class ObstacleMap:
             self._cameras[camera], self._views, number = source, self._views + 1, source.number
             try:
                 vacated = self._vacated.observe(self_filter.declared, camera, stamps)
-                if resensed := self._forget_vacated(vacated, view, number):
+                if resensed := self._forget_vacated(vacated, number):
                     candidates = self._candidates(view, ignored | speckle)[1]
                     new, waiting, newest = source.speckle.split(view, candidates)
                 source.speckle.remember(view, waiting)
                 forgot = self._forget_disproved(view, images, source, picked)
-                shadowed = self.sensing.unseen != "free" and self._shadows.update(
-                    number, moved, view, images, newest, self_filter, picked
-                )
+                if resensed or forgot:
+                    self._shadows.recheck()
                 added = self._add(view, images, usable & ~speckle & ~waiting, new, number)
+                shadowed = self.sensing.unseen != "free" and self._shadows.update(
+                    number, moved, view, images, newest, self._voxels.points, self_filter, picked
+                )
                 changed = added or resensed or shadowed or forgot
             finally:
                 if changed:
@@ -251,41 +254,35 @@ class ObstacleMap:
         names, declared = self_filter.held.keys() - self._held, self._vacated.declared
         return [shape for name in names for shape in (*self_filter.held[name], *declared.get(name, ()))]
 
-    def _forget_vacated(self, shapes: Sequence[Shape], view: DepthView, camera: int) -> bool:
-        """Drop what this camera saw of shapes that have gone, and their shadow. Return whether it saw any."""
+    def _forget_vacated(self, shapes: Sequence[Shape], camera: int) -> bool:
+        """Drop what this camera saw of shapes that have gone. Return whether it saw any."""
         if not shapes:
             return False
         seen, count = self.points[: len(self.points) - len(self.shadow)], len(self.surfaces)
         gone = self._vacated.points_of(shapes, seen, self.noise[: len(seen)])
         gone &= np.concatenate([self._voxels.evidence["camera"], self._gaps.evidence["camera"]]) == camera
-        self._shadows.remove_behind(view, seen[gone])
         return self._voxels.forget(gone[:count]) | self._gaps.forget(gone[count:])
 
     def _forget_disproved(
         self, view: DepthView, images: RangeImages, source: _Camera, picked: Sequence[Shape]
     ) -> bool:
-        """Drop what is seen through or picked up, and speckle that never came again, with its shadow."""
+        """Drop what is seen through or picked up, and speckle that never came again."""
         changed = False
         for voxels in self._voxels, self._gaps:
-            gone, speckle = voxels.weigh(
-                view, images, source.number, self._views - source.since - 1, source.stirred
-            )
-            self._shadows.remove_beside_holes(view, images, voxels.witnessed(gone, source.number))
-            if speckle.any():
-                self._shadows.remove_behind(view, voxels.points[speckle])
-            changed |= voxels.forget(on_shapes(voxels.points, picked, self.sensing.padding, gone | speckle))
+            gone = voxels.weigh(view, images, source.number, self._views - source.since - 1, source.stirred)
+            changed |= voxels.forget(on_shapes(voxels.points, picked, self.sensing.padding, gone))
         return changed
 
     def _add(self, view: DepthView, images: RangeImages, usable: Bools, new: Bools, camera: int) -> bool:
         """Add the new points, and close the gaps between them and the other usable ones."""
-        if not (new.any() and self._voxels.add(select_rows(view.points, new), view, camera)):
+        if not (new.any() and self._voxels.add(select_rows(view.points, new), view, images, camera)):
             return False
         if count := int(np.count_nonzero(sparse := far_apart(view, images.nearest, new))):
             box, eye = (self._centre - self._reach, self._centre + self._reach), view.projection.frame[3]
             points = np.concatenate(
                 [select_rows(view.points, sparse), select_rows(view.points, usable & ~sparse)]
             )
-            self._gaps.add(gap_points(points, _GAP_RADIUS, box, count, eye), view, camera)
+            self._gaps.add(gap_points(points, _GAP_RADIUS, box, count, eye), view, images, camera)
         return True
 
     def _publish(self) -> None:
@@ -310,9 +307,8 @@ class ObstacleMap:
             camera = Pose(self._centre + np.array([0.25, 0.25, height]))
             scene = Scene([Obstacle("warm-up box", Box((0.1, 0.1, 0.6), camera))], held)
             self.update(wall, camera, joints, scene)
+        self._shadows.recheck()
         self.update(DepthImage(np.ones((9, 9)), (99, 99, 4, 4)), camera, joints)
-        view = make_view(wall.astype(np.float32, order="C"), frame_rows(camera.matrix()), self.sensing.noise)
-        self._shadows.remove_behind(view, view.points)
         self.scene(scene, joints)
         self.clear()
         # After the first, malloc keeps blocks of this size, with their pages, for the views.

@@ -8,7 +8,7 @@ import numpy as np
 
 from stride_ros.arrays import Bools, Floats, Ints, Records
 from stride_ros.errors import UnusableCloud
-from stride_ros.perception.clearing import CONFIRMED, DOUBTED, EVIDENCE, weigh_view
+from stride_ros.perception.clearing import CONFIRMED, DOUBTED, EVIDENCE, mark_past_arm, weigh_view
 from stride_ros.perception.occupancy import (
     VOXEL,
     OccupancyBits,
@@ -75,8 +75,8 @@ class VoxelMap:
 
     def weigh(
         self, view: DepthView, images: RangeImages, camera: int, still_for: int, stirred: bool
-    ) -> tuple[Bools, Bools]:
-        """Count a view for or against each voxel. Return those that have gone, and those that were speckle.
+    ) -> Bools:
+        """Count a view for or against each voxel. Return those that have gone, or were speckle.
 
         The camera has not moved during the map's last `still_for` views, though it may have `stirred`.
         """
@@ -85,21 +85,15 @@ class VoxelMap:
         unseen = weigh_view(places, view, images, evidence, camera, self._views - still_for, stirred)
         sources = self._sources or self
         question_witnesses(unseen, places, view, images, self.voxels, sources.voxels, sources is self)
-        gone, speckle = evidence["misses"] >= VIEWS_TO_FORGET, np.zeros(len(evidence), bool)
+        gone: Bools = evidence["misses"] >= VIEWS_TO_FORGET
         if self._views % _NEAR_BATCH == 0:
             gone |= evidence["near_misses"] >= NEAR_VIEWS_TO_FORGET
             if len(doubted := np.flatnonzero(evidence["trust"] <= DOUBTED)):
                 pixel = view.projection.step * float(np.median(places[2, doubted]))
-                speckle[doubted] = _in_small_clusters(self.points[doubted], max(_TOUCHING, 2.5 * pixel))
+                gone[doubted] |= _in_small_clusters(self.points[doubted], max(_TOUCHING, 2.5 * pixel))
                 evidence["trust"][doubted] = CONFIRMED
         gone[unseen] |= evidence["retractions"][unseen] >= RETRACTED
-        return gone, speckle
-
-    def witnessed(self, rows: Bools, camera: int) -> Floats:
-        """The centres of those of the voxels that this camera alone has seen, from where it stands."""
-        evidence = self.evidence[indices := np.flatnonzero(rows)]
-        is_own = (evidence["camera"] == camera) & (evidence["has_witness"] > 0)
-        return np.asarray(self.points[indices[is_own]])
+        return gone
 
     def forget(self, gone: Bools) -> bool:
         """Return whether there were any."""
@@ -111,17 +105,19 @@ class VoxelMap:
         self.evidence = select_rows(_as_rows(self.evidence), kept).ravel().view(EVIDENCE)
         return True
 
-    def add(self, points: Floats, view: DepthView, camera: int) -> bool:
+    def add(self, points: Floats, view: DepthView, images: RangeImages, camera: int) -> bool:
         """Occupy the voxels of points that a view shows. Return whether any is new."""
         added, noise = set_voxels(self._bits, points, view)
         if len(self.points) + len(added) > MOST_VOXELS:
             clear_voxels(self._bits, added)
             raise UnusableCloud(f"the map would pass its limit of {MOST_VOXELS:,} points; clear it")
         if len(added):
-            fresh = _as_rows(np.array([(self._views, camera, 0, 0, 0, 0, 1)], EVIDENCE)).repeat(len(added), 0)
+            fresh = np.array([(self._views, camera, 0, 0, 0, 0, 1, 0)], EVIDENCE)
+            rows = np.concatenate([_as_rows(self.evidence), _as_rows(fresh).repeat(len(added), 0)])
+            self.evidence = rows.ravel().view(EVIDENCE)
+            mark_past_arm(project(added, view.projection), view, images.arm, self.evidence[-len(added) :])
             self.points = np.concatenate([self.points, added])
             self.noise = np.concatenate([self.noise, noise])
-            self.evidence = np.concatenate([_as_rows(self.evidence), fresh]).ravel().view(EVIDENCE)
         return len(added) > 0
 
 

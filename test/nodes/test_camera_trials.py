@@ -188,7 +188,7 @@ def test_a_blind_camera_brakes_the_arm_and_stops_planning(cell):
     assert cell.latest(PointCloud2, "obstacle_cloud", LATCHED).width
 
     cell.camera("blind", False)
-    cell.until(lambda: cell.ask(joint_positions=LEFT).code == Code.SUCCESS)
+    cell.until(lambda: cell.ask(joint_positions=RIGHT).code == Code.SUCCESS)
 
 
 def test_a_cloud_is_refused_as_the_planners_scene_file(nodes):
