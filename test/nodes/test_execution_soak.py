@@ -1,9 +1,13 @@
 """A slice of the ROS soak."""
 
+from itertools import islice
+
+import numpy as np
 from ros_nodes import Graph, needs
 
 needs("control_msgs", "moveit_msgs")
 
+import execution_soak
 from execution_soak import Soak
 
 EVENTS = (
@@ -16,6 +20,11 @@ EVENTS = (
     "end executor_node",
     "nothing",
 )
+
+
+def test_a_short_soak_has_every_kind_of_event():
+    kinds = execution_soak.EVENTS
+    assert set(islice(execution_soak.deal(np.random.default_rng(0)), len(kinds))) == set(kinds)
 
 
 def test_floods_restarts_and_a_second_client_do_no_harm():

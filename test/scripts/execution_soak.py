@@ -10,6 +10,7 @@ import sys
 import time
 import traceback
 from collections import Counter, defaultdict
+from itertools import cycle, islice
 from pathlib import Path
 
 import moveit_messages as mm
@@ -41,7 +42,7 @@ FAULTS = {
     "blocked_joint": "panda_joint1",
     "trip_reflex": INJECTED,
 }
-# Each event's weight, and the codes that it may end with. None is no result.
+# How often each event is in the deck, and the codes that it may end with. None is no result.
 EVENTS = {
     "nothing": (18, {Code.SUCCESS}),
     "harmless box": (10, {Code.SUCCESS}),
@@ -85,7 +86,7 @@ class Soak:
         self.nodes, self.second = Nodes(graph, patient), SecondClient(graph, self.random)
         self.nodes.await_readiness()
         self.second.connect()
-        self.states, self.reflexes, self.accepted = [], [], set()
+        self.states, self.reflexes, self.accepted, self.dealt = [], [], set(), Counter()
         self.troubles, self.endings, self.series = [], Counter(), defaultdict(list)
         listen, status = (
             graph.node.create_subscription,
@@ -103,10 +104,9 @@ class Soak:
     def hear_goals(self, message):
         self.accepted |= {seconds(status.goal_info.stamp) for status in message.status_list}
 
-    def goal(self, number, event=None):
+    def goal(self, number, event):
         graph, random = self.graph, self.random
-        weights = np.array([weight for weight, _ in EVENTS.values()])
-        event = event or str(random.choice(list(EVENTS), p=weights / weights.sum()))
+        self.dealt[event] += 1
         self.name = f"goal {number}, {event}"
         self.states.clear(), self.accepted.clear()
         graph.until(lambda: self.states)
@@ -248,8 +248,10 @@ class Soak:
         del self.reflexes[:-1]
 
     def report(self):
-        for (event, code), count in sorted(self.endings.items()):
-            print(f"{count:5} {event}: code {code}")
+        for event in dict.fromkeys([*EVENTS, *(name for name, _ in self.endings)]):
+            codes = {code: count for (name, code), count in self.endings.items() if name == event}
+            listed = ", ".join(f"{count} with code {code}" for code, count in codes.items())
+            print(f"{self.dealt[event] or sum(codes.values()):5} {event}: {listed}")
         print(f"{'':48}{'count':>6}{'mean':>8}{'median':>8}{'p95':>8}   medians by quarter")
         for name, values in sorted(self.series.items()):
             quarters = " ".join(f"{np.median(part):.4g}" for part in np.array_split(values, 4) if len(part))
@@ -259,6 +261,14 @@ class Soak:
         print(", ".join(f"{kind}: {kinds[kind]}" for kind in TROUBLES))
         for kind, text in self.troubles:
             print(f"  {kind}: {text}")
+
+
+def deal(random):
+    """Events without end: one of each kind, so that a short run has them all, and then shuffled decks."""
+    yield from random.permutation(list(EVENTS)).tolist()
+    deck = [event for event, (count, _) in EVENTS.items() for _ in range(count)]
+    while True:
+        yield from random.permutation(deck).tolist()
 
 
 def seconds(stamp):
@@ -275,9 +285,10 @@ def main():
     options = parser.parse_args()
     with Graph() as graph:
         soak = Soak(graph, options.seed)
-        for number in range(options.goals):
+        events = cycle(options.events) if options.events else deal(np.random.default_rng(options.seed))
+        for number, event in enumerate(islice(events, options.goals)):
             try:
-                soak.goal(number, options.events and options.events[number % len(options.events)])
+                soak.goal(number, event)
             except AssertionError as error:
                 traceback.print_exc()
                 soak.troubles.append(("hang", f"{soak.name}: {error}"))
