@@ -10,6 +10,7 @@ import numpy as np
 
 from stride_ros.arrays import Floats
 from stride_ros.execution.feedforward import DAMPING, STIFFNESS, ArmModel, setpoint_times, shape
+from stride_ros.execution.overshoot import guarding_torques
 from stride_ros.trajectory.quintics import Quintics, interpolate, states_at
 from stride_ros.trajectory.trajectory import Trajectory
 
@@ -113,7 +114,10 @@ class Motion:
         if model:
             lag = float((model.parameters[DAMPING] / model.parameters[STIFFNESS]).max())
             times = setpoint_times(plan.times, lag)
-            planned, commanded = shape(model, plan.curve, times, self.setpoints(splice).reshape(3, -1))
+            planned, held = states_at(plan.curve, times), self.setpoints(splice).reshape(3, -1)
+            commanded = shape(model, times, planned, held, np.zeros(planned.shape[1:]))
+            if (guarding := guarding_torques(model, times, planned, commanded)) is not None:
+                commanded = shape(model, times, planned, held, guarding)
         else:
             times, planned = plan.times, np.array([plan.positions, plan.velocities, plan.accelerations])
             commanded = planned

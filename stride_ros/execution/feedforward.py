@@ -13,19 +13,13 @@ import numpy as np
 
 from stride_ros.arrays import Floats, Records
 from stride_ros.robot.dynamics import GRAVITY, joint_torques
-from stride_ros.simd.jit import inline, kernel
-from stride_ros.trajectory.quintics import Quintics, states_at
+from stride_ros.simd.jit import kernel, shared
 
 STIFFNESS, DAMPING, ROTOR_INERTIA, FRICTION, VISCOSITY = range(5)
 """The rows of `ArmModel.parameters`."""
-NEAR_BOUND = 0.025
-"""How near a bound a joint has to come for its overshoot to matter [rad]."""
 
 _GAP = 0.02  # s between setpoints, unless that would cut a segment of the plan into more than
 _MOST_PIECES = 4
-_BOUND_ROOM = 0.001  # rad: a stiff joint is held this far inside its range, so that it cannot overshoot it
-_MOST_ROOM = 0.007  # rad: with gains in doubt, it may rest this far inside, friction included
-_BRAKING_ROOM = 0.5  # rad from a bound, from which overshoot is prevented
 _FADING = 0.3  # of the limit on the torque's rate
 _SLIDING = 0.02  # rad/s, by which friction has set in
 # Time constants past the plan's end, at which the lead's decay gets a point.
@@ -40,19 +34,19 @@ class ArmModel(NamedTuple):
         load: The joint table of a massless arm that holds 1 kg where a load would be.
         parameters: (5, dof) the fields of a `ControllerProfile`.
         mass: The load whose weight the arm's own gravity compensation does not know of [kg].
-        doubt: (dof,) the fraction by which each joint's gains may be off.
+        covariance: Of the flattened `parameters`.
     """
 
     joints: Records
     load: Records
     parameters: Floats
     mass: float
-    doubt: Floats
+    covariance: Floats
 
 
-@inline
-def friction_sign(velocity: float) -> float:
-    return math.tanh(velocity / _SLIDING)
+@shared
+def friction_sign(velocity: Floats) -> Floats:
+    return np.tanh(velocity / _SLIDING)
 
 
 @kernel
@@ -69,26 +63,13 @@ def setpoint_times(knots: Floats, time_constant: float) -> Floats:
     return times[: count + len(_DECAY)]
 
 
-@inline
-def _brake_harder(torque: Floats, gaps: Floats, away: float, doubt: float) -> None:
-    """Raise the torque that stops a joint at a bound, so that weak gains cannot let it overshoot.
-
-    Args:
-        gaps: The joint's distance from the bound at each point.
-        away: The sign of a torque that pushes it from the bound.
-    """
-    nearest = np.inf
-    for n in range(len(torque) - 1, 0, -1):
-        nearest = min(nearest, gaps[n])
-        if nearest < NEAR_BOUND and gaps[n] < gaps[n - 1] and away * torque[n] > 0:
-            torque[n] *= 1 + doubt * min(max(2 - 2 * gaps[n] / _BRAKING_ROOM, 0.0), 1.0)
-
-
 @kernel
-def shape(model: ArmModel, curve: Quintics, times: Floats, first: Floats) -> tuple[Floats, Floats]:
-    """The plan's and the setpoints' (3, N, dof) states at `times`. The setpoints begin as `first`."""
-    planned, parameters = states_at(curve, times), model.parameters
-    q, v, a, rest = planned[0], planned[1], planned[2], np.zeros(planned.shape[1:])
+def shape(model: ArmModel, times: Floats, planned: Floats, first: Floats, extra: Floats) -> Floats:
+    """The setpoints for the plan's (3, N, dof) states at `times`, and for (N, dof) `extra` torques.
+
+    They begin as `first`.
+    """
+    q, v, a, rest, parameters = planned[0], planned[1], planned[2], np.zeros(extra.shape), model.parameters
     torques, commanded = joint_torques(model.joints, q, v, a, 0.0), np.empty(planned.shape)
     weights = joint_torques(model.load, q, rest, rest, GRAVITY) if model.mass else rest
     for j in range(q.shape[1]):
@@ -96,17 +77,8 @@ def shape(model: ArmModel, curve: Quintics, times: Floats, first: Floats) -> tup
         joint = model.joints[j]
         for n in range(len(times)):
             torque[n] += parameters[ROTOR_INERTIA, j] * a[n, j] + parameters[VISCOSITY, j] * v[n, j]
-        room = _BOUND_ROOM * min(math.sqrt(parameters[STIFFNESS].max() / stiffness), 2.0)
-        spare = max(_MOST_ROOM - room - parameters[FRICTION, j] / stiffness, 0.0)
-        gaps = np.minimum(q[:, j] - joint.lower, joint.upper - q[:, j])
-        room += min(model.doubt[j] * (np.abs(torque) * (gaps < _BRAKING_ROOM)).max() / stiffness, spare)
-        _brake_harder(torque, q[:, j] - joint.lower, 1.0, model.doubt[j])
-        _brake_harder(torque, joint.upper - q[:, j], -1.0, model.doubt[j])
-        for n in range(len(times)):
-            # Near a bound, too little help against friction is safer than too much.
-            friction = parameters[FRICTION, j] * min(0.4 + gaps[n] / NEAR_BOUND / 4, 1.0)
-            torque[n] += friction * friction_sign(v[n, j]) + model.mass * weights[n, j]
-            torque[n] += stiffness * (min(max(q[n, j], joint.lower + room), joint.upper - room) - q[n, j])
+            torque[n] += parameters[FRICTION, j] * friction_sign(v[n, j]) + model.mass * weights[n, j]
+            torque[n] += extra[n, j]
         lead, lag = first[0, j] - q[0, j], damping / stiffness
         # A change of the model is faded in, as the driver would clip a step of the torque.
         step = stiffness * lead + damping * (first[1, j] - v[0, j]) - torque[0]
@@ -129,4 +101,4 @@ def shape(model: ArmModel, curve: Quintics, times: Floats, first: Floats) -> tup
         for order in range(3):
             commanded[order, 0, j] = first[order, j]
             commanded[order, -1, j] = 0.0 if order else q[-1, j] + torque[-1] / stiffness
-    return planned, commanded
+    return commanded

@@ -36,7 +36,7 @@ _TIMING_NOISE = 0.0004  # s
 _TORQUE_LAG = 0.001  # s
 _MODEL_ERROR = 0.04  # of the torque
 _STICKING = 0.03  # rad/s, below which friction may have any value
-_WORST, _JUMP, _OUTLIER = 2.5, 2.5, 5.0  # standard deviations
+_JUMP, _OUTLIER = 2.5, 5.0  # standard deviations
 _TELLING = 1.0  # N m/kg, below which a joint hardly feels a load
 
 
@@ -57,9 +57,8 @@ class Identification:
     def use(self) -> ArmModel:
         """The present model, from which `has_changed` then counts."""
         self._used = self._estimate.copy()
-        parameters = self._used[:-1].reshape(-1, dof := len(self._joints))
-        doubt = _WORST * np.sqrt(abs(self._covariance.diagonal()[:dof])) / parameters[STIFFNESS]
-        return ArmModel(self._joints, self._load, parameters, float(self._used[-1]), doubt)
+        parameters, covariance = self._used[:-1].reshape(-1, len(self._joints)), self._covariance[:-1, :-1]
+        return ArmModel(self._joints, self._load, parameters, float(self._used[-1]), covariance.copy())
 
     def has_changed(self, at_rest: bool) -> bool:
         """Whether the estimate has moved by enough to matter. At rest, only the load does."""

@@ -7,7 +7,6 @@ import numpy as np
 from stride_ros.arrays import Floats, Records
 from stride_ros.collision.hulls import hull_clearances
 from stride_ros.collision.workcell import Workcell
-from stride_ros.execution.feedforward import NEAR_BOUND
 from stride_ros.robot.dynamics import mass_matrices
 
 # These hold the overshoot of an arm whose gains are 20% off, before that has been learned.
@@ -21,6 +20,7 @@ _MARGINS = {
     "envelope_gain": 0.95**2,
 }
 _ROOM_TO_BRAKE = 0.96  # of the acceleration
+_NEAR_BOUND = 0.025  # rad
 _TORQUE_AT_BOUND = 0.22  # of the limit
 _TRACKING_ROOM, _GENTLEST = 0.003, 0.25  # m at full acceleration, and the least fraction of that
 
@@ -53,7 +53,7 @@ def accelerations_toward(joints: Records, goal: Floats) -> Floats:
 
     Wrong gains make a joint overshoot in proportion to the torque that stops it.
     """
-    at_bound = np.minimum(goal - joints["lower"], joints["upper"] - goal) < NEAR_BOUND
+    at_bound = np.minimum(goal - joints["lower"], joints["upper"] - goal) < _NEAR_BOUND
     inertias = mass_matrices(joints, goal[None])[0].diagonal()
     most = _TORQUE_AT_BOUND * joints["torque"] / np.maximum(inertias, 1e-9)
     shares = np.where(at_bound, np.clip(most / joints["acceleration"], _GENTLEST, 1), 1)

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from stride_ros.errors import PlanningError
+from stride_ros.execution.overshoot import warm_up_guard
 from stride_ros.planning.goals import Goal, JointGoal, PoseGoal
 from stride_ros.planning.planner import Planner
 from stride_ros.planning.states import home_positions
@@ -45,6 +46,8 @@ def warm_up_cycles(planner: Planner, controller: ControllerProfile, kind: type[R
         replanner.set_goal(goal, velocity)
         replanner.update(0.01 * cycle, q, rest)
     replanner.update(100.0, q, rest)
+    if model := replanner.supervisor.model:
+        warm_up_guard(model)
     with suppress(PlanningError):  # This pose may touch itself.
         replanner.set_trajectory(
             TimedWaypoints(robot.joint_names, np.array([0, 1.0]), np.array([q, q + 0.01]))
