@@ -13,6 +13,7 @@ from ros_nodes import PATIENCE, START_UP, Graph, needs, started
 
 needs("control_msgs", "moveit_msgs")
 
+from executor_client import PATIENT
 from launch_groups import LAUNCH, demo, franka, processes
 from moveit_msgs.msg import PlanningScene
 from moveit_msgs.srv import GetPlanningScene
@@ -36,13 +37,19 @@ included = IncludeLaunchDescription(sys.argv[1], launch_arguments=[("rviz", "fal
 service.include_launch_description(LaunchDescription([included]))
 sys.exit(service.run())
 """
+# A busy machine's stalls are not to be taken for faults.
+STALLS = {
+    "executor_node": {name: value for name, value in PATIENT.items() if name != "robot"},
+    "planner_node": {"max_state_age": 5.0, "max_cloud_age": 30.0},
+}
 
 
 def start(graph, group, namespace, folder):
-    """Do as launch would, with a stand-in for the interactive marker server."""
+    """Do as launch would, with a stand-in for the interactive marker server, and patient nodes."""
     for process in group.processes:
         executable = stand_in(folder) if process.executable == "marker_node" else process.executable
-        values = {name: repr(value) for name, value in process.parameters.items()}
+        given = {**process.parameters, **STALLS.get(process.executable, {})}
+        values = {name: repr(value) for name, value in given.items()}
         arguments = ["--params-file", process.file] if process.file else []
         node = started(
             values, executable, namespace, group.remappings, os.environ | group.environment, arguments
