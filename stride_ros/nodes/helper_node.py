@@ -9,6 +9,8 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.parameter import Parameter
 
+from stride_ros.nodes.teardown import destroy
+
 
 class HelperNode:
     """A node that shares its parent's namespace and remappings, but spins on its own thread.
@@ -37,11 +39,16 @@ class HelperNode:
         self._executor.add_node(self.node)
         self._on_error, self.closed = on_error, False
         self.thread = Thread(target=self._spin, name=purpose, daemon=True)
+        parent.context.on_shutdown(self._destroy)
 
     def close(self) -> None:
         """Have the thread end after its present callback."""
         self.closed = True
         self._executor.wake()
+
+    def _destroy(self) -> None:
+        self.closed = True
+        destroy(self.node)
 
     def _spin(self) -> None:
         while not self.closed:

@@ -6,7 +6,6 @@ import gc
 import os
 import signal
 import sys
-import threading
 import time
 import traceback
 from collections.abc import Callable
@@ -19,11 +18,13 @@ from rclpy.signals import SignalHandlerOptions
 
 from stride_ros.errors import PlanningError
 from stride_ros.locations import DATA
+from stride_ros.nodes.action_server import results_are_owed
+from stride_ros.nodes.teardown import destroy, exit_after
 
 _TICK = 0.1  # [s] Python handles a signal only once the executor's wait has returned.
 _SWITCH_INTERVAL = 0.0005  # [s] How long a thread may keep the GIL.
-_LINGER = 0.2  # [s] For clients to collect their last results.
-_TEARDOWN = 5.0  # [s] For the node to leave the graph.
+_LINGER = 0.2  # [s] For the last results to be delivered.
+_TEARDOWN = 3  # [s] For the node to leave the graph.
 _GRACE = 5.0  # [s] For open goals to end.
 
 
@@ -71,7 +72,9 @@ def run(name: str, start: Callable[[Node], Service], dds_profile: str = "fastdds
     try:
         status = _start_and_serve(node, start)
     finally:
-        _tear_down(node, status)
+        exit_after(_TEARDOWN, status)
+        destroy(node)
+        rclpy.shutdown()
     return status
 
 
@@ -86,15 +89,6 @@ def _start_and_serve(node: Node, start: Callable[[Node], Service]) -> int:
         node.get_logger().fatal(f"Cannot start: {error}")
         return 1
     return _serve(node, service, signals)
-
-
-def _tear_down(node: Node, status: int) -> None:
-    """Leave the graph. All work is over, so a watchdog ends the process if DDS or a thread hangs."""
-    watchdog = threading.Timer(_TEARDOWN, os._exit, [status])
-    watchdog.daemon = True
-    watchdog.start()
-    node.destroy_node()
-    rclpy.shutdown()
 
 
 def _serve(node: Node, service: Service, signals: _Signals) -> int:
@@ -121,8 +115,9 @@ def _serve(node: Node, service: Service, signals: _Signals) -> int:
     service.close()
     closed = last_busy = time.monotonic()
     while time.monotonic() < min(last_busy + _LINGER, closed + _GRACE):
-        was_busy = service.busy
+        was_busy = service.busy or results_are_owed(node)
         spin()
         if was_busy:  # The last results are still to be sent, however long that turn took.
             last_busy = time.monotonic()
+    executor.shutdown()
     return int(crashed)

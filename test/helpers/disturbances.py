@@ -11,6 +11,8 @@ from rclpy.qos import QoSProfile
 from ros_nodes import PATIENCE, START_UP
 from stride_interfaces.action import PlanTrajectory
 
+from stride_ros.nodes.teardown import destroy
+
 FLOOD, FLOATING = 400, 40  # messages, and the objects that they are about
 
 
@@ -57,11 +59,10 @@ class SecondClient:
     def __init__(self, graph, random):
         self.graph, self.random, self.heights = graph, random, {}
         self.node = rclpy.create_node("second_client", namespace=graph.namespace, context=graph.context)
-        graph.callback(self.node.destroy_node)
+        graph.callback(destroy, self.node)
         graph.executor.add_node(self.node)
         self.objects = self.node.create_publisher(CollisionObject, "collision_object", QoSProfile(depth=1000))
         self.client = None
-        graph.callback(lambda: self.client and self.client.destroy())
 
     def connect(self):
         """With a new action client, which cannot take a planner that was killed for its successor."""

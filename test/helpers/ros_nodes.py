@@ -29,6 +29,8 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.parameter import Parameter
 from rclpy.qos import DurabilityPolicy, QoSProfile
 
+from stride_ros.nodes.teardown import destroy
+
 os.environ.pop("ROS_STATIC_PEERS", None)
 os.environ.pop("ROS_DISCOVERY_SERVER", None)
 os.environ.update(
@@ -107,7 +109,7 @@ class Graph(ExitStack):
         rclpy.init(context=context)
         self.callback(rclpy.shutdown, context=context)
         self.node = rclpy.create_node("client", namespace=self.namespace, context=context)
-        self.callback(self.node.destroy_node)
+        self.callback(destroy, self.node)
         self.executor = SingleThreadedExecutor(context=context)
         self.executor.add_node(self.node)
 
@@ -137,10 +139,9 @@ class Graph(ExitStack):
     def action_client(self, kind, name):
         """The client of an action whose server is ready."""
         if name not in self._clients:
-            self._clients[name] = client = ActionClient(
+            self._clients[name] = ActionClient(
                 self.node, kind, name, goal_service_qos_profile=_BURST, result_service_qos_profile=_BURST
             )
-            self.callback(client.destroy)
         self.until(self._clients[name].server_is_ready, START_UP)
         return self._clients[name]
 

@@ -34,7 +34,7 @@ def test_a_driver_that_stalls_on_an_object_is_understood(name):
             return True
 
     with Graph() as graph, Graph() as driver:
-        graph.callback(ActionServer(driver.node, kind, f"{graph.namespace}/hand", stall).destroy)
+        ActionServer(driver.node, kind, f"{graph.namespace}/hand", stall)
         client = GripperClient(graph.node, "hand", ("knuckle",))
         graph.until(is_served)
         sent = client.send(0.5, 20.0)

@@ -27,6 +27,7 @@ from stride_interfaces.action import Grip, PlanTrajectory
 from stride_interfaces.msg import Objective
 
 from stride_ros.nodes.qos import LATCHED
+from stride_ros.nodes.teardown import destroy
 
 FAR_POST = mm.box(size=(0.06, 0.06, 0.5), at=(0.235, -0.197, 0.25))  # Under the hand at joint 1 = -0.7.
 
@@ -91,7 +92,7 @@ def moveit2(client, request):
     ending.set()
     thread.join()
     moveit2.destroy()
-    node.destroy_node()
+    destroy(node)
 
 
 def test_pymoveit2_plans_adds_obstacles_and_executes(client, moveit2):

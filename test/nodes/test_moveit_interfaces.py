@@ -30,6 +30,7 @@ from stride_ros import Box, JointGoal, Obstacle, Planner, Pose, Request, Scene
 from stride_ros.nodes.messages import from_dict, to_dict
 from stride_ros.nodes.planner.request_server import BURST
 from stride_ros.nodes.scene.subscriber import SceneSubscriber
+from stride_ros.nodes.teardown import destroy
 from stride_ros.planning.states import start_cell
 from stride_ros.scene.objects import MOST_HELD
 
@@ -109,9 +110,11 @@ def test_the_moveit_py_example_plans_from_its_own_scene(client):
     scene.robot_state = mm.state(LEFT)
     goal = example["stride_goal"](scene, example["GROUP"], {"panda_joint1": -1.2})
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)  # The example spins on the default context.
+    node = rclpy.create_node("example")
     try:
-        planned = example["plan"](rclpy.create_node("example"), goal, f"{client.namespace}/{ACTION}")
+        planned = example["plan"](node, goal, f"{client.namespace}/{ACTION}")
     finally:
+        destroy(node)
         rclpy.shutdown()
     np.testing.assert_allclose(as_trajectory(planned.joint_trajectory).positions[[0, -1]], [LEFT, RIGHT])
 

@@ -230,7 +230,7 @@ def test_after_a_signal_a_moving_arm_can_still_be_braked():
     with Driver() as driver:
         # A first goal completes DDS's discovery, for which the node would not wait once it is ending.
         assert driver.ending(driver.turn(0.02, 0.3)) == (SUCCEEDED, 0)
-        driver.turn(0.5, FOREVER)
+        driver.turn(0.5, FOREVER).get_result_async()
         driver.arm.process.send_signal(signal.SIGINT)
         assert driver.ending(driver.turn(0.02, 0.3)) == (SUCCEEDED, 0)
         assert driver.arm.process.wait(PATIENCE) == 0

@@ -20,6 +20,7 @@ from rclpy.executors import SingleThreadedExecutor
 
 from stride_ros.errors import PlanningError
 from stride_ros.locations import DATA
+from stride_ros.nodes.teardown import destroy
 
 _TIMEOUT = 600  # [s] A first start compiles the kernels.
 _CAMERA_PROFILE = str(DATA / "config/fastdds_clouds.xml")  # As a camera's process should have.
@@ -36,7 +37,7 @@ class RosClient(ExitStack):
         self.callback(rclpy.shutdown, context=context)
         with patch.dict(os.environ, FASTRTPS_DEFAULT_PROFILES_FILE=_CAMERA_PROFILE):
             self.node = rclpy.create_node("client", namespace=f"/bench_{uuid.uuid4().hex}", context=context)
-        self.callback(self.node.destroy_node)
+        self.callback(destroy, self.node)
         self._executor = SingleThreadedExecutor(context=context)
         self._executor.add_node(self.node)
         self._log = self.enter_context(TemporaryFile())  # noqa: SIM115
@@ -77,7 +78,6 @@ class RosClient(ExitStack):
         """Send an action's goal, and return the future of its result."""
         if name not in self._clients:
             self._clients[name] = client = ActionClient(self.node, kind, name)
-            self.callback(client.destroy)
             self.until(client.server_is_ready)
         goal, client = kind.Goal(**fields), self._clients[name]
         handle = self._wait(client.send_goal_async(goal, lambda message: on_feedback(message.feedback)))

@@ -9,7 +9,7 @@ from concurrent.futures import Future
 from functools import partial
 from typing import Any
 
-from rclpy.action import ActionServer, CancelResponse
+from rclpy.action import CancelResponse
 from rclpy.action.server import ServerGoalHandle
 from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.node import Node
@@ -24,6 +24,7 @@ from stride_ros.execution.gripper_job import GripperJob
 from stride_ros.execution.job import Job
 from stride_ros.execution.trajectory_job import Freedom, TrajectoryJob
 from stride_ros.formats.scene.warm_up import warm_up_shapes
+from stride_ros.nodes.action_server import PatientActionServer
 from stride_ros.nodes.clocks import steady_timer
 from stride_ros.nodes.codes import Code, code_name, error_code
 from stride_ros.nodes.diagnostics import ERROR, OK, WARN, Health, publish_diagnostics
@@ -90,7 +91,7 @@ class ExecutorService:
             (FollowTarget, "follow_target", self._follow),
             (Grip, "grip", self._grip),
         ):
-            ActionServer(
+            PatientActionServer(
                 node,
                 kind,
                 name,

@@ -26,6 +26,7 @@ from visualization_msgs.msg import InteractiveMarkerFeedback as Feedback
 
 from stride_ros.nodes.codes import Code
 from stride_ros.nodes.marker.handles import FEEDBACK, is_stop
+from stride_ros.nodes.teardown import destroy
 from stride_ros.plotting.interactive.session import StatusLine
 
 _REPEAT = 0.5  # [s] Between calls of a stop that has not been answered.
@@ -111,9 +112,7 @@ class StopThread:
         """Stop a motion that was started here, since its Stop button is about to go."""
         self._inbox.post(self._close)
         self._thread.join()
-        self._runs.destroy()
-        self._follows.destroy()
-        self._node.destroy_node()
+        destroy(self._node)
 
     def _spin(self) -> None:
         executor = SingleThreadedExecutor(context=self._node.context)

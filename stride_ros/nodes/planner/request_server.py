@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from math import inf
 from typing import Any, TypeVar
 
-from rclpy.action import ActionServer, CancelResponse
+from rclpy.action import CancelResponse
 from rclpy.action.server import ServerGoalHandle
 from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.node import Node
@@ -19,6 +19,7 @@ from rclpy.qos import QoSProfile
 from std_msgs.msg import String
 
 from stride_ros.errors import Cancelled, DeadlineExceeded, InternalError, NotReady, PlanningError
+from stride_ros.nodes.action_server import PatientActionServer
 from stride_ros.nodes.codes import error_code
 from stride_ros.nodes.waiting import AsyncCondition
 
@@ -135,7 +136,7 @@ class RequestServer:
             handle.succeed()
             return answer
 
-        ActionServer(
+        PatientActionServer(
             self._node,
             kind,
             name,

@@ -7,11 +7,12 @@ from typing import Any, Protocol
 
 from action_msgs.msg import GoalInfo
 from action_msgs.srv import CancelGoal
-from rclpy.action import ActionServer, CancelResponse, GoalResponse
+from rclpy.action import CancelResponse, GoalResponse
 from rclpy.action.server import ServerGoalHandle
 from rclpy.node import Node
 from rclpy.task import Future
 
+from stride_ros.nodes.action_server import PatientActionServer
 from stride_ros.sim.goals import GoalRejected, GoalResult, SimulatedGoal
 from stride_ros.sim.simulator import Simulator
 
@@ -46,7 +47,7 @@ class GoalServer:
         self._newest = SimulatedGoal()
         self._open: dict[bytes, tuple[ServerGoalHandle, SimulatedGoal, Future]] = {}
         self._canceller = node.create_client(CancelGoal, f"{name}/_action/cancel_goal")
-        ActionServer(
+        PatientActionServer(
             node,
             action.kind,
             name,
