@@ -23,6 +23,7 @@ from ros_problems import LEFT, READY, RIGHT
 from sensor_msgs.msg import JointState, PointCloud2
 from std_srvs.srv import Trigger
 from stride_interfaces.action import PlanTrajectory
+from stride_interfaces.msg import MapStatus
 from tf2_msgs.msg import TFMessage
 
 from stride_ros import Box, Cylinder, JointGoal, Obstacle, Pose, Request, Scene
@@ -31,6 +32,7 @@ from stride_ros.formats.scene.scene_writer import to_json, write_scene
 from stride_ros.locations import DATA
 from stride_ros.nodes.qos import LATCHED
 from stride_ros.perception.cloud_message import read_points
+from stride_ros.perception.voxels import VIEWS_TO_FORGET
 from stride_ros.scene.shapes import moved
 
 Code = PlanTrajectory.Result
@@ -63,8 +65,11 @@ class Cell(Graph):
         with self.listening(PointCloud2, "camera/points") as views:
             self.until(lambda: len(views) > 2 and stamp(views[-1]) > since)
         assert self.call(Trigger, "clear_map").success
-        with self.listening(PointCloud2, "obstacle_cloud", LATCHED) as maps:
-            self.until(lambda: maps and stamp(maps[-1]) > since)
+        # A first view's speckle counts until later ones have seen through it, and may be in the arm's way.
+        with self.listening(MapStatus, "scene_link/map_status", LATCHED) as statuses:
+            self.until(
+                lambda: len({status.stamps[0] for status in statuses if status.stamps}) > VIEWS_TO_FORGET
+            )
         self.until(lambda: self.ask(joint_positions=measured(self).tolist(), execute=True).code == 1)
 
 
