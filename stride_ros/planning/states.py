@@ -28,10 +28,11 @@ from stride_ros.robot.robot import Robot
 from stride_ros.scene.objects import HeldObject
 from stride_ros.scene.scene import Scene
 from stride_ros.trajectory.certify import ROUNDING, colliding_pair, violates_orientation
-from stride_ros.trajectory.limits import overloaded_joint
-from stride_ros.trajectory.link_speed import cap_share
+from stride_ros.trajectory.limits import FLANGE_SPEED, VELOCITY, limit_shares, overloaded_joint
+from stride_ros.trajectory.quintics import interpolate
 
 _SLOWEST_ARRIVAL = 0.005  # rad/s: where a speed envelope allows less, the joint cannot get there
+_INSTANT, _AT_THE_LIMIT = 1e-6, 1.0001  # s, and the share of a limit that rounding can give
 
 
 @lru_cache(maxsize=8)
@@ -108,12 +109,23 @@ def start_rates(cell: Workcell, start: State) -> Floats:
         if abs(row[j := int((abs(row) / most).argmax())]) > most[j]:
             text = f"the start's {kind} of {robot.joint_names[j]} is {row[j]:g}, past its limit {most[j]:g}"
             raise StartOutOfBounds(text)
-    if (
-        cell.is_capped
-        and (share := cap_share(cell.space.arm.joints, np.array([cell.start.q]), rates[:1])) > 1
-    ):
-        raise StartOutOfBounds(f"at the start, the link moves at {share:.0%} of max_cartesian_speed")
+    _check_start_speed(cell, rates[0])
     return rates
+
+
+def _check_start_speed(cell: Workcell, velocities: Floats) -> None:
+    """Raise `StartOutOfBounds` past a speed limit that depends on where the arm is."""
+    times, steady = np.array([0.0, _INSTANT]), np.array([velocities, velocities])
+    curve = interpolate(times, cell.start.q + times[:, None] * steady, steady, 0 * steady)
+    shares = limit_shares(cell.space.arm.joints, curve)
+    if shares[VELOCITY, j := shares[VELOCITY].argmax()] > _AT_THE_LIMIT:
+        raise StartOutOfBounds(
+            f"the start's velocity of {cell.start.robot.joint_names[j]} is {velocities[j]:g},"
+            " past the lower limit that holds this near its bound"
+        )
+    if (share := shares[FLANGE_SPEED, 0]) > _AT_THE_LIMIT:
+        limit = "max_cartesian_speed" if cell.is_capped else "the flange's speed limit"
+        raise StartOutOfBounds(f"at the start, the arm moves at {share:.0%} of {limit}")
 
 
 def check_start(cell: Workcell) -> None:

@@ -39,7 +39,7 @@ def top_speed(joints: Records, curve: Quintics, frame: int, point: Floats) -> fl
     return float(limit_shares(joints, curve)[FLANGE_SPEED, 0])
 
 
-def cap_share(joints: Records, q: Floats, v: Floats) -> float:
+def _cap_share(joints: Records, q: Floats, v: Floats) -> float:
     """The fastest capped link's mean speed over (N, dof) states, as a share of its cap."""
     return max(
         float(link_speeds(joints, j + 1, joints["link"][j].astype(float), q, v).mean() / cap)
@@ -50,5 +50,5 @@ def cap_share(joints: Records, q: Floats, v: Floats) -> float:
 
 def capped_duration(joints: Records, start: Floats, goal: Floats) -> float:
     """Roughly how long the capped link needs for the straight line in joint space, or for a short detour."""
-    line = cap_share(joints, np.linspace(start, goal, WIDTH), np.tile(goal - start, (WIDTH, 1)))
+    line = _cap_share(joints, np.linspace(start, goal, WIDTH), np.tile(goal - start, (WIDTH, 1)))
     return max(line, _DETOUR / float(joints["link_speed"].min()))
