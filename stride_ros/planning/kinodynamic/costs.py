@@ -29,7 +29,8 @@ from stride_ros.simd.lanes import (
 )
 
 _SMOOTHNESS = 0.02  # s for each second at the acceleration or jerk limit
-_SPEED_AIM = 0.975  # of the flange's limit and of the envelope, which are only sampled
+_SPEED_AIM, _ENVELOPE_AIM = 0.975, 0.925  # of the flange's limit and of the envelope, which are only sampled
+_CREEP = 0.05  # rad/s
 _SPEED_WEIGHT = 1500.0
 _DAMPING = 0.3  # s/rad², for each second
 
@@ -117,14 +118,15 @@ def speed_cost(joints: Records, frames: Stack, q: Stack, v: Stack, by_q: Stack, 
         if joint.envelope_offset > 0:
             side = where(v[j] > 0.0, spread(1.0), -1.0)
             room = where(v[j] > 0.0, joint.envelope_upper - q[j], q[j] - joint.envelope_lower)
-            braking, per_unit = sqrt(larger(room, 1e-4) * joint.envelope_gain), 1 / joint.velocity
-            allowed = larger(braking - joint.envelope_offset, 0.0) * (_SPEED_AIM - 0.05)
+            braking = sqrt(larger(room, 1e-4) * joint.envelope_gain)
+            allowed = larger(braking - joint.envelope_offset, 0.0) * _ENVELOPE_AIM
+            # The excess counts as a share of what is allowed, which near a bound is very little.
+            per_unit = 1.0 / (allowed + _CREEP)
             excess = larger(abs(v[j]) - allowed, 0.0) * per_unit
             cost, push = cost + excess * excess, side * excess * (_SPEED_WEIGHT * per_unit)
             by_v[j] += push
-            by_q[j] += where(
-                allowed > 0.0, push * (0.5 * (_SPEED_AIM - 0.05) * joint.envelope_gain) / braking, 0.0
-            )
+            narrowing = 0.5 * _ENVELOPE_AIM * joint.envelope_gain / braking
+            by_q[j] += where(allowed > 0.0, push * (1.0 + excess) * narrowing, 0.0)
     return cost * (0.5 * _SPEED_WEIGHT)
 
 
