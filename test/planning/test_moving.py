@@ -7,12 +7,38 @@ import numpy as np
 import oracle
 import pytest
 from physics import curve_of
-from trials import LEFT, MIDWAY, READY, RIGHT, SWING, WALL, plan, planner, stride, tool_pose, violation
+from trials import (
+    LEFT,
+    MIDWAY,
+    READY,
+    RIGHT,
+    SWING,
+    WALL,
+    changed,
+    plan,
+    planner,
+    stride,
+    tool_pose,
+    violation,
+)
 
-from stride_ros import Box, JointGoal, Line, Obstacle, Pose, PoseGoal, Request, Scene, Sphere, State, errors
+from stride_ros import (
+    Box,
+    HeldObject,
+    JointGoal,
+    Line,
+    Obstacle,
+    Pose,
+    PoseGoal,
+    Request,
+    Scene,
+    Sphere,
+    State,
+    errors,
+)
 from stride_ros.formats.request.request_writer import write_request
 from stride_ros.formats.scene.scene_writer import write_scene
-from stride_ros.planning.states import start_cell
+from stride_ros.planning.states import reachable_bounds, start_cell
 
 NAMES = oracle.panda().joint_names
 SPEEDS = (1.5, -0.5, 0.3, 0.8, -1.0, 0.0, 2.0)
@@ -51,6 +77,58 @@ def test_going_on_is_quicker_than_starting_from_rest_and_turning_back_is_slower(
         for speed in (2.0, 0.0, -2.0)
     )
     assert ahead < rest - 0.04 and rest + 0.15 < back < rest + 0.3
+
+
+def stops_on_the_way(request):
+    trajectory = plan(request, using=planner("fr3")).trajectory
+    return abs(trajectory.velocities[1:-1]).max(axis=1).min() < 1e-9
+
+
+@pytest.mark.parametrize("joint", [0, 2, 4, 6])
+def test_an_fr3_goes_on_to_a_goal_where_its_speed_envelope_is_narrow(joint):
+    running = planner("fr3").plan(Scene(), SWING).trajectory
+    state = State(*(running.sample(0.1 + 0.1 * joint, order) for order in range(3)))
+    lower, upper = reachable_bounds(start_cell(planner("fr3").robot, Scene(), READY, ()).space.arm.joints)
+    for bound in lower[joint] + 0.004, upper[joint] - 0.004:
+        assert not stops_on_the_way(Request(state, JointGoal(changed(LEFT, **{f"j{joint + 1}": bound}))))
+
+
+@pytest.mark.parametrize(
+    ("positions", "velocities", "goal"),
+    [
+        (
+            (0.3, -1, 0.4, -1, -0.2, 3.3, -0.3),
+            (2.5, -0.9, -2, 1, -1.4, 0.8, 1.2),
+            (1.7, 0.5, -0.8, -0.8, -2.7, 2.3, -0.8),
+        ),
+        (
+            (-0.4, 0.9, -1, -1.5, -1.3, 1.4, 1.1),
+            (1.9, 0.5, 2.1, 1, 1.1, 1.2, -1.4),
+            (-2.4, 1.3, 2, -0.2, 2, 4.2, 2.9),
+        ),
+    ],
+)
+def test_an_arm_goes_on_with_a_load_that_takes_most_of_its_torque(positions, velocities, goal):
+    load = HeldObject("load", "fr3_hand_tcp", Sphere(0.01, Pose((0, 0, 0.05))), weight=2.5)
+    assert not stops_on_the_way(Request(State(positions, velocities), JointGoal(goal), held=[load]))
+
+
+def test_an_arm_goes_on_under_a_speed_cap():
+    state = State((0.6, -1.4, 0, -1.5, -2.1, 2.9, -1.5), (-0.3, 0.1, 0.5, -0.1, 0, 0.2, -0.1))
+    goal = JointGoal((1.3, 0.6, 1.3, -0.8, -1.8, 0.7, -0.4))
+    assert not stops_on_the_way(Request(state, goal, max_cartesian_speed=0.5))
+
+
+@pytest.mark.parametrize(
+    ("robot", "start", "text"),
+    [
+        ("fr3", State((2.7, *READY[1:]), {"fr3_joint1": 2}), "fr3_joint1 is 2, past the lower limit"),
+        ("panda", State((0, 1.5, 0, -0.3, 0, 2, 0), (2, 1.5, 0, 0, 0, 0, 0)), "the flange's speed limit"),
+    ],
+)
+def test_a_start_that_is_too_fast_for_its_place_is_named(robot, start, text):
+    with pytest.raises(errors.StartOutOfBounds, match=text):
+        planner(robot).plan(Scene(), Request(start, SWING.goal))
 
 
 def test_a_moving_start_keeps_an_approach():

@@ -7,21 +7,9 @@ from stride_ros.planning.blending.costs import BlendProblem
 from stride_ros.planning.blending.segments import Segments, add_knot_term
 from stride_ros.planning.kinodynamic.banded import NormalEquations
 from stride_ros.planning.kinodynamic.costs import Barrier
-from stride_ros.robot.dynamics import GRAVITY, inverse_dynamics
-from stride_ros.robot.kinematics import base_frame, forward
+from stride_ros.planning.kinodynamic.torques import overloads
 from stride_ros.simd.jit import inner
-from stride_ros.simd.lanes import WIDTH, Stack, bits, lane, skip, spread, stack, with_lane
-
-_NUDGES = 0.002, 0.01, 1.0  # of a position, a velocity and an acceleration, for single precision
-
-
-@inner
-def _torques(joints: Records, states: Stack, torque: Stack) -> None:
-    """The torques at sixteen states, given as positions, then velocities, then accelerations."""
-    dof = len(joints)
-    frames = stack(base_frame(), dof + 1)
-    forward(joints, states, frames)
-    inverse_dynamics(joints, frames, skip(states, dof), skip(states, 2 * dof), GRAVITY, torque)
+from stride_ros.simd.lanes import WIDTH, lane, spread, stack, with_lane
 
 
 @inner
@@ -33,10 +21,10 @@ def torque_cost(
     segments: Segments,
     system: NormalEquations,
 ) -> float:
-    """A penalty past `problem.torques`. Few motions get there, so derivatives are finite differences."""
+    """A penalty past `problem.torques`."""
     dof, zero, cubics, count, cost = len(joints), spread(0.0), segments.cubics, len(segments.weights), 0.0
     states, most, torque = stack(zero, 3 * dof), stack(zero, dof), stack(zero, dof)
-    nudged, slopes = stack(zero, 3 * dof * dof), stack(0.0, 3 * dof)
+    by_state, slopes = stack(zero, 3 * dof * dof), stack(0.0, 3 * dof)
     for first in range(1, count, WIDTH):
         for j in range(dof):
             q = v = a = limit = zero
@@ -46,15 +34,7 @@ def torque_cost(
                 a = with_lane(a, k, 2 * cubics[g, 0, 2, j] / gaps[g + 2] ** 2)
                 limit = with_lane(limit, k, joints[j].torque * (problem.torques[g] - barrier.width))
             states[j], states[dof + j], states[2 * dof + j], most[j] = q, v, a, limit
-        _torques(joints, states, torque)
-        past = 0
-        for j in range(dof):
-            past |= bits(abs(torque[j]) > most[j])
-        for n in range(3 * dof if past else 0):
-            kept = states[n]
-            states[n] = kept + _NUDGES[n // dof]
-            _torques(joints, states, skip(nudged, n * dof))
-            states[n] = kept
+        past = overloads(joints, states, most, torque, by_state)
         for k in range(min(WIDTH, count - first) if past else 0):
             g = first + k
             for j in range(dof):
@@ -66,7 +46,7 @@ def torque_cost(
                         (1 if value > 0 else -1) / joints[j].torque,
                     )
                     for n in range(3 * dof):
-                        slopes[n] = per_unit * (lane(nudged[n * dof + j], k) - value) / _NUDGES[n // dof]
+                        slopes[n] = per_unit * lane(by_state[n * dof + j], k)
                     cost += 0.5 * stiffness * excess * excess
                     add_knot_term(system, segments, g, gaps[g + 2], slopes, stiffness * excess, stiffness)
     return cost

@@ -155,6 +155,7 @@ def _add_sample(
 def sampled_cost(
     space: CollisionSpace,
     hinges: tuple[Hinge, Hinge],
+    firmness: float,
     gaps: Floats,
     table: Table,
     control: Floats,
@@ -191,11 +192,11 @@ def sampled_cost(
                 ORDERS * len(gaps) + 2 * n,
                 gaps[int((n + 0.5) * len(gaps) / samples)] * len(gaps) / samples,
             )
-            cost += weight * (near + fast)
+            cost += weight * (near + firmness * fast)
             if linearise and near > 1e-6:
                 scratch[-1] = weight * lane(by_time, k) * table.times_by_scale[n]
                 _add_sample(system, table, control, row, k, (near, weight, pushed, none), scratch)
             if linearise and fast > 1e-6:
                 scratch[-1] = 0.0
-                _add_sample(system, table, control, row, k, (fast, weight, by_q, by_v), scratch)
+                _add_sample(system, table, control, row, k, (fast, firmness * weight, by_q, by_v), scratch)
     return cost, least

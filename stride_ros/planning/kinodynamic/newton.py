@@ -13,6 +13,7 @@ from stride_ros.collision.spheres import Hinge
 from stride_ros.planning.kinodynamic.banded import NormalEquations, clear, solve
 from stride_ros.planning.kinodynamic.costs import Barrier, Table, limit_cost, sampled_cost
 from stride_ros.planning.kinodynamic.spline import FIXED, ORDERS, pin_start, place_knots, tabulate
+from stride_ros.planning.kinodynamic.torques import torque_cost
 from stride_ros.simd.jit import inner, kernel
 
 # The barrier hardens in stages. Each is its stiffness for a motion of a second, and its width.
@@ -32,6 +33,8 @@ class SplineProblem(NamedTuple):
         reference, pull: (points, dof) positions that attract the control points, and how hard [s/rad²].
         shortest: The least duration [s].
         free_end: Whether the end may move, in which case the duration stays as it is.
+        firmness: A factor on the penalties for passing a limit.
+        torque: The share of the torque limits to keep within; infinite to leave them out.
     """
 
     gaps: Floats
@@ -43,6 +46,8 @@ class SplineProblem(NamedTuple):
     free_end: bool
     still: Hinge
     moving: Hinge
+    firmness: float
+    torque: float
 
 
 class _Workspace(NamedTuple):
@@ -89,8 +94,11 @@ def _cost(
                 system.gradient[i * dof + j] += problem.pull[i] * away
                 system.band[i * dof + j, 0] += problem.pull[i]
     cost += limit_cost(problem.bounds, barrier, gaps, table, control, system, linearise)
-    hinges = problem.still, problem.moving
-    sampled, clearance = sampled_cost(space, hinges, gaps, table, control, system, scratch, linearise)
+    joints, hinges = space.arm.joints, (problem.still, problem.moving)
+    cost += torque_cost(joints, problem.torque, barrier.stiffness, table, control, system, scratch, linearise)
+    sampled, clearance = sampled_cost(
+        space, hinges, problem.firmness, gaps, table, control, system, scratch, linearise
+    )
     return cost + sampled, clearance
 
 
@@ -100,7 +108,7 @@ def optimise_spline(
 ) -> tuple[float, float]:
     """Improve the control points in place. Return the log of the time scale, and the spheres' clearance."""
     gaps, dof, size = problem.gaps, control.shape[1], control.size
-    rows = ORDERS * len(gaps) + 2 * samples
+    rows = ORDERS * len(gaps) + 2 * samples + (2 * len(gaps) - 2 if math.isfinite(problem.torque) else 0)
     table = Table(
         np.empty((rows, 4)),
         np.empty(rows, np.int64),
@@ -118,7 +126,9 @@ def optimise_spline(
         duration += gap
     pin_start(gaps, problem.state, control)
     for stage in range(first_stage, len(_STAGES)):
-        barrier = Barrier(_STAGES[stage][0] * duration, _STAGES[stage][1])
+        # A firmer barrier is narrower too, or it would slow down what is within the limits.
+        stiffness, width = _STAGES[stage]
+        barrier = Barrier(stiffness * duration * problem.firmness, width / math.sqrt(problem.firmness))
         for _ in range(steps):
             cost, clearance = _cost(space, problem, barrier, control, log_scale, work, True)
             decrement = solve(

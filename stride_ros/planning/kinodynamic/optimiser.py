@@ -11,12 +11,13 @@ from stride_ros.collision.spheres import Hinge
 from stride_ros.collision.workcell import Workcell
 from stride_ros.errors import CertificationFailed
 from stride_ros.planning.clock import Clock
+from stride_ros.planning.kinodynamic.aims import Aims
 from stride_ros.planning.kinodynamic.newton import SplineProblem, optimise_spline
 from stride_ros.planning.kinodynamic.spline import fit, greville_times, lay_gaps, spline_points
 from stride_ros.robot.dynamics import mass_matrices
 from stride_ros.simd.lanes import WIDTH
-from stride_ros.trajectory import limits
 from stride_ros.trajectory.certify import CLEARANCE, certify
+from stride_ros.trajectory.limits import limit_shares
 from stride_ros.trajectory.trajectory import Trajectory
 
 SHORTEST = 0.06
@@ -35,9 +36,9 @@ _BOUND_MARGIN = 0.003  # rad
 _PLAY = 1e-6  # rad that an idle joint may move, and the rates below which it is at rest
 _RAMP = 0.016  # s: the least time to reach full acceleration
 _FINEST = 0.025  # s: the gaps at a long motion's ends
-_GAPS, _STEPS, _ATTEMPTS = 14, 10, 6
+_GAPS, _MOST_GAPS, _STEPS, _ATTEMPTS = 14, 48, 10, 6
+_LONGEST_GAP = 0.25  # rad of the fastest joint: with more, a post could slip between the samples
 _WORK = 4  # of the first pass, for the clock
-_EASING = 0.75  # of the limits that lead to too much torque, or too steep a torque
 
 
 def stopping_time(joints: Records, velocities: Floats) -> float:
@@ -143,21 +144,34 @@ class SplineOptimiser:
         warm: bool,
         tether: float = 0.0,
     ) -> Trajectory:
-        rates, level, end = self._rates.copy(), 0, self.state[0] if goal is None else goal
+        aims, level, end = Aims(self._rates.copy(), self._first), 0, self.state[0] if goal is None else goal
         bounds, standing = self._bounds(end)
+        travel = abs(np.diff(seed.positions, axis=0)).max(axis=1).sum()
+        count = min(max(int(travel / _LONGEST_GAP), _GAPS), _MOST_GAPS)
         for _ in range(_ATTEMPTS):
             self.clock.enter("refining", _WORK * (1 + level))
-            gaps = lay_gaps(duration, self._first, min(_FINEST, max(duration / 12, 0.012)), _GAPS + 4 * level)
+            gaps = lay_gaps(
+                duration, aims.first_gap, min(_FINEST, max(duration / 12, 0.012)), count + 4 * level
+            )
             times = greville_times(gaps)
             control = self._fitted(gaps, times, seed, goal)
             positions, pull = reference(times) if reference else (control.copy(), np.full(len(times), tether))
             density, hinges = _PASSES[level][0], penalties(level, self.clearance)
             if self._direct:
                 hinges = hinges[0]._replace(soft_weight=0.0, hard_weight=0.0), hinges[1]
-            bounds[1, 1:], pull = rates, pull * np.append(gaps, gaps[-1])
+            bounds[1, 1:], pull = aims.rates, pull * np.append(gaps, gaps[-1])
             shortest = max(earliest, SHORTEST)
             problem = SplineProblem(
-                gaps, self.state, bounds, positions, pull, shortest, goal is None, *hinges
+                gaps,
+                self.state,
+                bounds,
+                positions,
+                pull,
+                shortest,
+                goal is None,
+                *hinges,
+                aims.firmness,
+                aims.torque,
             )
             samples = WIDTH * int(density * len(gaps) / WIDTH + 0.7)
             log_scale, room = optimise_spline(
@@ -178,7 +192,8 @@ class SplineOptimiser:
             except CertificationFailed as error:
                 failure, warm = error, error.time is not None
                 if error.time is None:
-                    duration = self._ease(seed, rates, goal is None)
+                    aims.tighten(limit_shares(self.cell.space.arm.joints, seed.curve).max(axis=1))
+                    duration = seed.duration * (1.3 if goal is None else 1.03)
                     continue
                 if self.dodge(error):
                     bounds, standing = self._bounds(end)
@@ -186,17 +201,6 @@ class SplineOptimiser:
                     break
             duration = seed.duration
         raise failure
-
-    def _ease(self, trajectory: Trajectory, rates: Floats, fixed_duration: bool) -> float:
-        """Tighten the rates that made a trajectory break a limit, and return a duration to try next."""
-        shares = limits.limit_shares(self.cell.space.arm.joints, trajectory.curve).max(axis=1)
-        if shares[limits.TORQUE] > 1:
-            rates[:2] *= [[0.95], [_EASING]]
-        if shares[limits.TORQUE_RATE] > 1:
-            rates[2] *= max(min(_EASING, 0.9 / shares[limits.TORQUE_RATE]), 0.4)
-        if max(shares[limits.VELOCITY], shares[limits.FLANGE_SPEED]) > 1:
-            rates[0] *= 0.98
-        return trajectory.duration * (1.3 if fixed_duration else 1.03)
 
     def _bounds(self, end: Floats) -> tuple[Floats, Ints]:
         """(2, 4, dof) middles and half widths, with only the positions' filled in; and the joints to hold."""

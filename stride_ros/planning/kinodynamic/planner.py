@@ -133,13 +133,14 @@ def _attempts(
     """Ways to use a route from rest, the quickest first. Each gives the pieces of a trajectory."""
     route, goal, cell = solution.trajectory, solution.goal, optimiser.cell
     start, moving = route.positions[0], bool(optimiser.state[1:].any())
+    stopping = stopping_time(optimiser.joints, optimiser.state[1])
     free = _head(route, route.duration - goal.approach.duration) if goal.approach else route
 
     def delayed(trajectory: Trajectory, delay: float) -> Trajectory:
         return joined([standing(route.joint_names, start, delay), trajectory]) if delay else trajectory
 
     def stop_and_go(delay: float) -> list[Trajectory | None]:
-        brake = optimiser.reach(start, standing(route.joint_names, start), 0.0) if moving else None
+        brake = optimiser.reach(start, standing(route.joint_names, start), stopping) if moving else None
         whole = joined([piece for piece in (brake, delayed(route, delay)) if piece])
         certify(cell, whole, optimiser.clearance, moving_start=True)
         with suppress(GoalInCollision):
@@ -150,7 +151,7 @@ def _attempts(
 
     def optimised(delay: float) -> list[Trajectory | None]:
         seed = delayed(free, delay)
-        duration = seed.duration + stopping_time(optimiser.joints, optimiser.state[1]) / 2
+        duration = seed.duration + stopping / 2
         tether = _ON_ROUTE * bool(solution.problem.recording)
         return [arriving(optimiser, goal.q, seed, duration, tether=tether), goal.approach]
 

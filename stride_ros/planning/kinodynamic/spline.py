@@ -87,7 +87,8 @@ def tabulate(knots: Floats, rows: Floats, firsts: Ints, times: Floats) -> None:
     """Write all that the optimiser looks at as weights on four stored control points, from `firsts` on.
 
     Each gap has `ORDERS` rows, whose values bound the spline and its derivatives. Then each sample, whose
-    `times` are filled too, has a row for its position and one for its velocity.
+    `times` are filled too, has a row for its position and one for its velocity. So has the end of each gap,
+    as far as `rows` has room.
     """
     count = len(knots) - 7
     for gap in range(count):
@@ -99,6 +100,9 @@ def tabulate(knots: Floats, rows: Floats, firsts: Ints, times: Floats) -> None:
         gap, at = int(place), ORDERS * count + 2 * n
         times[n] = knots[gap + 3] + (place - gap) * (knots[gap + 4] - knots[gap + 3])
         _sample_weights(knots, gap, times[n], rows, at)
+        firsts[at] = firsts[at + 1] = gap
+    for gap, at in enumerate(range(ORDERS * count + 2 * len(times), len(rows), 2)):
+        _sample_weights(knots, gap, knots[gap + 4], rows, at)
         firsts[at] = firsts[at + 1] = gap
     for row in range(len(rows)):
         while firsts[row] > count - 3:  # Fold the last three control points into one.
