@@ -9,6 +9,7 @@ from ros_nodes import START_UP, Graph, needs
 needs("control_msgs", "moveit_msgs")
 
 from action_msgs.msg import GoalStatus, GoalStatusArray
+from executor_client import PATIENT
 from rviz_user import HANDLES, ROOT, Feedback, User, stand_in
 from sensor_msgs.msg import JointState
 from std_msgs.msg import String
@@ -27,8 +28,10 @@ PANDA = Robot.load("panda")
 def running(marker_node):
     with Graph() as graph:
         graph.start("sim_arm_node", robot="panda")
-        graph.start("planner_node", robot="panda", scene_file=ROOT / "examples/workcell/scene.yaml")
-        graph.start("executor_node", robot="panda", simulated=True, max_speed=0.4, max_state_age=1.0)
+        graph.start(
+            "planner_node", robot="panda", max_state_age=5.0, scene_file=ROOT / "examples/workcell/scene.yaml"
+        )
+        graph.start("executor_node", simulated=True, max_speed=0.4, **PATIENT)
         graph.start(marker_node, robot="panda")
         yield User(graph)
 
@@ -190,6 +193,18 @@ def test_stop_passes_a_hung_node_and_a_flood_of_drags(user, tmp_path):
             user.send("goal", Feedback.POSE_UPDATE, pose=write_pose(OVER_BIN))
         assert np.linalg.norm(await_rest(user) - (-0.45, 0.3, 0.6)) > 0.05
     user.told("Execution ended")
+
+
+def test_the_release_of_the_stop_button_stops_only_if_its_press_was_lost(user):
+    await_rest(user)
+    for events in [Feedback.MOUSE_DOWN, Feedback.BUTTON_CLICK], [Feedback.BUTTON_CLICK]:
+        user.statuses.clear()
+        for event in events:
+            user.send("stop", event)
+        user.told("Stop:")
+        user.send("goal", Feedback.MENU_SELECT, menu_entry_id=user.entry("Execute"))
+        user.told("no preview")
+        assert user.statuses.count("Stopping") <= 1
 
 
 def follow_to(user, pose):

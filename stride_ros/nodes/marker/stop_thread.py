@@ -29,6 +29,7 @@ from stride_ros.nodes.marker.handles import FEEDBACK, is_stop
 from stride_ros.nodes.teardown import destroy
 from stride_ros.plotting.interactive.session import StatusLine
 
+_CLICK = 3.0  # [s] From a button's press to its release, at most.
 _REPEAT = 0.5  # [s] Between calls of a stop that has not been answered.
 _BRAKING = 2.0  # [s] The executor answers once the arm is at rest.
 _LAST_STOP = 1.0  # [s] For an answer when closing.
@@ -72,7 +73,7 @@ class StopThread:
         )
         outbox, self._inbox = CallQueue(owner), CallQueue(node)
         self._forward, self._report = partial(outbox.post, on_feedback), partial(outbox.post, report)
-        self._stopped, self._closing = -inf, inf
+        self._stopped, self._pressed, self._closing = -inf, -inf, inf
         self._stopping, self._asked = False, -inf
         self._call: Future | None = None
         self._running: set[float] = set()  # The time of each open goal's click.
@@ -139,7 +140,11 @@ class StopThread:
 
     def _on_feedback(self, feedback: Feedback) -> None:
         if is_stop(feedback):
-            self._stop()
+            now, event = time.monotonic(), feedback.event_type
+            # A click's release would only replace the answer to its press with "no goal was running".
+            if self._running or event != Feedback.BUTTON_CLICK or now > self._pressed + _CLICK:
+                self._stop()
+            self._pressed = now if event == Feedback.MOUSE_DOWN else -inf
         self._forward(feedback, time.monotonic())
 
     def _stop(self) -> None:
