@@ -150,7 +150,7 @@ class GoalStates:
                 rest = scores.argsort()
                 chosen += [*rest[hull_clearances(self._cell.space, solutions[rest], 0.001) > 0]]
             for q in solutions[chosen]:
-                if not any(abs(q - other).max() < _DISTINCT for other in known) and sampler.is_met(q):
+                if (not known or abs(q - known).max(axis=1).min() >= _DISTINCT) and sampler.is_met(q):
                     if self.add(q, index):
                         known.append(q)
                     if len(self.found) == wanted:

@@ -136,5 +136,12 @@ def _objectives(cell: Workcell, refiner: Refiner, path: Floats, random: np.rando
     scorer = Scorer(objective, cell, None, [], Clock())
     tails = scorer.resting(path[-1:])
     scorer.slopes(path[None], tails)
+    scorer.of_trajectory(
+        standing(cell.start.robot.joint_names, path[0], 1.0), scorer.joints(path[None], tails)[0]
+    )
     Guidance(cell.space, scorer, 1.0, Clock(), random).descend(path[None], tails, refiner.weights(), 1)
+    guidance = Guidance(
+        cell.space, Scorer(PassThrough((0, 0, 0)), cell, None, [], Clock()), 1.0, Clock(), random
+    )
+    guidance.descend(guidance.bend(path[None], tails), tails, refiner.weights(), 1)
     PoseSampler(cell, PoseGoal((0, 0, 0))).slide(cell.space.arm.joints, path, np.zeros((len(path), 3)))

@@ -23,9 +23,12 @@ from stride_ros.errors import InvalidInput
 from stride_ros.planning.clock import Clock
 from stride_ros.planning.objectives.tree import branching
 from stride_ros.planning.objectives.tree.bends import random_bends
+from stride_ros.planning.objectives.tree.guidance import Guidance
 from stride_ros.planning.objectives.tree.scoring import Scorer
+from stride_ros.planning.refining import Refiner
 from stride_ros.planning.states import start_cell
 from stride_ros.trajectory.splines import even_weights, refitted, straight_path
+from stride_ros.trajectory.trajectory import standing
 
 POINTS = np.array([(0.4, -0.3, 0.5), (0.6, 0.1, 0.1), (0.3, 0.3, 0.6)])
 
@@ -167,3 +170,20 @@ def test_more_control_points_keep_the_curve():
 def test_bad_arguments_are_named(make, text):
     with pytest.raises(InvalidInput, match=text):
         make()
+
+
+@pytest.mark.parametrize("with_retreat", [False, True])
+@pytest.mark.parametrize("objective", [PassThrough(POINTS[0]), 3 * VisitInOrder(POINTS[::2])])
+def test_a_few_newton_steps_leave_little_for_many_of_l_bfgs(objective, with_retreat):
+    cell, start = start_cell(planner().robot, Scene(), RIGHT, ()), np.array(RIGHT)
+    retreat = standing(planner().robot.joint_names, start, 0.5) if with_retreat else None
+    scorer = Scorer(objective, cell, retreat, [], Clock())
+    guidance = Guidance(cell.space, scorer, 15.0, Clock(), np.random.default_rng(0))
+    tails, weights = scorer.resting(np.array([LEFT])), Refiner(cell, start, np.array(LEFT), Clock()).weights()
+    path = guidance.bend(refitted(paths(1), scorer.count), tails)
+    for pull in 1, 3:
+        [seconds], _ = guidance.descend(path, tails, weights, 20, pull=pull)
+    assert (path[0, [0, -1]] == [RIGHT, LEFT]).all()
+    assert scorer.scores(scorer.joints(path, tails))[0] > -0.005 * objective.terms[0].weight
+    guidance.keeps_apart = True
+    assert guidance.descend(path, tails, weights, 300, pull=3)[0] > 0.97 * seconds

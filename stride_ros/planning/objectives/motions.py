@@ -33,19 +33,19 @@ class Motions:
     @cached_property
     def tool_positions(self) -> Any:
         """(B, T, 3) positions of the tool's centre point in the base frame [m]."""
-        return self._unstacked(_link_frames(*_mount(self.cell, ""), self._rows(), 3))
+        return self._unstacked(link_frames(*link_mount(self.cell, ""), self._rows(), 3))
 
     def link_poses(self, link: str = "") -> Any:
         """(B, T, 4, 4) poses of a link, by default the tool, in the base frame."""
         poses = np.zeros((*self.joints.shape[:2], 4, 4))
-        columns = self._unstacked(_link_frames(*_mount(self.cell, link), self._rows(), 0))
+        columns = self._unstacked(link_frames(*link_mount(self.cell, link), self._rows(), 0))
         poses[..., :3, :], poses[..., 3, 3] = columns.reshape(*poses.shape[:3], 3).swapaxes(-1, -2), 1
         return poses
 
     def by_joints(self, by_tool: Floats) -> Floats:
         """Turn a gradient by `tool_positions` into one by `joints`."""
         forces = np.ascontiguousarray(by_tool, float).reshape(-1, 3)
-        return self._unstacked(_joint_loads(*_mount(self.cell, ""), self._rows(), forces))
+        return self._unstacked(joint_loads(*link_mount(self.cell, ""), self._rows(), forces))
 
     def _rows(self) -> Floats:
         return np.ascontiguousarray(self.joints, float).reshape(-1, len(self.joint_names))
@@ -56,13 +56,14 @@ class Motions:
 
 
 @lru_cache(maxsize=8)
-def _mount(cell: Workcell, link: str) -> tuple[Records, int, Floats]:
+def link_mount(cell: Workcell, link: str) -> tuple[Records, int, Floats]:
+    """The first three arguments of `link_frames` and `joint_loads`."""
     carrier, placement = cell.mount(link)
     return cell.space.arm.joints, carrier, frame_rows(placement)
 
 
 @kernel
-def _link_frames(joints: Records, carrier: int, link: Floats, rows: Floats, skipped: int) -> Floats:
+def link_frames(joints: Records, carrier: int, link: Floats, rows: Floats, skipped: int) -> Floats:
     """The coordinates of a link's three axes and origin, less the first `skipped` of those, a row each."""
     found = np.empty((12 - 3 * skipped, len(rows) + WIDTH), np.float32)
     q, frames = stack(spread(0.0), len(joints)), stack(base_frame(), len(joints) + 1)
@@ -78,7 +79,7 @@ def _link_frames(joints: Records, carrier: int, link: Floats, rows: Floats, skip
 
 
 @kernel
-def _joint_loads(joints: Records, carrier: int, link: Floats, rows: Floats, forces: Floats) -> Floats:
+def joint_loads(joints: Records, carrier: int, link: Floats, rows: Floats, forces: Floats) -> Floats:
     """The Jacobian's transpose times (N, 3) forces at a link's origin, with a row for each joint."""
     found = np.zeros((len(joints), len(rows) + WIDTH), np.float32)
     q, frames = stack(spread(0.0), len(joints)), stack(base_frame(), len(joints) + 1)

@@ -8,10 +8,11 @@ from typing import Literal
 
 import numpy as np
 
-from stride_ros.arrays import Floats, Ints
+from stride_ros.arrays import Floats
 from stride_ros.errors import InvalidInput
 from stride_ros.formats.files import values
 from stride_ros.planning.objectives.motions import Motions
+from stride_ros.planning.objectives.point_targets import PointTargets
 from stride_ros.planning.objectives.scores import Score, Slope, evaluate_score
 
 MAX_TERMS, MAX_STOPS = 64, 16
@@ -29,7 +30,7 @@ class Term:
             With none, it guides only the choice of a goal state.
         ceiling: The value of `score` and `smooth` when the term is fully met, if that is known.
         reward: The score by (N, 3) final positions of the tool, if it depends on nothing else.
-        visits: Maps the tool's (T, 3) path to the samples at which it is due at known points, and to those.
+        targets: Gives the known points that such motions are due at, if `smooth` is their `misses`.
     """
 
     score: Score
@@ -38,7 +39,7 @@ class Term:
     stops: int = 1
     ceiling: float = np.inf
     reward: Callable[[Floats], Floats] | None = None
-    visits: Callable[[Floats], tuple[Ints, Floats]] | None = None
+    targets: Callable[[Motions], PointTargets] | None = None
     weight: float = 1.0
 
 

@@ -1,4 +1,4 @@
-"""Smooth random bends of a path."""
+"""Smooth bends of a path: at random, or to another end."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 
 from stride_ros.arrays import Floats
-from stride_ros.trajectory.splines import PINNED
+from stride_ros.trajectory.splines import PINNED, progress
 
 
 @cache
@@ -21,3 +21,10 @@ def _waves(count: int) -> Floats:
 def random_bends(random: np.random.Generator, number: int, count: int, dof: int) -> Floats:
     """(number, count, dof) smooth offsets, of about a radian in each joint, that leave the ends alone."""
     return _waves(count) @ random.standard_normal((number, 4, dof))
+
+
+def redirected(path: Floats, ends: Floats) -> Floats:
+    """A path, bent to finish at each of (..., dof) other configurations."""
+    bent: Floats = path + progress(len(path)) * (ends - path[-1])[..., None, :]
+    bent[..., -PINNED:, :] = ends[..., None, :]
+    return bent

@@ -11,6 +11,7 @@ import numpy as np
 from stride_ros.arrays import Floats
 from stride_ros.planning.goal_states import GoalState
 from stride_ros.planning.result import Source
+from stride_ros.trajectory.quintics import states_at
 from stride_ros.trajectory.trajectory import Trajectory
 
 DISTINCT = 0.25
@@ -26,20 +27,22 @@ def shares_along(points: Floats) -> Floats:
     return shares
 
 
-def passing_times(trajectory: Trajectory, joints: Floats) -> Floats:
-    """When a trajectory passes each of the (T, dof) points of the path that it was timed from."""
-    clock = np.linspace(0, trajectory.duration, 4 * len(joints))
-    dense = trajectory.sample(clock)
+def passings(trajectory: Trajectory, joints: Floats) -> tuple[Floats, Floats]:
+    """When a trajectory passes each of the (T, dof) points of the path that it was timed from, and where."""
+    if len(trajectory.times) < 2:
+        return np.zeros(len(joints)), trajectory.positions.repeat(len(joints), 0)
+    clock, curve = np.linspace(0, trajectory.duration, 4 * len(joints)), trajectory.curve
+    dense = states_at(curve, clock)[0]
     along, shares, steps = shares_along(dense), shares_along(joints), np.diff(dense, axis=0)
     # Each cuts corners in its own way, so equal shares of their lengths are only a first guess.
     lengths = np.linalg.norm(steps, axis=1) + 1e-12
     for _ in range(2):
         inner, k = shares[1:-1], np.searchsorted(along[1:-1], shares[1:-1])
-        misses = joints[1:-1] - trajectory.sample(np.interp(inner, along, clock))
+        misses = joints[1:-1] - states_at(curve, np.maximum.accumulate(np.interp(inner, along, clock)))[0]
         inner += (misses * steps[k]).sum(1) / (lengths[k] * lengths.sum())
     times: Floats = np.maximum.accumulate(np.interp(shares, along, clock))
     times[[0, -1]] = 0, trajectory.duration
-    return times
+    return times, states_at(curve, times)[0]
 
 
 def outline(points: Floats) -> Floats:
@@ -50,17 +53,14 @@ def outline(points: Floats) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
-    """A certified trajectory, and its true score on its points at `times`."""
+    """A certified trajectory, and its true score on its `points` at `times`."""
 
     trajectory: Trajectory
     source: Source
     goal: GoalState
     score: float
     times: Floats
-
-    @cached_property
-    def points(self) -> Floats:
-        return self.trajectory.sample(self.times)
+    points: Floats
 
     @cached_property
     def outline(self) -> Floats:

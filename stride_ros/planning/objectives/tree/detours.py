@@ -35,10 +35,13 @@ def detours(
     """
     postures = (_postures(problem, *pair, number + 1) for pair in zip(waypoints, places, strict=True))
     layers = [found for found in postures if len(found)]
+    planned: dict[bytes, Solution | None] = {}  # The ways share many legs.
     for stops in _quickest(problem, [problem.start[None], *layers, goal[None]], number):
         legs, q = [], problem.start
         for stop in stops[1:]:
-            if leg := _leg(problem, solver, q, stop):
+            if (ends := q.tobytes() + stop.tobytes()) not in planned:
+                planned[ends] = _leg(problem, solver, q, stop)
+            if leg := planned[ends]:
                 legs.append(leg)
                 q = stop
         if leg:

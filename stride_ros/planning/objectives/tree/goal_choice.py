@@ -12,7 +12,6 @@ from stride_ros.planning.costs.term import BOUND_MARGIN
 from stride_ros.planning.goal_states import GoalState, GoalStates
 from stride_ros.planning.objectives.tree.scoring import Scorer
 from stride_ros.planning.pose_sampler import PoseSampler
-from stride_ros.trajectory.splines import PINNED, progress
 
 _WIDE = 0.01  # m: a goal's tolerance is a region from here on
 _DRAWS, _PLACES = 1024, 64  # places in a region: to rank by a reward, and to reach by IK
@@ -22,13 +21,6 @@ _SAME, _SEED_NOISE = 0.002, 0.7  # rad
 CLOSE = 0.15
 """The share of a region within which to look for a better place close by."""
 _TRIES = 4
-
-
-def redirected(path: Floats, ends: Floats) -> Floats:
-    """A path, bent to finish at each of (..., dof) other configurations."""
-    bent: Floats = path + progress(len(path)) * (ends - path[-1])[..., None, :]
-    bent[..., -PINNED:, :] = ends[..., None, :]
-    return bent
 
 
 class GoalChooser:
@@ -110,5 +102,4 @@ class GoalChooser:
     def _ranking(self, path: Floats, ends: Floats) -> Ints:
         if not self._guided:
             return self._random.permutation(len(ends))
-        joints = self._scorer.joints(redirected(path, ends), self._scorer.resting(ends))
-        return (-self._scorer.smooth(joints, with_ends=True)).argsort(kind="stable")
+        return (-self._scorer.of_ends(path, ends)).argsort(kind="stable")

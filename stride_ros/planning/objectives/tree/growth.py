@@ -10,7 +10,8 @@ from stride_ros.arrays import Floats, Ints
 from stride_ros.diffusion.sampler import Sampler
 from stride_ros.planning.goal_states import GoalState
 from stride_ros.planning.objectives.tree import branching
-from stride_ros.planning.objectives.tree.goal_choice import CLOSE, GoalChooser, redirected
+from stride_ros.planning.objectives.tree.bends import redirected
+from stride_ros.planning.objectives.tree.goal_choice import CLOSE, GoalChooser
 from stride_ros.planning.objectives.tree.guidance import Guidance
 from stride_ros.planning.objectives.tree.leaves import Leaf
 from stride_ros.planning.objectives.tree.scoring import Scorer

@@ -17,7 +17,9 @@ from stride_ros.collision.spheres import Hinge
 from stride_ros.planning.clock import Clock
 from stride_ros.planning.costs.term import BOUND_MARGIN, CostWeights
 from stride_ros.planning.costs.total import path_cost
+from stride_ros.planning.newton import descend
 from stride_ros.planning.objectives.tree.bends import random_bends
+from stride_ros.planning.objectives.tree.point_descent import descend_to_points
 from stride_ros.planning.objectives.tree.scoring import SAMPLES_PER_CONTROL_POINT, Scorer
 from stride_ros.planning.optimiser import (
     ROWS,
@@ -37,7 +39,7 @@ PULLS = 1.0, 3.0
 _RAY = np.append(0, np.geomspace(0.04, 1.3, 8))  # rad: the bends to try along the gradient
 _FEW, _MANY, _WIDEST = 6, 120, 0.8  # random bends to try besides, and their size [rad]
 _NEAR = 0.02  # rad: the spring takes its target to be at least this far
-_PATIENCE = 0.001
+_PATIENCE, _NEWTON_PATIENCE = 0.001, 0.003
 
 
 class _Spring(NamedTuple):
@@ -53,6 +55,7 @@ class Guidance:
 
     Attributes:
         pace: The seconds that a slowed arm takes for a radian, or 1. The search counts time in this unit.
+        keeps_apart: Whether to do without Gauss-Newton steps, which take paths to the same few optima.
     """
 
     def __init__(
@@ -69,7 +72,7 @@ class Guidance:
             joints[limit] *= self.pace**power
         self._space = space._replace(arm=space.arm._replace(joints=joints))
         self._scorer, self._clock, self._random = scorer, clock, random
-        self._strength = strength * scorer.steers
+        self._strength, self.keeps_apart = strength * scorer.steers, False
         self._best, self._before, self._span = -np.inf, -np.inf, 0.0
 
     def bounded(self, paths: Floats) -> Floats:
@@ -132,11 +135,53 @@ class Guidance:
         pull: float = 1.0,
     ) -> tuple[Floats, Floats]:
         """Optimise paths in place. Return their estimated durations, with penalties, and their clearances."""
-        number, count, _ = paths.shape
         travel = (abs(np.diff(paths, axis=1)) / self._space.arm.joints["velocity"]).max(2).sum(1)
         duration = max(weights.duration / self.pace, median(travel.tolist()))
         weights = weights._replace(duration=duration)
-        fixed = self._space, path_basis(count, samples * count), smooth_metric(count), weights
+        basis = path_basis(paths.shape[1], samples * paths.shape[1])
+        is_pulled = self._strength and self._span and not self.keeps_apart
+        if is_pulled and (points := self._scorer.point_pull(paths, tails)):
+            spring = self._spring(*self._scorer.slopes(paths, tails), pull)
+            costs, gaps, scores = np.array(
+                [
+                    descend_to_points(
+                        self._space,
+                        basis,
+                        weights,
+                        path,
+                        self._allowed(steps),
+                        _NEWTON_PATIENCE,
+                        points,
+                        n,
+                        stiffness,
+                    )
+                    for n, (path, stiffness) in enumerate(
+                        zip(paths, spring.stiffness / spring.span**2, strict=True)
+                    )
+                ]
+            ).T
+            self._best = max(self._best, scores.max())
+        elif self._scorer.only_places:  # Paths to different places stay apart anyway.
+            costs, gaps = np.array(
+                [
+                    descend(self._space, basis, weights, path, self._allowed(steps), _NEWTON_PATIENCE)
+                    for path in paths
+                ]
+            ).T
+        else:
+            costs, gaps = self._descend_by_slopes(paths, tails, basis, weights, steps, pull)
+        return np.sqrt(2 * weights.duration * costs), gaps
+
+    def _allowed(self, steps: int) -> int:
+        """The evaluations that the clock allows a path."""
+        self._clock.enter("refining", steps // 8)
+        return 1 if self._clock.is_late else steps
+
+    def _descend_by_slopes(
+        self, paths: Floats, tails: Floats, basis: Basis, weights: CostWeights, steps: int, pull: float
+    ) -> Floats:
+        """L-BFGS, for a score whose curvature is unknown. Return the (2, B) costs and clearances."""
+        number, fixed = len(paths), (self._space, basis, smooth_metric(paths.shape[1]), weights)
         vectors, states = np.empty((number, ROWS, paths[0].size)), np.zeros(number, STATE)
         found, trials = np.empty((2, number)), paths.copy()
         values: Floats = np.zeros(number)
@@ -151,7 +196,7 @@ class Guidance:
             gain = _step(*fixed, vectors, states, spring, values, gradients, trials, paths, found)
             if gain < _PATIENCE or self._clock.is_late:
                 break
-        return np.sqrt(2 * weights.duration * found[0]), found[1]
+        return found
 
     def _target(self) -> float:
         """The score to pull toward: the ceiling, or else the best so far plus its recent rise."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import cache
+from itertools import chain
 
 import numpy as np
 
@@ -13,9 +14,11 @@ from stride_ros.planning.clock import Clock
 from stride_ros.planning.goal_states import GoalState
 from stride_ros.planning.objectives.motions import Motions
 from stride_ros.planning.objectives.objective import MAX_STOPS, Objective, Term
+from stride_ros.planning.objectives.point_targets import misses
 from stride_ros.planning.objectives.scores import Score, evaluate_score, guarded
-from stride_ros.planning.objectives.tree.bends import random_bends
-from stride_ros.planning.objectives.tree.candidates import passing_times
+from stride_ros.planning.objectives.tree.bends import random_bends, redirected
+from stride_ros.planning.objectives.tree.candidates import passings
+from stride_ros.planning.objectives.tree.point_descent import PointPull
 from stride_ros.planning.refining import CONTROL_POINTS
 from stride_ros.simd.jit import kernel
 from stride_ros.trajectory.splines import PINNED, even_weights
@@ -33,6 +36,7 @@ class Scorer:
 
     Attributes:
         steers: Whether any term has a say in the path, rather than only in its goal.
+        only_places: Whether nothing counts but where the tool ends.
         ceiling: The highest that `smooth` can be, or infinity if that is not known.
         perfect: Likewise for the true score.
         stops: How many places the objective may send the tool to.
@@ -50,7 +54,7 @@ class Scorer:
     ) -> None:
         lead = _line_samples(retreat)[:-1] if retreat else np.empty((0, len(cell.start.q)))
         self._tail_length = _LINE_SAMPLES * any(goal.approach for goal in goals)
-        self._tails = dict[GoalState, Floats]()
+        self._tails, self._shifts = dict[GoalState, Floats](), dict[tuple[int, bool], Floats]()
         self._terms, self._cell, self._lead, self._clock = objective.terms, cell, lead, clock
         self._steering = [term for term in self._terms if term.stops and term.weight]
         self._blind = [(term.weight, term.smooth) for term in self._steering if not term.slope]
@@ -59,6 +63,7 @@ class Scorer:
         self._samples = SAMPLES_PER_CONTROL_POINT * self.count
         self._free = slice(len(lead), len(lead) + self._samples)
         self._active = ~cell.space.arm.joints["idle"]
+        self.only_places = all(term.reward for term in self._terms)
         self.steers, self.observed = bool(self._steering), self._active
         self.ceiling, self.perfect = _ceiling(self._steering), _ceiling(self._terms)
 
@@ -92,6 +97,12 @@ class Scorer:
         return self._total(
             [(t.weight, t.smooth) for t in (self._terms if with_ends else self._steering)], joints
         )
+
+    def of_ends(self, path: Floats, ends: Floats) -> Floats:
+        """The smooth scores, by all the terms, of a path that is bent to each of (N, dof) other ends."""
+        if self.only_places:
+            return self.smooth(ends[:, None], with_ends=True)
+        return self.smooth(self.joints(redirected(path, ends), self.resting(ends)), with_ends=True)
 
     def smooth_paths(self, paths: Floats, tails: Floats) -> Floats:
         """`smooth` of many paths, whose motions are never all in memory together."""
@@ -129,12 +140,20 @@ class Scorer:
 
     def visits(self, motion: Floats) -> tuple[Floats, Floats]:
         """The known points that a (T, dof) motion is due at, in order, after its configurations by then."""
-        known = [term.visits for term in self._steering if term.visits and term.weight > 0]
-        tool = Motions(self._cell, motion[None]).tool_positions[0]
-        due = sorted(
-            (pair for visits in known for pair in zip(*visits(tool), strict=True)), key=lambda pair: pair[0]
-        )
+        one = Motions(self._cell, np.array([motion]))
+        known = [term.targets(one) for term in self._steering if term.targets and term.weight > 0]
+        pairs = (zip(misses(each, one.joints, False)[2][0], each.points, strict=True) for each in known)
+        due = sorted(chain(*pairs), key=lambda pair: pair[0])
         return motion[[sample for sample, _ in due]], np.array([point for _, point in due]).reshape(-1, 3)
+
+    def point_pull(self, paths: Floats, tails: Floats) -> PointPull | None:
+        """What guides the paths, if that is only one term's known points."""
+        if len(self._steering) != 1 or not (term := self._steering[0]).targets or term.weight < 0:
+            return None
+        motions, weights = self.joints(paths, tails), even_weights(paths.shape[1], self._samples)
+        return PointPull(
+            term.targets(Motions(self._cell, motions)), term.weight, motions, self._free.start, weights
+        )
 
     def waypoints(self, path: Floats, tail: Floats) -> Floats:
         """The configurations along a path, in order and up to `stops` of them, that its score hinges on."""
@@ -159,10 +178,10 @@ class Scorer:
         effects = abs(found.reshape(-1, dof + 1)[:, :-1] - found[dof :: dof + 1, None]).max(0)
         self.observed = self._active & (effects >= _UNOBSERVED * effects[self._active].max(initial=0))
 
-    def of_trajectory(self, trajectory: Trajectory, joints: Floats) -> tuple[float, Floats]:
-        """Score a trajectory at the times when it passes the (T, dof) points of its path."""
-        times = passing_times(trajectory, joints)
-        return float(self.scores(trajectory.sample(times)[None])[0]), times
+    def of_trajectory(self, trajectory: Trajectory, joints: Floats) -> tuple[float, Floats, Floats]:
+        """A trajectory's score, when it passes the (T, dof) points of its path, and where it is then."""
+        times, points = passings(trajectory, joints)
+        return float(self.scores(points[None])[0]), times, points
 
     def _differences(
         self, terms: Sequence[tuple[float, Score]], joints: Floats, bumps: Floats, coarse: bool
@@ -172,12 +191,13 @@ class Scorer:
         Most scores hinge on a short stretch, so one motion for each bump first shows which bumps matter.
         """
         number, _, dof = joints.shape
-        shifts = np.zeros((len(bumps) + 1, *joints.shape[1:]))
-        np.multiply(bumps[..., None], _askew(dof), out=shifts[1:, self._free])
-        probes = joints[:, None] + shifts
+        if (key := (len(bumps), coarse)) not in self._shifts:
+            self._shifts[key] = np.zeros((len(bumps) + 1, *joints.shape[1:]))
+            self._shifts[key][1:, self._free] = bumps[..., None] * _askew(dof)
+        probes = joints[:, None] + self._shifts[key]
         found = self._total(terms, probes.reshape(-1, *joints.shape[1:])).reshape(number, -1)
         matters = (found[:, 1:] != found[:, :1]) | coarse
-        motions, rows, columns = np.argwhere(matters[..., None] & self.observed).T.copy()
+        motions, rows, columns = np.array((matters[..., None] & self.observed).nonzero())
         changes = np.zeros((number, len(bumps), dof))
         for first in range(0, len(motions), _BATCH):
             own, row, column = (each[first : first + _BATCH] for each in (motions, rows, columns))

@@ -10,9 +10,9 @@ from stride_ros.arrays import Floats
 from stride_ros.errors import DeadlineExceeded
 from stride_ros.planning.goal_states import GoalState
 from stride_ros.planning.objectives.objective import Objective
+from stride_ros.planning.objectives.tree.bends import redirected
 from stride_ros.planning.objectives.tree.candidates import Candidate
 from stride_ros.planning.objectives.tree.detours import Solver, detours, is_at
-from stride_ros.planning.objectives.tree.goal_choice import redirected
 from stride_ros.planning.objectives.tree.growth import Growth
 from stride_ros.planning.objectives.tree.leaves import Leaf, ranked
 from stride_ros.planning.objectives.tree.scoring import SAMPLES_PER_CONTROL_POINT, Scorer
@@ -52,6 +52,7 @@ class TreeSearch:
 
     def grow(self, count: int) -> None:
         """Fill `leaves`. If only one motion is wanted, stop as soon as one meets the objective."""
+        self.growth.guidance.keeps_apart = count > 1
         tree, plain = self._tree, self._plant()
         self.leaves += self.growth.parents(plain)
         for _ in range(tree.rounds):

@@ -122,9 +122,9 @@ class Selection:
         cell, solution = self._problem.requested_cell, self._solution(candidate)
         with suppress(DeadlineExceeded):
             motion = flowing(cell, solution, legs_of(cell, solution, tight=True))
-            score, times = self._scorer.of_trajectory(motion, candidate.points)
+            score, times, points = self._scorer.of_trajectory(motion, candidate.points)
             if score >= candidate.score - self.margin:
-                return replace(candidate, trajectory=motion, score=score, times=times)
+                return replace(candidate, trajectory=motion, score=score, times=times, points=points)
         return candidate
 
     def _measure_tie(self) -> float:
