@@ -73,6 +73,12 @@ class Identification:
         doubt = max(weight, _UNKNOWN_LOAD[holding], self._estimate[-1])
         self._covariance[-1, -1] = self._prior[-1, -1] = doubt**2
 
+    def doubtful_torques(self, q: Floats) -> Floats:
+        """One standard deviation of the torques that the load's weight takes at these positions."""
+        rest = np.zeros((1, len(q)))
+        weights = joint_torques(self._load, np.array([q]), rest, rest, GRAVITY)[0]
+        return np.asarray(abs(weights) * self._covariance[-1, -1] ** 0.5)
+
     def assume_mass(self, mass: float) -> None:
         """Start again on the load, from this estimate [kg]."""
         self._estimate[-1], self._range[1, -1] = mass, max(1.5 * mass, self._range[1, -1])

@@ -7,7 +7,7 @@ import numpy as np
 from stride_ros.arrays import Floats, Records
 from stride_ros.collision.hulls import hull_clearances
 from stride_ros.collision.workcell import Workcell
-from stride_ros.robot.dynamics import mass_matrices
+from stride_ros.robot.dynamics import GRAVITY, joint_torques, mass_matrices
 
 # These hold the overshoot of an arm whose gains are 20% off, before that has been learned.
 _MARGINS = {
@@ -20,6 +20,7 @@ _MARGINS = {
     "envelope_gain": 0.95**2,
 }
 _ROOM_TO_BRAKE = 0.96  # of the acceleration
+_BOUNCE = 0.5  # By this share a torque overshoots when it is suddenly needed.
 _NEAR_BOUND = 0.025  # rad
 _TORQUE_AT_BOUND = 0.22  # of the limit
 _TRACKING_ROOM, _GENTLEST = 0.003, 0.25  # m at full acceleration, and the least fraction of that
@@ -58,6 +59,19 @@ def accelerations_toward(joints: Records, goal: Floats) -> Floats:
     most = _TORQUE_AT_BOUND * joints["torque"] / np.maximum(inertias, 1e-9)
     shares = np.where(at_bound, np.clip(most / joints["acceleration"], _GENTLEST, 1), 1)
     return np.asarray(shares * joints["acceleration"])
+
+
+def gentleness_in_doubt(joints: Records, q: Floats, doubtful: Floats) -> float:
+    """The fraction of full acceleration that leaves room for a load to bounce, as its weight arrives.
+
+    `doubtful` are the torques of that weight at the positions `q`.
+    """
+    spare, rest = joints["torque"] - _BOUNCE * doubtful, np.zeros((1, len(q)))
+    if not (tight := spare < _MARGINS["torque"] * joints["torque"]).any():
+        return 1.0
+    spare = spare - abs(joint_torques(joints, np.array([q]), rest, rest, GRAVITY)[0])
+    most = abs(mass_matrices(joints, q[None])[0]) @ joints["acceleration"]
+    return float(np.clip((spare / most)[tight].min(), _GENTLEST, 1))
 
 
 def gentleness(cell: Workcell, ends: Floats) -> Floats:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 
+import numpy as np
+
 from stride_ros.arrays import Floats
 from stride_ros.collision.workcell import Workcell, build_workcell
 from stride_ros.errors import (
@@ -15,7 +17,7 @@ from stride_ros.errors import (
     Unsupported,
 )
 from stride_ros.execution.command import Motion
-from stride_ros.execution.limits import commanded_limits, cruising_limits
+from stride_ros.execution.limits import commanded_limits, cruising_limits, gentleness_in_doubt
 from stride_ros.execution.maneuvers import Maneuvers
 from stride_ros.execution.pursuit import Pursuit
 from stride_ros.execution.supervision import Supervisor
@@ -135,6 +137,10 @@ class PlanSelector:
         assert self.stamp is not None
         cell = cell.with_limits(commanded_limits(joints)).after(splice - self.stamp)
         cruising = cruising_limits(joints, *(self.supervisor.pace * min(self._max_speed, s) for s in scales))
+        if cell.held and not running.duration:
+            q = running.positions[0]
+            share = gentleness_in_doubt(joints, q, self.supervisor.doubtful_torques(q))
+            cruising["acceleration"] = np.minimum(cruising["acceleration"], share * joints["acceleration"])
         return Maneuvers(cell, splice, running, cruising, self._planner.clearance)
 
     def _pursue(self, pursuit: Pursuit, maneuvers: Maneuvers, resting: bool) -> Trajectory | None:

@@ -28,7 +28,7 @@ from stride_ros.planning.goals import CombinedGoal, JointGoal, PoseGoal
 from stride_ros.planning.planner import Planner
 from stride_ros.planning.pose_sampler import PoseSampler
 from stride_ros.planning.request import Request
-from stride_ros.planning.states import joint_goal_positions, validate_state, with_idle_locked
+from stride_ros.planning.states import check_torques, joint_goal_positions, validate_state, with_idle_locked
 from stride_ros.trajectory.trajectory import Trajectory, joined
 
 _FIRST_WORK, _MOST_WORK = 60, 6000  # in one search from rest
@@ -222,6 +222,8 @@ class Pursuit:
         return None
 
     def _new_route(self, planner: Planner, maneuvers: Maneuvers) -> Trajectory:
+        if not maneuvers.state[1:].any():
+            check_torques(maneuvers.cell.with_limits(maneuvers.optimiser.joints), maneuvers.state[0], "start")
         if self._end_is_own and self._end is not None:
             maneuvers.ease_for(self._end)
         solution = planner.solve(maneuvers.optimiser, self.request, self._random)

@@ -68,6 +68,10 @@ class Supervisor:
                 cell.space.arm.joints, _unit_load(cell, weight), bool(cell.held), weight
             )
 
+    def doubtful_torques(self, q: Floats) -> Floats:
+        """The torques that the load may yet turn out to take, or not to take, at these positions."""
+        return self._identification.doubtful_torques(q) if self._identification else np.zeros(len(q))
+
     def assume_load(self, mass: float, since: float) -> None:
         """Carry this mass [kg] in the next command, and learn nothing from the time before `since`."""
         if self._identification:

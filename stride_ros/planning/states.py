@@ -154,6 +154,11 @@ def validate_state(cell: Workcell, q: Floats, end: Literal["start", "goal"]) -> 
     if violates_orientation(cell, q):
         text = f"at the {end}, the orientation is already outside the tolerance that the motion has to keep"
         raise StartTilted(text) if end == "start" else GoalTilted(text)
+    check_torques(cell, q, end)
+
+
+def check_torques(cell: Workcell, q: Floats, end: Literal["start", "goal"]) -> None:
+    """Raise that end's kind of `OutOfBounds` if the joints cannot hold the arm and its load at `q`."""
     joints = cell.space.arm.joints
     j, torque = overloaded_joint(joints, np.array(q))  # A read-only array would be another kernel.
     if j >= 0:

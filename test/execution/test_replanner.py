@@ -25,6 +25,8 @@ from stride_ros import (
     Upright,
     errors,
 )
+from stride_ros.bench.reactive.episodes import run_episode
+from stride_ros.bench.reactive.scenarios import ReactiveEpisode
 
 DOWN = (1, 0, 0, 0)
 
@@ -74,6 +76,28 @@ def test_a_load_is_carried_whether_or_not_the_arm_knows_its_weight(untold):
     assert arm.drive(replanner, 2.0, until="arrived")
     assert min(arm.tool(q)[2] for q in arm.positions[1500::20]) > sagged - 0.002
     assert np.linalg.norm(arm.tool() - tool_pose(LEFT).translation) < 0.002
+
+
+def holding(weight):
+    return Scene(held=[HeldObject("load", "panda_hand_tcp", Sphere(0.005), weight=weight)])
+
+
+def test_a_heavy_load_that_is_lifted_off_with_a_level_wrist_trips_no_reflex():
+    ends = np.array(
+        [(-0.89, -1.35, -1.53, -2.9, 2.74, 0.87, -0.65), (-1.47, 0.53, 0.36, -0.77, -2.83, 0.75, 0.57)]
+    )
+    scene = holding(2.5)
+    record = run_episode(planner(), ReactiveEpisode(ends[0], lambda _: scene, ends[1]), Replanner)
+    assert record.arrival and not record.reflex
+
+
+def test_an_arm_with_no_torque_to_spare_at_its_start_says_so():
+    replanner, stretched = Replanner(planner(), holding(3.0)), (0, 1.5, 0, -0.45, 0, 3.4, 0)
+    replanner.set_goal(SWING.goal)
+    assert replanner.update(0.0, stretched, np.zeros(7)) is None
+    assert isinstance(replanner.status.error, errors.StartOutOfBounds) and "N m" in str(
+        replanner.status.error
+    )
 
 
 def test_a_new_goal_takes_over_without_a_stop():
