@@ -14,6 +14,7 @@ from stride_ros.simd.jit import kernel
 from stride_ros.simd.lanes import WIDTH, lane, larger, load, smaller, spread
 from stride_ros.simd.vectors import read
 
+_FAR = 1e6  # m
 _CELL = 0.016  # m, unless the grid would then be more than `_LONGEST_SIDE` cells long
 _LONGEST_SIDE = 180
 _MOST_CELLS = 1_000_000  # In the box about the points. Writing more takes longer than all the rest.
@@ -54,7 +55,15 @@ def index_cloud(
     grid = distance_grid(ordered.take(firsts, 0), ordered.take(coarse_firsts, 0), counts, cell, *sizes)
     leaves = ordered.reshape(-1, 3, 3)
     half = np.maximum(high - centre, centre - low) + radius
-    return MeshIndex(centre, half, Tree(leaves, tree_boxes(leaves, radius)), grid, cell, extent, radius)
+    return MeshIndex(centre, half, _tree(leaves, len(points), radius), grid, cell, extent, radius)
+
+
+def _tree(leaves: Floats, count: int, radius: float) -> Tree:
+    """Past `count` points the leaves repeat the last. A query near it would try each, so they get no box."""
+    nodes, first, end = tree_boxes(leaves, radius), len(leaves) - (-count // 3), 2 * len(leaves)
+    while (first := (first + 1) // 2) < (end := end // 2):
+        nodes[first:end, 1] = -_FAR
+    return Tree(leaves, nodes)
 
 
 @kernel

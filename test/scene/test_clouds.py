@@ -212,3 +212,15 @@ def test_an_arm_far_from_the_root_frame_plans_as_it_does_at_it(xyz, kind):
 def test_a_plane_reaches_an_arm_far_from_the_root_frame():
     with pytest.raises(StartInCollision, match="ceiling"):
         mounted_planner((-40.0, 7.0, 0.0)).plan(Scene([Obstacle("ceiling", Plane(Pose((0, 0, 0.4))))]), SWING)
+
+
+@pytest.mark.parametrize("count", [1, 6, 7, 13, 100, 769, 1535, 1536])
+def test_a_cloud_s_tree_leads_to_every_point_but_to_few_of_the_copies_that_pad_it(count):
+    index = Cloud(np.random.default_rng(count).uniform(-1, 1, (count, 3)), 0.001).index
+    (leaves, nodes), waiting, reached = index.tree, [1], []
+    while waiting:
+        if (node := waiting.pop()) >= len(leaves):
+            reached += leaves[node - len(leaves)].tolist()
+        elif (nodes[node, 1] >= 0).all():
+            waiting += [2 * node, 2 * node + 1]
+    assert len(np.unique(reached, axis=0)) == count and len(reached) < count + 6
