@@ -41,10 +41,12 @@ def weigh_view(
     voxels: Records,
     camera: int,
     since: int,
+    arm_since: int,
     stirred: bool,
 ) -> Ints:
     """Update each voxel's `EVIDENCE`. The camera has stood where it is `since` that view of the map's.
 
+    The arm has stood still since `arm_since`.
     Return the indices of its voxels that have a witness, and that it does not plainly show. If it has
     `stirred` since its last view, however little, none has.
     """
@@ -79,7 +81,9 @@ def weigh_view(
                 images.nearest[at] > 0 and behind < 0 and (images.arm[at] < np.inf or voxel.born < since)
             )
             if is_hidden and voxel.past_arm and voxel.born >= since:  # It may be no more hidden than it was.
-                is_hidden = not _is_missing_by_outline(images, at, columns, distance, margin)
+                is_hidden = voxel.born < arm_since and not _is_missing_by_outline(
+                    images, at, columns, distance, margin
+                )
             if off <= (margin + RADIUS) / 2:
                 voxel.trust += SIGHTING
             elif voxel.camera == camera and not is_hidden:

@@ -50,6 +50,7 @@ MOST_CAMERAS = 14
 _WORKING_MEMORY = 30 * 2**20  # bytes
 _STILL = 0.005  # m, or rad: a camera that has moved less stands where it stood
 _STEADY = 0.0002  # m, or rad: its pixels also look along the same rays
+_ARM_STILL = 0.001  # m, or rad: links that have moved less hide what they hid
 _GAP_RADIUS = 0.0055  # m: a little over a voxel's ball, which a third fewer points close well enough
 
 _NOTHING, _DEFAULTS = Scene(), Sensing()
@@ -118,6 +119,8 @@ class ObstacleMap:
             self._gaps.clear()
             self._shadows = ShadowMap(self._centre, self._reach, self.sensing)
             self._held: set[str] = set()
+            self._arm_frames: Floats | float = np.inf
+            self._arm_since = 0
             self._last_scene: tuple[Floats, Scene, dict[str, float], Scene] | None = None
             self._cameras, self._views = dict[str, _Camera](), 0
             self._vacated = VacatedPlaces(workspace_of(self.robot), self.sensing)
@@ -186,6 +189,8 @@ class ObstacleMap:
             stamps, picked, changed = {**self.stamps, camera: stamp}, self._picked_up(self_filter), True
             if moved := bool(abs(source.pose - pose).max() > _STILL):
                 source.pose, source.since = pose, self._views
+            if tracked or picked or abs(self._arm_frames - self_filter.arm.frames).max() > _ARM_STILL:
+                self._arm_frames, self._arm_since = self_filter.arm.frames, self._views
             source.stirred = bool(abs(source.exact_pose - pose).max() > _STEADY)
             source.exact_pose = pose if source.stirred else source.exact_pose
             self._cameras[camera], self._views, number = source, self._views + 1, source.number
@@ -267,9 +272,9 @@ class ObstacleMap:
         self, view: DepthView, images: RangeImages, source: _Camera, picked: Sequence[Shape]
     ) -> bool:
         """Drop what is seen through or picked up, and speckle that never came again."""
-        changed = False
+        changed, still_for = False, (self._views - source.since - 1, self._views - self._arm_since - 1)
         for voxels in self._voxels, self._gaps:
-            gone = voxels.weigh(view, images, source.number, self._views - source.since - 1, source.stirred)
+            gone = voxels.weigh(view, images, source.number, still_for, source.stirred)
             changed |= voxels.forget(on_shapes(voxels.points, picked, self.sensing.padding, gone))
         return changed
 

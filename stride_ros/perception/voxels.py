@@ -74,15 +74,17 @@ class VoxelMap:
         return ahead_of_map(self._bits, view, indices)
 
     def weigh(
-        self, view: DepthView, images: RangeImages, camera: int, still_for: int, stirred: bool
+        self, view: DepthView, images: RangeImages, camera: int, still_for: tuple[int, int], stirred: bool
     ) -> Bools:
         """Count a view for or against each voxel. Return those that have gone, or were speckle.
 
-        The camera has not moved during the map's last `still_for` views, though it may have `stirred`.
+        The camera, and the arm, have not moved during the map's last `still_for` views, though the camera may
+        have `stirred`.
         """
         self._views += 1
         evidence, places = self.evidence, project(self.points, view.projection)
-        unseen = weigh_view(places, view, images, evidence, camera, self._views - still_for, stirred)
+        since, arm_since = (self._views - views for views in still_for)
+        unseen = weigh_view(places, view, images, evidence, camera, since, arm_since, stirred)
         sources = self._sources or self
         question_witnesses(unseen, places, view, images, self.voxels, sources.voxels, sources is self)
         gone: Bools = evidence["misses"] >= VIEWS_TO_FORGET

@@ -4,6 +4,7 @@ from functools import cache
 
 import numpy as np
 import pytest
+from scipy.ndimage import binary_erosion
 from scipy.spatial import KDTree
 from trials import changed, planner
 
@@ -64,7 +65,26 @@ def test_strays_in_front_of_the_arms_outline_leave_no_shadow(obstacles, then):
     assert not len(in_air(obstacles.points))
 
 
-def test_strays_that_the_outline_of_a_still_arm_half_hides_go_with_their_shadows(obstacles):
+def test_a_false_depth_behind_a_still_arm_goes_with_its_shadow(obstacles):
+    pixels = depth(FLOOR).copy()
+    row, column = np.argwhere(binary_erosion(np.isfinite(depth()), np.ones((11, 11))))[-1]
+    pixels[row - 2 : row + 2, column - 2 : column + 2] += 0.2
+    show(obstacles, pixels)
+    assert len(in_air(obstacles.surfaces)) and len(in_air(obstacles.shadow))
+    show(obstacles, depth(FLOOR), views=24)
+    assert not len(in_air(obstacles.points))
+
+
+def test_a_small_thing_that_is_seen_once_stays_while_the_arm_hides_it(obstacles):
+    crate = Obstacle("crate", Box((0.04, 0.04, 0.04), Pose((-0.36, 0, 0.42))))
+    show(obstacles, depth(FLOOR, crate, turn=0.7), turn=0.7)
+    seen = in_air(obstacles.surfaces)
+    assert np.array_equal(depth(FLOOR, crate, turn=0), depth(FLOOR, turn=0), equal_nan=True)
+    show(obstacles, depth(FLOOR, turn=0), views=24, turn=0)
+    assert len(seen) and np.array_equal(in_air(obstacles.surfaces), seen)
+
+
+def test_strays_that_the_arms_outline_half_hides_go_with_their_shadows(obstacles):
     show(obstacles, with_strays(1, 1.95, 2.0))
     assert len(in_air(obstacles.surfaces)) > 20 and len(in_air(obstacles.shadow))
     show(obstacles, depth(FLOOR), views=24)
