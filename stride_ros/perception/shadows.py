@@ -124,7 +124,8 @@ def _limits(view: DepthView, images: RangeImages, newest: Floats) -> tuple[Float
 def _in_reach(lattice: Lattice, eye: Vector, ray: Vector, share: Lanes) -> int:
     """The bits of the rays that are within the map's reach after that share of their length."""
     apart = ray * share + (eye - read(lattice.centre, 0))
-    return bits(dot(apart, apart) < lattice.reach**2)
+    inside: int = bits(dot(apart, apart) < lattice.reach**2)
+    return inside
 
 
 @kernel
