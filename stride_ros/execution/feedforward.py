@@ -46,7 +46,8 @@ class ArmModel(NamedTuple):
 
 @shared
 def friction_sign(velocity: Floats) -> Floats:
-    return np.tanh(velocity / _SLIDING)
+    sign: Floats = np.tanh(velocity / _SLIDING)
+    return sign
 
 
 @kernel

@@ -45,7 +45,7 @@ def guarding_torques(model: ArmModel, times: Floats, planned: Floats, commanded:
     spread = _error_spread(model, times[span], masses, planned[:, span], commanded[:, span])
     room = _ROOM * np.minimum(np.sqrt(parameters[STIFFNESS].max() / parameters[STIFFNESS]), 2)
     at_rest = np.maximum(_MOST_ROOM - parameters[FRICTION] / parameters[STIFFNESS], room)
-    lacking = near[:, span] * (room + _WORST * spread - gaps[:, span])
+    lacking = np.where(near[:, span], room + _WORST * spread - gaps[:, span], 0.0)
     shift = np.zeros(planned[:, span].shape)
     for side, j in np.argwhere((lacking > 0).any(axis=1)):
         most = max(at_rest[j] - gaps[side, -1, j], 0.0)
