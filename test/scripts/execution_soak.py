@@ -241,9 +241,10 @@ class Soak:
         request = Request(READY, JointGoal(READY))
         for obstacles, (begin, end) in [(self.fixed, (0, np.inf))] + [([box], present)] * bool(box):
             problem = oracle.Problem(self.arm, Scene(obstacles), request)
-            gaps = [problem.gap(q, 0.01) for stamp, q in self.states[::-6] if begin <= stamp <= end]
-            if min(gaps, default=1) <= 0:
-                self.troubles.append(("collision", self.name))
+            touching = [t for t, q in self.states[::-6] if begin <= t <= end and problem.gap(q, 0.01) <= 0]
+            if touching:
+                when = f", {min(touching) - begin:.2f} s after the box was sent" if begin else ""
+                self.troubles.append(("collision", self.name + when))
         self.troubles += [("reflex", f"{self.name}: {r}") for r in self.reflexes if r not in ("", INJECTED)]
         del self.reflexes[:-1]
 
