@@ -31,9 +31,10 @@ Batch = list[tuple[int, Value]]
 
 BATCH_TIME = 0.25  # s
 _SENDING = 0.01  # s between a helper's messages, so that each fits the socket's buffer
+_PACING = 0.003  # s of work, which show how long a job takes
 _LONGEST_WAIT = 1e6  # s, near the most that the system takes
 _NEVER = 2**30
-_FORK, _FORK_PER_GB = 0.09, 0.05  # s of work that repay a fork, and the pages that both sides then copy
+_FORK, _FORK_PER_GB = 0.055, 0.05  # s of work that repay a fork, and the pages that both sides then copy
 
 
 def forked_batches(
@@ -99,7 +100,7 @@ class _Helpers:
             yield number, self._job(number)
             now = perf_counter()
             if not done:  # The first job pays for what the others find prepared.
-                began = polled = now
+                began, polled = now, now - _SENDING + _PACING
             elif now - polled > _SENDING:
                 self._recruit((now - began) / done)
                 yield from self._received(wait(self._readers, 0))

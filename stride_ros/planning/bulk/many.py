@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
-from functools import cached_property, lru_cache, partial
+from functools import cached_property, lru_cache
 from time import perf_counter
 from typing import TYPE_CHECKING, Any
 
@@ -46,7 +46,7 @@ def plan_many(
 
     Args:
         jobs: The most processes to use, this one included; 0 means one for each core. The others are forked
-            once over a tenth of a second's work is left.
+            once about 70 ms of work are left.
         client: A Dask client, whose workers plan instead. If one dies, another repeats its work.
         progress: Whether to show a progress bar, on a terminal or in a notebook.
 
@@ -57,6 +57,7 @@ def plan_many(
     for number, each in enumerate(listed):
         if not (isinstance(each, Sequence) and [*map(type, each)] == [Scene, Request]):
             raise values.wrong(f"problem number {number}", "a (Scene, Request) pair", each)
+        listed[number] = each[0], each[1]  # A pair that is a list could change before `Result.show`.
     if (jobs := values.whole(jobs, "jobs")) < 0 or (seed := values.whole(seed, "seed")) < 0:
         raise InvalidInput("jobs and seed must be 0 or more")
     found: list[Any] = [None] * len(listed)
@@ -109,11 +110,12 @@ class _Setting:
     """Stands for the workcell that `Result.show` needs, which is too large to send or keep for each plan."""
 
     def __init__(self, planner: Planner, problem: Problem, seed: int) -> None:
-        self._plan = partial(planner.plan, *problem, seed)
+        # Not the scene itself: counting a reference to it would copy a page that the helpers share.
+        self._planner, self._problem, self._seed = planner, problem, seed
 
     @cached_property
     def _found(self) -> Any:
-        return self._plan()._setting
+        return self._planner.plan(*self._problem, self._seed)._setting
 
     def __getitem__(self, index: int) -> Any:
         return self._found[index]
