@@ -90,7 +90,8 @@ def warm_up(robot: Robot, prior: Prior | None, extras: Collection[str] = WARM_UP
     time_path(robot.joint_names, space.arm.joints, path, exact=True)
     link_speeds(space.arm.joints, 1, np.zeros(3), ends, ends)
     if extras:
-        PoseSampler(cell, PoseGoal(cell.link_pose("", start)[:3, 3])).is_hopeless(cell, Clock(), True)
+        in_place = PoseGoal(cell.link_pose("", start)[:3, 3].tolist())
+        PoseSampler(cell, in_place).is_hopeless(cell, Clock(), True)
     if "holding" in extras:
         rough_volume(np.eye(3))
     if "objectives" in extras:
