@@ -36,6 +36,15 @@ def test_joint_states_come_in_order_from_a_folder_or_its_file(tmp_path, kind):
                 list(bag.joint_states(["/note"]))
 
 
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("name", ["take #2", "good?", "100%25 é"])
+def test_a_bags_folder_may_have_any_name(tmp_path, kind, name):
+    (folder := tmp_path / "plain").mkdir()
+    file = write_bag(folder, kind, STATES).name
+    with Bag(folder.rename(tmp_path / name) / file) as bag:
+        assert [sample.stamp for sample in bag.joint_states()] == [100.0, 100.25, 100.5]
+
+
 @pytest.mark.parametrize(
     ("old", "new"), [(b"float64[] position", b"float64[] location"), (b"string[] name", b"uint32[] name")]
 )

@@ -2,7 +2,8 @@
 
 A bag may be of any length, since it is read a chunk at a time. rosbags has no setting for the size of one,
 so its modules are loaded a second time, with the functions that read and unpack replaced. A program that
-uses rosbags itself is not affected.
+uses rosbags itself is not affected. Those functions are private, so the requirements allow only the releases
+on which the tests of bags have passed.
 """
 
 from __future__ import annotations
@@ -14,6 +15,7 @@ from itertools import accumulate
 from pathlib import Path
 from types import SimpleNamespace
 from typing import IO, Any
+from urllib.parse import quote
 
 import apsw
 
@@ -128,8 +130,12 @@ class _McapReader(_mcap.McapReader):  # type: ignore[misc, name-defined]
 
 
 class _SqliteReader(_sqlite.Sqlite3Reader):  # type: ignore[misc, name-defined]
+    def __init__(self, path: Path) -> None:
+        """rosbags puts the path into a URI as it is, where a `#` or a `?` would end it."""
+        super().__init__(Path(quote(os.fsencode(path.absolute()))))
+
     def open(self) -> None:
-        address = f"{self.path.absolute().as_uri()}?immutable=1"
+        address = f"file:{self.path}?immutable=1"
         with closing(apsw.Connection(address, apsw.SQLITE_OPEN_READONLY | apsw.SQLITE_OPEN_URI)) as database:
             views = database.execute("SELECT lower(name) FROM sqlite_master WHERE lower(type) = 'view'")
             if {name for (name,) in views} & {"schema", "message_definitions", "messages", "topics"}:
