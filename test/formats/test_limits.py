@@ -2,6 +2,7 @@
 
 import io
 import json
+import time
 import tracemalloc
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZipFile
@@ -14,9 +15,12 @@ from stride_ros import Intrinsics, Robot, Scene, SequenceRequest
 from stride_ros.bench.pusht.demonstrations import read_demonstrations
 from stride_ros.diffusion.prior import Prior
 from stride_ros.errors import MalformedFile, Unsupported
+from stride_ros.formats.files.packages import package_name
 from stride_ros.formats.files.tensors import load_tensors, save_tensors
 from stride_ros.formats.mesh.reader import read_mesh
+from stride_ros.formats.request import batch_files
 from stride_ros.formats.request.cartesian_message import as_motion_request
+from stride_ros.formats.request.replay import replay_arguments
 from stride_ros.formats.robot import xacro_process
 from stride_ros.formats.robot.macros import Expander
 from stride_ros.formats.scene import octree
@@ -120,6 +124,13 @@ def test_an_expression_that_never_ends_is_stopped(tmp_path, monkeypatch, express
     (tmp_path / "a.xacro").write_text(XACRO.format(f'<a b="{expression}"/>'))
     with pytest.raises(MalformedFile, match=r"an expression takes longer than the limit of 0\.05 s"):
         Expander({}, ()).text(tmp_path / "a.xacro")
+
+
+def test_waiting_does_not_count_against_an_expression(tmp_path, monkeypatch):
+    monkeypatch.setattr(xacro_process, "EXPRESSION_SECONDS", 0.1)
+    monkeypatch.setattr(Expander, "_find", lambda *_: time.sleep(0.3) or "/slow/disk")
+    (tmp_path / "a.xacro").write_text(XACRO.format("<a b=\"$(eval find('arm'))\"/>"))
+    assert 'b="/slow/disk"' in Expander({}, ()).text(tmp_path / "a.xacro")
 
 
 def test_the_whole_file_has_a_limit_of_time(tmp_path, monkeypatch):
@@ -235,3 +246,30 @@ def test_an_array_in_an_archive_must_have_the_size_that_it_claims(tmp_path):
             archive.writestr(f"{name}.npy", header.getvalue())
     with pytest.raises(MalformedFile, match="has 0 bytes of data"):
         read_demonstrations(tmp_path / "a.npz")
+
+
+@pytest.mark.parametrize(("size", "name"), [(2**20, "declared"), (2**20 + 1, "folder")])
+def test_a_manifest_past_its_limit_is_passed_over(tmp_path, size, name):
+    (folder := tmp_path / "folder").mkdir()
+    (folder / "package.xml").write_text("<package><name>declared</name></package>".ljust(size))
+    assert package_name(folder) == name
+
+
+def test_a_replays_script_is_limited(tmp_path):
+    script = 'cd "$(dirname "$0")" && stride plan scene.json request.json "$@"\n'
+    (tmp_path / "replay.sh").write_text(script.ljust(2**20))
+    assert replay_arguments(tmp_path)[-2:] == ["scene.json", "request.json"]
+    (tmp_path / "replay.sh").write_text(script.ljust(2**20 + 1))
+    with pytest.raises(MalformedFile, match=r"replay\.sh: is larger than the limit of 1 MiB"):
+        replay_arguments(tmp_path)
+
+
+def test_results_are_limited_by_the_line_and_none_is_lost(tmp_path, monkeypatch):
+    monkeypatch.setattr(batch_files, "MAX_BYTES", 2**20)
+    path, outcome = tmp_path / "out.jsonl", json.dumps({"error": "x" * 600_000})
+    batch_files.ResultsFile(path, {}).add([(1, "a", outcome), (2, "b", outcome)])
+    (resumed := batch_files.ResultsFile(path, {})).add([(3, "c", outcome.replace("x", "xx"))])
+    whole = path.read_bytes()
+    with pytest.raises(MalformedFile, match="line 4: is larger than the limit of 1 MiB"):
+        batch_files.ResultsFile(path, {})
+    assert resumed.digests == {1: "a", 2: "b", 3: "c"} and path.read_bytes() == whole
