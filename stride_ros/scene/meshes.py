@@ -235,7 +235,7 @@ def _rank(centres: Floats, groups: Ints) -> None:
 
 @kernel
 def tree_boxes(leaves: Floats, radius: float) -> Floats:
-    """The nodes of `MeshIndex`, grown by a radius."""
+    """The nodes of a `Tree`, grown by a radius."""
     count = len(leaves)
     nodes = np.zeros((count, 2, 3), np.float32)
     for n in range(count - 1, 0, -1):  # First as low and high corners.

@@ -154,7 +154,7 @@ class _Blender:
     def _lagging(self, motion: Trajectory, layout: KnotLayout) -> set[int]:
         """The free legs that take clearly longer than from rest to rest.
 
-        One that keeps its path already may do so, if the whole motion does not.
+        A leg that already keeps its joint path counts only if the whole motion is slow too.
         """
         if self._cell.scene.moving:  # A leg may have to wait.
             return set()

@@ -28,8 +28,8 @@ def overloads(joints: Records, states: Stack, most: Stack, torque: Stack, slopes
 
     Args:
         states: The positions, then the velocities, then the accelerations.
-        slopes: If any is, it gets every torque's derivative by each of the `states` in turn. Few motions get
-            there, so these are finite differences.
+        slopes: Filled only on an overload, with every torque's derivative by each of the `states` in turn.
+            Few motions get there, so these are finite differences.
     """
     dof, past = len(joints), 0
     _torques(joints, states, torque)
