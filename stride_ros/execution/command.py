@@ -10,7 +10,7 @@ import numpy as np
 
 from stride_ros.arrays import Floats
 from stride_ros.execution.feedforward import DAMPING, STIFFNESS, ArmModel, setpoint_times, shape
-from stride_ros.execution.overshoot import guarding_torques
+from stride_ros.execution.overshoot import HasRoom, guarding_torques
 from stride_ros.trajectory.quintics import Quintics, interpolate, states_at
 from stride_ros.trajectory.trajectory import Trajectory
 
@@ -101,7 +101,13 @@ class Motion:
         )
 
     def replaced(
-        self, now: float, splice: float, plan: Trajectory, model: ArmModel | None, history: float = 0.0
+        self,
+        now: float,
+        splice: float,
+        plan: Trajectory,
+        model: ArmModel | None,
+        has_room: HasRoom,
+        history: float,
     ) -> Motion:
         """This motion from `history` seconds ago until a `splice_time`, and then `plan`.
 
@@ -116,7 +122,7 @@ class Motion:
             times = setpoint_times(plan.times, lag)
             planned, held = states_at(plan.curve, times), self.setpoints(splice).reshape(3, -1)
             commanded = shape(model, times, planned, held, np.zeros(planned.shape[1:]))
-            if (guarding := guarding_torques(model, times, planned, commanded)) is not None:
+            if (guarding := guarding_torques(model, times, planned, commanded, has_room)) is not None:
                 commanded = shape(model, times, planned, held, guarding)
         else:
             times, planned = plan.times, np.array([plan.positions, plan.velocities, plan.accelerations])

@@ -2,9 +2,12 @@
 
 A wrong parameter leaves a torque f unmet, and the tracking error e then follows M ë + D ė + P e = f. That
 gives the error's covariance along the plan, and the joint is steered inward by as much as it may stray.
+That takes the arm off its certified path by up to several millimetres, so an obstacle may allow only a part.
 """
 
 from __future__ import annotations
+
+from collections.abc import Callable
 
 import numpy as np
 
@@ -20,6 +23,10 @@ from stride_ros.execution.feedforward import (
 )
 from stride_ros.robot.dynamics import mass_matrices
 from stride_ros.simd.jit import kernel
+from stride_ros.trajectory.quintics import Quintics, interpolate
+
+HasRoom = Callable[[Quintics], bool]
+"""Whether the arm may take a curve in place of the plan that has the same ends."""
 
 _NEAR = 0.05  # rad from a bound, beyond which no joint strays
 _WORST = 3.0  # standard deviations
@@ -27,10 +34,13 @@ _ROOM = 0.001  # rad: a stiff joint is kept this far inside its range, even if n
 _MOST_ROOM = 0.007  # rad: it may rest this far inside, friction included
 _MEMORY = 0.6  # s for which a torque shows in the error
 _RAMP = 0.25  # s over which a joint is steered inward, and let go
+_SHARES = 1.0, 0.5, 0.25, 0.0  # of the steering, to try beside an obstacle
 
 
-def guarding_torques(model: ArmModel, times: Floats, planned: Floats, commanded: Floats) -> Floats | None:
-    """The (N, dof) torques to add to a plan's feedforward; None if no joint comes near a bound.
+def guarding_torques(
+    model: ArmModel, times: Floats, planned: Floats, commanded: Floats, has_room: HasRoom
+) -> Floats | None:
+    """The (N, dof) torques to add to a plan's feedforward; None if no joint has to be steered.
 
     Args:
         planned, commanded: The (3, N, dof) states of the plan, and of the setpoints without these torques.
@@ -46,13 +56,15 @@ def guarding_torques(model: ArmModel, times: Floats, planned: Floats, commanded:
     room = _ROOM * np.minimum(np.sqrt(parameters[STIFFNESS].max() / parameters[STIFFNESS]), 2)
     at_rest = np.maximum(_MOST_ROOM - parameters[FRICTION] / parameters[STIFFNESS], room)
     lacking = np.where(near[:, span], room + _WORST * spread - gaps[:, span], 0.0)
-    shift = np.zeros(planned[:, span].shape)
+    if not (lacking > 0).any():
+        return None
+    shift = np.zeros(planned.shape)
     for side, j in np.argwhere((lacking > 0).any(axis=1)):
         most = max(at_rest[j] - gaps[side, -1, j], 0.0)
-        shift[:, :, j] += (1, -1)[side] * _inward_shift(times[span], lacking[side, :, j], most)
-    torques = np.zeros(planned[0].shape)
-    torques[span] = parameters[STIFFNESS] * shift[0] + parameters[DAMPING] * shift[1]
-    torques[span] += np.einsum("nij,nj->ni", masses, shift[2])
+        shift[:, span, j] += (1, -1)[side] * _inward_shift(times[span], lacking[side, :, j], most)
+    shift *= _share_with_room(times, planned, shift, has_room)
+    torques: Floats = parameters[STIFFNESS] * shift[0] + parameters[DAMPING] * shift[1]
+    torques[span] += np.einsum("nij,nj->ni", masses, shift[2, span])
     return torques
 
 
@@ -60,6 +72,13 @@ def warm_up_guard(model: ArmModel) -> None:
     """Load the kernels, which only a plan near a bound would."""
     states = np.zeros((3, 2, dof := len(model.joints)))
     _error_spread(model, np.arange(2.0), np.array([np.eye(dof)] * 2), states, states)
+
+
+def _share_with_room(times: Floats, planned: Floats, shift: Floats, has_room: HasRoom) -> float:
+    """How much of the shift the obstacles allow; all of it for a brake that has no room itself."""
+    shift = shift.copy()
+    shift[:, [0, -1]] = 0  # A tight end's gap is what the plan leaves there, not what the shift does.
+    return next((s for s in _SHARES if has_room(interpolate(times, *(planned + s * shift)))), 1.0)
 
 
 def _inward_shift(times: Floats, lacking: Floats, most_at_rest: float) -> Floats:

@@ -27,6 +27,8 @@ from stride_ros.planning.path_constraints import with_path_constraint
 from stride_ros.planning.planner import Planner
 from stride_ros.robot.controller import ControllerProfile
 from stride_ros.scene.scene import Scene
+from stride_ros.trajectory.quintics import Quintics
+from stride_ros.trajectory.sweep import first_contact
 from stride_ros.trajectory.trajectory import Trajectory
 
 MOST_POINTS = 400
@@ -142,6 +144,11 @@ class PlanSelector:
             share = gentleness_in_doubt(joints, q, self.supervisor.doubtful_torques(q))
             cruising["acceleration"] = np.minimum(cruising["acceleration"], share * joints["acceleration"])
         return Maneuvers(cell, splice, running, cruising, self._planner.clearance)
+
+    def has_room(self, plan: Trajectory, curve: Quintics) -> bool:
+        """Whether a curve that strays from a plan keeps half the clearance from what stands still."""
+        cell = self.cell.static().resting_at(plan.positions[0], plan.positions[-1])
+        return first_contact(cell.space, curve, self._planner.clearance / 2)[0] < 0
 
     def _pursue(self, pursuit: Pursuit, maneuvers: Maneuvers, resting: bool) -> Trajectory | None:
         conflict = pursuit.conflict(maneuvers) if self.served is pursuit else None

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -256,7 +257,8 @@ class Replanner:
             plan = selector.replacement(running, self._now, splice, velocities)
             self.reshaped = not plan
             if plan := plan or self._reshaping(running, splice):
-                motion = running.replaced(now, splice, plan, self.supervisor.model, self._history)
+                model, has_room = self.supervisor.model, partial(selector.has_room, plan)
+                motion = running.replaced(now, splice, plan, model, has_room, self._history)
                 self._checkpoints.append(_Checkpoint(motion.command, running, *before))
         self.motion, self.status = motion, self._status(motion, velocities)
         return None if motion is running else motion.command

@@ -1,17 +1,21 @@
-"""One command, and then no more cycles, takes a joint with wrong gains to its bound in MuJoCo."""
+"""Joints at their bounds, in MuJoCo."""
+
+from itertools import repeat
 
 import numpy as np
 import oracle
 import pytest
-from physics import PhysicalArm
+from physics import PhysicalArm, curve_of
+from scipy.optimize import brentq
 from trials import READY, planner
 
-from stride_ros import JointGoal, Replanner, Request, Scene
+from stride_ros import JointGoal, Obstacle, Pose, Replanner, Request, Scene, Sphere
 
 BOUNDS = [(0, "upper"), (1, "lower"), (3, "upper"), (4, "upper"), (5, "upper"), (6, "lower")]
 
 
 def run(start, goal, seed, stiffness, damping):
+    """One command, and then no more cycles, for an arm with wrong gains."""
     replanner = Replanner(planner(), Scene())
     replanner.set_goal(JointGoal(goal))
     arm = PhysicalArm(oracle.Problem(oracle.panda(), Scene(), Request(start, JointGoal(start))), seed)
@@ -35,3 +39,30 @@ def test_a_joint_stops_just_short_of_its_bound(joint, side, gains):
 def test_the_other_joints_do_not_push_one_over_the_bound_that_it_rests_at(turn):
     start = np.array([0, 0.3, oracle.panda().upper[2] - 1e-4, -1.5, 0, 1.6, 0.8])
     run(start, start + turn * np.eye(7)[0], 0, 0.8, 0.8)
+
+
+def test_a_joint_is_not_steered_from_its_bound_into_an_obstacle():
+    """Unchecked, the steering lifts the hand by 6 mm just where it passes under the ball."""
+    bound = oracle.panda().upper[1] - 1e-4
+    start, goal = [2.7, bound, 2.2, -0.3, -0.3, 1.9, -0.2], [2.7, bound, 0.9, -1.8, 1.2, 2.5, 1.2]
+    request = Request(start, JointGoal(goal))
+    free = Replanner(planner(), Scene())
+    free.set_goal(request.goal)
+    free.update(0.0, start, np.zeros(7))
+    plan = free.motion.plan
+    path = curve_of(plan)(np.linspace(0, plan.duration / 2, 100))
+
+    def under_ball(height):
+        scene = Scene([Obstacle("ball", Sphere(0.02, Pose((-0.84, 0.02, height))))])
+        return scene, oracle.Problem(oracle.panda(), scene, request)
+
+    def room(height):
+        return min(map(under_ball(height)[1].gap, path, repeat(0.02))) - 0.0053
+
+    scene, problem = under_ball(brentq(room, 0.35, 0.6, xtol=2e-5))
+    replanner, arm = Replanner(planner(), scene), PhysicalArm(problem)
+    arm.drive(replanner, 0.01)
+    replanner.set_trajectory(plan)
+    assert arm.drive(replanner, 5, until="arrived")
+    assert min(problem.gap(q, 0.01) for q in arm.positions[::4]) > 0.002
+    assert np.array(arm.positions)[:, 1].max() <= oracle.panda().upper[1]
