@@ -3,8 +3,9 @@
 from contextlib import suppress
 
 import pytest
+from ros_nodes import Graph, needs
 
-from ros_nodes import Graph  # isort: skip
+needs("control_msgs")
 
 from control_msgs import action
 from rclpy.action import ActionServer

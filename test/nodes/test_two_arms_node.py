@@ -3,6 +3,10 @@
 import numpy as np
 import oracle
 import pytest
+from ros_nodes import needs
+
+needs("moveit_msgs")
+
 from moveit_msgs import msg, srv
 from ros_harness import as_trajectory, connected
 from ros_problems import READY
