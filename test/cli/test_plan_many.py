@@ -59,7 +59,7 @@ def add_and_die(self, results, add=ResultsFile.add):
     if len(self.digests) >= 10:
         os.kill(os.getpid(), signal.SIGKILL)
 
-forking.BATCH_TIME = forking._SENDING = forking._FORK = -1e9
+forking.BATCH_TIME = forking._PACING = forking._SENDING = forking._FORK = -1e9
 ResultsFile.add = add_and_die
 main()
 """

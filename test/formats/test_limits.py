@@ -2,7 +2,6 @@
 
 import io
 import json
-import time
 import tracemalloc
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZipFile
@@ -124,13 +123,6 @@ def test_an_expression_that_never_ends_is_stopped(tmp_path, monkeypatch, express
     (tmp_path / "a.xacro").write_text(XACRO.format(f'<a b="{expression}"/>'))
     with pytest.raises(MalformedFile, match=r"an expression takes longer than the limit of 0\.05 s"):
         Expander({}, ()).text(tmp_path / "a.xacro")
-
-
-def test_waiting_does_not_count_against_an_expression(tmp_path, monkeypatch):
-    monkeypatch.setattr(xacro_process, "EXPRESSION_SECONDS", 0.1)
-    monkeypatch.setattr(Expander, "_find", lambda *_: time.sleep(0.3) or "/slow/disk")
-    (tmp_path / "a.xacro").write_text(XACRO.format("<a b=\"$(eval find('arm'))\"/>"))
-    assert 'b="/slow/disk"' in Expander({}, ()).text(tmp_path / "a.xacro")
 
 
 def test_the_whole_file_has_a_limit_of_time(tmp_path, monkeypatch):

@@ -127,6 +127,7 @@ def assert_as_planned_alone(outcomes, given):
 @pytest.mark.parametrize("jobs", [1, 3])
 def test_the_outcomes_do_not_depend_on_the_processes(monkeypatch, jobs):
     monkeypatch.setattr(forking, "_FORK", -np.inf)
+    monkeypatch.setattr(forking, "_PACING", -1)
     monkeypatch.setattr(forking, "_SENDING", -1)
     outcomes = plan_many(planner(), given := problems(30), seed=3, jobs=jobs)
     assert_as_planned_alone(outcomes, given)

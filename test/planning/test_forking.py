@@ -17,6 +17,7 @@ COUNT = 40
 @pytest.fixture(autouse=True)
 def eager_forks(monkeypatch):
     monkeypatch.setattr(forking, "_FORK", -1e9)
+    monkeypatch.setattr(forking, "_PACING", -1)
     monkeypatch.setattr(forking, "_SENDING", -1)
 
 

@@ -95,16 +95,16 @@ class _Helpers:
 
     def answers(self, answered: bytearray, patience: float) -> Iterator[tuple[int, Any]]:
         """Work beside the helpers, wait for their last answers, and then do whatever is not `answered`."""
-        began = polled = 0.0
+        began = due = 0.0
         for done, number in enumerate(self._claims()):
             yield number, self._job(number)
             now = perf_counter()
             if not done:  # The first job pays for what the others find prepared.
-                began, polled = now, now - _SENDING + _PACING
-            elif now - polled > _SENDING:
+                began, due = now, now + _PACING
+            elif now > due:
                 self._recruit((now - began) / done)
                 yield from self._received(wait(self._readers, 0))
-                polled = now
+                due = now + _SENDING
         while 0 in answered and self._readers and (ready := wait(self._readers, patience)):
             yield from self._received(ready)
         self.close()
