@@ -78,6 +78,24 @@ def test_a_killed_run_leaves_no_process_and_is_completed(run, tmp_path):
     assert sorted(out.read_text().splitlines()) == sorted(whole)
 
 
+@pytest.mark.parametrize(
+    "saved",
+    [
+        lambda line: line + "\r\n",
+        lambda line: line + "\n \n",
+        lambda line: json.dumps(json.loads(line), sort_keys=True, separators=(",", ":")) + "\n",
+    ],
+    ids=["Windows", "blank lines", "jq"],
+)
+def test_a_deleted_result_is_planned_again_however_the_rest_was_saved(run, tmp_path, saved):
+    run()
+    whole = (out := tmp_path / "out.jsonl").read_text().splitlines()
+    out.write_bytes(kept := "".join(map(saved, whole[:-1])).encode())
+    assert "was not planned with" in run("--seed", "1")[2]
+    assert "3 were done before" in run()[1]
+    assert out.read_bytes() == kept + whole[-1].encode() + b"\n"
+
+
 def test_of_two_runs_on_one_file_only_one_goes_on(tmp_path):
     first, second = (ResultsFile(tmp_path / "out.jsonl", {}) for _ in range(2))
     first.add([(1, "a", '{"error": "NoPathFound"}')])

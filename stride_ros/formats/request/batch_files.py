@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
@@ -39,6 +40,15 @@ def outcome_json(outcome: Result | PlanningError) -> str:
         return json.dumps({"error": type(outcome).__name__, "message": str(outcome)})
     # The standard library takes as long to write these numbers as the planner does to find them.
     return to_json({"source": outcome.source, "trajectory": outcome.trajectory.to_message()}).decode()
+
+
+def _is_header(line: bytes, header: bytes) -> bool:
+    """Whether a line says the same as the header, however an editor or jq spells it, or is a part of it."""
+    if not line.endswith(b"\n"):
+        return header.startswith(line)
+    with suppress(ValueError, RecursionError):
+        return bool(json.loads(line) == json.loads(header))
+    return False
 
 
 class ResultsFile:
@@ -80,11 +90,11 @@ class ResultsFile:
         kept = 0
         try:
             with open(self._path, "rb") as file:
-                if not header.startswith(first := file.readline(len(header))):
+                if not _is_header(first := file.readline(MAX_BYTES), header):
                     raise InvalidInput(
                         f"{self._path}: was not planned with this scene, robot and options; write elsewhere"
                     )
-                kept = len(header) if first == header else 0
+                kept = len(first) if first.endswith(b"\n") else 0
                 for number, line in enumerate(iter(lambda: file.readline(MAX_BYTES + 1), b""), 2):
                     check_size(f"{self._path}: line {number}", len(line), MAX_BYTES)
                     if line.endswith(b"\n"):
@@ -98,6 +108,8 @@ class ResultsFile:
         return bool(kept)
 
     def _take(self, line: bytes, number: int) -> None:
+        if line.isspace():
+            return
         try:
             entry = from_json(line)
             self.digests[entry["line"]], self.failed = entry["digest"], self.failed + ("error" in entry)
