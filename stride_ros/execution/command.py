@@ -10,7 +10,7 @@ import numpy as np
 
 from stride_ros.arrays import Floats
 from stride_ros.execution.feedforward import DAMPING, STIFFNESS, ArmModel, setpoint_times, shape
-from stride_ros.execution.overshoot import HasRoom, guarding_torques
+from stride_ros.execution.overshoot import HasRoom, Steering, steer
 from stride_ros.trajectory.quintics import Quintics, interpolate, states_at
 from stride_ros.trajectory.trajectory import Trajectory
 
@@ -43,12 +43,14 @@ class Motion:
     Attributes:
         planned: (3, N, dof) the arm's intended states at the command's points.
         plan: The certified trajectory that the arm follows from the time `splice` on.
+        steering: How it leaves that plan to keep a joint from its bound.
     """
 
     command: Command
     planned: Floats
     plan: Trajectory
     splice: float
+    steering: Steering | None = None
 
     @classmethod
     def resting(cls, names: tuple[str, ...], now: float, positions: Floats, setpoints: Floats) -> Motion:
@@ -117,13 +119,14 @@ class Motion:
         first = max(int(old.times.searchsorted(now - history * (now < self.end) - start, "right")) - 1, 0)
         kept = slice(first, max(int(old.times.searchsorted(splice - start - _ROUNDING)), first + 1))
         begin = now if now >= self.end else start + float(old.times[first])
+        steering = None
         if model:
             lag = float((model.parameters[DAMPING] / model.parameters[STIFFNESS]).max())
             times = setpoint_times(plan.times, lag)
             planned, held = states_at(plan.curve, times), self.setpoints(splice).reshape(3, -1)
             commanded = shape(model, times, planned, held, np.zeros(planned.shape[1:]))
-            if (guarding := guarding_torques(model, times, planned, commanded, has_room)) is not None:
-                commanded = shape(model, times, planned, held, guarding)
+            if steering := steer(model, times, planned, commanded, has_room):
+                commanded = shape(model, times, planned, held, steering.torques)
         else:
             times, planned = plan.times, np.array([plan.positions, plan.velocities, plan.accelerations])
             commanded = planned
@@ -133,4 +136,4 @@ class Motion:
             old.joint_names, times, *np.concatenate([repeated, commanded], axis=1)
         )
         planned = np.concatenate([self.planned[:, kept], planned], axis=1)
-        return Motion(Command(setpoints, begin), planned, plan, splice)
+        return Motion(Command(setpoints, begin), planned, plan, splice, steering)

@@ -8,6 +8,7 @@ That takes the arm off its certified path by up to several millimetres, so an ob
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -23,10 +24,9 @@ from stride_ros.execution.feedforward import (
 )
 from stride_ros.robot.dynamics import mass_matrices
 from stride_ros.simd.jit import kernel
-from stride_ros.trajectory.quintics import Quintics, interpolate
 
-HasRoom = Callable[[Quintics], bool]
-"""Whether the arm may take a curve in place of the plan that has the same ends."""
+HasRoom = Callable[[Floats, Floats], bool]
+"""Whether the arm may leave a plan for (3, N, dof) states, given the N times in that plan and the states."""
 
 _NEAR = 0.05  # rad from a bound, beyond which no joint strays
 _WORST = 3.0  # standard deviations
@@ -34,13 +34,26 @@ _ROOM = 0.001  # rad: a stiff joint is kept this far inside its range, even if n
 _MOST_ROOM = 0.007  # rad: it may rest this far inside, friction included
 _MEMORY = 0.6  # s for which a torque shows in the error
 _RAMP = 0.25  # s over which a joint is steered inward, and let go
-_SHARES = 1.0, 0.5, 0.25, 0.0  # of the steering, to try beside an obstacle
+_SHARES = 1.0, 0.5, 0.25  # of the steering, to try beside an obstacle
 
 
-def guarding_torques(
+class Steering(NamedTuple):
+    """The (N, dof) `torques` to add to a plan's feedforward, and the (3, N, dof) `states` that result."""
+
+    times: Floats
+    states: Floats
+    torques: Floats
+
+    def fits(self, has_room: HasRoom, since: float = 0.0) -> bool:
+        """Whether it has room from a time in the plan on."""
+        first = max(int(self.times.searchsorted(since, "right")) - 1, 0)
+        return has_room(self.times[first:], self.states[:, first:])
+
+
+def steer(
     model: ArmModel, times: Floats, planned: Floats, commanded: Floats, has_room: HasRoom
-) -> Floats | None:
-    """The (N, dof) torques to add to a plan's feedforward; None if no joint has to be steered.
+) -> Steering | None:
+    """None if no joint has to be steered, or the obstacles allow no part of it.
 
     Args:
         planned, commanded: The (3, N, dof) states of the plan, and of the setpoints without these torques.
@@ -62,23 +75,17 @@ def guarding_torques(
     for side, j in np.argwhere((lacking > 0).any(axis=1)):
         most = max(at_rest[j] - gaps[side, -1, j], 0.0)
         shift[:, span, j] += (1, -1)[side] * _inward_shift(times[span], lacking[side, :, j], most)
-    shift *= _share_with_room(times, planned, shift, has_room)
     torques: Floats = parameters[STIFFNESS] * shift[0] + parameters[DAMPING] * shift[1]
     torques[span] += np.einsum("nij,nj->ni", masses, shift[2, span])
-    return torques
+    shift[:, [0, -1]] = 0  # A tight end's gap is what the plan leaves there, not what the shift does.
+    tries = (Steering(times, planned + share * shift, share * torques) for share in _SHARES)
+    return next((steering for steering in tries if steering.fits(has_room)), None)
 
 
 def warm_up_guard(model: ArmModel) -> None:
     """Load the kernels, which only a plan near a bound would."""
     states = np.zeros((3, 2, dof := len(model.joints)))
     _error_spread(model, np.arange(2.0), np.array([np.eye(dof)] * 2), states, states)
-
-
-def _share_with_room(times: Floats, planned: Floats, shift: Floats, has_room: HasRoom) -> float:
-    """How much of the shift the obstacles allow; all of it for a brake that has no room itself."""
-    shift = shift.copy()
-    shift[:, [0, -1]] = 0  # A tight end's gap is what the plan leaves there, not what the shift does.
-    return next((s for s in _SHARES if has_room(interpolate(times, *(planned + s * shift)))), 1.0)
 
 
 def _inward_shift(times: Floats, lacking: Floats, most_at_rest: float) -> Floats:

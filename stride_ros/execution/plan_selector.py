@@ -27,7 +27,7 @@ from stride_ros.planning.path_constraints import with_path_constraint
 from stride_ros.planning.planner import Planner
 from stride_ros.robot.controller import ControllerProfile
 from stride_ros.scene.scene import Scene
-from stride_ros.trajectory.quintics import Quintics
+from stride_ros.trajectory.quintics import interpolate
 from stride_ros.trajectory.sweep import first_contact
 from stride_ros.trajectory.trajectory import Trajectory
 
@@ -145,10 +145,11 @@ class PlanSelector:
             cruising["acceleration"] = np.minimum(cruising["acceleration"], share * joints["acceleration"])
         return Maneuvers(cell, splice, running, cruising, self._planner.clearance)
 
-    def has_room(self, plan: Trajectory, curve: Quintics) -> bool:
-        """Whether a curve that strays from a plan keeps half the clearance from what stands still."""
-        cell = self.cell.static().resting_at(plan.positions[0], plan.positions[-1])
-        return first_contact(cell.space, curve, self._planner.clearance / 2)[0] < 0
+    def has_room(self, splice: float, times: Floats, states: Floats) -> bool:
+        """Whether (3, N, dof) states, at these times after a splice, keep half the clearance."""
+        assert self.stamp is not None
+        cell = self.cell.after(splice + times[0] - self.stamp).resting_at(states[0, 0], states[0, -1])
+        return first_contact(cell.space, interpolate(times, *states), self._planner.clearance / 2)[0] < 0
 
     def _pursue(self, pursuit: Pursuit, maneuvers: Maneuvers, resting: bool) -> Trajectory | None:
         conflict = pursuit.conflict(maneuvers) if self.served is pursuit else None

@@ -254,10 +254,11 @@ class Replanner:
         before = served, bool(served and served.on_course), served.given if served else []
         if selector.pursuit or now < running.arrival:
             splice = running.splice_time(now + self.command_delay)
+            scene_changes = selector.scene_is_new or selector.cell.scene.moving
             plan = selector.replacement(running, self._now, splice, velocities)
             self.reshaped = not plan
-            if plan := plan or self._reshaping(running, splice):
-                model, has_room = self.supervisor.model, partial(selector.has_room, plan)
+            if plan := plan or self._reshaping(running, splice, scene_changes):
+                model, has_room = self.supervisor.model, partial(selector.has_room, splice)
                 motion = running.replaced(now, splice, plan, model, has_room, self._history)
                 self._checkpoints.append(_Checkpoint(motion.command, running, *before))
         self.motion, self.status = motion, self._status(motion, velocities)
@@ -346,11 +347,14 @@ class Replanner:
         resting = abs(velocities).max() <= RESTING_SPEED
         return Status("arrived" if over and resting and self.supervisor.is_on_plan else "moving")
 
-    def _reshaping(self, motion: Motion, splice: float) -> Trajectory | None:
-        """The running plan, if it is worth sending again with better feedforward."""
-        over = splice >= motion.arrival
-        if (
-            over and not (self._selector.pursuit and self._selector.pursuit.on_course)
-        ) or not self.supervisor.model_has_changed(over):
+    def _reshaping(self, motion: Motion, splice: float, scene_changes: bool) -> Trajectory | None:
+        """The running plan, if it is worth sending again: with better feedforward, or with less steering."""
+        selector, over = self._selector, splice >= motion.arrival
+        if over and not (selector.pursuit and selector.pursuit.on_course):
+            return None
+        steering = motion.steering if scene_changes and not over else None
+        if steering and not steering.fits(partial(selector.has_room, motion.splice), splice - motion.splice):
+            return motion.remainder(splice)
+        if not self.supervisor.model_has_changed(over):
             return None
         return rest if len((rest := motion.remainder(splice)).times) <= MOST_POINTS else None
