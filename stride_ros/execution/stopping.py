@@ -31,6 +31,7 @@ class ControlledStop:
         self._monitor, self._interface, self._settings = job.monitor, job.interface, job.settings
         self._supervisor = commander.replanner.supervisor
         self._braking, self._how = False, ""  # Whether a trajectory of ours is bringing the arm to rest.
+        self._looked, self._watched = self._interface.steady(), 0.0
 
     @property
     def _active(self) -> ActiveTrajectory:
@@ -65,9 +66,7 @@ class ControlledStop:
         if active is commander.brake:
             return self._rest_under_brake(f"braked along the path for {active.motion.plan.duration:.3f} s")
         if not active.on_schedule:
-            # The evidence may only be waiting to be read, if it was this process that stalled.
-            decided = active.diverged or active.command.ended or self._monitor.clock_jumped
-            return self._give_up() if decided or self._job.waited > self._settings.command_delay else None
+            return self._await_evidence()
         if not commander.ready:
             return None
         while commander.failures < ATTEMPTS:
@@ -77,8 +76,15 @@ class ControlledStop:
                     return self._enter(self._brake)
                 return self._rest_under_brake("the trajectory's own end was the shortest stop")
             if commander.failures == failures:
-                break
+                return self._give_up() if active.on_schedule else self._await_evidence()
         return self._give_up()
+
+    def _await_evidence(self) -> str | None:
+        """It may only be waiting to be read. So a stall of this process does not use up the time to wait."""
+        active, now, patience = self._active, self._interface.steady(), self._settings.command_delay
+        self._looked, self._watched = now, self._watched + min(now - self._looked, patience / 2)
+        decided = active.diverged or active.command.ended or self._monitor.clock_jumped
+        return self._give_up() if decided or self._watched > patience else None
 
     def _answer(self, command: CommandHandle) -> bool | None:
         """Whether the controller accepts, or None while it still may. A late one is told to drop the goal."""

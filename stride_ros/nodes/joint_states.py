@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Mapping, Sequence
-from functools import partial
 from itertools import chain, repeat
 from math import inf
 from threading import Condition
@@ -71,9 +70,7 @@ class JointStates:
         self._topics = [node.resolve_topic_name(topic) for topic in topics]
         self._silent, self._awaited = frozenset(self._topics), dict[tuple[str, int], float]()
         for topic, resolved in zip(topics, self._topics, strict=True):
-            node.create_subscription(
-                JointState, topic, partial(self._receive, resolved), qos_profile_sensor_data
-            )
+            self._subscribe(topic, resolved)
 
     @property
     def heard(self) -> bool:
@@ -152,6 +149,17 @@ class JointStates:
         topics = [(topic, self._node.count_publishers(topic)) for topic in self._silent]
         waits = [now - self._awaited.setdefault(key, now) for key in topics if key[1] or unpublished]
         return min(waits, default=inf) < _FIRST_MESSAGE
+
+    def _subscribe(self, topic: str, resolved: str) -> None:
+        def receive(first: JointState) -> None:
+            """Take all that wait. With one for each round of the executor, a busy node would stay behind."""
+            self._receive(resolved, first)
+            for _ in range(qos_profile_sensor_data.depth):
+                if not (taken := subscription.handle.take_message(JointState, False)):
+                    return
+                self._receive(resolved, taken[0])
+
+        subscription = self._node.create_subscription(JointState, topic, receive, qos_profile_sensor_data)
 
     def _receive(self, topic: str, message: JointState) -> None:
         names, positions, velocities = message.name, message.position, message.velocity

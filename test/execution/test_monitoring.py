@@ -1,7 +1,7 @@
 """The executor's races and faults, on the simulated arm and a clock of the test's own."""
 
 from contextlib import suppress
-from unittest.mock import Mock
+from unittest.mock import Mock, patch
 
 import numpy as np
 import oracle
@@ -178,6 +178,32 @@ def test_a_rejected_goal_fails():
     bed.rejecting = 1
     bed.submit(move())
     ended(bed, ControlFailed, "rejected")
+
+
+def stall(bed, seconds):
+    """The world goes on without the executor, whose next look comes before it has read any of the news."""
+    unread = bed._state, bed._reference
+    with patch.object(bed.executor, "update"):
+        bed.wait(seconds)
+    bed._state, bed._reference = unread
+
+
+@pytest.mark.parametrize("where", ["between two looks", "while the brake is planned"])
+def test_a_stall_of_the_executor_does_not_turn_a_brake_into_a_halt_with_no_ramp(where):
+    bed = moving()
+    if where == "between two looks":
+        stall(bed, 0.2)
+        bed.executor.cancel("cancelled")
+        stall(bed, 0.1)
+        bed.executor.update()
+    else:
+        replanner = bed.executor.job.replanner
+        with patch.object(
+            replanner, "command", lambda now, plan=replanner.command: stall(bed, 0.2) or plan(now)
+        ):
+            bed.executor.cancel("cancelled")
+    ended(bed, Cancelled, "braked along the path")
+    assert not bed.cancels
 
 
 def test_a_goal_that_is_accepted_too_late_is_cancelled():

@@ -9,8 +9,12 @@ import pytest
 from diagnostic_msgs.msg import DiagnosticArray
 from gantry import gantry_urdf
 from ros_harness import Code, as_trajectory, connected
+from ros_nodes import Graph
 from ros_problems import JOINTS, LEFT, READY, RIGHT, bead_scene
 from sensor_msgs.msg import JointState
+
+from stride_ros import Robot
+from stride_ros.nodes.joint_states import JointStates
 
 ARM = dict(zip(JOINTS, LEFT, strict=True))
 
@@ -30,6 +34,16 @@ def start_of(result):
 def test_joints_are_matched_by_name(client, age):
     with client.publishing({"conveyor": 9.0, **dict(reversed(ARM.items()))}, [nan] * 8, age):
         np.testing.assert_allclose(start_of(client.plan(named_state="ready")), LEFT)
+
+
+def test_one_round_of_the_executor_reads_up_to_the_newest_state():
+    with Graph() as graph:
+        states = JointStates(graph.node, Robot.load("panda"), ["states"], 1.0)
+        publisher = graph.publisher(JointState, "states")
+        for position in np.arange(4.0):  # Within a process, DDS delivers each before this returns.
+            publisher.publish(JointState(name=JOINTS[:1], position=[position]))
+        graph.until(states.latest)
+        assert states.latest() == {JOINTS[0]: 3.0}
 
 
 def test_the_current_state_fills_in_a_partial_start(client):
