@@ -25,3 +25,5 @@
     controller_timeout: 0.5
     max_state_age: 0.25
     max_scene_age: 1.0
+    # How long the arm may move on while changes of the scene are known to be waiting [s]
+    max_scene_backlog: 0.125

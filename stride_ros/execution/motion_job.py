@@ -36,7 +36,6 @@ Constraint = Callable[[Workcell, Trajectory], None]
 
 _CATCH_UP = 0.004  # [s] For whatever came during the checks to be read.
 _RESENDING = 4.0  # [s] How long an arm at rest waits for a newer scene: DDS may take 3 s to send it again.
-_BEHIND_IN_MOTION = 1.0  # [s] How long a moving arm waits for it, before it brakes.
 _CONFIRMING = 0.03  # [s] A silence must outlast its discovery, in case it was this process that stalled.
 
 
@@ -151,7 +150,7 @@ class MotionJob(Job):
     def _join(self) -> None:
         """Replace the goal of the job that was taken over, once the scene is as new as this one needs."""
         try:
-            self._require_scene(_BEHIND_IN_MOTION)
+            self._require_scene(self.settings.max_scene_backlog)
             self.interface.other_joints()
         except NotReady as error:
             if self.waited > error.patience:

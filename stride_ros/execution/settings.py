@@ -22,3 +22,4 @@ class ExecutionSettings:
     tracking_tolerance: Annotated[float, between(0.001, 0.5)] = 0.03
     command_delay: Annotated[float, between(0.02, 0.5)] = 0.05
     controller_timeout: Annotated[float, between(0.1, 10)] = 0.5
+    max_scene_backlog: Annotated[float, between(0.05, 60)] = 0.125

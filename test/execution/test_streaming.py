@@ -166,6 +166,13 @@ def test_a_goal_that_has_taken_over_still_brakes_for_a_new_obstacle_or_a_scene_t
     assert bed.finish().error is StaleScene and 0.1 < bed.sim.arm.position[0] < 1.5
 
 
+def test_an_arm_that_knows_of_a_newer_scene_brakes_before_it_reaches_what_that_may_hold():
+    bed = under_way()
+    ahead = bed.sim.arm.position[0] + 0.8 * bed.sim.arm.velocity[0]
+    bed.submit(move(turned(-1.0)), version=7, preempt=True)
+    assert bed.finish().error is StaleScene and bed.sim.arm.position[0] < ahead
+
+
 def following(bed=None, preempt=False, **options):
     bed = bed or Testbed(max_speed=1.0)
     job = FollowJob(bed.executor.monitor, PoseGoal((0, 0, 0), DOWN), **options)

@@ -22,6 +22,7 @@ PATIENT = {
     "max_state_age": 2.0,
     "controller_timeout": 2.0,
     "max_scene_age": 60.0,
+    "max_scene_backlog": 60.0,
     "command_delay": 0.3,
 }
 """Parameters with which a busy machine's stalls are not taken for faults."""

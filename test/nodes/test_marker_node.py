@@ -283,7 +283,7 @@ def test_stop_is_repeated_until_an_executor_answers(user):
     executor.terminate()
     user.graph.until(lambda: executor.poll() is not None)
     user.choose("Stop", expect="has not answered")
-    user.graph.start("executor_node", robot="panda", simulated=True)
+    user.graph.start("executor_node", robot="panda", simulated=True, max_scene_backlog=1.0)
     user.told("Stop:", START_UP)
 
 

@@ -36,7 +36,7 @@ FAR_POST = mm.box(size=(0.06, 0.06, 0.5), at=(0.235, -0.197, 0.25))  # Under the
 def cell():
     with connected(robot="panda") as client:
         client.start("sim_arm_node", start_positions=LEFT)
-        client.start("executor_node", simulated=True).await_log("Ready")
+        client.start("executor_node", simulated=True, max_scene_backlog=1.0).await_log("Ready")
         client.until(lambda: client.plan(joint_positions=LEFT, execute=True).code == Code.SUCCESS)
         yield client
 

@@ -1,11 +1,12 @@
 """The scene's publisher and subscriber, over DDS in one process."""
 
+import threading
 import time
 from dataclasses import fields, replace
 
 import numpy as np
 import pytest
-from ros_nodes import Graph
+from ros_nodes import PATIENCE, Graph
 from stride_interfaces.msg import MapStatus, SceneUpdate
 
 from stride_ros import Box, Cloud, Cone, Cylinder, HeldObject, Mesh, Obstacle, Plane, Pose, Scene, Sphere
@@ -43,6 +44,14 @@ def graph():
 def received(graph, subscriber, version):
     graph.until(lambda: subscriber.latest and subscriber.latest.version == version)
     return subscriber.latest
+
+
+def refusal(subscriber):
+    try:
+        subscriber.current(600, max_backlog=0.125)
+    except StaleScene as error:
+        return str(error)
+    return ""
 
 
 def test_a_late_subscriber_gets_every_part_and_indexes_nothing(graph, monkeypatch):
@@ -152,6 +161,31 @@ def test_heartbeats_vouch_only_for_what_has_been_applied_and_seen(graph):
     received(graph, subscriber, publisher.publish(Scene(), map_status=seen))
     with pytest.raises(StaleCloud, match="front"):
         subscriber.current(90)
+
+
+def test_a_server_that_cannot_empty_its_queues_is_behind_long_before_its_scene_is_old(graph):
+    """Its thread may be starved, or waiting for a frame, and so use no processor time."""
+    stuck = []
+    publisher = ScenePublisher(graph.node, progress=lambda: (min([*stuck, time.monotonic()]), ""))
+    subscriber = SceneSubscriber(graph.node)
+    received(graph, subscriber, publisher.publish(Scene()))
+    stuck.append(time.monotonic())
+    graph.until(lambda: "planner_node is" in refusal(subscriber))
+    assert subscriber.current(600)
+    stuck.clear()
+    graph.until(lambda: not refusal(subscriber))
+
+
+def test_a_copy_is_behind_while_a_change_waits_to_be_decoded(graph):
+    go_on = threading.Event()
+    publisher = ScenePublisher(graph.node)
+    subscriber = SceneSubscriber(graph.node, prepare=lambda scene: scene.obstacles and go_on.wait(PATIENCE))
+    received(graph, subscriber, publisher.publish(Scene()))
+    version = publisher.publish(CELL)
+    graph.until(lambda: "this node is" in refusal(subscriber))
+    go_on.set()
+    received(graph, subscriber, version)
+    graph.until(lambda: not refusal(subscriber))
 
 
 @pytest.mark.parametrize(

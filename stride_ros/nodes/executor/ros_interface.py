@@ -77,7 +77,7 @@ class RosRobotInterface:
         return self.controllers.overheard()
 
     def scene(self) -> SceneSnapshot:
-        return self._scenes.current(self._settings.max_scene_age)
+        return self._scenes.current(self._settings.max_scene_age, self._settings.max_scene_backlog)
 
     def require_controller(self) -> None:
         self.controllers.require()

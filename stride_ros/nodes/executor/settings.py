@@ -74,6 +74,10 @@ class ExecutorSettings(RobotSettings):
     )
     max_state_age: Age = parameter(0.25, "How old a joint's position may be and count as current [s]")
     max_scene_age: Age = parameter(1.0, "How long planner_node may leave the scene unconfirmed [s]")
+    max_scene_backlog: float = parameter(
+        ExecutionSettings.max_scene_backlog,
+        "How long the arm may move on while changes of the scene are known to be waiting [s]",
+    )
     task_file: str = parameter(
         "", "A task file, whose drawers are then kept on their lines; empty means none"
     )

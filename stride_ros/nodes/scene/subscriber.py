@@ -33,13 +33,17 @@ _CLOCK_DRIFT = 1e-3  # The most by which two computers' steady clocks are taken 
 
 
 class _Status(NamedTuple):
-    """What the server last said. `complete_until` is on this computer's monotonic clock."""
+    """What the server last said. `complete_until` is on this computer's monotonic clock.
+
+    `backlog` is for how long it has kept sending without getting to the end of its queues [s].
+    """
 
     snapshot: SceneSnapshot | None = None
     problem: str = "planner_node has not sent its scene"
     complete_until: float = -inf
     max_cloud_age: float = 0.0
     map: MapStatus | None = None
+    backlog: float = 0.0
 
 
 class SceneSubscriber:
@@ -66,7 +70,8 @@ class SceneSubscriber:
         self._cloud: Cloud | None = None
         self._in_step, self._former_servers, self._lost = False, set[int](), set[Key]()
         self._offset, self._heard, self._asked, self._reported = inf, 0.0, -inf, SceneLoss()
-        self._queue = deque[tuple[float, bytes]]()
+        self._advanced = 0.0  # When the server first sent its present `complete_until`, on its own clock.
+        self._queue = deque[tuple[float, bytes]]()  # An update stays here until `_status` shows it.
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="scene")
         self._changed = node.create_guard_condition(on_change) if on_change else None
         self._requests = node.create_publisher(Empty, RESEND, 1)
@@ -89,18 +94,23 @@ class SceneSubscriber:
         """How old the server allows a camera's last view to be [s]; 0 if it uses no cameras."""
         return self._status.max_cloud_age
 
-    def current(self, max_age: float = 1.0) -> SceneSnapshot:
+    def current(self, max_age: float = 1.0, max_backlog: float = inf) -> SceneSnapshot:
         """The snapshot to move in. This never waits.
 
         Raises:
-            StaleScene: There is none, the server cannot vouch for it or has not for `max_age` [s], or its
-                cloud is old.
+            StaleScene: There is none, the server cannot vouch for it or has not for `max_age` [s], updates
+                are known to have waited at either end for `max_backlog` [s], or its cloud is old.
         """
-        snapshot, problem, complete_until, max_cloud_age, map_status = self._status
+        unread = self._queue.copy()
+        snapshot, problem, complete_until, max_cloud_age, map_status, backlog = self._status
         if problem or not snapshot:
             raise StaleScene(problem)
         if (age := time.monotonic() - complete_until) > max_age:
             raise StaleScene(f"planner_node has not confirmed the scene for {age:.3g} s")
+        if backlog > max_backlog:
+            raise StaleScene(f"planner_node is {backlog:.3g} s behind with the scene's updates")
+        if unread and (waited := time.monotonic() - unread[0][0]) > max_backlog:
+            raise StaleScene(f"this node is {waited:.3g} s behind with planner_node's scene")
         if max_cloud_age and self._wants_cloud:
             require_fresh_map(map_status, now_on(self._clock), max_cloud_age)
         return snapshot
@@ -111,7 +121,7 @@ class SceneSubscriber:
 
     def _decode(self) -> None:
         """Apply all the updates that wait, and build one snapshot for them."""
-        old, waiting = self._status, [self._queue.popleft() for _ in range(len(self._queue))]
+        old, waiting = self._status, self._queue.copy()
         if not waiting:
             return
         try:
@@ -124,6 +134,8 @@ class SceneSubscriber:
         except Exception as error:  # An old copy must never pass for the current one.
             self._in_step = False
             self._status = old._replace(problem=f"planner_node's scene cannot be used: {error}")
+        for _ in waiting:
+            self._queue.popleft()
         if not self._in_step and time.monotonic() - self._asked > _BETWEEN_REQUESTS:
             self._asked = time.monotonic()
             self._requests.publish(Empty())
@@ -150,6 +162,9 @@ class SceneSubscriber:
             self._in_step = bool(update.cloud or not update.cloud_id)
             self._cloud = read_cloud(update.cloud[0]) if update.cloud else None
             update.cloud_id = update.cloud_id if self._cloud else ""
+        # Each update has the server look at its queues, so this stands still only while it cannot empty them.
+        if update.complete_until != last.complete_until:
+            self._advanced = update.sent
         # The least delay so far relates the two clocks, so time spent in a queue counts towards the age.
         drifted = self._offset + _CLOCK_DRIFT * (arrival - self._heard) if same_server else inf
         self._offset, self._heard, self._last = min(drifted, arrival - update.sent), arrival, update
@@ -180,6 +195,5 @@ class SceneSubscriber:
                 self._reported = loss
                 self._losses.publish(loss)
             problem = problem or (restart_problem(loss.names) if loss.names else "")
-        return _Status(
-            snapshot, problem, update.complete_until + self._offset, update.max_cloud_age, update.map
-        )
+        complete_until, backlog = update.complete_until + self._offset, update.sent - self._advanced
+        return _Status(snapshot, problem, complete_until, update.max_cloud_age, update.map, backlog)
