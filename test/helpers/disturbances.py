@@ -1,6 +1,7 @@
 """What the ROS soak does to the nodes while the arm moves: scene floods, restarts and a second client."""
 
 import signal
+import time
 
 import moveit_messages as mm
 import rclpy
@@ -73,14 +74,19 @@ class SecondClient:
         self.graph.sync()
 
     def flood(self, hidden=None):
-        """Move boxes about far above the arm, as fast as messages go, with one more somewhere among them."""
-        at = self.random.integers(FLOOD)
+        """Move boxes about far above the arm, as fast as messages go, with one more somewhere among them.
+
+        Returns when that one was sent, or else the first.
+        """
+        at, sent = self.random.integers(FLOOD), time.time()
         for number in range(FLOOD):
             name, height = f"floating {number % FLOATING}", self.random.uniform(1.6, 2.5)
             self.objects.publish(mm.box(name, [0.05] * 3, (0.02 * (number % FLOATING), 0.0, height)))
             self.heights[name] = height
             if hidden and number == at:
+                sent = time.time()
                 self.objects.publish(hidden)
+        return sent
 
     def flood_has_arrived(self):
         objects = mm.get_scene(self.graph).world.collision_objects

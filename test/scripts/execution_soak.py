@@ -3,6 +3,9 @@ floods, restarts and a second client.
 
 It also times the braking command, by the stamp with which the controller accepts it. docs/figures.md says
 how to run it. The exit status is 1 if anything went wrong.
+
+On a busy machine this client is late too. An event counts as too late only if the measured motion shows that
+it was sent after the arm had arrived, or could no longer have stopped.
 """
 
 import argparse
@@ -12,6 +15,7 @@ import traceback
 from collections import Counter, defaultdict
 from itertools import cycle, islice
 from pathlib import Path
+from typing import NamedTuple
 
 import moveit_messages as mm
 import numpy as np
@@ -19,7 +23,8 @@ import oracle
 from action_msgs.msg import GoalStatus, GoalStatusArray
 from disturbances import Nodes, SecondClient
 from executor_client import Code, place, tool
-from rclpy.qos import qos_profile_action_status_default, qos_profile_sensor_data
+from oracle_stopping import last_chance
+from rclpy.qos import QoSProfile, ReliabilityPolicy, qos_profile_action_status_default
 from ros_nodes import PATIENCE, Graph
 from ros_problems import READY
 from sensor_msgs.msg import JointState
@@ -28,6 +33,7 @@ from std_srvs.srv import Trigger
 from stride_interfaces.action import PlanTrajectory
 
 from stride_ros import Box, JointGoal, Obstacle, Pose, Request, Scene
+from stride_ros.execution.settings import ExecutionSettings
 from stride_ros.nodes.qos import LATCHED
 
 BLOCKED, FAILED = Code.MOTION_PLAN_INVALIDATED_BY_ENVIRONMENT_CHANGE, Code.CONTROL_FAILED
@@ -65,6 +71,7 @@ EVENTS = {
 }
 SHORT = "nothing", "harmless box", "early cancel", "withhold_result"
 HARMLESS = "flood", "second client plans", "second client executes"
+TIMED = "cancel", "blocking box", "blocking box in a flood"
 TABLE = (0.55, 0, 0.1), (0.5, 1.2, 0.2)
 TROUBLES = (
     "reflex",
@@ -75,6 +82,18 @@ TROUBLES = (
     "unexpected result",
     "forgotten obstacle",
 )
+TOO_LATE = "box within the braking distance", "event after the arrival"
+EVERY_STATE = QoSProfile(depth=4000, reliability=ReliabilityPolicy.BEST_EFFORT)  # Also those during a flood.
+AT_GOAL, RESTING = 0.011, 0.02  # rad, rad/s
+
+
+class State(NamedTuple):
+    time: float
+    q: np.ndarray
+    v: np.ndarray
+
+    def rests_at(self, target):
+        return abs(self.q - target).max() <= AT_GOAL and abs(self.v).max() <= RESTING
 
 
 class Soak:
@@ -87,19 +106,27 @@ class Soak:
         self.nodes.await_readiness()
         self.second.connect()
         self.states, self.reflexes, self.accepted, self.dealt = [], [], set(), Counter()
-        self.troubles, self.endings, self.series = [], Counter(), defaultdict(list)
+        self.troubles, self.too_late, self.endings, self.series = [], [], Counter(), defaultdict(list)
         listen, status = (
             graph.node.create_subscription,
             "panda_arm_controller/follow_joint_trajectory/_action/status",
         )
-        listen(JointState, "franka/joint_states", self.hear_state, qos_profile_sensor_data)
+        listen(JointState, "franka/joint_states", self.hear_state, EVERY_STATE)
         listen(String, "franka/reflex", lambda message: self.reflexes.append(message.data), LATCHED)
         listen(GoalStatusArray, status, self.hear_goals, qos_profile_action_status_default)
         self.fixed = [place(graph, "table", *TABLE)]
 
     def hear_state(self, message):
-        if len(message.name) == len(message.position):
-            self.states.append((seconds(message.header.stamp), np.array(message.position)))
+        if len(message.name) == len(message.position) == len(message.velocity):
+            self.states.append(
+                State(seconds(message.header.stamp), *map(np.array, (message.position, message.velocity)))
+            )
+
+    def catch_up(self):
+        """Read the states that wait, until one is from now or no more come."""
+        now, count = time.time(), -1
+        while count < (count := len(self.states)) and not (self.states and self.states[-1].time >= now):
+            self.graph.pause(0.02)
 
     def hear_goals(self, message):
         self.accepted |= {seconds(status.goal_info.stamp) for status in message.status_list}
@@ -108,9 +135,10 @@ class Soak:
         graph, random = self.graph, self.random
         self.dealt[event] += 1
         self.name = f"goal {number}, {event}"
+        self.catch_up()
         self.states.clear(), self.accepted.clear()
         graph.until(lambda: self.states)
-        start = self.states[-1][1]
+        start = self.states[-1].q
         target = start + 0.3 * (READY - start) + random.uniform(-0.04, 0.04, 7)
         # What is to be interrupted must last long enough for that, and have room to stop in.
         target[0] = start[0] - np.sign(start[0] or 1) * (0.02 if event in SHORT else 1.1)
@@ -131,8 +159,8 @@ class Soak:
             graph.until(lambda: reply.done() or any(item.stage == "moving" for item in feedback), self.hang)
             self.series["goal to moving [ms]"].append(1e3 * (time.time() - began))
         graph.pause(random.uniform(0, 0.03 if event == "early cancel" else 0.08))
-        moment = time.time()
-        box, present = self.disturb(event, handle, target, start), [time.time(), np.inf]
+        self.sent, removed = time.time(), np.inf
+        box = self.disturb(event, handle, target, start)
         codes = EVENTS[event][1]
         if self.patient and event in HARMLESS:
             handle.cancel_goal_async()
@@ -142,18 +170,19 @@ class Soak:
             codes = codes | {None}
         if event == "passing box":
             graph.until(lambda: reply.done() or feedback[-1].stage == "braking", self.hang)
-            present[1] = time.time()
+            removed = time.time()
             place(graph, "box")
         if "planner_node" in event:
             graph.pause(0.2)
         else:
             graph.until(reply.done, self.hang)
         self.series["goal to result [s]"].append(time.time() - began)
-        present[1] = min(present[1], time.time())
         self.judge(event, reply.result(), codes, target)
-        if event in ("cancel", "blocking box") and (later := [t for t in self.accepted if t > moment]):
-            self.series[f"{event} to braking command [ms]"].append(1e3 * (min(later) - moment))
-        self.look_for_contact(box, present)
+        if event in TIMED and (later := [t for t in self.accepted if t > self.sent]):
+            self.series[f"{event} to braking command [ms]"].append(1e3 * (min(later) - self.sent))
+        self.look_for_contact()
+        if box:
+            self.look_for_contact_with(box, removed, reply.result())
         self.restore(event)
         for name, node in graph.processes.items():
             pages = int(Path(f"/proc/{node.process.pid}/statm").read_text().split()[1])
@@ -175,7 +204,7 @@ class Soak:
         elif event == "flood":
             self.second.flood()
         elif "flood" in event:
-            self.second.flood(mm.box("box", [0.05] * 3, tool(target).tolist()))
+            self.sent = self.second.flood(mm.box("box", [0.05] * 3, tool(target).tolist()))
             return Obstacle("box", Box([0.05] * 3, Pose(tool(target))))
         elif "box" in event:
             return place(
@@ -229,39 +258,62 @@ class Soak:
     def judge(self, event, reply, codes, target):
         code = reply and reply.result.code
         self.endings[event, str(code)] += 1
-        if code not in codes and (not reply or reply.status == GoalStatus.STATUS_UNKNOWN):
+        self.catch_up()
+        there = [] if target is None else [state.time for state in self.states if state.rests_at(target)]
+        if code == Code.SUCCESS and code not in codes and there and there[0] < self.sent:
+            self.too_late.append((TOO_LATE[1], f"{self.name}: by {self.sent - there[0]:.3f} s"))
+        elif code not in codes and (not reply or reply.status == GoalStatus.STATUS_UNKNOWN):
             self.troubles.append(("lost result", self.name))
         elif code not in codes:
-            self.troubles.append(("unexpected result", f"{self.name}: {code} {reply.result.message}"))
-        if code == Code.SUCCESS and target is not None and abs(self.states[-1][1] - target).max() > 0.011:
+            text = f"{self.name}: {code} {reply.result.message}; {self.longest_stall()}"
+            self.troubles.append(("unexpected result", text))
+        if code == Code.SUCCESS and target is not None and abs(self.states[-1].q - target).max() > AT_GOAL:
             self.troubles.append(("false success", self.name))
 
-    def look_for_contact(self, box=None, present=()):
-        """Check the measured motion on the true meshes, against the box for as long as it was there."""
-        request = Request(READY, JointGoal(READY))
-        for obstacles, (begin, end) in [(self.fixed, (0, np.inf))] + [([box], present)] * bool(box):
-            problem = oracle.Problem(self.arm, Scene(obstacles), request)
-            touching = [t for t, q in self.states[::-6] if begin <= t <= end and problem.gap(q, 0.01) <= 0]
-            if touching:
-                when = f", {min(touching) - begin:.2f} s after the box was sent" if begin else ""
-                self.troubles.append(("collision", self.name + when))
+    def longest_stall(self):
+        gaps = np.diff([state.time for state in self.states])
+        return f"the simulated arm was silent for up to {gaps.max(initial=0):.3f} s"
+
+    def among(self, *obstacles):
+        return oracle.Problem(self.arm, Scene(obstacles), Request(READY, JointGoal(READY)))
+
+    def look_for_contact(self):
+        """Check the measured motion on the true meshes."""
+        problem = self.among(*self.fixed)
+        if any(problem.gap(state.q, 0.01) <= 0 for state in self.states[::-6]):
+            self.troubles.append(("collision", self.name))
         self.troubles += [("reflex", f"{self.name}: {r}") for r in self.reflexes if r not in ("", INJECTED)]
         del self.reflexes[:-1]
+
+    def look_for_contact_with(self, box, removed, reply):
+        """A contact is the nodes' fault if a brake `command_delay` after the box's sending could avoid it."""
+        problem, states = self.among(box), [state for state in self.states if state.time <= removed]
+        if not any(problem.gap(state.q, 0.01) <= 0 for state in states[::-6] if state.time >= self.sent):
+            return
+        spare = last_chance(problem, *map(np.array, zip(*states, strict=True))) - self.sent
+        text = f"{self.name}: a brake had to begin {spare:.3f} s after the box was sent"
+        if spare <= ExecutionSettings.command_delay:
+            self.too_late.append((TOO_LATE[0], text))
+        else:
+            later = [f"{t - self.sent:.3f}" for t in sorted(self.accepted) if t > self.sent]
+            text += f", and commands were accepted after [{', '.join(later)}] s; {self.longest_stall()}"
+            self.troubles.append(("collision", f"{text}; the result was: {reply.result.message}"))
 
     def report(self):
         for event in dict.fromkeys([*EVENTS, *(name for name, _ in self.endings)]):
             codes = {code: count for (name, code), count in self.endings.items() if name == event}
             listed = ", ".join(f"{count} with code {code}" for code, count in codes.items())
             print(f"{self.dealt[event] or sum(codes.values()):5} {event}: {listed}")
-        print(f"{'':48}{'count':>6}{'mean':>8}{'median':>8}{'p95':>8}   medians by quarter")
+        print(f"{'':52}{'count':>6}{'mean':>8}{'median':>8}{'p95':>8}   medians by quarter")
         for name, values in sorted(self.series.items()):
             quarters = " ".join(f"{np.median(part):.4g}" for part in np.array_split(values, 4) if len(part))
             figures = "".join(f"{x:8.4g}" for x in (np.mean(values), *np.percentile(values, [50, 95])))
-            print(f"{name:48}{len(values):6}{figures}   {quarters}")
-        kinds = Counter(kind for kind, _ in self.troubles)
-        print(", ".join(f"{kind}: {kinds[kind]}" for kind in TROUBLES))
-        for kind, text in self.troubles:
-            print(f"  {kind}: {text}")
+            print(f"{name:52}{len(values):6}{figures}   {quarters}")
+        for names, cases in (TOO_LATE, self.too_late), (TROUBLES, self.troubles):
+            kinds = Counter(kind for kind, _ in cases)
+            print(", ".join(f"{kind}: {kinds[kind]}" for kind in names))
+            for kind, text in cases:
+                print(f"  {kind}: {text}")
 
 
 def deal(random):
