@@ -119,11 +119,12 @@ def _smaller_cover(covers: Bools, chosen: list[int], uncovered: int, swaps: int)
             best = list(trial)
         if len(trial) == 1:
             break
-        losses = covers[trial[:-1]] @ (weights * (layers == 1))  # The newest ball stays.
+        losses = np.einsum("bp,p->b", covers[trial[:-1]], weights * (layers == 1))  # The newest ball stays.
         dropped = trial.pop(int(np.argmin(losses)))
         if not complete:
             missed = layers - covers[dropped] == 0
-            gains = weights[missed] @ by_point[missed]
+            # Not by BLAS, whose threads make these many small products ten times slower on a busy machine.
+            gains = np.einsum("p,pb->b", weights[missed], by_point[missed])
             gains[dropped] = -1
             trial.append(int(np.argmax(gains)))
             weights[missed & ~covers[trial[-1]]] += 1
