@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from contextlib import suppress
+from functools import cached_property
 
 import numpy as np
 
-from stride_ros.arrays import Floats
 from stride_ros.collision.hulls import hull_clearances
-from stride_ros.collision.workcell import Workcell, build_workcell
+from stride_ros.collision.workcell import build_workcell
 from stride_ros.diffusion.prior import Prior
 from stride_ros.diffusion.sampler import Sampler, Sampling
 from stride_ros.errors import CertificationFailed
@@ -40,6 +40,7 @@ from stride_ros.scene.packed import advanced
 from stride_ros.scene.scene import Scene
 from stride_ros.scene.shapes import Box
 from stride_ros.simd.frames import frame_rows
+from stride_ros.simd.second_compiler import second_compiler
 from stride_ros.trajectory.certify import CLEARANCE, colliding_pair, is_certified, violates_orientation
 from stride_ros.trajectory.constraint_checks import path_deviation
 from stride_ros.trajectory.limits import overloaded_joint
@@ -52,97 +53,130 @@ WARM_UP_FEATURES = "holding", "objectives", "moving", "following", "sequences"
 
 
 def warm_up(robot: Robot, prior: Prior | None, extras: Collection[str] = WARM_UP_FEATURES) -> None:
-    """Run every stage once on a small motion. Whether the arm can really make it does not matter."""
-    start, random = np.clip(0, robot.limits.lower, robot.limits.upper), np.random.default_rng(0)
-    held = [HeldObject("warm-up parcel", robot.tool_link, Box((0.01, 0.01, 0.01)))] * ("holding" in extras)
-    cell = build_workcell(robot, Scene(), dict(zip(robot.joint_names, start, strict=True)), held)
-    space, goal = cell.space, start + 0.1
-    colliding_pair(cell, start)
-    overloaded_joint(space.arm.joints, start)
-    PoseSampler(cell, PoseGoal((0, 0, 0))).solve(space.arm.joints, random, relaxed=False)
-    RRTConnect(space, start, [goal], random).grow(1)
-    ends = np.array([start, goal])
-    waypoints = shortcut(
-        space, Margin(0.0, ends, np.zeros(2, np.float32)), evenly_spaced(ends), random.random((1, 3))
-    )
-    refiner, path = Refiner(cell, start, goal, Clock()), fit_path(waypoints, CONTROL_POINTS)
-    if prior:
-        Sampler(prior, space, start, goal, refiner.end_clearances).sample(
-            Sampling(1, (1.0,), 0, 1), refiner.guide, random
-        )
-    if prior and prior.routes:
-        tool_curves(cell, path[None])
-        Tether(cell, path).improve(path.copy(), refiner.weights(), 1, 1)
-    hull_clearances(space, ends, 0.01)
-    refiner.direct(path)
-    refiner.unrefined(path)
-    refiner.refine(path)
-    time_path(robot.joint_names, space.arm.joints, path)
-    still = standing(robot.joint_names, start)
-    is_certified(cell, still)
-    upright = with_path_constraint(cell, Upright(0.1))
-    violates_orientation(upright, start)
-    is_certified(upright, still)
-    project_onto_constraint(space.arm.joints, upright.space.orientations, ends)
-    poses = np.ones((2, 4, 3))
-    follow_poses(space.arm.joints, 1, poses[0], poses, start)
-    path_deviation(space.arm.joints, still.curve, 1, poses[0], poses, 1e-3)
-    time_path(robot.joint_names, space.arm.joints, path, exact=True)
-    link_speeds(space.arm.joints, 1, np.zeros(3), ends, ends)
-    if extras:
-        in_place = PoseGoal(cell.link_pose("", start)[:3, 3].tolist())
-        PoseSampler(cell, in_place).is_hopeless(cell, Clock(), True)
-    if "holding" in extras:
+    """Run every stage once. If any has to be compiled, another process begins from the last."""
+    with second_compiler("stride_ros.planning.warm_up_backward", "general" if prior else "", *extras):
+        for stage in SmallMotion(robot, prior, extras).stages():
+            stage()
+
+
+class SmallMotion:
+    """What the stages are run on. Whether the arm can really make it does not matter."""
+
+    def __init__(self, robot: Robot, prior: Prior | None, extras: Collection[str]) -> None:
+        self._prior, self._extras, self._random = prior, extras, np.random.default_rng(0)
+        self._names, self._start = robot.joint_names, np.clip(0, robot.limits.lower, robot.limits.upper)
+        parcel = HeldObject("warm-up parcel", robot.tool_link, Box((0.01, 0.01, 0.01)))
+        positions = dict(zip(self._names, self._start, strict=True))
+        self._cell = build_workcell(robot, Scene(), positions, [parcel] * ("holding" in extras))
+        self._space, self._joints = self._cell.space, self._cell.space.arm.joints
+        self._goal = self._start + 0.1
+        self._ends = np.array([self._start, self._goal])
+        self._path = fit_path(evenly_spaced(self._ends), CONTROL_POINTS)
+
+    def stages(self) -> list[Callable[[], None]]:
+        """They work in any order. Neighbours share code, so that little is compiled from both ends."""
+        features = self._holding, self._objectives, self._moving, self._following, self._sequences
+        wanted = [run for name, run in zip(WARM_UP_FEATURES, features, strict=True) if name in self._extras]
+        on_spheres = self._search, self._inverse_kinematics, self._optimiser
+        return [
+            self._hulls,
+            self._certificate,
+            self._timing,
+            self._diffusion,
+            self._refining,
+            *on_spheres,
+            *wanted,
+        ]
+
+    @cached_property
+    def _refiner(self) -> Refiner:
+        return Refiner(self._cell, self._start, self._goal, Clock())
+
+    def _hulls(self) -> None:
+        colliding_pair(self._cell, self._start)
+        hull_clearances(self._space, self._ends, 0.01)
+
+    def _search(self) -> None:
+        RRTConnect(self._space, self._start, [self._goal], self._random).grow(1)
+        margin = Margin(0.0, self._ends, np.zeros(2, np.float32))
+        shortcut(self._space, margin, evenly_spaced(self._ends), self._random.random((1, 3)))
+
+    def _certificate(self) -> None:
+        still, poses = standing(self._names, self._start), np.ones((2, 4, 3))
+        overloaded_joint(self._joints, self._start)
+        is_certified(self._cell, still)
+        upright = with_path_constraint(self._cell, Upright(0.1))
+        violates_orientation(upright, self._start)
+        is_certified(upright, still)
+        project_onto_constraint(self._joints, upright.space.orientations, self._ends.copy())
+        path_deviation(self._joints, still.curve, 1, poses[0], poses, 1e-3)
+        link_speeds(self._joints, 1, np.zeros(3), self._ends, self._ends)
+
+    def _refining(self) -> None:
+        self._refiner.direct(self._path)
+        self._refiner.unrefined(self._path)
+        self._refiner.refine(self._path)
+
+    def _inverse_kinematics(self) -> None:
+        cell, poses = self._cell, np.ones((2, 4, 3))
+        PoseSampler(cell, PoseGoal((0, 0, 0))).solve(self._joints, self._random, relaxed=False)
+        follow_poses(self._joints, 1, poses[0], poses, self._start)
+        if self._extras:
+            in_place = PoseGoal(cell.link_pose("", self._start)[:3, 3].tolist())
+            PoseSampler(cell, in_place).is_hopeless(cell, Clock(), True)
+
+    def _timing(self) -> None:
+        time_path(self._names, self._joints, self._path)
+        time_path(self._names, self._joints, self._path, exact=True)
+
+    def _optimiser(self) -> None:
+        self._refiner.guide(self._path, 1)
+
+    def _diffusion(self) -> None:
+        prior, refiner, path = self._prior, self._refiner, self._path
+        if prior:
+            sampler = Sampler(prior, self._space, self._start, self._goal, refiner.end_clearances)
+            sampler.sample(Sampling(1, (1.0,), 0, 1), refiner.guide, self._random)
+        if prior and prior.routes:
+            tool_curves(self._cell, path[None])
+            Tether(self._cell, path).improve(path.copy(), refiner.weights(), 1, 1)
+
+    def _holding(self) -> None:
         rough_volume(np.eye(3))
-    if "objectives" in extras:
-        _objectives(cell, refiner, path, random)
-    if "moving" in extras:
-        _moving(cell, start, goal)
-    if "sequences" in extras:
+
+    def _objectives(self) -> None:
+        cell, paths, weights = self._cell, self._path[None], self._refiner.weights()
+        point = PassThrough((0, 0, 0))
+        objective = point + KeepAway(Box((1, 1, 1))) + (lambda motions: motions.joints.sum((1, 2)))
+        scorer = Scorer(objective, cell, None, [], Clock())
+        tails = scorer.resting(paths[:, -1])
+        scorer.slopes(paths, tails)
+        scorer.of_trajectory(standing(self._names, self._start, 1.0), scorer.joints(paths, tails)[0])
+        Guidance(self._space, scorer, 1.0, Clock(), self._random).descend(paths, tails, weights, 1)
+        guidance = Guidance(self._space, Scorer(point, cell, None, [], Clock()), 1.0, Clock(), self._random)
+        guidance.descend(guidance.bend(paths, tails), tails, weights, 1)
+        PoseSampler(cell, PoseGoal((0, 0, 0))).slide(self._joints, paths[0], np.zeros((CONTROL_POINTS, 3)))
+
+    def _moving(self) -> None:
+        advanced(self._space.world.shapes, 0.0)
+        start = self._start
+        optimiser = SplineOptimiser(self._cell, np.array([start, 0 * start, 0 * start]), CLEARANCE, Clock())
+        with suppress(CertificationFailed):
+            optimiser.reach(self._goal, standing(self._names, start), 0.5)
+
+    def _following(self) -> None:
+        points = as_points(np.array([(0.005 * x, 0.001 * x * x, 0, 0, 0, 0, 1) for x in range(3)]))
+        poses = frame_rows(poses_of(fit_smooth_path(points, TOLERANCE, True, Clock()).points))
+        project_onto_poses(self._joints, 1, poses[0], poses.reshape(-1, 12), self._ends.copy())
+
+    def _sequences(self) -> None:
+        from stride_ros.perception.self_filter import on_shapes
+        from stride_ros.planning.batch_ik import BatchIK, crowding
         from stride_ros.planning.blending.blender import load_kernels
 
+        cell, start = self._cell, self._start
         load_kernels(cell)
-        _sequences(cell, start)
-    if "following" in extras:
-        _following(cell, ends)
-
-
-def _sequences(cell: Workcell, start: Floats) -> None:
-    from stride_ros.perception.self_filter import on_shapes
-    from stride_ros.planning.batch_ik import BatchIK, crowding
-
-    PoseSampler(cell, PoseGoal((0, 0, 0))).nearest(cell.space.arm.joints, start)
-    BatchIK(cell, np.random.default_rng(0)).solutions(np.eye(4)[None], start[None], 1)
-    crowding(cell, start[None].copy())
-    on_shapes(np.zeros((1, 3), np.float32), [Box((1, 1, 1))], 0.0)
-
-
-def _following(cell: Workcell, ends: Floats) -> None:
-    points = as_points(np.array([(0.005 * x, 0.001 * x * x, 0, 0, 0, 0, 1) for x in range(3)]))
-    poses = frame_rows(poses_of(fit_smooth_path(points, TOLERANCE, True, Clock()).points))
-    project_onto_poses(cell.space.arm.joints, 1, poses[0], poses.reshape(-1, 12), ends.copy())
-
-
-def _moving(cell: Workcell, start: Floats, goal: Floats) -> None:
-    advanced(cell.space.world.shapes, 0.0)
-    state, still = np.array([start, 0 * start, 0 * start]), standing(cell.start.robot.joint_names, start)
-    with suppress(CertificationFailed):
-        SplineOptimiser(cell, state, CLEARANCE, Clock()).reach(goal, still, 0.5)
-
-
-def _objectives(cell: Workcell, refiner: Refiner, path: Floats, random: np.random.Generator) -> None:
-    objective = (
-        PassThrough((0, 0, 0)) + KeepAway(Box((1, 1, 1))) + (lambda motions: motions.joints.sum((1, 2)))
-    )
-    scorer = Scorer(objective, cell, None, [], Clock())
-    tails = scorer.resting(path[-1:])
-    scorer.slopes(path[None], tails)
-    scorer.of_trajectory(
-        standing(cell.start.robot.joint_names, path[0], 1.0), scorer.joints(path[None], tails)[0]
-    )
-    Guidance(cell.space, scorer, 1.0, Clock(), random).descend(path[None], tails, refiner.weights(), 1)
-    guidance = Guidance(
-        cell.space, Scorer(PassThrough((0, 0, 0)), cell, None, [], Clock()), 1.0, Clock(), random
-    )
-    guidance.descend(guidance.bend(path[None], tails), tails, refiner.weights(), 1)
-    PoseSampler(cell, PoseGoal((0, 0, 0))).slide(cell.space.arm.joints, path, np.zeros((len(path), 3)))
+        PoseSampler(cell, PoseGoal((0, 0, 0))).nearest(self._joints, start)
+        BatchIK(cell, self._random).solutions(np.eye(4)[None], start[None], 1)
+        crowding(cell, start[None].copy())
+        on_shapes(np.zeros((1, 3), np.float32), [Box((1, 1, 1))], 0.0)
