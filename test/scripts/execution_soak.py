@@ -169,7 +169,7 @@ class Soak:
         ):  # A node that ends waits only so long for its last result to go.
             codes = codes | {None}
         if event == "passing box":
-            graph.until(lambda: reply.done() or feedback[-1].stage == "braking", self.hang)
+            graph.until(lambda: reply.done() or feedback[-1].stage == "waiting", self.hang)
             removed = time.time()
             place(graph, "box")
         if "planner_node" in event:
