@@ -26,7 +26,7 @@ from stride_ros.robot.dynamics import mass_matrices
 from stride_ros.simd.jit import kernel
 
 HasRoom = Callable[[Floats, Floats], bool]
-"""Whether the arm may leave a plan for (3, N, dof) states, given the N times in that plan and the states."""
+"""Given N times in a plan and (3, N, dof) states, whether those states stay clear of the obstacles."""
 
 _NEAR = 0.05  # rad from a bound, beyond which no joint strays
 _WORST = 3.0  # standard deviations
@@ -53,7 +53,7 @@ class Steering(NamedTuple):
 def steer(
     model: ArmModel, times: Floats, planned: Floats, commanded: Floats, has_room: HasRoom
 ) -> Steering | None:
-    """None if no joint has to be steered, or the obstacles allow no part of it.
+    """The steering that keeps the joints within their bounds; None if none is needed, or none has room.
 
     Args:
         planned, commanded: The (3, N, dof) states of the plan, and of the setpoints without these torques.

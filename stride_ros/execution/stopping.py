@@ -80,7 +80,10 @@ class ControlledStop:
         return self._give_up()
 
     def _await_evidence(self) -> str | None:
-        """It may only be waiting to be read. So a stall of this process does not use up the time to wait."""
+        """Wait `command_delay` for feedback that shows the controller on schedule, and then give up.
+
+        That feedback may only be unread, so a stall of this process counts for half of the wait at most.
+        """
         active, now, patience = self._active, self._interface.steady(), self._settings.command_delay
         self._looked, self._watched = now, self._watched + min(now - self._looked, patience / 2)
         decided = active.diverged or active.command.ended or self._monitor.clock_jumped

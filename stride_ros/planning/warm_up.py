@@ -60,7 +60,7 @@ def warm_up(robot: Robot, prior: Prior | None, extras: Collection[str] = WARM_UP
 
 
 class SmallMotion:
-    """What the stages are run on. Whether the arm can really make it does not matter."""
+    """The motion on which each stage of planning is tried. Whether the arm can make it does not matter."""
 
     def __init__(self, robot: Robot, prior: Prior | None, extras: Collection[str]) -> None:
         self._prior, self._extras, self._random = prior, extras, np.random.default_rng(0)
@@ -74,7 +74,7 @@ class SmallMotion:
         self._path = fit_path(evenly_spaced(self._ends), CONTROL_POINTS)
 
     def stages(self) -> list[Callable[[], None]]:
-        """They work in any order. Neighbours share code, so that little is compiled from both ends."""
+        """The stages, which run in any order. Neighbours share code, so that little is compiled twice."""
         features = self._holding, self._objectives, self._moving, self._following, self._sequences
         wanted = [run for name, run in zip(WARM_UP_FEATURES, features, strict=True) if name in self._extras]
         on_spheres = self._search, self._inverse_kinematics, self._optimiser

@@ -123,7 +123,7 @@ def _smaller_cover(covers: Bools, chosen: list[int], uncovered: int, swaps: int)
         dropped = trial.pop(int(np.argmin(losses)))
         if not complete:
             missed = layers - covers[dropped] == 0
-            # Not by BLAS, whose threads make these many small products ten times slower on a busy machine.
+            # Not by BLAS, whose threads make these small products several times slower on a busy machine.
             gains = np.einsum("p,pb->b", weights[missed], by_point[missed])
             gains[dropped] = -1
             trial.append(int(np.argmax(gains)))

@@ -19,7 +19,7 @@ from stride_ros.locations import cache_folder
 def second_compiler(module: str, *arguments: str) -> Iterator[None]:
     """Run `python -m module` from the first compilation within the block until its end.
 
-    Nothing depends on that process. It is left out on a single core, and while the cache has another.
+    Nothing depends on that process. It is not started on a single core, or while another serves the cache.
     """
     with (
         ExitStack() as running,
@@ -33,8 +33,10 @@ class _Starter(event.Listener):
         self._running, self._arguments, self._due = running, arguments, True
 
     def on_start(self, _: event.Event) -> None:
+        from joblib import cpu_count  # Only a start that compiles pays for the import.
+
         due, self._due = self._due, False
-        if due and len(os.sched_getaffinity(0)) > 1:
+        if due and cpu_count() > 1:
             with suppress(OSError):
                 self._start()
 

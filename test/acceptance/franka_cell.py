@@ -13,18 +13,11 @@ for package in "controller_manager", "joint_trajectory_controller", "robot_state
     prefix_of(package)
 
 from control_msgs.msg import JointTrajectoryControllerState
+from executor_client import PATIENT
 from std_srvs.srv import Trigger
 from stride_interfaces.action import PlanTrajectory
 
 Code = PlanTrajectory.Result
-PATIENT = {
-    "max_state_age": 2.0,
-    "controller_timeout": 2.0,
-    "max_scene_age": 60.0,
-    "max_scene_backlog": 60.0,
-    "command_delay": 0.3,
-}
-"""Parameters with which a busy machine's stalls are not taken for faults."""
 SPEED_LIMIT, ACCELERATION_LIMIT = 2.62, 10.0  # Of the FR3's first joint
 AT_REST = 0.01  # rad/s
 

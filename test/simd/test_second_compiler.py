@@ -26,7 +26,7 @@ def doubled(values):
 def note(tmp_path, monkeypatch):
     """Where the module `lingering` puts its process id."""
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
-    monkeypatch.setattr(os, "sched_getaffinity", lambda _: {0, 1})
+    monkeypatch.setattr("joblib.cpu_count", lambda: 2)
     (tmp_path / "lingering.py").write_text(LINGERING)
     monkeypatch.syspath_prepend(tmp_path)
     return tmp_path / "note"
