@@ -254,7 +254,7 @@ def test_follow_feeds_no_other_clients_goal(user):
     user.drag("goal", Pose((0.3, 0.0, 0.6), DOWN))
     user.choose("Follow", expect="Execution ended")
     assert np.linalg.norm(await_rest(user) - start) < 1e-3
-    user.choose("Stop")
+    user.choose("Stop", expect="Stop:")
     assert user.graph.finish(other).result.code == FollowTarget.Result.PREEMPTED
 
 

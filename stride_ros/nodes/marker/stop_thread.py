@@ -76,6 +76,7 @@ class StopThread:
         self._stopped, self._pressed, self._closing = -inf, -inf, inf
         self._stopping, self._asked = False, -inf
         self._call: Future | None = None
+        self._result_shown = False  # Whether the status tells how a goal ended after the last Stop.
         self._running: set[float] = set()  # The time of each open goal's click.
         self.following = False
         topic = owner.resolve_topic_name
@@ -123,6 +124,7 @@ class StopThread:
             if self._stopping and time.monotonic() > self._asked + _REPEAT:
                 self._ask_to_stop()
                 if self._asked > self._stopped + _BRAKING:
+                    self._result_shown = False
                     self._report(
                         StatusLine("executor_node has not answered Stop. Trying again.", failed=True)
                     )
@@ -149,6 +151,7 @@ class StopThread:
 
     def _stop(self) -> None:
         self._stopped, self._stopping, self.following = time.monotonic(), True, False
+        self._result_shown = False
         self._ask_to_stop()
         self._events.publish(String(data="stop"))  # For a motion that move_group runs.
         self._report(StatusLine("Stopping"))
@@ -163,7 +166,9 @@ class StopThread:
         answer = call.result()
         if call is self._call:
             self._call, self._stopping = None, False
-            self._report(StatusLine(f"Stop: {answer.message}", failed=not answer.success))
+            # The answer and the goal's result come in either order, and the result says more.
+            if not (answer.success and self._result_shown):
+                self._report(StatusLine(f"Stop: {answer.message}", failed=not answer.success))
 
     def _send(
         self, client: ActionClient, goal: Any, clicked: float, on_feedback: Callable[[float, Any], None]
@@ -198,5 +203,5 @@ class StopThread:
         self._running.discard(clicked)
         self.following &= bool(self._running)
         result = reply.result().result
-        failed = result.code != Code.SUCCESS
+        failed, self._result_shown = result.code != Code.SUCCESS, True
         self._report(StatusLine(f"{'Execution ended' if failed else 'Done'}: {result.message}", failed))
