@@ -5,8 +5,9 @@ PYTHON ?= python3
 INTERFACES ?= ../shared/ros/interfaces
 
 DEFINITIONS := $(wildcard $(INTERFACES)/*/*/*)
+# Unless MAKEFLAGS has a number of jobs, colcon gives Ninja a load limit, and a busy machine builds on one core.
 COLCON_BUILD = . .venv/bin/activate && AMENT_PREFIX_PATH="$$VIRTUAL_ENV" CMAKE_PREFIX_PATH="$$VIRTUAL_ENV" \
-	MAKEFLAGS= colcon build --merge-install --cmake-args -GNinja -DBUILD_TESTING=OFF
+	MAKEFLAGS=-j$$(nproc) colcon build --merge-install --cmake-args -GNinja -DBUILD_TESTING=OFF
 
 # What a sourced ROS installation leaves in these would mix with the ROS wheels.
 unexport PYTHONPATH AMENT_PREFIX_PATH CMAKE_PREFIX_PATH COLCON_PREFIX_PATH
