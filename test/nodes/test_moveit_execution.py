@@ -13,6 +13,7 @@ needs("control_msgs", "pymoveit2")
 
 import rclpy
 from control_msgs.action import GripperCommand
+from executor_client import PATIENT
 from geometry_msgs.msg import Point
 from moveit_msgs.action import ExecuteTrajectory, MoveGroup
 from moveit_msgs.msg import AttachedCollisionObject, CollisionObject, PlanningOptions, PlanningScene
@@ -34,9 +35,9 @@ FAR_POST = mm.box(size=(0.06, 0.06, 0.5), at=(0.235, -0.197, 0.25))  # Under the
 
 @pytest.fixture(scope="module")
 def cell():
-    with connected(robot="panda") as client:
+    with connected(robot="panda", max_state_age=5.0) as client:
         client.start("sim_arm_node", start_positions=LEFT)
-        client.start("executor_node", simulated=True, max_scene_backlog=1.0).await_log("Ready")
+        client.start("executor_node", simulated=True, **PATIENT).await_log("Ready")
         client.until(lambda: client.plan(joint_positions=LEFT, execute=True).code == Code.SUCCESS)
         yield client
 

@@ -22,6 +22,7 @@ from stride_ros.nodes.qos import LATCHED
 
 Code, Common = PlanTask.Result, PlanTrajectory.Result
 LONG = "both cans in the drawer, and the drawer shut"
+AMPLE = 600.0  # [s] A plan that runs short of time leaves its steps unblended.
 
 
 @pytest.fixture(scope="module")
@@ -58,9 +59,10 @@ def test_a_goal_only_plans_and_gives_the_librarys_steps(cell):
     before, feedback = truth(cell), []
     with cell.listening(MarkerArray, "candidate_paths") as heard:
         cell.sync()
-        result = ask(cell, LONG, feedback, start_named_state="ready")
+        result = ask(cell, LONG, feedback, start_named_state="ready", timeout=AMPLE)
         cell.until(lambda: heard)
-    expected = TaskPlanner(DATA / "examples/drawer_shelf/task.yaml", planner=planner()).plan(LONG).steps
+    library = TaskPlanner(DATA / "examples/drawer_shelf/task.yaml", planner=planner())
+    expected = library.plan(LONG, timeout=AMPLE).steps
     assert [step.text for step in result.steps] == [step.text for step in expected]
     sent = [as_trajectory(m.trajectory) for step in result.steps for m in step.moves if m.trajectory.points]
     for ours, theirs in zip(sent, [t for step in expected for t in step.trajectories], strict=True):
