@@ -24,6 +24,10 @@ class PlanningError(Exception):
         place = "" if self.step is None else f"step {self.step} ({self.step_name}): "
         return place + "; ".join((super().__str__(), *self.notes))
 
+    def __reduce__(self) -> tuple[object, ...]:
+        """Another process gets a copy without calling `__init__`, whose arguments differ between kinds."""
+        return type(self).__new__, (type(self), *self.args), vars(self)
+
 
 class InvalidInput(PlanningError, ValueError):
     """A value that cannot be right: NaN, a negative size, a list of the wrong length."""
@@ -76,9 +80,6 @@ class UnknownName(InvalidInput):
         self.kind, self.name, self.valid = kind, name, tuple(valid)
         choices = f"choose from {', '.join(self.valid)}" if self.valid else "there are none"
         super().__init__(f"no {kind} {name!r}; {choices}")
-
-    def __reduce__(self) -> tuple[type, tuple[str, str, tuple[str, ...]]]:
-        return type(self), (self.kind, self.name, self.valid)
 
 
 class Unsupported(PlanningError):

@@ -112,8 +112,10 @@ def _restore(document: Any, tables: list[Floats]) -> bool:
 
 
 def _meshes(value: Any) -> Iterator[dict[str, Any]]:
-    if type(value) is dict and value.keys() == ROW_KEYS.keys():
-        yield value
-    elif type(value) in (dict, list):
+    """Those in lists. One anywhere else is a fault, and its error should quote what was typed."""
+    if type(value) in (dict, list):
         for item in value.values() if type(value) is dict else value:
-            yield from _meshes(item)
+            if type(value) is list and type(item) is dict and item.keys() == ROW_KEYS.keys():
+                yield item
+            else:
+                yield from _meshes(item)
