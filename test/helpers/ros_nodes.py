@@ -70,6 +70,8 @@ def started(parameters, executable="planner_node", namespace=None, remap=None, e
     """A console script, by its name or path, in a namespace of its own unless one is given."""
     namespace = namespace or new_namespace()
     command = [Path(sys.executable).parent / executable, "--ros-args", *arguments]
+    if executable == "sim_arm_node" and os.geteuid() == 0:  # A real arm never waits for a busy computer.
+        command = ["nice", "--adjustment=-10", *command]
     for flag, pairs in (("-r", {"__ns": namespace, **(remap or {})}), ("-p", parameters)):
         for name, value in pairs.items():
             command += [flag, f"{name}:={value}"]

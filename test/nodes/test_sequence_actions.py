@@ -144,7 +144,7 @@ def test_a_cancel_stops_a_sequence_anywhere_and_the_load_stays_held(client, stag
         Status.STATUS_CANCELED,
         Code.PREEMPTED,
         2,
-    )
+    ), reply.result.message
     assert ([move.move for move in reply.result.moves], held(client)) == (["move", "grasp"], ["block"])
     assert tool_now(client)[1] < PICK[1] + 0.19
 
