@@ -23,6 +23,7 @@ from stride_ros.scene.scene import Scene
 _MOVING = 10.0  # [s] For the fingers.
 _MEASURING = 1.0  # [s] For their state to show where they stopped.
 _ANSWERING = 3.0  # [s] For anything else.
+_SCENE_LAG = 1.0  # [s] A goal can overtake the change of the scene that the same client made before it.
 _THINNEST = 0.001  # [m]
 _MISFIT = 0.005  # [m] By which fingers that hold an object may be off its width.
 _SQUEEZE = 2 * _MISFIT  # [m] Fingers that only go where they are told are sent this far into the object.
@@ -79,17 +80,22 @@ class GripperJob(Job):
         # The driver tells a grasp from an opening only by which way the fingers have to go.
         if self._grasping and self._hand.widest and self._target >= self.width:
             raise InvalidInput(f"the fingers are only {self.width:.4f} m apart; open them first")
-        if len(self._names) == 1 and self._usual_riders:
-            self._names += tuple(self._usual_riders(scene, self._names[0]))
-        self._scene, self._before, hand = scene, self.monitor.state, self._hand
-        opening = self._target > self.width + OPENING_MARGIN / 2
+        names, hand, opening = self._names, self._hand, self._target > self.width + OPENING_MARGIN / 2
+        if len(names) == 1 and self._usual_riders:
+            names += tuple(self._usual_riders(scene, names[0]))
         if opening or self._item:
             arm = dict(zip(self.robot.joint_names, self.monitor.require_state().q.tolist(), strict=True))
             arm |= self.interface.other_joints()
-            if opening:
-                check_finger_sweep(self._hand, scene, arm, self.width, self._target)
-            else:
-                check_grasp(self._hand, scene, arm, self.width, self._target, self._names)
+            try:
+                if opening:
+                    check_finger_sweep(hand, scene, arm, self.width, self._target)
+                else:
+                    check_grasp(hand, scene, arm, self.width, self._target, names)
+            except InvalidInput:
+                if self.waited > _SCENE_LAG:
+                    raise
+                return None
+        self._names, self._scene, self._before = names, scene, self.monitor.state
         if hand.widest and not (self._grasping or opening):
             return self._update_scene()
         gap = self._target if hand.widest else float(not self._grasping)

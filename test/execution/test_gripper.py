@@ -52,6 +52,18 @@ def test_a_failed_grasp_attaches_nothing(name, width, trouble, error):
     assert bed.finish().error == error and not bed.snapshot.scene.held
 
 
+@pytest.mark.parametrize("before", [[], [box((0.6, 0, 0.2), name="cube")]], ids=["new", "moved"])
+def test_a_grasp_that_overtakes_its_object_waits_for_it(before):
+    bed = gripping()
+    placed = bed.snapshot.scene
+    bed.change(Scene(before))
+    bed.ask("grasp", "cube", 0.03)
+    bed.wait(0.2)
+    assert bed.sim.gripper.width == 0.08
+    bed.change(placed)
+    assert bed.finish().error is None and [item.name for item in bed.snapshot.scene.held] == ["cube"]
+
+
 @pytest.mark.parametrize("width", [0.0, 0.05])
 def test_opening_an_open_hand_does_not_close_it(width):
     bed = gripping()
