@@ -1,7 +1,7 @@
 """Time the planning of one problem."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from time import perf_counter
 
 from stride_ros.errors import PlanningError
@@ -45,6 +45,6 @@ def measure(
     joints = joint_table(robot, robot.posture(robot.other_positions({})))
     joints["velocity"] *= wanted.velocity_scale
     joints["acceleration"] *= wanted.acceleration_scale
-    return PlanRecord(
-        family, number, seconds, result, float(minimum_durations(joints, q[0].copy(), q[-1:].copy())[0])
-    )
+    floor = float(minimum_durations(joints, q[0].copy(), q[-1:].copy())[0])
+    # With their packed scenes, the records of a suite of clouds would take gigabytes.
+    return PlanRecord(family, number, seconds, replace(result, _setting=None), floor)
