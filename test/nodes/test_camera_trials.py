@@ -66,9 +66,10 @@ class Cell(Graph):
             self.until(lambda: len(views) > 2 and stamp(views[-1]) > since)
         assert self.call(Trigger, "clear_map").success
         # A first view's speckle counts until later ones have seen through it, and may be in the arm's way.
+        # The first stamps are from before the clearing, and the planner's map may be some views behind.
         with self.listening(MapStatus, "scene_link/map_status", LATCHED) as statuses:
             self.until(
-                lambda: len({status.stamps[0] for status in statuses if status.stamps}) > VIEWS_TO_FORGET
+                lambda: len({status.stamps[0] for status in statuses if status.stamps}) > 3 * VIEWS_TO_FORGET
             )
         self.until(lambda: self.ask(joint_positions=measured(self).tolist(), execute=True).code == 1)
 
@@ -96,8 +97,7 @@ def cell(nodes):
     assert mm.apply(nodes, PlanningScene())
     nodes.camera("blind", False)
     nodes.look_afresh(FLOOR)
-    result = nodes.ask(joint_positions=LEFT, execute=True)
-    assert result.code == Code.SUCCESS, result.message
+    nodes.until(lambda: nodes.ask(joint_positions=LEFT, execute=True).code == Code.SUCCESS)
     return nodes
 
 
