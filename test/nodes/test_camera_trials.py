@@ -97,7 +97,8 @@ def cell(nodes):
     assert mm.apply(nodes, PlanningScene())
     nodes.camera("blind", False)
     nodes.look_afresh(FLOOR)
-    nodes.until(lambda: nodes.ask(joint_positions=LEFT, execute=True).code == Code.SUCCESS)
+    result = nodes.ask(joint_positions=LEFT, execute=True)
+    assert result.code == Code.SUCCESS, result.message
     return nodes
 
 
