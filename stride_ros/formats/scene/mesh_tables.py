@@ -112,10 +112,13 @@ def _restore(document: Any, tables: list[Floats]) -> bool:
 
 
 def _meshes(value: Any) -> Iterator[dict[str, Any]]:
-    """Those in lists. One anywhere else is a fault, and its error should quote what was typed."""
-    if type(value) in (dict, list):
-        for item in value.values() if type(value) is dict else value:
-            if type(value) is list and type(item) is dict and item.keys() == ROW_KEYS.keys():
+    """The meshes that are items of a list. Any other is a fault, whose error should quote what was typed."""
+    if type(value) is dict:
+        for item in value.values():
+            yield from _meshes(item)
+    elif type(value) is list:
+        for item in value:
+            if type(item) is dict and item.keys() == ROW_KEYS.keys():
                 yield item
             else:
                 yield from _meshes(item)
